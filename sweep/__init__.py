@@ -1,0 +1,3 @@
+"""Operator-correctness sweeps for MXNet."""
+
+__version__ = "0.1.0"

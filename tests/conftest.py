@@ -1,0 +1,13 @@
+import os
+
+import pytest
+
+from tests import support
+
+# Before any test imports NumPy. On a busy machine, its waiting threads make the references ten times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def default_build():
+    return support.build(support.DEFAULT_BUILD)

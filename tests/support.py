@@ -1,0 +1,58 @@
+"""What tests of every part share: real builds, and the command as a user runs it."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from scripts.offline import is_offline
+from sweep.builds.indexes import uv_settings
+
+ROOT = Path(__file__).parent.parent
+LOCK = ROOT / "requirements.lock"
+DEFAULT_BUILD = "mxnet==1.9.1"
+# `make test` installs these before it leaves the network.
+BUILDS = (ROOT / "tests" / "builds.txt").read_text().split()
+
+
+def has_wheel(name):
+    return platform.machine() == "x86_64" or name.startswith("mxnet==1.9.")
+
+
+def need(name):
+    """Returns the build's name, or skips where no wheel of it exists for this processor."""
+    assert name in BUILDS or "==" not in name, f"add {name} to tests/builds.txt"
+    if not has_wheel(name):
+        pytest.skip(f"{name} has no wheel for {platform.machine()}: only MXNet 1.9.x exists for Arm")
+    return name
+
+
+def need_no_route():
+    """For tests that start stock Ray, which calls cloud metadata addresses and a public one when it can."""
+    if not is_offline():
+        pytest.skip("starts stock Ray: run it with `make test`, or under scripts/offline.py")
+
+
+def build(name):
+    from sweep.builds.install import ensure
+
+    return ensure(need(name))
+
+
+def uv(*arguments):
+    subprocess.run([find_uv_bin(), "--quiet", *map(str, arguments)], env=uv_settings()[0], check=True)
+
+
+def sweep(*arguments, env=None, cwd=None, timeout=600):
+    return subprocess.run(
+        [sys.executable, "-m", "sweep", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        timeout=timeout,
+    )
