@@ -1,0 +1,247 @@
+"""Activation functions, the softmax family, and Dropout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import log
+from typing import Any
+
+import autograd.numpy as np
+
+from sweep.operators.elementwise import erf
+from sweep.operators.record import Array, Domain, Implausible, NoReference, Params, Shapes, record, require
+from sweep.operators.tools import as_tuple, axis_of, constant
+
+_AROUND_ZERO = Domain(-3.0, 3.0, avoid=(0.0,))
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+def relu(x: Array) -> Array:
+    return np.where(constant(x) > 0, x, 0.0)
+
+
+def _soft_relu(x: Array) -> Array:
+    return np.logaddexp(x, 0.0)
+
+
+def sigmoid(x: Array) -> Array:
+    return np.exp(-_soft_relu(-x))
+
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": relu,
+    "sigmoid": sigmoid,
+    "tanh": np.tanh,
+    # MKLDNN's kernel rounds at the size of x even where the result is tiny, and so does this form.
+    "softrelu": lambda x: x + _soft_relu(-x),
+    "softsign": lambda x: x / (1 + np.abs(x)),
+    "log_sigmoid": lambda x: -_soft_relu(-x),
+    "mish": lambda x: x * np.tanh(_soft_relu(x)),
+}
+
+
+@record(
+    "Activation",
+    "_npx_activation",
+    domains={"data": _AROUND_ZERO},
+    saturates=lambda p: p.act_type != "relu",
+    # Above 20, softrelu returns its input, which is right to float32's precision only.
+    precision=lambda p: "float32" if p.act_type in ("softrelu", "mish") else None,
+)
+def activation(data: Array, *, act_type: str) -> Array:
+    if act_type not in _ACTIVATIONS:
+        raise NoReference(f"act_type {act_type}")
+    return _ACTIVATIONS[act_type](data)
+
+
+def _slopes_shape(shapes: Shapes, p: Params) -> Shapes:
+    if p.act_type != "prelu":
+        return {}
+    require("gamma" in shapes or len(shapes["data"]) > 1, "data without a channel axis needs a shape for gamma")
+    return {"gamma": shapes["data"][1:2]}
+
+
+def _learned_slopes(data: Array, gamma: Array) -> Array:
+    """One slope for all, or one for each channel, for each example, or for each pair of them."""
+    for leading in ((1, *gamma.shape), gamma.shape):
+        fits = all(size in (1, wanted) for size, wanted in zip(leading, data.shape, strict=False))
+        if fits and len(leading) <= min(2, data.ndim):
+            break
+    else:
+        require(False, "gamma does not fit the first two axes of the data")
+    return np.reshape(gamma, leading + (1,) * (data.ndim - len(leading)))
+
+
+def _drawn_slopes(data: Array, seen: Array, low: float, high: float) -> Array:
+    """The slopes that the build drew. One outside the bounds is clipped, so that its output will not match."""
+    negative = data < 0
+    slopes = np.clip(seen / np.where(negative, data, 1.0), low, high)
+    if negative.sum() >= 12 and np.ptp(slopes[negative]) < 0.02 * (high - low):
+        raise Implausible(f"all {negative.sum()} negative inputs got nearly the same slope")
+    return slopes
+
+
+def _exponential(x: Array, alpha: float) -> Array:
+    positive = constant(x) > 0
+    return np.where(positive, x, alpha * np.expm1(np.where(positive, 0.0, x)))
+
+
+@record(
+    "LeakyReLU",
+    "_npx_leaky_relu",
+    inputs=lambda p: ("data", "gamma") if p.act_type == "prelu" else ("data",),
+    shapes=_slopes_shape,
+    # From 1.6 on, rrelu shows its slopes as a second output, which outside training is never written.
+    outputs=1,
+    domains={"data": _AROUND_ZERO},
+    random=lambda p, training: training and p.act_type == "rrelu",
+    saturates=lambda p: p.act_type in ("elu", "selu", "gelu"),
+    # gelu casts its argument to float32, and selu's two constants are float32.
+    precision=lambda p: "float32" if p.act_type in ("gelu", "selu") else None,
+)
+def leaky_relu(
+    data: Array,
+    gamma: Array = None,
+    *,
+    act_type: str = "leaky",
+    slope: float = 0.25,
+    lower_bound: float = 0.125,
+    upper_bound: float = 0.334,
+    training: bool,
+    seen: Array,
+) -> Array:
+    if act_type == "gelu":
+        return data * (1 + erf(data / np.sqrt(2))) / 2
+    if act_type == "elu":
+        return _exponential(data, slope)
+    if act_type == "selu":
+        return _SELU_SCALE * _exponential(data, _SELU_ALPHA)
+    if act_type == "prelu":
+        slope = _learned_slopes(data, gamma)
+    elif act_type == "rrelu":
+        require(lower_bound <= upper_bound, "lower_bound is above upper_bound")
+        drawn = training and seen is not None
+        slope = (
+            _drawn_slopes(constant(data), seen, lower_bound, upper_bound) if drawn else (lower_bound + upper_bound) / 2
+        )
+    elif act_type != "leaky":
+        raise NoReference(f"act_type {act_type}")
+    return np.where(constant(data) > 0, data, slope * data)
+
+
+def _shifted(data: Array, axis: int, temperature: float | None, kept: Array = True) -> Array:
+    """The logits less their largest, over the temperature; zero where not `kept`."""
+    require(temperature is None or temperature > 0, "the temperature must be positive")
+    largest = np.max(np.where(kept, constant(data), -np.inf), axis=axis_of(axis, data.ndim), keepdims=True)
+    shifted = np.where(kept, data - np.where(np.isfinite(largest), largest, 0.0), 0.0)
+    return shifted if temperature is None else shifted / temperature
+
+
+def _softmax(data: Array, axis: int, temperature: float | None = None, kept: Array = True) -> Array:
+    weights = np.where(kept, np.exp(_shifted(data, axis, temperature, kept)), 0.0)
+    total = np.sum(weights, axis=axis, keepdims=True)
+    return weights / np.where(constant(total) == 0, 1.0, total)
+
+
+def _length_shape(shapes: Shapes, p: Params) -> Shapes:
+    data = shapes["data"]
+    axis = axis_of(p.axis, len(data))
+    return {"length": data[:axis] + data[axis + 1 :] or (1,)}
+
+
+_LOGITS = Domain(-2.0, 2.0)
+_NO_LENGTH = "only softmax takes a length"
+
+
+@record(
+    "softmax",
+    "_npx_softmax",
+    inputs=lambda p: ("data", "length") if p.use_length else ("data",),
+    shapes=_length_shape,
+    domains={
+        "data": _LOGITS,
+        "length": lambda shapes, p: Domain(1, shapes["data"][p.axis], integers=True, dtype="int32"),
+    },
+    no_gradient=("length",),
+    precision=lambda p: p.dtype,
+)
+def softmax(
+    data: Array,
+    length: Array = None,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: str | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    if length is None:
+        return _softmax(data, axis, temperature)
+    axis = axis_of(axis, data.ndim)
+    before, size, after = data.shape[:axis], data.shape[axis], data.shape[axis + 1 :]
+    require(length.shape == (before + after or (1,)), "length needs the shape of the data without `axis`")
+    length = constant(length).reshape((*before, 1, *after))
+    require(0 <= length.min() <= length.max() <= size, "a length is out of range")
+    return _softmax(data, axis, temperature, np.arange(size).reshape((-1,) + (1,) * len(after)) < length)
+
+
+@record("softmin", domains={"data": _LOGITS}, precision=lambda p: p.dtype)
+def softmin(
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: str | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    require(not use_length, _NO_LENGTH)
+    return _softmax(-data, axis, temperature)
+
+
+@record("log_softmax", "_npx_log_softmax", domains={"data": _LOGITS}, saturates=True, precision=lambda p: p.dtype)
+def log_softmax(
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: str | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    require(not use_length, _NO_LENGTH)
+    shifted = _shifted(data, axis, temperature)
+    return shifted - np.log(np.sum(np.exp(shifted), axis=axis, keepdims=True))
+
+
+@record("SoftmaxActivation", domains={"data": _LOGITS})
+def softmax_activation(data: Array, *, mode: str = "instance") -> Array:
+    require(mode == "instance" or data.ndim >= 3, "mode channel needs data of at least 3 dimensions")
+    return _softmax(data, -1 if mode == "instance" else 1)
+
+
+def _drops(p: Params, training: bool) -> bool:
+    return bool(p.p > 0 and (training or p.mode == "always"))
+
+
+def _require_believable(dropped: int, count: int, p: float) -> None:
+    # Chernoff's bound: an honest draw is this surprising less than once in 10^10 times.
+    outcomes = ((dropped, p), (count - dropped, 1 - p))
+    if sum(times * log(times / (count * chance)) for times, chance in outcomes if times) > 24:
+        raise Implausible(f"{dropped} of {count} independent elements were dropped, although p is {p:g}")
+
+
+@record("Dropout", "_npx_dropout", domains={"data": Domain(avoid=(0.0,))}, random=_drops, ignores=("cudnn_off",))
+def dropout(
+    data: Array, *, p: float = 0.5, mode: str = "training", axes: Any = (), training: bool, seen: Array
+) -> Array:
+    require(0 <= p <= 1, "p must be between 0 and 1")
+    axes = as_tuple(axes)
+    require(all(0 <= axis < data.ndim for axis in axes), "axes must count from the front of the data's shape")
+    if not _drops(Params(p=p, mode=mode), training):
+        return data
+    require(p < 1, "with p = 1 the scale 1 / (1 - p) does not exist")
+    if seen is None:
+        return data / (1 - p)
+    # One draw serves all the elements along `axes`. A zero input hides its draw.
+    kept = np.any(seen != 0, axis=axes, keepdims=True)
+    visible = np.any(constant(data) != 0, axis=axes, keepdims=True)
+    _require_believable(int(np.sum(visible & ~kept)), int(np.sum(visible)), p)
+    return data * kept / (1 - p)

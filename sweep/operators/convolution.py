@@ -1,0 +1,173 @@
+"""Convolution, its transpose, the unfolding behind both, and the fully connected layer."""
+
+from __future__ import annotations
+
+from math import prod, sqrt
+from typing import Any
+
+import autograd.numpy as np
+
+from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.tools import as_tuple
+from sweep.operators.windows import (
+    Window,
+    channels_last,
+    channels_to_back,
+    channels_to_front,
+    correlate,
+    fold,
+    geometry,
+    slide,
+    spans,
+    spread,
+    unfold,
+)
+
+_TUNING = ("workspace", "cudnn_tune", "cudnn_off")
+
+
+def _inputs(p: Params) -> tuple[str, ...]:
+    return ("data", "weight") if p.no_bias else ("data", "weight", "bias")
+
+
+def _weight(shapes: Shapes, p: Params) -> Domain:
+    # Outputs come out about as large as inputs, so a deep stack of layers neither overflows nor hides its biases.
+    limit = min(1.0, sqrt(3 / max(1, prod(shapes["weight"][1:]))))
+    return Domain(-limit, limit)
+
+
+_LAYER: dict[str, Any] = {"inputs": _inputs, "domains": {"weight": _weight}}
+_FILTER: dict[str, Any] = {**_LAYER, "ignores": _TUNING, "gpu_only": lambda p: (p.layout or "").endswith("C")}
+
+
+def _channels(data: Shape, p: Params) -> int:
+    require(len(data) >= 3, "the data needs a batch axis, a channel axis and a spatial axis")
+    channels = data[-1 if channels_last(p.layout, len(data)) else 1]
+    _require_groups(channels, p.num_filter, p.num_group)
+    return channels
+
+
+def _require_groups(channels: int, filters: int, groups: int) -> None:
+    require(filters >= 1 and groups >= 1, "num_filter and num_group must be positive")
+    require(channels % groups == 0 and filters % groups == 0, "num_group must divide the channels and num_filter")
+
+
+def _parameter_shapes(first: int, second: int, p: Params) -> Shapes:
+    kernel = as_tuple(p.kernel)
+    weight = (first, *kernel, second) if channels_last(p.layout, len(kernel) + 2) else (first, second, *kernel)
+    return {"weight": weight, "bias": (p.num_filter,)}
+
+
+def _convolution_shapes(shapes: Shapes, p: Params) -> Shapes:
+    return _parameter_shapes(p.num_filter, _channels(shapes["data"], p) // p.num_group, p)
+
+
+def _deconvolution_shapes(shapes: Shapes, p: Params) -> Shapes:
+    return _parameter_shapes(_channels(shapes["data"], p), p.num_filter // p.num_group, p)
+
+
+def _channels_first(data: Array, weight: Array, layout: str | None) -> tuple[Array, Array]:
+    require(3 <= data.ndim <= 5 and weight.ndim == data.ndim, "the data and the weight need 1 to 3 spatial axes")
+    return (channels_to_front(data), channels_to_front(weight)) if channels_last(layout, data.ndim) else (data, weight)
+
+
+def _finish(out: Array, bias: Array, layout: str | None) -> Array:
+    if bias is not None:
+        require(bias.shape == out.shape[1:2], "the bias needs one element for each filter")
+        out = out + np.reshape(bias, (-1,) + (1,) * (out.ndim - 2))
+    return channels_to_back(out) if channels_last(layout, out.ndim) else out
+
+
+@record("Convolution_v1", shapes=_convolution_shapes, **_FILTER)
+@record("Convolution", "_npx_convolution", shapes=_convolution_shapes, **_FILTER)
+def convolution(
+    data: Array,
+    weight: Array,
+    bias: Array = None,
+    *,
+    kernel: Any,
+    num_filter: int,
+    stride: Any = (),
+    dilate: Any = (),
+    pad: Any = (),
+    num_group: int = 1,
+    no_bias: bool = False,
+    layout: str | None = None,
+) -> Array:
+    data, weight = _channels_first(data, weight, layout)
+    window = slide(data.shape[2:], kernel, stride, dilate, pad)
+    _require_groups(data.shape[1], num_filter, num_group)
+    require(weight.shape == (num_filter, data.shape[1] // num_group, *window.kernel), "the weight has the wrong shape")
+    return _finish(correlate(data, weight, window, num_group), bias, layout)
+
+
+@record("Deconvolution", "_npx_deconvolution", shapes=_deconvolution_shapes, **_FILTER)
+def deconvolution(
+    data: Array,
+    weight: Array,
+    bias: Array = None,
+    *,
+    kernel: Any,
+    num_filter: int,
+    stride: Any = (),
+    dilate: Any = (),
+    pad: Any = (),
+    adj: Any = (),
+    target_shape: Any = (),
+    num_group: int = 1,
+    no_bias: bool = True,
+    layout: str | None = None,
+) -> Array:
+    data, weight = _channels_first(data, weight, layout)
+    rank, positions = data.ndim - 2, data.shape[2:]
+    kernel, stride, dilate, pad = geometry(rank, kernel, stride, dilate, pad)
+    _require_groups(data.shape[1], num_filter, num_group)
+    require(weight.shape == (data.shape[1], num_filter // num_group, *kernel), "the weight has the wrong shape")
+    adj, target_shape = as_tuple(adj, rank), as_tuple(target_shape, rank)
+    require(len(adj) == len(target_shape) == rank, "adj and target_shape need one number for each spatial axis")
+    whole = (np.array(positions) - 1) * stride + spans(kernel, dilate)
+    if any(target_shape):
+        excess = whole - target_shape
+        require(min(excess) >= 0, "target_shape is larger than the unpadded output")
+        pad, adj = tuple(((excess + 1) // 2).tolist()), excess % 2
+    require(all(0 <= a < s for a, s in zip(adj, stride, strict=True)), "adj must be smaller than the stride")
+    image = tuple((whole - 2 * np.array(pad) + adj).tolist())
+    require(min(image) >= 1, "the padding leaves no output")
+    return _finish(spread(data, weight, Window(image, kernel, stride, dilate, pad, positions), num_group), bias, layout)
+
+
+@record("im2col")
+def im2col(data: Array, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = ()) -> Array:
+    window = slide(data.shape[2:], kernel, stride, dilate, pad)
+    return np.reshape(unfold(data, window), (len(data), -1, prod(window.positions)))
+
+
+@record("col2im")
+def col2im(data: Array, *, output_size: Any, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = ()) -> Array:
+    window = slide(as_tuple(output_size), kernel, stride, dilate, pad)
+    taps = prod(window.kernel)
+    require(
+        data.ndim == 3 and data.shape[1] % taps == 0 and data.shape[2] == prod(window.positions),
+        "the data must be (batch, channels times kernel elements, window positions)",
+    )
+    return fold(np.reshape(data, (len(data), -1, taps, *window.positions)), window)
+
+
+def _fully_connected_shapes(shapes: Shapes, p: Params) -> Shapes:
+    data = shapes["data"]
+    require(p.num_hidden >= 1, "num_hidden must be positive")
+    return {"weight": (p.num_hidden, prod(data[1:]) if p.flatten else data[-1]), "bias": (p.num_hidden,)}
+
+
+@record("FullyConnected", "_npx_fully_connected", "_sparse_FullyConnected", shapes=_fully_connected_shapes, **_LAYER)
+def fully_connected(
+    data: Array, weight: Array, bias: Array = None, *, num_hidden: int, no_bias: bool = False, flatten: bool = True
+) -> Array:
+    leading = data.shape[:1] if flatten else data.shape[:-1]
+    rows = np.reshape(data, (prod(leading), -1))
+    require(weight.shape == (num_hidden, rows.shape[1]), "the weight has the wrong shape")
+    out = np.dot(rows, weight.T)
+    if bias is not None:
+        require(bias.shape in ((num_hidden,), (num_hidden, 1)), "the bias needs one element for each hidden unit")
+        out = out + np.ravel(bias)
+    return np.reshape(out, (*leading, num_hidden))

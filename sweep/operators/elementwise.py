@@ -1,0 +1,138 @@
+"""Functions of one array, element by element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import autograd.numpy as np
+from autograd.extend import defvjp, primitive
+
+from sweep.operators.record import Array, Domain, record, require
+from sweep.operators.tools import constant
+
+WIDE = Domain(-3, 3)
+POSITIVE = Domain(0.1, 4)
+NOT_ZERO = Domain(-2, 2, avoid=(0,))
+INSIDE_ONE = Domain(-0.9, 0.9)
+
+
+def unary(name: str, function: Callable[[Array], Array], domain: Domain, *aliases: str, **fields: Any) -> None:
+    record(name, *aliases, domains={"data": domain}, **fields)(lambda data: function(data))
+
+
+def _scipy(name: str) -> Callable[[Array], Array]:
+    """A function of scipy.special, imported at its first call: autograd's own wrappers load most of SciPy."""
+
+    def function(x: Array) -> Array:
+        import scipy.special
+
+        return getattr(scipy.special, name)(x)
+
+    function.__name__ = name
+    wrapped: Callable[[Array], Array] = primitive(function)
+    return wrapped
+
+
+erf, erfinv, gamma, gammaln, digamma, cbrt = map(_scipy, ("erf", "erfinv", "gamma", "gammaln", "digamma", "cbrt"))
+defvjp(erf, lambda y, x: lambda head: head * 2 / np.sqrt(np.pi) * np.exp(-x * x))
+defvjp(erfinv, lambda y, x: lambda head: head * np.sqrt(np.pi) / 2 * np.exp(y * y))
+defvjp(gamma, lambda y, x: lambda head: head * y * digamma(x))
+defvjp(gammaln, lambda y, x: lambda head: head * digamma(x))
+defvjp(cbrt, lambda y, x: lambda head: head / (3 * y * y))
+
+unary("abs", np.abs, NOT_ZERO, "_sparse_abs")
+unary("negative", np.negative, WIDE, "_sparse_negative")
+unary("reciprocal", np.reciprocal, NOT_ZERO)
+unary("square", np.square, WIDE, "_sparse_square")
+unary("sqrt", np.sqrt, POSITIVE, "_sparse_sqrt")
+unary("rsqrt", lambda x: 1 / np.sqrt(x), POSITIVE, "_sparse_rsqrt")
+unary("cbrt", cbrt, NOT_ZERO, "_sparse_cbrt")
+unary("rcbrt", lambda x: 1 / cbrt(x), NOT_ZERO)
+
+unary("exp", np.exp, WIDE, "_sparse_exp")
+unary("expm1", np.expm1, WIDE, "_sparse_expm1")
+unary("log", np.log, POSITIVE, "_sparse_log")
+unary("log2", np.log2, POSITIVE, "_sparse_log2")
+unary("log10", np.log10, POSITIVE, "_sparse_log10")
+unary("log1p", np.log1p, Domain(-0.9, 3), "_sparse_log1p")
+
+unary("sin", np.sin, WIDE, "_sparse_sin")
+unary("cos", np.cos, WIDE, "_sparse_cos")
+unary("tan", np.tan, Domain(-1.3, 1.3), "_sparse_tan")
+unary("arcsin", np.arcsin, INSIDE_ONE, "_sparse_arcsin")
+unary("arccos", np.arccos, INSIDE_ONE, "_sparse_arccos")
+unary("arctan", np.arctan, WIDE, "_sparse_arctan")
+unary("sinh", np.sinh, WIDE, "_sparse_sinh")
+unary("cosh", np.cosh, WIDE, "_sparse_cosh")
+unary("tanh", np.tanh, Domain(-2, 2), "_sparse_tanh", saturates=True)
+unary("arcsinh", np.arcsinh, WIDE, "_sparse_arcsinh")
+unary("arccosh", np.arccosh, Domain(1.1, 4), "_sparse_arccosh")
+unary("arctanh", np.arctanh, INSIDE_ONE, "_sparse_arctanh")
+
+# MXNet keeps pi, and the constants of its digamma series, as float32 for every dtype, as it does a float parameter.
+unary("degrees", np.degrees, WIDE, "_sparse_degrees", precision="float32")
+unary("radians", np.radians, WIDE, "_sparse_radians", precision="float32")
+unary("erf", erf, Domain(-2, 2), "_npx_erf", precision="float32")
+unary("erfinv", erfinv, INSIDE_ONE, "_npx_erfinv", precision="float32")
+unary("gamma", gamma, Domain(0.3, 4), "_npx_gamma", "_sparse_gamma", precision="float32")
+unary("gammaln", gammaln, Domain(0.3, 4), "_npx_gammaln", "_sparse_gammaln", precision="float32")
+
+unary("relu", lambda x: np.where(constant(x) > 0, x, 0.0), NOT_ZERO, "_sparse_relu")
+unary("softsign", lambda x: x / (1 + np.abs(x)), WIDE)
+
+
+@record("sigmoid", "_sparse_sigmoid", domains={"data": WIDE}, saturates=True)
+def sigmoid(data: Array) -> Array:
+    positive = constant(data) > 0
+    small = np.exp(np.where(positive, -data, data))
+    return np.where(positive, 1.0, small) / (1 + small)
+
+
+@record(
+    "hard_sigmoid",
+    domains={"data": lambda _, p: _around(-p.beta / p.alpha, (1 - p.beta) / p.alpha) if p.alpha else WIDE},
+)
+def hard_sigmoid(data: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
+    return np.clip(alpha * data + beta, 0, 1)
+
+
+@record(
+    "smooth_l1",
+    "_npx_smooth_l1",
+    domains={"data": lambda _, p: _around(-(p.scalar**-2), p.scalar**-2) if p.scalar else WIDE},
+)
+def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
+    require(scalar != 0, "scalar must not be 0")
+    corner = scalar**-2
+    return np.where(np.abs(constant(data)) < corner, (scalar * data) ** 2 / 2, np.abs(data) - corner / 2)
+
+
+@record("clip", "_npi_clip", "_sparse_clip", domains={"data": lambda _, p: _around(p.a_min, p.a_max)})
+def clip(data: Array, *, a_min: float, a_max: float) -> Array:
+    require(a_min <= a_max, "a_min must not exceed a_max")
+    return np.where(constant(data) < a_min, a_min, np.where(constant(data) > a_max, a_max, data))
+
+
+def _around(*corners: float) -> Domain:
+    """Values on every side of the corners, but for those so far out that they only mean "no limit"."""
+    near = sorted(corner for corner in corners if abs(corner) < 1000) or [0.0]
+    margin = (near[-1] - near[0]) / 3 or 1
+    return Domain(near[0] - margin, near[-1] + margin, avoid=tuple(near))
+
+
+def _step(name: str, function: Callable[[Array], Array], *aliases: str) -> None:
+    """A staircase, whose gradient is zero between its jumps."""
+    jumps = tuple(half / 2 for half in range(-4, 5))
+    unary(name, lambda x: function(constant(x)), Domain(-2, 2, avoid=jumps), *aliases)
+
+
+_step("sign", np.sign, "_sparse_sign")
+_step("floor", np.floor, "_sparse_floor")
+_step("ceil", np.ceil, "_sparse_ceil")
+_step("trunc", np.trunc, "_sparse_trunc")
+_step("fix", np.trunc, "_sparse_fix")
+# Neither rounds a half to even, as NumPy would: `round` takes it away from zero, and `rint` takes it down.
+_step("round", lambda x: np.sign(x) * np.floor(np.abs(x) + 0.5), "_sparse_round")
+_step("rint", lambda x: np.ceil(x - 0.5), "_sparse_rint")
+unary("logical_not", lambda x: 1.0 * (constant(x) == 0), Domain())

@@ -1,0 +1,168 @@
+"""Operators that choose elements by the values of another input."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import autograd.numpy as np
+
+from sweep.operators.arithmetic import alike
+from sweep.operators.copying import converted, rounds_to
+from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.tools import as_tuple, axis_of, constant
+
+
+def _whole(indices: Array) -> Array:
+    return constant(indices).astype(int)
+
+
+def _positions(indices: Array, size: int, mode: str) -> Array:
+    whole = _whole(indices)
+    if mode == "raise":
+        require(np.all((whole >= 0) & (whole < size)), "an index is out of range")
+    return np.clip(whole, 0, size - 1) if mode == "clip" else whole % size
+
+
+def _below(size: int) -> Domain:
+    return Domain(0, size - 1, integers=True)
+
+
+def _size_along(shape: Shape, axis: int | None) -> int:
+    return math.prod(shape) if axis is None else shape[axis_of(axis, len(shape))]
+
+
+@record(
+    "take",
+    "_npi_take",
+    domains={"indices": lambda shapes, p: _below(_size_along(shapes["a"], p.axis))},
+    no_gradient=("indices",),
+)
+def take(a: Array, indices: Array, *, axis: int = 0, mode: str = "clip") -> Array:
+    axis = axis_of(axis, a.ndim)
+    return a[(slice(None),) * axis + (_positions(indices, a.shape[axis], mode),)]
+
+
+def _picked_shape(shape: Shape, axis: int | None, keepdims: bool = False) -> Shape:
+    if axis is None:
+        return (1,) * (len(shape) if keepdims else 1)
+    axis = axis_of(axis, len(shape))
+    return shape[:axis] + (1,) * bool(keepdims) + shape[axis + 1 :] or (1,)
+
+
+@record(
+    "pick",
+    "choose_element_0index",
+    "_npx_pick",
+    shapes=lambda known, p: {"index": _picked_shape(known["data"], p.axis)},
+    domains={"index": lambda shapes, p: _below(_size_along(shapes["data"], p.axis))},
+    no_gradient=("index",),
+)
+def pick(data: Array, index: Array, *, axis: int | None = -1, keepdims: bool = False, mode: str = "clip") -> Array:
+    kept = _picked_shape(data.shape, axis, keepdims=True)
+    require(index.shape in (kept, _picked_shape(data.shape, axis)), "index must have the shape of data without axis")
+    positions = _positions(index, _size_along(data.shape, axis), mode).reshape(kept)
+    if axis is not None:
+        positions = np.take_along_axis(np.arange(data.size).reshape(data.shape), positions, axis)
+    return np.reshape(np.ravel(data)[positions], _picked_shape(data.shape, axis, keepdims))
+
+
+@record(
+    "batch_take",
+    shapes=lambda known, _: {"indices": known["a"][:1]},
+    domains={"indices": lambda shapes, _: Domain(0, shapes["a"][-1] - 1, integers=True, dtype="int32")},
+    no_gradient=("indices",),
+)
+def batch_take(a: Array, indices: Array) -> Array:
+    require(a.ndim >= 2 and indices.size == a.size // a.shape[-1], "there must be one index for each row")
+    rows = np.arange(indices.size).reshape(indices.shape)
+    return np.reshape(a, (indices.size, -1))[rows, _positions(indices, a.shape[-1], "clip")]
+
+
+@record(
+    "Embedding",
+    "_npx_embedding",
+    "_sparse_Embedding",
+    shapes=lambda _, p: {"weight": (p.input_dim, p.output_dim)},
+    domains={"data": lambda _, p: _below(p.input_dim)},
+    no_gradient=("data",),
+    # `dtype` only names the type of a weight that has none yet.
+    ignores=("dtype", "sparse_grad"),
+)
+def embedding(data: Array, weight: Array, *, input_dim: int, output_dim: int) -> Array:
+    require(weight.shape == (input_dim, output_dim), "weight must have the shape (input_dim, output_dim)")
+    return weight[_positions(data, input_dim, "clip")]
+
+
+@record(
+    "one_hot",
+    "_npx_one_hot",
+    domains={"indices": lambda _, p: _below(p.depth)},
+    no_gradient=("indices",),
+    precision=lambda p: rounds_to(p.dtype),
+)
+def one_hot(
+    indices: Array, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: str = "float32"
+) -> Array:
+    require(depth > 0, "depth must be positive")
+    return converted(np.where(_whole(indices)[..., None] == np.arange(depth), float(on_value), off_value), dtype)
+
+
+def _coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
+    """One array of positions for each leading axis of `shape`."""
+    require(indices.ndim >= 2, "indices must have at least two dimensions")
+    require(len(indices) <= len(shape), "indices has more rows than there are axes")
+    rows = zip(_whole(indices), shape, strict=False)
+    return tuple(_positions(row + size * (row < 0), size, "raise") for row, size in rows)
+
+
+def _cells(shapes: Shapes, _: Params) -> Domain:
+    sizes = shapes["data"][: shapes["indices"][0]]
+
+    def within(drawn: Array, _: Any) -> Array:
+        return np.fmod(drawn.T, np.resize(sizes, len(drawn))).T
+
+    return Domain(0, max(sizes) - 1, integers=True, structure=within)
+
+
+def _distinct_cells(shapes: Shapes, params: Params) -> Domain:
+    rows, *rest = shapes["indices"]
+    sizes = as_tuple(params.shape)[:rows]
+    require(len(sizes) == rows and math.prod(rest) <= math.prod(sizes), "the indices cannot all name different cells")
+
+    def distinct(drawn: Array, generator: Any) -> Array:
+        cells = generator.choice(math.prod(sizes), math.prod(rest), replace=False)
+        return np.reshape(np.unravel_index(cells, sizes), drawn.shape).astype(float)
+
+    return Domain(0, max(sizes) - 1, integers=True, structure=distinct)
+
+
+@record("gather_nd", "_npi_gather_nd", "_npx_gather_nd", domains={"indices": _cells}, no_gradient=("indices",))
+def gather_nd(data: Array, indices: Array) -> Array:
+    return data[_coordinates(indices, data.shape)]
+
+
+@record("scatter_nd", domains={"indices": _distinct_cells}, no_gradient=("indices",))
+def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
+    shape = as_tuple(shape)
+    require(np.all(constant(indices) >= 0), "an index is negative")
+    cells = _coordinates(indices, shape)
+    require(data.shape == indices.shape[1:] + shape[len(cells) :], "data must hold one slice for each index")
+    source = np.full(shape, -1)
+    source[cells] = np.arange(data.size).reshape(data.shape)
+    require(np.sum(source >= 0) == data.size, "with a repeated index the result is not determined")
+    return np.where(source >= 0, np.ravel(data)[source], 0.0)
+
+
+@record(
+    "where",
+    "_sparse_where",
+    shapes=alike("condition", "x", "y"),
+    domains={"condition": Domain(-1, 1, integers=True)},
+    no_gradient=("condition",),
+)
+def where(condition: Array, x: Array, y: Array) -> Array:
+    require(x.shape == y.shape, "x and y must have one shape")
+    require(condition.shape in (x.shape, x.shape[:1]), "condition must have the shape of x, or one value for each row")
+    chosen = np.reshape(constant(condition) != 0, condition.shape + (1,) * (x.ndim - condition.ndim))
+    return np.where(chosen, x, y)

@@ -1,0 +1,84 @@
+"""Pieces that the matrix and linear algebra records share, and inputs with the structure that they need.
+
+The structures are well conditioned at any size, because an ill-conditioned input earns a bound wide enough to hide
+a defect.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import autograd.numpy as np
+
+from sweep.operators.record import Array, Domain, Params, Shapes, require
+
+
+def transposed(x: Array, wanted: bool = True) -> Array:
+    return np.swapaxes(x, -1, -2) if wanted else x
+
+
+def square(x: Array) -> Array:
+    require(_is_square(x), "the last two dimensions must hold square matrices")
+    return x
+
+
+def triangle(x: Array, lower: bool) -> Array:
+    """`x` with zeros on the other side of its diagonal."""
+    return np.where(transposed(np.tri(x.shape[-1], dtype=bool), not lower), x, 0.0)
+
+
+def _is_square(x: Array) -> bool:
+    return bool(x.ndim >= 2 and x.shape[-1] == x.shape[-2])
+
+
+def _size(x: Array) -> float:
+    return float(np.abs(x).max()) or 1.0
+
+
+def _heavy_diagonal(x: Array) -> Array:
+    """Each diagonal element, with its own sign, outweighs the rest of its row."""
+    rows, columns = x.shape[-2:]
+    diagonal = np.eye(rows, columns, dtype=bool)
+    return np.where(diagonal, x + np.copysign(_size(x), x), x / columns)
+
+
+def _positive_definite(x: Array, _: Any) -> Array:
+    if not _is_square(x):
+        return x
+    return x @ transposed(x) / (_size(x) * x.shape[-1]) + _size(x) * np.eye(x.shape[-1])
+
+
+def _full_rank(x: Array, generator: Any) -> Array:
+    # Shuffled rows make a factorization pivot.
+    return generator.permutation(_heavy_diagonal(x), axis=-2) if x.ndim >= 2 else x
+
+
+def _separate_eigenvalues(x: Array, generator: Any) -> Array:
+    if not _is_square(x):
+        return x
+    order = x.shape[-1]
+    vectors, _ = np.linalg.qr(x)
+    values = _size(x) * (np.arange(order) - order / 2 + generator.uniform(0.2, 0.6, x.shape[:-1]))
+    product = (vectors * values[..., None, :]) @ transposed(vectors)
+    return (product + transposed(product)) / 2
+
+
+POSITIVE_DEFINITE = Domain(structure=_positive_definite)
+FULL_RANK = Domain(structure=_full_rank)
+SEPARATE_EIGENVALUES = Domain(structure=_separate_eigenvalues)
+
+
+def triangular(_: Shapes, p: Params) -> Domain:
+    """Triangular on the side that `lower` names, and far from singular."""
+    return Domain(structure=lambda x, _: triangle(_heavy_diagonal(x), p.lower) if _is_square(x) else x)
+
+
+def cholesky_factor(_: Shapes, p: Params) -> Domain:
+    """Triangular, with a positive diagonal."""
+
+    def structure(x: Array, _: Any) -> Array:
+        if not _is_square(x):
+            return x
+        return triangle(_heavy_diagonal(np.where(np.eye(x.shape[-1], dtype=bool), np.abs(x), x)), p.lower)
+
+    return Domain(structure=structure)

@@ -1,0 +1,53 @@
+"""Sorting, and the places of the largest and smallest elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import autograd.numpy as np
+
+from sweep.operators.record import Array, Domain, record, require
+from sweep.operators.tools import axis_of, constant
+
+NO_TIES = {"data": Domain(distinct=True)}
+
+
+def _ranked(data: Array, axis: int | None, is_ascend: bool, k: int = 0) -> tuple[Array, Array]:
+    """Where the first `k` elements in order stand: along the axis, and in the flattened array."""
+    values = np.ravel(constant(data)) if axis is None else constant(data)
+    axis = axis_of(axis or 0, values.ndim)
+    require(k <= values.shape[axis], "k must not exceed the size of the axis")
+    order = np.argsort(values if is_ascend else -values, axis, kind="stable")
+    if k > 0:
+        order = np.take(order, np.arange(k), axis)
+    return order.astype(float), np.take_along_axis(np.arange(values.size).reshape(values.shape), order, axis)
+
+
+@record("sort", "_npi_sort", domains=NO_TIES)
+def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
+    return np.ravel(data)[_ranked(data, axis, is_ascend)[1]]
+
+
+@record("argsort", "_npi_argsort", domains=NO_TIES, ignores=("dtype",))
+def argsort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
+    return _ranked(data, axis, is_ascend)[0]
+
+
+@record("topk", "_npx_topk", domains=NO_TIES, ignores=("dtype",))
+def topk(data: Array, *, axis: int | None = -1, k: int = 1, ret_typ: str = "indices", is_ascend: bool = False) -> Array:
+    indices, flat = _ranked(data, axis, is_ascend, k)
+    if ret_typ == "mask":
+        return 1.0 * np.isin(np.arange(data.size), flat).reshape(data.shape)
+    values = np.ravel(data)[flat]
+    return {"value": values, "indices": indices, "both": (values, indices)}[ret_typ]
+
+
+def _place_of(name: str, find: Callable[..., Array]) -> None:
+    @record(name, domains=NO_TIES)
+    def forward(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+        along = None if axis is None else axis_of(axis, data.ndim)
+        return np.atleast_1d(find(constant(data), along, keepdims=bool(keepdims))).astype(float)
+
+
+_place_of("argmax", np.argmax)
+_place_of("argmin", np.argmin)

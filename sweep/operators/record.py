@@ -1,0 +1,167 @@
+"""The record: all that `sweep` knows about one operator. docs/adding-an-operator.md walks through it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+# A float64 NumPy array, or autograd's box around one.
+Array = Any
+Shape = tuple[int, ...]
+Shapes = Mapping[str, Shape]
+# A node's parameters as attributes, with the defaults filled in.
+Params = SimpleNamespace
+
+# Keyword arguments of a forward that the checker fills in; they are not the operator's parameters.
+_CONTEXT = ("training", "seen")
+
+
+class Invalid(Exception):
+    """The point is not a valid use of the operator, so its cases are `unsupported` and are not run."""
+
+
+class NoReference(Exception):
+    """The use is valid, but the record does not model it. The weaker oracles judge the point."""
+
+
+class Implausible(Exception):
+    """A random operator's output is no believable draw: a Dropout that drops nothing, say."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Invalid(reason)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The values that suit one input. A spec's `range` replaces `low` and `high` and keeps the rest."""
+
+    low: float = -1.0
+    high: float = 1.0
+    # Whole numbers, both ends included. Such an input takes no gradient.
+    integers: bool = False
+    # No two elements are equal or nearly so: for operators that pick a winner.
+    distinct: bool = False
+    # Kinks and poles; values stay 2% of the range away from them.
+    avoid: tuple[float, ...] = ()
+    # Turns the drawn array into one with structure (positive definite, say): (array, NumPy generator) -> array.
+    structure: Callable[[Array, Any], Array] | None = None
+    # A dtype that the operator demands whatever the case's.
+    dtype: str | None = None
+    # Stays float32 in a float16 case, as BatchNorm's gamma does.
+    at_least_float32: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    """An operator's inputs, their domains, its float64 forward and its quirks.
+
+    `forward` takes the inputs as positional arguments under the operator's own names (`*data` for any number of
+    them; `=None` for one that only some parameters bring), and the operator's parameters as keyword-only arguments
+    with the operator's defaults. It returns an array, or a tuple with one array for each visible output. It may also
+    ask for `training` (true in the train phase) and, if `random`, for `seen`: the build's own first output, or None
+    before there is one, from which it works out the draw.
+    """
+
+    name: str
+    forward: Callable[..., Any]
+    aliases: tuple[str, ...] = ()
+    # Which of the forward's inputs exist with these parameters. Default: all.
+    inputs: Callable[[Params], Sequence[str]] | None = None
+    # The shapes of inputs that a spec may leave out, from the shapes that are known.
+    shapes: Callable[[Shapes, Params], Shapes] | None = None
+    # By input name. A function gets the shapes of all the node's inputs.
+    domains: Mapping[str, Domain | Callable[[Shapes, Params], Domain]] = field(default_factory=dict)
+    # Inputs that take no request: indices, lengths, auxiliary states.
+    no_gradient: tuple[str, ...] = ()
+    # How many of its outputs are results, where some releases show working memory as further ones. Default: all.
+    outputs: int | None = None
+    # Whether its documentation allows these parameters on a GPU alone.
+    gpu_only: Callable[[Params], bool] | None = None
+    # Parameters that cannot change the result, such as `workspace`.
+    ignores: tuple[str, ...] = ()
+    # For inputs that the operator changes by design: (inputs by name, parameters, training) -> for each such
+    # input, the values that it may hold after the forward and the backward.
+    after: Callable[[Mapping[str, Array], Params, bool], Mapping[str, Sequence[Array]]] | None = None
+    # Whether the result is drawn at random, given the parameters and `training`.
+    random: Callable[[Params, bool], bool] | None = None
+    # False where the gradient is, on purpose, not the forward's derivative.
+    derivative: bool = True
+    # The backward is computed from the output, as in y * (1 - y), so both round at the size of 1 however small
+    # they are.
+    saturates: bool | Callable[[Params], bool] = False
+    # A float type that the operator rounds to whatever the case's dtype is, or a function that names one.
+    precision: str | Callable[[Params], str | None] | None = None
+
+    @cached_property
+    def _signature(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.forward).parameters.values())
+
+    @cached_property
+    def all_inputs(self) -> tuple[str, ...]:
+        return tuple(p.name for p in self._signature if p.kind is not p.KEYWORD_ONLY)
+
+    @cached_property
+    def variadic(self) -> bool:
+        return any(p.kind is p.VAR_POSITIONAL for p in self._signature)
+
+    @cached_property
+    def context(self) -> tuple[str, ...]:
+        return tuple(p.name for p in self._signature if p.name in _CONTEXT)
+
+    @cached_property
+    def _keywords(self) -> dict[str, Any]:
+        return {p.name: p.default for p in self._signature if p.kind is p.KEYWORD_ONLY and p.name not in _CONTEXT}
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        return tuple(name for name, default in self._keywords.items() if default is inspect.Parameter.empty)
+
+    @cached_property
+    def parameters(self) -> frozenset[str]:
+        """Every parameter that the record accounts for."""
+        return frozenset((*self._keywords, *self.ignores, *(("num_args",) if self.variadic else ())))
+
+    def bind(self, params: Mapping[str, Any]) -> Params:
+        """The forward's parameters, with defaults for those not given."""
+        missing = [name for name in self.required if name not in params]
+        require(not missing, f"{self.name} needs the parameter {', '.join(missing)}")
+        return Params(**{name: params.get(name, default) for name, default in self._keywords.items()})
+
+    def slots(self, params: Params, count: int = 0) -> tuple[str, ...]:
+        """The names of the inputs that exist. A variadic operator's one name is repeated `count` times."""
+        stated = tuple(self.inputs(params)) if self.inputs else ()
+        if self.variadic and not stated:
+            return self.all_inputs[:-1] + self.all_inputs[-1:] * (count - len(self.all_inputs) + 1)
+        return stated or self.all_inputs
+
+    def call(self, arrays: Sequence[Array], params: Params, **context: Any) -> tuple[Array, ...]:
+        """Runs the forward on one array for each slot."""
+        keywords = vars(params) | {name: context.get(name) for name in self.context}
+        if self.variadic:
+            result = self.forward(*arrays, **keywords)
+        else:
+            result = self.forward(**dict(zip(self.slots(params), arrays, strict=True)), **keywords)
+        return tuple(result) if isinstance(result, tuple | list) else (result,)
+
+
+RECORDS: dict[str, Record] = {}
+_Forward = TypeVar("_Forward", bound=Callable[..., Any])
+
+
+def record(name: str, *aliases: str, **fields: Any) -> Callable[[_Forward], _Forward]:
+    """Registers the decorated function as the forward of the operator `name`; `fields` are those of Record."""
+
+    def register(forward: _Forward) -> _Forward:
+        made = Record(name, forward, aliases, **fields)
+        for spelling in (name, *aliases):
+            if RECORDS.setdefault(spelling, made) is not made:
+                raise ValueError(f"two records claim the name {spelling}")
+        return forward
+
+    return register

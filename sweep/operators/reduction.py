@@ -1,0 +1,106 @@
+"""Sums, products, extremes and norms over some of an array's axes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import autograd.numpy as np
+
+from sweep.operators.copying import converted, rounds_to
+from sweep.operators.record import Array, Domain, Shape, record, require
+from sweep.operators.shape import distinct_axes
+from sweep.operators.tools import axis_of, constant, with_gradient
+
+Axes = int | tuple[int, ...] | None
+# Reduces an array over some axes, and keeps them with size 1.
+Reducer = Callable[[Array, Shape], Array]
+
+# Factors of about 1 in size, so that a long product neither vanishes nor overflows.
+FACTORS = Domain(0.6, 1.5)
+
+
+def _axes(axis: Axes, ndim: int, exclude: bool = False) -> Shape:
+    """The axes to reduce. Naming none means all of them, with `exclude` too."""
+    named = distinct_axes(axis, ndim)
+    return tuple(one for one in range(ndim) if not named or (one in named) != bool(exclude))
+
+
+def _shaped(kept: Array, axes: Shape, keepdims: bool) -> Array:
+    if keepdims:
+        return kept
+    return np.reshape(kept, [size for axis, size in enumerate(kept.shape) if axis not in axes] or [1])
+
+
+def _reduction(reducer: Reducer, *names: str, **fields: Any) -> None:
+    @record(*names, **fields)
+    def forward(data: Array, *, axis: Axes = None, keepdims: bool = False, exclude: bool = False) -> Array:
+        axes = _axes(axis, data.ndim, exclude)
+        return _shaped(reducer(data, axes) if axes else data, axes, keepdims)
+
+
+def _sum(x: Array, axes: Shape) -> Array:
+    return np.sum(x, axis=axes, keepdims=True)
+
+
+def _mean(x: Array, axes: Shape) -> Array:
+    total = _sum(x, axes)
+    return total / (x.size // total.size)
+
+
+def _prod(x: Array, axes: Shape) -> Array:
+    zero = constant(x) == 0
+    if not zero.any():
+        return np.prod(x, axis=axes, keepdims=True)
+    # autograd divides the product by each factor, so zeros are taken out. A lone zero still has a gradient.
+    zeros = _sum(zero, axes)
+    return _prod(np.where(zero, 1.0, x), axes) * np.where(zeros == 1, _sum(np.where(zero, x, 0.0), axes), zeros == 0)
+
+
+def _extreme(choose: Callable[..., Array]) -> Reducer:
+    def reducer(x: Array, axes: Shape) -> Array:
+        best = choose(x, axis=axes, keepdims=True)
+        winners = constant(x) == constant(best)
+        if winners.sum() == best.size:
+            return best
+        # There is no derivative at a tie. MXNet's convention gives every winner the whole gradient.
+        return with_gradient(x, best, lambda head: np.where(winners, head, 0.0))
+
+    return reducer
+
+
+def _nan_as(neutral: float, x: Array) -> Array:
+    return np.where(np.isnan(constant(x)), neutral, x)
+
+
+_reduction(_sum, "sum", "sum_axis", "_sparse_sum")
+_reduction(_mean, "mean", "_sparse_mean")
+_reduction(_prod, "prod", domains={"data": FACTORS})
+_reduction(lambda x, axes: _sum(_nan_as(0.0, x), axes), "nansum")
+_reduction(lambda x, axes: _prod(_nan_as(1.0, x), axes), "nanprod", domains={"data": FACTORS})
+_reduction(_extreme(np.max), "max", "max_axis", domains={"data": Domain(distinct=True)})
+_reduction(_extreme(np.min), "min", "min_axis", domains={"data": Domain(distinct=True)})
+
+
+@record("norm", "_sparse_norm", domains={"data": Domain(avoid=(0,))}, precision=lambda p: rounds_to(p.out_dtype))
+def norm(
+    data: Array, *, ord: int = 2, axis: Axes = None, out_dtype: str | None = None, keepdims: bool = False
+) -> Array:
+    """Over two axes this is the entrywise norm of each matrix, so Frobenius's for `ord` 2."""
+    require(ord in (1, 2), "ord must be 1 or 2")
+    axes = _axes(axis, data.ndim)
+    kept = _sum(np.abs(data), axes) if ord == 1 else np.sqrt(_sum(np.square(data), axes))
+    return converted(_shaped(kept, axes, keepdims), out_dtype)
+
+
+@record("moments")
+def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[Array, Array]:
+    over = _axes(axes, data.ndim)
+    mean = _mean(data, over)
+    return _shaped(mean, over, keepdims), _shaped(_mean(np.square(data - mean), over), over, keepdims)
+
+
+@record("cumsum", "_np_cumsum", precision=lambda p: rounds_to(p.dtype))
+def cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> Array:
+    terms = converted(np.ravel(a) if axis is None else a, dtype)
+    return converted(np.cumsum(terms, axis=axis_of(axis or 0, a.ndim)), dtype)

@@ -1,0 +1,41 @@
+"""Pieces that forwards share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from autograd.extend import defvjp, primitive
+from autograd.tracer import getval
+
+from sweep.operators.record import Array, require
+
+
+def constant(x: Array) -> Array:
+    """The plain NumPy value of `x`, through which no gradient flows."""
+    return getval(x)
+
+
+def _stated(x: Array, value: Array, gradient: Callable[[Array], Array]) -> Array:
+    return value
+
+
+_stated_primitive = primitive(_stated)
+defvjp(_stated_primitive, lambda answer, x, value, gradient: gradient)
+
+
+def with_gradient(x: Array, value: Array, gradient: Callable[[Array], Array]) -> Array:
+    """`value`, whose gradient with respect to `x` is `gradient(head)`. Compute both from `constant(x)`."""
+    return _stated_primitive(x, constant(value), gradient)
+
+
+def as_tuple(value: Any, length: int = 0, default: int = 0) -> tuple[Any, ...]:
+    """A shape-like parameter as a tuple. An empty one becomes `length` times `default`."""
+    items = () if value is None else tuple(value) if isinstance(value, tuple | list) else (value,)
+    return items or (default,) * length
+
+
+def axis_of(axis: int, ndim: int) -> int:
+    """`axis` counted from the front."""
+    require(-ndim <= axis < ndim, f"axis {axis} is out of range for {ndim} dimensions")
+    return axis % ndim

@@ -1,0 +1,173 @@
+"""Sliding windows over the trailing axes of a (batch, channel, ...) array: what convolution and pooling share.
+
+These are autograd primitives, each differentiated by its adjoint. Written with plain indexing they would be ten times
+slower, and they are most of the cost of a convolution sweep.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from autograd.extend import defvjp, primitive
+
+from sweep.operators.record import Array, Shape, require
+from sweep.operators.tools import as_tuple
+
+
+@dataclass(frozen=True)
+class Window:
+    """Where a kernel lies on an image. Each field has one number for each spatial axis."""
+
+    image: Shape
+    kernel: Shape
+    stride: Shape
+    dilate: Shape
+    # Before the image. After it comes as much padding as the positions need.
+    pad: Shape
+    positions: Shape
+
+    @property
+    def padded(self) -> Shape:
+        sizes = zip(self.image, self.pad, self.positions, self.stride, spans(self.kernel, self.dilate), strict=True)
+        return tuple(max(size + pad, (count - 1) * stride + span) for size, pad, count, stride, span in sizes)
+
+    @property
+    def inside(self) -> tuple[slice, ...]:
+        """The image's place in the padded image."""
+        return tuple(slice(pad, pad + size) for pad, size in zip(self.pad, self.image, strict=True))
+
+    def taps(self) -> Iterator[tuple[slice, ...]]:
+        """For each element of the kernel, the cells of the padded image that it meets."""
+        axes = zip(self.kernel, self.dilate, self.stride, self.positions, strict=True)
+        return itertools.product(
+            *([slice(k * d, k * d + (count - 1) * s + 1, s) for k in range(size)] for size, d, s, count in axes)
+        )
+
+
+def spans(kernel: Shape, dilate: Shape) -> Shape:
+    return tuple((size - 1) * gap + 1 for size, gap in zip(kernel, dilate, strict=True))
+
+
+def geometry(rank: int, kernel: Any, stride: Any, dilate: Any, pad: Any) -> tuple[Shape, Shape, Shape, Shape]:
+    """The four parameters with their defaults, for an image with `rank` spatial axes."""
+    found = as_tuple(kernel), as_tuple(stride, rank, 1), as_tuple(dilate, rank, 1), as_tuple(pad, rank, 0)
+    require(rank >= 1, "the data needs a batch axis, a channel axis and a spatial axis")
+    require(all(len(each) == rank for each in found), f"the window needs one number for each of {rank} spatial axes")
+    require(min(found[0] + found[1] + found[2]) >= 1 and min(found[3]) >= 0, "a size of the window is out of range")
+    return found
+
+
+def slide(image: Shape, kernel: Any, stride: Any, dilate: Any, pad: Any) -> Window:
+    """The window at every position where it lies wholly in the padded image."""
+    kernel, stride, dilate, pad = geometry(len(image), kernel, stride, dilate, pad)
+    room = [size + 2 * p - span for size, p, span in zip(image, pad, spans(kernel, dilate), strict=True)]
+    require(min(room) >= 0, "the kernel is larger than the padded data")
+    return Window(image, kernel, stride, dilate, pad, tuple(r // s + 1 for r, s in zip(room, stride, strict=True)))
+
+
+def _unfold(image: Array, window: Window) -> Array:
+    """(batch, channel, *image) -> (batch, channel, tap, *positions), with zeros for the padding."""
+    padded = np.zeros(image.shape[:2] + window.padded, image.dtype)
+    padded[:, :, *window.inside] = image
+    return np.stack([padded[:, :, *tap] for tap in window.taps()], axis=2)
+
+
+def _fold(columns: Array, window: Window) -> Array:
+    """The adjoint of `unfold`: each cell gets the sum of the taps that meet it."""
+    padded = np.zeros(columns.shape[:2] + window.padded, columns.dtype)
+    for index, tap in enumerate(window.taps()):
+        padded[:, :, *tap] += columns[:, :, index]
+    return padded[:, :, *window.inside]
+
+
+unfold, fold = primitive(_unfold), primitive(_fold)
+defvjp(unfold, lambda answer, image, window: lambda head: fold(head, window))
+defvjp(fold, lambda answer, columns, window: lambda head: unfold(head, window))
+
+
+# The three products below take one tap at a time, channels last: the operands then stay in the processor's cache,
+# which a whole unfolded image does not.
+def _grouped(x: Array, groups: int) -> Array:
+    """(batch, channel, *spatial) -> (group, batch, *spatial, channel in the group)."""
+    return x.reshape(len(x), groups, -1, *x.shape[2:]).transpose(1, 0, *range(3, x.ndim + 1), 2)
+
+
+def _ungrouped(x: Array) -> Array:
+    return x.transpose(1, 0, -1, *range(2, x.ndim - 1)).reshape(x.shape[1], -1, *x.shape[2:-1])
+
+
+def _rows(x: Array) -> Array:
+    return x.reshape(len(x), -1, x.shape[-1])
+
+
+def _met_rows(image: Array, window: Window, groups: int) -> Iterator[Array]:
+    padded = np.zeros((groups, len(image), *window.padded, image.shape[1] // groups), image.dtype)
+    padded[:, :, *window.inside] = _grouped(image, groups)
+    return (_rows(padded[:, :, *tap]) for tap in window.taps())
+
+
+def _by_tap(weight: Array, groups: int) -> Array:
+    """(filter, channel, *kernel) -> (tap, group, filter in the group, channel)."""
+    return np.ascontiguousarray(
+        weight.reshape(groups, len(weight) // groups, weight.shape[1], -1).transpose(3, 0, 1, 2)
+    )
+
+
+def _correlate(image: Array, weight: Array, window: Window, groups: int) -> Array:
+    """Each filter's response at each position."""
+    taps = zip(_met_rows(image, window, groups), _by_tap(weight, groups), strict=True)
+    total: Array = 0
+    for rows, matrix in taps:
+        total += rows @ matrix.swapaxes(1, 2)
+    return _ungrouped(total.reshape(groups, len(image), *window.positions, -1))
+
+
+def _spread(responses: Array, weight: Array, window: Window, groups: int) -> Array:
+    """The adjoint of `correlate` in its image: a transposed convolution."""
+    rows = _rows(_grouped(responses, groups))
+    padded = np.zeros((groups, len(responses), *window.padded, weight.shape[1]), np.result_type(responses, weight))
+    for tap, matrix in zip(window.taps(), _by_tap(weight, groups), strict=True):
+        padded[:, :, *tap] += (rows @ matrix).reshape(groups, len(responses), *window.positions, -1)
+    return _ungrouped(padded[:, :, *window.inside])
+
+
+def _weigh(image: Array, responses: Array, window: Window, groups: int) -> Array:
+    """The adjoint of `correlate` in its weight."""
+    columns = _rows(_grouped(responses, groups)).swapaxes(1, 2)
+    taps = np.stack([columns @ rows for rows in _met_rows(image, window, groups)])
+    return taps.transpose(1, 2, 3, 0).reshape(responses.shape[1], -1, *window.kernel)
+
+
+correlate, spread, weigh = primitive(_correlate), primitive(_spread), primitive(_weigh)
+defvjp(
+    correlate,
+    lambda answer, image, weight, *rest: lambda head: spread(head, weight, *rest),
+    lambda answer, image, weight, *rest: lambda head: weigh(image, head, *rest),
+)
+defvjp(
+    spread,
+    lambda answer, responses, weight, *rest: lambda head: correlate(head, weight, *rest),
+    lambda answer, responses, weight, *rest: lambda head: weigh(head, responses, *rest),
+)
+defvjp(
+    weigh,
+    lambda answer, image, responses, *rest: lambda head: spread(responses, head, *rest),
+    lambda answer, image, responses, *rest: lambda head: correlate(image, head, *rest),
+)
+
+
+def channels_last(layout: str | None, ndim: int) -> bool:
+    require(layout is None or len(layout) == ndim, f"the layout {layout} does not fit data of {ndim} dimensions")
+    return layout is not None and layout.endswith("C")
+
+
+def channels_to_front(x: Array) -> Array:
+    return x.transpose((0, x.ndim - 1, *range(1, x.ndim - 1)))
+
+
+def channels_to_back(x: Array) -> Array:
+    return x.transpose((0, *range(2, x.ndim), 1))
