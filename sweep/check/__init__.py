@@ -1,0 +1,1 @@
+"""Inputs, oracles, bounds and verdicts: pure functions of arrays."""
