@@ -1,0 +1,1 @@
+"""Makes and caches a build's environment; starts and supervises its probes."""

@@ -1,0 +1,103 @@
+"""Whether this machine can install and run builds, and what to mend if not."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sweep.builds import libraries
+from sweep.builds.cache import cache_folder
+from sweep.builds.indexes import uv_settings
+from sweep.builds.model import BuildInfo
+from sweep.builds.pythons import build_python
+from sweep.errors import SweepError
+
+# A CPU build and uv's copy of it.
+_ROOM_BYTES = 10**9
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    # `skipped` is what was not checked, which is never shown as `ok`.
+    state: Literal["ok", "skipped", "mend"]
+    text: str
+
+
+def attempt(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, "ok", check())
+    except SweepError as error:
+        return Finding(subject, "mend", str(error))
+
+
+def check_machine() -> list[Finding]:
+    return [
+        attempt("system", _system),
+        attempt("libraries", _libraries),
+        attempt("python for builds", build_python),
+        attempt("installer", _installer),
+        attempt("cache", _cache),
+    ]
+
+
+def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool = False) -> Finding:
+    """`describe` is None for a build that is not to be installed just for the check."""
+    if describe is None:
+        return Finding(name, "skipped", "not installed yet. A run installs it, and so does `sweep doctor --build`.")
+
+    def check() -> str:
+        described = describe()
+        if gpu and "gpu" not in described.backends:
+            raise SweepError("a CPU build, in a pool of GPUs. Give the pool `builds: [mxnet-cu112==1.9.1]`.")
+        if gpu and not described.gpus:
+            raise SweepError("it sees no GPU. Check the card and its driver with nvidia-smi.")
+        return f"MXNet {described.version}; backends {', '.join(described.backends)}; {described.gpus} GPUs"
+
+    return attempt(name, check)
+
+
+def _system() -> str:
+    system = f"{platform.system()} on {platform.machine()}"
+    if platform.system() != "Linux" or platform.machine() not in libraries.NEEDED:
+        raise SweepError(f"{system}. Builds run on Linux, on x86_64 or aarch64.")
+    return system
+
+
+def _libraries() -> str:
+    needed = libraries.NEEDED.get(platform.machine(), ())
+    known, folders = libraries.system_libraries(), os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    missing = [name for name in needed if name not in known and not any(os.path.exists(Path(f, name)) for f in folders)]
+    if missing:
+        raise SweepError(" ".join(f"{name} is missing. {libraries.remedy(name)}" for name in missing))
+    return ", ".join(needed)
+
+
+def _installer() -> str:
+    from uv import find_uv_bin
+
+    uv_settings()
+    try:
+        return find_uv_bin()
+    except FileNotFoundError:
+        raise SweepError("the uv package has lost its program. Install sweep again.") from None
+
+
+def _cache() -> str:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise SweepError(f"{folder}: {error.strerror}. Set SWEEP_CACHE to a folder that you can write to.") from None
+    free = shutil.disk_usage(folder).free
+    room = f"{folder}, {free / 1e9:.1f} GB free"
+    if free < _ROOM_BYTES:
+        raise SweepError(f"{room}. Make room with `sweep builds remove`, or set SWEEP_CACHE to another folder.")
+    return room

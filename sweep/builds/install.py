@@ -1,0 +1,191 @@
+"""Turns the name of a build into one that is ready to run, installing it at most once."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+import os
+import platform
+import re
+import shutil
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweep.builds.cache import cache_folder, digest, locked, recall, remember
+from sweep.builds.libraries import library_path, remedy
+from sweep.builds.model import Build, BuildInfo
+from sweep.builds.source import Source, interpreter_identity, resolve, search_paths
+from sweep.errors import SweepError, nearest
+
+__all__ = ["DEFAULT_BUILD", "Cached", "Source", "cached", "ensure", "info", "is_installed", "remove", "resolve"]
+
+DEFAULT_BUILD = "mxnet==1.9.1"
+_RECORD = "build.json"
+
+
+@dataclass(frozen=True)
+class Cached:
+    source: Source
+    version: str
+    folder: Path
+
+    @property
+    def size(self) -> int:
+        return sum(os.lstat(Path(parent, name)).st_size for parent, _, names in os.walk(self.folder) for name in names)
+
+
+def ensure(build: str | Source) -> Build:
+    """The build, installed if it was not. `info` tells whether it can also be imported."""
+    source = resolve(build) if isinstance(build, str) else build
+    if source.kind == "interpreter":
+        return Build(source.name, source.source, search_paths())
+    folder = _folder(source)
+    if not is_installed(source):
+        try:
+            with locked(folder):
+                if not is_installed(source):
+                    _install(source, folder)
+        except OSError as error:
+            raise SweepError(
+                f"cannot install build '{source.name}': {error.filename or folder}: {error.strerror or error}. "
+                "Builds are kept under SWEEP_CACHE: set it to a folder that you can write to."
+            ) from None
+    return Build(source.name, str(folder / "bin" / "python"), library_path(folder))
+
+
+def is_installed(source: Source) -> bool:
+    """Whether `ensure` has nothing to do. For a wheel, it then needs the identity alone, and not the file."""
+    if source.kind == "interpreter":
+        return True
+    folder = _folder(source)
+    # The link to the interpreter dangles once the user removes that Python.
+    return _read(folder) is not None and os.path.exists(folder / "bin" / "python")
+
+
+def _folder(source: Source) -> Path:
+    label = "wheel" if source.kind == "wheel" else re.sub(r"[^\w.]+", "-", source.identity.partition("@")[0])[:40]
+    # Machines with different processors may share a home folder.
+    return cache_folder() / "builds" / f"{label.strip('-')}-{digest(source.identity, platform.machine())[:16]}"
+
+
+def _install(source: Source, folder: Path) -> None:
+    from sweep.builds.environment import make_environment
+
+    _discard(folder)
+    # A draft has a name of its own because the uv of a killed run may still be writing to the last one.
+    draft = _draft(folder)
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        version = make_environment(source, draft)
+        (draft / _RECORD).write_text(json.dumps({"source": dataclasses.asdict(source), "version": version}))
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}")
+
+
+def _discard(folder: Path) -> None:
+    """Removes a build in one step, and whatever killed runs left of it. The caller holds its lock."""
+    if folder.exists():
+        folder.rename(_draft(folder))
+    for draft in folder.parent.glob(f".{folder.name}.*"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _read(folder: Path) -> Cached | None:
+    record = recall(folder / _RECORD)
+    try:
+        return Cached(Source(**record["source"]), record["version"], folder)
+    except (KeyError, TypeError):
+        return None
+
+
+def cached() -> list[Cached]:
+    found = (_read(folder) for folder in (cache_folder() / "builds").glob("[!.]*"))
+    return sorted(filter(None, found), key=lambda entry: (entry.source.name, entry.folder))
+
+
+def remove(names: list[str]) -> list[Cached]:
+    """Removes the named builds from the cache, or none if any is not there. A wheel's file need not exist."""
+    entries = cached()
+    chosen = {entry.folder: entry for name in names for entry in _matches(name, entries)}
+    for folder in chosen:
+        with locked(folder):
+            _discard(folder)
+    return list(chosen.values())
+
+
+def _matches(name: str, entries: list[Cached]) -> list[Cached]:
+    if found := [e for e in entries if name == e.folder.name or Path(name).absolute() == e.folder]:
+        return found
+    try:
+        source = resolve(name)
+    except SweepError:
+        source = None
+    if source and source.kind == "interpreter":
+        raise SweepError(f"build '{name}' is an interpreter of your own. Nothing of it is in the cache.")
+    spellings = {name, os.path.abspath(name), source.identity if source else name}
+    found = [e for e in entries if spellings & {e.source.name, e.source.source, e.source.identity}]
+    if not found:
+        raise SweepError(f"build '{name}' is not in the cache. {nearest(name, {e.source.name for e in entries})}")
+    return found
+
+
+def info(build: Build) -> BuildInfo:
+    """What the build says about itself. Only the first call on a machine imports MXNet."""
+    environment = Path(build.python).parent.parent
+    if environment.parent == cache_folder() / "builds" and "PYTHONPATH" not in build.env:
+        folder, content = environment / "info", ""
+    else:
+        folder, content = cache_folder() / "interpreters", interpreter_identity(build.name, build.python, build.env)
+    memo = folder / f"{digest(build.python, build.env, content, _gpus_in_sight(), _asker())[:32]}.json"
+    try:
+        return BuildInfo(**recall(memo))
+    except TypeError:
+        described = import_build(build)
+    # A CUDA build that sees no GPU is asked again, since mending the driver changes nothing that we watch.
+    if described.gpus or "gpu" not in described.backends:
+        remember(memo, dataclasses.asdict(described))
+    return described
+
+
+def _gpus_in_sight() -> list[str | None]:
+    devices = sorted(map(str, Path("/dev").glob("nvidia[0-9]*")))
+    return [*devices, os.environ.get("CUDA_VISIBLE_DEVICES")] if devices else []
+
+
+@functools.cache
+def _asker() -> str:
+    """Another version of the code that asks may get another answer."""
+    here = Path(__file__).parent
+    files = [here / "inspect.py", here / "model.py", *sorted((here.parent / "probe").glob("*.py"))]
+    return digest([file.read_text(encoding="utf-8") for file in files])
+
+
+def import_build(build: Build) -> BuildInfo:
+    """Imports the build in a child, now. If that fails, the error gives the remedy."""
+    from sweep.builds.inspect import describe
+    from sweep.builds.supervise import ProbeFailed
+
+    try:
+        return describe(build)
+    except ProbeFailed as failure:
+        raise SweepError(f"build '{build.name}' cannot be imported: {_cause(failure.output, str(failure))}") from None
+
+
+def _cause(output: str, otherwise: str) -> str:
+    if missing := re.search(r"([\w.+-]+): cannot open shared object file", output):
+        return f"{missing[1]} is missing. {remedy(missing[1])}"
+    if re.search(r"module 'numpy' has no attribute|from 'numpy|removed in the NumPy 2", output):
+        return "its NumPy is too new for it. Install 'numpy<1.24' in that interpreter, on Python 3.11 or older."
+    if missing := re.search(r"No module named '([\w.]+)'", output):
+        return f"it needs the Python package {missing[1]}. Install that in its interpreter."
+    if missing := re.search(r"version `(GLIBC\w*_[\d.]+)' not found", output):
+        return f"it needs {missing[1]}, which is newer than this system. Use a build made for this system."
+    last = output.strip().splitlines()[-1:] or [otherwise]
+    return f"{last[0]}\nRebuild it, or install it again after `sweep builds remove`."

@@ -1,0 +1,90 @@
+"""The shared libraries that MXNet's wheels ask for and do not ship: the system's, Arm's and NVIDIA's."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+# What the released CPU wheels need from the system.
+NEEDED = {
+    "x86_64": ("libgomp.so.1", "libquadmath.so.0"),
+    "aarch64": ("libgomp.so.1", "liblapacke.so.3", "libopenblas.so.0"),
+}
+_CUDA = ("cuda-runtime", "nccl", "cufft", "cublas", "cusolver", "curand", "cuda-nvrtc", "nvtx")
+# The Arm wheels name Arm Performance Libraries, but use only plain LAPACKE, BLAS and libc from them.
+_ARM_LINKS = {
+    "libarmpl_lp64_mp.so": "liblapacke.so.3",
+    "libamath.so": "libopenblas.so.0",
+    "libastring.so": "libm.so.6",
+}
+# Library: its package on Debian and Ubuntu, and on Fedora and RHEL.
+_PACKAGES = {
+    "libgomp": ("libgomp1", "libgomp"),
+    "libquadmath": ("libquadmath0", "libquadmath"),
+    "libgfortran": ("libgfortran5", "libgfortran"),
+    "libopenblas": ("libopenblas0-pthread", "openblas-serial"),
+    "liblapacke": ("liblapacke", "lapack"),
+    "libstdc++": ("libstdc++6", "libstdc++"),
+    **dict.fromkeys(
+        ("libarmpl_lp64_mp", "libamath", "libastring"), ("liblapacke libopenblas0-pthread", "lapack openblas-serial")
+    ),
+}
+
+
+def cuda_requirements(distribution: str) -> list[str]:
+    """NVIDIA's wheels for a CUDA build such as mxnet-cu112. There are none for CUDA 10 and older."""
+    found = re.search(r"-cu(1[12])\d", distribution)
+    if not found:
+        return []
+    return [*(f"nvidia-{part}-cu{found[1]}" for part in _CUDA), f"nvidia-cudnn-cu{found[1]}<9"]
+
+
+def library_path(environment: Path) -> dict[str, str]:
+    """What a build in this virtual environment needs in LD_LIBRARY_PATH, if anything."""
+    ours = [str(folder) for folder in sorted(environment.glob("lib/python*/site-packages/nvidia/*/lib"))]
+    links = [str(_link_arm_libraries(environment / "links"))] if platform.machine() == "aarch64" else []
+    if not ours and not links:
+        return {}
+    # The user's path may hold the driver, or the real Arm libraries, which are better than our links.
+    return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [*ours, os.environ.get("LD_LIBRARY_PATH"), *links]))}
+
+
+def _link_arm_libraries(folder: Path) -> Path:
+    # Made whenever they are missing, so that installing the system's packages later is enough.
+    if missing := [name for name in _ARM_LINKS if not (folder / name).exists()]:
+        system = system_libraries()
+        for name in missing:
+            if target := None if name in system else system.get(_ARM_LINKS[name]):
+                folder.mkdir(exist_ok=True)
+                draft = folder / f".{name}.{os.getpid()}"
+                draft.symlink_to(target)
+                draft.replace(folder / name)
+    return folder
+
+
+def system_libraries() -> dict[str, str]:
+    """The path of each library that the dynamic loader knows, by name."""
+    ldconfig = shutil.which("ldconfig", path=os.pathsep.join(["/sbin", "/usr/sbin", *os.get_exec_path()]))
+    listing = subprocess.run([ldconfig, "-p"], capture_output=True, text=True).stdout if ldconfig else ""
+    # The loader takes the first of several with one name.
+    return dict(reversed(re.findall(r"^\s+(\S+) \(.*\) => (.+)$", listing, re.MULTILINE)))
+
+
+def remedy(library: str) -> str:
+    """What to do about a shared library that the loader cannot find."""
+    stem = library.partition(".so")[0]
+    if stem in ("libcuda", "libnvidia-ml"):
+        return (
+            "It is a CUDA build, and this machine has no NVIDIA driver. Install the driver "
+            "(in a container, pass the GPUs in), or choose a CPU build such as mxnet==1.9.1."
+        )
+    if stem.startswith(("libcu", "libnccl", "libnv")):
+        return "Install the CUDA toolkit, cuDNN and NCCL that it was built for, and put them on LD_LIBRARY_PATH."
+    if stem in _PACKAGES and (stem != "libgfortran" or library.endswith(".5")):
+        debian, fedora = _PACKAGES[stem]
+        return f"Install it: `apt-get install {debian}` or `dnf install {fedora}`."
+    return "Install the system package that has it, or put its folder on LD_LIBRARY_PATH."

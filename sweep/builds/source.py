@@ -1,0 +1,189 @@
+"""Reads the name of a build, and gives it an identity that changes when the build does."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+
+from sweep.builds.cache import cache_folder, digest, recall, remember
+from sweep.errors import SweepError
+
+_FORMS = "Name a pip requirement (mxnet==1.9.1), a wheel file, or a Python interpreter that has MXNet."
+# What an interpreter of the user's own may depend on to find its MXNet.
+_SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "MXNET_LIBRARY_PATH")
+# Finds the package and its library without loading either: libinfo.py stands alone.
+_LOCATE = """
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import importlib.util, json, os, runpy
+spec = importlib.util.find_spec("mxnet")
+found = [os.path.dirname(spec.origin)] if spec and spec.has_location else []
+try:
+    found += runpy.run_path(os.path.join(found[0], "libinfo.py"))["find_lib_path"]()[:1]
+except Exception:
+    pass
+print("\\nsweep-found " + json.dumps(found))
+"""
+
+
+@dataclass(frozen=True)
+class Source:
+    # As the user named it.
+    name: str
+    kind: Literal["requirement", "wheel", "interpreter"]
+    # The requirement, or the absolute path of the wheel or the interpreter.
+    source: str
+    # The same on every machine: the requirement in a normal form, or a hash of the content.
+    identity: str
+
+
+def resolve(name: str) -> Source:
+    """What `name` stands for. Installs nothing and needs no network."""
+    text = name.strip()
+    if not text or not text.isprintable():
+        raise SweepError(f"{name!r} is not a build. {_FORMS}")
+    location = re.sub(r"^[\w.-]+\s*@\s*(?=file:|[/~.])", "", text)
+    if location.startswith("file:"):
+        location = unquote(urlsplit(location).path)
+    if "://" in location:
+        return _requirement(name, text)
+    if re.fullmatch(r"python[\d.]*", location):
+        return _interpreter(name, Path(shutil.which(location) or location).absolute())
+    # Not `resolve()`: a virtual environment's python is a link, and only the link sees its packages.
+    path = Path(os.path.expanduser(location)).absolute()
+    if location.lower().endswith(".whl"):
+        return _wheel(name, path)
+    if "/" in location or location.startswith((".", "~")):
+        return _interpreter(name, path)
+    # A checkout called `mxnet` in the working folder must not hide the requirement of that name.
+    if os.path.isfile(path / "bin" / "python") and not location.startswith("mxnet"):
+        return _interpreter(name, path)
+    return _requirement(name, text)
+
+
+def _requirement(name: str, text: str) -> Source:
+    if re.fullmatch(r"v?\d[\w.]*", text):
+        raise SweepError(f"build '{name}' is only a version. Write mxnet=={text.lstrip('v')}.")
+    if re.match(r"https?://", text):
+        # A bare address of a wheel, as pip takes it.
+        text = f"{unquote(urlsplit(text).path.rpartition('/')[2]).partition('-')[0]} @ {text}"
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        slip = re.fullmatch(r"([\w-]+)\s*[=: ]\s*(\d[\w.]*)", text)
+        remedy = f"Did you mean '{slip[1]}=={slip[2]}'?" if slip else _FORMS
+        raise SweepError(f"build '{name}' is not a valid pip requirement. {remedy}") from None
+    if slip := re.fullmatch(r"(mxnet[\w-]*?)-(\d+\.\d[\w.]*)", text):
+        raise SweepError(f"build '{name}' is not a valid pip requirement. Did you mean '{slip[1]}=={slip[2]}'?")
+    requirement.name = canonicalize_name(requirement.name)
+    return Source(name, "requirement", str(requirement), str(requirement))
+
+
+def _wheel(name: str, path: Path) -> Source:
+    if not path.is_file():
+        raise SweepError(f"build '{name}': there is no wheel file {path}.")
+    try:
+        parse_wheel_filename(path.name)
+    except InvalidWheelFilename:
+        raise SweepError(
+            f"build '{name}': a wheel must keep the name that it was built with, "
+            "such as mxnet-1.9.1-py3-none-manylinux2014_x86_64.whl."
+        ) from None
+    if not zipfile.is_zipfile(path):
+        raise SweepError(f"build '{name}': {path} is cut short or is not a wheel. Build or download it again.")
+    return Source(name, "wheel", str(path), wheel_identity(path))
+
+
+def wheel_identity(path: Path) -> str:
+    return "sha256:" + _content(path, _stamp(path))
+
+
+def _interpreter(name: str, path: Path) -> Source:
+    if os.path.isfile(path / "bin" / "python"):
+        path = path / "bin" / "python"
+    if not os.path.exists(path):
+        raise SweepError(f"build '{name}': there is no file {path}. {_FORMS}")
+    if not path.is_file() or not os.access(path, os.X_OK):
+        raise SweepError(f"build '{name}': {path} is neither a wheel nor a Python interpreter. {_FORMS}")
+    return Source(name, "interpreter", str(path), interpreter_identity(name, str(path), search_paths()))
+
+
+def search_paths() -> dict[str, str]:
+    """The user's search paths, made absolute, since a probe may run in another folder."""
+    return {
+        key: os.pathsep.join(os.path.abspath(entry) for entry in os.environ[key].split(os.pathsep) if entry)
+        for key in _SEARCH_PATHS
+        if os.environ.get(key)
+    }
+
+
+def interpreter_identity(name: str, python: str, env: dict[str, str]) -> str:
+    """A hash of the code of the MXNet that `python` would import: its Python files and its libraries."""
+    package, *library = _locate(name, python, env)
+    files = {str(file.relative_to(package)): file for file in package.rglob("*") if _is_code(file)}
+    files |= {f"../{file.name}": file for file in library if not file.is_relative_to(package)}
+    # Reading a library takes a second or more, so the hash is kept for as long as no file is touched.
+    stamps = {key: (str(file), _stamp(file)) for key, file in files.items()}
+    memo = cache_folder() / "interpreters" / f"{digest(stamps)}.json"
+    identity = recall(memo)
+    if not isinstance(identity, str):
+        identity = "sha256:" + digest({key: _content(files[key], stamp) for key, (_, stamp) in stamps.items()})
+        remember(memo, identity)
+    return identity
+
+
+def _is_code(file: Path) -> bool:
+    return (file.suffix == ".py" or ".so" in file.suffixes) and file.is_file()
+
+
+def _locate(name: str, python: str, env: dict[str, str]) -> list[Path]:
+    inherited = {key: value for key, value in os.environ.items() if key not in (*_SEARCH_PATHS, "PYTHONHOME")}
+    try:
+        done = subprocess.run(
+            [python, "-c", _LOCATE],
+            env=inherited | env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=120,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it did not answer"
+        raise SweepError(f"build '{name}': cannot run {python}: {reason}. {_FORMS}") from None
+    answer = re.search(r"^sweep-found (\[.*\])$", done.stdout, re.MULTILINE)
+    if not answer:
+        said = "".join(f" It said: {line}" for line in done.stderr.strip().splitlines()[-1:] if len(line) < 300)
+        raise SweepError(f"build '{name}': {python} is not a working Python 3 interpreter. {_FORMS}{said}")
+    found = [Path(os.path.normpath(entry)) for entry in json.loads(answer[1])]
+    if not found:
+        raise SweepError(
+            f"build '{name}': {python} has no MXNet. Install MXNet there, put it on PYTHONPATH, "
+            "or name a requirement such as mxnet==1.9.1."
+        )
+    return found
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    # The change time, unlike the modification time, cannot be set back by a copy or a reproducible build.
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@functools.lru_cache(maxsize=64)
+def _content(file: Path, stamp: tuple[int, ...]) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
