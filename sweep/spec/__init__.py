@@ -1,0 +1,1 @@
+"""YAML to a validated spec, and its lazy expansion into points and cases."""

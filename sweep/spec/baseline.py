@@ -1,0 +1,26 @@
+"""The names that MXNet 1.9.1 knows, as shipped data.
+
+With them `plan` finds a misspelling without a build, a name that only an older release lacks is known to be no
+mistake, and `coverage` can tell which operators of a release are new. A test holds them to the real registry.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Baseline(NamedTuple):
+    # The operators that coverage is counted against, each with the types of its parameters.
+    differentiable: dict[str, dict[str, str]]
+    # The rest of the registry, likewise, without aliases and backward operators.
+    other: dict[str, dict[str, str]]
+    # Gluon's own blocks, each with its parameters.
+    blocks: dict[str, list[str]]
+
+
+@cache
+def baseline() -> Baseline:
+    return Baseline(**json.loads(Path(__file__).with_name("baseline.json").read_text("utf-8")))

@@ -1,0 +1,168 @@
+"""The operators that specs may name: those with records and, only when needed, those of the run's builds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from sweep.builds.model import Signature
+from sweep.errors import SweepError, nearest
+from sweep.operators import records
+from sweep.operators.record import Record
+from sweep.spec.baseline import baseline
+from sweep.spec.model import Block
+from sweep.spec.parameters import Parameter, parse
+from sweep.spec.values import Mistake
+
+Registry = dict[str, dict[str, Any]]
+
+
+def spelled(name: str, registry: Registry) -> str:
+    """The one name that results use for an operator of this registry, whichever alias is given."""
+    own = registry[name]["name"]
+    aliases = [name, own, *(alias for alias, entry in registry.items() if entry["name"] == own)]
+    recorded = next((records()[alias].name for alias in aliases if alias in records()), None)
+    return recorded or next((alias for alias in aliases if alias in baseline().differentiable), str(own))
+
+
+@dataclass(frozen=True)
+class Operator:
+    """What a spec needs to know of an operator. It travels with the spec, so that expansion needs no build."""
+
+    name: str
+    # All that it can take.
+    inputs: tuple[str, ...]
+    variadic: bool
+    parameters: dict[str, Parameter]
+    # Only without a record: the build's answers, by the values of the parameters that can switch inputs on and off.
+    signatures: dict[str, Signature] = field(default_factory=dict)
+
+    @property
+    def record(self) -> Record | None:
+        return None if self.signatures else records().get(self.name)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "inputs": list(self.inputs),
+            "variadic": self.variadic,
+            "parameters": {
+                name: [found.kind, found.nullable, found.required, list(found.choices)]
+                for name, found in self.parameters.items()
+            },
+            "signatures": {
+                key: {part: list(names) for part, names in asdict(found).items()}
+                for key, found in self.signatures.items()
+            },
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Operator:
+        parameters = {
+            name: Parameter(kind, nullable, required, tuple(choices))
+            for name, (kind, nullable, required, choices) in data["parameters"].items()
+        }
+        signatures = {
+            key: Signature(tuple(found["inputs"]), tuple(found["auxiliary"]))
+            for key, found in data["signatures"].items()
+        }
+        return cls(data["name"], tuple(data["inputs"]), data["variadic"], parameters, signatures)
+
+
+class Catalog:
+    """`registries` gives `BuildInfo.operators` of each build, and is called only if a record does not settle a name.
+
+    With `eager`, as for a run, the builds may also add parameters and choices to the operators that have records.
+    `block_refusal` gives MXNet's words if no build can make a block.
+    """
+
+    def __init__(
+        self,
+        registries: Callable[[], Sequence[Registry]],
+        signature: Callable[[str, dict[str, Any]], Signature],
+        eager: bool = False,
+        block_refusal: Callable[[Block], str | None] = lambda block: None,
+    ) -> None:
+        self._block_refusal = block_refusal
+        self._ask = registries
+        self.signature = signature
+        self.eager = eager
+
+    @cached_property
+    def _registries(self) -> Sequence[Registry]:
+        return self._ask()
+
+    def operator(self, name: str, thorough: bool = False) -> Operator:
+        """`thorough` asks the builds about a recorded operator too, which is worth it only if a spec seems wrong."""
+        if name not in records():
+            name = self._spelled(name)
+        record = records().get(name)
+        spellings = (record.name, *record.aliases) if record else (name,)
+        entries = []
+        if record is None or thorough:
+            entries = [registry[found] for registry in self._registries for found in spellings if found in registry]
+        if record is None:
+            counted = {entry["variadic"] for entry in entries} - {""}
+            parameters = _merge([entry["params"] for entry in entries])
+            parameters |= {count: Parameter("integer", nullable=False) for count in counted}
+            inputs = tuple(dict.fromkeys(found for entry in entries for found in entry["inputs"]))
+            return Operator(name, inputs, bool(counted), parameters)
+        usual = [
+            table[found]
+            for table in (baseline().differentiable, baseline().other)
+            for found in spellings
+            if found in table
+        ]
+        typed = _merge([*usual, *(entry["params"] for entry in entries)])
+        parameters = {
+            key: replace(typed.get(key, Parameter()), required=key in record.required)
+            for key in sorted({*record.parameters, *typed})
+        }
+        return Operator(record.name, record.all_inputs, record.variadic, parameters)
+
+    def check_block(self, block: Block) -> None:
+        """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""
+        blocks = baseline().blocks
+        strange = [name for name in block.params if name not in blocks.get(block.path, ())]
+        if block.path in blocks and not strange:
+            return
+        refusal = self._block_refusal(block)
+        if refusal is None:
+            return
+        if block.path in blocks:
+            remedy = f"Is '{strange[0]}' a parameter of it? {nearest(strange[0], blocks[block.path])}"
+            raise Mistake(("params", strange[0]), f"MXNet cannot make {block.path} ({refusal}). {remedy}")
+        raise Mistake(("block",), f"MXNet cannot make {block.path} ({refusal}). {nearest(block.path, blocks)}")
+
+    def _spelled(self, name: str) -> str:
+        try:
+            registries = self._registries
+        except SweepError as failure:
+            raise SweepError(
+                f"the operator '{name}' has no record. {nearest(name, records())} "
+                f"No build could be asked about it: {failure}"
+            ) from None
+        for registry in registries:
+            if name in registry:
+                return spelled(name, registry)
+        known = {*records(), *(key for registry in registries for key in registry if "_backward" not in key)}
+        # Python's `mx.nd.contrib.box_nms` is the registry's `_contrib_box_nms`.
+        tail = name.rpartition(".")[2]
+        guess = next((found for found in (tail, f"_contrib_{tail}") if found in known), name)
+        raise SweepError(f"unknown operator '{name}'. {nearest(guess, known)}")
+
+
+def _merge(tables: Sequence[dict[str, str]]) -> dict[str, Parameter]:
+    """The first table that has a parameter gives its type, any may add choices, and all must require it."""
+    merged: dict[str, Parameter] = {}
+    for table in tables:
+        for name, text in table.items():
+            first = merged.setdefault(name, parse(text))
+            merged[name] = replace(
+                first,
+                required=all(name in other and parse(other[name]).required for other in tables),
+                choices=tuple(dict.fromkeys((*first.choices, *parse(text).choices))),
+            )
+    return merged

@@ -1,0 +1,160 @@
+"""A first spec for an operator, from what a build's registry says and what its shape inference accepts.
+
+The registry has no shapes, so a few usual ones are offered to the build until it takes one.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.builds.backends import switches
+from sweep.builds.model import Build
+from sweep.builds.supervise import Died, Hung, Probe
+from sweep.errors import SweepError, nearest
+from sweep.spec.catalog import Registry, spelled
+from sweep.spec.expand import Spec
+from sweep.spec.model import Shape
+from sweep.spec.parameters import Parameter, parse, type_of
+
+_SHAPES: tuple[Shape, ...] = ((2, 3), (4, 4), (2, 4, 4), (2, 4, 4, 4), (4, 4, 3), (2, 3, 6), (4,))
+_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    # Whether the build accepted its shapes and parameters.
+    accepted: bool
+
+
+def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iterable[Spec]] = tuple) -> Draft:
+    """`examples` are specs to borrow shapes from, for an operator that takes none of the usual ones."""
+    if op not in registry:
+        raise SweepError(f"{build.name} has no operator '{op}'. {nearest(op, registry)}")
+    entry = registry[op]
+    parameters = {name: parse(text) for name, text in entry["params"].items() if name != entry["variadic"]}
+    with closing(Probe(build, switches("native"))) as probe:
+        trial = _Trial(probe, op, entry)
+        guesses = list(_guesses(parameters))
+        found = next(((params, shapes) for params in guesses for shapes in trial.fitting(params)), None)
+        found = found or next((use for use in _uses(spelled(op, registry), examples()) if trial.accepts(*use)), None)
+        params, shapes = found or (guesses[0], dict.fromkeys(trial.inputs(guesses[0]) or entry["inputs"], _SHAPES[0]))
+        axes = {}
+        for name, parameter in parameters.items():
+            # cuDNN's knobs concern one backend only, and another layout needs other shapes.
+            values = [] if name.startswith(("cudnn", "layout")) else _values(parameter)
+            values = [value for value in values if not found or trial.accepts(params | {name: value}, shapes)]
+            if len(values) > 1:
+                axes[name] = values
+    return Draft(_text(spelled(op, registry), entry, axes, params, shapes, bool(found)), bool(found))
+
+
+def _uses(op: str, specs: Iterable[Spec]) -> Iterator[tuple[dict[str, Any], dict[str, Shape]]]:
+    for spec in specs:
+        subject = spec.point(next(spec.indices())).subject
+        if [node.op for node in subject.nodes] == [op] and "op" in spec.body:
+            yield subject.nodes[0].params, {found.name: found.shape for found in subject.inputs if found.shape}
+
+
+def _values(parameter: Parameter) -> list[Any]:
+    return [False, True] if parameter.kind == "boolean" else list(parameter.choices)
+
+
+def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, Any]]:
+    """Values for the required parameters, the likeliest first, then with the optional shapes too."""
+    required = [name for name, parameter in parameters.items() if parameter.required]
+    shapes = [name for name, parameter in parameters.items() if parameter.kind == "shape" and name not in required]
+    for names in (required, *([*required, name] for name in shapes[:2])):
+        for values in itertools.islice(itertools.product(*(_likely(name, parameters[name]) for name in names)), 12):
+            yield dict(zip(names, values, strict=True))
+
+
+def _likely(name: str, parameter: Parameter) -> list[Any]:
+    if name == "begin":
+        return [0 if parameter.kind == "integer" else [0]]
+    by_kind: dict[str, list[Any]] = {
+        "integer": [1] if "axis" in name else [2, 1],
+        "number": [-0.5 if "min" in name else 0.5],
+        "shape": [[1], [1, 0]] if name in ("axis", "axes") else [[2, 2], [1], [2, 3]],
+        "numbers": [[0.5, 0.5, 0.5]],
+    }
+    return _values(parameter)[:2] or by_kind.get(parameter.kind, [1])
+
+
+class _Trial:
+    def __init__(self, probe: Probe, op: str, entry: dict[str, Any]) -> None:
+        self._probe, self._op = probe, op
+        self._count = {entry["variadic"]: 2} if entry["variadic"] else {}
+
+    def _ask(self, **request: Any) -> Any:
+        """None where MXNet refuses, which some operators do by aborting."""
+        try:
+            return self._probe.ask(request, _SECONDS).get("answer")
+        except (Died, Hung):
+            return None
+
+    def inputs(self, params: dict[str, Any]) -> list[str] | None:
+        answer = self._ask(do="signature", op=self._op, params=self._count | params)
+        return list(answer["inputs"]) if answer else None
+
+    def fitting(self, params: dict[str, Any]) -> Iterator[dict[str, Shape]]:
+        names = self.inputs(params)
+        if names is None:
+            return
+        # Best is to write the first input alone, and let the others follow it.
+        for written in dict.fromkeys((tuple(names if self._count else names[:1]), tuple(names[:2]), tuple(names))):
+            for shape in _SHAPES:
+                if self.accepts(params, shapes := dict.fromkeys(written, shape)):
+                    yield shapes
+
+    def accepts(self, params: dict[str, Any], shapes: dict[str, Shape]) -> bool:
+        names = self.inputs(params)
+        if not names:
+            return False
+        node = {"name": "out", "op": self._op, "params": self._count | params, "inputs": [(name, 0) for name in names]}
+        subject = {"nodes": [node], "outputs": [("out", None)], "arguments": names, "parameters": []}
+        given = {name: shape for name, shape in shapes.items() if name in names}
+        answer = self._ask(do="infer", subject=subject, shapes=given, dtypes={})
+        return bool(answer and answer["shapes"] and all(all(shape) for shape in answer["shapes"].values()))
+
+
+def _text(
+    op: str,
+    entry: dict[str, Any],
+    axes: dict[str, list[Any]],
+    params: dict[str, Any],
+    shapes: dict[str, Shape],
+    accepted: bool,
+) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", op.strip("_")).lower().replace("_", "-")
+    lines = [f"name: {words}", f"op: {op}"]
+    if axes:
+        lines += ["axes:", *(f"  {name}: {_yaml(values)}" for name, values in axes.items())]
+    settings = []
+    for name, text in entry["params"].items():
+        if name in axes:
+            settings.append(f"  {name}: ${{{name}}}")
+        elif name in params:
+            settings.append(f"  {name}: {_yaml(params[name])}  # {type_of(text)}")
+        elif name != entry["variadic"]:
+            settings.append(f"  # {name}: {text}")
+    lines += ["params:", *settings] if settings else []
+    lines += ["inputs:" if accepted else "inputs:  # MXNet accepted none of the shapes that were tried: mend these"]
+    lines += [f"  {name}: {_yaml(shape)}" for name, shape in shapes.items()]
+    if rest := [name for name in entry["inputs"] if name not in shapes and not entry["variadic"]]:
+        lines.append(f"  # left out: {', '.join(rest)}")
+    lines += ["modes: [executor, imperative, hybrid]", "phases: [train, inference]"]
+    return "\n".join(lines) + "\n"
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    is_word = isinstance(value, str) and value.isidentifier() and value.lower() not in ("null", "true", "false")
+    return str(value) if is_word else json.dumps(value)

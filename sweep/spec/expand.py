@@ -1,0 +1,217 @@
+"""A loaded spec, and its lazy expansion into points and cases."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any
+
+from sweep import words
+from sweep.errors import SweepError
+from sweep.spec import identity, names
+from sweep.spec.catalog import Operator
+from sweep.spec.covering import cover
+from sweep.spec.expression import Expression, ExpressionError
+from sweep.spec.model import Case, Point, Tolerance
+from sweep.spec.space import Choice, Product, Space
+from sweep.spec.subject import Layout, Sources, read_count, resolve
+from sweep.spec.template import Template
+from sweep.spec.values import Mistake, Place, as_list, meaning, portable, spelling
+
+Requests = dict[str, tuple[str, ...]]
+# The place of a mistake in `--where`, which is in no file.
+WHERE_FLAG = ("--where",)
+_DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Needs no file and no build, so a worker or a resumed run expands it just as the launcher did."""
+
+    name: str
+    axes: dict[str, list[Any]]
+    # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req` and `calls`.
+    body: dict[str, Any]
+    modes: tuple[str, ...] = ("executor",)
+    phases: tuple[str, ...] = ("train",)
+    dtypes: tuple[str, ...] = ("float32",)
+    backends: tuple[str, ...] = words.BACKENDS
+    where: str | None = None
+    # From `--where`.
+    selection: str | None = None
+    strength: int | None = None
+    check: str = "values"
+    against: str | None = None
+    tolerance: Tolerance | None = None
+    # By the name that the spec uses.
+    operators: dict[str, Operator] = field(default_factory=dict)
+    # The text of the file behind each `file.py:function`.
+    block_files: dict[str, str] = field(default_factory=dict)
+    # The axes that decide which inputs take which requests. Only they change a point's number of cases.
+    layout_axes: tuple[str, ...] = ()
+
+    def indices(self) -> Iterator[int]:
+        """The points to run, rising."""
+        return self.space.indices() if self._covering is None else iter(self._covering)
+
+    def point(self, index: int) -> Point:
+        choice = self._product.choice(index)
+        values = self._product.values(choice)
+        try:
+            body = self.template.fill(values)
+            layout = resolve(body, self._sources)
+            requests, calls = read_requests(body, layout), read_count(body, "calls")
+        except Mistake as mistake:
+            raise SweepError(f"the spec '{self.name}', at {self.describe(choice)}: {mistake}") from None
+        key = identity.point_key(self.name, values, layout.subject)
+        settings, suffixes = self._settings(requests)
+        ids = identity.case_ids(key, calls, self.check, suffixes)
+        cases = tuple(Case(found, *setting) for found, setting in zip(ids, settings, strict=True))
+        axes = {axis: self._spellings[axis][position] for axis, position in choice.items()}
+        return Point(
+            self.name,
+            index,
+            axes,
+            layout.subject,
+            key,
+            requests,
+            cases,
+            calls,
+            self.check,
+            self.against,
+            self.tolerance,
+        )
+
+    def cases_at(self, index: int) -> int:
+        product = self._product
+        layout = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
+        if layout not in self._cases_by_layout:
+            body = self.template.fill(product.values(product.choice(index)))
+            self._cases_by_layout[layout] = self.cases_of(read_requests(body, resolve(body, self._sources)))
+        return self._cases_by_layout[layout]
+
+    def cases_of(self, requests: Requests) -> int:
+        combinations = math.prod(map(len, requests.values()))
+        per_setting = sum(1 if phase == "inference" else combinations for phase in self.phases)
+        return len(self.modes) * len(self.dtypes) * per_setting
+
+    def count(self) -> tuple[int, int]:
+        """The numbers of points and cases to run."""
+        if self._covering is None:
+            return self.full_count()
+        return len(self._covering), sum(map(self.cases_at, self._covering))
+
+    def full_count(self) -> tuple[int, int]:
+        """What `count` would give without a strength."""
+        space = self.space
+        cases = sum(
+            space.count(choice) * self.cases_at(space.index(space.complete(choice)))
+            for choice in space.combinations(self.layout_axes)
+        )
+        return space.count(), cases
+
+    def describe(self, choice: Choice) -> str:
+        return ", ".join(f"{axis} = {self._spellings[axis][choice[axis]]:.60}" for axis in self.axes if axis in choice)
+
+    def with_layout_axes(self, axes: tuple[str, ...]) -> Spec:
+        spec = replace(self, layout_axes=axes)
+        # These cost time and do not depend on the change.
+        vars(spec).update(space=self.space, template=self.template)
+        return spec
+
+    def to_json(self) -> dict[str, Any]:
+        """The order of keys in `axes` and `body` has meaning, so it must be stored unsorted."""
+        data = self.__getstate__()
+        data["tolerance"] = asdict(self.tolerance) if self.tolerance else None
+        data["operators"] = {name: operator.to_json() for name, operator in self.operators.items()}
+        return dict(portable(data))
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Spec:
+        known = {found.name: data[found.name] for found in fields(cls) if found.name in data}
+        known |= {key: tuple(data[key]) for key in ("modes", "phases", "dtypes", "backends", "layout_axes")}
+        known["axes"] = meaning(data["axes"])
+        known["tolerance"] = Tolerance(**data["tolerance"]) if data["tolerance"] else None
+        known["operators"] = {name: Operator.from_json(found) for name, found in data["operators"].items()}
+        return cls(**known)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the caches, which can be large."""
+        return {found.name: getattr(self, found.name) for found in fields(self)}
+
+    @cached_property
+    def template(self) -> Template:
+        return Template(self.body, (), self.axes)
+
+    @cached_property
+    def space(self) -> Space:
+        conditions: list[tuple[Place, Expression]] = []
+        for place, text in ((("where",), self.where), (WHERE_FLAG, self.selection)):
+            try:
+                conditions += [] if text is None else [(place, Expression(text, self.axes))]
+            except ExpressionError as failure:
+                raise Mistake(place, str(failure)) from None
+        return Space(self.axes, conditions)
+
+    @cached_property
+    def _product(self) -> Product:
+        return Product(self.axes)
+
+    @cached_property
+    def _covering(self) -> list[int] | None:
+        return None if self.strength is None else cover(self.space, self.strength)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        return {axis: [spelling(value) for value in values] for axis, values in self.axes.items()}
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(lambda name, _: self.operators[name], self.block_files.__getitem__)
+
+    @cached_property
+    def _cases_by_layout(self) -> dict[tuple[int, ...], int]:
+        return {}
+
+    @cached_property
+    def _settings_by_requests(self) -> dict[Any, tuple[list[tuple[str, str, str, dict[str, str]]], list[bytes]]]:
+        return {}
+
+    def _settings(self, requests: Requests) -> tuple[list[tuple[str, str, str, dict[str, str]]], list[bytes]]:
+        """Each case's mode, phase, dtype and requests, and their part of its id. Most points have the same."""
+        key = tuple(requests.items())
+        if key not in self._settings_by_requests:
+            combinations = [dict(zip(requests, found, strict=True)) for found in itertools.product(*requests.values())]
+            settings = [
+                (mode, phase, dtype, grad_req)
+                for dtype, phase, mode in itertools.product(self.dtypes, self.phases, self.modes)
+                for grad_req in ([{}] if phase == "inference" else combinations)
+            ]
+            self._settings_by_requests[key] = settings, [identity.case_suffix(*setting) for setting in settings]
+        return self._settings_by_requests[key]
+
+
+def written_requests(body: dict[str, Any]) -> Requests:
+    """A spec's `grad_req`, by input name and `default`."""
+    written = body.get("grad_req", {})
+    if not isinstance(written, dict):
+        return {_DEFAULT: _requests(written, ("grad_req",))}
+    return {name: _requests(listed, ("grad_req", name)) for name, listed in written.items()}
+
+
+def read_requests(body: dict[str, Any], layout: Layout) -> Requests:
+    written = written_requests(body)
+    default = written.get(_DEFAULT, words.REQUESTS)
+    return {name: written.get(name, default) for name in layout.differentiable}
+
+
+def _requests(listed: Any, place: Place) -> tuple[str, ...]:
+    if listed == []:
+        raise Mistake(place, "the list of requests is empty. Choose from: null, write, add.")
+    try:
+        return tuple(dict.fromkeys(map(names.request, as_list(listed))))
+    except SweepError as failure:
+        raise Mistake(place, str(failure)) from None

@@ -1,0 +1,255 @@
+"""The expression language of `${...}`, `where`, `--where` and the known-defects file."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import operator
+import re
+import threading
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import simpleeval
+
+from sweep.errors import SweepError, nearest
+from sweep.spec import limits
+
+_FUNCTIONS = {"min": min, "max": max, "len": len}
+_CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
+_INFIX = ("and", "or", "if", "else", "in", "is")
+_TOKEN = (
+    r"""(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`(?P<quoted>[^`]+)`|(?P<odd>(?:ODD)(?![\w.]))"""
+    r"""|(?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<word>\w+)|(?P<space>\s+)|."""
+)
+_SYNTAX = (
+    *(ast.Constant, ast.Name, ast.List, ast.Tuple, ast.Dict, ast.Subscript, ast.Slice, ast.Load),
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
+    *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.IfExp, ast.Call),
+)
+_LANGUAGE = "An expression has arithmetic, comparisons, lists, indexing, `a if c else b`, min, max and len."
+
+
+class ExpressionError(SweepError):
+    """The text does not say where the expression stands; the caller adds that."""
+
+
+class Expression:
+    """Parsed once and evaluated often.
+
+    `names` are those that it may use, and None allows any. A name that is no identifier (`kernel-size`, `in`) is
+    recognised as it stands if it is among `names`, and between backticks always.
+    """
+
+    def __init__(self, text: str, names: Collection[str] | None = None) -> None:
+        self.text = text.strip()
+        self._adopt(_parse(self.text, names))
+
+    def _adopt(self, tree: ast.expr) -> None:
+        self._tree = tree
+        called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        self.names = frozenset(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and id(n) not in called)
+
+    @property
+    def builds_mapping(self) -> bool:
+        return any(isinstance(node, ast.Dict) for node in ast.walk(self._tree))
+
+    def conjuncts(self) -> list[Expression]:
+        """The parts that `and` joins, in order. Each uses fewer names than the whole, so it has fewer cases to try."""
+        if not (isinstance(self._tree, ast.BoolOp) and isinstance(self._tree.op, ast.And)):
+            return [self]
+        parts = []
+        for tree in self._tree.values:
+            part = object.__new__(Expression)
+            part.text = self.text
+            part._adopt(tree)
+            parts += part.conjuncts()
+        return parts
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        """Sequences are lists, in `values` and in the result, even where the text has a tuple."""
+        try:
+            return _evaluator.run(self._tree, values)
+        except simpleeval.NameNotDefined as failure:
+            problem = f"'{failure.name}' has no value"
+        except LookupError as failure:
+            problem = f"there is no key {failure}" if isinstance(failure, KeyError) else str(failure)
+        except OverflowError:
+            problem = "a number is past the limit of what a float holds"
+        except (ArithmeticError, TypeError, ValueError, simpleeval.InvalidExpression) as failure:
+            problem = str(failure)
+        at = ", ".join(f"{name} = {values[name]!r:.40}" for name in sorted(self.names) if name in values)
+        raise ExpressionError(f"{_quote(self.text)} fails{' where ' + at if at else ''}: {problem}.")
+
+
+def _quote(text: str) -> str:
+    return f"the expression `{text if len(text) <= 120 else text[:117] + '...'}`"
+
+
+def _parse(text: str, names: Collection[str] | None) -> ast.expr:
+    if len(text) > limits.EXPRESSION_CHARACTERS:
+        raise ExpressionError(f"{_quote(text)} is past the limit of {limits.EXPRESSION_CHARACTERS:,} characters.")
+    source, spelled = _disguise(text, names or ())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree: ast.expr = _Reader(spelled, names).read(ast.parse(source.strip(), mode="eval").body, 0)
+            return tree
+    except SyntaxError as failure:
+        hint = " To compare, write ==." if re.search(r"(?<![=!<>])=(?!=)", source) else f" {_LANGUAGE}"
+        raise ExpressionError(f"{_quote(text)} cannot be read: {failure.msg.partition('. ')[0]}.{hint}") from None
+    except (RecursionError, MemoryError):
+        raise ExpressionError(f"{_quote(text)} is nested past the limit of {limits.EXPRESSION_DEPTH} levels.") from None
+    except ValueError as failure:
+        raise ExpressionError(f"{_quote(text)} {failure}") from None
+
+
+def _disguise(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
+    """Puts an identifier in place of every name, so that Python's parser takes any. Also returns the way back."""
+    odd = sorted((name for name in names if re.search(r"[^\W\d]", name) and not name.isidentifier()), key=len)
+    pattern = _TOKEN.replace("ODD", "|".join(map(re.escape, reversed(odd))) or "(?!)")
+    spelled: dict[str, str] = {}
+    pieces = []
+    after_operand = False
+    for token in re.finditer(pattern, text):
+        kind, piece = token.lastgroup, token.group()
+        if kind == "space":
+            pieces.append(" ")
+            continue
+        is_name = kind in ("quoted", "odd", "word")
+        if kind == "word" and piece == "not":
+            follows = re.match(rf"\s*(?!(?:{'|'.join(_INFIX)})\b)[\w(`'\"]", text[token.end() :])
+            is_name = piece in names and not after_operand and not follows
+        elif kind == "word" and piece in _INFIX:
+            is_name = piece in names and not after_operand
+        elif kind == "word" and keyword.iskeyword(piece):
+            is_name = piece in names or piece.lower() in _CONSTANTS
+        if is_name:
+            spelled[identifier := f"_{len(spelled)}"] = token.group(kind or 0)
+            piece = f" {identifier} "
+        # The `not` of `a not in b` leaves the parser waiting for an operator still.
+        if piece != "not":
+            after_operand = is_name or kind in ("string", "number") or piece in ")]}"
+        pieces.append(piece)
+    return "".join(pieces), spelled
+
+
+class _Reader:
+    """Refuses all syntax outside the language, even on a branch that is never taken, and restores the names."""
+
+    def __init__(self, spelled: dict[str, str], names: Collection[str] | None) -> None:
+        self._spelled, self._names = spelled, names
+
+    def read(self, node: Any, depth: int) -> Any:
+        if depth > limits.EXPRESSION_DEPTH:
+            raise RecursionError
+        if isinstance(node, ast.Name):
+            return self._name(self._spelled.get(node.id, node.id))
+        if isinstance(node, ast.Attribute):
+            raise ValueError(f"reads an attribute, which is not allowed. {_LANGUAGE}")
+        if not isinstance(node, _SYNTAX) or not self._is_plain(node):
+            raise ValueError(f"uses syntax that is not allowed. {_LANGUAGE}")
+        if isinstance(node, ast.Call):
+            return self._call(node, depth)
+        if isinstance(node, ast.Tuple):
+            node = ast.List(node.elts, ast.Load())
+        for field, child in ast.iter_fields(node):
+            if isinstance(child, list):
+                setattr(node, field, [self._item(node, item, depth) for item in child])
+            elif isinstance(child, ast.AST):
+                setattr(node, field, self.read(child, depth + 1))
+        return node
+
+    def _item(self, parent: ast.AST, item: Any, depth: int) -> Any:
+        if isinstance(parent, ast.List) and isinstance(item, ast.Starred):
+            return ast.Starred(self.read(item.value, depth + 1), ast.Load())
+        return self.read(item, depth + 1)
+
+    @staticmethod
+    def _is_plain(node: ast.AST) -> bool:
+        return not isinstance(node, ast.Constant) or isinstance(node.value, int | float | str)
+
+    def _name(self, name: str) -> ast.expr:
+        if name.lower() in _CONSTANTS and name not in (self._names or ()):
+            return ast.Constant(_CONSTANTS[name.lower()])
+        if self._names is not None and name not in self._names:
+            raise ValueError(f"uses the unknown name '{name}'. {nearest(name, self._names)} Text goes in quotes.")
+        return ast.Name(name, ast.Load())
+
+    def _call(self, node: ast.Call, depth: int) -> ast.Call:
+        if not isinstance(node.func, ast.Name):
+            self.read(node.func, depth + 1)
+        function = self._spelled.get(getattr(node.func, "id", ""), "")
+        if function not in _FUNCTIONS or node.keywords:
+            what = f"'{function}'" if function and not node.keywords else "something"
+            raise ValueError(f"calls {what} that is not allowed. {_LANGUAGE}")
+        return ast.Call(ast.Name(function, ast.Load()), [self.read(item, depth + 1) for item in node.args], [])
+
+
+class _Evaluator(threading.local):
+    """simpleeval, with operators that count what they build. The language has no loops, so that bounds its cost."""
+
+    def __init__(self) -> None:
+        self._left = 0
+        guarded: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+            ast.Add: self._add,
+            ast.Mult: self._multiply,
+            ast.Pow: self._power,
+            ast.Mod: self._remainder,
+        }
+        self._inner = simpleeval.EvalWithCompoundTypes(simpleeval.DEFAULT_OPERATORS | guarded, dict(_FUNCTIONS))
+
+    def run(self, tree: ast.expr, values: Mapping[str, Any]) -> Any:
+        self._left = limits.EXPRESSION_ELEMENTS
+        self._inner.names = values
+        result = self._inner.eval("", previously_parsed=tree)
+        self._left = limits.EXPRESSION_ELEMENTS
+        self._spend(result, 1)
+        return result
+
+    def _spend(self, value: Any, times: int) -> None:
+        if not isinstance(value, list | dict | str) or times <= 0:
+            return
+        self._left -= len(value) * times
+        if self._left < 0:
+            raise ValueError(f"it builds more than the limit of {limits.EXPRESSION_ELEMENTS:,} elements")
+        if not isinstance(value, str):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._spend(item, times)
+
+    def _add(self, left: Any, right: Any) -> Any:
+        self._spend(left, 1)
+        self._spend(right, 1)
+        return left + right
+
+    def _multiply(self, left: Any, right: Any) -> Any:
+        if isinstance(left, int) and isinstance(right, int):
+            self._check_bits(left.bit_length() + right.bit_length())
+        elif isinstance(right, int):
+            self._spend(left, right)
+        elif isinstance(left, int):
+            self._spend(right, left)
+        return left * right
+
+    def _power(self, base: Any, exponent: Any) -> Any:
+        if isinstance(base, int) and isinstance(exponent, int):
+            self._check_bits((base.bit_length() - 1) * exponent)
+        result = base**exponent
+        if isinstance(result, complex):
+            raise ValueError("a negative number has no fractional power")
+        return result
+
+    @staticmethod
+    def _remainder(left: Any, right: Any) -> Any:
+        # On a string, % would format, at any width.
+        if isinstance(left, str):
+            raise TypeError("% takes numbers")
+        return operator.mod(left, right)
+
+    @staticmethod
+    def _check_bits(bits: int) -> None:
+        if bits > limits.NUMBER_BITS:
+            raise ValueError(f"a number is past the limit of {limits.NUMBER_BITS:,} bits")
+
+
+_evaluator = _Evaluator()

@@ -1,0 +1,146 @@
+"""The keys of a spec document, and the Spec that they describe before its subject has been looked at."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sweep import words
+from sweep.errors import SweepError
+from sweep.spec import limits, names
+from sweep.spec.expand import Spec
+from sweep.spec.identity import value_key
+from sweep.spec.model import Tolerance
+from sweep.spec.space import Product
+from sweep.spec.values import Mistake, as_list, meaning, shown, spelling
+from sweep.yamlfile import Document
+
+_SUBJECTS = ("op", "graph", "block")
+_ONLY_WITH = {"params": ("op", "block"), "outputs": ("graph",), "applications": ("block",)}
+_BODY = (*_SUBJECTS, "params", "inputs", "outputs", "applications", "grad_req", "calls")
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class _NodeForm(_Form):
+    name: str = Field(min_length=1)
+    op: str
+    inputs: Any = None
+    params: Any = None
+
+
+class _ToleranceForm(_Form):
+    rtol: float = Field(0, ge=0, allow_inf_nan=False)
+    atol: float = Field(0, ge=0, allow_inf_nan=False)
+    reason: str = Field(min_length=1)
+
+
+class _SpecForm(_Form):
+    """A value that may be an expression is `Any` here, and is checked once it is filled in."""
+
+    name: str | None = Field(None, min_length=1)
+    op: str | None = None
+    graph: list[_NodeForm] | None = Field(None, min_length=1)
+    block: str | None = None
+    axes: dict[str, Any] | None = None
+    where: Any = None
+    params: Any = None
+    inputs: Any = None
+    outputs: Any = None
+    applications: Any = None
+    grad_req: Any = None
+    modes: Any = None
+    phases: Any = None
+    dtypes: Any = None
+    backends: Any = None
+    calls: Any = None
+    against: str | None = None
+    check: str | None = None
+    tolerance: _ToleranceForm | None = None
+
+
+def read_form(document: Document) -> Spec:
+    form = document.validate(_SpecForm)
+    # A key with nothing after it is as good as absent, except that a bare null is a request.
+    body = {
+        key: value for key, value in document.data.items() if key in _BODY and (value is not None or key == "grad_req")
+    }
+    subjects = [key for key in body if key in _SUBJECTS]
+    if len(subjects) != 1:
+        has = " and ".join(f"'{key}'" for key in subjects) or "none"
+        raise Mistake(subjects[1:2], f"a spec has exactly one of 'op', 'graph' and 'block', and this has {has}.")
+    for key, owners in _ONLY_WITH.items():
+        if key in body and subjects[0] not in owners:
+            raise Mistake(
+                (key,), f"'{key}' goes with {' or '.join(owners)}, not with {subjects[0]}. Move or remove it."
+            )
+    if form.graph:
+        body["graph"] = [node.model_dump(exclude_none=True) for node in form.graph]
+    return Spec(
+        # The name is part of every case id, and macOS spells accents in file names another way.
+        name=unicodedata.normalize("NFC", form.name or document.path.stem),
+        axes=_axes(form.axes or {}),
+        body=body,
+        modes=_words("modes", form.modes, names.mode) or (words.MODES[1:] if form.block else words.MODES[:1]),
+        phases=_words("phases", form.phases, names.phase) or ("train",),
+        dtypes=_words("dtypes", form.dtypes, names.dtype) or ("float32",),
+        backends=_words("backends", form.backends, names.backend) or words.BACKENDS,
+        where=_where(form.where),
+        check=_choice("check", form.check, ("values", "recovery")) or "values",
+        against=_choice("against", form.against, ("unrolled",)),
+        tolerance=Tolerance(**form.tolerance.model_dump()) if form.tolerance else None,
+    )
+
+
+def bare(condition: str) -> str:
+    """A condition needs no `${}`, but one who writes it means the same."""
+    wrapped = re.fullmatch(r"\s*\$\{(.*)\}\s*", condition, re.DOTALL)
+    return wrapped[1] if wrapped and "${" not in wrapped[1] else condition
+
+
+def _where(written: Any) -> str | None:
+    if isinstance(written, list | dict):
+        raise Mistake(("where",), f"'where' is one expression, not {shown(written)}. Join conditions with `and`.")
+    return None if written is None else bare(spelling(written))
+
+
+def _axes(written: dict[str, Any]) -> dict[str, list[Any]]:
+    axes = {}
+    for name, listed in written.items():
+        if listed is None or listed == []:
+            raise Mistake(("axes", name), f"the axis '{name}' is empty. Give it values, or remove it.")
+        if "${" in spelling(listed):
+            raise Mistake(("axes", name), f"the axis '{name}' has an expression. List its values instead.")
+        # A value that is listed twice would give its cases twice.
+        distinct: dict[str, Any] = {}
+        for value in meaning(as_list(listed)):
+            distinct.setdefault(value_key(value), value)
+        axes[name] = list(distinct.values())
+    # A point's index is stored as a 64-bit integer.
+    if len(axes) > limits.AXES or Product(axes).span(axes) >= 2**63:
+        raise Mistake(("axes",), f"past the limit of {limits.AXES} axes or 2**63 points. Split the spec.")
+    return axes
+
+
+def _words(key: str, written: Any, canonical: Callable[[object], str]) -> tuple[str, ...]:
+    if written is None:
+        return ()
+    if written == []:
+        raise Mistake((key,), f"'{key}' is empty. List some, or remove it to take the default.")
+    found = []
+    for n, word in enumerate(as_list(written)):
+        try:
+            found.append(canonical(word))
+        except SweepError as failure:
+            raise Mistake((key, n), str(failure)) from None
+    return tuple(dict.fromkeys(found))
+
+
+def _choice(key: str, written: str | None, valid: tuple[str, ...]) -> str | None:
+    return next(iter(_words(key, written, lambda word: names.choose(f"'{key}' value", word, valid))), None)

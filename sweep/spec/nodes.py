@@ -1,0 +1,110 @@
+"""One use of an operator: its parameters, checked, and the inputs that it takes with them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.builds.model import Signature
+from sweep.errors import SweepError, nearest
+from sweep.operators.record import Invalid, Params
+from sweep.spec.catalog import Operator
+from sweep.spec.values import Mistake, Place, frozen, shown
+
+Ask = Callable[[str, dict[str, Any]], Signature]
+
+
+class UnknownToRecord(Mistake):
+    """A parameter or a value that one of the run's builds might know all the same."""
+
+
+@dataclass(frozen=True)
+class Slots:
+    # In the operator's order. A variadic operator's may repeat.
+    names: tuple[str, ...]
+    no_gradient: tuple[str, ...]
+    # Whether a spec gives the inputs by position, under names of its own.
+    positional: bool
+    # The parameters on which all this depends.
+    deciding: frozenset[str]
+
+
+def read_param(operator: Operator, name: str, value: Any, place: Place) -> Any:
+    if name not in operator.parameters:
+        remedy = nearest(name, operator.parameters) if operator.parameters else "It takes none."
+        remedy = "That is an input: move it to `inputs`." if name in operator.inputs else remedy
+        raise UnknownToRecord((*place, name), f"{operator.name} has no parameter '{name}'. {remedy}")
+    try:
+        return frozen(operator.parameters[name].fit(value))
+    except ValueError as failure:
+        raise UnknownToRecord((*place, name), f"the parameter '{name}' of {operator.name} {failure}") from None
+
+
+def read_params(operator: Operator, written: Any, place: Place) -> dict[str, Any]:
+    params = {}
+    for name, value in as_mapping(written, place).items():
+        fitted = read_param(operator, name, value, place)
+        # A null where MXNet takes none leaves the parameter out, so that an axis can say "the default".
+        if fitted is not None or operator.parameters[name].nullable:
+            params[name] = fitted
+    for name, parameter in operator.parameters.items():
+        if parameter.required and name not in params:
+            raise Mistake(place, f"{operator.name} needs the parameter '{name}'. Add it to `params`.")
+    return params
+
+
+def as_mapping(written: Any, place: Place) -> dict[str, Any]:
+    if written is not None and not isinstance(written, dict):
+        raise Mistake(place, f"'{place[-1]}' must be a mapping (`name: value`), not {shown(written)}.")
+    return written or {}
+
+
+def slots_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> Slots:
+    """`count` is how many inputs the spec gives. `ask` is None once the spec is loaded and has all its answers."""
+    record = operator.record
+    if record is None:
+        return _from_build(operator, params, count, ask, place)
+    watched = _Watched(vars(record.bind(params)))
+    try:
+        names = record.slots(watched, count)
+    except Invalid:
+        # The point is no valid use, which the runner will report as it meets the same refusal.
+        names = record.all_inputs
+    return Slots(names, record.no_gradient, record.variadic, frozenset(watched.read_so_far))
+
+
+class _Watched(Params):
+    """Notes which parameters a record looks at, so that cases can be counted without trying the others' values."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(_values=values, read_so_far=set())
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._values:
+            raise AttributeError(name)
+        self.read_so_far.add(name)
+        return self._values[name]
+
+
+def _from_build(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> Slots:
+    # Inputs come and go with flags, choices and counts, never with a shape or a rate.
+    deciding = frozenset(
+        name
+        for name, parameter in operator.parameters.items()
+        if parameter.kind in ("boolean", "choice", "any") or (parameter.kind == "integer" and name.startswith("num_"))
+    )
+    asked = {"num_args": count} | params if operator.variadic and "num_args" in operator.parameters else params
+    key = json.dumps({name: asked[name] for name in sorted(deciding) if name in asked})
+    if key not in operator.signatures:
+        if ask is None:
+            raise Mistake(place, f"{operator.name} had a record when this run began. Use that version of sweep.")
+        try:
+            operator.signatures[key] = ask(operator.name, asked)
+        except SweepError as failure:
+            raise Mistake(place, f"MXNet refuses {operator.name} with {shown(params)}: {failure}") from None
+    found = operator.signatures[key]
+    # Some operators take a list of inputs without saying so, and number them.
+    numbered = len(found.inputs) > 1 and not set(found.inputs) & set(operator.inputs) and len(operator.inputs) == 1
+    return Slots(found.inputs, found.auxiliary, operator.variadic or numbered, deciding)

@@ -1,0 +1,158 @@
+"""The cartesian product of a spec's axes, narrowed by conditions, and questions about it that need no walk over it.
+
+Each part of a condition is evaluated over just the axes that it uses. Parts that share an axis are merged into one
+table of allowed combinations. The tables and the axes outside them are independent, so their counts multiply.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.spec import limits
+from sweep.spec.expression import Expression, ExpressionError
+from sweep.spec.values import Mistake, Place
+
+# For some or all of the axes, the position of a value.
+Choice = dict[str, int]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class _Table:
+    # In the spec's order; one dimension of `allowed` each.
+    axes: tuple[str, ...]
+    allowed: Mask
+
+    def given(self, choice: Choice) -> Mask:
+        return np.asarray(self.allowed[tuple(choice.get(axis, slice(None)) for axis in self.axes)])
+
+    def spread(self, axes: Sequence[str]) -> Mask:
+        """The table seen from `axes`, in the spec's order, with a dimension of 1 for each that it lacks."""
+        others = tuple(n for n, axis in enumerate(self.axes) if axis not in axes)
+        sizes = dict(zip(self.axes, self.allowed.shape, strict=True))
+        return np.asarray(self.allowed.any(axis=others)).reshape([sizes.get(axis, 1) for axis in axes])
+
+
+class Product:
+    """Numbers the points. The last axis changes fastest."""
+
+    def __init__(self, axes: Mapping[str, Sequence[Any]]) -> None:
+        self.axes = axes
+        self.sizes = {axis: len(values) for axis, values in axes.items()}
+        sizes = list(self.sizes.values())
+        self.strides = {axis: math.prod(sizes[n + 1 :]) for n, axis in enumerate(axes)}
+
+    def choice(self, index: int) -> Choice:
+        return {axis: index // stride % self.sizes[axis] for axis, stride in self.strides.items()}
+
+    def index(self, choice: Choice) -> int:
+        return sum(position * self.strides[axis] for axis, position in choice.items())
+
+    def values(self, choice: Choice) -> dict[str, Any]:
+        return {axis: self.axes[axis][position] for axis, position in choice.items()}
+
+    def varying(self, axes: Collection[str]) -> tuple[str, ...]:
+        """Those of `axes` that have several values, in the spec's order."""
+        return tuple(axis for axis, size in self.sizes.items() if size > 1 and axis in axes)
+
+    def span(self, axes: Collection[str]) -> int:
+        return math.prod(self.sizes[axis] for axis in axes)
+
+
+class Space(Product):
+    def __init__(self, axes: Mapping[str, Sequence[Any]], conditions: Sequence[tuple[Place, Expression]] = ()) -> None:
+        super().__init__(axes)
+        self._tables: list[_Table] = []
+        for place, condition in conditions:
+            for part in condition.conjuncts():
+                try:
+                    self._narrow(part)
+                except ExpressionError as failure:
+                    raise Mistake(place, str(failure)) from None
+        self._table_of = {axis: table for table in self._tables for axis in table.axes}
+
+    def _narrow(self, part: Expression) -> None:
+        used = self.varying(part.names)
+        joined = [table for table in self._tables if not table.axes or set(table.axes) & set(used)]
+        tied = self.varying({*used, *(axis for table in joined for axis in table.axes)})
+        for axes, limit in ((used, limits.CONDITION_POINTS), (tied, limits.TIED_POINTS)):
+            if self.span(axes) > limit:
+                raise ExpressionError(
+                    f"the condition ties together {self.span(axes):,} combinations of {', '.join(axes)}, past the "
+                    f"limit of {limit:,}. Write it as parts joined by `and` that each use fewer axes."
+                )
+        allowed = np.ones([self.sizes[axis] for axis in tied], bool)
+        for table in joined:
+            allowed &= table.spread(tied)
+        # Only where the earlier parts hold, since they may guard this one: `b != 0 and a % b == 0`.
+        reached = _Table(tied, allowed).spread(used)
+        values = {name: self.axes[name][0] for name in part.names}
+        holds = bytearray(reached.tobytes())
+        for n, combination in enumerate(itertools.product(*(self.axes[axis] for axis in used))):
+            if holds[n]:
+                values.update(zip(used, combination, strict=True))
+                holds[n] = bool(part.evaluate(values))
+        allowed &= _Table(used, np.frombuffer(holds, bool).reshape(reached.shape)).spread(tied)
+        self._tables = [table for table in self._tables if not any(table is other for other in joined)]
+        self._tables.append(_Table(tied, allowed))
+
+    def count(self, choice: Choice | None = None) -> int:
+        """The number of points that agree with `choice`."""
+        choice = choice or {}
+        free = [axis for axis in self.axes if axis not in choice and axis not in self._table_of]
+        return self.span(free) * math.prod(int(np.count_nonzero(table.given(choice))) for table in self._tables)
+
+    def options(self, choice: Choice, axis: str) -> list[int]:
+        """The positions on one more axis with which an allowed `choice` can still become a point."""
+        table = self._table_of.get(axis)
+        if table is None:
+            return list(range(self.sizes[axis]))
+        rest = _Table(tuple(name for name in table.axes if name not in choice), table.given(choice))
+        return [int(position) for position in np.flatnonzero(rest.spread([axis]))]
+
+    def complete(self, choice: Choice, last: bool = False) -> Choice:
+        """The first or the last point that agrees with an allowed `choice`."""
+        full = dict(choice)
+        for axis in self.axes:
+            if axis not in full:
+                full[axis] = self.options(full, axis)[-1 if last else 0]
+        return full
+
+    def allowed(self, axes: Sequence[str]) -> Mask:
+        """For each combination of these varying axes, whether some point has it."""
+        mask = np.ones([self.sizes[axis] for axis in axes], bool)
+        for table in self._tables:
+            mask &= table.spread(axes)
+        return mask
+
+    def combinations(self, axes: Collection[str]) -> Iterator[Choice]:
+        """Each combination of these axes that some point has."""
+        varying = self.varying(axes)
+        fixed = {axis: 0 for axis in axes if axis not in varying}
+        positions = itertools.product(*(range(self.sizes[axis]) for axis in varying))
+        for found in itertools.compress(positions, self.allowed(varying).tobytes()):
+            yield dict(zip(varying, found, strict=True)) | fixed
+
+    def indices(self) -> Iterator[int]:
+        """Every point, in rising order."""
+        names = list(self.axes)
+        # After the last axis that a condition uses, the points are a plain range.
+        head = names[: max((names.index(axis) + 1 for axis in self._table_of), default=0)]
+        run = self.span(names[len(head) :])
+
+        def walk(choice: Choice, start: int) -> Iterator[int]:
+            if len(choice) == len(head):
+                yield from range(start, start + run)
+                return
+            axis = head[len(choice)]
+            for position in self.options(choice, axis):
+                yield from walk(choice | {axis: position}, start + position * self.strides[axis])
+
+        return walk({}, 0) if self.count() else iter(())

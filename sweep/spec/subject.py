@@ -1,0 +1,219 @@
+"""From a spec's `op`, `graph` or `block`, with every expression filled in, to a Subject."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sweep.errors import nearest
+from sweep.spec import limits
+from sweep.spec.catalog import Operator
+from sweep.spec.inputs import read_input
+from sweep.spec.model import BLOCK_PARAMS, Block, Input, Node, Source, Subject
+from sweep.spec.nodes import Ask, Slots, as_mapping, read_params, slots_of
+from sweep.spec.values import Mistake, Place, as_boolean, as_list, frozen, is_integer, shown, whole
+
+_INDEXED = re.compile(r"(.+?)\s*\[\s*(\d{1,6})\s*\]")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a subject's operators and files are looked up: the catalog while loading, the spec's own copy later."""
+
+    operator: Callable[[str, Place], Operator]
+    block_file: Callable[[str], str]
+    signature: Ask | None = None
+
+
+@dataclass
+class Layout:
+    """A subject, and what the loader and the expansion need to know about its inputs."""
+
+    subject: Subject
+    # Those that take a request, in the operator's order.
+    differentiable: list[str]
+    # Every name that could be an input with other parameters.
+    possible: set[str] = field(default_factory=set)
+    # The parameters that decided which inputs exist, by the place of their `params`.
+    deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
+
+
+def resolve(body: dict[str, Any], sources: Sources) -> Layout:
+    entries = as_mapping(body.get("inputs"), ("inputs",))
+    written = {name: read_input(name, entry) for name, entry in entries.items()}
+    if "block" in body:
+        return _block(body, written, sources)
+    wiring = _Wiring(written, sources)
+    return wiring.single(body) if "op" in body else wiring.graph(body)
+
+
+def read_count(body: dict[str, Any], key: str) -> int:
+    count = whole(body.get(key, 1))
+    if not is_integer(count) or not 1 <= count <= limits.CALLS:
+        raise Mistake((key,), f"'{key}' is a whole number from 1 to the limit of {limits.CALLS:,}, not {shown(count)}.")
+    return int(count)
+
+
+def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) -> Layout:
+    path = str(body["block"]).strip()
+    if ":" in path:
+        source = sources.block_file(path)
+    else:
+        path, source = re.sub(r"^(mxnet|mx)\.", "", path), None
+        if "." not in path or path.endswith(".py") or not all(part.isidentifier() for part in path.split(".")):
+            raise Mistake(("block",), f"{shown(path)} is no block. Write gluon.nn.Dense, say, or file.py:function.")
+    if not written:
+        raise Mistake(("inputs",), "the block has no inputs. Add them, such as `inputs: {data: [2, 3]}`.")
+    for name, found in written.items():
+        if name == BLOCK_PARAMS:
+            raise Mistake(("inputs", name), f"'{name}' stands for a block's parameters. Give the input another name.")
+        if found.shape is None:
+            raise Mistake(("inputs", name), f"the input '{name}' of a block needs a shape or values. Add one.")
+    params = frozen(whole(as_mapping(body.get("params"), ("params",))))
+    if source is None:
+        # To Gluon, `bidirectional: no` would be true. The user's own function may well want the word.
+        params |= {
+            name: flag
+            for name, value in params.items()
+            if isinstance(value, str) and (flag := as_boolean(value)) is not None
+        }
+    block = Block(path, params, read_count(body, "applications"), source)
+    differentiable = [name for name, found in written.items() if not found.integers]
+    return Layout(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_PARAMS], set(written))
+
+
+class _Wiring:
+    def __init__(self, written: dict[str, Input], sources: Sources) -> None:
+        self._written, self._sources = written, sources
+        self._nodes: dict[str, Node] = {}
+        self._slots: dict[str, Slots] = {}
+        self._deciding: dict[Place, frozenset[str]] = {}
+        self._possible = set(written)
+        # What the nodes name that is neither a node nor a written input, and where.
+        self._strangers: dict[str, Place] = {}
+
+    def _use(self, entry: dict[str, Any], count: int, place: Place) -> tuple[Operator, dict[str, Any], Slots]:
+        operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
+        place = (*place, "params")
+        params = read_params(operator, entry.get("params"), place)
+        slots = slots_of(operator, params, count, self._sources.signature, place)
+        self._deciding[place] = slots.deciding
+        return operator, params, slots
+
+    def single(self, body: dict[str, Any]) -> Layout:
+        operator, params, slots = self._use(body, len(self._written), ())
+        if slots.positional:
+            if len(self._written) > len(slots.names):
+                raise Mistake(("inputs",), _too_many(operator, slots))
+            names = (*self._written, *slots.names[len(self._written) :])
+        else:
+            names = slots.names
+            known = {*names, *operator.inputs}
+            self._possible |= known
+            for name in self._written:
+                if name not in known:
+                    remedy = nearest(name, known)
+                    remedy = "That is a parameter: move it to `params`." if name in operator.parameters else remedy
+                    raise Mistake(("inputs", name), f"{operator.name} has no input '{name}'. {remedy}")
+        # A variadic operator's input may be called `out` too.
+        out = "out"
+        while out in names:
+            out += "_"
+        self._nodes[out] = Node(out, operator.name, tuple((name, 0) for name in names), params)
+        self._slots[out] = slots
+        return self._layout([(out, None)])
+
+    def graph(self, body: dict[str, Any]) -> Layout:
+        entries = body["graph"]
+        order = [str(entry["name"]) for entry in entries]
+        for n, name in enumerate(order):
+            if name in order[:n] or name in self._written:
+                raise Mistake(("graph", n, "name"), f"the name '{name}' is taken. Give this node another.")
+        mentioned: set[str] = set()
+        for n, entry in enumerate(entries):
+            mentioned |= self._add(order[n], entry, ("graph", n), order[n:])
+        outputs = [_reference(text) for text in as_list(body.get("outputs", order[-1]))]
+        if not outputs:
+            raise Mistake(("outputs",), "'outputs' is empty. List some nodes, or remove it to take the last.")
+        for n, (name, _) in enumerate(outputs):
+            if name not in self._nodes:
+                raise Mistake(("outputs", n), f"the output '{name}' is no node. {nearest(name, self._nodes)}")
+        mentioned |= {name for name, _ in outputs}
+        idle = [name for name in (*self._written, *order[:-1]) if name not in mentioned]
+        # A name that nothing defines, beside one that nothing uses, is a misspelling and not an input left out.
+        for name, place in self._strangers.items():
+            if idle:
+                raise Mistake(place, f"'{name}' is neither an input nor an earlier node. {nearest(name, idle)}")
+        if idle and idle[0] in self._written:
+            raise Mistake(("inputs", idle[0]), f"no node takes the input '{idle[0]}'. Use it or remove it.")
+        return self._layout(list(dict.fromkeys(outputs)))
+
+    def _add(self, name: str, entry: dict[str, Any], place: Place, later: list[str]) -> set[str]:
+        """Adds a node, and returns every name that it takes at this point or might at another."""
+        given = [_reference(text) for text in as_list(entry.get("inputs", []))]
+        operator, params, slots = self._use(entry, len(given), place)
+        for n, (source, index) in enumerate(given):
+            # An operator's main input decides the other shapes, and nothing decides its own.
+            may_follow = n > 0 or (len(given) > 1 and (slots.positional or slots.names[:1] == ("lhs",)))
+            self._check_source(source, index, (*place, "inputs", n), later, may_follow)
+        sources: list[Source] = [(source, index or 0) for source, index in given]
+        if len(sources) > len(slots.names):
+            by_slot = dict(zip(operator.inputs, sources, strict=False))
+            if slots.positional or len(sources) > len(operator.inputs):
+                raise Mistake((*place, "inputs"), _too_many(operator, slots))
+            sources = [by_slot.get(slot, (f"{name}_{slot}", 0)) for slot in slots.names]
+        sources += [(f"{name}_{slot}", 0) for slot in slots.names[len(sources) :]]
+        if not given and slots.names and sources[0][0] not in self._written:
+            raise Mistake(place, f"the node '{name}' has no inputs. List them: `inputs: [x]`.")
+        self._nodes[name], self._slots[name] = Node(name, operator.name, tuple(sources), params), slots
+        names = {source for source, _ in given} | {f"{name}_{slot}" for slot in (*operator.inputs, *slots.names)}
+        self._possible |= names - set(self._nodes)
+        return names
+
+    def _check_source(self, name: str, index: int | None, place: Place, later: list[str], may_follow: bool) -> None:
+        if name in self._nodes:
+            return
+        if name in later:
+            raise Mistake(place, f"the node '{name}' is used before it is made. A graph lists its nodes in order.")
+        if name not in self._possible:
+            if not may_follow or index is not None:
+                remedy = nearest(name, [*self._written, *self._nodes])
+                raise Mistake(place, f"'{name}' is neither an input nor an earlier node. {remedy}")
+            self._strangers[name] = place
+        if index:
+            raise Mistake(place, f"'{name}' is an input, and only a node has several outputs. Remove [{index}].")
+
+    def _layout(self, outputs: list[tuple[str, int | None]]) -> Layout:
+        # MXNet drops a node that leads to no output, and with it the inputs that only it takes.
+        needed = {name for name, _ in outputs}
+        for node in reversed(self._nodes.values()):
+            if node.name in needed:
+                needed |= {source for source, _ in node.inputs}
+        nodes = tuple(node for node in self._nodes.values() if node.name in needed)
+        flows: dict[str, bool] = {}
+        for node in nodes:
+            slots = self._slots[node.name]
+            for (source, _), slot in zip(node.inputs, slots.names, strict=True):
+                if source not in self._nodes:
+                    flows[source] = flows.get(source, False) or slot not in slots.no_gradient
+        inputs = {name: found for name, found in self._written.items() if name in flows}
+        if (flows or any(slots.positional for slots in self._slots.values())) and not any(
+            found.shape for found in inputs.values()
+        ):
+            example = f"`inputs: {{{next(iter(flows), 'a')}: [2, 3]}}`"
+            raise Mistake(("inputs",), f"no input has a shape, so none can follow. Add one, such as {example}.")
+        inputs |= {name: Input(name) for name in flows if name not in inputs}
+        differentiable = [name for name, flowing in flows.items() if flowing and not inputs[name].integers]
+        subject = Subject(tuple(inputs.values()), nodes, tuple(outputs))
+        return Layout(subject, differentiable, self._possible, self._deciding)
+
+
+def _reference(text: Any) -> tuple[str, int | None]:
+    indexed = _INDEXED.fullmatch(name := str(text).strip())
+    return (indexed[1], int(indexed[2])) if indexed else (name, None)
+
+
+def _too_many(operator: Operator, slots: Slots) -> str:
+    return f"too many inputs: {operator.name} takes {', '.join(slots.names) or 'none'}. Remove the others."

@@ -1,0 +1,292 @@
+"""Finds a spec's mistakes before anything runs, without walking its product.
+
+A value is tried over just the axes that it uses, and the wiring over just the axes that can change it.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import random
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sweep.errors import SweepError, nearest
+from sweep.spec import limits
+from sweep.spec.catalog import Catalog, Operator
+from sweep.spec.expand import Spec, read_requests, written_requests
+from sweep.spec.inputs import check_bytes, read_input
+from sweep.spec.model import Block, Shape, Subject
+from sweep.spec.nodes import UnknownToRecord, as_mapping, read_param, read_params
+from sweep.spec.space import Choice
+from sweep.spec.subject import Layout, Sources, read_count, resolve
+from sweep.spec.template import Template
+from sweep.spec.values import Mistake, Place
+from sweep.yamlfile import read_text
+
+# A value with more combinations than this is tried on a sample. A run can afford more than `plan`, since each
+# combination costs it a case at least.
+EXHAUSTIVE_IN_PLAN = 20_000
+EXHAUSTIVE_IN_RUN = 200_000
+_SAMPLE = 500
+
+
+def verified(spec: Spec, catalog: Catalog, folder: Path) -> Spec:
+    """`spec` with its operators, files and layout axes. Block files are looked for in `folder`."""
+    try:
+        return _Verifier(spec, catalog, folder, thorough=False).run()
+    except UnknownToRecord:
+        if not catalog.eager:
+            raise
+    return _Verifier(replace(spec, operators={}), catalog, folder, thorough=True).run()
+
+
+class _Verifier:
+    def __init__(self, spec: Spec, catalog: Catalog, folder: Path, thorough: bool) -> None:
+        self._spec, self._catalog, self._folder, self._thorough = spec, catalog, folder, thorough
+        self._space, self._parts = spec.space, spec.template.children
+        self._sources = Sources(self._operator, self._block_file, catalog.signature)
+        self._blocks_checked: set[tuple[str, ...]] = set()
+        self._widest = max(spec.dtypes)
+        # The template of each use of an operator: the spec itself, or each node of its graph.
+        graph = self._parts.get("graph")
+        self._uses = list(graph.children.values()) if graph else [spec.template] if "op" in self._parts else []
+
+    def run(self) -> Spec:
+        self._check_values()
+        axes = self._check_layouts()
+        # Sizes grow along most axes, and either end may be the large one.
+        for last in (False, True):
+            self._layout(self._space.complete({}, last), {})
+        return self._spec.with_layout_axes(axes)
+
+    def _operator(self, name: str, place: Place) -> Operator:
+        if name not in self._spec.operators:
+            try:
+                self._spec.operators[name] = self._catalog.operator(name, self._thorough)
+            except SweepError as failure:
+                raise Mistake(place, str(failure)) from None
+        return self._spec.operators[name]
+
+    def _block_file(self, path: str) -> str:
+        if path not in self._spec.block_files:
+            self._spec.block_files[path] = _read_block(path, self._folder)
+        return self._spec.block_files[path]
+
+    @contextlib.contextmanager
+    def _at(self, choice: Choice) -> Iterator[None]:
+        try:
+            yield
+        except Mistake as mistake:
+            varying = {axis: choice[axis] for axis in self._space.varying(choice)}
+            if varying and "fails where" not in str(mistake):
+                raise type(mistake)(mistake.place, f"{mistake} (At {self._spec.describe(varying)}.)") from None
+            raise
+
+    def _tries(self, axes: Collection[str]) -> Iterator[Choice]:
+        space = self._space
+        if space.span(axes) <= (EXHAUSTIVE_IN_RUN if self._catalog.eager else EXHAUSTIVE_IN_PLAN):
+            yield from space.combinations(axes)
+            return
+        for axis in space.varying(axes):
+            for position in space.options({}, axis)[:EXHAUSTIVE_IN_PLAN]:
+                yield from (space.complete({axis: position}, last) for last in (False, True))
+        draw = random.Random(0)
+        for _ in range(_SAMPLE):
+            choice: Choice = {}
+            for axis in sorted(axes):
+                choice[axis] = draw.choice(space.options(choice, axis))
+            yield choice
+
+    def _check_values(self) -> None:
+        for use in self._uses:
+            for choice in self._tries(use.children["op"].axes):
+                with self._at(choice):
+                    self._check_names(use, self._space.values(choice))
+            for part in _entries(use.children.get("params")):
+                for choice in self._tries(use.children["op"].axes | part.axes):
+                    with self._at(choice):
+                        self._check_param(use, part, self._space.values(choice))
+        for part in _entries(self._parts.get("inputs")):
+            for choice in self._tries(part.axes):
+                with self._at(choice):
+                    self._check_input(part, self._space.values(choice))
+        others = [self._parts[key] for key in ("calls", "applications") if key in self._parts]
+        for part in others + ([] if self._uses else _entries(self._parts.get("params"))):
+            for choice in self._tries(part.axes):
+                with self._at(choice):
+                    value = part.fill(self._space.values(choice))
+                    if part in others:
+                        read_count({str(part.place[0]): value}, str(part.place[0]))
+                    elif part.place == ("params",):
+                        as_mapping(value, part.place)
+
+    def _used(self, use: Template, values: dict[str, Any]) -> Operator:
+        op = use.children["op"]
+        return self._operator(str(op.fill(values)).strip(), op.place)
+
+    def _check_names(self, use: Template, values: dict[str, Any]) -> None:
+        """Before the values, so that a misspelt name is not blamed on a point."""
+        operator, params = self._used(use, values), use.children.get("params")
+        if params and params.is_mapping:
+            for name in params.children:
+                read_param(operator, name, None, params.place)
+
+    def _check_param(self, use: Template, part: Template, values: dict[str, Any]) -> None:
+        operator, value = self._used(use, values), part.fill(values)
+        if part is use.children["params"]:
+            read_params(operator, value, part.place)
+        elif read_param(operator, name := str(part.place[-1]), value, part.place[:-1]) is None:
+            parameter = operator.parameters[name]
+            if parameter.required and not parameter.nullable:
+                raise Mistake(part.place, f"{operator.name} needs a value for the parameter '{name}'. Give it one.")
+
+    def _check_input(self, part: Template, values: dict[str, Any]) -> None:
+        value = part.fill(values)
+        entries = as_mapping(value, part.place) if part.place == ("inputs",) else {str(part.place[-1]): value}
+        inputs = [read_input(name, entry) for name, entry in entries.items()]
+        check_bytes({i.name: (i.shape, i.dtype or self._widest) for i in inputs if i.shape}, ("inputs",))
+
+    def _layout(self, choice: Choice, shown: Choice) -> tuple[dict[str, Any], Layout]:
+        with self._at(shown):
+            body = self._spec.template.fill(self._space.values(choice))
+            layout = resolve(body, self._sources)
+            dtypes = {found.name: found.dtype or self._widest for found in layout.subject.inputs}
+            shapes = _input_shapes(layout.subject, self._spec.operators.values())
+            check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
+            cases = self._spec.cases_of(read_requests(body, layout))
+            if self._catalog.eager and cases > limits.POINT_CASES:
+                raise Mistake(
+                    ("grad_req",),
+                    f"one point has {cases:,} cases, past the limit of {limits.POINT_CASES:,}. "
+                    "Give most inputs a single request: `grad_req: {a: [null, write, add], default: write}`.",
+                )
+        return body, layout
+
+    def _check_layouts(self) -> tuple[str, ...]:
+        """Tries every wiring, and returns the axes that decide it."""
+        axes = self._written_layout_axes()
+        while True:
+            if self._space.span(axes) > limits.LAYOUTS:
+                raise Mistake(
+                    ("axes",),
+                    f"{', '.join(sorted(axes))} all decide which inputs there are, in more than the limit of "
+                    f"{limits.LAYOUTS:,} combinations. Write `params` and `inputs` key by key, or split the spec.",
+                )
+            tally = _RequestTally()
+            found = set(axes)
+            for choice in self._space.combinations(axes):
+                body, layout = self._layout(self._space.complete(choice), choice)
+                tally.add(body, layout)
+                found |= self._deciding_axes(layout)
+                self._check_block(layout.subject.block)
+                if self._spec.against and not any(node.op == "RNN" for node in layout.subject.nodes):
+                    raise Mistake(("against",), "only the RNN operator can be paired with unrolled cells. Remove it.")
+            # An operator may look at one more parameter only for some values of another, so go on until none is new.
+            if found == axes:
+                tally.check()
+                return self._space.varying(axes)
+            axes = found
+
+    def _check_block(self, block: Block | None) -> None:
+        if block and block.source is None and (block.path, *block.params) not in self._blocks_checked:
+            self._blocks_checked.add((block.path, *block.params))
+            self._catalog.check_block(block)
+
+    def _deciding_axes(self, layout: Layout) -> set[str]:
+        axes: set[str] = set()
+        for use in self._uses:
+            if params := use.children.get("params"):
+                parts = (params.part(name) for name in layout.deciding[params.place])
+                axes.update(axis for part in parts if part for axis in part.axes)
+        return axes
+
+    def _written_layout_axes(self) -> set[str]:
+        parts = [self._parts.get(key) for key in ("block", "outputs", "grad_req")]
+        parts += [use.children.get(key) for use in self._uses for key in ("op", "name")]
+        parts += [use.children.get("inputs") for use in self._uses if use is not self._spec.template]
+        for entry in _entries(self._parts.get("inputs")):
+            if entry.is_mapping:
+                parts += [entry.part("integers"), entry.part("dtype")]
+            elif self._may_give_mapping(entry):
+                parts.append(entry)
+        return {axis for part in parts if part for axis in part.axes}
+
+    def _may_give_mapping(self, part: Template) -> bool:
+        """A plain shape cannot change what takes a gradient, and shapes are what most axes are for."""
+        return any(found.builds_mapping for found in part.expressions) or any(
+            "{" in repr(self._spec.axes[axis]) for axis in part.axes
+        )
+
+
+class _RequestTally:
+    """A name in `grad_req` is wrong only if it is wrong at every point."""
+
+    def __init__(self) -> None:
+        self._named: dict[str, set[str]] = {}
+        self._possible: set[str] = set()
+        self._present: set[str] = set()
+        self._differentiable: set[str] = set()
+
+    def add(self, body: dict[str, Any], layout: Layout) -> None:
+        for name, requests in written_requests(body).items():
+            self._named.setdefault(name, set()).update(requests)
+        self._possible |= layout.possible
+        self._present.update(found.name for found in layout.subject.inputs)
+        self._differentiable.update(layout.differentiable)
+
+    def check(self) -> None:
+        known = {"default", *self._possible, *self._present, *self._differentiable}
+        for name, requests in self._named.items():
+            if name not in known:
+                raise Mistake(("grad_req", name), f"'{name}' in grad_req is no input. {nearest(name, known)}")
+            if name in self._present - self._differentiable - {"default"} and requests != {"null"}:
+                raise Mistake(("grad_req", name), f"the input '{name}' takes no gradient. Remove it from grad_req.")
+
+
+def _entries(part: Template | None) -> list[Template]:
+    """The entries of a mapping, or the whole where one expression gives it."""
+    return [] if part is None else list(part.children.values()) if part.is_mapping else [part]
+
+
+def _input_shapes(subject: Subject, operators: Collection[Operator]) -> dict[str, Shape]:
+    """The written shapes, and those that records can tell from them without running anything."""
+    shapes = {found.name: found.shape for found in subject.inputs if found.shape}
+    left_out = {found.name for found in subject.inputs} - set(shapes)
+    records = {operator.name: operator.record for operator in operators}
+    for node in subject.nodes:
+        record = records[node.op]
+        if record is None or record.shapes is None:
+            continue
+        # A record may raise anything at a point that is no valid use, and such a point is the runner's to report.
+        with contextlib.suppress(Exception):
+            params = record.bind(node.params)
+            sources = dict(zip(record.slots(params, len(node.inputs)), (name for name, _ in node.inputs), strict=True))
+            followed = record.shapes({slot: shapes[name] for slot, name in sources.items() if name in shapes}, params)
+            shapes |= {
+                name: tuple(map(int, followed[slot]))
+                for slot, name in sources.items()
+                if name in left_out and slot in followed
+            }
+    return shapes
+
+
+def _read_block(path: str, folder: Path) -> str:
+    """The text of the file in `file.py:function`. It is parsed, never run: only a probe runs it."""
+    name, _, function = path.rpartition(":")
+    file = folder / Path(name).expanduser()
+    try:
+        text = read_text(file)
+        tree = ast.parse(text)
+    except SweepError as failure:
+        raise Mistake(("block",), f"{failure} A block's file is looked for beside the spec.") from None
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as failure:
+        raise Mistake(("block",), f"{file} is not valid Python: {failure}.") from None
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    defined |= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    defined |= {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
+    if function not in defined and "*" not in defined:
+        raise Mistake(("block",), f"{file} has no function '{function}'. {nearest(function, defined)}")
+    return text
