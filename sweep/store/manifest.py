@@ -1,0 +1,93 @@
+"""`run.json`: what was asked, of which builds, on which hardware, and whether the run is complete."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from sweep.store import FORMAT_VERSION
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class BuildEntry(BaseModel):
+    # As the user named it: the `build` column.
+    name: str
+    # What to install to get it again: the requirement, or the absolute path of the wheel or interpreter.
+    source: str
+    # Changes whenever the build's content does.
+    identity: str
+    version: str
+    features: list[str]
+
+
+class TargetEntry(BaseModel):
+    build: str
+    backend: str
+    pool: str
+    threads: int = 1
+    # The pool's variables for the process that runs the build.
+    env: dict[str, str] = {}
+    # Every switch that the backend set in that process.
+    switches: dict[str, str] = {}
+
+
+class SpecEntry(BaseModel):
+    name: str
+    # The resolved spec, with the command line's overrides, as `Spec.to_json` gives it.
+    resolved: dict[str, Any]
+    # Where it applies; on any other backend it is skipped.
+    backends: list[str]
+    # For each target where it applies, in this shard.
+    points: int
+    cases: int
+
+
+class FileEntry(BaseModel):
+    # Within `cases/`.
+    name: str
+    rows: int
+    bytes: int
+    # Of the whole file. Not every reader checks Parquet's own checksums.
+    crc32: int | None = None
+
+
+class CountEntry(BaseModel):
+    spec: str
+    build: str
+    backend: str
+    pool: str
+    status: str
+    cases: int
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    sweep_version: str
+    # The same for all shards of one sweep, and for no other sweep: a hash of the specs, builds, targets and seed.
+    sweep_id: str
+    command: list[str]
+    started: str
+    finished: str | None = None
+    # Whether every case has its row. `completeness.shortfalls` also asks whether enough of them were judged.
+    complete: bool = False
+    # Why the run ended early, if it did.
+    stopped: str | None = None
+    seed: int
+    timeout: float
+    # K and N of `--shard K/N`.
+    shard: tuple[int, int] = (1, 1)
+    # How to reach the same cluster again.
+    cluster: dict[str, Any] = {}
+    specs: list[SpecEntry]
+    builds: list[BuildEntry]
+    targets: list[TargetEntry]
+    # Each node's name, pools and hardware.
+    nodes: list[dict[str, Any]] = []
+    files: list[FileEntry] = []
+    # What those files hold.
+    counts: list[CountEntry] = []

@@ -1,0 +1,224 @@
+"""Reads several run folders and shards as one DuckDB view, and says what they lack."""
+
+from __future__ import annotations
+
+import glob
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from sweep.errors import Incomplete, SweepError, nearest
+from sweep.spec import names
+from sweep.store.completeness import owed, shortfalls
+from sweep.store.runs import Run, check_pages, distinct, lacking_shards, read_run
+from sweep.store.schema import SCHEMA
+from sweep.words import STATUSES
+
+# DuckDB spills to disk past this, which leaves room under 2 GB for what Python holds.
+_MEMORY_LIMIT = "1200MB"
+# Each thread needs buffers of its own within that limit.
+_MOST_THREADS = 4
+
+
+class Target(NamedTuple):
+    build: str
+    backend: str
+    pool: str
+
+    def __str__(self) -> str:
+        return f"{self.build} {self.backend} {self.pool}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The targets that `--build`, `--backend` and `--pool` choose. Where one is empty, any will do."""
+
+    builds: Sequence[str] = ()
+    backends: Sequence[str] = ()
+    pools: Sequence[str] = ()
+
+    def choose(self, targets: Sequence[Target], where: str) -> list[Target]:
+        chosen = list(targets)
+        asked = (self.builds, [names.backend(name) for name in self.backends], self.pools)
+        for part, wanted in zip(Target._fields, asked, strict=True):
+            present = {getattr(target, part) for target in targets}
+            for name in wanted:
+                if name not in present:
+                    raise SweepError(f"{where}: no results for the {part} '{name}'. {nearest(name, present)}")
+            chosen = [target for target in chosen if not wanted or getattr(target, part) in wanted]
+        if not chosen:
+            raise SweepError(f"{where}: no target fits all of that. They are: {'; '.join(map(str, targets))}.")
+        return chosen
+
+
+EVERY_TARGET = Selection()
+
+
+@dataclass
+class Results:
+    db: duckdb.DuckDBPyConnection
+    # The rows of the chosen targets: the Parquet columns, and `run`, their folder as it was named.
+    view: str
+    runs: list[Run]
+    targets: list[Target]
+    # Sentences: why the results are not whole (exit 3), and what else a reader should know.
+    gaps: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Whether a case stands in several folders for one target, under different seeds or not.
+    repeats: bool = False
+
+    @property
+    def name(self) -> str:
+        return ", ".join(run.name for run in self.runs)
+
+    def command(self, name: str) -> str:
+        return shlex.join(["sweep", name, *(run.name for run in self.runs)])
+
+    def tally(self) -> Tally:
+        """Counts the rows, and raises Incomplete if they are not those that the folders should hold."""
+        for run in self.runs:
+            if not run.is_as_written():
+                check_pages(run)
+                self._refuse_repeats_in(run)
+        left = {run.name: owed([run.manifest]) for run in self.runs}
+        due = owed([run.manifest for run in self.runs])
+        tally: Tally = {(spec, Target(*at)): Counter() for spec, at in due if at in self.targets}
+        query = f"SELECT run, spec, build, backend, pool, status, count(*) FROM {self.view} GROUP BY ALL"
+        for name, spec, *at, status, cases in self.db.sql(query).fetchall():
+            target = Target(*at)
+            left[name][spec, target] -= cases
+            if left[name][spec, target] < 0 or status not in STATUSES:
+                raise Incomplete(f"{name}: '{spec}' on {target} has rows that the run did not write. Restore cases/.")
+            tally[spec, target][status] += cases
+        return tally
+
+    def _refuse_repeats_in(self, run: Run) -> None:
+        again = "count(*) - count(DISTINCT hash(case_id))"
+        rows = f"FROM {self.view} WHERE run = {literal(run.name)}"
+        if self.db.sql(f"SELECT 1 {rows} GROUP BY build, backend, pool HAVING {again} > 0").fetchall():
+            raise Incomplete(f"{run.name} has the same case twice. Look for a copied file in cases/.")
+
+
+# The number of cases with each status, for each spec and each target that it applies to.
+Tally = dict[tuple[str, Target], Counter[str]]
+
+
+def all_gaps(results: Results, tally: Tally) -> list[str]:
+    """`results.gaps`; or if there are none, each target that judged nothing and each spec that was judged nowhere."""
+    chosen = [
+        run.manifest.model_copy(
+            update={"targets": [t for t in run.manifest.targets if (t.build, t.backend, t.pool) in results.targets]}
+        )
+        for run in results.runs
+    ]
+    counts = {(spec, *target, status): n for (spec, target), found in tally.items() for status, n in found.items()}
+    return results.gaps or [f"{reason}." for reason in shortfalls(chosen, counts, whole=False)]
+
+
+@contextmanager
+def open_results(
+    folders: Sequence[Path], selection: Selection = EVERY_TARGET, beside: Results | None = None
+) -> Iterator[Results]:
+    """The folders as the view `cases`; or, `beside` other results, as the view `baseline` in their database.
+
+    A missing, damaged or foreign file raises Incomplete. An unfinished run or a missing shard is one of the `gaps`.
+    """
+    runs, notes = distinct([read_run(folder) for folder in folders])
+    present = dict.fromkeys(Target(t.build, t.backend, t.pool) for run in runs for t in run.manifest.targets)
+    targets = selection.choose(list(present), ", ".join(run.name for run in runs))
+    gaps = [gap for run in runs for gap in run.gaps()] + lacking_shards(runs)
+    with _database(beside) as db:
+        results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes)
+        try:
+            _make_view(results, everything=len(targets) == len(present))
+            _find_repeats(results)
+            yield results
+        except duckdb.Error:
+            # DuckDB does not always say which file it could not decode.
+            for run in runs:
+                check_pages(run)
+            raise
+
+
+@contextmanager
+def _database(beside: Results | None) -> Iterator[duckdb.DuckDBPyConnection]:
+    if beside:
+        yield beside.db
+        return
+    with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
+        # Left to itself, DuckDB fetches extensions from the network, and spills into the working directory.
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": scratch,
+            "memory_limit": _MEMORY_LIMIT,
+        }
+        with duckdb.connect(config=settings) as db:
+            [(threads,)] = db.sql("SELECT current_setting('threads')").fetchall()
+            db.execute(f"SET threads = {min(threads, _MOST_THREADS)}; SET enable_progress_bar = false")
+            try:
+                yield db
+            except RuntimeError as error:
+                # How DuckDB passes on Ctrl-C.
+                if str(error) == "Query interrupted":
+                    raise KeyboardInterrupt from None
+                raise
+
+
+def _make_view(results: Results, everything: bool) -> None:
+    columns = ", ".join(f'"{name}"' for name in SCHEMA.names)
+    parts = []
+    for run in results.runs:
+        # A folder may well be named `mxnet==1.9.1` or `run[2]`, which is neither a partition nor a pattern.
+        files = literals(glob.escape(str(path.absolute())) for path in run.files)
+        if files:
+            parts.append(
+                f"SELECT {columns}, {literal(run.name)} AS run FROM read_parquet([{files}], hive_partitioning = false)"
+            )
+    if not parts:
+        results.db.register(f"no_{results.view}", SCHEMA.empty_table())
+        parts.append(f"SELECT *, '' AS run FROM no_{results.view}")
+    chosen = " OR ".join(
+        f"(build = {literal(build)} AND backend = {literal(backend)} AND pool = {literal(pool)})"
+        for build, backend, pool in results.targets
+    )
+    rows = " UNION ALL ".join(parts)
+    results.db.execute(f"CREATE VIEW {results.view} AS FROM ({rows}) WHERE {'true' if everything else chosen}")
+
+
+def _find_repeats(results: Results) -> None:
+    sweeps: dict[object, set[object]] = {}
+    for run in results.runs:
+        for key in owed([run.manifest]):
+            sweeps.setdefault(key, set()).add((run.manifest.sweep_id, run.manifest.shard[1]))
+    shards = Counter((run.manifest.sweep_id, run.manifest.shard) for run in results.runs)
+    # Different shards of one sweep have no case in common, which saves the count.
+    if max(map(len, sweeps.values()), default=0) < 2 and max(shards.values()) < 2:
+        return
+    [(repeated,)] = results.db.sql(
+        f"""
+        SELECT coalesce(sum(again), 0) FROM (
+            SELECT count(*) - count(DISTINCT hash(case_id)) AS again FROM {results.view} GROUP BY build, backend, pool
+        )
+        """
+    ).fetchall()
+    if repeated:
+        results.repeats = True
+        results.notes.append(
+            f"{repeated:,} rows repeat a case that another of {results.name} has for the same target. Each is counted."
+        )
+
+
+def literal(text: str) -> str:
+    """`text` as a string in SQL."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))

@@ -1,0 +1,84 @@
+"""Finds out what a folder really holds. After a kill or a damaged disk, `run.json` may be behind its files."""
+
+from __future__ import annotations
+
+import uuid
+import zlib
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sweep.errors import SweepError
+from sweep.store.completeness import TargetKey
+from sweep.store.folder import CASES, explained
+from sweep.store.manifest import FileEntry, Manifest
+from sweep.store.writer import count_entries, file_metadata
+
+_DAMAGED = "damaged"
+
+
+@dataclass
+class Holdings:
+    # The indices of the stored points, in order, for each spec and target.
+    points: dict[tuple[str, TargetKey], array[int]] = field(default_factory=dict)
+    # A sentence for each file that is gone or was damaged.
+    losses: list[str] = field(default_factory=list)
+
+
+def take_stock(folder: Path, manifest: Manifest) -> Holdings:
+    """Reads every file, sets damaged ones aside, and brings the manifest's files and counts up to date."""
+    holdings = Holdings()
+    points: dict[tuple[str, TargetKey], array[int]] = defaultdict(lambda: array("q"))
+    tally: Counter[tuple[str, str, str, str, str]] = Counter()
+    paths = sorted((folder / CASES).glob("*.parquet"))
+    names = {path.name for path in paths}
+    holdings.losses += [f"{folder / CASES / file.name} is gone" for file in manifest.files if file.name not in names]
+    listed, manifest.files = {file.name: file for file in manifest.files}, []
+    for path in paths:
+        table, entry = _read(path)
+        # The newest file may have grown since it was listed. No other change is ours.
+        known = listed.get(path.name)
+        if table is None or (known and known.rows == entry.rows and known.crc32 not in (None, entry.crc32)):
+            holdings.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
+            continue
+        if not file_metadata(manifest).items() <= (table.schema.metadata or {}).items():
+            raise SweepError(f"{path} belongs to another run or shard. Move it out of this folder.")
+        columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "point"))
+        groups = Counter(zip(*columns, strict=True))
+        for (spec, build, backend, pool, status, _), count in groups.items():
+            tally[spec, build, backend, pool, status] += count
+        for spec, build, backend, pool, point in {(*key[:4], key[5]) for key in groups}:
+            points[spec, (build, backend, pool)].append(point)
+        manifest.files.append(entry)
+    for (spec, target), indices in points.items():
+        holdings.points[spec, target] = ordered = array("q", sorted(indices))
+        if any(first == second for first, second in pairwise(ordered)):
+            raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
+    manifest.counts = count_entries(tally)
+    return holdings
+
+
+def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
+    """Every column, since a file with a sound footer may still have a damaged page."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SweepError(f"cannot read {path}: {error.strerror}.") from None
+    try:
+        table = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+    except (pa.ArrowException, OSError, UnicodeError):
+        table = None
+    rows = 0 if table is None else table.num_rows
+    return table, FileEntry(name=path.name, rows=rows, bytes=len(data), crc32=zlib.crc32(data))
+
+
+def _set_aside(path: Path) -> Path:
+    place = path.parent.parent / _DAMAGED / f"{path.name}.{uuid.uuid4().hex[:8]}"
+    with explained(place):
+        place.parent.mkdir(exist_ok=True)
+        return path.rename(place)

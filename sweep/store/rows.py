@@ -1,0 +1,70 @@
+"""Verdicts as Arrow data. A worker does this, so that the launcher never touches a single row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from sweep.store.schema import SCHEMA, TENSOR
+
+if TYPE_CHECKING:
+    from sweep.check.verdict import Verdict
+    from sweep.spec.model import Point
+
+_OF_VERDICT = ("status", "oracle", "symptom", "error_ratio", "kernel_forward", "kernel_backward", "seconds", "draw")
+
+
+def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: dict[str, Any], retries: int = 0) -> bytes:
+    """The rows of these points. `shared` has the target's columns, the node and the seed."""
+    points = [point for point, _ in judged for _ in point.cases]
+    cases = [case for point, _ in judged for case in point.cases]
+    verdicts = [verdict for _, found in judged for verdict in found]
+    labels = {point.index: point.subject.label for point, _ in judged}
+    columns: dict[str, Any] = {
+        **{name: [value] * len(cases) for name, value in shared.items()},
+        **{name: [getattr(verdict, name) for verdict in verdicts] for name in (*_OF_VERDICT, "tensor", "size")},
+        "case_id": [case.id for case in cases],
+        "mode": [case.mode for case in cases],
+        "phase": [case.phase for case in cases],
+        "dtype": [case.dtype for case in cases],
+        "grad_req": _maps([case.grad_req for case in cases]),
+        "spec": [point.spec for point in points],
+        "op": [labels[point.index] for point in points],
+        "axes": _maps([point.axes for point in points]),
+        "point": [point.index for point in points],
+        "tolerance": [point.tolerance and point.tolerance.reason for point in points],
+        "message": [verdict.message and _storable(verdict.message) for verdict in verdicts],
+        "attempts": [verdict.attempts + retries for verdict in verdicts],
+        "tensors": _tensors(verdicts),
+    }
+    arrays = [pa.array(columns[field.name], field.type) for field in SCHEMA]
+    return bytes(pa.RecordBatch.from_arrays(arrays, schema=SCHEMA).serialize())
+
+
+def decode(data: bytes) -> pa.RecordBatch:
+    return pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA)
+
+
+def _storable(text: str) -> str:
+    """MXNet may print bytes that are no UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _offsets(lengths: Iterable[int]) -> pa.Array:
+    return pa.array(list(accumulate(lengths, initial=0)), pa.int32())
+
+
+def _maps(rows: Sequence[dict[str, str]]) -> pa.Array:
+    keys = pa.array([key for row in rows for key in row], pa.string())
+    values = pa.array([value for row in rows for value in row.values()], pa.string())
+    return pa.MapArray.from_arrays(_offsets(map(len, rows)), keys, values)
+
+
+def _tensors(verdicts: Sequence[Verdict]) -> pa.Array:
+    flat = [tensor for verdict in verdicts for tensor in verdict.tensors]
+    fields = [pa.array([getattr(tensor, field.name) for tensor in flat], field.type) for field in TENSOR]
+    structs = pa.StructArray.from_arrays(fields, fields=list(TENSOR))
+    return pa.ListArray.from_arrays(_offsets(len(verdict.tensors) for verdict in verdicts), structs)

@@ -1,0 +1,143 @@
+"""Checks that a run folder holds what its `run.json` says, from the files' footers alone."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from sweep.errors import Incomplete, SweepError
+from sweep.store import FORMAT_VERSION
+from sweep.store.completeness import owed
+from sweep.store.folder import CASES, MANIFEST
+from sweep.store.manifest import Manifest
+from sweep.store.schema import SCHEMA
+from sweep.store.writer import file_metadata
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+    files: list[Path]
+    rows: int
+
+    @property
+    def name(self) -> str:
+        """The `run` column."""
+        return str(self.folder)
+
+    def is_as_written(self) -> bool:
+        """Whether `run.json` vouches for every byte. DuckDB would read a damaged page without a word."""
+        listed = {entry.name: entry.crc32 for entry in self.manifest.files}
+        return all(listed.get(path.name) == zlib.crc32(path.read_bytes()) for path in self.files)
+
+    def gaps(self) -> list[str]:
+        expected = owed([self.manifest]).total()
+        if self.rows >= expected:
+            return []
+        why = f" ({self.manifest.stopped})" if self.manifest.stopped else ""
+        return [f"{self.name} has {self.rows:,} of its {expected:,} cases{why}. `sweep resume` runs the rest."]
+
+
+def read_run(folder: Path) -> Run:
+    manifest = read_manifest(folder)
+    listed = {entry.name: entry for entry in manifest.files}
+    names = sorted({*listed, *(path.name for path in (folder / CASES).glob("*.parquet") if path.name[0] != ".")})
+    faults, rows = [], 0
+    for name in names:
+        path = folder / CASES / name
+        try:
+            footer = pq.read_metadata(path)
+        except FileNotFoundError:
+            faults.append(f"{path} is missing.")
+        except (OSError, pa.ArrowException):
+            faults.append(f"{path} is cut short or damaged.")
+        else:
+            rows += footer.num_rows
+            # A run that is still going, or was killed, may have written rows and not yet listed them.
+            if _is_foreign(footer, manifest) or (manifest.complete and name not in listed):
+                faults.append(f"{path} is not a file of this run. Move it away.")
+            elif name in listed and footer.num_rows < listed[name].rows:
+                faults.append(f"{path} has {footer.num_rows:,} rows, where run.json says {listed[name].rows:,}.")
+    if faults:
+        more = [f"And {len(faults) - _MOST_NAMED:,} more files."] * (len(faults) > _MOST_NAMED)
+        raise Incomplete("\n".join([*faults[:_MOST_NAMED], *more, "Restore the folder, or run `sweep resume` on it."]))
+    return Run(folder, manifest, [folder / CASES / name for name in names], rows)
+
+
+def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
+    marked = file_metadata(manifest).items() <= (footer.metadata or {}).items()
+    return not marked or not set(SCHEMA.names) <= set(footer.schema.to_arrow_schema().names)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        if (folder / CASES).is_dir():
+            raise Incomplete(f"{path} is missing, so nothing says what the folder should hold. Restore it.")
+        inner = sorted(str(found.parent) for found in folder.glob(f"*/{MANIFEST}"))
+        remedy = f"Runs inside it: {', '.join(inner[-5:])}." if inner else "Name the --out folder of a `sweep run`."
+        raise SweepError(f"{folder}: {'not a run folder' if folder.exists() else 'no such folder'}. {remedy}")
+    try:
+        data = json.loads(path.read_bytes())
+        version = data["format_version"]
+        if version != FORMAT_VERSION:
+            raise SweepError(f"{path}: format version {version}, and this sweep reads {FORMAT_VERSION}. Upgrade sweep.")
+        return Manifest.model_validate(data)
+    except (ValueError, TypeError, KeyError, ValidationError):
+        raise Incomplete(f"{path} is cut short or damaged. Restore it, or run the sweep again.") from None
+
+
+def check_pages(run: Run) -> None:
+    """Reads every file to its end, and raises Incomplete for the first that cannot be."""
+    for path in run.files:
+        try:
+            with pq.ParquetFile(path, page_checksum_verification=True) as file:
+                for batch in file.iter_batches():
+                    batch.validate(full=True)
+        except (OSError, pa.ArrowException):
+            raise Incomplete(f"{path} is damaged. Restore it, or delete it and run `sweep resume`.") from None
+
+
+def distinct(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
+    """Without a folder that is named twice or is a copy of another; and a sentence for each such."""
+    kept: list[Run] = []
+    notes = []
+    for run in runs:
+        twin = next((other for other in kept if other.manifest == run.manifest and _same_files(run, other)), None)
+        if twin:
+            notes.append(f"{run.name} is the same run as {twin.name}, and is read once.")
+        else:
+            kept.append(run)
+    return kept, notes
+
+
+def _same_files(run: Run, other: Run) -> bool:
+    return len(run.files) == len(other.files) and all(
+        one.samefile(two) or one.read_bytes() == two.read_bytes()
+        for one, two in zip(run.files, other.files, strict=True)
+    )
+
+
+def lacking_shards(runs: Sequence[Run]) -> list[str]:
+    sweeps: dict[tuple[str, int], list[Run]] = {}
+    for run in runs:
+        sweeps.setdefault((run.manifest.sweep_id, run.manifest.shard[1]), []).append(run)
+    gaps = []
+    for (_, total), shards in sweeps.items():
+        lacking = sorted(set(range(1, total + 1)) - {run.manifest.shard[0] for run in shards})
+        if lacking:
+            named = ", ".join(f"{shard}/{total}" for shard in lacking[:_MOST_NAMED])
+            gaps.append(f"The sweep in {', '.join(run.name for run in shards)} lacks shard {named}.")
+    if len(gaps) > 1:
+        gaps.append("Shards belong together only if their specs, builds, targets, seed and number are the same.")
+    return gaps

@@ -1,0 +1,50 @@
+"""The Parquet schema: one row for each case and target."""
+
+import pyarrow as pa
+
+from sweep.store import FORMAT_VERSION as FORMAT_VERSION
+
+FORMAT_KEY = b"sweep.format_version"
+# With these, a file that has strayed into another run's folder can be told from that run's own.
+SWEEP_KEY = b"sweep.sweep_id"
+SHARD_KEY = b"sweep.shard"
+
+_TEXT_MAP = pa.map_(pa.string(), pa.string())
+TENSOR = pa.struct(
+    [("name", pa.string()), ("error", pa.float64()), ("allowed", pa.float64()), ("symptom", pa.string())]
+)
+
+SCHEMA = pa.schema(
+    [
+        ("case_id", pa.string()),
+        ("spec", pa.string()),
+        ("op", pa.string()),
+        ("build", pa.string()),
+        ("backend", pa.string()),
+        ("pool", pa.string()),
+        ("node", pa.string()),
+        ("mode", pa.string()),
+        ("phase", pa.string()),
+        ("dtype", pa.string()),
+        ("axes", _TEXT_MAP),
+        ("grad_req", _TEXT_MAP),
+        ("status", pa.string()),
+        ("oracle", pa.string()),
+        ("symptom", pa.string()),
+        ("tensor", pa.string()),
+        ("message", pa.string()),
+        ("error_ratio", pa.float64()),
+        ("tensors", pa.list_(TENSOR)),
+        ("kernel_forward", pa.string()),
+        ("kernel_backward", pa.string()),
+        ("seed", pa.int64()),
+        ("seconds", pa.float64()),
+        ("attempts", pa.int32()),
+        ("point", pa.int64()),
+        ("draw", pa.int32()),
+        ("size", pa.int64()),
+        # The reason that the spec gives for its own tolerance; null where the bound is derived.
+        ("tolerance", pa.string()),
+    ],
+    metadata={FORMAT_KEY: str(FORMAT_VERSION).encode()},
+)

@@ -1,0 +1,117 @@
+"""Stores rows as they arrive, so that the folder is right at every moment.
+
+The newest file is written again under its own name until it is large. A glob therefore sees each row once even after
+`kill -9`, and frequent writes leave no litter of small files.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sweep.errors import SweepError
+from sweep.store import rows
+from sweep.store.completeness import TargetKey, owed, recorded_tally
+from sweep.store.folder import CASES, MANIFEST, explained, replacing
+from sweep.store.manifest import CountEntry, FileEntry, Manifest, now
+from sweep.store.schema import SCHEMA, SHARD_KEY, SWEEP_KEY
+
+# A file is left alone from this size on. It bounds the launcher's memory, and the cost of a rewrite.
+FILE_ROWS = 50_000
+FLUSH_SECONDS = 3.0
+
+
+def file_metadata(manifest: Manifest) -> dict[bytes, bytes]:
+    own = {SWEEP_KEY: manifest.sweep_id.encode(), SHARD_KEY: "{}/{}".format(*manifest.shard).encode()}
+    return {**SCHEMA.metadata, **own}
+
+
+class Writer:
+    """The caller holds the folder's lock. `manifest.files` and `manifest.counts` say what is there already."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self._schema = SCHEMA.with_metadata(file_metadata(manifest))
+        self._stored = Counter(recorded_tally(manifest))
+        self._unwritten: Counter[tuple[str, str, str, str, str]] = Counter()
+        self._newest: list[pa.RecordBatch] = []
+        self._newest_rows = 0
+        numbers = (re.fullmatch(r"part-(\d+)\.parquet", file.name) for file in manifest.files)
+        self._number = 1 + max((int(number[1]) for number in numbers if number), default=0)
+        self._flushed = time.monotonic()
+        # Why the run ended, if the disk would not take even that.
+        self.unrecorded: str | None = None
+        manifest.complete, manifest.finished, manifest.stopped = False, None, None
+        self._save_manifest()
+        with explained(folder / CASES):
+            (folder / CASES).mkdir(exist_ok=True)
+
+    def add(self, spec: str, target: TargetKey, data: Sequence[bytes], statuses: Mapping[str, int]) -> None:
+        """Takes whole points, which therefore never span two files."""
+        self._newest += map(rows.decode, data)
+        self._newest_rows += sum(statuses.values())
+        for status, count in statuses.items():
+            self._unwritten[(spec, *target, status)] += count
+        if self._newest_rows >= FILE_ROWS:
+            self.flush()
+
+    def flush_if_due(self) -> None:
+        if self._unwritten and time.monotonic() - self._flushed >= FLUSH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        self._flushed = time.monotonic()
+        self._write_newest()
+        self._save_manifest()
+
+    def finish(self, stopped: str | None) -> None:
+        """Keeps all that the disk will take, and records how the run ended."""
+        try:
+            if self._unwritten:
+                self._write_newest()
+        except SweepError as error:
+            stopped = stopped or str(error)
+        self.manifest.complete = self._stored.total() == owed([self.manifest]).total()
+        self.manifest.stopped = None if self.manifest.complete else stopped
+        self.manifest.finished = now()
+        try:
+            self._save_manifest()
+        except SweepError as error:
+            # The `run.json` that is there says that the run is not complete, and `resume` goes by the files.
+            self.unrecorded = stopped or str(error)
+
+    def _write_newest(self) -> None:
+        name = f"part-{self._number:06}.parquet"
+        table = pa.Table.from_batches(self._newest, SCHEMA).combine_chunks()
+        sink = pa.BufferOutputStream()
+        with pq.ParquetWriter(sink, self._schema, compression="zstd", write_page_checksum=True) as parquet:
+            parquet.write_table(table)
+        data = sink.getvalue()
+        with replacing(self.folder, f"{CASES}/{name}") as file:
+            file.write(data)
+        entry = FileEntry(name=name, rows=table.num_rows, bytes=len(data), crc32=zlib.crc32(data))
+        self.manifest.files = [*(file for file in self.manifest.files if file.name != name), entry]
+        self._stored += self._unwritten
+        self._unwritten.clear()
+        self._newest = table.to_batches()
+        if self._newest_rows >= FILE_ROWS:
+            self._newest, self._newest_rows, self._number = [], 0, self._number + 1
+
+    def _save_manifest(self) -> None:
+        self.manifest.counts = count_entries(self._stored)
+        with replacing(self.folder, MANIFEST) as file:
+            file.write(self.manifest.model_dump_json(indent=1).encode())
+
+
+def count_entries(tally: Mapping[tuple[str, str, str, str, str], int]) -> list[CountEntry]:
+    return [
+        CountEntry(spec=spec, build=build, backend=backend, pool=pool, status=status, cases=cases)
+        for (spec, build, backend, pool, status), cases in tally.items()
+    ]
