@@ -1,0 +1,54 @@
+"""Judges specs in this process, with real builds and no Ray."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sweep.check.verdict import Verdict
+from sweep.runner.judge import Setup, judge_point
+from sweep.spec.builds import catalog_of
+from sweep.spec.load import Overrides, load_specs
+from sweep.spec.model import Case, Point
+from tests import support
+
+
+class Row(NamedTuple):
+    point: Point
+    case: Case
+    verdict: Verdict
+
+
+def load(name, build=support.DEFAULT_BUILD, **overrides):
+    with catalog_of([support.need(build)], eager=True, say=lambda text: None) as catalog:
+        return load_specs([str(name)], Overrides(**overrides), catalog)
+
+
+def written(folder, text, **overrides):
+    path = folder / "spec.yaml"
+    path.write_text(text)
+    (spec,) = load(path, **overrides)
+    return spec
+
+
+def judge(spec, build, backend="native", **options):
+    setup = Setup(build, backend, **options)
+    points = [spec.point(index) for index in spec.indices()]
+    return [Row(point, *pair) for point in points for pair in zip(point.cases, judge_point(point, setup), strict=True)]
+
+
+def statuses(rows):
+    return {row.verdict.status for row in rows}
+
+
+class Planted:
+    """A real build in which `plant` puts one of the faults of planted/sitecustomize.py."""
+
+    def __init__(self, build, folder):
+        self._control = folder / "fault"
+        self.plant("none")
+        env = {"PYTHONPATH": str(Path(__file__).parent / "planted"), "PLANTED_FAULT": str(self._control)}
+        self.build = replace(build, env=build.env | env)
+
+    def plant(self, fault):
+        self._control.write_text(fault)
+        self._control.with_suffix(".struck").unlink(missing_ok=True)

@@ -1,0 +1,116 @@
+"""Plants a fault in a real MXNet. Python loads this when its folder is on a build's PYTHONPATH.
+
+The file that PLANTED_FAULT names holds `FAULT` or `FAULT:INPUT`, and is read at every backward. The fault strikes
+wherever the request that it needs is present.
+"""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import mxnet as mx
+import numpy as np
+
+CONTROL = Path(os.environ["PLANTED_FAULT"])
+marked = []
+backwards = 0
+
+
+def once():
+    """True for the first caller alone, in whichever process."""
+    flag = CONTROL.with_suffix(".struck")
+    if flag.exists():
+        return False
+    flag.touch()
+    return True
+
+
+def spoiled(fault, request, before, after):
+    """What the buffer holds with the fault, or None where the fault does not apply."""
+    gradient = after - before if request == "add" else after
+    if fault == "add_overwrites" and request == "add":
+        return gradient
+    if fault == "write_accumulates" and request == "write":
+        return before + after
+    if fault == "write_reads_buffer" and request == "write":
+        return 0 * before + after
+    if fault == "one_unwritten" and request == "write":
+        after.flat[after.size // 2] = before.flat[after.size // 2]
+        return after
+    if fault == "null_touched" and request == "null":
+        after.flat[-1] = np.nextafter(after.flat[-1], after.dtype.type(0))
+        return after
+    if request != "null" and (
+        fault == "slightly_off" or (fault == "off_once" and once()) or (fault == "off_after_others" and backwards > 1)
+    ):
+        return after + gradient * 1e-3
+    return None
+
+
+def with_fault(backward, entries):
+    """`entries` holds the name, value, gradient buffer and request of each input."""
+    global backwards
+    backwards += 1
+    fault, _, only = CONTROL.read_text().partition(":")
+    entries = [entry for entry in entries if entry[2] is not None and only in ("", entry[0])]
+    adds = any(request == "add" for *_, request in entries)
+    if fault == "segfault" and adds:
+        os.write(2, b"last words")
+        ctypes.string_at(0)
+    if adds and (fault == "hang" or (fault == "hang_once" and once())):
+        time.sleep(1000)
+    if adds and (fault == "killed" or (fault == "killed_once" and once())):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "raises" and adds:
+        raise mx.MXNetError("Check failed: planted == 0")
+    befores = [buffer.asnumpy() for _, _, buffer, _ in entries]
+    backward()
+    for (_, value, buffer, request), before in zip(entries, befores):  # noqa: B905 (the build's Python may be old)
+        result = spoiled(fault, request, before, buffer.asnumpy())
+        if result is not None:
+            mx.nd.array(result, dtype=result.dtype).copyto(buffer)
+        if fault == "input_modified":
+            values = value.asnumpy()
+            values.flat[0] = np.nextafter(values.flat[0], values.dtype.type(1e4))
+            mx.nd.array(values, dtype=values.dtype).copyto(value)
+
+
+def bind(symbol, context, arguments, buffers=None, requests="write", *rest, real=mx.sym.Symbol.bind):
+    executor = real(symbol, context, arguments, buffers, requests, *rest)
+    names = symbol.list_arguments()
+    asked = [requests if isinstance(requests, str) else requests[name] for name in names]
+    executor.entries = list(zip(names, executor.arg_arrays, executor.grad_arrays or [None] * len(names), asked))  # noqa: B905
+    return executor
+
+
+def executor_backward(executor, *arguments, real=mx.executor.Executor.backward, **keywords):
+    with_fault(lambda: real(executor, *arguments, **keywords), executor.entries)
+
+
+def executor_forward(executor, *arguments, real=mx.executor.Executor.forward, **keywords):
+    # With every request null there is no backward to strike in.
+    if all(request == "null" for *_, request in executor.entries) and CONTROL.read_text().startswith("null_touched"):
+        with_fault(lambda: None, executor.entries)
+    return real(executor, *arguments, **keywords)
+
+
+def mark_variables(variables, buffers, request="write", real=mx.autograd.mark_variables):
+    real(variables, buffers, request)
+    if request == "null" and CONTROL.read_text() == "null_touched":
+        with_fault(lambda: None, [("", variables[0], buffers[0], request)])
+    marked.append(("", variables[0], buffers[0], request))
+
+
+def autograd_backward(*arguments, real=mx.autograd.backward, **keywords):
+    entries = marked[:]
+    marked.clear()
+    with_fault(lambda: real(*arguments, **keywords), entries)
+
+
+mx.sym.Symbol.bind = bind
+mx.executor.Executor.forward = executor_forward
+mx.executor.Executor.backward = executor_backward
+mx.autograd.mark_variables = mark_variables
+mx.autograd.backward = autograd_backward

@@ -1,0 +1,27 @@
+import pytest
+
+from sweep.runner.refusals import classify
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        ("unsupported", "Check failed: req[rnn_enum::kData] != kAddTo (3 vs. 3) : AddTo is not supported for data"),
+        ("unsupported", "float16 fully connected layer is currentlyonly supported by CuDNN version."),
+        ("unsupported", "Only FP32 is supported on CPU at the moment"),
+        ("unsupported", "Operator khatri_rao is non-differentiable because it didn't register FGradient attribute."),
+        ("error", "Check failed: !is_view"),
+        ("error", "Check failed: req[0] == kWriteTo (3 vs. 1)"),
+        ("error", "Invalid Parameter format for axis expect int or None but value=''"),
+        ("error", "Not Implemented. We should never reach here"),
+        ("error", "Check failed: x == y\n\nStack trace:\n  [bt] (0) mxnet::op::LogUnsupported()"),
+    ],
+)
+def test_only_a_declared_limit_is_unsupported(status, error):
+    assert classify(f"MXNetError: [12:00:00] {error}")[0] == status
+
+
+def test_a_message_is_the_same_on_every_run():
+    assert (
+        classify("MXNetError: [12:00:00] a.cc:1: Check failed\n\nStack trace:\n[0x7f00]")[1] == "a.cc:1: Check failed"
+    )
