@@ -1,0 +1,190 @@
+"""The work that is left: cuts it into batches, takes back what was lost, and lets each case through once.
+
+Knows nothing of Ray. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from sweep.fleet.messages import Emit, Note, Rows, Share
+from sweep.fleet.model import Target
+from sweep.fleet.shards import dealt
+from sweep.fleet.worker import BATCH_SECONDS, Result
+
+# Bounds a batch's memory where cases cost next to nothing.
+BATCH_CASES = 2_000
+# A case is blamed once it has been alone in this many workers that died.
+DEATHS = 3
+# Work is given up once this many nodes have been lost under it.
+LOSSES = 8
+# About what a worker pays to take up another target: an import of the build.
+_SWITCH_SECONDS = 1.5
+_FAULTS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Batch:
+    stream: Stream
+    # The index and the number of cases of each.
+    points: Sequence[tuple[int, int]]
+    # The position of one case, once its point has been taken apart.
+    case: int | None = None
+    retries: int = 0
+    deaths: int = 0
+    losses: int = 0
+    crash: str | None = None
+
+    @property
+    def cases(self) -> int:
+        return 1 if self.case is not None else sum(cases for _, cases in self.points)
+
+
+@dataclass
+class _Parts:
+    """The rows of a point that runs case by case. They are stored together or not at all."""
+
+    data: list[bytes] = field(default_factory=list)
+    statuses: Counter[str] = field(default_factory=Counter)
+
+
+class Stream:
+    """One spec on one target."""
+
+    def __init__(self, share: Share) -> None:
+        self.spec, self.target = share.spec, share.target
+        # Not in any worker's hands. Each case of a point that was taken apart counts as a point.
+        self.points, self.cases = share.points, share.cases
+        self.seconds_per_case: float | None = None
+        self.begun = False
+        self.parts: dict[int, _Parts] = {}
+        self._fresh = _lacking(share)
+        self._returned: deque[Batch] = deque()
+
+    def take(self, most_cases: float) -> Batch:
+        self.begun = True
+        if self._returned and self._returned[0].retries:
+            batch = self._returned.popleft()
+        else:
+            by_time = BATCH_SECONDS / 2 / self.seconds_per_case if self.seconds_per_case else 0
+            room = min(most_cases, by_time, BATCH_CASES)
+            points: list[tuple[int, int]] = []
+            while not points or (room > 0 and len(points) < self.points):
+                if self._returned and self._returned[0].retries:
+                    break
+                points += self._returned.popleft().points if self._returned else [next(self._fresh)]
+                room -= points[-1][1]
+            batch = Batch(self, points)
+        self.points, self.cases = self.points - len(batch.points), self.cases - batch.cases
+        return batch
+
+    def put_back(self, batch: Batch) -> None:
+        """Untried points are batched anew. Work that was lost stays as it is, with its history."""
+        self.points, self.cases = self.points + len(batch.points), self.cases + batch.cases
+        self._returned += [batch] if batch.retries else [Batch(self, [point]) for point in batch.points]
+
+
+def _lacking(share: Share) -> Iterator[tuple[int, int]]:
+    for index, cases in dealt(share.spec, *share.shard):
+        place = bisect_left(share.stored, index)
+        if place == len(share.stored) or share.stored[place] != index:
+            yield index, cases
+
+
+class Backlog:
+    """The work of one pool that one kind of worker can do."""
+
+    def __init__(self, shares: Sequence[Share], emit: Emit) -> None:
+        self._emit = emit
+        self._streams: dict[Target, list[Stream]] = {}
+        for share in shares:
+            self._streams.setdefault(share.target, []).append(Stream(share))
+        # Why rows will be missing.
+        self.problems: list[str] = []
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._streams)
+
+    @property
+    def points(self) -> int:
+        """How many more workers could be given something."""
+        return sum(stream.points for streams in self._streams.values() for stream in streams)
+
+    def neediest(self, staff: Counter[Target]) -> Target | None:
+        """The target that gains most from another worker, given how many each has."""
+        left = {target: sum(stream.cases for stream in streams) for target, streams in self._streams.items()}
+        return max((t for t in left if left[t]), key=lambda t: (not staff[t], left[t] / (staff[t] + 1)), default=None)
+
+    def take(self, target: Target, last: Stream | None, staff: Counter[Target]) -> Batch | None:
+        """The next batch for a worker. It keeps its target and its spec while it can: each change costs time."""
+        if not any(stream.points for stream in self._streams[target]):
+            other = self.neediest(staff)
+            if other is None or (staff[other] and self._seconds_left(other) < _SWITCH_SECONDS * staff[other]):
+                return None
+            target = other
+        streams = [stream for stream in self._streams[target] if stream.points]
+        if last is None or last not in streams:
+            last = next((s for s in streams if not s.begun), None) or max(streams, key=self._stream_seconds)
+        # Batches shrink towards the end, so that the workers finish together.
+        return last.take(sum(stream.cases for stream in streams) / (3 * max(staff[target], 1)))
+
+    def _stream_seconds(self, stream: Stream) -> float:
+        # Until a spec has been timed, it may be the slow one.
+        return stream.cases * (stream.seconds_per_case or _SWITCH_SECONDS)
+
+    def _seconds_left(self, target: Target) -> float:
+        return sum(map(self._stream_seconds, self._streams[target]))
+
+    def deliver(self, batch: Batch, result: Result) -> None:
+        stream = batch.stream
+        if rest := batch.points[result.reached :]:
+            stream.put_back(replace(batch, points=rest))
+        for index, why in result.faults.items():
+            self._give_up(f"point {index} of spec '{stream.spec.name}' has no result for {stream.target}: {why}")
+        if not result.data:
+            return
+        if batch.case is None:
+            stream.seconds_per_case = max(result.seconds / sum(result.statuses.values()), 1e-9)
+            self._emit(Rows(stream.spec.name, stream.target, [result.data], result.statuses))
+            return
+        ((index, cases),) = batch.points
+        parts = stream.parts.setdefault(index, _Parts())
+        parts.data.append(result.data)
+        parts.statuses.update(result.statuses)
+        if len(parts.data) == cases:
+            del stream.parts[index]
+            self._emit(Rows(stream.spec.name, stream.target, parts.data, dict(parts.statuses)))
+
+    def worker_died(self, batch: Batch, how: str) -> None:
+        """Narrows the batch down to its points, and then to its cases, so that only the culprit is blamed."""
+        again = replace(batch, retries=batch.retries + 1, deaths=batch.deaths + 1)
+        if batch.crash:
+            self.node_lost(batch)
+        elif batch.case is not None:
+            crash = f"the worker died each of the {DEATHS} times that it ran this case alone: {how}"
+            batch.stream.put_back(replace(again, crash=crash) if again.deaths >= DEATHS else again)
+        elif not batch.deaths:
+            for point in batch.points:
+                batch.stream.put_back(replace(again, points=[point]))
+        else:
+            for case in range(batch.cases):
+                batch.stream.put_back(replace(again, case=case, deaths=0))
+
+    def node_lost(self, batch: Batch) -> None:
+        """Nothing here can tell a case that brings nodes down from bad luck, so no case is blamed."""
+        again = replace(batch, retries=batch.retries + 1, losses=batch.losses + 1)
+        stream = batch.stream
+        for point in batch.points:
+            if again.losses < LOSSES:
+                stream.put_back(replace(again, points=[point]))
+            else:
+                self._give_up(f"point {point[0]} of spec '{stream.spec.name}' lost {LOSSES} workers of {stream.target}")
+
+    def _give_up(self, why: str) -> None:
+        if len(self.problems) < _FAULTS_SHOWN:
+            self._emit(Note(why))
+            self.problems.append(why.splitlines()[0].rstrip(":"))

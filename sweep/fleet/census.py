@@ -1,0 +1,103 @@
+"""Shows a cluster's nodes by pool, and checks each node. The questions are asked by a controller, as a run's are."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sweep.errors import SweepError
+from sweep.fleet import hardware, local_cluster, onsite
+from sweep.fleet.link import Link
+from sweep.fleet.messages import Call
+from sweep.fleet.model import Cluster, Node, Pool
+from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
+
+if TYPE_CHECKING:
+    from sweep.builds.checkup import Finding
+    from sweep.builds.model import BuildInfo
+    from sweep.builds.source import Source
+
+_THREADS = 32
+
+
+@dataclass(frozen=True)
+class Census:
+    address: str
+    pools: Sequence[Pool]
+    nodes: Sequence[Node]
+
+    def members(self, pool: Pool) -> list[Node]:
+        return [node for node in self.nodes if matches(pool, node)]
+
+    @property
+    def unpooled(self) -> list[Node]:
+        return [node for node in self.nodes if not any(matches(pool, node) for pool in self.pools)]
+
+    def lack(self, pool: Pool) -> str | None:
+        """Why some backend of the pool has no node to run on."""
+        unserved = [b for b in pool.backends if not any(can_run(pool, b, node) for node in self.nodes)]
+        return no_node_message(pool, unserved, self.nodes) if unserved else None
+
+
+def take_census(cluster: Cluster) -> Census:
+    address = cluster.address
+    if cluster.is_local:
+        standing = local_cluster.running(local_cluster.own_file(cluster))
+        if standing is None:
+            raise SweepError(f"{cluster.path} is not up. `sweep cluster up` starts it; a run alone starts its own Ray.")
+        address = standing.address
+    nodes: list[Node] = _ask(cluster, _list_nodes)
+    return Census(address, cluster.pools or form_pools(nodes), sorted(nodes, key=lambda node: (node.name, node.id)))
+
+
+def check_nodes(
+    cluster: Cluster, census: Census, builds: Mapping[str, Sequence[Source]], install: bool
+) -> list[Finding]:
+    """Checks each node that has a pool, with the builds that `builds` gives for that pool's name."""
+    return list(_ask(cluster, _check_nodes, census, builds, install))
+
+
+def _ask(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> Any:
+    with Link(cluster) as link:
+        return link.ask(Call(function, arguments), lambda _: None)
+
+
+def _list_nodes() -> list[Node]:
+    from sweep.fleet.survey import described_nodes
+
+    # Nodes without a CPU are left out: they take no work, and this machine may have joined as one.
+    return described_nodes()
+
+
+def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install: bool) -> list[Finding]:
+    from sweep.builds.checkup import Finding, check_build, check_machine
+    from sweep.fleet import provision
+
+    def describe(node: Node, source: Source) -> BuildInfo:
+        return provision.install(node, source)[1]
+
+    def check(node: Node) -> list[Finding]:
+        pools = [pool for pool in census.pools if matches(pool, node)]
+        if missing := provision.call(node, hardware.missing_packages):
+            return [Finding("sweep", "mend", f"the node {hardware.lack_message(missing)}")]
+        found = provision.call(node, check_machine)
+        for source, gpu in dict.fromkeys((s, pool.backends == ("gpu",)) for pool in pools for s in builds[pool.name]):
+            ready = install or provision.call(node, onsite.has, source)
+            found.append(check_build(source.name, functools.partial(describe, node, source) if ready else None, gpu))
+        return found
+
+    def named(node: Node) -> list[Finding]:
+        try:
+            found = check(node)
+        except SweepError as error:
+            found = [Finding("tasks", "mend", str(error))]
+        return [dataclasses.replace(finding, subject=f"{node.name}: {finding.subject}") for finding in found]
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        each = threads.map(named, [node for node in census.nodes if node not in census.unpooled])
+        # The nodes of a local cluster are one machine, with one answer.
+        return list(dict.fromkeys(finding for found in each for finding in found))

@@ -1,0 +1,166 @@
+"""The process that drives Ray for a launcher.
+
+It is a process of its own because Ray ends a driver without warning when the head or the local node is lost, and the
+launcher must outlive that to keep the results. It also lets Ray load while the launcher reads the specs, and leaves
+somebody to clear up after a launcher that was killed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import logging
+import os
+import queue
+import shutil
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sweep.errors import SweepError
+from sweep.fleet import hardware, lean, session
+from sweep.fleet.messages import Answer, AskBuild, Call, Emit, Event, Failed, Request, Survey, Work
+from sweep.fleet.model import LOCAL, Cluster
+from sweep.fleet.pools import local_nodes
+
+_PR_SET_CHILD_SUBREAPER = 36
+# A launcher that is writing a file holds up no worker, and one that is stuck does not fill this process's memory.
+_UNSENT_EVENTS = 16
+_FAREWELL_SECONDS = 10
+
+
+def serve(request: Request, emit: Emit) -> Any:
+    """This process is connected to the cluster."""
+    from sweep.fleet import survey
+    from sweep.fleet.dispatch import Dispatcher
+
+    match request:
+        case Survey():
+            return survey.survey(request, emit)
+        case AskBuild():
+            return survey.ask_build(request)
+        case Call(function, arguments):
+            return function(*arguments)
+        case Work():
+            return Dispatcher(request, emit).run()
+
+
+class Controller:
+    def __init__(self, address: str, scratch: Path) -> None:
+        self._address, self._scratch = address, scratch
+        self._connected = False
+
+    def serve(self, request: Request, emit: Emit) -> Any:
+        if not self._connected:
+            if self._address == LOCAL:
+                assert isinstance(request, Work)
+                self._embed(request)
+            else:
+                session.attach(self._address, self._scratch)
+            self._connected = True
+        return serve(request, emit)
+
+    def _embed(self, work: Work) -> None:
+        import ray
+
+        from sweep.fleet import embedded
+
+        pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
+        threads = max(pool.threads for pool in pools)
+        # Ray starts a worker for each CPU, which a small run would only wait for.
+        cpus = work.workers * threads if work.workers else hardware.cores()
+        cpus = min(cpus, threads * sum(share.points for share in work.shares))
+        address = embedded.start(local_nodes(pools, cpus, work.gpus), self._scratch / "ray")
+        # Ray puts the driver's folder on its workers' path, where a user's file could hide one of our modules.
+        os.chdir(self._scratch)
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+
+    def close(self) -> None:
+        if self._address != LOCAL and self._connected:
+            from sweep.fleet import embedded
+
+            embedded.leave()
+
+
+def answer(serving: Callable[[], Any], emit: Emit) -> None:
+    try:
+        emit(Answer(serving()))
+    except SweepError as error:
+        emit(Failed(str(error)))
+    except Exception:
+        emit(Failed(f"Ray or sweep failed:\n{traceback.format_exc()}"))
+
+
+def main() -> None:
+    link, address, scratch = Connection(int(sys.argv[1])), sys.argv[2], Path(sys.argv[3])
+    if sys.platform == "linux":
+        # Workers and probes whose parents die become our children, where `_end` finds them.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
+    events: queue.Queue[Event] = queue.Queue(_UNSENT_EVENTS)
+    farewells: list[Callable[[], None]] = []
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(link.recv())
+        except (EOFError, OSError):
+            pass
+        except Exception:
+            traceback.print_exc()
+        _end(scratch, farewells)
+
+    def speak() -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                link.send(events.get())
+
+    served: Any
+    if Cluster(address).is_job_server:
+        from sweep.fleet.jobs import JobRelay
+
+        served = JobRelay(address, scratch)
+    else:
+        if address == LOCAL:
+            lean.import_ray()
+        # Before any request is read: two threads that import at once can find each other's modules half made.
+        import sweep.fleet.dispatch  # noqa: F401
+
+        served = Controller(address, scratch)
+    farewells.append(served.close)
+    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=speak, daemon=True).start()
+    try:
+        while True:
+            answer(functools.partial(served.serve, requests.get(), events.put), events.put)
+    finally:
+        _end(scratch, farewells)
+
+
+def _end(scratch: Path, farewells: list[Callable[[], None]]) -> NoReturn:
+    """Leaves no process and no file. Nothing of Ray's is worth the second that its own shutdown takes."""
+    import psutil
+
+    for farewell in farewells:
+        thread = threading.Thread(target=farewell, daemon=True)
+        thread.start()
+        thread.join(_FAREWELL_SECONDS)
+    while children := psutil.Process().children(recursive=True):
+        for child in children:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child.pid, signal.SIGKILL)
+        for child in children:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(child.pid, 0)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

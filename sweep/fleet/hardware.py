@@ -1,0 +1,94 @@
+"""What a machine reports about itself. Uses the standard library alone, so that any node can answer."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+import os
+import platform
+import re
+import socket
+from pathlib import Path
+from typing import Any
+
+# Widest first: the flag in /proc/cpuinfo, and the usual name of the instruction set.
+_INSTRUCTION_SETS = {
+    "amx_tile": "amx",
+    "avx512f": "avx512",
+    "avx2": "avx2",
+    "avx": "avx",
+    "sse4_1": "sse41",
+    "sve2": "sve2",
+    "sve": "sve",
+    "asimd": "neon",
+}
+# What a node imports beyond Ray. Each module's name is that of its distribution too.
+_NEEDED = (
+    "autograd",
+    "filelock",
+    "numpy",
+    "packaging",
+    "platformdirs",
+    "pyarrow",
+    "pydantic",
+    "scipy",
+    "simpleeval",
+    "uv",
+)
+
+
+def describe() -> dict[str, Any]:
+    fields = _fields(Path("/proc/cpuinfo"))
+    flags = (fields.get("flags") or fields.get("Features") or "").split()
+    # Arm reports numbers in place of a name.
+    part = " ".join(filter(None, [platform.machine(), fields.get("CPU implementer"), fields.get("CPU part")]))
+    cards = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return {
+        "host": socket.gethostname(),
+        "architecture": platform.machine(),
+        "processor": fields.get("model name") or part,
+        "instruction_sets": [name for flag, name in _INSTRUCTION_SETS.items() if flag in flags],
+        "cores": cores(),
+        "memory_bytes": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        "gpus": [_fields(card).get("Model", "gpu") for card in cards],
+        "system": f"{platform.system()} {platform.release()}",
+    }
+
+
+def cores() -> int:
+    """The cores that this process may use: its affinity, within a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    group = Path("/sys/fs/cgroup")
+    limit = _read(group / "cpu.max") or _read(group / "cpu/cpu.cfs_quota_us") + _read(group / "cpu/cpu.cfs_period_us")
+    quota = re.fullmatch(r"(\d+)\s+(\d+)\s*", limit)
+    return max(1, min(count, math.ceil(int(quota[1]) / int(quota[2])))) if quota else count
+
+
+def missing_packages() -> list[str]:
+    """The dependencies of a worker that this interpreter lacks."""
+    return [module for module in _NEEDED if not _is_there(module)]
+
+
+def lack_message(missing: list[str]) -> str:
+    return (
+        f"lacks Python packages that sweep needs: {', '.join(missing)}. "
+        "Install sweep, as on this machine, in the environment from which Ray is started there."
+    )
+
+
+def _is_there(module: str) -> bool:
+    found = importlib.util.find_spec(module)
+    # Any folder of that name would count as a namespace package.
+    return found is not None and found.origin is not None
+
+
+def _fields(path: Path) -> dict[str, str]:
+    pairs = (line.partition(":") for line in _read(path).splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""

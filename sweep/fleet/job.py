@@ -1,0 +1,100 @@
+"""The far end of `jobs`: serves one request on a cluster's head, and writes its events to the job's log."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import json
+import os
+import pickle
+import sys
+import threading
+import time
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweep.fleet import hardware
+from sweep.fleet.messages import Emit, Event, Failed, sources_of
+
+if TYPE_CHECKING:
+    from sweep.builds.source import Source
+
+REQUEST = "request.pickle"
+PIECE = "piece"
+PYTHON = "SWEEP_RAY_PYTHON"
+_MARK = "sweep-event"
+_PULSE_SECONDS = 5
+
+
+def name_python() -> None:
+    """Runs in the Ray worker that starts the job. The `python` on its PATH need not be the one that has Ray."""
+    os.environ[PYTHON] = sys.executable
+
+
+def piece_stem(source: Source) -> str:
+    return f"sweep_wheel_{source.identity.rpartition(':')[2][:32]}_"
+
+
+def write_line(number: int, event: Event | None) -> str:
+    """With no event, the line only shows that the job lives."""
+    return f"{_MARK} {number} {base64.b64encode(zlib.compress(pickle.dumps(event), 1)).decode()} .\n"
+
+
+def read_line(line: str) -> tuple[int | None, Event | None]:
+    """The number is None for a line that is not ours, or that was cut short."""
+    words = line.split(" ")
+    if len(words) != 4 or (words[0], words[3]) != (_MARK, "."):
+        return None, None
+    return int(words[1]), pickle.loads(zlib.decompress(base64.b64decode(words[2])))
+
+
+def main() -> None:
+    log = os.fdopen(os.dup(1), "w")
+    lock, numbers = threading.Lock(), itertools.count()
+
+    def emit(event: Event | None) -> None:
+        with lock:
+            log.write(write_line(next(numbers), event))
+            log.flush()
+
+    def pulse() -> None:
+        while True:
+            emit(None)
+            time.sleep(_PULSE_SECONDS)
+
+    print(flush=True)
+    # Whatever Ray prints could land in the middle of a line.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    threading.Thread(target=pulse, daemon=True).start()
+    if missing := hardware.missing_packages():
+        emit(Failed(f"Ray's head {hardware.lack_message(missing)}"))
+    else:
+        _serve(emit)
+    with lock:
+        os._exit(0)
+
+
+def _serve(emit: Emit) -> None:
+    import ray
+
+    from sweep.fleet import controller, provision
+
+    def serve() -> object:
+        request = pickle.loads(Path(REQUEST).read_bytes())
+        for source in sources_of(request):
+            pieces = [piece for entry in sys.path for piece in Path(entry).glob(f"{piece_stem(source)}*/{PIECE}")]
+            provision.wheel_pieces[source.identity] = sorted(set(pieces), key=lambda piece: piece.parent.name)
+        # Workers inherit the job's packages. They get the code alone: a wheel goes only to the nodes that lack it.
+        config = json.loads(os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"])
+        config["runtime_env"] = {"py_modules": config["runtime_env"]["py_modules"][:1]}
+        os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(config)
+        ray.init(log_to_driver=False)
+        return controller.serve(request, emit)
+
+    controller.answer(serve, emit)
+
+
+if __name__ == "__main__":
+    main()

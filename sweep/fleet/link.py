@@ -1,0 +1,106 @@
+"""The launcher's end of its controller. Cheap to import, so that the controller is started before anything else."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+from sweep.errors import SweepError
+from sweep.fleet import session
+from sweep.fleet.messages import Answer, Event, Failed, Note, Request
+from sweep.fleet.model import LOCAL, Cluster
+
+_EXIT_SECONDS = 20
+_LOG = "controller.log"
+
+
+class Link:
+    def __init__(self, cluster: Cluster) -> None:
+        address, env = _route(cluster)
+        self.embedded = address == LOCAL
+        self._scratch = session.make_scratch()
+        ours, theirs = socket.socketpair()
+        with theirs, (self._scratch / _LOG).open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "sweep.fleet.controller", str(theirs.fileno()), address, self._scratch],
+                env=env,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # Out of the reach of Ctrl-C, and of a kill of our group: it ends when this socket closes.
+                start_new_session=True,
+            )
+        self._connection = Connection(ours.detach())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.hang_up()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+        if self._process.returncode != 0:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def hang_up(self) -> None:
+        """The controller begins to end everything that it started."""
+        self._connection.close()
+
+    def send(self, request: Request) -> None:
+        with contextlib.suppress(OSError):  # `receive` tells why the controller is gone.
+            self._connection.send(request)
+
+    def receive(self, timeout: float | None) -> Event | None:
+        try:
+            return self._connection.recv() if self._connection.poll(timeout) else None
+        except (EOFError, OSError):
+            return Failed(f"the connection to Ray was lost.{self._last_words()}")
+
+    def ask(self, request: Request, note: Callable[[str], None]) -> Any:
+        self.send(request)
+        while True:
+            event = self.receive(None)
+            if isinstance(event, Answer):
+                return event.value
+            if isinstance(event, Failed):
+                raise SweepError(event.text)
+            if isinstance(event, Note):
+                note(event.text)
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(OSError):
+            if lines := (self._scratch / _LOG).read_text(errors="replace").strip().splitlines():
+                return f" Its last words: {lines[-1][:500]}"
+        return ""
+
+
+def _route(cluster: Cluster) -> tuple[str, dict[str, str]]:
+    """The address to use, and the controller's environment."""
+    # NumPy would start a thread for each core in every process. Probes are given their own number.
+    env = {**os.environ, **session.QUIET_ENVIRONMENT, "OMP_NUM_THREADS": "1"}
+    if cluster.address != "auto":
+        # Ray would let these take the place of the address that was asked for.
+        env = {name: value for name, value in env.items() if name not in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS")}
+    if not cluster.is_local:
+        return cluster.address, env
+    # What is meant for the user's own cluster must not steer this one.
+    env = {name: value for name, value in env.items() if not name.startswith(("RAY_AUTH", "RAY_JOB", "RAY_REDIS"))}
+    if cluster.path:
+        from sweep.fleet.local_cluster import running
+
+        if standing := running(Path(cluster.path)):
+            return standing.address, {**env, **standing.env}
+    return LOCAL, {**env, **session.local_environment()}

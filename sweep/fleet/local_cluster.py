@@ -1,0 +1,185 @@
+"""A cluster on this machine that stays up between runs. Imports no Ray: `standing` starts it, in a process apart."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sweep.builds.cache import cache_folder, digest, locked, recall
+from sweep.errors import SweepError
+from sweep.fleet import hardware, session
+from sweep.fleet.model import Cluster
+from sweep.fleet.pools import local_nodes
+from sweep.shipped import shipped
+
+if TYPE_CHECKING:
+    import psutil
+
+# In the environment of every process of one cluster, and of no other process.
+_MARK = "SWEEP_CLUSTER_MARK"
+_START_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Running:
+    # Empty until every node has started.
+    address: str
+    # What a driver needs in its environment before it imports Ray.
+    env: dict[str, str]
+    nodes: list[dict[str, Any]]
+    scratch: str
+    session_id: int
+    mark: str
+
+    @property
+    def token_file(self) -> Path:
+        return Path(self.scratch, "token")
+
+
+def running(file: Path) -> Running | None:
+    """The cluster that `up` started for this file, if it is alive and can be reached from here."""
+    state = _state(file)
+    if not state or not state.address or not _processes(state):
+        return None
+    host, _, port = state.address.rpartition(":")
+    try:
+        socket.create_connection((host, int(port)), timeout=5).close()
+    except OSError:
+        return None
+    return state
+
+
+def up(cluster: Cluster) -> tuple[Running, bool]:
+    """The cluster, and whether it had to be started."""
+    file = own_file(cluster)
+    machine = hardware.describe()
+    nodes = [dataclasses.asdict(node) for node in local_nodes(cluster.pools, machine["cores"], len(machine["gpus"]))]
+    with locked(_record(file)):
+        if state := running(file):
+            if state.nodes != nodes:
+                raise SweepError(f"{file} is up with other pools than it has now. Run `sweep cluster down` first.")
+            return state, False
+        _end(file)
+        try:
+            return _start(file, nodes), True
+        except BaseException:
+            _end(file)
+            raise
+
+
+def down(file: Path) -> bool:
+    """Ends what `up` started for this file, which need not exist any more. Tells whether there was anything."""
+    if not _state(file):
+        return False
+    with locked(_record(file)):
+        return _end(file)
+
+
+def own_file(cluster: Cluster) -> Path:
+    """The file of a cluster that is ours to start and to end."""
+    if not cluster.is_local:
+        raise SweepError(
+            f"the cluster at {cluster.address} is not ours to start or to end: that needs a file with "
+            f"`address: local`. Real machines are for `ray start`, or for the files in {shipped('clusters/ray')}."
+        )
+    if not cluster.path:
+        raise SweepError(f"name a cluster file, such as {shipped('clusters/local.yaml')}.")
+    return Path(cluster.path)
+
+
+def _record(file: Path) -> Path:
+    # Several hosts may share a cache.
+    return cache_folder() / "clusters" / digest(socket.gethostname(), str(file.resolve()))[:16]
+
+
+def _state(file: Path) -> Running | None:
+    try:
+        return Running(**recall(_record(file)))
+    except TypeError:
+        return None
+
+
+def _write_private(path: Path, text: str) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.touch(mode=0o600)
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
+    env = session.local_environment()
+    env["RAY_AUTH_TOKEN"] = os.environ.get("RAY_AUTH_TOKEN") or env["RAY_AUTH_TOKEN"]
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_ADDRESS", "RAY_AUTH"))}
+    scratch, mark = session.make_scratch(), secrets.token_hex(16)
+    log = scratch / "start.log"
+    with log.open("wb") as output:
+        starter = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sweep.fleet.standing", scratch],
+            env={**inherited, **env, "OMP_NUM_THREADS": "1", "SWEEP_CACHE": str(cache_folder()), _MARK: mark},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            cwd=scratch,
+            start_new_session=True,
+        )
+    # The starter waits for its nodes, so nothing runs that is not on record for `down`.
+    state = Running("", env, nodes, str(scratch), starter.pid, mark)
+    _write_private(_record(file), json.dumps(dataclasses.asdict(state)))
+    _write_private(state.token_file, env["RAY_AUTH_TOKEN"])
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        starter.communicate(json.dumps(nodes).encode(), timeout=_START_SECONDS)
+    if starter.returncode != 0:
+        last = log.read_text(errors="replace").strip().splitlines()[-1:] or [f"no answer in {_START_SECONDS} s"]
+        raise SweepError(f"Ray did not start: {last[0]}\n`sweep doctor` checks this machine.")
+    state = dataclasses.replace(state, address=(scratch / "address").read_text())
+    _write_private(_record(file), json.dumps(dataclasses.asdict(state)))
+    return state
+
+
+def _processes(state: Running) -> list[psutil.Process]:
+    """The number of a session may have gone to another since, so each process must also carry the mark."""
+    import psutil
+
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            if (
+                os.getsid(pid) == state.session_id
+                and (process := psutil.Process(pid)).environ().get(_MARK) == state.mark
+            ):
+                found.append(process)
+    return found
+
+
+def _end(file: Path) -> bool:
+    import psutil
+
+    state = _state(file)
+    if state is None:
+        return False
+    ended = False
+    # Again and again, since a node may be starting a worker just then.
+    while marked := _processes(state):
+        doomed, ended = set(marked), True
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                doomed.update(process.children(recursive=True))
+        for process in doomed:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.1)
+    shutil.rmtree(state.scratch, ignore_errors=True)
+    _record(file).unlink()
+    return ended

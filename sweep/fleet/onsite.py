@@ -1,0 +1,83 @@
+"""The node's side of `provision`. Imports the rest of sweep late: the node may lack its dependencies."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sweep.errors import SweepError
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build, BuildInfo, Signature
+    from sweep.builds.source import Source
+    from sweep.spec.model import Block
+
+_ABANDONED_SECONDS = 3600
+
+
+def has(source: Source) -> bool:
+    from sweep.builds.install import is_installed
+
+    return is_installed(source)
+
+
+def receive(source: Source, upload: str, offset: int, chunk: bytes) -> None:
+    """Writes at an offset, so that a chunk which is sent again does no harm."""
+    path = _inbound(source, upload)
+    if not offset:
+        for earlier in path.parent.parent.glob("*/*"):
+            if time.time() - earlier.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(earlier.parent, ignore_errors=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("r+b" if offset else "wb") as file:
+        file.seek(offset)
+        file.write(chunk)
+
+
+def install(source: Source, upload: str | None) -> tuple[Build, BuildInfo]:
+    from sweep.builds.install import ensure, info, is_installed
+    from sweep.builds.source import interpreter_identity, wheel_identity
+
+    _show_gpus()
+    if upload and not is_installed(source):
+        path = _inbound(source, upload)
+        try:
+            if wheel_identity(path) != source.identity:
+                raise SweepError(f"build '{source.name}' changed while it was being sent. Start a new run.")
+            ensure(dataclasses.replace(source, source=str(path)))
+        finally:
+            shutil.rmtree(path.parent, ignore_errors=True)
+    build = ensure(source)
+    if source.kind == "interpreter" and interpreter_identity(source.name, build.python, build.env) != source.identity:
+        raise SweepError(f"build '{source.name}' is another MXNet there. Install the same one, or name a wheel file.")
+    return build, info(build)
+
+
+def signature(build: Build, op: str, params: Mapping[str, Any]) -> Signature:
+    from sweep.builds.inspect import Inspector
+
+    with Inspector(build) as inspector:
+        return inspector.signature(op, params)
+
+
+def block_refusal(build: Build, block: Block) -> str | None:
+    from sweep.spec.builds import refusal_of
+
+    return refusal_of(build, block)
+
+
+def _inbound(source: Source, upload: str) -> Path:
+    from sweep.builds.cache import cache_folder
+
+    return cache_folder() / "inbound" / upload / Path(source.source).name
+
+
+def _show_gpus() -> None:
+    """Ray may hide the GPUs from a task that holds none, and the build is asked how many the node has."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        del os.environ["CUDA_VISIBLE_DEVICES"]

@@ -1,0 +1,89 @@
+"""Which nodes belong to which pool."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from sweep.fleet.model import Node, Pool
+
+_GPU_MODEL = "ray.io/accelerator-type"
+_BUILT_IN_RESOURCES = ("CPU", "GPU", "memory", "object_store_memory")
+
+
+def can_run(pool: Pool, backend: str, node: Node) -> bool:
+    """Whether the node is of the pool, and has what one task on that backend holds."""
+    return (
+        (pool.resource is None or node.resources.get(pool.resource, 0) > 0)
+        and pool.labels.items() <= node.labels.items()
+        and (not pool.formed or (bool(node.hardware) and hardware_name(node) == pool.name))
+        and node.cpus >= pool.threads
+        and (backend != "gpu" or node.gpus > 0)
+    )
+
+
+def matches(pool: Pool, node: Node) -> bool:
+    return any(can_run(pool, backend, node) for backend in pool.backends)
+
+
+def hardware_name(node: Node) -> str:
+    """A name that depends on the hardware alone, so that runs on other hosts of that kind can be compared."""
+    processor = re.sub(r"\((R|TM)\)|@.*|\b(CPU|Processor|\d+-Cores?)\b", " ", node.hardware["processor"], flags=re.I)
+    words = [processor, *node.hardware["instruction_sets"][:1]]
+    if node.gpus:
+        words += sorted(set(node.hardware["gpus"])) or [node.labels.get(_GPU_MODEL, "gpu")]
+    return re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
+
+
+def form_pools(nodes: Iterable[Node]) -> tuple[Pool, ...]:
+    """A pool for each kind of hardware. The nodes must have reported theirs."""
+    has_gpu = {hardware_name(node): node.gpus > 0 for node in nodes if node.cpus}
+    return tuple(
+        Pool(name, ("mkldnn", "native", "gpu") if has_gpu[name] else ("mkldnn", "native"), formed=True)
+        for name in sorted(has_gpu)
+    )
+
+
+def offers(node: Node) -> str:
+    """What a pool could ask of this node, in a line."""
+    custom = [name for name in node.resources if name not in _BUILT_IN_RESOURCES and not name.startswith("node:")]
+    labels = [f"{key}={value}" for key, value in node.labels.items() if key != "ray.io/node-id"]
+    parts = [f"{node.cpus} CPUs", f"{node.gpus} GPUs"]
+    parts += [f"resources {', '.join(sorted(custom))}"] if custom else []
+    parts += [f"labels {', '.join(sorted(labels))}"] if labels else []
+    parts += [f"hardware {hardware_name(node)}"] if node.hardware else []
+    return "; ".join(parts)
+
+
+def no_node_message(pool: Pool, backends: Sequence[str], nodes: Sequence[Node]) -> str:
+    needs = [f"the resource '{pool.resource}'"] if pool.resource else []
+    needs += [f"the label {key}={value}" for key, value in pool.labels.items()]
+    needs += ["that hardware"] if pool.formed else []
+    needs += [f"{pool.threads} CPUs" if pool.threads > 1 else "a CPU"]
+    needs += ["a GPU"] if "gpu" in backends else []
+    hosts: dict[str, list[str]] = {}
+    for node in nodes:
+        hosts.setdefault(offers(node), []).append(node.name)
+    lines = [f"  {', '.join(names[:5])}{', ...' if names[5:] else ''}: {offer}" for offer, names in hosts.items()]
+    return "\n".join(
+        [
+            f"pool '{pool.name}' matches no node: it needs {' and '.join(needs)}. The nodes offer:",
+            *(lines or ["  nothing"]),
+            "Start such a node, mend the pool, or give --wait SECONDS for an autoscaler to bring one.",
+        ]
+    )
+
+
+def local_nodes(pools: Sequence[Pool], cpus: int, gpus: int) -> list[Node]:
+    """One machine as a node for each pool, with its CPUs shared out. Every pool gets enough for one task."""
+    cpu_pools = [pool for pool in pools if pool.backends != ("gpu",)]
+    gpu_pools = [pool for pool in pools if "gpu" in pool.backends]
+    nodes = []
+    for pool in pools:
+        own_gpus = gpus if pool in gpu_pools else 0
+        share = math.ceil(cpus / len(cpu_pools)) if pool in cpu_pools else own_gpus * pool.threads
+        resources = {"CPU": float(max(share, pool.threads)), "GPU": float(own_gpus)}
+        resources |= {pool.resource: 1.0} if pool.resource else {}
+        nodes.append(Node("", pool.name, "127.0.0.1", resources, pool.labels))
+    return nodes

@@ -1,0 +1,92 @@
+"""Asks a node about itself, and brings builds to it. Each call waits, so callers give each node a thread."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sweep.errors import SweepError
+from sweep.fleet import hardware, onsite
+from sweep.fleet.model import Node
+from sweep.fleet.session import alive_nodes
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build, BuildInfo
+    from sweep.builds.source import Source
+
+_T = TypeVar("_T")
+# Ray's annotations leave out options that it documents.
+remote: Any = ray.remote
+CHUNK_BYTES = 16 * 2**20
+_TRIES = 3
+# Bounds the launcher's memory and its share of the network, however many nodes want a wheel.
+_shipping = threading.Semaphore(4)
+_installing: dict[tuple[str, str], threading.Lock] = {}
+# In a job, where a wheel has come in pieces: their paths, by the wheel's identity.
+wheel_pieces: dict[str, list[Path]] = {}
+
+
+class NodeLost(SweepError):
+    pass
+
+
+def pinned(node: Node) -> NodeAffinitySchedulingStrategy:
+    return NodeAffinitySchedulingStrategy(node.id, soft=False)
+
+
+def call(node: Node, function: Callable[..., _T], *arguments: Any) -> _T:
+    """Runs the function on that node. It holds no CPU, so it does not queue behind the node's workers."""
+    task = remote(num_cpus=0, max_retries=0, scheduling_strategy=pinned(node))(function)
+    for _ in range(_TRIES):
+        reference = task.remote(*arguments)
+        while not ray.wait([reference], timeout=5)[0]:
+            _require_alive(node)
+        try:
+            return cast("_T", ray.get(reference))
+        except ray.exceptions.RayTaskError as error:
+            raise SweepError(f"node {node.name}: {error.cause}") from None
+        except ray.exceptions.RayError as error:
+            _require_alive(node)
+            cause = str(error).strip()
+    raise SweepError(f"node {node.name} cannot run a task: {cause}")
+
+
+def _require_alive(node: Node) -> None:
+    if node.id not in {alive.id for alive in alive_nodes()}:
+        raise NodeLost(f"node {node.name} was lost")
+
+
+def with_hardware(node: Node) -> Node:
+    return dataclasses.replace(node, hardware=call(node, hardware.describe))
+
+
+def install(node: Node, source: Source) -> tuple[Build, BuildInfo]:
+    """The build, ready on that node. A wheel travels only if the node's cache lacks its content."""
+    if missing := call(node, hardware.missing_packages):
+        raise SweepError(f"node {node.name} {hardware.lack_message(missing)}")
+    # Two pools may want one build on one node at the same moment.
+    with _installing.setdefault((node.id, source.identity), threading.Lock()):
+        upload = None
+        if source.kind == "wheel" and not call(node, onsite.has, source):
+            upload, offset = uuid.uuid4().hex, 0
+            with _shipping:
+                for chunk in _chunks(source):
+                    call(node, onsite.receive, source, upload, offset, chunk)
+                    offset += len(chunk)
+        return call(node, onsite.install, source, upload)
+
+
+def _chunks(source: Source) -> Iterator[bytes]:
+    for path in wheel_pieces.get(source.identity) or [Path(source.source)]:
+        try:
+            with path.open("rb") as file:
+                yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+        except OSError as error:
+            raise SweepError(f"cannot send build '{source.name}': {path}: {error.strerror}.") from None

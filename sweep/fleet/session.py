@@ -1,0 +1,109 @@
+"""Connects this process to a cluster, and lists its nodes. Imports Ray only once the environment is right for it."""
+
+from __future__ import annotations
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import sweep
+from sweep.errors import SweepError
+from sweep.fleet.model import Node
+
+# Ray puts sockets some 68 bytes below its folder, and a socket's path has 107 at most.
+_SCRATCH_BYTES = 39
+_CONNECT_SECONDS = 25
+QUIET_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, Ray would copy the working folder to every worker.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # An installed package usually lies in a folder that git ignores, and must reach the nodes all the same.
+    "RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1",
+}
+TOKEN_REMEDY = (
+    "Put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token; `ray get-auth-token` on the head prints it. "
+    "For a cluster without tokens, set RAY_AUTH_MODE=disabled."
+)
+
+
+def local_environment() -> dict[str, str]:
+    """For a Ray that stays on loopback, and obeys nobody but us."""
+    return {
+        **QUIET_ENVIRONMENT,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
+    }
+
+
+def make_scratch() -> Path:
+    """A private folder for Ray's sockets and logs, which it makes writable for all."""
+    short = len(os.fsencode(tempfile.gettempdir())) + len("/sweep-12345678/ray") <= _SCRATCH_BYTES
+    # Ray passes the path through command lines that it splits at spaces.
+    plain = tempfile.gettempdir().isascii() and " " not in tempfile.gettempdir()
+    try:
+        return Path(tempfile.mkdtemp(prefix="sweep-", dir=None if short and plain else "/tmp"))
+    except OSError as error:
+        raise SweepError(f"cannot make a temporary folder: {error.strerror}. Set TMPDIR to a usable one.") from None
+
+
+def attach(address: str, scratch: Path) -> None:
+    """Connects to a running cluster."""
+    import ray
+
+    from sweep.fleet import embedded
+
+    knock(address)
+    try:
+        where: dict[str, Any] = {"address": address} if "://" in address else embedded.reach(address, scratch)
+        ray.init(**where, runtime_env=shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
+    except Exception as error:
+        raise SweepError(f"cannot connect to Ray at {address}: {cause(error)}") from None
+
+
+def shipped_code() -> dict[str, Any]:
+    """The runtime environment that gives workers this very package, whatever their nodes have installed."""
+    return {"py_modules": [str(Path(sweep.__file__).parent)], "excludes": ["__pycache__", "_shipped"]}
+
+
+def alive_nodes() -> list[Node]:
+    import ray
+
+    return [
+        Node(node["NodeID"], node["NodeManagerHostname"], node["NodeManagerAddress"], node["Resources"], node["Labels"])
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        if node["Alive"]
+    ]
+
+
+def knock(address: str) -> None:
+    """Ray would keep trying a dead address for minutes."""
+    from urllib.parse import urlsplit
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    # What stands between here and a job server may be a proxy.
+    if address == "auto" or (parts.scheme in getproxies() and not proxy_bypass(parts.netloc)):
+        return
+    try:
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        socket.create_connection((parts.hostname, port), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise SweepError(
+            f"cannot reach Ray at {address}: {error.strerror or error}. "
+            "Check the address, and that `ray start --head` has been run there."
+        ) from None
+
+
+def cause(error: Exception) -> str:
+    text = str(error).strip()
+    if "auth" in f"{type(error).__name__} {text}".lower():
+        return f"it did not accept this machine's token, or this machine has none. {TOKEN_REMEDY}"
+    if "version mismatch" in text.lower():
+        return f"{text}\nUse the same Ray and Python here, or give the http:// address of Ray's job server."
+    return text or type(error).__name__

@@ -1,0 +1,36 @@
+"""Deals a spec's points out to shards."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sweep.spec.expand import Spec
+
+
+def dealt(spec: Spec, number: int, shards: int, turn: int) -> Iterator[tuple[int, int]]:
+    """The index and the number of cases of each point in shard `number` of `shards`.
+
+    A point goes to the shard with the fewest cases so far: taking every Nth would follow the last axis, and give one
+    shard all the points with a bias. `turn` moves the first deal on, so that specs of one point are spread too.
+    """
+    own = (number - 1 - turn) % shards
+    loads = [(0, seat) for seat in range(shards)]
+    for index in spec.indices():
+        cases = spec.cases_at(index)
+        load, seat = loads[0]
+        heapq.heapreplace(loads, (load + cases, seat))
+        if seat == own:
+            yield index, cases
+
+
+def count(spec: Spec, number: int, shards: int, turn: int) -> tuple[int, int]:
+    """The points and cases in that shard."""
+    if shards == 1:
+        return spec.count()
+    points = cases = 0
+    for _, more in dealt(spec, number, shards, turn):
+        points, cases = points + 1, cases + more
+    return points, cases

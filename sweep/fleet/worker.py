@@ -1,0 +1,146 @@
+"""What runs on a node: a worker that holds its CPUs, keeps its probes warm, and judges one batch at a time."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import pkgutil
+import socket
+import sys
+import time
+import traceback
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sweep.errors import SweepError
+from sweep.fleet.model import Pool, Target
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build
+    from sweep.check.verdict import Verdict
+    from sweep.runner.judge import Setup
+    from sweep.spec.expand import Spec
+    from sweep.spec.model import Point
+
+# A batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the run's end.
+BATCH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Post:
+    """What stays the same for all of a worker's batches."""
+
+    pool: Pool
+    builds: Mapping[str, Build]
+    seed: int
+    timeout: float
+    judge: str
+
+
+@dataclass(frozen=True)
+class Task:
+    target: Target
+    # None where it is that of the worker's last task.
+    spec: Spec | None
+    indices: Sequence[int]
+    # The position of the one case to run, of the one point.
+    case: int | None = None
+    # How often this work was lost before.
+    retries: int = 0
+    # If set, the case is not run again: this is the message of its `crash`.
+    crash: str | None = None
+
+
+@dataclass
+class Result:
+    # How many of the task's points were reached.
+    reached: int = 0
+    data: bytes = b""
+    statuses: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0.0
+    # For each point that has no rows because of a fault in sweep or in the spec, why.
+    faults: dict[int, str] = field(default_factory=dict)
+    # Why this node cannot run the target at all.
+    unable: str | None = None
+
+
+class Worker:
+    def __init__(self, post: Post) -> None:
+        self._post = post
+        self._spec: Spec | None = None
+        sys.meta_path.insert(0, _NoPandas())
+
+    def start(self, target: Target) -> None:
+        """Begins to import the build, and loads the rest of this process meanwhile."""
+        from sweep.runner.judge import warm
+
+        warm(self._setup(target))
+        pkgutil.resolve_name("sweep.store.rows")
+
+    def pulse(self) -> None:
+        """Answered by a thread of its own: one point may take many minutes, and silence must mean something else."""
+
+    def run(self, task: Task) -> Result:
+        from sweep.store.rows import encode
+
+        began = time.monotonic()
+        self._spec = task.spec or self._spec
+        result, judged = Result(), []
+        for index in task.indices:
+            try:
+                judged.append(self._judge(index, task))
+            except _Unable as error:
+                result.unable = str(error)
+                break
+            except SweepError as error:
+                result.faults[index] = str(error)
+            except Exception:
+                result.faults[index] = f"sweep itself failed, which is a bug to report:\n{traceback.format_exc()}"
+            result.reached += 1
+            if time.monotonic() - began > BATCH_SECONDS:
+                break
+        if judged:
+            shared = {**dataclasses.asdict(task.target), "node": socket.gethostname(), "seed": self._post.seed}
+            result.data = encode(judged, shared, task.retries)
+            result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
+        result.seconds = time.monotonic() - began
+        return result
+
+    def _judge(self, index: int, task: Task) -> tuple[Point, Sequence[Verdict]]:
+        from sweep.check.verdict import Verdict
+
+        assert self._spec is not None
+        point = self._spec.point(index)
+        if task.case is not None:
+            point = dataclasses.replace(point, cases=(point.cases[task.case],))
+        if task.crash:
+            return point, [Verdict("crash", symptom="crash", message=task.crash, attempts=0)]
+        try:
+            verdicts = pkgutil.resolve_name(self._post.judge)(point, self._setup(task.target))
+        except SweepError as error:
+            raise _Unable(str(error)) from None
+        assert len(verdicts) == len(point.cases)
+        return point, verdicts
+
+    def _setup(self, target: Target) -> Setup:
+        from sweep.runner.judge import Setup
+
+        post = self._post
+        # Ray has named this worker's GPU there. CPU work must not see one, on a GPU node either.
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if target.backend == "gpu" else ""
+        env = {**post.pool.env, "CUDA_VISIBLE_DEVICES": gpus}
+        return Setup(post.builds[target.build], target.backend, env, post.pool.threads, post.seed, post.timeout)
+
+
+class _NoPandas:
+    """Where pandas is installed, Arrow imports it to make its first array, which takes half a second."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("a worker does without pandas", name=name)
+
+
+class _Unable(Exception):
+    pass

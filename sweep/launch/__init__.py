@@ -1,0 +1,1 @@
+"""One run from start to end: specs, builds and a fleet in, a run folder out."""

@@ -1,0 +1,169 @@
+"""Finds the first of several builds where a sweep's verdict changes, by halving."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sweep.builds import install
+from sweep.errors import Exit, Incomplete, SweepError
+from sweep.launch import flags
+from sweep.launch.request import Progress, RunRequest
+from sweep.launch.run import run_sweep
+from sweep.launch.summary import summarize
+from sweep.store import folder as folders
+from sweep.store.runs import read_manifest
+
+# For the builds that were run, by position: whether each has defects, or None if it could not be judged.
+Verdicts = dict[int, bool | None]
+
+
+@dataclass(frozen=True)
+class Tried:
+    build: str
+    folder: Path | None = None
+    cases: int = 0
+    failing: int = 0
+    # Why it has no verdict.
+    obstacle: str | None = None
+
+    @property
+    def fails(self) -> bool | None:
+        return None if self.obstacle else bool(self.failing)
+
+
+@dataclass(frozen=True)
+class Bisection:
+    builds: list[str]
+    tried: dict[int, Tried]
+    # The first build whose verdict differs, if one does.
+    change: int | None
+
+    @property
+    def _judged(self) -> list[int]:
+        return sorted(place for place, tried in self.tried.items() if tried.fails is not None)
+
+    @property
+    def _in_doubt(self) -> list[str]:
+        """The builds without a verdict, any of which may be where it changes."""
+        if self.change is None:
+            return [self.builds[place] for place in sorted(self.tried.keys() - self._judged)]
+        return self.builds[max(place for place in self._judged if place < self.change) + 1 : self.change]
+
+    @property
+    def rows(self) -> list[tuple[object, ...]]:
+        words = {True: "defects", False: "no defect", None: "not judged"}
+        return [
+            (tried.build, words[tried.fails], tried.failing, tried.cases, tried.folder)
+            for _, tried in sorted(self.tried.items())
+        ]
+
+    @property
+    def exit_code(self) -> Exit:
+        """That of the build which it names; or, if nothing changes, that of them all."""
+        if self._in_doubt:
+            return Exit.INCOMPLETE
+        return Exit.DEFECTS if self.tried[self.change or 0].fails else Exit.OK
+
+    @property
+    def conclusion(self) -> str:
+        doubt = ", ".join(self._in_doubt)
+        if not self._judged:
+            return "No build could be judged."
+        if self.change is None:
+            verdict = "has defects" if self.tried[self._judged[0]].fails else "is without a defect"
+            return f"No change: every build {verdict}" + (f", but for {doubt}, with no verdict." if doubt else ".")
+        how = "Defects appear" if self.tried[self.change].fails else "The defects are gone"
+        return f"{how} in {self.builds[self.change]}" + (f", or already in {doubt}, with no verdict." if doubt else "")
+
+
+def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
+    """Takes it that a verdict which has changed stays so. Only to say that none changes does it run every build."""
+    known: Verdicts = {}
+
+    def verdict(place: int) -> bool | None:
+        if place not in known:
+            known[place] = fails(place)
+        return known[place]
+
+    low = next((place for place in range(count) if verdict(place) is not None), count)
+    start, high = low, count
+    # The last build is not run first: if an earlier one differs, it is never needed.
+    while between := [place for place in range(low + 1, high) if place not in known]:
+        middle = between[len(between) // 2]
+        if verdict(middle) == known[start]:
+            low = middle
+        elif known[middle] is not None:
+            high = middle
+    if high < count:
+        return high
+    return next((place for place in range(start + 1, count) if verdict(place) not in (None, known[start])), None)
+
+
+def bisect(request: RunRequest, progress: Callable[[], contextlib.AbstractContextManager[Progress]]) -> Bisection:
+    """`request.builds` are in order. Each run gets a folder within `request.out`, and a `progress` of its own."""
+    flags.check(request)
+    builds = list(request.builds)
+    if len(builds) < 2:
+        raise SweepError("bisect needs two builds or more, in order: --build OLDEST ... --build NEWEST.")
+    for place, name in enumerate(builds):
+        install.resolve(name)
+        if name in builds[:place]:
+            raise SweepError(f"--build {name} is given twice.")
+    if request.out:
+        folders.refuse_occupied(request.out)
+        for place, name in enumerate(builds):
+            folders.refuse_occupied(request.out / _label(place, name))
+    is_new = not (request.out and request.out.exists())
+    runs = _Runs(replace(request, out=folders.make(request.out)), progress)
+    try:
+        change = first_change(len(builds), runs.fails)
+    finally:
+        if is_new and runs.request.out:
+            with contextlib.suppress(OSError):
+                runs.request.out.rmdir()
+    return Bisection(builds, runs.tried, change)
+
+
+def _label(place: int, build: str) -> str:
+    return f"{place + 1}-" + re.sub(r"[^\w.]+", "-", Path(build).name)[:80].strip("-")
+
+
+class _Runs:
+    def __init__(
+        self, request: RunRequest, progress: Callable[[], contextlib.AbstractContextManager[Progress]]
+    ) -> None:
+        self.request, self._progress = request, progress
+        self.tried: dict[int, Tried] = {}
+
+    def fails(self, place: int) -> bool | None:
+        build = self.request.builds[place]
+        with self._progress() as progress:
+            progress.note(f"build {place + 1} of {len(self.request.builds)}: {build}")
+            tried = self.tried[place] = self._run(place, build, progress)
+            if tried.obstacle:
+                progress.note(f"{build} has no verdict: {tried.obstacle}")
+        return tried.fails
+
+    def _run(self, place: int, build: str, progress: Progress) -> Tried:
+        assert self.request.out
+        try:
+            folder = run_sweep(
+                replace(self.request, builds=[build], out=self.request.out / _label(place, build)), progress
+            )
+        except SweepError as error:
+            # Until one build has run, the fault may as well be the spec's or the cluster's.
+            if not self.tried or isinstance(error, Incomplete):
+                raise
+            return Tried(build, obstacle=str(error))
+        summary = summarize(folder)
+        if summary.resumable:
+            raise Incomplete(f"the run of {build} in {folder} did not finish: {'; '.join(summary.shortfalls)}")
+        if not self.request.backends and not summary.shortfalls:
+            # A build that merely lacks the faulty backend must not pass for the fix.
+            backends = dict.fromkeys(target.backend for target in read_manifest(folder).targets)
+            self.request = replace(self.request, backends=list(backends))
+        return Tried(build, folder, summary.cases, summary.failing, "; ".join(summary.shortfalls) or None)

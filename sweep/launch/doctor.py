@@ -1,0 +1,98 @@
+"""Checks what a run would need, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+import functools
+import json
+import platform
+import tempfile
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from sweep import __version__
+from sweep.builds import install
+from sweep.builds.checkup import Finding, attempt, check_build, check_machine
+from sweep.builds.model import BuildInfo
+from sweep.builds.source import Source
+from sweep.errors import SweepError
+from sweep.fleet import hardware, local_cluster
+from sweep.fleet.census import check_nodes, take_census
+from sweep.fleet.clusterfile import read_cluster
+from sweep.fleet.model import LOCAL, Cluster
+from sweep.launch.request import RunRequest
+from sweep.launch.run import run_sweep
+from sweep.launch.summary import summarize
+from sweep.launch.targets import choose_builds
+from sweep.shipped import shipped
+
+_TRIAL = {"op": "FullyConnected", "params": {"num_hidden": 3}, "inputs": {"data": [2, 4]}, "grad_req": ["write"]}
+
+
+def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding]:
+    """Installs only the builds that are named. With none named, those that a run would use are tried if cached."""
+    cluster = read_cluster(cluster_name or LOCAL)
+    named = [install.resolve(name) for name in builds]
+    defaults = choose_builds(RunRequest(specs=()), cluster)
+    yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
+    yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")
+    if cluster.is_local and not (cluster.path and local_cluster.running(Path(cluster.path))):
+        used = {s: None for pool in cluster.pools for s in defaults.pool_builds.get(pool.name, defaults.builds)}
+        yield from _examine_machine(cluster, named or list(used), install_missing=bool(named))
+        return
+    try:
+        census = take_census(cluster)
+    except SweepError as error:
+        yield Finding("cluster", "mend", str(error))
+        return
+    if not census.nodes:
+        yield Finding("cluster", "mend", f"{census.address} has no node with a CPU. Join some with `ray start`.")
+        return
+    yield Finding("cluster", "ok", f"{census.address}, {_count(len(census.nodes), 'node')}")
+    for pool in census.pools:
+        lack = census.lack(pool)
+        yield Finding(f"pool {pool.name}", "mend" if lack else "ok", lack or _count(len(census.members(pool)), "node"))
+    by_pool = {pool.name: named or defaults.pool_builds.get(pool.name, defaults.builds) for pool in census.pools}
+    yield from check_nodes(cluster, census, by_pool, install=bool(named))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missing: bool) -> Iterator[Finding]:
+    machine = hardware.describe()
+    parts = [machine["processor"], _count(machine["cores"], "core"), *machine["instruction_sets"][:1]]
+    yield Finding("hardware", "ok", ", ".join([*parts, *(machine["gpus"] or ["no NVIDIA GPU"])]))
+    yield from check_machine()
+    for pool in cluster.pools:
+        if cluster.path and pool.backends == ("gpu",) and not machine["gpus"]:
+            yield Finding(f"pool {pool.name}", "mend", "it needs an NVIDIA GPU and its driver, and finds neither here.")
+    working = []
+    for source in sources:
+        ready = install_missing or install.is_installed(source)
+        finding = check_build(source.name, functools.partial(_import_afresh, source) if ready else None)
+        working += [source.name] * (finding.state == "ok")
+        yield finding
+    if working:
+        yield attempt("a run", functools.partial(_try_a_run, working[0]))
+    else:
+        yield Finding("a run", "skipped", "it needs a build that works.")
+
+
+def _import_afresh(source: Source) -> BuildInfo:
+    # A library may have gone since the build last described itself.
+    return install.import_build(install.ensure(source))
+
+
+def _try_a_run(build: str) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        spec = Path(scratch, "trial.yaml")
+        spec.write_text(json.dumps(_TRIAL))
+        folder = run_sweep(RunRequest([str(spec)], [build], ["native"], out=Path(scratch, "run")))
+        summary = summarize(folder)
+    if summary.shortfalls:
+        raise SweepError(" ".join(summary.shortfalls))
+    if summary.failing:
+        raise SweepError(f"{build} fails a plain FullyConnected. `sweep run fully-connected` shows how.")
+    return "Ray started, and one case passed"

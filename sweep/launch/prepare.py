@@ -1,0 +1,117 @@
+"""From a request to a manifest and the work that it calls for. Every mistake is found here, before anything runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+
+from sweep import __version__
+from sweep.builds import backends as switching
+from sweep.fleet import shards
+from sweep.fleet.link import Link
+from sweep.fleet.messages import Share, Work
+from sweep.fleet.model import Cluster, Target
+from sweep.launch import flags
+from sweep.launch.catalog import remote_catalog
+from sweep.launch.request import Progress, RunRequest
+from sweep.launch.targets import Site, choose_builds, choose_targets, local_builds, look_over
+from sweep.spec.builds import catalog_of
+from sweep.spec.expand import Spec
+from sweep.spec.load import Overrides, load_specs
+from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
+
+
+def prepare(request: RunRequest, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
+    survey = choose_builds(request, cluster)
+    # Specs whose operators have records are checked before any build is installed, or any node is asked.
+    site = cache(lambda: look_over(survey, link, progress))
+    overrides = Overrides(request.modes, request.phases, request.dtypes, request.where, request.strength)
+    if link.embedded:
+        with catalog_of([source.source for source in local_builds(survey)], eager=True, say=progress.note) as catalog:
+            specs = load_specs(request.specs, overrides, catalog)
+    else:
+        specs = load_specs(request.specs, overrides, remote_catalog(site, link, progress))
+    targets = choose_targets(site(), survey.backends)
+    for name in request.builds:
+        if name not in site().sources:
+            progress.note(f"--build {name} runs nowhere, since every pool has a --pool-build")
+
+    manifest = _manifest(request, specs, site(), targets)
+    turns = turns_of(manifest)
+    shares = [
+        Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]))
+        for target in targets
+        for spec, entry in zip(specs, manifest.specs, strict=True)
+        if target.backend in spec.backends and entry.cases
+    ]
+    return manifest, dataclasses.replace(work_for(manifest, shares, site(), request.wait), workers=request.workers)
+
+
+def turns_of(manifest: Manifest) -> dict[str, int]:
+    return _turns([spec.name for spec in manifest.specs])
+
+
+def _turns(names: Sequence[str]) -> dict[str, int]:
+    """By name, so that shards agree whatever the order of their arguments."""
+    return {name: turn for turn, name in enumerate(sorted(names))}
+
+
+def work_for(manifest: Manifest, shares: Sequence[Share], site: Site, wait: float) -> Work:
+    versions = {build.name: build.version for build in manifest.builds}
+    gpus = max((site.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0)
+    return Work(
+        site.cluster, shares, site.sources, versions, manifest.seed, manifest.timeout, None, wait, site.ready, gpus
+    )
+
+
+def _manifest(request: RunRequest, specs: Sequence[Spec], site: Site, targets: Sequence[Target]) -> Manifest:
+    shard, turns = flags.shard(request.shard), _turns([spec.name for spec in specs])
+    spec_entries = []
+    for spec in specs:
+        points, cases = shards.count(spec, *shard, turns[spec.name])
+        spec_entries.append(
+            SpecEntry(name=spec.name, resolved=spec.to_json(), backends=list(spec.backends), points=points, cases=cases)
+        )
+    builds = [
+        BuildEntry(
+            name=name,
+            source=site.sources[name].source,
+            identity=site.sources[name].identity,
+            version=info.version,
+            features=info.features,
+        )
+        for name, info in site.builds.items()
+    ]
+    target_entries = [_target_entry(target, site.cluster) for target in targets]
+    return Manifest(
+        sweep_version=__version__,
+        sweep_id=_sweep_id(spec_entries, builds, target_entries, request.seed),
+        command=list(request.command),
+        started=now(),
+        seed=request.seed,
+        timeout=request.timeout,
+        shard=shard,
+        cluster=dataclasses.asdict(site.cluster),
+        specs=spec_entries,
+        builds=builds,
+        targets=target_entries,
+    )
+
+
+def _target_entry(target: Target, cluster: Cluster) -> TargetEntry:
+    pool = next(pool for pool in cluster.pools if pool.name == target.pool)
+    chosen = switching.switches(target.backend, pool.threads)
+    in_force = {name: pool.env.get(name, value) for name, value in chosen.items()} | switching.selectors(target.backend)
+    return TargetEntry(**dataclasses.asdict(target), threads=pool.threads, env=pool.env, switches=in_force)
+
+
+def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seed: int) -> str:
+    parts = [
+        *(json.dumps(spec.resolved) for spec in specs),
+        *(json.dumps([build.name, build.identity, build.version]) for build in builds),
+        *(json.dumps(target.model_dump(), sort_keys=True) for target in targets),
+    ]
+    return hashlib.sha256(json.dumps([seed, *sorted(parts)]).encode()).hexdigest()[:16]

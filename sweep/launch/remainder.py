@@ -1,0 +1,76 @@
+"""What a folder still lacks, and whether it can be run as the rest was."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from sweep import __version__
+from sweep.builds import install
+from sweep.builds.source import Source
+from sweep.errors import SweepError
+from sweep.fleet.link import Link
+from sweep.fleet.messages import Share, Survey, Work
+from sweep.fleet.model import Cluster, Target
+from sweep.launch.prepare import turns_of, work_for
+from sweep.launch.request import Progress
+from sweep.launch.targets import look_over, obstacle
+from sweep.spec.expand import Spec
+from sweep.store.manifest import BuildEntry, Manifest
+from sweep.store.recovery import Holdings
+
+_REMEDY = "Its results must not be mixed with those that are there. Put the old one back, or start a new run."
+
+
+def lacking(manifest: Manifest, holdings: Holdings) -> list[Share]:
+    rows: Counter[tuple[str, Target]] = Counter()
+    for count in manifest.counts:
+        rows[count.spec, Target(count.build, count.backend, count.pool)] += count.cases
+    turns, shares = turns_of(manifest), []
+    for entry in manifest.specs:
+        spec = Spec.from_json(entry.resolved)
+        for target in (Target(t.build, t.backend, t.pool) for t in manifest.targets if t.backend in entry.backends):
+            stored = holdings.points.get((entry.name, dataclasses.astuple(target)), ())
+            if len(stored) < entry.points:
+                points, cases = entry.points - len(stored), entry.cases - rows[entry.name, target]
+                shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored))
+    return shares
+
+
+def prepare_remainder(
+    manifest: Manifest, shares: Sequence[Share], cluster: Cluster, wait: float, link: Link, progress: Progress
+) -> Work:
+    """Only the pools and the builds that have something left to do need to be there."""
+    if manifest.sweep_version != __version__:
+        progress.note(f"this run was begun by sweep {manifest.sweep_version}, and this is {__version__}")
+    targets = list(dict.fromkeys(share.target for share in shares))
+    entries = {build.name: build for build in manifest.builds}
+    sources = {name: _unchanged(entries[name]) for name in dict.fromkeys(target.build for target in targets)}
+    pools, builds = [], {}
+    for pool in cluster.pools:
+        if own := [target for target in targets if target.pool == pool.name]:
+            pools.append(dataclasses.replace(pool, backends=tuple(dict.fromkeys(target.backend for target in own))))
+            builds[pool.name] = [sources[name] for name in dict.fromkeys(target.build for target in own)]
+    survey = Survey(dataclasses.replace(cluster, pools=tuple(pools)), (), builds, wait=wait)
+    site = look_over(survey, link, progress)
+    for target in targets:
+        info, recorded = site.infos[target.pool][target.build], entries[target.build].version
+        if info.version != recorded:
+            raise SweepError(f"build '{target.build}' has changed from {recorded} to {info.version}. {_REMEDY}")
+        if reason := obstacle(target.build, info, target.backend):
+            raise SweepError(f"pool '{target.pool}': {reason}")
+    return work_for(manifest, shares, site, wait)
+
+
+def _unchanged(entry: BuildEntry) -> Source:
+    if entry.source.lower().endswith(".whl") and os.path.isabs(entry.source) and not os.path.exists(entry.source):
+        # The cache knows a wheel by its content, so it can stand in for the file.
+        cached = Source(entry.name, "wheel", entry.source, entry.identity)
+        if install.is_installed(cached):
+            return cached
+    source = dataclasses.replace(install.resolve(entry.source), name=entry.name)
+    if source.identity != entry.identity:
+        raise SweepError(f"build '{entry.name}' has changed since this run began. {_REMEDY}")
+    return source

@@ -1,0 +1,168 @@
+"""Settles which builds run on which backends in which pools. Nothing that was asked for is dropped or swapped."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sweep.builds import install
+from sweep.builds.model import Build, BuildInfo
+from sweep.builds.source import Source
+from sweep.errors import SweepError, nearest
+from sweep.fleet.link import Link
+from sweep.fleet.messages import Survey, Surveyed
+from sweep.fleet.model import EMBEDDED, Cluster, Pool, Target
+from sweep.launch import flags
+from sweep.launch.request import Progress, RunRequest
+from sweep.spec import names
+
+
+@dataclass
+class Site:
+    """Where a run takes place, and with what."""
+
+    # With the pools of this run alone.
+    cluster: Cluster
+    sources: dict[str, Source]
+    # By pool, then by build.
+    infos: Mapping[str, Mapping[str, BuildInfo]]
+    # The builds that are ready on this machine, where Ray is embedded.
+    ready: dict[str, Build] = field(default_factory=dict)
+
+    @property
+    def builds(self) -> dict[str, BuildInfo]:
+        return {name: info for own in self.infos.values() for name, info in own.items()}
+
+
+def choose_builds(request: RunRequest, cluster: Cluster) -> Survey:
+    """The builds of each pool, as far as that can be told before the cluster is seen."""
+    backends = _backends(request.backends)
+    flagged = flags.pool_builds(request.pool_builds)
+    if cluster.pools:
+        _check_pool_names(flagged, cluster.pools)
+        _check_backends_offered(backends, cluster.pools)
+    pools = [pool for pool in cluster.pools if _wanted(pool, backends)]
+    own = {name: _resolved(builds) for name, builds in flagged.items()}
+    for pool in pools:
+        if pool.builds and pool.name not in own:
+            if request.builds:
+                raise SweepError(
+                    f"{cluster.path}: pool '{pool.name}' would run its own {', '.join(pool.builds)} in place of "
+                    f"--build. Say what it is to run, with --pool-build {pool.name}=BUILD."
+                )
+            own[pool.name] = [_beside(cluster, name) for name in pool.builds]
+    common = _resolved(request.builds or [install.DEFAULT_BUILD])
+    return Survey(cluster, common, own, backends, request.wait)
+
+
+def local_builds(survey: Survey) -> list[Source]:
+    """The builds of a cluster whose pools are known without asking it."""
+    pools = [pool for pool in survey.cluster.pools if _wanted(pool, survey.backends)]
+    return list(dict.fromkeys(s for pool in pools for s in survey.pool_builds.get(pool.name, survey.builds)))
+
+
+def look_over(survey: Survey, link: Link, progress: Progress) -> Site:
+    """Makes the builds ready and has them describe themselves: here if Ray is embedded, or else on the nodes."""
+    ready: dict[str, Build] = {}
+    if link.embedded:
+        pools = [pool for pool in survey.cluster.pools if _wanted(pool, survey.backends)]
+        ready = {source.name: installed(source, progress) for source in local_builds(survey)}
+        described = {name: install.info(build) for name, build in ready.items()}
+        infos = {
+            pool.name: {s.name: described[s.name] for s in survey.pool_builds.get(pool.name, survey.builds)}
+            for pool in pools
+        }
+        found = Surveyed(pools, infos)
+    else:
+        found = link.ask(survey, progress.note)
+        if not survey.cluster.pools:
+            _check_backends_offered(survey.backends, found.pools)
+            _check_pool_names(survey.pool_builds, found.pools)
+    sources = {s.name: s for pool in found.pools for s in survey.pool_builds.get(pool.name, survey.builds)}
+    site = Site(dataclasses.replace(survey.cluster, pools=tuple(found.pools)), sources, found.infos, ready)
+    for pool, own in site.infos.items():
+        for name, info in own.items():
+            if info.version != site.builds[name].version:
+                raise SweepError(
+                    f"build '{name}' is {info.version} in pool '{pool}', and {site.builds[name].version} in another. "
+                    "Pin its version, or name a wheel file."
+                )
+    return site
+
+
+def installed(source: Source, progress: Progress) -> Build:
+    if not install.is_installed(source):
+        progress.note(f"installing {source.name}")
+    return install.ensure(source)
+
+
+def choose_targets(site: Site, backends: Sequence[str]) -> list[Target]:
+    """Without `backends`, every one that both the build and the pool can run."""
+    targets = []
+    for pool in site.cluster.pools:
+        declared = not pool.formed and pool not in EMBEDDED.pools
+        for name, info in site.infos[pool.name].items():
+            reasons = {backend: obstacle(name, info, backend) for backend in _wanted(pool, backends)}
+            runnable = [backend for backend, reason in reasons.items() if not reason]
+            # A GPU that the cluster file promises and the build could use must not go unused in silence.
+            promised = backends or ["gpu"] * (declared and "gpu" in info.backends)
+            for backend, reason in reasons.items():
+                if reason and (backend in promised or not runnable):
+                    where = f"pool '{pool.name}': " if pool not in EMBEDDED.pools else ""
+                    other = f" --pool-build {pool.name}=BUILD gives this pool a build of its own." if where else ""
+                    raise SweepError(where + reason + other)
+            targets += [Target(name, backend, pool.name) for backend in runnable]
+    return targets
+
+
+def obstacle(name: str, info: BuildInfo, backend: str) -> str | None:
+    if backend == "mkldnn" and backend not in info.backends:
+        return f"build '{name}' has no MKLDNN. Use --backend native, or a build that has it (before 1.7, mxnet-mkl)."
+    if backend == "gpu" and backend not in info.backends:
+        return f"build '{name}' has no CUDA, so it cannot run on gpu. Use a CUDA build, such as mxnet-cu112==1.9.1."
+    if backend == "gpu" and not info.gpus:
+        return f"build '{name}' sees no GPU. Check the card and its NVIDIA driver with nvidia-smi."
+    return None
+
+
+def _backends(typed: Sequence[str]) -> tuple[str, ...]:
+    try:
+        return tuple(dict.fromkeys(map(names.backend, typed)))
+    except SweepError as error:
+        raise SweepError(f"--backend: {error}") from None
+
+
+def _wanted(pool: Pool, backends: Sequence[str]) -> list[str]:
+    return [backend for backend in pool.backends if not backends or backend in backends]
+
+
+def _resolved(builds: Sequence[str]) -> list[Source]:
+    return [install.resolve(name) for name in dict.fromkeys(builds)]
+
+
+def _beside(cluster: Cluster, name: str) -> Source:
+    """A relative path in a cluster file is looked for beside that file first."""
+    path = Path(cluster.path or ".").parent / name
+    if ("/" in name or name.lower().endswith(".whl")) and os.path.exists(path):
+        return dataclasses.replace(install.resolve(str(path)), name=name)
+    try:
+        return install.resolve(name)
+    except SweepError as error:
+        raise SweepError(f"{cluster.path}: {error}") from None
+
+
+def _check_pool_names(named: Mapping[str, object], pools: Sequence[Pool]) -> None:
+    known = [pool.name for pool in pools]
+    for name in named:
+        if name not in known:
+            raise SweepError(f"--pool-build: there is no pool '{name}'. {nearest(name, known)}")
+
+
+def _check_backends_offered(backends: Sequence[str], pools: Sequence[Pool]) -> None:
+    for backend in backends:
+        if not any(backend in pool.backends for pool in pools):
+            offered = "".join(f" Pool '{pool.name}' runs {', '.join(pool.backends)}." for pool in pools)
+            raise SweepError(f"--backend {backend}: no pool of the cluster runs it.{offered}")

@@ -1,0 +1,133 @@
+import pickle
+import random
+from array import array
+from collections import Counter
+
+import pytest
+
+from sweep.fleet import shards
+from sweep.fleet.backlog import DEATHS, LOSSES, Backlog
+from sweep.fleet.messages import Rows, Share
+from sweep.fleet.model import Target
+from sweep.fleet.worker import Result
+from sweep.spec.builds import catalog_of
+from sweep.spec.load import Overrides, load_specs
+
+MKLDNN, NATIVE = Target("b", "mkldnn", "p"), Target("b", "native", "p")
+
+
+@pytest.fixture(scope="module")
+def spec():
+    with catalog_of((), eager=False) as catalog:
+        return load_specs(["convolution"], Overrides(), catalog)[0]
+
+
+def backlog_of(spec, events, targets=(MKLDNN,)):
+    return Backlog([Share(spec, target, *spec.count(), (1, 1, 0)) for target in targets], events.append)
+
+
+def cases_in(batch, reached=None):
+    points = batch.points[:reached]
+    return [(index, case) for index, count in points for case in range(count) if batch.case in (None, case)]
+
+
+def finish(backlog, batch, reached=None, seconds_per_case=0.002):
+    """Plays the worker. The data names the cases."""
+    cases, status = cases_in(batch, reached), "crash" if batch.crash else "pass"
+    data = pickle.dumps([(*case, status) for case in cases])
+    result = Result(len(batch.points[:reached]), data, {status: len(cases)}, seconds_per_case * len(cases))
+    backlog.deliver(batch, result)
+
+
+def delivered(events):
+    return [
+        [(event.target, *case) for data in event.data for case in pickle.loads(data)]
+        for event in events
+        if isinstance(event, Rows)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, seed):
+    chance, events = random.Random(seed), []
+    backlog, out = backlog_of(spec, events, [MKLDNN, NATIVE]), []
+    while backlog.points or out:
+        if len(out) < 4 and (batch := backlog.take(chance.choice([MKLDNN, NATIVE]), None, Counter())):
+            out.append(batch)
+            continue
+        batch, luck = out.pop(chance.randrange(len(out))), chance.random()
+        if luck < 0.15:
+            backlog.worker_died(batch, "killed")
+        elif luck < 0.25:
+            backlog.node_lost(batch)
+        else:
+            finish(backlog, batch, reached=chance.randint(1, len(batch.points)))
+
+    every = [(t, i, case) for t in (MKLDNN, NATIVE) for i in spec.indices() for case in range(spec.cases_at(i))]
+    assert Counter(row[:3] for rows in delivered(events) for row in rows) == Counter(every)
+    for rows in delivered(events):
+        assert all(count == spec.cases_at(index) for index, count in Counter(row[1] for row in rows).items())
+
+
+def test_only_the_case_that_kills_workers_is_a_crash(spec):
+    events, deaths = [], 0
+    backlog = backlog_of(spec, events)
+    while batch := backlog.take(MKLDNN, None, Counter()):
+        if (100, 5) in cases_in(batch) and not batch.crash:
+            deaths += 1
+            backlog.worker_died(batch, "killed")
+        else:
+            finish(backlog, batch)
+
+    assert [row for rows in delivered(events) for row in rows if row[3] == "crash"] == [(MKLDNN, 100, 5, "crash")]
+    assert deaths == 2 + DEATHS
+
+
+def test_work_that_keeps_losing_nodes_is_given_up_and_not_blamed(spec):
+    events, losses = [], 0
+    backlog = backlog_of(spec, events)
+    while batch := backlog.take(MKLDNN, None, Counter()):
+        if (0, 0) in cases_in(batch):
+            losses += 1
+            backlog.node_lost(batch)
+        else:
+            finish(backlog, batch)
+
+    assert losses == LOSSES
+    assert {row[1] for rows in delivered(events) for row in rows} == set(range(1, 192))
+    assert "point 0 of spec 'convolution'" in backlog.problems[0]
+
+
+def test_stored_points_are_not_run_again(spec):
+    stored = array("q", range(0, 192, 3))
+    cases = sum(spec.cases_at(index) for index in spec.indices() if index % 3)
+    events = []
+    backlog = Backlog([Share(spec, MKLDNN, 128, cases, (1, 1, 0), stored)], events.append)
+    while batch := backlog.take(MKLDNN, None, Counter()):
+        finish(backlog, batch)
+    assert {row[1] for rows in delivered(events) for row in rows} == set(range(192)) - set(stored)
+
+
+@pytest.mark.parametrize(("seconds_per_case", "points"), [(1.0, range(1, 2)), (0.002, range(10, 20))])
+def test_a_batch_is_sized_by_measured_time(spec, seconds_per_case, points):
+    backlog = backlog_of(spec, [])
+    finish(backlog, backlog.take(MKLDNN, None, Counter()), seconds_per_case=seconds_per_case)
+    assert len(backlog.take(MKLDNN, None, Counter()).points) in points
+
+
+@pytest.mark.parametrize(("seconds_per_case", "changes"), [(1e-5, False), (0.1, True)])
+def test_a_worker_takes_up_another_target_only_if_that_pays_for_the_import(spec, seconds_per_case, changes):
+    backlog, staff = backlog_of(spec, [], [MKLDNN, NATIVE]), Counter([MKLDNN, NATIVE])
+    finish(backlog, backlog.take(NATIVE, None, staff), seconds_per_case=seconds_per_case)
+    while (batch := backlog.take(MKLDNN, None, staff)) and batch.stream.target == MKLDNN:
+        finish(backlog, batch)
+    assert (batch is not None) == changes
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 200])
+def test_shards_split_the_points_evenly_and_leave_none_out(spec, count):
+    parts = [list(shards.dealt(spec, number, count, turn=5)) for number in range(1, count + 1)]
+    assert sorted(index for part in parts for index, _ in part) == list(spec.indices())
+    loads = [sum(cases for _, cases in part) for part in parts]
+    assert max(loads) - min(loads) <= 27
+    assert shards.count(spec, 1, count, turn=5) == (len(parts[0]), loads[0])
