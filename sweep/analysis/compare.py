@@ -1,0 +1,204 @@
+"""What changed from one run to another. Cases are paired by id, backend and pool, whatever the builds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sweep.analysis.census import pairing_key, take_census
+from sweep.analysis.defects import Defect, complete, defects_in, specs_where
+from sweep.analysis.explain import count, describe_all, one_line
+from sweep.analysis.grid import Failures, Grid, load_grids
+from sweep.errors import Exit, SweepError
+from sweep.store.reader import Results, Selection, Tally, literals, open_results
+from sweep.words import JUDGED_STATUSES
+
+# In place of a status, for a case that a run does not have.
+ABSENT = "absent"
+_JUDGED = f"({literals(JUDGED_STATUSES)})"
+
+
+@dataclass(frozen=True)
+class Change:
+    """Cases of one spec and place that went from one status to another."""
+
+    spec: str
+    backend: str
+    pool: str
+    old_status: str
+    new_status: str
+    cases: int
+
+    def __str__(self) -> str:
+        place = f"{self.spec} on {self.backend} {self.pool}"
+        return f"{place}: {count(self.cases, 'case')} went from {self.old_status} to {self.new_status}"
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Cases of one spec and place that still pass, with far larger errors; and the worst of them."""
+
+    spec: str
+    backend: str
+    pool: str
+    cases: int
+    case_id: str
+    old_error_ratio: float
+    new_error_ratio: float
+
+    def __str__(self) -> str:
+        worst = f"{self.case_id} went from {self.old_error_ratio:.2g} to {self.new_error_ratio:.2g} of its bound"
+        return f"{self.spec} on {self.backend} {self.pool}: {count(self.cases, 'case')}; {worst}"
+
+
+@dataclass
+class Comparison:
+    new: list[Defect]
+    fixed: list[Defect]
+    lost: list[Change]
+    gained: list[Change]
+    grown: list[Growth]
+    # The cases that both runs have, and those of them that fail in both.
+    paired: int
+    still_failing: int
+    gaps: list[str]
+    notes: list[str]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.INCOMPLETE if self.gaps else Exit.DEFECTS if self.new else Exit.OK
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "new": [defect.to_json() for defect in self.new],
+            "fixed": [defect.to_json() for defect in self.fixed],
+            "lost": list(map(asdict, self.lost)),
+            "gained": list(map(asdict, self.gained)),
+            "grown": list(map(asdict, self.grown)),
+            "paired": self.paired,
+            "still_failing": self.still_failing,
+            "incomplete": self.gaps,
+        }
+
+    def to_text(self) -> str:
+        blocks = [
+            f"{count(self.paired, 'case')} in both runs, of which {self.still_failing:,} fail in both.",
+            describe_all(self.new, "new defect"),
+            describe_all(self.fixed, "fixed defect"),
+        ]
+        sections: dict[str, Sequence[object]] = {
+            "Lost coverage": self.lost,
+            "Gained coverage": self.gained,
+            "Errors that grew": self.grown,
+        }
+        for title, items in sections.items():
+            blocks.append("\n  ".join([f"{title}:", *(one_line(str(item)) for item in items)]) + " none" * (not items))
+        return "\n\n".join(blocks)
+
+
+def compare(old: Path, new: Path, selection: Selection, old_build: str | None, new_build: str | None) -> Comparison:
+    with open_results([new]) as newer, open_results([old]) as older:
+        # `--build` names a build of either run, and the others a place that either has.
+        selection.choose(older.targets + newer.targets, f"{old}, {new}")
+        old_selection, new_selection = _side(selection, older, old_build), _side(selection, newer, new_build)
+    with (
+        open_results([new], new_selection) as results,
+        open_baseline([old], old_selection, results, "--old-build") as baseline,
+    ):
+        require_one_build(results, "--new-build")
+        results.tally()
+        old_tally = baseline.tally()
+        take_census(results, baseline)
+        found: list[Defect] = []
+        fixed: list[Defect] = []
+        for grid in load_grids(results, specs_where(results, "failures IS DISTINCT FROM old_failures")):
+            found += defects_in(grid, new_failures(grid), grid.now)
+            fixed += fixed_in(grid)
+        [(paired, still_failing)] = results.db.sql(
+            """
+            SELECT coalesce(sum(cases), 0), coalesce(sum(cases) FILTER (failures NOTNULL AND old_failures NOTNULL), 0)
+            FROM census WHERE old_status IS NOT NULL
+            """
+        ).fetchall()
+        lost = changes(results, f"old_status IN {_JUDGED} AND status NOT IN {_JUDGED}")
+        return Comparison(
+            new=complete(found, results),
+            fixed=complete(fixed, results, baseline),
+            lost=lost + missing(results, baseline, old_tally, f"status IN {_JUDGED}"),
+            gained=changes(results, f"status IN {_JUDGED} AND coalesce(old_status, '') NOT IN {_JUDGED}"),
+            grown=_grown(results),
+            paired=paired,
+            still_failing=still_failing,
+            gaps=baseline.gaps + results.gaps,
+            notes=baseline.notes
+            + results.notes
+            + ["No case has the same id, backend and pool in both."] * (not paired),
+        )
+
+
+def _side(selection: Selection, results: Results, build: str | None) -> Selection:
+    there = {target.build for target in results.targets}
+    return replace(selection, builds=[build] if build else [name for name in selection.builds if name in there])
+
+
+@contextmanager
+def open_baseline(folders: Sequence[Path], selection: Selection, results: Results, flag: str) -> Iterator[Results]:
+    with open_results(folders, selection, beside=results) as baseline:
+        require_one_build(baseline, flag)
+        yield baseline
+
+
+def require_one_build(results: Results, flag: str) -> None:
+    for place in {(target.backend, target.pool) for target in results.targets}:
+        builds = [target.build for target in results.targets if (target.backend, target.pool) == place]
+        if len(builds) > 1:
+            raise SweepError(f"{results.name}: there are several builds. Choose one with {flag}: {', '.join(builds)}.")
+
+
+def new_failures(grid: Grid) -> Failures:
+    """Those that the baseline does not have for the same case, tensor and symptom."""
+    return {failure: rows & ~grid.old.failures.get(failure, 0) for failure, rows in grid.now.failures.items()}
+
+
+def fixed_in(grid: Grid) -> list[Defect]:
+    """The baseline's defects, in the cases where the tensor is now right. Another symptom, or a crash, is no fix."""
+    fixed = {failure: rows & grid.now.sound(failure.tensor) for failure, rows in grid.old.failures.items()}
+    return defects_in(grid, fixed, grid.old, also_sound=grid.now.failures)
+
+
+def changes(results: Results, condition: str) -> list[Change]:
+    """The rows of the census that meet `condition`."""
+    query = f"""
+        SELECT spec, backend, pool, coalesce(old_status, '{ABSENT}'), status, sum(cases)
+        FROM census WHERE {condition} GROUP BY ALL ORDER BY ALL
+    """
+    return [Change(*row) for row in results.db.sql(query).fetchall()]
+
+
+def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[Change]:
+    """The baseline's cases that meet `condition` and that the results do not have."""
+    places = {(target.backend, target.pool) for target in results.targets}
+    if not results.repeats and len(places) == len(results.targets):
+        # No case of the baseline can have been paired twice, so counting is enough to see that none was left.
+        [(paired,)] = results.db.sql("SELECT sum(cases) FROM census WHERE old_status IS NOT NULL").fetchall()
+        if paired == sum(statuses.total() for statuses in old_tally.values()):
+            return []
+    key = pairing_key(baseline)
+    query = f"""
+        SELECT spec, backend, pool, status, '{ABSENT}', count(*)
+        FROM (SELECT *, {key} AS pairing_key FROM {baseline.view} WHERE {condition})
+        ANTI JOIN (SELECT {key} AS pairing_key FROM {results.view}) USING (pairing_key)
+        GROUP BY ALL ORDER BY ALL
+    """
+    return [Change(*row) for row in results.db.sql(query).fetchall()]
+
+
+def _grown(results: Results) -> list[Growth]:
+    query = "SELECT spec, backend, pool, sum(cases), max(worst) FROM census WHERE grew GROUP BY ALL ORDER BY 5 DESC"
+    return [
+        Growth(spec, backend, pool, cases, worst["case_id"], worst["old_ratio"], worst["ratio"])
+        for spec, backend, pool, cases, worst in results.db.sql(query).fetchall()
+    ]

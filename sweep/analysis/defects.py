@@ -1,0 +1,269 @@
+"""Distinct defects, as plain data: what fails, when, how often, and the smallest case that shows it."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sweep.analysis.causes import Cause, find_causes
+from sweep.analysis.census import IS_DEFECT, take_census
+from sweep.analysis.condition import Feature, Terms, to_sql
+from sweep.analysis.grid import Failure, Failures, Grid, Outcomes, Rows, load_grids, union
+from sweep.store.reader import Results, Target, literals
+from sweep.words import REQUESTS
+
+_CONTEXT = ("run", "spec", "build", "backend", "pool", "mode", "phase", "dtype", "grad_req")
+
+
+@dataclass
+class Example:
+    """One row. `run` is its folder."""
+
+    case_id: str
+    run: str
+    spec: str
+    build: str
+    backend: str
+    pool: str
+    mode: str
+    phase: str
+    dtype: str
+    axes: dict[str, str]
+    grad_req: dict[str, str]
+    status: str
+    message: str | None
+
+
+class Part(NamedTuple):
+    """A defect's share in one tensor of one spec."""
+
+    spec: str
+    tensor: str | None
+    symptoms: list[str]
+    terms: Terms
+    # The request of that tensor, if it is a gradient.
+    own: Feature | None
+
+
+@dataclass
+class Defect:
+    op: str
+    specs: list[str]
+    # SQL over the view `cases`, within `specs`.
+    condition: str
+    # The commonest first. An error, a crash or a timeout has no tensor.
+    symptoms: list[str]
+    tensors: list[str]
+    # The number of failing cases, and of those that meet the condition and are right all the same.
+    cases: int
+    passing: int
+    # The number of failing cases on each target.
+    targets: dict[Target, int]
+    parts: list[Part]
+    # What finds the smallest case: its size, its point and its row of the census.
+    place: dict[str, Any] = field(repr=False)
+    # These are set by `complete`.
+    example: Example = field(init=False)
+    rerun: str = field(init=False)
+    repro: str = field(init=False)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the condition separates the failing cases from the passing ones."""
+        return not self.passing
+
+    @property
+    def effect(self) -> str:
+        tensors = ", ".join(self.tensors[:6]) + (f" and {len(self.tensors) - 6} more" if len(self.tensors) > 6 else "")
+        return ", ".join(self.symptoms) + (f" in {tensors}" if tensors else "")
+
+    @property
+    def when(self) -> str:
+        """The condition as it reads in a sentence."""
+        if self.condition == "TRUE":
+            return "always" if self.exact else "sometimes"
+        return f"{'when' if self.exact else 'sometimes when'} {self.condition}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.op}: {self.effect}, {self.when}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "op": self.op,
+            "spec": self.example.spec,
+            "specs": self.specs,
+            "symptom": self.symptoms[0],
+            "symptoms": self.symptoms,
+            "tensor": self.tensors[0] if self.tensors else None,
+            "tensors": self.tensors,
+            "condition": self.condition,
+            "exact": self.exact,
+            "cases": self.cases,
+            "passing": self.passing,
+            "targets": [target._asdict() | {"cases": cases} for target, cases in self.targets.items()],
+            "case_id": self.example.case_id,
+            "example": asdict(self.example),
+            "rerun": self.rerun,
+            "repro": self.repro,
+        }
+
+
+def find_defects(results: Results) -> list[Defect]:
+    """Every defect in the results. Each has its smallest case."""
+    if not results.db.sql(f"SELECT 1 FROM {results.view} WHERE {IS_DEFECT} LIMIT 1").fetchall():
+        return []
+    take_census(results)
+    found = []
+    for grid in load_grids(results, specs_where(results, "failures IS NOT NULL")):
+        found += defects_in(grid, grid.now.failures, grid.now)
+    return complete(found, results)
+
+
+def specs_where(results: Results, condition: str) -> set[str]:
+    """The specs that have such a row in the census."""
+    return {spec for (spec,) in results.db.sql(f"SELECT DISTINCT spec FROM census WHERE {condition}").fetchall()}
+
+
+def defects_in(grid: Grid, failures: Failures, outcomes: Outcomes, also_sound: Failures | None = None) -> list[Defect]:
+    """The defects behind some of a grid's failures. They are not fit to show until `complete` has had them."""
+    return [_defect(grid, causes, failures, outcomes) for causes in find_causes(grid, failures, outcomes, also_sound)]
+
+
+def complete(defects: list[Defect], results: Results, baseline: Results | None = None) -> list[Defect]:
+    """Joins what several specs found of one defect, and looks up the smallest cases: in `baseline`, if it is given."""
+    joined: dict[tuple[object, ...], Defect] = {}
+    for defect in sorted(defects, key=lambda defect: (defect.place["size"], defect.specs)):
+        places = frozenset(defect.targets)
+        key = (defect.op, defect.condition, defect.exact, *sorted(defect.symptoms), *sorted(defect.tensors), places)
+        first = joined.setdefault(key, defect)
+        if first is not defect:
+            first.specs = sorted({*first.specs, *defect.specs})
+            first.cases += defect.cases
+            first.passing += defect.passing
+            first.targets = {target: cases + defect.targets[target] for target, cases in first.targets.items()}
+            first.parts += defect.parts
+    defects = sorted(joined.values(), key=lambda defect: (defect.op.lower(), -defect.cases, defect.condition))
+    if not defects:
+        return []
+
+    points = {(defect.place["spec"], defect.place["point"]) for defect in defects}
+    chosen = f"point IN ({', '.join(str(point) for _, point in points)}) AND spec IN ({literals(s for s, _ in points)})"
+    rows = {_identity(row): row for row in _rows(results, chosen)}
+    examples = [rows[_identity(defect.place)] for defect in defects]
+    if baseline:
+        chosen = f"{IS_DEFECT} AND case_id IN ({literals(row['case_id'] for row in examples)})"
+        old = {(row["case_id"], row["backend"], row["pool"]): row for row in _rows(baseline, chosen)}
+        examples = [old[row["case_id"], row["backend"], row["pool"]] for row in examples]
+    for defect, row in zip(defects, examples, strict=True):
+        row = {name: dict(value or ()) if name in ("axes", "grad_req") else value for name, value in row.items()}
+        del row["point"]
+        defect.example = Example(**row)
+        defect.rerun, defect.repro = (
+            _command(name, defect.example, baseline or results) for name in ("rerun", "repro")
+        )
+        if baseline:
+            builds = {(target.backend, target.pool): target.build for target in baseline.targets}
+            defect.targets = {t._replace(build=builds[t.backend, t.pool]): n for t, n in defect.targets.items()}
+    return defects
+
+
+def _rows(results: Results, condition: str) -> list[dict[str, Any]]:
+    query = f"SELECT case_id, point, {', '.join(_CONTEXT)}, axes, status, message FROM {results.view} WHERE {condition}"
+    rows: list[dict[str, Any]] = results.db.sql(query).to_arrow_table().to_pylist()
+    return rows
+
+
+def _identity(row: dict[str, Any]) -> str:
+    return repr([row[name] for name in ("point", *_CONTEXT)])
+
+
+def _command(name: str, example: Example, results: Results) -> str:
+    manifest = next(run.manifest for run in results.runs if run.name == example.run)
+    words = ["sweep", name, f"./{example.run}" if example.run.startswith("-") else example.run, example.case_id]
+    for part in Target._fields:
+        if len({getattr(target, part) for target in manifest.targets}) > 1:
+            words += [f"--{part}", getattr(example, part)]
+    return shlex.join(words)
+
+
+def _defect(grid: Grid, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
+    rows = union(cause.rows for cause in causes)
+    symptoms: Counter[str] = Counter()
+    tensors: Counter[str] = Counter()
+    for cause in causes:
+        for symptom in cause.symptoms:
+            symptoms[symptom] += (cause.rows & failures[Failure(cause.tensor, symptom)]).bit_count()
+        if cause.tensor:
+            tensors[cause.tensor] += cause.rows.bit_count()
+
+    alternatives = _alternatives(grid, causes)
+    inside = union(map(grid.meeting, alternatives))
+    elsewhere = union(some for failure, some in outcomes.failures.items() if failure.tensor not in tensors)
+    # The example should show this defect and no other, every time.
+    clearest = _narrow(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
+    return Defect(
+        op=", ".join(sorted(op or "" for op in grid.values_in(Feature("op"), rows))),
+        specs=[grid.spec],
+        condition=to_sql(alternatives, grid.values),
+        symptoms=[symptom for symptom, _ in symptoms.most_common()],
+        tensors=[tensor for tensor, _ in tensors.most_common()],
+        cases=rows.bit_count(),
+        passing=0 if causes[0].exact else (inside & ~rows & union(cause.sound for cause in causes)).bit_count(),
+        targets=count_by_target(grid, rows),
+        parts=[Part(grid.spec, c.tensor, c.symptoms, c.terms, grid.own_request(c.tensor)) for c in causes],
+        place=_smallest(grid, clearest),
+    )
+
+
+def _alternatives(grid: Grid, causes: list[Cause]) -> list[Terms]:
+    """The causes' conjunctions, less those that add no case."""
+    kept = list(causes)
+    for cause in sorted(causes, key=lambda cause: (-len(cause.terms), cause.rows.bit_count())):
+        others = [other for other in kept if other is not cause]
+        if not cause.rows & ~union(grid.meeting(other.terms) for other in others):
+            kept = others
+    if not kept[0].exact and len(kept) > 1:
+        return [grid.hull(union(cause.rows for cause in kept), {f for cause in kept for f in cause.terms})]
+    order = list(grid.values)
+    return sorted((cause.terms for cause in kept), key=lambda terms: sorted(map(order.index, terms)))
+
+
+def _narrow(rows: Rows, *preferences: Rows) -> Rows:
+    for preferred in preferences:
+        rows = rows & preferred or rows
+    return rows
+
+
+def _smallest(grid: Grid, rows: Rows) -> dict[str, Any]:
+    """The case with the fewest elements, and then the plainest settings and the fewest gradients."""
+    positions = grid.positions(rows)
+    sizes = grid.points["size"].to_numpy()
+    points = grid.point[positions]
+    point = int(points[sizes[points] == sizes[points].min()].min())
+
+    def plainness(position: int) -> Iterable[int]:
+        for feature in reversed(grid.features):
+            value = grid.value_at(feature, position)
+            if feature.is_request:
+                yield REQUESTS.index(value) if value in REQUESTS else 0
+            elif feature.column == "dtype":
+                yield value != "float32"
+            else:
+                yield grid.values[feature].index(value)
+
+    position = min(map(int, positions[points == point]), key=lambda position: list(plainness(position)))
+    row: dict[str, Any] = grid.groups.select(_CONTEXT).slice(int(grid.group_of(position)), 1).to_pylist()[0]
+    return row | {"point": grid.points["point"][point].as_py(), "size": int(sizes[point])}
+
+
+def count_by_target(grid: Grid, rows: Rows) -> dict[Target, int]:
+    counts = np.bincount(grid.group_of(grid.positions(rows)), minlength=len(grid.groups))
+    table = grid.groups.select(Target._fields).append_column("rows", [counts]).filter(counts > 0)
+    totals = table.group_by(list(Target._fields), use_threads=False).aggregate([("rows", "sum")]).to_pylist()
+    return dict(sorted((Target(row["build"], row["backend"], row["pool"]), row["rows_sum"]) for row in totals))

@@ -1,0 +1,71 @@
+"""Writes entries of the known-defects file for defects that were found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sweep.analysis.condition import Value
+from sweep.analysis.defects import Defect, Part
+from sweep.analysis.explain import count
+from sweep.analysis.known import ABSENT
+from sweep.errors import SweepError
+from sweep.spec.values import meaning, spelling
+
+_HEADER = "# Written by `sweep gate --write-known`. Give each entry its real reason, and remove it once it is fixed.\n"
+
+
+def refuse_to_overwrite(path: Path) -> None:
+    if path.exists():
+        raise SweepError(f"{path}: exists already, and its reasons would be lost. Name a new file; --known takes both.")
+
+
+def write_known(path: Path, defects: Sequence[Defect]) -> None:
+    entries = [entry for defect in defects for entry in _entries(defect)]
+    texts = [yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=120) for entry in entries]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write("\n".join([_HEADER, *(texts or ["[]\n"])]))
+
+
+def _entries(defect: Defect) -> Iterator[dict[str, Any]]:
+    """Tensors share an entry only if their conditions and symptoms are the same, so that it accepts no more."""
+    reason = f"Present in {', '.join(dict.fromkeys(target.build for target in defect.targets))}"
+    reason += f" ({count(defect.cases, 'case')})." + " It fails in only some of these cases." * (not defect.exact)
+    entries: dict[str, dict[str, Any]] = {}
+    for part in defect.parts:
+        # The results say nothing of a backend that they lack, such as a GPU.
+        when = {"backend": _one_or_list(sorted({target.backend for target in defect.targets}))} | _when(part)
+        entry = {"spec": part.spec, "when": when, "tensors": [], "symptoms": sorted(part.symptoms), "reason": reason}
+        tensors = entries.setdefault(repr(entry), entry)["tensors"]
+        if part.tensor and part.tensor not in tensors:
+            tensors.append(part.tensor)
+    for entry in entries.values():
+        yield {key: value for key, value in entry.items() if value}
+
+
+def _when(part: Part) -> dict[str, Any]:
+    when: dict[str, Any] = {}
+    for feature, values in part.terms.items():
+        if feature == part.own and None not in values:
+            when["request"] = _one_or_list(sorted(map(str, values)))
+        elif feature.is_request:
+            when.setdefault("grad_req", {})[feature.key] = _one_or_list(sorted(value or ABSENT for value in values))
+        elif feature.key is None:
+            when[feature.column] = _one_or_list(sorted(map(str, values)))
+        elif None not in values:
+            when.setdefault("axes", {})[feature.key] = _one_or_list([_typed(v) for v in sorted(values, key=str)])
+    return when
+
+
+def _typed(value: Value) -> Any:
+    """A number or a boolean as such. Anything else stays as the `axes` column spells it."""
+    typed = meaning(value)
+    return typed if isinstance(typed, int) and spelling(typed) == value else value
+
+
+def _one_or_list(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values

@@ -1,0 +1,76 @@
+"""The defects in words, for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sweep.analysis.defects import Defect, Example, find_defects
+from sweep.store.reader import open_results
+from sweep.text import printable
+
+# More than these would push a run's own summary off the screen.
+_IN_FULL = 10
+_LONGEST_MESSAGE = 300
+
+
+def closing_view(folders: Sequence[Path]) -> str:
+    """The text with which `run` closes. It is empty where there is no defect."""
+    with open_results(folders) as results:
+        defects = find_defects(results)
+        if len(defects) <= _IN_FULL:
+            return describe_all(defects) if defects else ""
+        lines = [f"{count(len(defects), 'defect')}:", ""]
+        lines += [f"{number:4}. {brief(defect)}" for number, defect in enumerate(defects, 1)]
+        return "\n".join([*lines, "", f"For the smallest case of each: {one_line(results.command('explain'))}"])
+
+
+def describe_all(defects: Sequence[Defect], kind: str = "defect") -> str:
+    if not defects:
+        return f"No {kind}s."
+    blocks = [f"{number}. {describe(defect)}" for number, defect in enumerate(defects, 1)]
+    return "\n\n".join([f"{count(len(defects), kind)}:", *blocks])
+
+
+def describe(defect: Defect) -> str:
+    lines = [f"   {label:10}{one_line(text)}" for label, text in details(defect)]
+    return "\n".join([one_line(f"{defect.op}: {defect.effect}"), *lines])
+
+
+def brief(defect: Defect) -> str:
+    return one_line(f"{defect.title} ({count(defect.cases, 'case')})")
+
+
+def details(defect: Defect) -> list[tuple[str, str]]:
+    """Labelled facts, as raw text."""
+    facts = [("when", defect.when.removeprefix("when "))]
+    if not defect.exact:
+        share = f"{defect.cases:,} such cases fail and {defect.passing:,} do not"
+        facts.append(("", f"no short condition separates them: {share}. It may depend on the data."))
+    targets = "; ".join(map(str, defect.targets))
+    facts += [
+        ("cases", f"{defect.cases:,} of {', '.join(defect.specs)}, on {targets}"),
+        ("smallest", f"{defect.example.case_id}: {_settings(defect.example)}"),
+    ]
+    if message := " ".join((defect.example.message or "").split()):
+        facts.append(("message", message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)))
+    return [*facts, ("rerun", defect.rerun), ("script", defect.repro)]
+
+
+def _settings(example: Example) -> str:
+    groups = [
+        " ".join(f"{name}={value}" for name, value in example.axes.items()),
+        " ".join(f"{name}:{request}" for name, request in example.grad_req.items()),
+        f"{example.mode} {example.phase} {example.dtype}",
+        "flaky" * (example.status == "flaky"),
+    ]
+    return ", ".join(filter(None, groups))
+
+
+def one_line(text: str) -> str:
+    """A line break in a name must not start a line of its own: CI systems take some lines for commands."""
+    return printable(text).replace("\n", "\\n")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

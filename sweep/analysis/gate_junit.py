@@ -1,0 +1,82 @@
+"""A gate's verdict as JUnit XML: a test for each spec and target, and for each defect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from sweep.analysis.defects import Defect
+from sweep.analysis.explain import count, describe, one_line
+from sweep.analysis.gate import Gate
+from sweep.text import printable
+from sweep.words import JUDGED_STATUSES, STATUSES
+
+
+def to_junit(gate: Gate) -> str:
+    document = JUnitXml("sweep gate")
+    for name, tests in (("results", _wholeness(gate)), ("defects", _defects(gate)), ("specs", _specs(gate))):
+        suite = TestSuite(name)
+        suite.add_testcases(list(tests))
+        document.add_testsuite(suite)
+    document.update_statistics()
+    root = ElementTree.fromstring(document.tostring())
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _test(group: str, name: str, kind: Any = None, message: str = "", text: str = "") -> Any:
+    test = TestCase(one_line(name), one_line(group))
+    if kind:
+        result = kind(one_line(message))
+        result.text = printable(text or message)
+        test.result = [result]
+    elif text:
+        test.system_out = printable(text)
+    return test
+
+
+def _wholeness(gate: Gate) -> Iterator[Any]:
+    gaps = [one_line(gap) for gap in gate.gaps]
+    yield _test("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), "\n".join(gaps))
+
+
+def _defects(gate: Gate) -> Iterator[Any]:
+    def name(defect: Defect) -> str:
+        return f"{defect.title} ({', '.join(defect.specs)})"
+
+    for defect in gate.new:
+        message = f"{defect.title}: {count(defect.cases, 'case')}"
+        yield _test("defects.new", name(defect), Failure, message, describe(defect))
+    for defect in gate.inherited:
+        yield _test("defects.accepted", name(defect), Skipped, "The baseline has it too.", describe(defect))
+    for defect in gate.fixed:
+        yield _test("defects.fixed", name(defect), text=f"Fixed since the baseline: {describe(defect)}")
+    for use in gate.known:
+        entry = use.entry
+        facts = "\n".join(filter(None, [entry.reason, entry.link, entry.place]))
+        if use.accepted:
+            yield _test("defects.accepted", entry.title, Skipped, f"Known: {entry.reason}", facts)
+        elif use.fixed:
+            yield _test("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
+
+
+def _specs(gate: Gate) -> Iterator[Any]:
+    for (spec, target), statuses in gate.tally.items():
+        counts = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status]) or "no cases"
+        faults = [
+            str(change)
+            for change in gate.lost
+            if (change.spec, change.backend, change.pool) == (spec, target.backend, target.pool)
+        ]
+        if cases := gate.unaccepted[spec, target]:
+            titles = [defect.title for defect in gate.new if spec in defect.specs and target in defect.targets]
+            faults = [f"{count(cases, 'case')} not accepted", *titles, *faults]
+        if faults:
+            yield _test(str(target), spec, Failure, faults[0], "\n".join([*map(one_line, faults), counts]))
+        elif any(statuses[status] for status in JUDGED_STATUSES):
+            yield _test(str(target), spec, text=counts)
+        else:
+            yield _test(str(target), spec, Skipped, f"Nothing was judged: {counts}")

@@ -1,0 +1,103 @@
+"""A gate's verdict for people: in a terminal, and as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from sweep.analysis.defects import Defect
+from sweep.analysis.explain import brief, count, describe_all, details, one_line
+from sweep.analysis.gate import Gate, Use
+from sweep.errors import Exit
+from sweep.store.reader import Target
+from sweep.words import STATUSES
+
+# GitHub drops a job's summary that is larger than 1 MiB.
+_MOST_IN_A_LIST = 200
+
+
+def headline(gate: Gate) -> str:
+    cases = count(sum(statuses.total() for statuses in gate.tally.values()), "case")
+    faults = [f"{count(len(gate.new), 'defect')} not accepted"] * bool(gate.new)
+    faults += [f"{count(sum(change.cases for change in gate.lost), 'case')} no longer judged"] * bool(gate.lost)
+    if gate.exit_code == Exit.INCOMPLETE:
+        return "; ".join(["Gate incomplete: results are missing", *faults])
+    if faults:
+        return f"Gate failed: {' and '.join(faults)}, in {cases}"
+    return f"Gate passed: no new defect in {cases}"
+
+
+def to_text(gate: Gate) -> str:
+    def listed(title: str, items: Sequence[str]) -> list[str]:
+        return ["\n  ".join([f"{title}:", *map(one_line, items)])] if items else []
+
+    used, idle = sum(1 for use in gate.known if use.accepted), sum(use.idle for use in gate.known)
+    entries = f"Known defects: {len(gate.known):,} listed, {used:,} still there, {idle:,} met no judged case."
+    blocks = [
+        *[describe_all(gate.new, "new defect")] * bool(gate.new),
+        *listed("Passed in the baseline, and no longer judged", list(map(str, gate.lost))),
+        *listed("Accepted, as the baseline has them too", list(map(brief, gate.inherited))),
+        *listed("Fixed since the baseline", list(map(brief, gate.fixed))),
+        *listed("Known defects that are fixed: remove these entries", [_entry(use) for use in gate.known if use.fixed]),
+        *[entries] * bool(gate.known),
+        *listed("Incomplete", gate.gaps),
+        headline(gate) + ".",
+    ]
+    return "\n\n".join(blocks)
+
+
+def to_markdown(gate: Gate) -> str:
+    """Every word that is not ours stands in a code span, where neither Markdown nor HTML is read."""
+
+    def section(title: str, items: Sequence[str]) -> list[str]:
+        more = [f"and {len(items) - _MOST_IN_A_LIST:,} more"] * (len(items) > _MOST_IN_A_LIST)
+        return [f"## {title}", "\n".join(f"- {item}" for item in [*items[:_MOST_IN_A_LIST], *more])] if items else []
+
+    accepted = [f"{_known(use)}: {count(use.accepted, 'case')}" for use in gate.known if use.accepted]
+    blocks = [
+        f"# {headline(gate)}",
+        *section("Incomplete", list(map(_code, gate.gaps))),
+        *section("New defects", list(map(_in_full, gate.new))),
+        *section("Passed in the baseline, and no longer judged", [_code(str(change)) for change in gate.lost]),
+        *section("Fixed since the baseline", [_code(brief(defect)) for defect in gate.fixed]),
+        *section("Known defects that are fixed", [_known(use) for use in gate.known if use.fixed]),
+        *(["## Cases", _table(gate)] if gate.tally else []),
+        *section("Accepted, as the baseline has them too", [_code(brief(defect)) for defect in gate.inherited]),
+        *section("Accepted as known defects", accepted),
+        *section("Known defects that met no judged case", [_known(use) for use in gate.known if use.idle]),
+        *section("Notes", list(map(_code, gate.notes))),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _entry(use: Use) -> str:
+    return f"{use.entry.title} ({use.entry.place})"
+
+
+def _known(use: Use) -> str:
+    link = use.entry.link or ""
+    return _code(_entry(use)) + (f" <{link}>" if re.fullmatch(r"[\w:/.#?=&%+~-]+", link) else "")
+
+
+def _in_full(defect: Defect) -> str:
+    lines = [f"  - {label or 'note'}: {_code(text)}" for label, text in details(defect)]
+    return "\n".join([f"**{_code(f'{defect.op}: {defect.effect}')}**", *lines])
+
+
+def _table(gate: Gate) -> str:
+    totals: dict[Target, Counter[str]] = {}
+    for (_, target), statuses in gate.tally.items():
+        totals.setdefault(target, Counter()).update(statuses)
+    shown = [status for status in STATUSES if status == "pass" or any(row[status] for row in totals.values())]
+    rows = [["target", *shown], ["---", *["---:"] * len(shown)]]
+    for target, statuses in totals.items():
+        # In a table, a bar ends the cell even inside a code span, and a backslash could undo its escape.
+        rows.append([_code(str(target).replace("|", "\N{BROKEN BAR}")), *(f"{statuses[name]:,}" for name in shown)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * (len(fence) > 1)
+    return f"{fence}{padding}{one_line(text)}{padding}{fence}"

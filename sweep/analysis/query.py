@@ -1,0 +1,125 @@
+"""Runs SQL on the view `cases`, and gives the answer a batch at a time, so that its size does not matter."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import json
+import math
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from sweep.errors import SweepError, nearest
+from sweep.shipped import shipped
+from sweep.store.reader import Results
+from sweep.store.runs import check_pages
+from sweep.text import printable
+from sweep.yamlfile import read_text
+
+Batches = Iterator[list[tuple[Any, ...]]]
+_BATCH = 2048
+
+
+def named_sql(name: str) -> str:
+    """The text of a shipped query, or of the user's own `.sql` file."""
+    files = {path.stem: path for path in sorted(shipped("results/queries").glob("*.sql"))}
+    if name.endswith(".sql") and Path(name).is_file():
+        return read_text(Path(name))
+    stem = name.removesuffix(".sql").lower().replace("_", "-")
+    if stem not in files:
+        hint = nearest(name, files)
+        choices = "" if hint.startswith("Choose") else f" There are: {', '.join(files)}."
+        raise SweepError(f"no query is named '{name}'. {hint}{choices}")
+    return read_text(files[stem])
+
+
+def answer(results: Results, sql: str, form: str) -> Iterator[str]:
+    """The answer as `table`, `csv` or `json`, in pieces of text."""
+    # The limit serves our own queries, which can spill to disk. Not all of a user's can.
+    results.db.execute("RESET memory_limit; RESET threads")
+    # DuckDB is deaf to Ctrl-C while it works in the main thread, and a user's query may take hours.
+    worker = ThreadPoolExecutor(1)
+    try:
+        if not results.db.extract_statements(sql):
+            raise SweepError("the query is empty. Try: --sql 'SELECT status, count(*) FROM cases GROUP BY status'")
+        cursor = worker.submit(results.db.execute, sql).result()
+        header = [column[0] for column in cursor.description or ()]
+        batches = iter(lambda: worker.submit(cursor.fetchmany, _BATCH).result(), [])
+        # So that a query which fails at once has printed nothing.
+        batches = itertools.chain([next(batches, [])], batches)
+        yield from {"table": _table, "csv": _csv, "json": _json}[form](header, batches)
+    except duckdb.Error as error:
+        if not isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
+            for run in results.runs:
+                check_pages(run)
+        raise SweepError(f"in the query: {error}") from None
+    except KeyboardInterrupt:
+        results.db.interrupt()
+        raise
+    finally:
+        worker.shutdown()
+
+
+def _table(header: list[str], batches: Batches) -> Iterator[str]:
+    """The first batch sets the widths."""
+
+    def cell(value: Any) -> str:
+        text = f"{value:.4g}" if isinstance(value, float) else _text(value)
+        return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+    def line(cells: list[str]) -> str:
+        padded = (
+            text.rjust(width) if right else text.ljust(width)
+            for text, width, right in zip(cells, widths, numeric, strict=True)
+        )
+        return "  ".join(padded).rstrip() + "\n"
+
+    first = next(batches)
+    columns = [[row[n] for row in first] for n in range(len(header))]
+    widths = [max(len(cell(value)) for value in (name, *column)) for name, column in zip(header, columns, strict=True)]
+    numeric = [any(type(value) in (int, float, Decimal) for value in column) for column in columns]
+    yield line(list(map(cell, header))) + line(["-" * width for width in widths])
+    for batch in itertools.chain([first], batches):
+        yield "".join(line(list(map(cell, row))) for row in batch)
+
+
+def _csv(header: list[str], batches: Batches) -> Iterator[str]:
+    for batch in itertools.chain([[tuple(header)]], batches):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_text, row) for row in batch)
+        yield text.getvalue()
+
+
+def _json(header: list[str], batches: Batches) -> Iterator[str]:
+    # A join may give two columns one name, and an object would keep only the last.
+    keys = [f"{name}_{header[:n].count(name)}" if name in header[:n] else name for n, name in enumerate(header)]
+    yield "["
+    lead = "\n"
+    for batch in filter(None, batches):
+        yield lead + ",\n".join(json.dumps(dict(zip(keys, map(_plain, row), strict=True))) for row in batch)
+        lead = ",\n"
+    yield "]\n" if lead == "\n" else "\n]\n"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(_plain(value), ensure_ascii=False)
+    return "" if value is None else str(value)
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold. It has no infinity, which becomes the largest number, and no NaN, which becomes null."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float | Decimal):
+        return None if math.isnan(value) else max(-sys.float_info.max, min(float(value), sys.float_info.max))
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else str(value)

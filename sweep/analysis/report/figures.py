@@ -1,0 +1,174 @@
+"""The counts behind a report's matrix, heat maps and plot. Their number depends on the specs, not on the rows."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from sweep.analysis.census import IS_DEFECT
+from sweep.spec.space import Product
+from sweep.spec.values import meaning, spelling
+from sweep.store.reader import Results, Target, literals
+from sweep.words import DEFECT_STATUSES, JUDGED_STATUSES
+
+# The plot's bins, in half decades of error over bound. The outer ones take all that lies beyond.
+LOWEST_BIN, HIGHEST_BIN = -9, 13
+_MOST_INPUTS, _MOST_VALUES = 5, 24
+_COUNTED = f"status IN ({literals(JUDGED_STATUSES)})"
+
+
+@dataclass
+class MatrixRow:
+    op: str
+    # Those with failures first.
+    specs: list[str]
+    # For each target, the number of cases with each status.
+    cells: list[Counter[str]]
+
+    @property
+    def failing(self) -> int:
+        return sum(map(failing, self.cells))
+
+
+def failing(statuses: Mapping[str, int]) -> int:
+    return sum(statuses.get(status, 0) for status in DEFECT_STATUSES)
+
+
+def matrix(results: Results) -> list[MatrixRow]:
+    """Needs the census."""
+    rows: dict[str, MatrixRow] = {}
+    query = "SELECT op, spec, build, backend, pool, status, sum(cases) FROM census GROUP BY ALL"
+    for op, spec, *at, status, cases in results.db.sql(f"FROM ({query}) ORDER BY NOT {IS_DEFECT}, spec").fetchall():
+        row = rows.setdefault(op, MatrixRow(op, [], [Counter() for _ in results.targets]))
+        row.cells[results.targets.index(Target(*at))][status] += cases
+        row.specs += [spec] * (spec not in row.specs)
+    return sorted(rows.values(), key=lambda row: (not row.failing, row.op.lower().lstrip("_"), row.op))
+
+
+@dataclass
+class _Split:
+    """One spec's judged and failing cases, by some key and by target."""
+
+    counts: dict[Any, dict[int, list[int]]] = field(default_factory=dict)
+
+    def add(self, key: Hashable, target: int, judged: int, wrong: int) -> None:
+        pair = self.counts.setdefault(key, {}).setdefault(target, [0, 0])
+        pair[0] += judged
+        pair[1] += wrong
+
+    def failing(self, key: Hashable) -> int:
+        return sum(wrong for _, wrong in self.counts[key].values())
+
+
+class Figures:
+    """For the page's script. Needs the census."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._places = {target: place for place, target in enumerate(results.targets)}
+        # Most targets have the same counts, so each list of them stands once.
+        self._vectors: dict[tuple[int, ...], int] = {}
+
+    def data(self) -> dict[str, Any]:
+        requests, axes, (errors, nearest) = self._requests(), self._axes(), self._errors()
+        wrong: dict[str, list[int]] = defaultdict(lambda: [0] * len(self._places))
+        for spec, target, _, cases, _ in self._counts("op", "census"):
+            wrong[spec][target] += cases
+        query = "SELECT spec, list(DISTINCT op ORDER BY op) FROM census GROUP BY spec"
+        specs = [
+            {
+                "name": spec,
+                "ops": ops,
+                "failing": wrong[spec],
+                "requests": requests.get(spec),
+                "axes": [self._axis(name, split) for name, split in axes[spec].items() if len(split.counts) > 1],
+                "errors": self._packed(errors[spec], sorted(errors[spec].counts)),
+                "nearest": nearest[spec],
+            }
+            for spec, ops in self._results.db.sql(f"{query} ORDER BY spec").fetchall()
+        ]
+        return {"specs": specs, "vectors": list(self._vectors), "bins": [LOWEST_BIN, HIGHEST_BIN]}
+
+    def _packed(self, split: _Split, keys: Sequence[Any]) -> dict[str, Any]:
+        """For each target, the number of a vector that holds each key's judged and failing cases in turn."""
+        vectors = (
+            tuple(count for key in keys for count in split.counts[key].get(target, (0, 0)))
+            for target in self._places.values()
+        )
+        return {"keys": keys, "counts": [self._vectors.setdefault(vector, len(self._vectors)) for vector in vectors]}
+
+    def _counts(self, key: str, rows: str, cases: str = "cases") -> list[tuple[Any, ...]]:
+        """Rows of spec, target, judged, failing and the columns of `key`."""
+        query = f"""
+            SELECT spec, build, backend, pool, coalesce(sum({cases}) FILTER ({_COUNTED}), 0),
+                coalesce(sum({cases}) FILTER ({IS_DEFECT}), 0), {key}
+            FROM {rows} GROUP BY spec, build, backend, pool, {key} ORDER BY {key}
+        """
+        return [(row[0], self._places[Target(*row[1:4])], *row[4:]) for row in self._results.db.sql(query).fetchall()]
+
+    def _requests(self) -> dict[str, dict[str, Any]]:
+        rows = self._counts("grad_req", "census")
+        inputs: dict[str, dict[str, None]] = defaultdict(dict)
+        for spec, *_, requests in sorted(rows, key=lambda row: -len(row[-1] or ())):
+            inputs[spec] |= dict.fromkeys(requests or ())
+        splits: dict[str, _Split] = defaultdict(_Split)
+        for spec, target, judged, wrong, requests in rows:
+            if requests:
+                key = tuple(requests.get(name, "") for name in list(inputs[spec])[:_MOST_INPUTS])
+                splits[spec].add(key, target, judged, wrong)
+        return {
+            spec: {"inputs": list(inputs[spec]), **self._packed(split, sorted(split.counts))}
+            for spec, split in splits.items()
+        }
+
+    def _axes(self) -> dict[str, dict[tuple[str, bool], _Split]]:
+        """A point's number tells its axes' values, which spares a reading of the widest column."""
+        listed = []
+        values: list[tuple[str, list[Any]]] = []
+        for run in self._results.runs:
+            for spec in run.manifest.specs:
+                axes = meaning(spec.resolved["axes"])
+                product = Product(axes)
+                for name, own in axes.items():
+                    listed.append((run.name, spec.name, len(values), product.strides[name], len(own)))
+                    values.append((name, own))
+        found: dict[str, dict[tuple[str, bool], _Split]] = defaultdict(lambda: defaultdict(_Split))
+        if listed:
+            names = ["run", "spec", "axis", "stride", "size"]
+            self._results.db.register("axis_strides", pa.table(list(map(list, zip(*listed, strict=True))), names=names))
+            points = "(SELECT run, spec, build, backend, pool, status, unnest(points) AS point FROM census)"
+            rows = self._counts("axis, point // stride % size", f"{points} JOIN axis_strides USING (run, spec)", "1")
+            for spec, target, judged, wrong, axis, position in rows:
+                name, own = values[axis]
+                found[spec][name, True].add(spelling(own[position]), target, judged, wrong)
+        for column in ("mode", "phase", "dtype"):
+            for spec, target, judged, wrong, value in self._counts(column, "census"):
+                found[spec][column, False].add(value, target, judged, wrong)
+        return found
+
+    def _axis(self, name: tuple[str, bool], split: _Split) -> dict[str, Any]:
+        worst = set(sorted(split.counts, key=split.failing, reverse=True)[:_MOST_VALUES])
+        keys = [key for key in split.counts if key in worst]
+        packed = self._packed(split, keys) | {"keys": [key[:80] for key in keys]}
+        return {"name": name[0], "values": len(split.counts), **packed}
+
+    def _errors(self) -> tuple[dict[str, _Split], dict[str, list[float]]]:
+        # An error of exactly the bound passes, so bins are closed at the top.
+        bin_of = "ceil(2 * log10(least(greatest(error_ratio, 1e-30), 1e30)))::INTEGER"
+        query = f"""
+            SELECT spec, build, backend, pool, least(greatest({bin_of} - 1, {LOWEST_BIN}), {HIGHEST_BIN}) AS bin,
+                count(*), count(*) FILTER ({IS_DEFECT}), max(error_ratio) FILTER (status = 'pass')
+            FROM {self._results.view} WHERE error_ratio IS NOT NULL AND {_COUNTED}
+            GROUP BY spec, build, backend, pool, bin
+        """
+        splits: dict[str, _Split] = defaultdict(_Split)
+        nearest: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self._places))
+        for spec, *at, number, judged, wrong, largest in self._results.db.sql(query).fetchall():
+            place = self._places[Target(*at)]
+            splits[spec].add(number, place, judged, wrong)
+            nearest[spec][place] = max(nearest[spec][place], float(f"{min(largest or 0, 1):.2g}"))
+        return splits, nearest

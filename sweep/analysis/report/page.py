@@ -1,0 +1,89 @@
+"""Fills the page's template."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from sweep import __version__
+from sweep.analysis.explain import count, details
+from sweep.analysis.gate import Gate, judge
+from sweep.analysis.report.figures import Figures, failing, matrix
+from sweep.analysis.report.scripts import embed
+from sweep.errors import SweepError
+from sweep.store.reader import Results, Selection, open_results
+from sweep.text import printable
+from sweep.words import STATUSES
+
+_HERE = Path(__file__).parent
+_MOST_DEFECTS = 600
+
+
+def write_report(folders: Sequence[Path], selection: Selection, path: Path) -> Gate:
+    if path.is_dir() or path.suffix in (".json", ".parquet"):
+        raise SweepError(f"-o {path}: name the page's file, such as report.html.")
+    with open_results(folders, selection) as results:
+        verdict = judge(results)
+        page = _render(results, verdict)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return verdict
+
+
+def _render(results: Results, verdict: Gate) -> str:
+    totals = {target: Counter[str]() for target in results.targets}
+    for (_, target), statuses in verdict.tally.items():
+        totals[target].update(statuses)
+    overall = sum(totals.values(), Counter[str]())
+    largest = set(map(id, sorted(verdict.new, key=lambda defect: -defect.cases)[:_MOST_DEFECTS]))
+    defects = [defect for defect in verdict.new if id(defect) in largest]
+    style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_harmless,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"n": "{:,}".format, "count_of": count, "failing": failing, "json": _as_attribute}
+    return environment.get_template("page.html").render(
+        verdict=verdict,
+        results=results,
+        totals=totals,
+        overall=overall,
+        statuses=[status for status in STATUSES if overall[status] or status == "pass"],
+        defects=[
+            (defect, details(defect), made, [results.targets.index(target) for target in defect.targets])
+            for defect, made in zip(defects, embed(results, defects), strict=True)
+        ],
+        symptoms=sorted({symptom for defect in defects for symptom in defect.symptoms}),
+        matrix=matrix(results),
+        data=_harmless(Figures(results).data()),
+        version=__version__,
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _harmless(value: Any) -> Any:
+    """Escaping keeps markup out, and this keeps out control characters and the marks that reorder text."""
+    if type(value) is str:
+        return printable(value)
+    if isinstance(value, dict):
+        return {key: _harmless(item) for key, item in value.items()}
+    return list(map(_harmless, value)) if type(value) in (list, tuple) else value
+
+
+def _as_attribute(value: Any) -> str:
+    return json.dumps(_harmless(value), separators=(",", ":"))

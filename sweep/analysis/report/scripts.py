@@ -1,0 +1,96 @@
+"""The defects' scripts, as many as a report has time and room for."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sweep.analysis.defects import Defect
+from sweep.analysis.repro.arrays import save
+from sweep.analysis.repro.script import Script, compose
+from sweep.analysis.stored import StoredCase, rows_of
+from sweep.builds import install
+from sweep.errors import SweepError
+from sweep.runner.bench import bench_for
+from sweep.store.reader import Results
+
+# Counts and not seconds, so that the same results give the same page.
+_MOST_SCRIPTS, _MOST_WITH_A_BUILD = 250, 12
+_MOST_ELEMENTS, _MOST_BYTES, _MOST_BYTES_EACH = 50_000, 2_500_000, 400_000
+_INLINE_NUMBERS = 600
+
+
+@dataclass(frozen=True)
+class Embedded:
+    # The files' name, without its suffix.
+    stem: str = ""
+    text: str = ""
+    npz_base64: str = ""
+    # If there is no text.
+    why_not: str = ""
+
+
+def embed(results: Results, defects: Sequence[Defect]) -> list[Embedded]:
+    """One for each defect. The smallest cases are served first."""
+    if not defects:
+        return []
+    manifests = {run.name: run.manifest for run in results.runs}
+    parts = ("run", "case_id", "build", "backend", "pool")
+    cases = [(defect.example.case_id, defect.place["point"]) for defect in defects]
+    rows = {tuple(row[part] for part in parts): row for row in rows_of(results, cases)}
+    chosen = [rows[tuple(getattr(defect.example, part) for part in parts)] for defect in defects]
+    found = [Embedded(why_not="The page has no room for it.")] * len(defects)
+    maker, room = _Maker(), _MOST_BYTES
+    for place in sorted(range(len(chosen)), key=lambda place: chosen[place]["size"] or 0)[:_MOST_SCRIPTS]:
+        try:
+            made = maker.make(StoredCase.of(chosen[place], manifests[chosen[place]["run"]]))
+        except SweepError as error:
+            made = Embedded(why_not=f"It could not be made: {error}")
+        size = len(made.text) + len(made.npz_base64)
+        if size <= min(room, _MOST_BYTES_EACH):
+            found[place], room = made, room - size
+    return found
+
+
+class _Maker:
+    def __init__(self) -> None:
+        self._builds_left = _MOST_WITH_A_BUILD
+
+    def make(self, stored: StoredCase) -> Embedded:
+        if stored.verdict.size > _MOST_ELEMENTS:
+            return Embedded(why_not="Its arrays are too large for the page.")
+        stem = f"repro-{stored.case.id}"
+        script = self._compose(stored, f"{stem}.npz")
+        if script is None:
+            return Embedded(why_not="It takes a run of the build to make it.")
+        npz = io.BytesIO()
+        if script.saved:
+            save(npz, script.saved)
+        return Embedded(stem, script.text, base64.b64encode(npz.getvalue()).decode())
+
+    def _compose(self, stored: StoredCase, npz: str) -> Script | None:
+        try:
+            return compose(stored, None, _INLINE_NUMBERS, npz)
+        except LookupError:
+            if not self._builds_left or not _is_at_hand(stored):
+                return None
+        self._builds_left -= 1
+        bench = bench_for(stored.setup(note=lambda _: None))
+        bench.begin(stored.point.spec)
+        return compose(stored, bench, _INLINE_NUMBERS, npz)
+
+
+def _is_at_hand(stored: StoredCase) -> bool:
+    """The folder may be someone else's, so nothing is installed, and no program or code that it names is run."""
+    block, target = stored.point.subject.block, stored.target
+    source = next(entry.source for entry in stored.manifest.builds if entry.name == target.build)
+    if (block and block.source) or target.env or target.backend == "gpu" or stored.verdict.symptom == "timeout":
+        return False
+    return (not os.path.isabs(source) or source.lower().endswith(".whl")) and _is_cached(source)
+
+
+def _is_cached(source: str) -> bool:
+    return any(entry.source.source == source for entry in install.cached())

@@ -1,0 +1,85 @@
+"""A script's arrays: the small ones written out, the others in an `.npz` beside it."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from sweep.analysis.repro.source import INDENT, WIDTH, literal
+from sweep.check.draw import Values
+
+# No text of a user's can hold this mark, since all of it has been escaped.
+_MARK = re.compile("\0(\\d+)\0")
+# Where not all fit: the most numbers in one array that is written out, and in all such, which is about 30 lines.
+_EACH, _TOTAL = 100, 240
+
+
+class Arrays:
+    """Which arrays fit is known only when all have been seen, so each first stands in the text as a mark."""
+
+    def __init__(self) -> None:
+        self._arrays: list[tuple[str, Values]] = []
+
+    def mark(self, name: str, values: Values) -> str:
+        first = values.flat[0] if values.size else 0
+        if values.size != 1 and np.array_equal(values, np.full_like(values, first), equal_nan=True):
+            return f"np.full({values.shape}, {_number(first)}, {literal(values.dtype.name)})"
+        self._arrays.append((name, values))
+        # Padded, so that it is never set on one line with others.
+        return f"\0{len(self._arrays) - 1:0{WIDTH}}\0"
+
+    def fill(self, text: str, room: int) -> tuple[str, dict[str, Values]]:
+        """The text without marks, and the arrays that it takes from `saved`: none if `room` numbers hold them all."""
+        inline, total = set(), 0
+        sizes = sorted((self._arrays[int(number)][1].size, int(number)) for number in _MARK.findall(text))
+        all_fit = sum(size for size, _ in sizes) <= room
+        for size, number in sizes:
+            total += size
+            if all_fit or (size <= _EACH and total <= _TOTAL):
+                inline.add(number)
+        saved: dict[str, Values] = {}
+
+        def written(found: re.Match[str]) -> str:
+            name, values = self._arrays[int(found[1])]
+            if int(found[1]) in inline:
+                return _written_out(values, text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
+            name = re.sub(r"[^\w:.\[\]-]", "_", name, flags=re.ASCII)
+            while name in saved:
+                name += "_"
+            saved[name] = values
+            return f"saved[{literal(name)}]"
+
+        return _MARK.sub(written, text), saved
+
+
+def _number(value: np.generic | int) -> str:
+    """The shortest spelling that gives the same bits in the value's own dtype."""
+    text = str(value)
+    return {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}.get(text, text)
+
+
+def _written_out(values: Values, before: str) -> str:
+    numbers = ", ".join(map(_number, values.flat))
+    end = f"], {literal(values.dtype.name)})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
+    if len(before) + len(numbers) + len(end) + 10 <= WIDTH:
+        return f"np.array([{numbers}{end}"
+    margin = before[: len(before) - len(before.lstrip())] + INDENT
+    *lines, last = textwrap.wrap(
+        numbers, WIDTH, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )
+    ending = [last + end] if len(last + end) < WIDTH else [last, margin + end]
+    return "\n".join(["np.array([", *lines, *ending])
+
+
+def save(path: Path | BinaryIO, arrays: Mapping[str, Values]) -> None:
+    """As `np.savez` does, under any names, and at exactly this path."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values, allow_pickle=False)

@@ -1,0 +1,136 @@
+"""Finds one case in a run folder, and the target on which to show it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sweep.builds import install
+from sweep.builds.source import Source
+from sweep.check.verdict import TensorResult, Verdict
+from sweep.errors import SweepError
+from sweep.runner.bench import Setup
+from sweep.spec import names
+from sweep.spec.expand import Spec
+from sweep.spec.model import Case, Point
+from sweep.store.manifest import Manifest, TargetEntry
+from sweep.store.reader import Results, Selection, Target, literal, literals, open_results
+from sweep.words import DEFECT_STATUSES
+
+Note = Callable[[str], None]
+Row = dict[str, Any]
+
+_MOST_LISTED = 5
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    manifest: Manifest
+    # With this case alone.
+    point: Point
+    # What the row says, and where it ran.
+    verdict: Verdict
+    found_on: Target
+    # Where it is to run now: the same, unless the user named a build or a backend that the run lacks.
+    target: TargetEntry
+
+    @classmethod
+    def of(cls, row: Row, manifest: Manifest) -> StoredCase:
+        point = Spec.from_json(next(s.resolved for s in manifest.specs if s.name == row["spec"])).point(row["point"])
+        cases = tuple(case for case in point.cases if case.id == row["case_id"])
+        if not cases:
+            raise SweepError(
+                f"the spec '{row['spec']}' no longer expands to the case {row['case_id']}. "
+                f"Use sweep {manifest.sweep_version}, which made this run, or run the sweep again."
+            )
+        found_on = _target(row)
+        target = next(entry for entry in manifest.targets if (entry.build, entry.backend, entry.pool) == found_on)
+        facts = {name: row[name] for name in ("status", "oracle", "symptom", "tensor", "message", "error_ratio")}
+        tensors = tuple(TensorResult(**tensor) for tensor in row["tensors"] or ())
+        verdict = Verdict(**facts, tensors=tensors, draw=row["draw"] or 0, size=row["size"] or 0)
+        return cls(manifest, replace(point, cases=cases), verdict, found_on, target)
+
+    @property
+    def case(self) -> Case:
+        return self.point.cases[0]
+
+    @property
+    def settings(self) -> str:
+        groups = [
+            " ".join(f"{name}={value}" for name, value in self.point.axes.items()),
+            " ".join(f"{name}:{request}" for name, request in self.case.grad_req.items()),
+            f"{self.case.mode} {self.case.phase} {self.case.dtype}",
+        ]
+        return ", ".join(filter(None, groups))
+
+    def source(self) -> Source:
+        """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""
+        entry = next((entry for entry in self.manifest.builds if entry.name == self.target.build), None)
+        if entry is None:
+            return install.resolve(self.target.build)
+        if entry.source.lower().endswith(".whl") and not Path(entry.source).exists():
+            cached = Source(entry.name, "wheel", entry.source, entry.identity)
+            if install.is_installed(cached):
+                return cached
+        return replace(install.resolve(entry.source), name=entry.name)
+
+    def setup(self, note: Note) -> Setup:
+        """The target on this machine. Installs its build if need be."""
+        source, target = self.source(), self.target
+        if not install.is_installed(source):
+            note(f"installing {source.name}")
+        build = install.ensure(source)
+        if target.backend not in (backends := install.info(build).backends):
+            raise SweepError(
+                f"build '{build.name}' cannot run on {target.backend}. "
+                f"Name another --build, or one of its backends with --backend: {', '.join(backends)}."
+            )
+        return Setup(build, target.backend, target.env, target.threads, self.manifest.seed, self.manifest.timeout)
+
+
+def find_case(folder: Path, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:
+    """A build or a backend that the case ran on chooses its row. Any other takes the place of the row's own."""
+    asked = {"build": build, "backend": backend and names.backend(backend)}
+    with open_results([folder], Selection(pools=[pool] if pool else [])) as results:
+        rows = rows_of(results, [_complete(results, prefix.strip().lower())])
+        manifest = results.runs[0].manifest
+    for part, wanted in asked.items():
+        rows = [row for row in rows if row[part] == wanted] or rows
+    changes = {part: wanted for part, wanted in asked.items() if wanted and wanted != rows[0][part]}
+    rows = [row for row in rows if row["status"] in DEFECT_STATUSES] or rows
+    # Rows that differ only in what is replaced leave nothing to choose.
+    open_parts = [part for part in Target._fields if part not in changes and len({row[part] for row in rows}) > 1]
+    if open_parts:
+        listed = "".join(f"\n  {_target(row)}: {row['status']}" for row in rows)
+        flags = " and ".join(f"--{part}" for part in open_parts)
+        raise SweepError(f"{folder}: case {rows[0]['case_id']} has several targets. Choose with {flags}:{listed}")
+    stored = StoredCase.of(rows[0], manifest)
+    return replace(stored, target=stored.target.model_copy(update=changes))
+
+
+def rows_of(results: Results, cases: Sequence[tuple[str, int]]) -> list[Row]:
+    """The rows of these case ids. With each one's point, Parquet's statistics spare most of the reading."""
+    numbers = ", ".join(str(point) for _, point in cases)
+    chosen = f"point IN ({numbers}) AND case_id IN ({literals(case_id for case_id, _ in cases)})"
+    query = f"FROM {results.view} WHERE {chosen} ORDER BY build, backend, pool"
+    rows: list[Row] = results.db.sql(query).to_arrow_table().to_pylist()
+    return rows
+
+
+def _complete(results: Results, prefix: str) -> tuple[str, int]:
+    matches = f"SELECT DISTINCT case_id, point FROM {results.view} WHERE starts_with(case_id, {literal(prefix)})"
+    found = sorted(results.db.sql(f"{matches} LIMIT {_MOST_LISTED + 1}").fetchall())
+    if not found:
+        raise SweepError(
+            f"{results.name}: no case id begins with '{prefix}'. `{results.command('explain')}` gives one per defect."
+        )
+    if len(found) > 1:
+        listed = ", ".join(case_id for case_id, _ in found[:_MOST_LISTED]) + ", ..." * (len(found) > _MOST_LISTED)
+        raise SweepError(f"{results.name}: several case ids begin with '{prefix}': {listed}. Give more of it.")
+    return found[0][0], found[0][1]
+
+
+def _target(row: Row) -> Target:
+    return Target(row["build"], row["backend"], row["pool"])

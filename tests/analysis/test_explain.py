@@ -1,0 +1,304 @@
+import json
+import random
+
+import pytest
+
+from sweep.analysis.explain import closing_view
+from sweep.check.verdict import TensorResult, Verdict
+from sweep.store.reader import literals, open_results
+from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, defects_of, plant, wanted
+from tests.support import sweep
+
+BIAS = "grad_req['weight'] = 'null' AND grad_req['bias'] != 'null'"
+SETTINGS = SMALL + "modes: [executor, hybrid, static_alloc]\nphases: [train, predict, inference]\ngrad_req: [write]\n"
+
+
+def explained(tmp_path, rule, **options):
+    return {defect.condition: defect.effect for defect in defects_of(plant(tmp_path / "run", rule, **options))}
+
+
+def output_when(condition):
+    return lambda case: {"output": condition(case) and "wrong_value"}
+
+
+def test_one_defect_over_576_cases_is_one_even_if_its_symptom_follows_the_request(tmp_path):
+    def rule(case):
+        return {"grad:bias": case.weight == "null" and {"write": "not_written", "add": "wrong_value"}.get(case.bias)}
+
+    [defect] = defects_of(plant(tmp_path / "run", rule, spec="convolution"))
+    assert (defect.condition, defect.cases, defect.exact) == (BIAS, 576, True)
+    assert (sorted(defect.symptoms), defect.tensors) == (["not_written", "wrong_value"], ["grad:bias"])
+    assert defect.example.axes == {
+        "dim": "1",
+        "channels": "1",
+        "kernel": "3",
+        "stride": "1",
+        "pad": "0",
+        "size": "7",
+        "no_bias": "false",
+    }
+    assert defect.example.grad_req == {"data": "null", "weight": "null", "bias": "write"}
+
+
+@pytest.mark.parametrize(
+    ("holds", "conditions"),
+    [
+        (lambda c: True, ["TRUE"]),
+        (lambda c: c.kernel == 5 and c.stride == 2, ["axes['kernel'] = '5' AND axes['stride'] = '2'"]),
+        (
+            lambda c: c.channels > 1 and not c.no_bias,
+            ["axes['channels'] IN ('16', '64') AND axes['no_bias'] = 'false'"],
+        ),
+        (lambda c: c.no_bias, ["axes['no_bias'] = 'true'"]),
+        (lambda c: c.kernel == 5 or c.channels == 16, ["axes['kernel'] = '5'", "axes['channels'] = '16'"]),
+        (
+            lambda c: (c.kernel == 5 and c.stride == 2) or (c.channels == 16 and c.data == "add"),
+            ["axes['kernel'] = '5' AND axes['stride'] = '2'", "axes['channels'] = '16' AND grad_req['data'] = 'add'"],
+        ),
+        (
+            lambda c: (c.kernel == 5 and c.stride == 2) or (c.kernel == 3 and c.channels == 16),
+            ["axes['kernel'] = '5' AND axes['stride'] = '2'", "axes['channels'] = '16' AND axes['kernel'] = '3'"],
+        ),
+        (
+            lambda c: c.channels == 64 or (c.channels == 16 and c.kernel == 5),
+            ["axes['channels'] = '64'", "axes['channels'] = '16' AND axes['kernel'] = '5'"],
+        ),
+    ],
+)
+def test_planted_conditions_come_back(tmp_path, holds, conditions):
+    assert sorted(explained(tmp_path, output_when(holds))) == sorted(conditions)
+
+
+def test_overlapping_defects_keep_their_own_symptoms(tmp_path):
+    def rule(case):
+        if case.data == "add" and case.channels == 16:
+            return {"grad:data": "add_overwrote"}
+        return {"grad:data": wanted(case.data) and case.kernel == 5 and "wrong_value"}
+
+    assert explained(tmp_path, rule) == {
+        "axes['channels'] = '16' AND grad_req['data'] = 'add'": "add_overwrote in grad:data",
+        "axes['kernel'] = '5' AND grad_req['data'] != 'null'": "wrong_value in grad:data",
+    }
+
+
+def test_a_defect_keeps_the_request_that_another_masks(tmp_path):
+    def rule(case):
+        return {"grad:data": (case.data == "add" or (case.data == "write" and case.kernel == 5)) and "wrong_value"}
+
+    assert set(explained(tmp_path, rule)) == {
+        "grad_req['data'] = 'add'",
+        "axes['kernel'] = '5' AND grad_req['data'] != 'null'",
+    }
+
+
+def test_a_defect_that_hides_in_the_cases_of_another_is_found(tmp_path):
+    def rule(case):
+        return bias_without_weight(case) | {
+            "output": case.weight == "null" and case.bias == "add" and case.kernel == 5 and "wrong_shape"
+        }
+
+    assert explained(tmp_path, rule) == {
+        BIAS: "not_written in grad:bias",
+        "axes['kernel'] = '5' AND grad_req['weight'] = 'null' AND grad_req['bias'] = 'add'": "wrong_shape in output",
+    }
+
+
+def test_symptoms_that_follow_an_axis_are_two_defects(tmp_path):
+    assert explained(tmp_path, lambda case: {"output": {1: "wrong_shape", 16: "wrong_value"}.get(case.channels)}) == {
+        "axes['channels'] = '1'": "wrong_shape in output",
+        "axes['channels'] = '16'": "wrong_value in output",
+    }
+
+
+def test_symptoms_that_vary_at_random_are_one(tmp_path):
+    chance = random.Random(1)
+    found = explained(tmp_path, lambda case: case.kernel == 5 and chance.choice(["error", "crash"]))
+    assert list(found) == ["axes['kernel'] = '5'"]
+
+
+@pytest.mark.parametrize(
+    ("holds", "condition"),
+    [
+        (lambda c: c.pool == "sse41" and c.kernel == 5, "axes['kernel'] = '5' AND pool = 'sse41'"),
+        (lambda c: c.backend == "native", "backend = 'native'"),
+        (lambda c: c.backend == "mkldnn" and c.build == "old", "backend = 'mkldnn' AND build = 'old'"),
+    ],
+)
+def test_a_defect_on_some_targets_says_so(tmp_path, holds, condition):
+    places = (("mkldnn", "avx2"), ("mkldnn", "sse41"), ("native", "plain"))
+    assert list(explained(tmp_path, output_when(holds), places=places, builds=("old", "new"))) == [condition]
+
+
+def test_modes_and_phases(tmp_path):
+    def rule(case):
+        static = case.mode == "static_alloc" and case.phase != "inference"
+        return {"grad:data": case.phase == "predict" and "wrong_value", "output": static and "wrong_shape"}
+
+    assert set(explained(tmp_path, rule, spec=SETTINGS)) == {
+        "phase = 'predict'",
+        "mode = 'static_alloc' AND phase IN ('train', 'predict')",
+    }
+
+
+@pytest.mark.parametrize("holds", [lambda c: c.kernel == 5, lambda c: not c.no_bias, lambda c: c.weight == "add"])
+def test_a_defect_that_spoils_every_tensor_is_one(tmp_path, holds):
+    def rule(case):
+        spoilt = ["output", *(f"grad:{name}" for name, request in case.requests.items() if wanted(request))]
+        return dict.fromkeys(spoilt, "wrong_value") if holds(case) else None
+
+    [defect] = defects_of(plant(tmp_path / "run", rule))
+    assert len(defect.tensors) == 4
+    assert defect.condition in ("axes['kernel'] = '5'", "axes['no_bias'] = 'false'", "grad_req['weight'] = 'add'")
+
+
+def test_add_that_overwrites_every_gradient_is_one(tmp_path):
+    def rule(case):
+        return {
+            f"grad:{name}": case.stride == 2 and req == "add" and "add_overwrote" for name, req in case.requests.items()
+        }
+
+    assert list(explained(tmp_path, rule)) == [
+        "axes['stride'] = '2' AND (grad_req['data'] = 'add' OR grad_req['weight'] = 'add' OR grad_req['bias'] = 'add')"
+    ]
+
+
+def test_different_faults_of_add_in_two_gradients_are_two(tmp_path):
+    def rule(case):
+        return {
+            "grad:data": case.data == "add" and "add_overwrote",
+            "grad:weight": case.weight == "add" and "not_written",
+        }
+
+    assert set(explained(tmp_path, rule)) == {"grad_req['data'] = 'add'", "grad_req['weight'] = 'add'"}
+
+
+def test_an_error_in_any_backward_pass_is_one(tmp_path):
+    found = explained(tmp_path, lambda case: case.kernel == 5 and any(map(wanted, case.requests.values())) and "error")
+    either = "grad_req['data'] != 'null' OR grad_req['weight'] != 'null' OR grad_req['bias'] != 'null'"
+    assert found == {f"axes['kernel'] = '5' AND ({either})": "error"}
+
+
+@pytest.mark.parametrize("status", ["unsupported", "inconclusive", "crash"])
+def test_cases_without_a_verdict_on_the_tensor_count_on_neither_side(tmp_path, status):
+    found = explained(tmp_path, lambda case: status if case.channels == 16 else bias_without_weight(case))
+    assert found.pop(BIAS) == "not_written in grad:bias"
+    assert found == ({"axes['channels'] = '16'": "crash"} if status == "crash" else {})
+
+
+def test_a_defect_that_spares_a_few_points_is_one(tmp_path):
+    def rule(case):
+        spared = (case.channels, case.kernel, case.stride) == (1, 3, 1)
+        return {"grad:data": case.data == "add" and not spared and "wrong_value"}
+
+    either = "axes['channels'] IN ('16', '64') OR axes['kernel'] = '5' OR axes['stride'] = '2'"
+    assert list(explained(tmp_path, rule)) == [f"grad_req['data'] = 'add' AND ({either})"]
+
+
+def test_a_relation_among_axes_is_one_defect(tmp_path):
+    spec = "op: relu\naxes: {a: [1, 2, 3, 4], b: [1, 2, 3, 4], c: [1, 2, 3, 4, 5, 6]}\ninputs: {data: '${[a, b, c]}'}\n"
+    [defect] = defects_of(plant(tmp_path / "run", output_when(lambda case: case.a == case.b), spec=spec))
+    assert defect.exact
+    assert defect.condition.count(" OR ") == 3
+
+
+@pytest.mark.parametrize(
+    ("unit", "share"), [("point", 0.03), ("point", 0.3), ("point", 0.9), ("id", 0.03), ("id", 0.6)]
+)
+def test_failures_at_random_are_one_honest_defect_beside_a_real_one(tmp_path, share, unit):
+    def rule(case):
+        unlucky = case.kernel == 5 and random.Random(f"{getattr(case, unit)}").random() < share
+        return {"output": unlucky and "wrong_value"} | bias_without_weight(case)
+
+    defects = defects_of(plant(tmp_path / "run", rule, spec="convolution"))
+    found = {defect.effect: defect for defect in defects}
+    assert len(defects) == 2
+    assert found["not_written in grad:bias"].condition == BIAS
+    scattered = found["wrong_value in output"]
+    assert not scattered.exact
+    assert scattered.title.endswith("sometimes when axes['kernel'] = '5'") or share < 0.1
+
+
+def test_a_case_that_fails_under_one_seed_only_is_not_exact(tmp_path):
+    [defect] = defects_of(plant(tmp_path / "a", bias_without_weight), plant(tmp_path / "b", seed=1))
+    assert (defect.condition, defect.cases, defect.passing) == (BIAS, 72, 72)
+    assert defect.example.run == str(tmp_path / "a")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_conditions_select_just_the_failing_cases_in_sql(tmp_path, seed):
+    chance = random.Random(seed)
+    values = {"channels": [1, 16, 64], "kernel": [3, 5], "no_bias": [True, False], "backend": ["mkldnn", "native"]}
+    values |= {"data": ["null", "write", "add"], "bias": ["null", "write", "add", None]}
+    planted = [
+        {
+            name: chance.sample(values[name], chance.randrange(1, len(values[name])))
+            for name in chance.sample(list(values), 2)
+        }
+        for _ in range(2)
+    ]
+    rule = output_when(lambda case: any(all(getattr(case, n) in some for n, some in one.items()) for one in planted))
+    defects = defects_of(plant(tmp_path / "run", rule, places=(MKLDNN, NATIVE)))
+    assert 1 <= len(defects) <= 2
+    either = " OR ".join(f"({defect.condition})" for defect in defects)
+    with open_results([tmp_path / "run"]) as results:
+        assert not results.db.sql(f"FROM cases WHERE coalesce({either}, false) != (status = 'mismatch')").fetchall()
+        for defect in defects:
+            query = f"SELECT count(*) FROM cases WHERE spec IN ({literals(defect.specs)}) AND ({defect.condition})"
+            assert results.db.sql(query).fetchall() == [(defect.cases,)]
+
+
+def test_one_defect_in_two_specs_is_one(tmp_path):
+    [defect] = defects_of(
+        plant(tmp_path / "run", bias_without_weight, spec=f"{SMALL}---{SMALL.replace('small', 'twin')}")
+    )
+    assert (defect.specs, defect.cases) == (["small", "twin"], 144)
+
+
+def test_a_blocks_parameters_share_one_request(tmp_path):
+    def rule(case):
+        return {f"grad:{name}": case.params == "add" and "add_overwrote" for name in ("dense0_weight", "dense0_bias")}
+
+    spec = "block: gluon.nn.Dense\nparams: {units: 2}\ninputs: {data: [2, 3]}\n"
+    assert explained(tmp_path, rule, spec=spec) == {
+        "grad_req['params'] = 'add'": "add_overwrote in grad:dense0_bias, grad:dense0_weight"
+    }
+
+
+def test_the_example_is_one_that_fails_every_time(tmp_path):
+    def rule(case):
+        status = "flaky" if case.channels == 1 else "mismatch"
+        tensors = (TensorResult("output", 2, 1, "wrong_value"),)
+        return case.kernel == 5 and Verdict(
+            status, "reference", "wrong_value", "output", tensors=tensors, size=case.channels
+        )
+
+    [defect] = defects_of(plant(tmp_path / "run", rule))
+    assert (defect.cases, defect.example.axes["channels"]) == (216, "16")
+
+
+def test_the_command(tmp_path):
+    run = plant(
+        tmp_path / "a run", lambda case: case.backend == "mkldnn" and bias_without_weight(case), places=(MKLDNN, NATIVE)
+    )
+    done = sweep("explain", run, "--format", "json", "--backend", "OneDNN")
+    [defect] = json.loads(done.stdout)
+    assert (done.returncode, defect["condition"], defect["symptom"], defect["tensor"]) == (
+        1,
+        BIAS,
+        "not_written",
+        "grad:bias",
+    )
+    assert defect["rerun"] == f"sweep rerun '{run}' {defect['case_id']} --backend mkldnn"
+    done = sweep("explain", run, "--backend", "native")
+    assert (done.returncode, done.stdout) == (0, "No defects.\n")
+    assert f"{BIAS} AND backend = 'mkldnn'" in closing_view([run])
+
+
+def test_an_unfinished_run_is_explained_and_exits_3(tmp_path):
+    done = sweep("explain", plant(tmp_path / "run", bias_without_weight, stop_at=10))
+    assert (done.returncode, BIAS in done.stdout) == (3, True)
+    assert "has 180 of its 432 cases (interrupted)" in done.stderr
+
+
+def test_a_clean_run_closes_with_nothing(tmp_path):
+    assert closing_view([plant(tmp_path / "run")]) == ""

@@ -1,0 +1,46 @@
+"""Each real defect's script fails on the release that has it, and passes on the one that has not."""
+
+import csv
+
+import pytest
+
+from sweep.analysis.repro import write_script
+from sweep.analysis.stored import find_case
+from sweep.runner.judge import close_probes
+from sweep.words import DEFECT_STATUSES
+from tests.analysis.judging import judged_run, run_script
+from tests.analysis.planting import defects_of
+from tests.support import ROOT
+
+HISTORY = ROOT / "tests" / "cases" / "history"
+ROWS = list(csv.DictReader((HISTORY / "expected.csv").read_text().splitlines()))
+# By build, so that each is imported once for judging.
+AFFECTED = sorted((row for row in ROWS if row["status"] in DEFECT_STATUSES), key=lambda row: row["build"])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_probe_left():
+    yield
+    close_probes()
+
+
+@pytest.mark.parametrize("row", AFFECTED, ids=lambda row: f"{row['spec']}-{row['build']}")
+def test_a_script_fails_where_the_defect_is_and_only_there(tmp_path, row):
+    spec = HISTORY / f"{row['spec']}.yaml"
+    folder, script = judged_run(tmp_path / "run", spec, row["build"], [row["backend"]]), tmp_path / "script.py"
+    example = defects_of(folder)[0].example
+    write_script(find_case(folder, example.case_id, None, None, None), script, print)
+
+    failed = run_script(script, row["build"])
+    assert failed.returncode
+    assert "expected" in failed.stdout
+    assert "actual" in failed.stdout
+    if example.status == "mismatch":
+        assert (failed.returncode, "is WRONG" in failed.stdout, "Traceback" in failed.stderr) == (1, True, False)
+    else:
+        assert failed.returncode < 0 or "MXNetError" in failed.stderr
+    for clean in (other for other in ROWS if other["spec"] == row["spec"] and other["status"] == "pass"):
+        passed = run_script(script, clean["build"], "--backend", clean["backend"])
+        assert (passed.returncode, "is right (" in passed.stdout) == (0, True), passed.stdout + passed.stderr
+    if "graph:" not in spec.read_text():
+        assert script.read_text().count("\n") <= 130
