@@ -1,0 +1,148 @@
+"""Gathers the commands, and turns errors into messages and exit codes."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from sweep import __version__
+from sweep.cli import (
+    bisect,
+    builds,
+    cluster,
+    compare,
+    coverage,
+    doctor,
+    explain,
+    gate,
+    plan,
+    query,
+    report,
+    reproduce,
+    run,
+)
+from sweep.cli.output import say, show
+from sweep.errors import Exit, SweepError
+
+# In the order of `sweep --help`.
+_MODULES = (run, plan, query, explain, reproduce, report, compare, gate, bisect, coverage, doctor, builds, cluster)
+
+
+@contextmanager
+def _closed_pipe() -> Iterator[None]:
+    """Ends quietly, with the status that a shell gives. Typer would end with 1, which here means defects."""
+    try:
+        yield
+    except BrokenPipeError:
+        _drop_output()
+        sys.exit(128 + signal.SIGPIPE)
+
+
+def _drop_output() -> None:
+    # Or Python complains when it flushes on its way out.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def _tidy_help(command: Any) -> None:
+    # Typer would cut a summary short, and fold an example so that it cannot be pasted.
+    command.short_help = (command.help or "").partition("\n\n")[0]
+    command.epilog = "\b\n" + (command.epilog or "").lstrip("\b\n")
+    for parameter in command.params:
+        # Typer adds dots of its own to an argument that repeats.
+        parameter.metavar = parameter.metavar and parameter.metavar.removesuffix("...")
+    for child in getattr(command, "commands", {}).values():
+        _tidy_help(child)
+
+
+class _Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        _tidy_help(self)
+
+    def make_context(self, *arguments: Any, **options: Any) -> Any:
+        with _closed_pipe():
+            return super().make_context(*arguments, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _closed_pipe():
+            try:
+                return super().invoke(ctx)
+            except EOFError as error:
+                # No command reads the keyboard, so this is not the user's Ctrl-D, as Typer would take it.
+                raise RuntimeError("a file or a pipe ended early") from error
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        show(f"sweep {__version__}")
+        raise typer.Exit
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        cls=_Commands,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        # Plain help comes three times as fast as Rich's, and never takes a user's [brackets] for markup.
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+
+    @app.callback(epilog="Example: sweep run convolution --build mxnet==1.9.1")
+    def root(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+        ] = False,
+    ) -> None:
+        """Check every combination of an MXNet operator's parameters, modes and gradient requests.
+
+        Exit status: 0 no defect, 1 defects, 2 a wrong command or file, 3 incomplete.
+        """
+
+    for module in _MODULES:
+        module.register(app)
+    return app
+
+
+def _fail(message: str, status: int) -> None:
+    with suppress(OSError):
+        say(message)
+    with suppress(OSError):
+        sys.stdout.flush()
+    _drop_output()
+    sys.exit(status)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A name that the terminal's encoding lacks is no reason to stop.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with _closed_pipe():
+            try:
+                make_app()(prog_name="sweep")
+            finally:
+                # Output that cannot be written must show in the exit status.
+                sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except SweepError as error:
+        _fail(f"error: {error}", error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        # With no file named, it was not the command that was wrong: a full disk, say.
+        _fail(f"error: {place}{error.strerror or error}", Exit.USAGE if place else Exit.INCOMPLETE)
+    except Exception:
+        import traceback
+
+        # Python's own status would be 1, which a CI job reads as a verdict on MXNet.
+        _fail(f"{traceback.format_exc()}error: this is a fault in sweep {__version__} itself.", Exit.INCOMPLETE)

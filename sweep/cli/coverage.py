@@ -1,0 +1,72 @@
+"""`sweep coverage` and `sweep new`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sweep.cli.output import say, show, show_table
+from sweep.errors import SweepError
+
+_Build = Annotated[str | None, typer.Option(metavar="B", help="The build to ask. [default: mxnet==1.9.1]")]
+
+
+def coverage(
+    build: _Build = None,
+    every: Annotated[bool, typer.Option("--all", help="List the operators that are not counted too.")] = False,
+    format: Annotated[Literal["table", "json"], typer.Option(case_sensitive=False, help="How to print.")] = "table",
+) -> None:
+    """List a build's operators, each with its shipped specs and its oracle, or the reason why it has none."""
+    from sweep.builds.install import info
+    from sweep.spec import coverage
+    from sweep.spec.builds import installed, shipped_specs
+
+    found = coverage.coverage(info(installed(build, say)), shipped_specs(say))
+    rows = [row for row in found if every or row.kind != "other" or row.specs]
+    if format == "json":
+        show(json.dumps([asdict(row) for row in rows], indent=2))
+    else:
+        show_table(
+            ("op", "kind", "specs", "oracle", "reason"),
+            [(row.op, row.kind, _some(row.specs), row.oracle, row.reason) for row in rows],
+        )
+    say(coverage.summary(found))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
+
+
+def new(
+    op: Annotated[str, typer.Argument(metavar="OPERATOR", help="A name in MXNet's operator registry, or an alias.")],
+    build: _Build = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="A new file. [default: standard output]")
+    ] = None,
+) -> None:
+    """Write a first spec for an operator, from a build's registry."""
+    from sweep.builds.install import info
+    from sweep.spec.builds import installed, shipped_specs
+    from sweep.spec.draft import draft
+
+    asked = installed(build, say)
+    made = draft(op, asked, info(asked).operators, shipped_specs)
+    if output is None:
+        show(made.text.rstrip("\n"))
+    else:
+        try:
+            with output.open("x", encoding="utf-8") as file:
+                file.write(made.text)
+        except FileExistsError:
+            raise SweepError(f"{output} exists already, and is left as it is. Choose another name.") from None
+    if not made.accepted:
+        say(f"MXNet accepted none of the shapes that were tried for {op}. Mend the spec's inputs and params first.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: sweep coverage --build mxnet==2.0.0b1")(coverage)
+    app.command(epilog="Example: sweep new Pooling -o my-pooling.yaml")(new)

@@ -1,0 +1,95 @@
+"""A run's progress on standard error: a bar on a terminal, and a plain line now and then anywhere else."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sweep.cli.output import say
+from sweep.launch.request import Progress
+from sweep.text import printable
+
+
+@contextlib.contextmanager
+def shown_progress() -> Iterator[Progress]:
+    progress = _Bar() if sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown") else _Lines()
+    try:
+        yield progress
+    finally:
+        progress.close()
+
+
+class _Lines(Progress):
+    def __init__(self) -> None:
+        self._began: float | None = None
+        self._next = 0.0
+        # When the first rows came, and how many cases were done then. Start-up must not count against the rate.
+        self._first: tuple[float, int] | None = None
+        self._initial = 0
+
+    def note(self, text: str) -> None:
+        # A run of hours must not end because the terminal has gone.
+        with contextlib.suppress(OSError):
+            say(text)
+
+    def update(self, done: int, total: int, failing: int) -> None:
+        now = time.monotonic()
+        if self._began is None:
+            self._began, self._initial = now, done
+            # Ray is starting and this process is idle. At the end, the closing table would wait for this.
+            importlib.import_module("rich.table")
+            importlib.import_module("rich.console")
+        if self._first is None and done > self._initial:
+            self._first = now, done
+        if now >= self._next or (done == total and self._next < math.inf):
+            self._next = math.inf if done == total else now + self._interval(now - self._began)
+            text = f"{done:,} of {total:,} cases, {failing:,} failing"
+            if self._first and done > self._first[1] and now - self._first[0] > 0.5:
+                rate = (done - self._first[1]) / (now - self._first[0])
+                text += f", {rate:,.0f} a second" if rate >= 10 else f", {rate:.2g} a second"
+                text += f", {timedelta(seconds=round((total - done) / rate))} left" if done < total else ""
+            self._show(text, done, total)
+
+    def _interval(self, elapsed: float) -> float:
+        return min(max(5, elapsed / 10), 60)
+
+    def _show(self, text: str, done: int, total: int) -> None:
+        self.note(text)
+
+    def close(self) -> None:
+        pass
+
+
+class _Bar(_Lines):
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        super().__init__()
+        columns = progress.BarColumn(20), progress.TextColumn("{task.description}")
+        self._bar = progress.Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True)
+        self._task = self._bar.add_task("")
+
+    def note(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._bar.console.print(printable(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def _interval(self, elapsed: float) -> float:
+        return 0.2
+
+    def _show(self, text: str, done: int, total: int) -> None:
+        with contextlib.suppress(OSError):
+            self._bar.update(self._task, description=text, completed=done, total=total)
+            self._bar.start()
+            self._bar.refresh()
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            with contextlib.suppress(OSError):
+                self._bar.stop()

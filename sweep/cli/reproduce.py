@@ -1,0 +1,73 @@
+"""`sweep rerun` and `sweep repro`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweep.cli.output import say, show, show_table
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+CaseId = Annotated[str, typer.Argument(metavar="CASE_ID", help="A case's id, or enough of its start to be unique.")]
+Build = Annotated[str | None, typer.Option("--build", metavar="B", help="One of the run's builds, or another.")]
+Backend = Annotated[str | None, typer.Option("--backend", metavar="B", help="One of the run's backends, or another.")]
+Pool = Annotated[str | None, typer.Option("--pool", metavar="P", help="One of the run's pools, for its env.")]
+
+
+def rerun(
+    folder: Folder,
+    case_id: CaseId,
+    build: Build = None,
+    backend: Backend = None,
+    pool: Pool = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="For the arrays. Default: rerun-CASE_ID.npz, here."),
+    ] = None,
+) -> None:
+    """Run one case again, here and without Ray.
+
+    Shows MXNet's own output and the worst element, and saves the arrays. Exits 1 while the case fails.
+    """
+    from sweep.analysis import rerun as reruns
+    from sweep.analysis.stored import find_case
+
+    result = reruns.rerun(find_case(folder, case_id, build, backend, pool), say)
+    if result.output.strip():
+        show("MXNet's output:")
+        show("".join(f"  | {line}\n" for line in result.output.strip("\n").split("\n")))
+    show(result.describe())
+    if result.verdict.tensors:
+        show()
+        show_table(("tensor", "error", "allowed", "symptom"), result.verdict.tensors)
+    if saved := result.save(output):
+        show(f"\nThe arrays are in {saved}")
+    raise typer.Exit(result.exit_code)
+
+
+def repro(
+    folder: Folder,
+    case_id: CaseId,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="For the script. Default: standard output.")
+    ] = None,
+    build: Build = None,
+    backend: Backend = None,
+    pool: Pool = None,
+) -> None:
+    """Write a script that shows one case with MXNet and NumPy alone.
+
+    The script exits non-zero while the defect is there. Large arrays go to an .npz beside it.
+    """
+    from sweep.analysis.repro import write_script
+    from sweep.analysis.stored import find_case
+
+    if text := write_script(find_case(folder, case_id, build, backend, pool), output, say):
+        show(text.removesuffix("\n"))
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: sweep rerun results/RUN 3f2a9c --build mxnet-mkl==1.5.1")(rerun)
+    app.command(epilog="Example: sweep repro results/RUN 3f2a9c -o bias.py")(repro)
