@@ -1,0 +1,634 @@
+# The defects of MXNet 1.9.1 on the CPU, as `sweep run all` finds them. docs/gating.md has the format.
+# The entries are model-labelled. After a change, run `python -m scripts.defects_page`.
+
+# Layers and graphs
+
+- op: Convolution
+  when: {backend: native, request: add, params: {kernel: [[1], [1, 1], [1, 1, 1]]}}
+  tensors: [grad:data]
+  symptoms: [add_overwrote]
+  reason: With a kernel and stride of 1 and no padding, add on data replaces what the gradient buffer held.
+
+- spec: convolution-then-pixel-shuffle
+  when: {backend: native, request: add}
+  tensors: [grad:x]
+  symptoms: [add_overwrote]
+  reason: A 1x1 convolution at the start of a graph replaces what its input's gradient buffer held, although the request is add.
+
+- op: Convolution
+  spec: convolution-second-call
+  when: {backend: mkldnn, mode: executor, phase: inference}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An executor bound without gradients keeps using the convolution weights of its first call after they are changed.
+
+- spec: residual
+  when: {backend: mkldnn, mode: executor, phase: inference}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An executor bound without gradients keeps the first call's weights for a convolution that is fused with a sum and a ReLU.
+
+- op: [Convolution, Deconvolution]
+  spec: [convolution-second-call, deconvolution-second-call]
+  when: {backend: mkldnn, phase: [predict, inference], axes: {dim: [1, 3]}}
+  symptoms: [error]
+  reason: >-
+    Outside training, a 1-D or 3-D kernel can leave the weight in a blocked MKLDNN layout.
+    Assigning new values to that weight then fails the check IsDefaultData.
+
+- op: Convolution_v1
+  when: {params: {stride: [[2, 2]], dilate: [[2, 2]]}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: With stride and dilate both above 1, the gradient of data lands in the wrong cells.
+
+- op: [im2col, col2im]
+  when: {axes: {dim: [1, 3]}}
+  symptoms: [error]
+  reason: Only 2-D images work. The documented 1-D and 3-D forms fail an internal shape check.
+
+- op: Deconvolution
+  when: {backend: native, params: {stride: [[2], [2, 2]], dilate: [[2], [2, 2]]}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: With stride and dilate both above 1, products land in the wrong cells of the output.
+  link: https://github.com/apache/mxnet/issues/11203
+
+- op: Deconvolution
+  when: {backend: mkldnn, params: {num_filter: 1}, grad_req: {data: {not: null}}}
+  symptoms: [error]
+  reason: With one filter and 8 or more input channels, the backward for data can fail to create a reorder primitive.
+
+- op: Deconvolution
+  when: {backend: mkldnn, axes: {trimmed: [1, 2, 3]}}
+  symptoms: [error]
+  reason: A target_shape smaller than the unpadded output raises an error, because MKLDNN is not given the padding that it implies.
+
+- op: FullyConnected
+  when: {backend: mkldnn, grad_req: {weight: null, bias: {not: null}}}
+  tensors: [grad:bias]
+  symptoms: [not_written]
+  reason: When the weight takes no gradient, the bias gets none either.
+
+- op: FullyConnected
+  spec: fully-connected-second-call
+  when: {backend: mkldnn, mode: executor, phase: inference}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An executor bound without gradients keeps using the weight of its first call after it is changed.
+
+- spec: shared-weight
+  when: {backend: mkldnn, mode: executor, grad_req: {x: null, w: null}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An executor whose requests are all null keeps the first call's FullyConnected weights, in the train phase too.
+
+- op: Pooling
+  when: {backend: mkldnn, phase: predict, params: {pool_type: max}}
+  tensors: [grad:data]
+  symptoms: [wrong_value, not_written]
+  reason: After a forward with train_mode=False, the gradient of max pooling goes to the wrong cell of each window, or to none.
+  link: https://github.com/apache/mxnet/pull/12411
+
+- spec: hybrid-static-memory
+  when: {backend: mkldnn, phase: predict}
+  tensors: [grad:data, grad:features.0.weight, grad:features.1.gamma, grad:features.1.beta]
+  symptoms: [wrong_value, not_written]
+  reason: With train_mode=False, ResNet's max pooling spoils the gradients of the input and of the layers before it.
+  link: https://github.com/apache/mxnet/pull/12411
+
+- op: Pooling
+  when: {backend: mkldnn, params: {pool_type: avg, pooling_convention: full}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: >-
+    With the full convention, the backward of average pooling can divide a window that overhangs the edge by the
+    whole kernel's size, although the forward divided by the clipped size.
+
+- op: Pooling
+  when: {params: {pooling_convention: same}}
+  symptoms: [error]
+  reason: The same convention, which exists for 1-D max pooling alone, fails in shape inference unless pad has three elements.
+
+- op: LeakyReLU
+  when: {params: {act_type: selu}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: >-
+    For negative inputs, the derivative of selu is computed as scale * (alpha + output), not scale * alpha + output.
+    It is 5% too small at an input of -0.7, and negative below -3.03.
+
+- op: LeakyReLU
+  when: {backend: native, params: {act_type: [leaky, elu], slope: -0.5}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: The backward picks its branch by the output's sign, so with a negative slope, negative inputs get a derivative of 1.
+
+- op: LeakyReLU
+  when: {phase: train, params: {act_type: rrelu}}
+  symptoms: [error, crash]
+  reason: In training, rrelu uses a random resource that it never requested, and the forward crashes or fails a check.
+
+- op: LeakyReLU
+  when: {phase: predict, params: {act_type: rrelu}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: After a forward with train_mode=False, the backward of rrelu multiplies by the output where it should multiply by the slope.
+
+- op: SoftmaxActivation
+  when: {params: {mode: instance}, axes: {rank: [3, 4]}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: In instance mode on more than two dimensions, the forward normalizes the last axis and the backward differentiates axis 1.
+
+- op: [BatchNorm, _contrib_BatchNormWithReLU]
+  when: {backend: mkldnn, request: add, params: {fix_gamma: true}}
+  tensors: [grad:gamma]
+  symptoms: [add_overwrote]
+  reason: With fix_gamma and add, gamma's gradient buffer is set to zero and loses what it held.
+
+- op: _contrib_BatchNormWithReLU
+  when: {backend: native, mode: executor}
+  symptoms: [crash, error]
+  reason: With MKLDNN off, an executor dies of a segmentation fault where the other modes say that the operator is not implemented.
+
+- op: _contrib_BatchNormWithReLU
+  when: {backend: mkldnn, phase: predict}
+  tensors: [grad:data, grad:gamma, grad:beta]
+  symptoms: [wrong_value, not_written]
+  reason: A forward with train_mode=False does not record where the ReLU cut, so the backward masks the wrong elements.
+
+- op: BatchNorm_v1
+  when: {axes: {rank: [3, 5]}}
+  symptoms: [error]
+  reason: Data of three or five dimensions passes shape inference and then fails an internal check.
+
+- op: _contrib_SyncBatchNorm
+  when: {phase: [predict, inference], params: {output_mean_var: true}}
+  tensors: ["output[1]", "output[2]"]
+  symptoms: [wrong_value]
+  reason: Outside training, the mean and variance outputs are never written and hold arbitrary memory.
+
+- op: L2Normalization
+  when: {axes: {rank: 1}}
+  symptoms: [wrong_value, not_written]
+  reason: A 1-D array is documented to be divided by its norm, but each element is normalized alone, which gives its sign.
+
+- op: LRN
+  when: {backend: native, request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- op: LRN
+  spec: lrn-few-channels
+  when: {backend: native}
+  symptoms: [error]
+  reason: With fewer channels than nsize, the forward fails a check, although the documented sum stops at the edges and MKLDNN computes it.
+
+- op: RNN
+  when: {backend: native, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
+  tensors: [grad:data, grad:state]
+  symptoms: [wrong_value]
+  reason: When the parameters take no gradient, those of the data and the state are wrong for every cell but the LSTM.
+  link: https://github.com/apache/mxnet/issues/21143
+
+- op: RNN
+  when: {backend: native, params: {num_layers: {not: 1}}, grad_req: {data: null}}
+  tensors: [grad:parameters, grad:state, grad:state_cell]
+  symptoms: [wrong_value, not_written, write_accumulated, add_overwrote]
+  reason: When the data takes no gradient, none is passed between the layers either, so the lower layers' gradients come from stale memory.
+
+- op: RNN
+  when: {backend: native, request: add}
+  tensors: [grad:parameters]
+  symptoms: [wrong_value]
+  reason: With add on the parameters, the buffer is doubled at each time step before that step's gradient is added to it.
+
+- op: RNN
+  when: {backend: native, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
+  tensors: [grad:parameters]
+  symptoms: [wrong_value]
+  reason: With three layers of rnn_relu or rnn_tanh, the gradient of the parameters is wrong.
+
+- op: RNN
+  when: {backend: native, phase: predict, params: {p: {not: 0}, num_layers: {not: 1}}}
+  symptoms: [wrong_value]
+  reason: While gradients are recorded, the dropout between layers is applied even with train_mode=False.
+
+- op: RNN
+  when: {backend: native, phase: train, params: {p: {not: 0}, num_layers: {not: 1}}}
+  tensors: [grad:data, grad:parameters, grad:state, grad:state_cell]
+  symptoms: [wrong_value]
+  reason: With dropout between the layers, the gradients disagree with finite differences of the forward under the same mask.
+
+- op: RNN
+  spec: rnn-projection
+  when: {params: {state_outputs: false}}
+  symptoms: [crash]
+  reason: An LSTM with projection_size and without state_outputs dies of a segmentation fault.
+
+- op: RNN
+  when:
+    - {backend: mkldnn, params: {use_sequence_length: true}}
+    - {backend: mkldnn, axes: {option: clip}}
+  symptoms: [wrong_value]
+  reason: MKLDNN silently ignores use_sequence_length and the LSTM's state clipping. With MKLDNN off, both are refused as needing cuDNN.
+
+- spec: convolution-then-batch-norm
+  when: {backend: mkldnn, phase: train, axes: {dim: [1, 3]}}
+  symptoms: [error]
+  reason: The backward of a BatchNorm that follows a 1-D or 3-D convolution with a blocked layout (16 filters, say) fails the check is_view.
+  link: https://github.com/apache/mxnet/issues/20858
+
+- spec: [sum-then-identity, parameter-plus-function]
+  when:
+    - {grad_req: {lhs: add}}
+    - {mode: executor, grad_req: {w: add}}
+  tensors: [grad:rhs, grad:x]
+  symptoms: [wrong_value]
+  reason: >-
+    With add on the left operand of elemwise_add, what its buffer held leaks into the right operand's gradient.
+    When an identity follows the sum, this happens in every mode.
+
+- spec: sum-then-identity
+  when: {mode: [static_alloc, static_shape], grad_req: {lhs: null}}
+  tensors: [grad:rhs]
+  symptoms: [wrong_value, not_written, add_overwrote]
+  reason: With static_alloc and no gradient for the left operand, the right operand of a sum that feeds an identity gets zeros or stale memory.
+  link: https://github.com/apache/mxnet/issues/20293
+
+- spec: [parameter-plus-function, function-plus-parameter]
+  when: {mode: [static_alloc, static_shape]}
+  tensors: [grad:w]
+  symptoms: [add_overwrote, not_written]
+  reason: With static_alloc, the gradient of w in w + tanh(x) never reaches its buffer, so add loses what the buffer held.
+
+- spec: [parameter-plus-function, function-plus-parameter]
+  when: {mode: [static_alloc, static_shape], grad_req: {w: null}}
+  symptoms: [error]
+  reason: With static_alloc, the backward of w + tanh(x) fails a storage type check when w takes no gradient.
+
+# Operators on tensors
+
+- op: clip
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- op: reverse
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- op: _split_v2
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- op: cumsum
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- op: cumsum
+  when: {params: {axis: [-1, -2, -3, -4, -5]}}
+  symptoms: [error]
+  reason: A negative axis fails an internal index check.
+
+- op: mean
+  when: {request: add}
+  symptoms: [wrong_value]
+  reason: With add, what the buffer held is divided by the number of reduced elements, together with the new gradient.
+
+- op: mean
+  spec: mean-long
+  when: {dtype: float16}
+  symptoms: [wrong_value]
+  reason: >-
+    In float16, a mean of more than 65,504 elements divides by a count that has overflowed. The result and the gradient
+    are zero or NaN.
+
+- op: moments
+  when: {request: add}
+  symptoms: [wrong_value]
+  reason: With add, what the buffer held is divided by the number of reduced elements before the gradient is added.
+
+- op: [prod, nanprod]
+  spec: product-with-zero
+  tensors: [grad:data]
+  symptoms: [wrong_value, not_written]
+  reason: The gradient of a factor that is zero is NaN. It should be the product of the other factors.
+
+- op: norm
+  when:
+    - {dtype: [float32, float64], params: {out_dtype: float16}}
+    - {dtype: [float16, float64], params: {out_dtype: float32}}
+    - {dtype: [float16, float32], params: {out_dtype: float64}}
+  symptoms: [error]
+  reason: An out_dtype other than the input's dtype fails an internal type check.
+
+- op: [elemwise_add, "tanh,elemwise_add"]
+  when: {mode: executor, grad_req: {lhs: add}}
+  tensors: [grad:rhs]
+  symptoms: [wrong_value]
+  reason: In an executor with add on lhs, what the buffer of lhs held is added to the gradient of rhs too.
+
+- op: [elemwise_add, "tanh,elemwise_add"]
+  when: {mode: [static_alloc, static_shape], grad_req: {lhs: null, rhs: {not: null}}}
+  symptoms: [error]
+  reason: With static_alloc, backward fails a storage type check when rhs takes a gradient and lhs takes none.
+
+- op: [elemwise_add, "tanh,elemwise_add"]
+  when: {mode: [static_alloc, static_shape]}
+  tensors: [grad:lhs]
+  symptoms: [not_written, add_overwrote]
+  reason: >-
+    With static_alloc, the gradient of lhs never reaches its buffer. A Gluon parameter's grad() keeps its old contents;
+    an argument's grad becomes the head gradient, so add loses what it held.
+
+- spec: elemwise-add-into-identity
+  when: {grad_req: {lhs: add}}
+  tensors: [grad:rhs]
+  symptoms: [wrong_value]
+  reason: When another operator follows the sum and lhs has add, what the buffer of lhs held is added to the gradient of rhs too.
+
+- spec: elemwise-add-into-identity
+  when: {mode: [static_alloc, static_shape], grad_req: {lhs: null}}
+  tensors: [grad:rhs]
+  symptoms: [wrong_value, not_written]
+  reason: With static_alloc, when another operator follows the sum and lhs takes no gradient, rhs gets zeros or stale memory.
+  link: https://github.com/apache/mxnet/issues/20293
+
+- op: [amp_cast, amp_multicast]
+  when: {backend: mkldnn, dtype: float32, request: add}
+  symptoms: [not_written]
+  reason: With add, in float32, the buffer keeps what it held and nothing is added.
+
+- op: amp_cast
+  when:
+    - {backend: mkldnn, dtype: float64, params: {dtype: [float16, float32, float64]}}
+    - {backend: mkldnn, dtype: float32, params: {dtype: float64}}
+  symptoms: [error]
+  reason: A cast from or to float64 raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
+
+- op: amp_multicast
+  spec: amp-multicast-mixed
+  when: {backend: mkldnn}
+  symptoms: [error]
+  reason: A float16 input raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
+
+- op: sort
+  spec: sort-without-axis
+  when:
+    - {phase: train, mode: imperative}
+    - {phase: train, mode: executor, grad_req: {data: {not: null}}}
+  symptoms: [error]
+  reason: With axis left out, building the backward raises an invalid parameter error. An explicit axis of -1 works.
+
+- op: tile
+  spec: tile-many-axes
+  when: {axes: {rank: 3}}
+  symptoms: [error]
+  reason: Tiling three or more axes that are longer than 1 raises "Too many reduction axes".
+
+- op: tile
+  spec: tile-many-axes
+  when: {axes: {rank: 1, reps_length: 4}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: With four reps above 1 on an array of one dimension, most of the output is left as stale memory.
+
+- op: gather_nd
+  spec: gather-nd-negative
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: >-
+    The forward counts a negative index from the end and the backward does not. The gradient goes to the wrong element,
+    or outside the buffer, which can crash the process.
+
+- spec: layout-into-slice
+  when: {backend: mkldnn, axes: {filters: 16, begin: 1}}
+  symptoms: [error, crash]
+  reason: Slicing a convolution's output from a channel inside one of MKLDNN's blocks raises "could not construct a sub-memory".
+
+- spec: layout-into-slice
+  when: {backend: mkldnn, axes: {filters: 16, begin: 0, end: 2}}
+  symptoms: [crash, error]
+  reason: Slicing fewer channels than one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
+
+# Matrix products and linear algebra
+
+- op: [linalg_gemm, linalg_gemm2]
+  when: {request: add}
+  # What is added is scratch memory, so the result is a plain overwrite whenever that holds zeros.
+  symptoms: [wrong_value, add_overwrote]
+  reason: With add, the gradient replaces what its buffer held, and stray values from scratch memory are added to it.
+
+- op: linalg_trmm
+  when: {grad_req: {A: add, B: add}}
+  symptoms: [wrong_value, not_written, error, crash]
+  reason: With add on both A and B, the two gradients share one scratch buffer and A gets values of B's. If B is the
+    larger, freed memory is written and the process may die later.
+
+- op: linalg_trsm
+  when: {grad_req: {A: add, B: add}}
+  symptoms: [wrong_value, not_written, error, crash]
+  reason: With add on both A and B, the two gradients share one scratch buffer, and either nothing or a wrong value is
+    added. If B is the larger, freed memory is written and the process may die later.
+
+- op: [linalg_inverse, _linalg_syevd]
+  when: {request: add}
+  symptoms: [not_written, wrong_value]
+  reason: With add, the gradient is computed over its own scratch space, so nothing, or a wrong value, is added.
+
+- op: linalg_gelqf
+  when: {request: add}
+  symptoms: [wrong_value, not_written]
+  reason: With add, the gradient is computed over its own scratch space, so a wrong value is added.
+
+# Loss layers
+
+- op: SoftmaxOutput
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  link: https://github.com/apache/mxnet/issues/9497
+
+- op: SoftmaxOutput
+  when: {params: {out_grad: true}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: With out_grad, the gradient is multiplied by the operator's own output instead of the head gradient. Release
+    1.3.1 is right.
+
+- op: SoftmaxOutput
+  when: {params: {multi_output: true, smooth_alpha: {not: 0}}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: With multi_output, smooth_alpha is ignored, so the labels are not smoothed.
+
+- spec: softmax-output-valid
+  when: {params: {use_ignore: false}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: SoftmaxOutput with valid normalization leaves labels equal to ignore_label out of the divisor even when
+    use_ignore is off, so the gradient is too large.
+
+- op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
+  when: {request: add}
+  symptoms: [wrong_value]
+  reason: With add, the buffer becomes (old + d) * (1 + s) instead of old + d * s, where d is the unscaled gradient and
+    s is grad_scale over the outputs of one example.
+
+- op: SVMOutput
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  link: https://github.com/apache/mxnet/issues/9497
+
+- spec: make-loss-layer
+  when: {params: {normalization: batch}, axes: {rank: [1, 3]}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: MakeLoss with batch normalization divides by the product of all dimensions but the last, which is the batch
+    size only for two-dimensional data. A vector of losses is not divided at all.
+
+- spec: softmax-cross-entropy-unlikely-label
+  when: {dtype: float16}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: In float16, softmax_cross_entropy is infinite when a label's probability is below about 3e-8, because the
+    floor that keeps it finite in other types rounds to zero.
+
+# Spatial operators
+
+- op: SpatialTransformer
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient of data or loc replaces what its buffer held.
+
+- op: _contrib_DeformableConvolution
+  when: {request: add}
+  tensors: [grad:data, grad:offset]
+  symptoms: [add_overwrote]
+  reason: With add, the gradient of data or offset replaces what its buffer held.
+
+- op: Crop
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held, and the buffer of the second input is set to zero.
+
+- op: _contrib_BilinearResize2D
+  when: {request: add}
+  tensors: [grad:like]
+  symptoms: [add_overwrote]
+  reason: With add on like, whose gradient is zero, its buffer is set to zero instead of being left as it was.
+
+- spec: bilinear-resize-one-scale
+  when: {axes: {scaled: height}}
+  symptoms: [error]
+  reason: BilinearResize2D with scale_height but no scale_width raises "bad optional access" instead of using width.
+
+- spec: bilinear-resize-one-scale
+  when: {axes: {scaled: width}}
+  symptoms: [wrong_shape]
+  reason: BilinearResize2D ignores scale_width unless scale_height is given too, so the output has the wrong width.
+
+- spec: roi-align-ignored-region
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: For a region with a negative image index, ROIAlign leaves the output uninitialized instead of zero, and
+    zeroes one element of another region's output.
+
+- op: _contrib_box_nms
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+
+- spec: box-nms-negative-x
+  when:
+    - {params: {in_format: corner, out_format: center}}
+    - {params: {in_format: center, out_format: corner}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: box_nms takes a box whose first coordinate is negative for a suppressed one, and does not convert it to
+    out_format.
+
+# Attention
+
+- op: _contrib_interleaved_matmul_selfatt_valatt
+  when: {grad_req: {queries_keys_values: null}}
+  tensors: [grad:attention]
+  symptoms: [not_written]
+  reason: When queries_keys_values takes no gradient, attention gets none either.
+
+- op: _contrib_interleaved_matmul_encdec_qk
+  when: {grad_req: {queries: null}}
+  tensors: [grad:keys_values]
+  symptoms: [not_written]
+  reason: When queries takes no gradient, keys_values gets none either.
+
+# Images
+
+- op: [_image_flip_left_right, _image_flip_top_bottom]
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: The head gradient is passed back without being flipped.
+
+- spec: image-flip-left-right
+  when: {axes: {width: [1, 3]}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: flip_left_right leaves the middle column uninitialized when the width is odd.
+
+- spec: image-flip-top-bottom
+  when: {axes: {height: [1, 3]}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: flip_top_bottom leaves the middle row uninitialized when the height is odd.
+
+- spec: image-adjust-lighting
+  when: {axes: {channels: 1}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: adjust_lighting leaves its whole output uninitialized when the image has one channel.
+
+- op: _image_to_tensor
+  when: {other_request: [write, add]}
+  symptoms: [error]
+  reason: The gradient is taken to have the output's shape, so in imperative and hybridized code the backward raises a
+    shape error unless height, width and channels are all equal.
+
+- op: _image_to_tensor
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: The head gradient is copied back as it is, neither transposed nor divided by 255.
+
+- spec: image-normalize-defaults
+  symptoms: [error]
+  reason: normalize refuses its own default mean and std, which have four elements, so both must be given.
+
+# Other contributed operators
+
+- op: [_contrib_round_ste, _contrib_sign_ste]
+  when: {request: add, mode: [static_alloc, static_shape]}
+  symptoms: [add_overwrote]
+  reason: With add in a block hybridized with static_alloc, the gradient replaces what its buffer held.
+
+- op: _contrib_boolean_mask
+  when: {request: add}
+  symptoms: [not_written, wrong_value]
+  reason: With add, only as many elements as the data has rows get their gradient, so rows longer than one element lose
+    all or most of it.
+
+- op: _contrib_hawkesll
+  when: {grad_req: {lda: null}}
+  tensors: [grad:alpha, grad:beta]
+  symptoms: [wrong_value, not_written]
+  reason: When lda takes no gradient, those of alpha and beta come out as zero.
+
+- op: _contrib_hawkesll
+  when: {grad_req: {lda: add}}
+  tensors: [grad:lda, grad:alpha, grad:beta]
+  symptoms: [wrong_value]
+  reason: With add on lda, partial sums are counted several times, so the gradients of lda, alpha and beta are all wrong.

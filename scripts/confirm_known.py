@@ -1,0 +1,60 @@
+"""Runs a `repro` script for each shipped known defect, from a run of `all`: python -m scripts.confirm_known DIR"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from sweep.analysis.census import take_census
+from sweep.analysis.defects import complete, defects_in, specs_where
+from sweep.analysis.grid import load_grids
+from sweep.analysis.known import read_known
+from sweep.analysis.matching import Matcher
+from sweep.analysis.repro import write_script
+from sweep.analysis.stored import find_case
+from sweep.builds.install import ensure
+from sweep.shipped import shipped
+from sweep.store.reader import EVERY_TARGET, open_results
+
+
+def examples(folder, entries):
+    """For each entry that accepted a failure, a small case in which it did."""
+    found = {}
+    with open_results([folder], EVERY_TARGET) as results:
+        take_census(results, None)
+        for grid in load_grids(results, specs_where(results, "failures IS NOT NULL")):
+            matcher = Matcher(grid, results)
+            for entry in entries:
+                if entry.place not in found and matcher.applies(entry):
+                    accepted = {failure: matcher.accepted(entry, failure) for failure in grid.now.failures}
+                    for defect in complete(defects_in(grid, accepted, grid.now), results)[:1]:
+                        found[entry.place] = defect.example
+    return found
+
+
+def shows(folder, example):
+    stored = find_case(folder, example.case_id, example.build, example.backend, example.pool)
+    build = ensure(stored.source())
+    with tempfile.TemporaryDirectory() as scratch:
+        script = Path(scratch, "repro.py")
+        write_script(stored, script, lambda note: None)
+        done = subprocess.run([build.python, script], env=os.environ | build.env, capture_output=True, text=True)
+    # A script that is itself broken fails too, but not in the way that the case did.
+    if stored.verdict.status == "mismatch":
+        return done.returncode == 1 and "Traceback" not in done.stderr
+    return done.returncode not in (0, 1) or "MXNetError" in done.stderr or "mxnet/base.py" in done.stderr
+
+
+def main(folder):
+    entries = read_known(shipped("results/known-defects.yaml"))
+    found = examples(folder, entries)
+    unconfirmed = [entry for entry in entries if entry.place not in found or not shows(folder, found[entry.place])]
+    for entry in unconfirmed:
+        print(f"{entry.place}: not confirmed: {entry.title}")
+    print(f"{len(entries) - len(unconfirmed)} of {len(entries)} entries confirmed")
+    sys.exit(bool(unconfirmed))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,49 @@
+"""Writes docs/mxnet-defects.md from results/known-defects.yaml: python -m scripts.defects_page"""
+
+import re
+from pathlib import Path
+
+from sweep.analysis.known import read_known
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs" / "mxnet-defects.md"
+HEAD = """\
+# Defects of MXNet 1.9.1
+
+What `sweep run all` finds in the x86-64 wheel of MXNet 1.9.1, on its two CPU backends. Unless a condition names a
+backend, the defect is on both. `request` is the `grad_req` of the gradient that comes out wrong. The list is
+model-labelled: each entry was triaged against MXNet's documentation and source, and is shown by a script that needs
+only MXNet and NumPy, which [`sweep repro`](defects.md) writes.
+
+This page is written from [`results/known-defects.yaml`](../results/known-defects.yaml) by
+`python -m scripts.defects_page`.
+
+| operator | condition | effect |
+| --- | --- | --- |
+"""
+TAIL = """
+## Defects that the shipped specs do not show
+
+- `linalg_det` and `linalg_slogdet` with `add` on a small batch write to freed memory. The gradient is right, and the
+  process may die later. Other cases would be `flaky` at random, so `add` is swept on large batches only.
+- With MKLDNN, `RNN` ignores `p` in training, and drops nothing. The draw is hidden inside the operator and the gradient
+  agrees with the forward, so such cases pass by finite differences.
+"""
+
+
+def cell(text):
+    return re.sub(r"([|*<])", r"\\\1", " ".join(text.split()))
+
+
+def page():
+    rows = []
+    for entry in read_known(ROOT / "results" / "known-defects.yaml"):
+        ops, specs = (", ".join(f"`{name}`" for name in names) for names in (entry.ops, entry.specs))
+        subject = f"{ops}, as in {specs}" if ops and specs else ops or f"the spec {specs}"
+        link = f" ([upstream]({entry.link}))" if entry.link else ""
+        rows.append(f"| {subject} | {cell(entry.condition)} | {cell(entry.reason)}{link} |\n")
+    return HEAD + "".join(sorted(rows, key=lambda row: re.sub(r"_contrib_|\W|_", "", row).lower())) + TAIL
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

@@ -1,0 +1,124 @@
+# Operators that choose elements by the values of another input.
+
+name: take
+op: take
+axes:
+  axis: [0, 1, -1]
+  mode: [clip, wrap, raise]
+  indices: [inside, beyond, negative]
+  index_rank: [1, 2]
+  rank: [2, 3]
+where: mode != 'raise' or indices == 'inside'
+params: {axis: "${axis}", mode: "${mode}"}
+inputs:
+  a: ${[3, 4, 3][:rank]}
+  indices:
+    shape: ${[5, 2][:index_rank]}
+    range: ${[0, 2] if indices == 'inside' else [1, 9] if indices == 'beyond' else [-7, 1]}
+    integers: true
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float32, float64]
+---
+name: pick
+op: pick
+axes:
+  axis: [0, 1, -1]
+  keepdims: [false, true]
+  mode: [clip, wrap]
+  indices: [inside, beyond, negative]
+  rank: [2, 3]
+params: {axis: "${axis}", keepdims: "${keepdims}", mode: "${mode}"}
+inputs:
+  data: ${[3] * rank}
+  index:
+    shape: ${[3] * (rank - 1)}
+    range: ${[0, 2] if indices == 'inside' else [1, 9] if indices == 'beyond' else [-7, 1]}
+    integers: true
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float16, float32]
+---
+name: embedding
+op: Embedding
+axes:
+  input_dim: [1, 4, 20]
+  output_dim: [1, 3, 16]
+  rank: [1, 2, 3]
+  index_dtype: [float32, int32]
+params: {input_dim: "${input_dim}", output_dim: "${output_dim}"}
+inputs:
+  data: {shape: "${[5, 2, 2][:rank]}", range: "${[0, input_dim - 1]}", integers: true, dtype: "${index_dtype}"}
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float16, float32]
+---
+name: embedding-twice
+op: Embedding
+params: {input_dim: 4, output_dim: 3}
+inputs: {data: [2, 3]}
+calls: 2
+modes: [executor, imperative, hybrid, static_alloc, static_shape]
+phases: [train, inference]
+---
+name: gather-nd
+op: gather_nd
+axes:
+  indexed_axes: [1, 2, 3]
+  other_axes: [0, 1, 2]
+  count: [1, 6]
+  index_rank: [2, 3]
+inputs:
+  data: ${[3, 2, 4][:indexed_axes] + [2] * other_axes}
+  indices: ${[indexed_axes, count, 2][:index_rank]}
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float32, float64]
+---
+# The rows are chosen so that a build which does not wrap the columns still stays inside the buffer.
+name: gather-nd-negative
+op: gather_nd
+inputs: {data: [3, 4], indices: {values: [[1, 2], [-1, -3]]}}
+modes: [executor, imperative]
+phases: [train, inference]
+---
+name: scatter-nd
+op: scatter_nd
+axes:
+  indexed_axes: [1, 2, 3]
+  other_axes: [0, 1, 2]
+  count: [1, 3]
+  index_rank: [2, 3]
+params: {shape: "${[6, 2, 3][:indexed_axes] + [2] * other_axes}"}
+inputs:
+  data: ${[count, 2][:index_rank - 1] + [2] * other_axes}
+  indices: ${[indexed_axes, count, 2][:index_rank]}
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float32, float64]
+---
+name: where
+op: where
+axes:
+  condition: [elements, rows]
+  rank: [1, 2, 4]
+inputs:
+  condition: ${[12, 3, 1, 2][:rank if condition == 'elements' else 1]}
+  x: ${[12, 3, 1, 2][:rank]}
+  y: ${[12, 3, 1, 2][:rank]}
+modes: [executor, imperative]
+phases: [train, inference]
+dtypes: [float16, float32]
+---
+name: batch-take
+op: batch_take
+inputs: {a: [4, 3]}
+modes: [executor]
+phases: [inference]
+---
+name: one-hot
+op: one_hot
+params: {depth: 4, on_value: 2.5, off_value: -1}
+inputs: {indices: {shape: [2, 5], range: [-1, 4], integers: true}}
+modes: [executor, imperative]
+phases: [inference]

@@ -1,0 +1,267 @@
+name: linalg-potrf
+op: linalg_potrf
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-potrf-modes
+op: linalg_potrf
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-potri
+op: linalg_potri
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-potri-modes
+op: linalg_potri
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-syevd
+op: _linalg_syevd
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-syevd-modes
+op: _linalg_syevd
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-inverse
+op: linalg_inverse
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-inverse-modes
+op: linalg_inverse
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+# With add, 1.9.1 writes to freed memory unless the batch is large, which would fail other cases at random. So add is
+# left to the large batches below.
+name: linalg-det
+op: linalg_det
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+grad_req: [null, write]
+---
+name: linalg-det-large-batch
+op: linalg_det
+axes:
+  order: [1, 2, 3]
+inputs:
+  A: ${[2, 64, order, order]}
+---
+name: linalg-det-modes
+op: linalg_det
+inputs:
+  A: [128, 2, 2]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+# As for det, add is left to large batches.
+name: linalg-slogdet
+op: linalg_slogdet
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+grad_req: [null, write]
+---
+name: linalg-slogdet-large-batch
+op: linalg_slogdet
+axes:
+  order: [1, 2, 3]
+inputs:
+  A: ${[2, 64, order, order]}
+---
+name: linalg-slogdet-modes
+op: linalg_slogdet
+inputs:
+  A: [128, 2, 2]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-sumlogdiag
+op: linalg_sumlogdiag
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 2, 3, 5, 9]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-sumlogdiag-modes
+op: linalg_sumlogdiag
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-gelqf
+op: linalg_gelqf
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  rows: [1, 2, 5]
+  extra_columns: [0, 1, 4]
+where: batch_rank > 0 or batch == 1
+inputs:
+  A: ${[batch] * batch_rank + [rows, rows + extra_columns]}
+---
+name: linalg-gelqf-modes
+op: linalg_gelqf
+inputs:
+  A: [2, 2, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-extractdiag
+op: linalg_extractdiag
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 3, 4]
+  offset: [-2, -1, 0, 1, 2]
+where: (batch_rank > 0 or batch == 1) and -order < offset < order
+params:
+  offset: ${offset}
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-extractdiag-modes
+op: linalg_extractdiag
+params:
+  offset: 1
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-makediag
+op: linalg_makediag
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  length: [1, 3]
+  offset: [-2, -1, 0, 1, 2]
+where: batch_rank > 0 or batch == 1
+params:
+  offset: ${offset}
+inputs:
+  A: ${[batch] * batch_rank + [length]}
+---
+name: linalg-makediag-modes
+op: linalg_makediag
+params:
+  offset: -1
+inputs:
+  A: [2, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-extracttrian
+op: linalg_extracttrian
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  order: [1, 3, 4]
+  offset: [-2, -1, 0, 1, 2]
+  lower: [true, false]
+where: (batch_rank > 0 or batch == 1) and -order < offset < order
+params:
+  offset: ${offset}
+  lower: ${lower}
+inputs:
+  A: ${[batch] * batch_rank + [order, order]}
+---
+name: linalg-extracttrian-modes
+op: linalg_extracttrian
+inputs:
+  A: [2, 3, 3]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
+---
+name: linalg-maketrian
+op: linalg_maketrian
+axes:
+  batch: [1, 3]
+  batch_rank: [0, 1, 2]
+  length: [1, 6]
+  offset: [-2, -1, 0, 1, 2]
+  lower: [true, false]
+where: batch_rank > 0 or batch == 1
+params:
+  offset: ${offset}
+  lower: ${lower}
+inputs:
+  A: ${[batch] * batch_rank + [length]}
+---
+name: linalg-maketrian-modes
+op: linalg_maketrian
+inputs:
+  A: [2, 6]
+modes: [imperative, hybrid, static_shape]
+phases: [predict, inference]
+dtypes: [float32, float64]
+calls: 2
