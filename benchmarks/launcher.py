@@ -1,0 +1,123 @@
+"""How many rows one launcher can take in and store, and whether its memory grows with the sweep.
+
+    python benchmarks/launcher.py [CASES...]
+
+Everything is real but the judging: workers expand points, make rows and send them through Ray, and the launcher writes
+them to Parquet. The workers share the machine with it. "Launcher" is the command's process and its controller together.
+"""
+
+import dataclasses
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SIZES = [100_000, 1_000_000]
+# Batches this small show what a task costs apart from its rows.
+SMALL_BATCH_POINTS = 3_000
+SPEC = """
+name: idle
+op: Convolution
+axes: {{channels: {channels}, size: {sizes}, kernel: [3], stride: [1], pad: [0], no_bias: [false]}}
+params: {{kernel: ["${{kernel}}"], num_filter: "${{channels}}"}}
+inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
+"""
+CASES_A_POINT = 27
+
+
+def no_work(point, setup):
+    """Stands in for `judge_point`. Its numbers are random, since constants would be too easy to compress."""
+    from sweep.check.verdict import TensorResult, Verdict
+
+    names, kernel = ("output", "grad:data", "grad:weight", "grad:bias"), "convolution:jit:avx2"
+    tensors = tuple(TensorResult(name, random.random(), random.random()) for name in names)
+    return [
+        Verdict("pass", "reference", None, None, None, random.random(), tensors, kernel, kernel, random.random())
+        for _ in point.cases
+    ]
+
+
+def one_point_tasks(point, setup):
+    """The worker hands each batch back after its first point."""
+    import sweep.fleet.worker
+
+    sweep.fleet.worker.BATCH_SECONDS = 0
+    return no_work(point, setup)
+
+
+def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
+    import psutil
+
+    from sweep.fleet.link import Link
+    from sweep.fleet.model import EMBEDDED
+    from sweep.launch.collect import collect
+    from sweep.launch.prepare import prepare
+    from sweep.launch.request import Progress, RunRequest
+
+    class Meter(Progress):
+        def __init__(self) -> None:
+            self.processes = [psutil.Process(), *psutil.Process().children()]
+            self.first = self.peak = None
+            self.tasks = self.done = 0
+
+        def cpu(self) -> float:
+            return sum(sum(process.cpu_times()[:2]) for process in self.processes)
+
+        def update(self, done: int, total: int, failing: int) -> None:
+            self.tasks += done > self.done
+            self.done = done
+            if done and not self.first:
+                self.first = time.monotonic(), self.cpu(), done
+            if done == total:
+                self.peak = [peak_megabytes(process.pid) for process in self.processes]
+                self.controller_cpu = sum(self.processes[1].cpu_times()[:2])
+
+    sides = round((cases / CASES_A_POINT) ** 0.5 + 0.5)
+    spec = folder / "idle.yaml"
+    spec.write_text(SPEC.format(channels=list(range(1, sides + 1)), sizes=list(range(3, sides + 3))))
+    with Link(EMBEDDED) as link:
+        meter = Meter()
+        manifest, work = prepare(RunRequest([str(spec)], backends=["native"]), EMBEDDED, link, meter)
+        collect(folder, manifest, dataclasses.replace(work, judge=f"{Path(__file__).stem}:{judge}"), link, meter)
+        began, cpu, done = meter.first
+        seconds, cpu = time.monotonic() - began, time.process_time() + meter.controller_cpu - cpu
+    assert manifest.complete, manifest.stopped
+    megabytes = peak_megabytes(os.getpid()) + meter.peak[1]
+    return {"rows": meter.done - done, "tasks": meter.tasks - 1, "seconds": seconds, "cpu": cpu, "megabytes": megabytes}
+
+
+def peak_megabytes(pid: int) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) / 1024
+
+
+def in_new_process(cases: int, judge: str) -> dict[str, float]:
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parent.resolve())}
+    return json.loads(subprocess.check_output([sys.executable, __file__, "--one", str(cases), judge], env=env))
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["--one"]:
+        with tempfile.TemporaryDirectory() as folder:
+            print(json.dumps(measure(int(sys.argv[2]), sys.argv[3], Path(folder))))
+        return
+    sizes = [int(word) for word in sys.argv[1:]] or SIZES
+    runs = [in_new_process(cases, "no_work") for cases in sizes]
+    for cases, run in zip(sizes, runs, strict=True):
+        print(f"{cases:>10,} cases: {run['rows'] / run['seconds']:,.0f} rows a second, {run['megabytes']:.0f} MB")
+    print(f"memory, largest over smallest: {runs[-1]['megabytes'] / runs[0]['megabytes']:.2f}")
+
+    # Two runs with different shares of tasks and rows give the two costs.
+    large, small = runs[-1], in_new_process(min(SMALL_BATCH_POINTS * CASES_A_POINT, sizes[0]), "one_point_tasks")
+    determinant = large["rows"] * small["tasks"] - small["rows"] * large["tasks"]
+    per_row = (large["cpu"] * small["tasks"] - small["cpu"] * large["tasks"]) / determinant
+    per_task = (small["cpu"] * large["rows"] - large["cpu"] * small["rows"]) / determinant
+    print(f"the launcher's CPU: {per_task * 1e3:.2f} ms a task, and {per_row * 1e6:.1f} microseconds a row")
+
+
+if __name__ == "__main__":
+    main()
