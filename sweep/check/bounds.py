@@ -36,9 +36,13 @@ class Precision:
         smallest = limits.smallest_subnormal if limits.bits == 16 else limits.tiny
         return cls(float(limits.eps) / 2, float(smallest), float(limits.max))
 
+    @property
+    def library(self) -> float:
+        """The roundoff of a library's functions."""
+        return min(self.roundoff, 2.0**-24)
+
     def floor(self, size: float) -> float:
-        library = min(self.roundoff, 2.0**-24)
-        return size * (_STORAGE_ROUNDOFFS * self.roundoff + _LIBRARY_ROUNDOFFS * library) + 2 * self.smallest
+        return size * (_STORAGE_ROUNDOFFS * self.roundoff + _LIBRARY_ROUNDOFFS * self.library) + 2 * self.smallest
 
 
 class Distance(NamedTuple):
@@ -90,6 +94,10 @@ class Near:
     tolerance: tuple[float, float] | None = None
     # Never for a gradient: NaN is also what a buffer that was never written holds.
     nan_agrees: bool = False
+    # Whether its infinities come from infinite inputs, and not from overflow. NaN is then wrong in their place.
+    truly_infinite: Callable[[], bool] = lambda: False
+    # Whether it comes by way of a value that is not finite. One kernel masks that, and another multiplies it by 0.
+    may_be_nan: Callable[[], bool] = lambda: False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,12 +129,17 @@ class Near:
         undecided = None
         if self._beyond is not None:
             difference[self._beyond] = 0
+            if self.truly_infinite():
+                difference[np.isinf(self.value) & np.isnan(got)] = np.inf
             equal_nan = self.nan_agrees and not self._beyond.all()
             if not np.array_equal(got[self._beyond], self.value[self._beyond], equal_nan=equal_nan):
                 undecided = "the oracle's value is not finite in this dtype; narrow the inputs' range"
+        error = largest(difference)
+        if error == np.inf and np.isnan(difference).any() and self.may_be_nan():
+            difference[np.isnan(difference)] = 0
+            error, undecided = largest(difference), "it is NaN, and a step on the way to it has no finite value"
         if self.tolerance:
             return Distance(*self._worst_element(difference, slack), undecided)
-        error = largest(difference)
         allowed = self.allowed(max(0.0, error - slack)) + slack
         # A tensor that cancels to nothing is still checked, as long as its bound is small beside a head gradient.
         if allowed > max(self.size, 1.0) / 4:

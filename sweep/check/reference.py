@@ -91,6 +91,8 @@ class _Evaluation:
         self.changes: dict[str, tuple[list[Values], frozenset[str]]] = {}
         self.places: dict[str, int] = {}
         self.overflows = False
+        # Whether a gradient within the graph is not finite, as that of a norm is at zero.
+        self.singular = False
         tape = Tape(shaker)
         with trace_stack.new_trace() as trace, np.errstate(all="ignore"):
             self._inputs = {
@@ -143,7 +145,12 @@ class _Evaluation:
     def _entering(self, array: Array, step: Step, head: list[float]) -> Array:
         if self._shaker is None or not isbox(array):
             return array
-        return _rounded(array, self._round, lambda gradient: self._round(gradient, head[0] * step.saturates))
+
+        def backward(gradient: Array) -> Array:
+            self.singular |= largest(gradient) == np.inf
+            return self._round(gradient, head[0] * step.saturates)
+
+        return _rounded(array, self._round, backward)
 
     def _leaving(self, result: Array, step: Step, head: list[float]) -> Array:
         if self._shaker is None:
@@ -212,15 +219,21 @@ class Reference:
         return self._seen.get(step.name) if step.is_random(self.training) else None
 
     def expected(self, tolerance: tuple[float, float] | None) -> Expected:
-        def near(key: Any, value: Values, nan_agrees: bool = False) -> Near:
+        def near(key: Any, value: Values, **options: Any) -> Near:
             spread, jump = partial(self._spread, key), partial(self._jump, key)
-            return Near(value, self.precision, spread, jump, tolerance, nan_agrees)
+            return Near(value, self.precision, spread, jump, tolerance, **options)
+
+        def output(index: int, value: Values) -> Near:
+            return near(output_name(index), value, nan_agrees=True, truly_infinite=lambda: self._has_infinite_input)
+
+        def gradient(name: str, value: Values) -> Near:
+            return near(gradient_name(name), value, may_be_nan=lambda: self._passes_a_pole)
 
         exact = self._exact
         return Expected(
             "reference",
-            [near(output_name(index), output, True) for index, output in enumerate(exact.outputs)],
-            {name: near(gradient_name(name), gradient) for name, gradient in exact.gradients.items()},
+            [output(index, value) for index, value in enumerate(exact.outputs)],
+            {name: gradient(name, value) for name, value in exact.gradients.items()},
             {
                 name: Change([near((name, number), item) for number, item in enumerate(items)], upstream)
                 for name, (items, upstream) in exact.changes.items()
@@ -228,10 +241,20 @@ class Reference:
             places=exact.places,
         )
 
+    @cached_property
+    def _has_infinite_input(self) -> bool:
+        return any(np.isinf(values).any() for values in self.inputs.values())
+
+    @cached_property
+    def _passes_a_pole(self) -> bool:
+        """Whether something within the graph is not finite in the dtype, although the result may be."""
+        watched = _Evaluation(self, Shaker(0.0, 0))
+        return watched.singular or watched.overflows
+
     def _movement(self, level: float, sample: int) -> dict[Any, float]:
         exact = self._exact.tensors
         try:
-            shaken = _Evaluation(self, Shaker(level, sample))
+            shaken = _Evaluation(self, Shaker(level, sample, self.precision.library / self.precision.roundoff))
         except (Invalid, Implausible, np.linalg.LinAlgError):
             # The point lies on the very edge of the operator's domain.
             return dict.fromkeys(exact, np.inf)

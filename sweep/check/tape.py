@@ -26,6 +26,8 @@ _SUMS_OF_PRODUCTS = frozenset(("dot", "matmul", "tensordot", "einsum", "inner", 
 # Their result is larger than an argument, yet no element of that argument is used twice.
 _JOINS = frozenset(("concatenate_args", "array_from_args", "pad", "make_diagonal", "diag"))
 _POOL_SIZE = 1 << 16
+# The typical error of oneDNN's logarithm, in float32 roundoffs of 1, whatever its argument. The largest is about 60.
+_LOG_ROUNDOFFS = 35
 
 
 @cache
@@ -35,10 +37,13 @@ def _pool() -> Array:
 
 
 class Shaker:
-    """Multiplies values by 1 + `level` times a normal variate."""
+    """Multiplies values by 1 + `level` times a normal variate.
 
-    def __init__(self, level: float, sample: int) -> None:
-        self.level = level
+    `library` is the roundoff at which a library's functions compute, over the roundoff that the level stands for.
+    """
+
+    def __init__(self, level: float, sample: int, library: float = 1.0) -> None:
+        self.level, self.library = level, library
         self._rng = np.random.default_rng(sample)
 
     def noise(self, like: Array, size: float) -> Array:
@@ -104,6 +109,8 @@ class _Entry(Node):  # type: ignore[misc]
             if terms > 1:
                 value[...] = function(*(shaker.shake(arg, terms) for arg in args[:2]), *args[2:], **kwargs)
             value[...] = shaker.shake(value, terms)
+        if name == "approximate_log":
+            value += shaker.noise(value, _LOG_ROUNDOFFS * shaker.library)
         sizes = [getattr(args[number], "size", work) or 1 for number in numbers]
         steps = [(make((n,), value, args, kwargs), work / size) for n, size in zip(numbers, sizes, strict=True)]
 

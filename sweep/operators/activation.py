@@ -8,16 +8,12 @@ from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.elementwise import erf
+from sweep.operators.elementwise import erf, relu
 from sweep.operators.record import Array, Domain, Implausible, NoReference, Params, Shapes, record, require
-from sweep.operators.tools import as_tuple, axis_of, constant
+from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant
 
 _AROUND_ZERO = Domain(-3.0, 3.0, avoid=(0.0,))
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def relu(x: Array) -> Array:
-    return np.where(constant(x) > 0, x, 0.0)
 
 
 def _soft_relu(x: Array) -> Array:
@@ -132,8 +128,9 @@ def leaky_relu(
 def _shifted(data: Array, axis: int, temperature: float | None, kept: Array = True) -> Array:
     """The logits less their largest, over the temperature; zero where not `kept`."""
     require(temperature is None or temperature > 0, "the temperature must be positive")
-    largest = np.max(np.where(kept, constant(data), -np.inf), axis=axis_of(axis, data.ndim), keepdims=True)
-    shifted = np.where(kept, data - np.where(np.isfinite(largest), largest, 0.0), 0.0)
+    axis, kept = axis_of(axis, data.ndim), np.broadcast_to(kept, data.shape)
+    largest = np.max(np.where(kept, constant(data), -np.inf), axis=axis, keepdims=True)
+    shifted = np.where(kept, data - np.where(np.any(kept, axis=axis, keepdims=True), largest, 0.0), 0.0)
     return shifted if temperature is None else shifted / temperature
 
 
@@ -208,7 +205,7 @@ def log_softmax(
 ) -> Array:
     require(not use_length, _NO_LENGTH)
     shifted = _shifted(data, axis, temperature)
-    return shifted - np.log(np.sum(np.exp(shifted), axis=axis, keepdims=True))
+    return shifted - approximate_log(np.sum(np.exp(shifted), axis=axis, keepdims=True))
 
 
 @record("SoftmaxActivation", domains={"data": _LOGITS})

@@ -61,13 +61,13 @@ def _near_scalar(_: Shapes, params: Any) -> Domain:
     return Domain(params.scalar - 2, params.scalar + 2, avoid=(params.scalar,))
 
 
-# On a tie the whole gradient goes to the left operand; autograd's own maximum would share it.
+# On a tie the whole gradient goes to the left operand; autograd's own maximum would share it. NaN always wins.
 def _maximum(lhs: Array, rhs: Array) -> Array:
-    return np.where(constant(lhs) >= constant(rhs), lhs, rhs)
+    return np.where((constant(lhs) >= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
 
 
 def _minimum(lhs: Array, rhs: Array) -> Array:
-    return np.where(constant(lhs) <= constant(rhs), lhs, rhs)
+    return np.where((constant(lhs) <= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
 
 
 _elementwise(np.add, "elemwise_add", "_Plus", "_add", "_plus", "_sparse_elemwise_add")

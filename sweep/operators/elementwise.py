@@ -78,8 +78,13 @@ unary("erfinv", erfinv, INSIDE_ONE, "_npx_erfinv", precision="float32")
 unary("gamma", gamma, Domain(0.3, 4), "_npx_gamma", "_sparse_gamma", precision="float32")
 unary("gammaln", gammaln, Domain(0.3, 4), "_npx_gammaln", "_sparse_gammaln", precision="float32")
 
-unary("relu", lambda x: np.where(constant(x) > 0, x, 0.0), NOT_ZERO, "_sparse_relu")
 unary("softsign", lambda x: x / (1 + np.abs(x)), WIDE)
+
+
+@record("relu", "_sparse_relu", domains={"data": NOT_ZERO})
+def relu(data: Array) -> Array:
+    # Written so that NaN stays NaN.
+    return np.where(constant(data) <= 0, 0.0, data)
 
 
 @record("sigmoid", "_sparse_sigmoid", domains={"data": WIDE}, saturates=True)

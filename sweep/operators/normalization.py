@@ -7,6 +7,7 @@ from typing import Any
 
 import autograd.numpy as np
 
+from sweep.operators.elementwise import relu
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
 from sweep.operators.tools import axis_of, constant
 
@@ -15,7 +16,9 @@ _SCALE = Domain(-1.5, 1.5, avoid=(0.0,))
 
 def _moments(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
     mean = np.mean(data, axis=axes, keepdims=True)
-    return mean, np.mean((data - mean) ** 2, axis=axes, keepdims=True)
+    # The variance has no slope along the mean, and kernels leave that term out. Kept, it would cancel the mean's
+    # rounding in the gradient, and the bound would expect more of a kernel than its formula can give.
+    return mean, np.mean((data - constant(mean)) ** 2, axis=axes, keepdims=True)
 
 
 def _along(vector: Array, data: Array, axis: int) -> Array:
@@ -73,7 +76,7 @@ def _scale_and_shift(normal: Array, gamma: Array, beta: Array, axis: int, fix_ga
     return (normal if fix_gamma else normal * _along(gamma, normal, axis)) + _along(beta, normal, axis)
 
 
-def _batch_norm(name: str, *aliases: str, relu: bool) -> None:
+def _batch_norm(name: str, *aliases: str, rectified: bool) -> None:
     @record(name, *aliases, ignores=_CALIBRATION, **_BATCH_NORM)
     def forward(
         data: Array,
@@ -94,12 +97,12 @@ def _batch_norm(name: str, *aliases: str, relu: bool) -> None:
         mean, variance = _statistics(data, (moving_mean, moving_var), axis, training and not use_global_stats)
         inverse = 1 / np.sqrt(variance + eps)
         out = _scale_and_shift((data - mean) * inverse, gamma, beta, axis, fix_gamma)
-        out = np.where(constant(out) > 0, out, 0.0) if relu else out
+        out = relu(out) if rectified else out
         return (out, constant(mean).ravel(), constant(inverse).ravel()) if output_mean_var else out
 
 
-_batch_norm("BatchNorm", "_npx_batch_norm", relu=False)
-_batch_norm("_contrib_BatchNormWithReLU", relu=True)
+_batch_norm("BatchNorm", "_npx_batch_norm", rectified=False)
+_batch_norm("_contrib_BatchNormWithReLU", rectified=True)
 
 
 @record("BatchNorm_v1", **_BATCH_NORM)

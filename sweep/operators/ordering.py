@@ -16,6 +16,7 @@ def _ranked(data: Array, axis: int | None, is_ascend: bool, k: int = 0) -> tuple
     """Where the first `k` elements in order stand: along the axis, and in the flattened array."""
     values = np.ravel(constant(data)) if axis is None else constant(data)
     axis = axis_of(axis or 0, values.ndim)
+    require(not np.isnan(values).any(), "NaN has no place in an order")
     require(k <= values.shape[axis], "k must not exceed the size of the axis")
     order = np.argsort(values if is_ascend else -values, axis, kind="stable")
     if k > 0:

@@ -32,6 +32,14 @@ class Implausible(Exception):
     """A random operator's output is no believable draw: a Dropout that drops nothing, say."""
 
 
+class Undrawn(Implausible):
+    """The output lies within `near` of `plain`, which is what the operator gives when it draws nothing."""
+
+    def __init__(self, message: str, plain: Array, near: float) -> None:
+        super().__init__(message)
+        self.plain, self.near = plain, near
+
+
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Invalid(reason)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import autograd.numpy as np
 
-from sweep.operators.activation import relu, sigmoid
-from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Shapes, record, require
+from sweep.operators.activation import sigmoid
+from sweep.operators.elementwise import relu
+from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Shapes, Undrawn, record, require
 from sweep.operators.tools import constant
 
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
@@ -113,6 +114,13 @@ def _drops(p: Params, training: bool) -> bool:
     return bool(training and p.p > 0 and p.num_layers > 1)
 
 
+def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> None:
+    """Even a draw that keeps everything scales it, so no draw comes anywhere near the output without dropout."""
+    near = float(np.max(np.abs(all_kept - plain))) / 1000
+    if seen.shape == plain.shape and np.max(np.abs(seen - plain)) < near:
+        raise Undrawn(f"it is the output without any dropout, although p is {p:g}", plain, near)
+
+
 @record(
     "RNN",
     "_npx_rnn",
@@ -147,6 +155,7 @@ def rnn(
     lstm_state_clip_max: float | None = None,
     use_sequence_length: bool = False,
     training: bool,
+    seen: Array,
 ) -> Any:
     network = Params(
         mode=mode,
@@ -159,8 +168,6 @@ def rnn(
     given = {"parameters": parameters, "state": state, "state_cell": state_cell, "sequence_length": sequence_length}
     for name, shape in _shapes({"data": data.shape}, network).items():
         require(given[name] is None or given[name].shape == shape, f"{name} needs the shape {shape}")
-    if _drops(network, training):
-        raise NoReference("the dropout between layers cannot be worked out from the output")
     clip = (
         None
         if lstm_state_clip_min is None or lstm_state_clip_max is None
@@ -168,14 +175,24 @@ def rnn(
     )
     require(clip or lstm_state_clip_min is lstm_state_clip_max, "the state's two clipping bounds come together")
 
-    directions = 1 + bidirectional
-    runs: list[tuple[Array, ...]] = []
-    for index, cell in enumerate(_cells(parameters, data.shape[2], network, clip)):
-        memory = None if state_cell is None else state_cell[index]
-        runs.append(cell.run(data, state[index], memory, index % directions == 1, constant(sequence_length)))
-        if len(runs) % directions == 0:
-            data = np.concatenate([run[0] for run in runs[-directions:]], axis=2)
+    def through_layers(between: float = 1.0) -> tuple[Array, list[tuple[Array, ...]]]:
+        """The last layer's output, and each cell's run. What one layer hands to the next is scaled by `between`."""
+        fed, directions = data, 1 + bidirectional
+        runs: list[tuple[Array, ...]] = []
+        for index, cell in enumerate(_cells(parameters, data.shape[2], network, clip)):
+            memory = None if state_cell is None else state_cell[index]
+            scaled = fed * between if index >= directions and between != 1 else fed
+            runs.append(cell.run(scaled, state[index], memory, index % directions == 1, constant(sequence_length)))
+            if len(runs) % directions == 0:
+                fed = np.concatenate([run[0] for run in runs[-directions:]], axis=2)
+        return fed, runs
+
+    if _drops(network, training):
+        if seen is not None and p < 1:
+            _require_dropout(seen, constant(through_layers()[0]), constant(through_layers(1 / (1 - p))[0]), p)
+        raise NoReference("the dropout between layers cannot be worked out from the output")
+    output, runs = through_layers()
     if not state_outputs:
-        return data
+        return output
     _, hidden, memories = zip(*runs, strict=True)
-    return (data, np.stack(hidden), np.stack(memories)) if mode == "lstm" else (data, np.stack(hidden))
+    return (output, np.stack(hidden), np.stack(memories)) if mode == "lstm" else (output, np.stack(hidden))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from autograd.extend import defvjp, primitive
 from autograd.tracer import getval
 
@@ -39,3 +40,12 @@ def axis_of(axis: int, ndim: int) -> int:
     """`axis` counted from the front."""
     require(-ndim <= axis < ndim, f"axis {axis} is out of range for {ndim} dimensions")
     return axis % ndim
+
+
+@primitive  # type: ignore[untyped-decorator]
+def approximate_log(x: Array) -> Array:
+    """A logarithm that kernels take from a polynomial. The bounds allow for its error, by this name."""
+    return np.log(x)
+
+
+defvjp(approximate_log, lambda answer, x: lambda head: head / x)

@@ -12,7 +12,7 @@ from sweep.check.bounds import Expected, Near
 from sweep.check.compare import Comparer
 from sweep.check.draw import Values
 from sweep.check.verdict import Verdict, gradient_name, input_name, output_name
-from sweep.operators.record import Implausible
+from sweep.operators.record import Implausible, Undrawn
 from sweep.runner.assess import assess
 from sweep.runner.bench import Bench, Failure, Observation, Order, Setup
 from sweep.runner.layout import Layout, lay_out
@@ -81,6 +81,15 @@ class Evidence:
             except Implausible:
                 break
         return found
+
+    def undrawn(self) -> Undrawn | None:
+        """Runs the case, and tells if a random subject drew nothing in its first call."""
+        try:
+            for results in self.observe().calls[:1]:
+                self.trial.oracles(self.order.mode, 0, results)
+        except Implausible as implausible:
+            return implausible if isinstance(implausible, Undrawn) else None
+        return None
 
     def output_counts(self) -> dict[str, int]:
         """For each node, where the reference or the twin can tell."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -98,6 +99,8 @@ class Trial:
         found = self.foreseen(mode)[call : call + 1]
         if self._expected and self.draws:
             found = [self._given_draw(call, results)]
+        elif self.draws:
+            self._require_a_draw(call, results)
         if found and self.point.against == "unrolled":
             found.append(self._twins.unrolled(self.foreseen(mode))[call])
         return found
@@ -114,6 +117,12 @@ class Trial:
             except Invalid as invalid:
                 raise Implausible(str(invalid)) from None
         return self._with_draw[key][0]
+
+    def _require_a_draw(self, call: int, results: Results) -> None:
+        """A record that cannot follow a draw may still tell, from the output, that none was made."""
+        if self.layout.graph and not self.objection and not (first := self.layout.graph.outputs[0])[1]:
+            with contextlib.suppress(NoReference, Invalid):
+                self._reference(call, {first[0]: results.outputs[0].astype(float)})
 
     def _buffer(self, name: str, poisoned: bool, expected: Sequence[Expected]) -> draw.Values:
         if (name, poisoned) not in self._buffers:

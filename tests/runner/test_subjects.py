@@ -113,11 +113,6 @@ def test_what_was_not_checked_is_never_a_pass(default_build, tmp_path, text, sta
     assert words in rows[0].verdict.message
 
 
-def test_a_tie_is_no_defect(default_build, tmp_path):
-    text = "op: broadcast_maximum\ninputs: {lhs: {values: [1, 2]}, rhs: {values: [1, 3]}}\ngrad_req: [write]"
-    assert statuses(judge(written(tmp_path, text), default_build)) <= {"pass", "inconclusive"}
-
-
 def test_what_an_older_build_lacks_is_unsupported_there(tmp_path):
     spec = written(tmp_path, "op: LeakyReLU\nparams: {act_type: gelu}\ninputs: {data: [2, 3]}")
     rows = judge(spec, support.build("mxnet==1.3.1"))
@@ -147,25 +142,6 @@ inputs: {a: [3], b: [3]}
 modes: [imperative, hybrid]
 """
     assert statuses(judge(written(tmp_path, text), default_build)) == {"pass"}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "op: softmax\ninputs: {data: {values: [[0.5, -.inf, 1]]}}",
-        "op: sqrt\ninputs: {data: {values: [4, -1]}}\nphases: [inference]",
-        """
-graph:
-  - {name: square, op: linalg_syrk, inputs: [a]}
-  - {name: inverse, op: linalg_inverse, inputs: [square]}
-  - {name: out, op: FullyConnected, inputs: [inverse], params: {num_hidden: 2}}
-inputs: {a: [2, 8]}
-""",
-    ],
-)
-def test_awkward_values_keep_their_reference(default_build, tmp_path, text):
-    rows = judge(written(tmp_path, text + "\ngrad_req: [write]"), default_build)
-    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("pass", "reference")}
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
+from sweep.analysis.repro.arrays import Arrays
 from sweep.analysis.repro.claims import Claim
 from sweep.analysis.repro.source import literal
 from sweep.check.verdict import gradient_name
-from sweep.operators.record import Params
+from sweep.operators.record import Params, Undrawn
 from sweep.runner.evidence import Evidence
 
 # As the record has it: an honest draw is this surprising less than once in 10^10 times.
@@ -38,6 +39,16 @@ def read(evidence: Evidence, claims: list[Claim]) -> tuple[list[str], list[Claim
         right[gradient_name(name)] = f"{before}[{literal(name)}] + heads[0] * factor"
     restated = [Claim(c.name, c.actual, right.get(c.name, c.expected), 2 * c.allowed) for c in claims]
     return lines, restated + believable * any(claim.name == "output" for claim in claims)
+
+
+def missed(undrawn: Undrawn, arrays: Arrays) -> tuple[list[str], list[Claim]]:
+    """For a subject that drew nothing. The right output is unknown, but it is not this one."""
+    lines = [
+        "# What a float64 NumPy reference gives without any dropout.",
+        f"plain = {arrays.mark('plain', undrawn.plain)}",
+    ]
+    differs = f"np.abs(outputs[0].asnumpy() - plain).max() > {undrawn.near:.3g}"
+    return lines, [Claim("that dropout has an effect", differs, "True", 0)]
 
 
 def _dropout(params: Params, data: str, values: np.ndarray) -> tuple[list[str], list[Claim]]:

@@ -87,6 +87,8 @@ class _Body:
             self._reading, self._claims[0] = twins.read(evidence, widest, "heads" if self._differentiates() else "[]")
         elif draws.is_readable(evidence):
             self._reading, self._claims[0] = draws.read(evidence, widest)
+        elif evidence.trial.draws and stored.verdict.tensor == "output" and (undrawn := evidence.undrawn()):
+            self._reading, self._claims[0] = draws.missed(undrawn, arrays)
         self.gaps = claims.has_gaps
         self.alternatives = any(claim.expected.startswith("[") for claim in self._claims[0])
 
