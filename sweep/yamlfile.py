@@ -107,15 +107,15 @@ def _keys(annotation: Any, where: Sequence[str | int]) -> list[str]:
     return _keys(by_key.get(where[0]), where[1:]) if where else list(by_key)
 
 
-def read_documents(path: Path) -> list[Document]:
-    """The file's documents, without the empty ones."""
+def read_documents(path: Path, typed: bool = True) -> list[Document]:
+    """The file's documents, without the empty ones. Unless `typed`, numbers and booleans stay as they are written."""
     # Pasting from a web page brings no-break and zero-width spaces, and sometimes the code fence.
     text = re.sub(r"(?m)^```\w* *$", "", read_text(path).replace("\xa0", " ").replace("\u200b", ""))
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise SweepError(f"{path}:{line}: the control character {control.group()!a} cannot stand in YAML. Remove it.")
     try:
-        return [Document(path, root) for root in _Composer(path, text).roots() if root.data is not None]
+        return [Document(path, root) for root in _Composer(path, text, typed).roots() if root.data is not None]
     except yaml.MarkedYAMLError as failure:
         raise _syntax_error(path, text.split("\n"), failure) from None
     except (yaml.YAMLError, UnicodeError) as failure:
@@ -191,8 +191,8 @@ def _scalar(text: str) -> Any:
 
 
 class _Composer:
-    def __init__(self, path: Path, text: str) -> None:
-        self._path = path
+    def __init__(self, path: Path, text: str, typed: bool) -> None:
+        self._path, self._typed = path, typed
         self._events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         # Each with the numbers of values and characters that it stands for.
         self._anchors: dict[str, tuple[_Value, int, int]] = {}
@@ -231,6 +231,8 @@ class _Composer:
         if isinstance(event, yaml.ScalarEvent):
             is_text = tag in ("str", "!") or (event.style and not tag)
             value.data = event.value if is_text else _scalar(event.value)
+            if not self._typed and value.data is not None:
+                value.data = event.value
             if in_flow and not event.style and event.value.startswith("(") and ")" not in event.value:
                 raise self._error(event, 'an unquoted (...) is cut at its comma here. Write [3, 3] or "(3, 3)".')
         elif isinstance(event, yaml.SequenceStartEvent):

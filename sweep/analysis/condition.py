@@ -61,7 +61,8 @@ def _term(feature: Feature, chosen: frozenset[Value], values: Sequence[Value]) -
     if len(inside) == 1:
         text = f"= {inside[0]}"
     elif not outside:
-        text = "IS NOT NULL"
+        # A spec that never asks for `null` finds the same defect as one that does, and so must word it the same.
+        text = "!= 'null'" if feature.is_request and "null" not in chosen else "IS NOT NULL"
     elif len(outside) == 1 and (feature.is_request or len(inside) > 2):
         text = f"!= {outside[0]}"
     elif len(outside) < len(inside) - 1:

@@ -38,7 +38,8 @@ def describe(defect: Defect) -> str:
 
 
 def brief(defect: Defect) -> str:
-    return one_line(f"{defect.title} ({count(defect.cases, 'case')})")
+    """With its specs, since the condition holds only within them."""
+    return one_line(f"{defect.title} ({count(defect.cases, 'case')} of {', '.join(defect.specs)})")
 
 
 def details(defect: Defect) -> list[tuple[str, str]]:

@@ -22,15 +22,7 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _as_text(value: Any) -> Any:
-    """YAML reads `1` and `true` as a number and a boolean, where an environment or a label wants their text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
-
-
-_Text = Annotated[str, BeforeValidator(_as_text)]
-_Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
+_Name = Annotated[str, Field(min_length=1)]
 
 
 class _PoolEntry(BaseModel):
@@ -39,9 +31,9 @@ class _PoolEntry(BaseModel):
     name: _Name
     backends: Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list)] = ["mkldnn", "native"]
     resource: _Name | None = None
-    labels: dict[str, _Text] | None = None
-    env: dict[str, _Text] | None = None
-    threads: Annotated[int, Field(ge=1, le=4096), BeforeValidator(_as_text)] = 1
+    labels: dict[str, str] | None = None
+    env: dict[str, str] | None = None
+    threads: Annotated[int, Field(ge=1, le=4096)] = 1
     builds: Annotated[list[str] | None, BeforeValidator(_as_list)] = None
 
 
@@ -90,7 +82,8 @@ def _address(text: str) -> str | None:
 
 
 def _read_file(path: Path) -> Cluster:
-    documents = read_documents(path)
+    # As numbers, a label of 3.10 would become 3.1, and a mask of 0x0f would become 15.
+    documents = read_documents(path, typed=False)
     if len(documents) != 1:
         raise SweepError(f"{path}: a cluster file holds one YAML document, with `address` and `pools`.")
     document = documents[0]

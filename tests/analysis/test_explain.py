@@ -254,6 +254,13 @@ def test_one_defect_in_two_specs_is_one(tmp_path):
     assert (defect.specs, defect.cases) == (["small", "twin"], 144)
 
 
+def test_it_is_still_one_if_a_spec_never_asks_for_null(tmp_path):
+    phases = "phases: [train, inference]\n"
+    spec = f"{SMALL}{phases}---{SMALL.replace('small', 'twin')}{phases}grad_req: [write, add]\n"
+    found = explained(tmp_path, lambda case: {"grad:data": wanted(case.data) and "wrong_value"}, spec=spec)
+    assert found == {"grad_req['data'] != 'null'": "wrong_value in grad:data"}
+
+
 def test_a_blocks_parameters_share_one_request(tmp_path):
     def rule(case):
         return {f"grad:{name}": case.params == "add" and "add_overwrote" for name in ("dense0_weight", "dense0_bias")}

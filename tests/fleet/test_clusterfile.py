@@ -41,6 +41,13 @@ def test_a_cluster_file_is_read_however_it_was_saved(tmp_path, encoding, newline
     assert Cluster.from_json(json.loads(json.dumps(dataclasses.asdict(cluster)))) == cluster
 
 
+def test_what_looks_like_a_number_stays_as_it_is_written(tmp_path):
+    text = "address: local\npools: [{name: 1.10, labels: {python: 3.10}, env: {MASK: 0x0f, ID: 007, ON: True}}]"
+    (pool,) = read(tmp_path, text).pools
+    assert (pool.name, pool.labels) == ("1.10", {"python": "3.10"})
+    assert pool.env == {"MASK": "0x0f", "ID": "007", "ON": "True"}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "line", "words"),
     [
