@@ -234,6 +234,28 @@
   symptoms: [wrong_value]
   reason: MKLDNN silently ignores use_sequence_length and the LSTM's state clipping. With MKLDNN off, both are refused as needing cuDNN.
 
+- op: RNN
+  when: {backend: mkldnn, phase: train, params: {p: {not: 0}, num_layers: {not: 1}}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: MKLDNN silently ignores p, so a network that should train with dropout between its layers trains without.
+
+- op: ["Convolution,softmax", "Convolution,log_softmax"]
+  when: {backend: mkldnn, mode: imperative, params: {axis: 3}}
+  symptoms: [crash]
+  reason: A softmax along the last axis of a convolution's output in a blocked layout (16 filters, say) dies of a segmentation fault.
+
+- op: "LRN,Convolution"
+  when: {backend: mkldnn, params: {num_filter: 16}}
+  tensors: [grad:x]
+  symptoms: [wrong_value]
+  reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
+
+- spec: stopped-gradient
+  when: {mode: imperative, other_request: [write, add]}
+  symptoms: [crash]
+  reason: A backward from a BlockGrad can die of a segmentation fault, as it does for BlockGrad(-concat(x, y)).
+
 - spec: convolution-then-batch-norm
   when: {backend: mkldnn, phase: train, axes: {dim: [1, 3]}}
   symptoms: [error]
@@ -312,6 +334,12 @@
   when: {request: add}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements before the gradient is added.
+
+- op: nansum
+  spec: with-infinity
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: A sum with an infinite term that is not the last is NaN. It should be infinite, as that of sum is.
 
 - op: [prod, nanprod]
   spec: product-with-zero

@@ -26,8 +26,8 @@ TAIL = """
 
 - `linalg_det` and `linalg_slogdet` with `add` on a small batch write to freed memory. The gradient is right, and the
   process may die later. Other cases would be `flaky` at random, so `add` is swept on large batches only.
-- With MKLDNN, `RNN` ignores `p` in training, and drops nothing. The draw is hidden inside the operator and the gradient
-  agrees with the forward, so such cases pass by finite differences.
+- `linalg_trmm` and `linalg_trsm` with `add` on both inputs corrupt the heap when `B` is larger than `A`, so their
+  specs keep it no larger.
 """
 
 

@@ -133,3 +133,11 @@ graph:
 inputs: {x: [3, 4], w: [4, 4]}
 modes: [executor, imperative, hybrid, static_alloc, static_shape]
 calls: 2
+---
+name: stopped-gradient
+graph:
+  - {name: joined, op: Concat, inputs: [x, y]}
+  - {name: negated, op: negative, inputs: [joined]}
+  - {name: out, op: BlockGrad, inputs: [negated]}
+inputs: {x: [2, 2], y: [2, 3]}
+modes: [executor, imperative, hybrid, static_alloc]

@@ -1,5 +1,6 @@
 # On mkldnn a convolution may leave its result with the channels in blocks of 8 or 16. These specs hand such an array
-# to the operators that read memory directly, or have an MKLDNN kernel of their own.
+# to the operators that read memory directly, or have an MKLDNN kernel of their own. In the backward it does the
+# same to the operator before it.
 
 name: layout-into-one
 axes:
@@ -75,3 +76,54 @@ inputs: {x: [2, 3, 4, 4]}
 grad_req: [write]
 modes: [executor, imperative, static_shape]
 phases: [train, inference]
+---
+name: layout-into-softmax
+axes:
+  then: [softmax, log_softmax]
+  axis: [1, 3]
+  filters: [3, 16]
+graph:
+  - {name: conv, op: Convolution, inputs: [x, w], params: {kernel: [1, 1], num_filter: "${filters}", no_bias: true}}
+  - {name: out, op: "${then}", inputs: [conv], params: {axis: "${axis}"}}
+inputs: {x: [2, 4, 3, 7]}
+grad_req: [write]
+modes: [executor, imperative]
+phases: [train, inference]
+---
+name: layout-back-into-one
+axes:
+  first: [relu, tanh, LeakyReLU, softmax, log_softmax, BatchNorm, LayerNorm, identity]
+  channels: [3, 16]
+  filters: [3, 16]
+graph:
+  - {name: before, op: "${first}", inputs: [x]}
+  - {name: out, op: Convolution, inputs: [before, w], params: {kernel: [3, 3], num_filter: "${filters}", no_bias: true}}
+inputs:
+  x: ${[2, channels, 5, 5]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: layout-back-into-pooling
+axes:
+  pool_type: [max, avg]
+  channels: [3, 16]
+  filters: [3, 16]
+graph:
+  - {name: before, op: Pooling, inputs: [x], params: {kernel: [2, 2], pool_type: "${pool_type}"}}
+  - {name: out, op: Convolution, inputs: [before, w], params: {kernel: [3, 3], num_filter: "${filters}", no_bias: true}}
+inputs:
+  x: ${[2, channels, 5, 5]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: layout-back-into-lrn
+axes:
+  channels: [3, 8, 16]
+  filters: [3, 16]
+graph:
+  - {name: before, op: LRN, inputs: [x], params: {nsize: 3, alpha: 2}}
+  - {name: out, op: Convolution, inputs: [before, w], params: {kernel: [3, 3], num_filter: "${filters}", no_bias: true}}
+inputs:
+  x: ${[2, channels, 5, 5]}
+grad_req: [write]
+modes: [executor, imperative]

@@ -124,6 +124,14 @@ inputs: {data: {values: [[.nan, 2, 3], [1, 2, -1], [.nan, 0.5, .nan]]}}
 modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
+name: with-infinity
+op: ${operator}
+axes: {operator: [sum, mean, nansum, max, min]}
+params: {axis: 1}
+inputs: {data: {values: [[2, .inf, 3], [1, 2, -1], [-.inf, 0.5, 4]]}}
+phases: [inference]
+dtypes: [float32, float64]
+---
 name: product-with-zero
 op: ${operator}
 axes: {operator: [prod, nanprod]}

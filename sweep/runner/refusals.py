@@ -6,7 +6,8 @@ import re
 
 _DECLARED = (
     r"(?i)\bnot (?:yet |currently )?(?:support|implemented|available)|n't support|unsupported"
-    r"|only (?:support|implemented|available|accept|works for)|supports? (?:only|at most)|only \w+ (?:is|are) supported"
+    r"|only (?:support|implemented|available|accept|works for|takes)|only [\w ,-]{1,40} (?:is|are) supported"
+    r"|supports? (?:only|[\w ]{0,20}at most)|implemented only|current implementation expects|cannot take gradient"
     r"|is non-differentiable|too many broadcast dimensions|ndim=\d+ ?too large|cannot use sparse_grad"
     r"|dim1 can not be equal|not implmented|no training support|is natively supported"
 )
