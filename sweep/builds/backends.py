@@ -25,6 +25,8 @@ def switches(backend: str, threads: int = 1) -> dict[str, str]:
         "MXNET_STORAGE_FALLBACK_LOG_VERBOSE": "0",
         # Tuning times the operators during the import, to guess when threads pay. Without it they are always used.
         "MXNET_USE_OPERATOR_TUNING": "0",
+        # MXNet 2 would hand a case the memory of the one before, with the right answer still in it.
+        "MXNET_CPU_MEM_POOL_TYPE": "Unpooled",
     }
     if backend == "gpu":
         # Autotuning would pick another algorithm from run to run, and TF32 rounds float32 to 11 bits.

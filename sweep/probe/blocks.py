@@ -47,7 +47,7 @@ def _factory(path: str, source: str | None) -> Any:
 
 def _is_sequence(cell: Any, shape: tuple[int, ...]) -> bool:
     """Whether an input of this shape is (batch, time, ...), and not one step."""
-    return len(shape) > len(cell.state_info(shape[0])[0]["shape"])
+    return len(shape) > max([2] + [len(state["shape"]) for state in cell.state_info(shape[0])])
 
 
 class Block:
@@ -136,6 +136,7 @@ class Block:
                 params["shape"] = str(tuple(made[node["name"] + "_output"]))
             sources = [(labels[entry[0]], entry[1]) for entry in node["inputs"]]
             nodes.append({"name": labels[-1], "op": node["op"], "inputs": sources, "params": params})
+            nodes[-1]["same_as"] = releases.as_in_version_1(node["op"], params, dtype)
         return {"nodes": nodes, "outputs": [(labels[entry[0]], entry[1]) for entry in graph["heads"]]}
 
 

@@ -14,16 +14,28 @@ KERNEL_PREFIX = re.compile(r"(?:mkldnn|dnnl|onednn)_verbose,")
 
 # Gluon 2 traces to `mx.np`'s operators. These compute the same as the older ones, which have records.
 _SAME_AS = {
+    **{
+        f"_npi_{name}": name for name in ("negative", "square", "sqrt", "exp", "log", "log1p", "tanh", "stack", "where")
+    },
+    "_npi_absolute": "abs",
     "_npi_add": "broadcast_add",
     "_npi_subtract": "broadcast_sub",
     "_npi_multiply": "broadcast_mul",
     "_npi_true_divide": "broadcast_div",
+    "_npi_add_scalar": "_plus_scalar",
+    "_npi_subtract_scalar": "_minus_scalar",
+    "_npi_rsubtract_scalar": "_rminus_scalar",
+    "_npi_multiply_scalar": "_mul_scalar",
+    "_npi_true_divide_scalar": "_div_scalar",
+    "_npi_rtrue_divide_scalar": "_rdiv_scalar",
+    "_npi_power_scalar": "_power_scalar",
+    "_npi_greater_scalar": "_greater_scalar",
+    "_npi_less_scalar": "_lesser_scalar",
+    "_npi_equal_scalar": "_equal_scalar",
     "_npi_zeros": "_zeros",
     "_npi_ones": "_ones",
-    "_npi_tanh": "tanh",
     "_npx_sigmoid": "sigmoid",
     "_npx_relu": "relu",
-    "_npi_stack": "stack",
 }
 
 
@@ -112,7 +124,17 @@ def trace(call: Callable[[list[Any]], list[Any]], names: list[str], arrays: list
 def graph_of(symbol: Any) -> dict[str, Any]:
     # Later releases leave casts out unless told not to.
     keeps_casts = {"remove_amp_cast": False} if "remove_amp_cast" in symbol.tojson.__code__.co_varnames else {}
-    graph = dict(json.loads(symbol.tojson(**keeps_casts)))
-    for node in graph["nodes"]:
-        node["op"] = _SAME_AS.get(node["op"], node["op"])
-    return graph
+    return dict(json.loads(symbol.tojson(**keeps_casts)))
+
+
+def as_in_version_1(op: str, params: dict[str, str], dtype: str) -> tuple[str, dict[str, str]]:
+    """An operator of MXNet 1 that computes the same in this dtype, with its parameters. Otherwise the same again."""
+    unset = {name for name, text in params.items() if text == "None"}
+    if op == "Pooling" and "output_size" in unset:
+        return op, {name: text for name, text in params.items() if name != "output_size"}
+    if op in ("_npi_sum", "_npi_mean"):
+        plain = "initial" in unset and params.get("dtype") in ("None", dtype)
+        # No axes are none to NumPy, and all to MXNet 1.
+        if plain and params.get("axis") not in ("()", "[]"):
+            return op[len("_npi_") :], {name: params[name] for name in ("axis", "keepdims") if name in params}
+    return _SAME_AS.get(op, op), params

@@ -88,6 +88,10 @@ def _literal(text: str) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
+def _traced_node(node: Mapping[str, Any], op: str, params: Mapping[str, str]) -> Node:
+    return Node(node["name"], op, tuple(node["inputs"]), {name: _literal(text) for name, text in params.items()})
+
+
 def _has_fraction(value: Any) -> bool:
     """Whether float32, in which MXNet keeps most parameters, would round it."""
     if isinstance(value, tuple):
@@ -109,6 +113,8 @@ class _Planner:
         self._dtypes = {name: item.dtype for name, item in self._written.items() if item.dtype}
         self._domains: dict[str, Domain] = {}
         self._block_parameters: dict[str, dict[str, Any]] = {}
+        # A block's nodes under the build's own operators, which may not be those of the records.
+        self._as_traced: list[Node] = []
 
     def _ask(self, **request: Any) -> Any:
         if self._bench is None:
@@ -117,6 +123,8 @@ class _Planner:
         if not isinstance(answer, Failure):
             return answer
         require(answer.kind != "error" or not refusals.is_about_shapes(answer.message), answer.message)
+        if self._dtype != "float32" and refusals.wants_float32(answer.message):
+            answer = answer._replace(kind="unsupported")
         raise Unrunnable(answer)
 
     def layout(self) -> Layout:
@@ -150,7 +158,12 @@ class _Planner:
             precision = replace(precision, roundoff=Precision.of("float16").roundoff)
         traced = None
         if subject.block and outputs:
-            as_graph = {"arguments": list(slots), "nodes": list(map(vars, nodes)), "outputs": outputs, "block": None}
+            as_graph = {
+                "arguments": list(slots),
+                "nodes": list(map(vars, self._as_traced)),
+                "outputs": outputs,
+                "block": None,
+            }
             traced = self._payload | as_graph
         return Layout(self._payload, slots, graph, steps, narrowest, precision, traced)
 
@@ -176,11 +189,8 @@ class _Planner:
         require(self._written.keys().isdisjoint(self._block_parameters), "an input has the name of a parameter")
         self._shapes |= {name: item["shape"] for name, item in self._block_parameters.items()}
         graph = answer["graph"] or {"nodes": [], "outputs": []}
-        nodes = [
-            Node(node["name"], node["op"], tuple(node["inputs"]), {k: _literal(v) for k, v in node["params"].items()})
-            for node in graph["nodes"]
-        ]
-        return nodes, tuple(graph["outputs"])
+        self._as_traced = [_traced_node(node, node["op"], node["params"]) for node in graph["nodes"]]
+        return [_traced_node(node, *node["same_as"]) for node in graph["nodes"]], tuple(graph["outputs"])
 
     def _follow(self, steps: Sequence[Step]) -> None:
         """Goes through the steps, giving each input the shape and the domain that its first user asks for."""

@@ -20,8 +20,12 @@ _INTERNAL = (
 GO_ON_AFTER = _DECLARED
 _SHAPE_ERROR = re.compile(r"(?i)Error in operator|infer_shape|InferShape|shape cannot be inferred|Shape inconsistent")
 # How an operator that was written for float32 alone turns any other dtype down.
-_FLOAT32_ONLY = re.compile(r"^forward: .*data type do not match specified type.*given (?:float|0)\b")
-_NOISE = re.compile(r"\[\d\d:\d\d:\d\d\] |Traceback \(most recent call last\):|(?:MXNetError: )+|^\s*\[bt\].*$", re.M)
+_FLOAT32_ONLY = re.compile(r"^(?!backward: ).*data type do not match specified type.*given (?:float|0)\b")
+_NOISE = re.compile(
+    r"\[\d\d:\d\d:\d\d\] |Traceback \(most recent call last\):|(?:MXNetError: )+|^\s*\[bt\].*$"
+    r"|A fatal error occurred in asynchronous engine operation.*$|^.*StorageManager for [CG]PU$",
+    re.M,
+)
 _LONGEST = 600
 
 

@@ -246,13 +246,17 @@ class _Twin:
             if dtype == "float16" or not self.repeats(wide, dtype, call):
                 continue
             for name, gradient in gradients.items():
+                if name in found:
+                    continue
                 forward = partial(self._vary, wide, name, dtype)
                 slopes = differences.slopes(
                     forward, wide[name], heads, gradient.astype(float), trial.rng("slope", name)
                 )
                 if slopes:
                     found[name] = slopes
-            break
+            # A float64 forward that rounds to float32 on the way needs float32's longer steps.
+            if found.keys() == gradients.keys():
+                break
         return found
 
     def repeats(self, inputs: Mapping[str, Values], dtype: str, call: int) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from sweep.runner.refusals import classify
+from sweep.runner.refusals import classify, with_last_words
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,8 @@ def test_a_message_is_the_same_on_every_run():
     assert (
         classify("MXNetError: [12:00:00] a.cc:1: Check failed\n\nStack trace:\n[0x7f00]")[1] == "a.cc:1: Check failed"
     )
+
+
+def test_last_words_are_the_cause_and_not_the_advice_that_follows_it():
+    output = "what(): a.cc:1: Check failed: x\nA fatal error occurred in asynchronous engine operation. If you do not\n"
+    assert with_last_words("killed", output) == "killed: what(): a.cc:1: Check failed: x"

@@ -55,6 +55,20 @@ def test_every_release_runs_every_way(release, tmp_path):
         }
 
 
+@pytest.mark.parametrize("release", ["mxnet==1.9.1", "mxnet==2.0.0b1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "block: gluon.loss.HuberLoss\ninputs: {pred: [3, 5], label: [3, 5]}",
+        "block: gluon.nn.MaxPool2D\ninputs: {data: [2, 3, 4, 4]}",
+        "block: gluon.rnn.DropoutCell\nparams: {rate: 0.5}\ninputs: {data: [6, 8]}",
+    ],
+)
+def test_both_generations_of_gluon_get_a_reference(release, text, tmp_path):
+    rows = judge(written(tmp_path, text + "\ngrad_req: [write]"), support.build(release))
+    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("pass", "reference")}
+
+
 def users_block(tmp_path, build, function, shape, more=""):
     (tmp_path / "mine.py").write_text(USERS_BLOCKS)
     return judge(written(tmp_path, f"block: mine.py:{function}\ninputs: {{x: {shape}}}\n{more}"), build)
@@ -101,6 +115,11 @@ def test_every_parameter_of_a_block_is_compared(default_build, tmp_path):
             "op: Convolution\nparams: {kernel: [1, 1], num_filter: 2, layout: NHWC}\ninputs: {data: [1, 2, 2, 2]}",
             "unsupported",
             "only on a GPU",
+        ),
+        (
+            "block: gluon.loss.CTCLoss\ninputs: {pred: [1, 4, 3], label: {values: [[1]]}}\ndtypes: [float64]",
+            "unsupported",
+            "data type",
         ),
         ("op: log\ninputs: {data: {shape: [8], range: [-2, -1]}}", "inconclusive", "not finite"),
         ("op: exp\ninputs: {data: {shape: [8], range: [100, 200]}}", "inconclusive", "not finite"),

@@ -78,6 +78,7 @@ def switches(stored: StoredCase) -> list[str]:
     everywhere = backends.switches("native", target.threads)
     quiet = ["MXNET_SUBGRAPH_VERBOSE", "MXNET_STORAGE_FALLBACK_LOG_VERBOSE"]
     kept = ["OMP_NUM_THREADS", *quiet, *["MXNET_USE_OPERATOR_TUNING"] * (target.threads > 1)]
+    kept += ["MXNET_CPU_MEM_POOL_TYPE"] * any(build.version.startswith("2") for build in stored.manifest.builds)
     env = {name: value for name, value in chosen.items() if name in kept or name not in everywhere} | target.env
     selectors = list(backends.selectors(target.backend))
     return [

@@ -176,4 +176,4 @@ def _cell_forward(data: str, states: Sequence[str], shape: Shape, dtype: str, sy
 
 
 def _is_sequence(shape: Shape) -> str:
-    return f'len(net.state_info({shape[0]})[0]["shape"]) < {len(shape)}'
+    return f'all(len(state["shape"]) < {len(shape)} for state in net.state_info({shape[0]}))'
