@@ -251,6 +251,11 @@
   symptoms: [wrong_value]
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
 
+- spec: output-twice
+  when: {mode: executor}
+  symptoms: [wrong_value]
+  reason: When a bound symbol has one node as two of its outputs, the backward uses only the last of their head gradients.
+
 - spec: stopped-gradient
   when: {mode: imperative, other_request: [write, add]}
   symptoms: [crash]

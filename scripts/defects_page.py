@@ -28,6 +28,8 @@ TAIL = """
   process may die later. Other cases would be `flaky` at random, so `add` is swept on large batches only.
 - `linalg_trmm` and `linalg_trsm` with `add` on both inputs corrupt the heap when `B` is larger than `A`, so their
   specs keep it no larger.
+- Without `use_sequence_length`, the backward of `SequenceLast` takes its indices from scratch memory, and relies on the
+  forward's being still there. Whether it crashes depends on what ran before.
 """
 
 

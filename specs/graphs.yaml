@@ -141,3 +141,11 @@ graph:
   - {name: out, op: BlockGrad, inputs: [negated]}
 inputs: {x: [2, 2], y: [2, 3]}
 modes: [executor, imperative, hybrid, static_alloc]
+---
+# A cell's output is its state too, so the symbol has one node as two of its outputs.
+name: output-twice
+block: gluon.rnn.RNNCell
+params: {hidden_size: 3}
+inputs: {data: [2, 4]}
+grad_req: [write]
+modes: [executor, imperative]

@@ -97,7 +97,7 @@ class Near:
     # Whether its infinities come from infinite inputs, and not from overflow. NaN is then wrong in their place.
     truly_infinite: Callable[[], bool] = lambda: False
     # Whether it comes by way of a value that is not finite. One kernel masks that, and another multiplies it by 0.
-    may_be_nan: Callable[[], bool] = lambda: False
+    passes_a_pole: Callable[[], bool] = lambda: False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -135,9 +135,9 @@ class Near:
             if not np.array_equal(got[self._beyond], self.value[self._beyond], equal_nan=equal_nan):
                 undecided = "the oracle's value is not finite in this dtype; narrow the inputs' range"
         error = largest(difference)
-        if error == np.inf and np.isnan(difference).any() and self.may_be_nan():
-            difference[np.isnan(difference)] = 0
-            error, undecided = largest(difference), "it is NaN, and a step on the way to it has no finite value"
+        if error == np.inf and self.passes_a_pole():
+            difference[~np.isfinite(difference)] = 0
+            error, undecided = largest(difference), "it is not finite, and nor is a step on the way to it"
         if self.tolerance:
             return Distance(*self._worst_element(difference, slack), undecided)
         allowed = self.allowed(max(0.0, error - slack)) + slack

@@ -173,7 +173,7 @@ def _gradient(name: str, source: str, request: str, wanted: Wanted, before: Valu
     kept = got == before
     if kept.all():
         symptom = "not_written"
-    elif (wanted.distance(held) if request == "add" else as_sum()).holds:
+    elif np.isfinite(before).all() and (wanted.distance(held) if request == "add" else as_sum()).holds:
         symptom = "add_overwrote" if request == "add" else "write_accumulated"
     elif kept.any() and (
         request == "write" if wanted.value is None else _rest_is_right(wanted.value + offset, held, kept, distance)

@@ -140,7 +140,7 @@ class _Evaluation:
         results = step.apply(arrays, reference.training, reference.seen_of(step))
         self._made[step.name] = [self._leaving(result, step, head) for result in results]
         if step.record.after:
-            self._change(step, [getval(array) for array in arrays])
+            self._change(step, arrays)
 
     def _entering(self, array: Array, step: Step, head: list[float]) -> Array:
         if self._shaker is None or not isbox(array):
@@ -177,7 +177,7 @@ class _Evaluation:
             shaken = shaken + self._shaker.noise(value, precision.smallest / precision.roundoff) * (value != 0)
         return shaken
 
-    def _change(self, step: Step, arrays: list[Values]) -> None:
+    def _change(self, step: Step, arrays: list[Array]) -> None:
         assert step.record.after
         slots = step.record.slots(step.params, len(arrays))
         names = {slot: name for slot, (name, _) in zip(slots, step.sources, strict=True) if name not in self._made}
@@ -188,7 +188,7 @@ class _Evaluation:
             held = {slot: items[min(choice, len(items) - 1)] for slot, items in earlier.items()}
             given = dict(zip(slots, arrays, strict=True)) | held
             for slot, items in step.record.after(given, step.params, self._reference.training).items():
-                found.setdefault(slot, []).extend(np.asarray(item, float) for item in items)
+                found.setdefault(slot, []).extend(np.asarray(getval(item), float) for item in items)
         for slot in found.keys() & names.keys():
             self.changes[names[slot]] = found[slot], self._reference.graph.upstream[step.name]
 
@@ -227,7 +227,7 @@ class Reference:
             return near(output_name(index), value, nan_agrees=True, truly_infinite=lambda: self._has_infinite_input)
 
         def gradient(name: str, value: Values) -> Near:
-            return near(gradient_name(name), value, may_be_nan=lambda: self._passes_a_pole)
+            return near(gradient_name(name), value, passes_a_pole=lambda: self._passes_a_pole)
 
         exact = self._exact
         return Expected(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import autograd.numpy as np
@@ -39,11 +40,19 @@ def _per_channel(*names: str) -> Any:
     return shapes
 
 
-def _after_batch_norm(inputs: Mapping[str, Array], p: Params, training: bool) -> Mapping[str, Sequence[Array]]:
+def _moments_about_zero(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """To synchronize only once, SyncBatchNorm takes both moments at once, and rounds accordingly."""
+    mean = np.mean(data, axis=axes, keepdims=True)
+    return mean, np.mean(data**2, axis=axes, keepdims=True) - mean**2
+
+
+def _after_batch_norm(
+    inputs: Mapping[str, Array], p: Params, training: bool, moments: Any = _moments
+) -> Mapping[str, Sequence[Array]]:
     changed = {"gamma": [inputs["gamma"], np.ones_like(inputs["gamma"])]} if p.fix_gamma else {}
     if training and not p.use_global_stats:
         data = inputs["data"]
-        mean, variance = map(np.ravel, _moments(data, _other_axes(data, axis_of(getattr(p, "axis", 1), data.ndim))))
+        mean, variance = map(np.ravel, moments(data, _other_axes(data, axis_of(getattr(p, "axis", 1), data.ndim))))
         count = data.size // mean.size
         # cuDNN feeds the moving variance with the unbiased estimate.
         batch = {"moving_mean": [mean], "moving_var": [variance, variance * count / max(count - 1, 1)]}
@@ -127,7 +136,11 @@ def batch_norm_v1(
     return (out, constant(mean).ravel(), constant(variance).ravel()) if output_mean_var else out
 
 
-@record("_contrib_SyncBatchNorm", ignores=("key",), **_BATCH_NORM)
+@record(
+    "_contrib_SyncBatchNorm",
+    ignores=("key",),
+    **_BATCH_NORM | {"after": partial(_after_batch_norm, moments=_moments_about_zero)},
+)
 def sync_batch_norm(
     data: Array,
     gamma: Array,
@@ -147,8 +160,7 @@ def sync_batch_norm(
     of_batch = training and not use_global_stats
     mean, variance = _statistics(data, (moving_mean, moving_var), axis_of(1, data.ndim), of_batch)
     if of_batch:
-        # To synchronize only once, it takes both moments about zero, and rounds accordingly.
-        variance = np.mean(data**2, axis=_other_axes(data, 1), keepdims=True) - mean**2
+        mean, variance = _moments_about_zero(data, _other_axes(data, 1))
     out = _scale_and_shift((data - mean) / np.sqrt(variance + eps), gamma, beta, 1, fix_gamma)
     return (out, constant(mean).ravel(), constant(variance).ravel()) if output_mean_var else out
 

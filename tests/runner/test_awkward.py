@@ -6,13 +6,18 @@ from tests import support
 from tests.judging import judge, statuses, written
 
 NOT_FINITE = "{values: [[.nan, .inf, -.inf, 0.5, -2]]}"
-# The gradients of these cancel, so all that is left of them is the rounding of a kernel's own formula.
+# Something in each of these cancels, so all that is left of it is the rounding of a kernel's own formula.
 CANCELLING = {
     "batch-norm": """
 graph:
   - {name: conv, op: Convolution, inputs: [x], params: {kernel: [1, 1], num_filter: 16, no_bias: true}}
   - {name: out, op: BatchNorm, inputs: [conv], params: {fix_gamma: false}}
 inputs: {x: {shape: [3, 16, 3, 5], range: [9, 11]}}
+""",
+    "sync-batch-norm": """
+op: _contrib_SyncBatchNorm
+params: {key: a}
+inputs: {data: {shape: [2, 3, 2, 2], range: [990, 1010]}}
 """,
     "log-softmax": """
 graph:
@@ -72,9 +77,15 @@ inputs: {x: {values: [[-1, 2], [3, -4]]}}
     assert statuses(verdicts(tmp_path, default_build, text, backend)) == {"inconclusive"}
 
 
+def test_a_gradient_whose_factor_overflows_is_no_defect(default_build, tmp_path):
+    # The derivative is past float32's largest number, and its product with most head gradients is not.
+    text = f"op: expm1\ninputs: {{data: {{values: {[88.8] * 20}}}}}"
+    assert statuses(verdicts(tmp_path, default_build, text)) == {"inconclusive"}
+
+
 @pytest.mark.parametrize("backend", ["native", "mkldnn"])
 @pytest.mark.parametrize("name", CANCELLING)
-def test_a_gradient_that_cancels_passes_on_every_seed(default_build, tmp_path, name, backend):
+def test_what_cancels_passes_on_every_seed(default_build, tmp_path, name, backend):
     spec = written(tmp_path, CANCELLING[name] + "grad_req: [write]")
     assert statuses(row for seed in range(40) for row in judge(spec, default_build, backend, seed=seed)) == {"pass"}
 
