@@ -31,6 +31,12 @@ def need(name):
     return name
 
 
+def need_its_defect(spec, backend):
+    """Skips where a case's defect lies in MKLDNN's blocked layouts, which only its x86 kernels use."""
+    if (spec, backend) == ("convolution-3d-then-batch-norm", "mkldnn") and platform.machine() != "x86_64":
+        pytest.skip(f"MKLDNN has no blocked layouts on {platform.machine()}")
+
+
 def need_no_route():
     """For tests that start stock Ray, which calls cloud metadata addresses and a public one when it can."""
     if not is_offline():

@@ -10,7 +10,7 @@ from sweep.runner.judge import close_probes
 from sweep.words import DEFECT_STATUSES
 from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import defects_of
-from tests.support import ROOT
+from tests.support import ROOT, need_its_defect
 
 HISTORY = ROOT / "tests" / "cases" / "history"
 ROWS = list(csv.DictReader((HISTORY / "expected.csv").read_text().splitlines()))
@@ -26,6 +26,7 @@ def _no_probe_left():
 
 @pytest.mark.parametrize("row", AFFECTED, ids=lambda row: f"{row['spec']}-{row['build']}")
 def test_a_script_fails_where_the_defect_is_and_only_there(tmp_path, row):
+    need_its_defect(row["spec"], row["backend"])
     spec = HISTORY / f"{row['spec']}.yaml"
     folder, script = judged_run(tmp_path / "run", spec, row["build"], [row["backend"]]), tmp_path / "script.py"
     example = defects_of(folder)[0].example

@@ -23,6 +23,7 @@ def expected_rows():
 
 @pytest.mark.parametrize(("path", "build", "backend", "status"), list(expected_rows()))
 def test_expected_verdict(path, build, backend, status):
+    support.need_its_defect(path.stem, backend)
     (spec,) = load(path, build)
     rows = judge(spec, support.build(build), backend)
     if status == "pass":
