@@ -251,6 +251,20 @@
   symptoms: [wrong_value]
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
 
+- spec: prelu-in-between
+  when: {mode: {not: imperative}, grad_req: {x: {not: null}}}
+  tensors: [grad:gamma]
+  symptoms: [wrong_value]
+  reason: >-
+    Within a bound or hybridized graph, PReLU writes its data's gradient over the head gradient, and then works out
+    gamma's from that. So in a network, the slopes learn from a wrong gradient.
+
+- spec: dropout-in-between
+  when: {backend: mkldnn, mode: executor, phase: train, grad_req: {x: null}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An executor that is bound without gradients loses a Dropout that follows another operator, although is_train is true.
+
 - spec: output-twice
   when: {mode: executor}
   symptoms: [wrong_value]

@@ -149,3 +149,23 @@ params: {hidden_size: 3}
 inputs: {data: [2, 4]}
 grad_req: [write]
 modes: [executor, imperative]
+---
+# Between two other operators, the backward may work in place.
+name: prelu-in-between
+graph:
+  - {name: before, op: tanh, inputs: [x]}
+  - {name: leaky, op: LeakyReLU, inputs: [before, gamma], params: {act_type: prelu}}
+  - {name: out, op: sin, inputs: [leaky]}
+inputs: {x: [4, 4]}
+modes: [executor, imperative, hybrid, static_alloc]
+---
+name: dropout-in-between
+graph:
+  - {name: before, op: cos, inputs: [x]}
+  - {name: dropped, op: Dropout, inputs: [before]}
+  - {name: out, op: sin, inputs: [dropped]}
+inputs: {x: [8, 8]}
+grad_req: [null, write]
+modes: [executor, imperative, hybrid, static_alloc, static_shape]
+phases: [train, predict, inference]
+calls: 2

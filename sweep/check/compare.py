@@ -166,6 +166,8 @@ def _gradient(name: str, source: str, request: str, wanted: Wanted, before: Valu
     distance = as_sum() if request == "add" else wanted.distance(held)
     if distance.holds:
         return _conclude(name, source, wanted, distance, "", got)
+    if request == "add" and not np.isfinite(before).all():
+        return Comparison(TensorResult(name, 0.0, 0.0), undecided="an earlier call left no finite value to add to")
     offset = before if request == "add" else 0.0
     if request == "write" and np.isnan(before).all() and np.isnan(got).any():
         found = _conclude(name, source, wanted, distance, "not_written", got)

@@ -67,9 +67,9 @@ class Graph:
             found[step.name] = frozenset().union(*(found.get(name, {name}) for name, _ in step.sources))
         return found
 
-    def hides_a_draw(self, training: bool) -> bool:
-        """A random step can be followed only if its result is one of the outputs."""
-        shown = {name for name, index in self.outputs if not index}
+    def hides_a_draw(self, training: bool, seen: Collection[str] = ()) -> bool:
+        """A random step can be followed only if its result is one of the outputs, or has been `seen` otherwise."""
+        shown = {*seen, *(name for name, index in self.outputs if not index)}
         return any(step.is_random(training) and step.name not in shown for step in self.steps)
 
 
@@ -206,7 +206,7 @@ class Reference:
         precision: Precision,
         seen: Mapping[str, Values] | None = None,
     ) -> None:
-        if graph.hides_a_draw(training):
+        if graph.hides_a_draw(training, seen or ()):
             raise NoReference("a random operator's result is not among the outputs")
         self.graph, self.watched, self.heads, self.training, self.precision = graph, watched, heads, training, precision
         self.inputs = {name: np.asarray(values, np.float64) for name, values in inputs.items()}

@@ -10,6 +10,7 @@ import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu
 from sweep.operators.record import Array, Domain, Implausible, NoReference, Params, Shapes, record, require
+from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant
 
 _AROUND_ZERO = Domain(-3.0, 3.0, avoid=(0.0,))
@@ -241,4 +242,7 @@ def dropout(
     kept = np.any(seen != 0, axis=axes, keepdims=True)
     visible = np.any(constant(data) != 0, axis=axes, keepdims=True)
     _require_believable(int(np.sum(visible & ~kept)), int(np.sum(visible)), p)
+    if not visible.all():
+        # Either draw may have been made there. As on a tie, shaking then picks one, and shows whether it matters.
+        kept = np.where(visible, kept, constant(rounding_with(np.ones(kept.shape), data)) > 1)
     return data * kept / (1 - p)

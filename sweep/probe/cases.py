@@ -53,8 +53,6 @@ class Job:
         return drivers.for_graph(self._subject, case, *state)
 
     def _run(self, case: dict[str, Any], reply: dict[str, Any]) -> None:
-        if case["seed"] is not None:
-            mx.random.seed(case["seed"])
         driver = self._driver(case)
         if case["recovery"]:
             reply["stage"] = "forward"
@@ -64,6 +62,9 @@ class Job:
             reply["stage"] = "forward"
             if number:
                 driver.load(self._given(call["inputs"]))
+            # For each call, so that a twin can make any one call's draw on an object of its own.
+            if case["seed"] is not None:
+                mx.random.seed(case["seed"] + number)
             driver.forward()
             self._finish("forward", reply)
             heads = [self._table.given[head] for head in call["heads"]]

@@ -45,7 +45,7 @@ class Order(NamedTuple):
     requests: Mapping[str, str]
     calls: Sequence[Call]
     buffers: Mapping[str, Values]
-    # For the build's own random numbers, where the subject may use them.
+    # For the build's own random numbers, where the subject may use them. Each further call has the next seed.
     seed: int | None = None
     recovery: bool = False
 

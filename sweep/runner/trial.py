@@ -14,6 +14,7 @@ from sweep.operators.record import Implausible, Invalid, NoReference, Shape
 from sweep.runner.bench import Bench, Call, Failure, Order
 from sweep.runner.layout import Layout, values_of
 from sweep.runner.payload import Unrunnable
+from sweep.runner.reveal import hidden_draws
 from sweep.runner.twins import Twins
 from sweep.spec.model import Case, Point
 
@@ -37,16 +38,20 @@ class Trial:
         self.draws = any(step.is_random(self.training) for step in layout.steps)
         self._heads: dict[tuple[int, int, Shape], draw.Values] = {}
         self._with_draw: dict[tuple[int, ...], tuple[Expected, Results]] = {}
+        self._revealed: dict[str, list[Expected]] = {}
         self._buffers: dict[tuple[str, bool], draw.Values] = {}
         self._calls: dict[str, list[Call]] = {}
         # What the reference raised on these inputs. If the build rejects their shapes too, the point is invalid.
         self.objection: str | None = None
         self._expected = self._references()
         # For the build's own random numbers.
-        self.seed = int(self.rng("build").integers(1 << 31)) if self.draws or not self._expected else None
+        self.seed = int(self.rng("build").integers(1 << 30)) if self.draws or not self._expected else None
         self._twins = Twins(self, bench)
         if self._expected and point.subject.block and self._twins.trace_differs(self._expected):
             self._expected = []
+
+    def seed_of(self, call: int) -> int | None:
+        return None if self.seed is None else self.seed + call
 
     def head(self, call: int, index: int, shape: Shape) -> draw.Values:
         if (call, index, shape) not in self._heads:
@@ -92,14 +97,27 @@ class Trial:
 
     def foreseen(self, mode: str) -> list[Expected]:
         """For each call, before the case has run. Empty if there is no oracle."""
-        return self._expected or self._twins.expected(mode)
+        return self._expected or self._with_hidden_draws(mode) or self._twins.expected(mode)
+
+    def _with_hidden_draws(self, mode: str) -> list[Expected]:
+        if not (self.layout.graph and self.layout.graph.hides_a_draw(self.training)):
+            return []
+        if mode not in self._revealed:
+            self._revealed[mode] = []
+            # With requests, as the cases have: a graph that is bound without any may be rewritten.
+            forward = self._twins.all_write(mode, self.calls_for([]), differentiates=self.phase != "inference")
+            draws = hidden_draws(self.layout, forward, self._twins.bench)
+            # Whatever keeps a record from following a draw, the weaker oracles are still there.
+            with contextlib.suppress(Exception):
+                self._revealed[mode] = [self._reference(call, seen) for call, seen in enumerate(draws or ())]
+        return self._revealed[mode]
 
     def oracles(self, mode: str, call: int, results: Results) -> list[Expected]:
         """All that one call's results are paired with, strongest first. Raises Implausible."""
         found = self.foreseen(mode)[call : call + 1]
         if self._expected and self.draws:
             found = [self._given_draw(call, results)]
-        elif self.draws:
+        elif self.draws and not self._revealed.get(mode):
             self._require_a_draw(call, results)
         if found and self.point.against == "unrolled":
             found.append(self._twins.unrolled(self.foreseen(mode))[call])

@@ -34,23 +34,35 @@ class Twins:
         self._expected: dict[str, list[Expected]] = {}
         self._unrolled: list[Expected] = []
 
-    def observe(self, orders: Sequence[Order], payload: Mapping[str, Any] | None = None) -> list[Observation]:
+    @property
+    def bench(self) -> Bench:
         if self._optional_bench is None:
             raise LookupError("only a build can supply this subject's oracle")
-        return self._optional_bench.run(payload or self._trial.layout.payload, orders)
+        return self._optional_bench
 
-    def all_write(self, mode: str, calls: Sequence[Call]) -> Order:
+    def observe(self, orders: Sequence[Order], payload: Mapping[str, Any] | None = None) -> list[Observation]:
+        return self.bench.run(payload or self._trial.layout.payload, orders)
+
+    def all_write(self, mode: str, calls: Sequence[Call], differentiates: bool, first: int = 0) -> Order:
         """Its buffers start at zero, so that it has the gradient even from a kernel that always adds."""
         trial = self._trial
-        names = trial.watched if any(call.heads for call in calls) else []
+        names = trial.watched if differentiates else []
         buffers = {name: np.zeros_like(trial.inputs[0][name]) for name in names}
-        return Order(mode, trial.phase, trial.dtype, dict.fromkeys(names, "write"), calls, buffers, trial.seed)
+        return Order(
+            mode, trial.phase, trial.dtype, dict.fromkeys(names, "write"), calls, buffers, trial.seed_of(first)
+        )
 
     def each_call(
-        self, mode: str, calls: Sequence[Call], payload: Mapping[str, Any] | None = None
+        self, mode: str, calls: Sequence[Call], payload: Mapping[str, Any] | None = None, number: int | None = None
     ) -> list[Results] | None:
-        """Each call on an object of its own, so that a twin shares no stale state with the cases."""
-        orders = [self.all_write(mode, [call]) for call in calls]
+        """Each call on an object of its own, so that a twin shares no stale state with the cases.
+
+        With `number`, they are all variants of that one call, and make its draw.
+        """
+        orders = [
+            self.all_write(mode, [call], bool(call.heads), place if number is None else number)
+            for place, call in enumerate(calls)
+        ]
         observed = self.observe(orders, payload)
         if any(seen.failure for seen in observed):
             # The process may have been killed from outside.
@@ -155,10 +167,9 @@ class _Twin:
         observed = self._twins.observe(orders)
         return None if any(seen.failure for seen in observed) else [seen.calls[0].outputs for seen in observed]
 
-    @property
-    def _seed(self) -> int | None:
+    def _seed(self, call: int) -> int | None:
         # Seeding costs more than a small forward does.
-        return self._trial.seed if self.is_random else None
+        return self._trial.seed_of(call) if self.is_random else None
 
     @cached_property
     def is_random(self) -> bool:
@@ -228,7 +239,7 @@ class _Twin:
                 Call({**inputs, **{name: nudge(inputs[name]) for name in trial.watched}}, list(map(nudge, heads)))
                 for _ in range(5)
             ]
-            self._nudged[call] = self._twins.each_call(self._mode, calls) or []
+            self._nudged[call] = self._twins.each_call(self._mode, calls, number=call) or []
         return self._nudged[call]
 
     def _slopes(self, call: int) -> dict[str, list[differences.Slope]]:
@@ -248,7 +259,7 @@ class _Twin:
             for name, gradient in gradients.items():
                 if name in found:
                     continue
-                forward = partial(self._vary, wide, name, dtype)
+                forward = partial(self._vary, wide, name, dtype, call)
                 slopes = differences.slopes(
                     forward, wide[name], heads, gradient.astype(float), trial.rng("slope", name)
                 )
@@ -261,12 +272,12 @@ class _Twin:
 
     def repeats(self, inputs: Mapping[str, Values], dtype: str, call: int) -> bool:
         """Whether the forward in that dtype is the function whose gradient the twin has."""
-        again = self._forward([inputs], dtype, self._seed)
+        again = self._forward([inputs], dtype, self._seed(call))
         outputs = [self._near(call, "outputs", index) for index in range(len(self.results[call].outputs))]
         return again is not None and all(
             got.shape == wanted.shape and wanted.distance(got.astype(float)).holds
             for wanted, got in zip(outputs, again[0], strict=True)
         )
 
-    def _vary(self, inputs: Mapping[str, Values], name: str, dtype: str, values: list[Values]) -> Any:
-        return self._forward([{**inputs, name: item} for item in values], dtype, self._seed)
+    def _vary(self, inputs: Mapping[str, Values], name: str, dtype: str, call: int, values: list[Values]) -> Any:
+        return self._forward([{**inputs, name: item} for item in values], dtype, self._seed(call))

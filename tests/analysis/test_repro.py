@@ -47,6 +47,12 @@ RIGHT = {
     "states": "op: BatchNorm\ninputs: {data: [4, 2, 3]}\ngrad_req: [write]\ndtypes: [float16]",
     "hidden-states": "op: IdentityAttachKLSparseReg\ninputs: {data: [4, 2]}\ngrad_req: [write]",
     "dropout": "op: Dropout\ninputs: {data: [6, 8]}\ngrad_req: [add]\ncalls: 2",
+    "hidden-dropout": """
+graph: [{name: dropped, op: Dropout, inputs: [x]}, {name: out, op: sin, inputs: [dropped]}]
+inputs: {x: [6, 8]}
+grad_req: [add]
+calls: 2
+""",
     "signs": "op: _linalg_syevd\ninputs: {A: [3, 3]}\ngrad_req: [write]",
     "tolerance": "op: exp\ninputs: {data: {values: [1, 2]}}\ntolerance: {rtol: 1e-3, atol: 0, reason: r}",
     "recovery": "op: dot\ninputs: {lhs: [2, 3], rhs: [3, 2]}\ncheck: recovery\ngrad_req: [write]",

@@ -77,6 +77,16 @@ inputs: {x: {values: [[-1, 2], [3, -4]]}}
     assert statuses(verdicts(tmp_path, default_build, text, backend)) == {"inconclusive"}
 
 
+def test_a_zero_hides_its_dropout_and_that_is_no_defect(default_build, tmp_path):
+    text = f"op: Dropout\ninputs: {{data: {{values: {[0, 1] * 20}}}}}"
+    assert statuses(verdicts(tmp_path, default_build, text)) == {"inconclusive"}
+
+
+def test_adding_to_what_an_earlier_call_left_infinite_is_no_defect(default_build, tmp_path):
+    text = "op: rsqrt\ninputs: {data: {shape: [8], range: [-1, 9]}}\ncalls: 20\ngrad_req: [add]"
+    assert statuses(judge(written(tmp_path, text), default_build)) == {"inconclusive"}
+
+
 def test_a_gradient_whose_factor_overflows_is_no_defect(default_build, tmp_path):
     # The derivative is past float32's largest number, and its product with most head gradients is not.
     text = f"op: expm1\ninputs: {{data: {{values: {[88.8] * 20}}}}}"

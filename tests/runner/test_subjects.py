@@ -33,6 +33,13 @@ class Plain(gluon.Block):
     def forward(self, x):
         return mx.nd.relu(self.dense(x)) * x.shape[0]
 
+class PlainDropping(gluon.Block):
+    def forward(self, x):
+        return mx.nd.sin(mx.nd.Dropout(x))
+
+def dropping_then_flipped():
+    return gluon.nn.HybridLambda(lambda F, x: F.image.flip_left_right(F.Dropout(x)))
+
 def flipped():
     return gluon.nn.HybridLambda(lambda F, x: F.image.flip_left_right(x))
 
@@ -89,10 +96,18 @@ def test_a_defect_that_all_modes_share_does_not_pass(default_build, tmp_path):
     assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("mismatch", "reference")}
 
 
-@pytest.mark.parametrize("function", ["Plain", "dropping"])
-def test_a_block_without_a_reference_gets_finite_differences(default_build, tmp_path, function):
-    rows = users_block(tmp_path, default_build, function, [4, 4], "grad_req: [write, add]")
-    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("pass", "finite_difference")}
+@pytest.mark.parametrize(
+    ("function", "oracle"),
+    [("Plain", "finite_difference"), ("PlainDropping", "finite_difference"), ("dropping", "reference")],
+)
+def test_a_block_gets_the_strongest_oracle_that_it_has(default_build, tmp_path, function, oracle):
+    rows = users_block(tmp_path, default_build, function, [4, 4], "grad_req: [write, add]\ncalls: 2")
+    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("pass", oracle)}
+
+
+def test_a_hidden_dropout_does_not_hide_a_wrong_forward(default_build, tmp_path):
+    rows = users_block(tmp_path, default_build, "dropping_then_flipped", [4, 3, 3], "grad_req: [null]")
+    assert {(row.verdict.status, row.verdict.tensor) for row in rows} == {("mismatch", "output")}
 
 
 def test_every_parameter_of_a_block_is_compared(default_build, tmp_path):

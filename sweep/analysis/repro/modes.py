@@ -258,3 +258,8 @@ class Recorded(Mode):
 
 def mode_of(evidence: Evidence, order: Order, counts: Mapping[str, int]) -> Mode:
     return (Bound if order.mode == "executor" else Recorded)(evidence, order, counts)
+
+
+def seeding(order: Order) -> list[str]:
+    """Goes before each forward. With several calls, `call` counts them."""
+    return [] if order.seed is None else [f"mx.random.seed({order.seed}{' + call' * (len(order.calls) > 1)})"]

@@ -10,7 +10,7 @@ import numpy as np
 from sweep.analysis.repro import draws, frame, recovery, subject, twins
 from sweep.analysis.repro.arrays import Arrays
 from sweep.analysis.repro.claims import Claim, Claims
-from sweep.analysis.repro.modes import mode_of
+from sweep.analysis.repro.modes import mode_of, seeding
 from sweep.analysis.repro.source import bracketed, comment, indented, literal, table
 from sweep.analysis.stored import StoredCase
 from sweep.check import draw
@@ -104,8 +104,7 @@ class _Body:
 
     def lines(self) -> list[str]:
         order, mode = self._order, self._mode
-        run = [f"mx.random.seed({order.seed})"] if order.seed is not None else []
-        run += mode.setup()
+        run = mode.setup()
         if order.recovery:
             run += recovery.provoke(mode)
         if len(order.calls) == 1:
@@ -129,7 +128,7 @@ class _Body:
         return wanted and bool(self._order.calls[0].heads) and not self._misshapen
 
     def _call(self) -> list[str]:
-        lines = self._mode.run(self._differentiates()) + self._reading
+        lines = seeding(self._order) + self._mode.run(self._differentiates()) + self._reading
         if self._misshapen and self._expected:
             lines.append(f'check("the number of outputs", len(outputs), {len(self._expected[0].outputs)}, 0)')
         for claim in self._claims[0]:

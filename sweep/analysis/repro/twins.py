@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sweep.analysis.repro.claims import Claim
-from sweep.analysis.repro.modes import mode_of
+from sweep.analysis.repro.modes import mode_of, seeding
 from sweep.analysis.repro.source import bracketed, indented, literal
 from sweep.check.verdict import Verdict, gradient_name
 from sweep.runner.evidence import Evidence
@@ -63,12 +63,12 @@ def function(evidence: Evidence, verdict: Verdict, counts: Mapping[str, int]) ->
     gradients = [f"{literal(key)}: {mode.gradient(key)}.asnumpy()" for key in requests]
     body = [
         f'"""The same in the mode {name}, on an object of its own and with every request write."""',
-        *[f"mx.random.seed({order.seed})"] * (order.seed is not None),
         *(
             bracketed("buffers = {name: np.zeros_like(inputs[name]) for name in [", list(map(literal, requests)), "]}")
             * bool(requests)
         ),
         *mode.setup(),
+        *seeding(order),
         *mode.run(backward=bool(requests)),
         *bracketed("return [output.asnumpy() for output in outputs], {", gradients, "}"),
     ]
