@@ -48,4 +48,5 @@ def approximate_log(x: Array) -> Array:
     return np.log(x)
 
 
-defvjp(approximate_log, lambda answer, x: lambda head: head / x)
+# From the result, as a kernel's backward is, so that it has the same error.
+defvjp(approximate_log, lambda answer, x: lambda head: head / np.exp(answer))

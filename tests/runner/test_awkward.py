@@ -19,6 +19,7 @@ op: _contrib_SyncBatchNorm
 params: {key: a}
 inputs: {data: {shape: [2, 3, 2, 2], range: [990, 1010]}}
 """,
+    "log-softmax-of-one": "op: log_softmax\ninputs: {data: {shape: [50, 1], range: [-5, 5]}}\n",
     "log-softmax": """
 graph:
   - {name: shifted, op: broadcast_add, inputs: [x, shift]}
