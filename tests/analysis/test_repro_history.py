@@ -10,7 +10,7 @@ from sweep.runner.judge import close_probes
 from sweep.words import DEFECT_STATUSES
 from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import defects_of
-from tests.support import ROOT, need_its_defect
+from tests.support import DEFAULT_BUILD, ROOT, need_its_defect
 
 HISTORY = ROOT / "tests" / "cases" / "history"
 ROWS = list(csv.DictReader((HISTORY / "expected.csv").read_text().splitlines()))
@@ -45,3 +45,28 @@ def test_a_script_fails_where_the_defect_is_and_only_there(tmp_path, row):
         assert (passed.returncode, "is right (" in passed.stdout) == (0, True), passed.stdout + passed.stderr
     if "graph:" not in spec.read_text():
         assert script.read_text().count("\n") <= 130
+
+
+@pytest.mark.parametrize(
+    ("text", "affected", "clean"),
+    [
+        (
+            "op: RNN\nparams: {mode: gru, state_size: 4, num_layers: 2, p: 0.5}\ninputs: {data: [3, 2, 4]}",
+            (DEFAULT_BUILD, "mkldnn"),
+            (DEFAULT_BUILD, "native"),
+        ),
+        (
+            "op: sum\nparams: {axis: 1}\ninputs: {data: {values: [[1, .inf, 2], [1, 2, 3]]}}",
+            ("mxnet-mkl==1.5.1", "native"),
+            (DEFAULT_BUILD, "native"),
+        ),
+    ],
+    ids=["no-dropout", "infinite-sum"],
+)
+def test_a_script_shows_a_defect_that_has_no_finite_right_value(tmp_path, text, affected, clean):
+    folder = judged_run(tmp_path / "run", text + "\ngrad_req: [write]", affected[0], affected[1:])
+    script = tmp_path / "script.py"
+    write_script(find_case(folder, defects_of(folder)[0].example.case_id, None, None, None), script, print)
+    failed, passed = (run_script(script, name, "--backend", backend) for name, backend in (affected, clean))
+    assert (failed.returncode, "is WRONG" in failed.stdout) == (1, True), failed.stderr
+    assert passed.returncode == 0, passed.stdout + passed.stderr

@@ -107,7 +107,7 @@ class Claims:
         return Claim(input_name(name), actual, f"[{', '.join(options)}]" if options[1:] else options[0], allowed)
 
     def _within_range(self, wanted: Near) -> Values:
-        inside = np.abs(wanted.value) <= wanted.precision.largest
+        inside = (np.abs(wanted.value) <= wanted.precision.largest) | (np.isinf(wanted.value) & wanted.truly_infinite())
         self.has_gaps |= not inside.all()
         return np.where(inside, wanted.value, np.nan)
 

@@ -83,12 +83,14 @@ class _Body:
         # Statements that work the right values out while the script runs, in place of a table of them.
         self._reading: list[str] = []
         widest = [max(same, key=lambda claim: claim.allowed) for same in zip(*self._claims, strict=True)]
-        if self._twin:
+        if evidence.trial.draws and stored.verdict.tensor == "output" and (undrawn := evidence.undrawn()):
+            # A twin would have drawn nothing either.
+            self._twin = []
+            self._reading, self._claims[0] = draws.missed(undrawn, arrays)
+        elif self._twin:
             self._reading, self._claims[0] = twins.read(evidence, widest, "heads" if self._differentiates() else "[]")
         elif draws.is_readable(evidence):
             self._reading, self._claims[0] = draws.read(evidence, widest)
-        elif evidence.trial.draws and stored.verdict.tensor == "output" and (undrawn := evidence.undrawn()):
-            self._reading, self._claims[0] = draws.missed(undrawn, arrays)
         self.gaps = claims.has_gaps
         self.alternatives = any(claim.expected.startswith("[") for claim in self._claims[0])
 
