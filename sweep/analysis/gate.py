@@ -115,7 +115,16 @@ def judge(
     verdict.fixed = complete(verdict.fixed, results, baseline)
     failing = [(spec, op) for spec, op in subjects if any(spec in defect.specs for defect in verdict.new)]
     verdict.notes += [note for use in verdict.known if use.idle for note in slips(use.entry, failing)]
+    if any(use.fixed for use in verdict.known) and _is_thinned(results):
+        verdict.notes.append(
+            "--strength or --where left points out, so an entry that seems fixed may only have been missed."
+        )
     return verdict
+
+
+def _is_thinned(results: Results) -> bool:
+    specs = (spec.resolved for run in results.runs for spec in run.manifest.specs)
+    return any(spec.get("strength") or spec.get("selection") for spec in specs)
 
 
 def _unknown(grid: Grid, results: Results, uses: Sequence[Use]) -> Failures:

@@ -13,6 +13,7 @@ from sweep.analysis.gate_text import to_markdown, to_text
 from sweep.check.verdict import Verdict
 from sweep.errors import SweepError
 from sweep.store.reader import Selection
+from tests.analysis.judging import judged_run
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant, wanted
 from tests.support import ROOT, sweep
 
@@ -116,6 +117,15 @@ def test_an_entry_that_meets_only_passing_cases_is_fixed(tmp_path, biased):
     assert (verdict.exit_code, [use.fixed for use in verdict.known]) == (0, [False, True, False])
     assert "fixed: remove these entries:\n  Convolution: not_written, when backend is native" in to_text(verdict)
     assert "known.yaml:2" in to_markdown(verdict).split("## Known defects that are fixed")[1].split("##")[0]
+    assert not verdict.notes
+
+
+def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
+    spec = "op: clip\naxes: {top: [1, 2]}\nparams: {a_min: 0, a_max: '${top}'}\ninputs: {data: [4]}\ngrad_req: [write]"
+    folder = judged_run(tmp_path / "run", spec, where="top == 1")
+    verdict = gate([folder], known=known(tmp_path, "op: clip, symptoms: wrong_value"))
+    assert verdict.known[0].fixed
+    assert "may only have been missed" in verdict.notes[0]
 
 
 @pytest.mark.parametrize(
