@@ -157,10 +157,11 @@ def sync_batch_norm(
     training: bool,
 ) -> Any:
     require(ndev == 1, "a case runs on one device, and would wait for the others for ever")
-    of_batch = training and not use_global_stats
-    mean, variance = _statistics(data, (moving_mean, moving_var), axis_of(1, data.ndim), of_batch)
-    if of_batch:
-        mean, variance = _moments_about_zero(data, _other_axes(data, 1))
+    axis = axis_of(1, data.ndim)
+    if training and not use_global_stats:
+        mean, variance = _moments_about_zero(data, _other_axes(data, axis))
+    else:
+        mean, variance = _along(moving_mean, data, axis), _along(moving_var, data, axis)
     out = _scale_and_shift((data - mean) / np.sqrt(variance + eps), gamma, beta, 1, fix_gamma)
     return (out, constant(mean).ravel(), constant(variance).ravel()) if output_mean_var else out
 

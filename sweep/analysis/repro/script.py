@@ -83,7 +83,8 @@ class _Body:
         # Statements that work the right values out while the script runs, in place of a table of them.
         self._reading: list[str] = []
         widest = [max(same, key=lambda claim: claim.allowed) for same in zip(*self._claims, strict=True)]
-        if evidence.trial.draws and stored.verdict.tensor == "output" and (undrawn := evidence.undrawn()):
+        unread_draw = evidence.trial.draws and not draws.is_readable(evidence)
+        if unread_draw and stored.verdict.tensor == "output" and (undrawn := evidence.undrawn()):
             # A twin would have drawn nothing either.
             self._twin = []
             self._reading, self._claims[0] = draws.missed(undrawn, arrays)
