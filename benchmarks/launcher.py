@@ -55,8 +55,8 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     from sweep.fleet.link import Link
     from sweep.fleet.model import EMBEDDED
     from sweep.launch.collect import collect
+    from sweep.launch.options import Progress, RunOptions
     from sweep.launch.prepare import prepare
-    from sweep.launch.request import Progress, RunRequest
 
     class Meter(Progress):
         def __init__(self) -> None:
@@ -81,7 +81,7 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     spec.write_text(SPEC.format(channels=list(range(1, sides + 1)), sizes=list(range(3, sides + 3))))
     with Link(EMBEDDED) as link:
         meter = Meter()
-        manifest, work = prepare(RunRequest([str(spec)], backends=["native"]), EMBEDDED, link, meter)
+        manifest, work = prepare(RunOptions([str(spec)], backends=["native"]), EMBEDDED, link, meter)
         collect(folder, manifest, dataclasses.replace(work, judge=f"{Path(__file__).stem}:{judge}"), link, meter)
         began, cpu, done = meter.first
         seconds, cpu = time.monotonic() - began, time.process_time() + meter.controller_cpu - cpu

@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sweep.analysis.census import take_census
-from sweep.analysis.defects import complete, defects_in, specs_where
-from sweep.analysis.grid import load_grids
-from sweep.analysis.known import read_known
-from sweep.analysis.matching import Matcher
+from sweep.analysis.defects.find import defects_in, merge_defects, specs_where
+from sweep.analysis.defects.groups import group_cases
+from sweep.analysis.defects.table import load_tables
+from sweep.analysis.gate.known import read_known
+from sweep.analysis.gate.matching import Matcher
 from sweep.analysis.repro import write_script
-from sweep.analysis.stored import find_case
+from sweep.analysis.repro.stored import find_case
 from sweep.builds.install import ensure
 from sweep.shipped import shipped
 from sweep.store.reader import EVERY_TARGET, open_results
@@ -22,13 +22,13 @@ def examples(folder, entries):
     """For each entry that accepted a failure, a small case in which it did."""
     found = {}
     with open_results([folder], EVERY_TARGET) as results:
-        take_census(results, None)
-        for grid in load_grids(results, specs_where(results, "failures IS NOT NULL")):
-            matcher = Matcher(grid, results)
+        group_cases(results, None)
+        for table in load_tables(results, specs_where(results, "failures IS NOT NULL")):
+            matcher = Matcher(table, results)
             for entry in entries:
                 if entry.place not in found and matcher.applies(entry):
-                    accepted = {failure: matcher.accepted(entry, failure) for failure in grid.now.failures}
-                    for defect in complete(defects_in(grid, accepted, grid.now), results)[:1]:
+                    accepted = {failure: matcher.accepted(entry, failure) for failure in table.now.failures}
+                    for defect in merge_defects(defects_in(table, accepted, table.now), results)[:1]:
                         found[entry.place] = defect.example
     return found
 

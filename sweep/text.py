@@ -1,4 +1,4 @@
-"""Keeps users' and MXNet's words harmless wherever they are shown."""
+"""Text for people. Users' and MXNet's words are escaped wherever they are shown."""
 
 import re
 
@@ -9,3 +9,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """`text` with each character that a terminal would obey written as an escape, such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """A line break in a name must not start a line of its own: CI systems take some lines for commands."""
+    return printable(text).replace("\n", "\\n")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

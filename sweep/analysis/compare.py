@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sweep.analysis.census import pairing_key, take_census
-from sweep.analysis.defects import Defect, complete, defects_in, specs_where
-from sweep.analysis.explain import count, describe_all, one_line
-from sweep.analysis.grid import Failures, Grid, load_grids
+from sweep.analysis.defects.describe import describe_all
+from sweep.analysis.defects.find import Defect, defects_in, merge_defects, specs_where
+from sweep.analysis.defects.groups import group_cases, pairing_key
+from sweep.analysis.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
 from sweep.store.reader import Results, Selection, Tally, literals, open_results
+from sweep.text import count, one_line
 from sweep.words import JUDGED_STATUSES
 
 # In place of a status, for a case that a run does not have.
@@ -22,7 +23,7 @@ _JUDGED = f"({literals(JUDGED_STATUSES)})"
 
 
 @dataclass(frozen=True)
-class Change:
+class StatusChange:
     """Cases of one spec and place that went from one status to another."""
 
     spec: str
@@ -55,11 +56,11 @@ class Growth:
 
 
 @dataclass
-class Comparison:
+class RunComparison:
     new: list[Defect]
     fixed: list[Defect]
-    lost: list[Change]
-    gained: list[Change]
+    lost: list[StatusChange]
+    gained: list[StatusChange]
     grown: list[Growth]
     # The cases that both runs have, and those of them that fail in both.
     paired: int
@@ -99,7 +100,7 @@ class Comparison:
         return "\n\n".join(blocks)
 
 
-def compare(old: Path, new: Path, selection: Selection, old_build: str | None, new_build: str | None) -> Comparison:
+def compare(old: Path, new: Path, selection: Selection, old_build: str | None, new_build: str | None) -> RunComparison:
     with open_results([new]) as newer, open_results([old]) as older:
         # `--build` names a build of either run, and the others a place that either has.
         selection.choose(older.targets + newer.targets, f"{old}, {new}")
@@ -111,22 +112,22 @@ def compare(old: Path, new: Path, selection: Selection, old_build: str | None, n
         require_one_build(results, "--new-build")
         results.tally()
         old_tally = baseline.tally()
-        take_census(results, baseline)
+        group_cases(results, baseline)
         found: list[Defect] = []
         fixed: list[Defect] = []
-        for grid in load_grids(results, specs_where(results, "failures IS DISTINCT FROM old_failures")):
-            found += defects_in(grid, new_failures(grid), grid.now)
-            fixed += fixed_in(grid)
+        for table in load_tables(results, specs_where(results, "failures IS DISTINCT FROM old_failures")):
+            found += defects_in(table, new_failures(table), table.now)
+            fixed += fixed_in(table)
         [(paired, still_failing)] = results.db.sql(
             """
             SELECT coalesce(sum(cases), 0), coalesce(sum(cases) FILTER (failures NOTNULL AND old_failures NOTNULL), 0)
-            FROM census WHERE old_status IS NOT NULL
+            FROM case_groups WHERE old_status IS NOT NULL
             """
         ).fetchall()
         lost = changes(results, f"old_status IN {_JUDGED} AND status NOT IN {_JUDGED}")
-        return Comparison(
-            new=complete(found, results),
-            fixed=complete(fixed, results, baseline),
+        return RunComparison(
+            new=merge_defects(found, results),
+            fixed=merge_defects(fixed, results, baseline),
             lost=lost + missing(results, baseline, old_tally, f"status IN {_JUDGED}"),
             gained=changes(results, f"status IN {_JUDGED} AND coalesce(old_status, '') NOT IN {_JUDGED}"),
             grown=_grown(results),
@@ -158,32 +159,32 @@ def require_one_build(results: Results, flag: str) -> None:
             raise SweepError(f"{results.name}: there are several builds. Choose one with {flag}: {', '.join(builds)}.")
 
 
-def new_failures(grid: Grid) -> Failures:
+def new_failures(table: CaseTable) -> Failures:
     """Those that the baseline does not have for the same case, tensor and symptom."""
-    return {failure: rows & ~grid.old.failures.get(failure, 0) for failure, rows in grid.now.failures.items()}
+    return {failure: rows & ~table.old.failures.get(failure, 0) for failure, rows in table.now.failures.items()}
 
 
-def fixed_in(grid: Grid) -> list[Defect]:
+def fixed_in(table: CaseTable) -> list[Defect]:
     """The baseline's defects, in the cases where the tensor is now right. Another symptom, or a crash, is no fix."""
-    fixed = {failure: rows & grid.now.sound(failure.tensor) for failure, rows in grid.old.failures.items()}
-    return defects_in(grid, fixed, grid.old, also_sound=grid.now.failures)
+    fixed = {failure: rows & table.now.correct(failure.tensor) for failure, rows in table.old.failures.items()}
+    return defects_in(table, fixed, table.old, also_correct=table.now.failures)
 
 
-def changes(results: Results, condition: str) -> list[Change]:
-    """The rows of the census that meet `condition`."""
+def changes(results: Results, condition: str) -> list[StatusChange]:
+    """The rows of `case_groups` that meet `condition`."""
     query = f"""
         SELECT spec, backend, pool, coalesce(old_status, '{ABSENT}'), status, sum(cases)
-        FROM census WHERE {condition} GROUP BY ALL ORDER BY ALL
+        FROM case_groups WHERE {condition} GROUP BY ALL ORDER BY ALL
     """
-    return [Change(*row) for row in results.db.sql(query).fetchall()]
+    return [StatusChange(*row) for row in results.db.sql(query).fetchall()]
 
 
-def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[Change]:
+def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[StatusChange]:
     """The baseline's cases that meet `condition` and that the results do not have."""
     places = {(target.backend, target.pool) for target in results.targets}
     if not results.repeats and len(places) == len(results.targets):
         # No case of the baseline can have been paired twice, so counting is enough to see that none was left.
-        [(paired,)] = results.db.sql("SELECT sum(cases) FROM census WHERE old_status IS NOT NULL").fetchall()
+        [(paired,)] = results.db.sql("SELECT sum(cases) FROM case_groups WHERE old_status IS NOT NULL").fetchall()
         if paired == sum(statuses.total() for statuses in old_tally.values()):
             return []
     key = pairing_key(baseline)
@@ -193,11 +194,13 @@ def missing(results: Results, baseline: Results, old_tally: Tally, condition: st
         ANTI JOIN (SELECT {key} AS pairing_key FROM {results.view}) USING (pairing_key)
         GROUP BY ALL ORDER BY ALL
     """
-    return [Change(*row) for row in results.db.sql(query).fetchall()]
+    return [StatusChange(*row) for row in results.db.sql(query).fetchall()]
 
 
 def _grown(results: Results) -> list[Growth]:
-    query = "SELECT spec, backend, pool, sum(cases), max(worst) FROM census WHERE grew GROUP BY ALL ORDER BY 5 DESC"
+    query = """
+        SELECT spec, backend, pool, sum(cases), max(worst) FROM case_groups WHERE grew GROUP BY ALL ORDER BY 5 DESC
+    """
     return [
         Growth(spec, backend, pool, cases, worst["case_id"], worst["old_ratio"], worst["ratio"])
         for spec, backend, pool, cases, worst in results.db.sql(query).fetchall()

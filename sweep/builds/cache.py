@@ -34,15 +34,15 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def recall(path: Path) -> Any:
-    """What `remember` stored, or None if it is absent or damaged."""
+def read_cached(path: Path) -> Any:
+    """What `write_cached` stored, or None if it is absent or damaged."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
 
 
-def remember(path: Path, value: object) -> None:
+def write_cached(path: Path, value: object) -> None:
     """Stores what could be worked out again, whole or not at all. A read-only cache only costs time."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     with suppress(OSError):

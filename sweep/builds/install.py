@@ -13,7 +13,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweep.builds.cache import cache_folder, digest, locked, recall, remember
+from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
 from sweep.builds.libraries import library_path, remedy
 from sweep.builds.model import Build, BuildInfo
 from sweep.builds.source import Source, interpreter_identity, resolve, search_paths
@@ -98,7 +98,7 @@ def _discard(folder: Path) -> None:
 
 
 def _read(folder: Path) -> Cached | None:
-    record = recall(folder / _RECORD)
+    record = read_cached(folder / _RECORD)
     try:
         return Cached(Source(**record["source"]), record["version"], folder)
     except (KeyError, TypeError):
@@ -143,14 +143,14 @@ def info(build: Build) -> BuildInfo:
         folder, content = environment / "info", ""
     else:
         folder, content = cache_folder() / "interpreters", interpreter_identity(build.name, build.python, build.env)
-    memo = folder / f"{digest(build.python, build.env, content, _gpus_in_sight(), _asker())[:32]}.json"
+    memo = folder / f"{digest(build.python, build.env, content, _gpus_in_sight(), _query_code_hash())[:32]}.json"
     try:
-        return BuildInfo(**recall(memo))
+        return BuildInfo(**read_cached(memo))
     except TypeError:
         described = import_build(build)
     # A CUDA build that sees no GPU is asked again, since mending the driver changes nothing that we watch.
     if described.gpus or "gpu" not in described.backends:
-        remember(memo, dataclasses.asdict(described))
+        write_cached(memo, dataclasses.asdict(described))
     return described
 
 
@@ -160,7 +160,7 @@ def _gpus_in_sight() -> list[str | None]:
 
 
 @functools.cache
-def _asker() -> str:
+def _query_code_hash() -> str:
     """Another version of the code that asks may get another answer."""
     here = Path(__file__).parent
     files = [here / "inspect.py", here / "model.py", *sorted((here.parent / "probe").glob("*.py"))]

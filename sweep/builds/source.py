@@ -18,7 +18,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from sweep.builds.cache import cache_folder, digest, recall, remember
+from sweep.builds.cache import cache_folder, digest, read_cached, write_cached
 from sweep.errors import SweepError
 
 _FORMS = "Name a pip requirement (mxnet==1.9.1), a wheel file, or a Python interpreter that has MXNet."
@@ -138,10 +138,10 @@ def interpreter_identity(name: str, python: str, env: dict[str, str]) -> str:
     # Reading a library takes a second or more, so the hash is kept for as long as no file is touched.
     stamps = {key: (str(file), _stamp(file)) for key, file in files.items()}
     memo = cache_folder() / "interpreters" / f"{digest(stamps)}.json"
-    identity = recall(memo)
+    identity = read_cached(memo)
     if not isinstance(identity, str):
         identity = "sha256:" + digest({key: _content(files[key], stamp) for key, (_, stamp) in stamps.items()})
-        remember(memo, identity)
+        write_cached(memo, identity)
     return identity
 
 

@@ -36,9 +36,9 @@ def bisect(
     """
     from sweep.cli.progress import shown_progress
     from sweep.launch import bisect as bisecting
-    from sweep.launch.request import RunRequest
+    from sweep.launch.options import RunOptions
 
-    request = RunRequest(
+    options = RunOptions(
         specs=specs,
         builds=build,
         backends=backend or (),
@@ -54,7 +54,7 @@ def bisect(
         timeout=timeout,
         command=["sweep", *sys.argv[1:]],
     )
-    found = bisecting.bisect(request, shown_progress)
+    found = bisecting.bisect(options, shown_progress)
     show_table(("build", "verdict", "failing", "cases", "results"), found.rows)
     show(f"\nRan {len(found.tried)} of {len(found.builds)} builds.\n{found.conclusion}")
     raise typer.Exit(found.exit_code)

@@ -36,15 +36,15 @@ def gate(
     pool: Pools = None,
 ) -> None:
     """Fail on any defect that is not accepted, and on any missing result."""
-    from sweep.analysis import draft
-    from sweep.analysis import gate as analysis
-    from sweep.analysis.gate_junit import to_junit
-    from sweep.analysis.gate_text import to_markdown, to_text
+    from sweep.analysis.gate import decide
+    from sweep.analysis.gate.junit import to_junit
+    from sweep.analysis.gate.summary import to_markdown, to_text
+    from sweep.analysis.gate.write_known import refuse_to_overwrite, write_entries
 
     if write_known:
-        draft.refuse_to_overwrite(write_known)
+        refuse_to_overwrite(write_known)
     chosen = selection(build, backend, pool)
-    verdict = analysis.gate(folders, chosen, baseline or (), baseline_build or (), known or (), require or ())
+    verdict = decide.gate(folders, chosen, baseline or (), baseline_build or (), known or (), require or ())
     for path, render in ((junit, to_junit), (markdown, to_markdown)):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def gate(
     show(to_text(verdict))
     warn(verdict.notes)
     if write_known and verdict.tally:
-        draft.write_known(write_known, verdict.new)
+        write_entries(write_known, verdict.new)
         say(f"Wrote {write_known}. Give it to the gate with --known.")
     raise typer.Exit(verdict.exit_code)
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from sweep.cli.output import say
-from sweep.launch.request import Progress
+from sweep.launch.options import Progress
 from sweep.text import printable
 
 

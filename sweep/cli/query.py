@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import sys
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from sweep.cli.reading import Backends, Builds, Folders, Pools, selection, warn
 from sweep.errors import SweepError
 from sweep.text import printable
-
-
-class Form(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
 
 
 def query(
@@ -31,8 +24,9 @@ def query(
         ),
     ] = None,
     form: Annotated[
-        Form, typer.Option("--format", case_sensitive=False, help="For people, or for programs.")
-    ] = Form.table,
+        Literal["table", "csv", "json"],
+        typer.Option("--format", case_sensitive=False, help="For people, or for programs."),
+    ] = "table",
     build: Builds = None,
     backend: Backends = None,
     pool: Pools = None,

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -22,12 +21,9 @@ Backends = Annotated[
 Pools = Annotated[list[str] | None, typer.Option("--pool", metavar="P", help="Read only this pool. Repeatable.")]
 
 
-class Form(StrEnum):
-    table = "table"
-    json = "json"
-
-
-Format = Annotated[Form, typer.Option("--format", case_sensitive=False, help="For people, or for programs.")]
+Format = Annotated[
+    Literal["table", "json"], typer.Option("--format", case_sensitive=False, help="For people, or for programs.")
+]
 
 
 def selection(builds: list[str] | None, backends: list[str] | None, pools: list[str] | None) -> Selection:

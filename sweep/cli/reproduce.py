@@ -31,8 +31,8 @@ def rerun(
 
     Shows MXNet's own output and the worst element, and saves the arrays. Exits 1 while the case fails.
     """
-    from sweep.analysis import rerun as reruns
-    from sweep.analysis.stored import find_case
+    from sweep.analysis.repro import rerun as reruns
+    from sweep.analysis.repro.stored import find_case
 
     result = reruns.rerun(find_case(folder, case_id, build, backend, pool), say)
     if result.output.strip():
@@ -62,7 +62,7 @@ def repro(
     The script exits non-zero while the defect is there. Large arrays go to an .npz beside it.
     """
     from sweep.analysis.repro import write_script
-    from sweep.analysis.stored import find_case
+    from sweep.analysis.repro.stored import find_case
 
     if text := write_script(find_case(folder, case_id, build, backend, pool), output, say):
         show(text.removesuffix("\n"))

@@ -52,10 +52,10 @@ def run(
 ) -> None:
     """Run every case of the specs on every target, and store the results."""
     from sweep.cli.progress import shown_progress
-    from sweep.launch.request import RunRequest
+    from sweep.launch.options import RunOptions
     from sweep.launch.run import run_sweep
 
-    request = RunRequest(
+    options = RunOptions(
         specs=specs,
         builds=build or (),
         backends=backend or (),
@@ -75,7 +75,7 @@ def run(
         command=["sweep", *sys.argv[1:]],
     )
     with shown_progress() as progress:
-        folder = run_sweep(request, progress)
+        folder = run_sweep(options, progress)
     _close(folder)
 
 
@@ -104,10 +104,10 @@ def _close(folder: Path) -> None:
     for backend, specs in summary.skipped.items():
         show(f"Skipped on {backend}: {', '.join(specs)}")
     if summary.failing:
-        from sweep.analysis.explain import closing_view
+        from sweep.analysis.defects.describe import defects_of_run
 
         try:
-            show(f"\n{closing_view([folder])}")
+            show(f"\n{defects_of_run([folder])}")
         except SweepError as error:
             # The verdict stands without the grouping.
             say(f"cannot group the defects: {error}")

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sweep.builds.cache import cache_folder, digest, locked, recall
+from sweep.builds.cache import cache_folder, digest, locked, read_cached
 from sweep.errors import SweepError
 from sweep.fleet import hardware, session
 from sweep.fleet.model import Cluster
@@ -105,7 +105,7 @@ def _record(file: Path) -> Path:
 
 def _state(file: Path) -> Running | None:
     try:
-        return Running(**recall(_record(file)))
+        return Running(**read_cached(_record(file)))
     except TypeError:
         return None
 

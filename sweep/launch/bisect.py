@@ -11,7 +11,7 @@ from pathlib import Path
 from sweep.builds import install
 from sweep.errors import Exit, Incomplete, SweepError
 from sweep.launch import flags
-from sweep.launch.request import Progress, RunRequest
+from sweep.launch.options import Progress, RunOptions
 from sweep.launch.run import run_sweep
 from sweep.launch.summary import summarize
 from sweep.store import folder as folders
@@ -103,28 +103,28 @@ def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
     return next((place for place in range(start + 1, count) if verdict(place) not in (None, known[start])), None)
 
 
-def bisect(request: RunRequest, progress: Callable[[], contextlib.AbstractContextManager[Progress]]) -> Bisection:
-    """`request.builds` are in order. Each run gets a folder within `request.out`, and a `progress` of its own."""
-    flags.check(request)
-    builds = list(request.builds)
+def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]) -> Bisection:
+    """`options.builds` are in order. Each run gets a folder within `options.out`, and a `progress` of its own."""
+    flags.check(options)
+    builds = list(options.builds)
     if len(builds) < 2:
         raise SweepError("bisect needs two builds or more, in order: --build OLDEST ... --build NEWEST.")
     for place, name in enumerate(builds):
         install.resolve(name)
         if name in builds[:place]:
             raise SweepError(f"--build {name} is given twice.")
-    if request.out:
-        folders.refuse_occupied(request.out)
+    if options.out:
+        folders.refuse_occupied(options.out)
         for place, name in enumerate(builds):
-            folders.refuse_occupied(request.out / _label(place, name))
-    is_new = not (request.out and request.out.exists())
-    runs = _Runs(replace(request, out=folders.make(request.out)), progress)
+            folders.refuse_occupied(options.out / _label(place, name))
+    is_new = not (options.out and options.out.exists())
+    runs = _Runs(replace(options, out=folders.make(options.out)), progress)
     try:
         change = first_change(len(builds), runs.fails)
     finally:
-        if is_new and runs.request.out:
+        if is_new and runs.options.out:
             with contextlib.suppress(OSError):
-                runs.request.out.rmdir()
+                runs.options.out.rmdir()
     return Bisection(builds, runs.tried, change)
 
 
@@ -134,25 +134,25 @@ def _label(place: int, build: str) -> str:
 
 class _Runs:
     def __init__(
-        self, request: RunRequest, progress: Callable[[], contextlib.AbstractContextManager[Progress]]
+        self, options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]
     ) -> None:
-        self.request, self._progress = request, progress
+        self.options, self._progress = options, progress
         self.tried: dict[int, Tried] = {}
 
     def fails(self, place: int) -> bool | None:
-        build = self.request.builds[place]
+        build = self.options.builds[place]
         with self._progress() as progress:
-            progress.note(f"build {place + 1} of {len(self.request.builds)}: {build}")
+            progress.note(f"build {place + 1} of {len(self.options.builds)}: {build}")
             tried = self.tried[place] = self._run(place, build, progress)
             if tried.obstacle:
                 progress.note(f"{build} has no verdict: {tried.obstacle}")
         return tried.fails
 
     def _run(self, place: int, build: str, progress: Progress) -> Tried:
-        assert self.request.out
+        assert self.options.out
         try:
             folder = run_sweep(
-                replace(self.request, builds=[build], out=self.request.out / _label(place, build)), progress
+                replace(self.options, builds=[build], out=self.options.out / _label(place, build)), progress
             )
         except SweepError as error:
             # Until one build has run, the fault may as well be the spec's or the cluster's.
@@ -162,8 +162,8 @@ class _Runs:
         summary = summarize(folder)
         if summary.resumable:
             raise Incomplete(f"the run of {build} in {folder} did not finish: {'; '.join(summary.shortfalls)}")
-        if not self.request.backends and not summary.shortfalls:
+        if not self.options.backends and not summary.shortfalls:
             # A build that merely lacks the faulty backend must not pass for the fix.
             backends = dict.fromkeys(target.backend for target in read_manifest(folder).targets)
-            self.request = replace(self.request, backends=list(backends))
+            self.options = replace(self.options, backends=list(backends))
         return Tried(build, folder, summary.cases, summary.failing, "; ".join(summary.shortfalls) or None)

@@ -10,20 +10,20 @@ from sweep.errors import SweepError
 from sweep.fleet import onsite
 from sweep.fleet.link import Link
 from sweep.fleet.messages import AskBuild
-from sweep.launch.request import Progress
-from sweep.launch.targets import Site
+from sweep.launch.options import Progress
+from sweep.launch.targets import Deployment
 from sweep.spec.catalog import Catalog
 from sweep.spec.model import Block
 
 
-def remote_catalog(site: Callable[[], Site], link: Link, progress: Progress) -> Catalog:
+def remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: Progress) -> Catalog:
     def ask(build: str, question: Callable[..., Any], *arguments: Any) -> Any:
-        pool = next(pool for pool in site().cluster.pools if build in site().infos[pool.name])
-        return link.ask(AskBuild(pool, site().sources[build], question, arguments), progress.note)
+        pool = next(pool for pool in deployment().cluster.pools if build in deployment().infos[pool.name])
+        return link.ask(AskBuild(pool, deployment().sources[build], question, arguments), progress.note)
 
     def signature(op: str, params: dict[str, Any]) -> Signature:
         refusal = SweepError(f"no build has the operator {op}.")
-        for build in (name for name, info in site().builds.items() if op in info.operators):
+        for build in (name for name, info in deployment().builds.items() if op in info.operators):
             try:
                 answer: Signature = ask(build, onsite.signature, op, params)
                 return answer
@@ -32,8 +32,8 @@ def remote_catalog(site: Callable[[], Site], link: Link, progress: Progress) -> 
         raise refusal
 
     def block_refusal(block: Block) -> str | None:
-        refusals = (ask(build, onsite.block_refusal, block) for build in site().builds)
+        refusals = (ask(build, onsite.block_refusal, block) for build in deployment().builds)
         first: str | None = next(refusals)
         return first if first and all(refusals) else None
 
-    return Catalog(lambda: [info.operators for info in site().builds.values()], signature, True, block_refusal)
+    return Catalog(lambda: [info.operators for info in deployment().builds.values()], signature, True, block_refusal)

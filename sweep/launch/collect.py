@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from sweep.errors import SweepError
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Work
-from sweep.launch.request import Progress
-from sweep.store.completeness import owed
+from sweep.launch.options import Progress
+from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Manifest
 from sweep.words import DEFECT_STATUSES
 
@@ -34,7 +34,7 @@ def collect(folder: Path, manifest: Manifest, work: Work, link: Link, progress: 
         writer = Writer(folder, manifest)
         stopped: str | None = "the launcher failed"
         try:
-            stopped = _take_in(writer, link, progress, signals) if work.shares else None
+            stopped = _receive(writer, link, progress, signals) if work.shares else None
         except SweepError as error:
             stopped = str(error)
         finally:
@@ -44,10 +44,10 @@ def collect(folder: Path, manifest: Manifest, work: Work, link: Link, progress: 
         progress.note(writer.unrecorded)
 
 
-def _take_in(writer: Writer, link: Link, progress: Progress, signals: list[signal.Signals]) -> str | None:
+def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signal.Signals]) -> str | None:
     """Returns why it stopped, unless that is because all is done."""
     manifest = writer.manifest
-    total = owed([manifest]).total()
+    total = expected_rows([manifest]).total()
     done = sum(count.cases for count in manifest.counts)
     failing = sum(count.cases for count in manifest.counts if count.status in DEFECT_STATUSES)
     while True:

@@ -20,11 +20,12 @@ from sweep.fleet import hardware, local_cluster
 from sweep.fleet.census import check_nodes, take_census
 from sweep.fleet.clusterfile import read_cluster
 from sweep.fleet.model import LOCAL, Cluster
-from sweep.launch.request import RunRequest
+from sweep.launch.options import RunOptions
 from sweep.launch.run import run_sweep
 from sweep.launch.summary import summarize
 from sweep.launch.targets import choose_builds
 from sweep.shipped import shipped
+from sweep.text import count
 
 _TRIAL = {"op": "FullyConnected", "params": {"num_hidden": 3}, "inputs": {"data": [2, 4]}, "grad_req": ["write"]}
 
@@ -33,7 +34,7 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     """Installs only the builds that are named. With none named, those that a run would use are tried if cached."""
     cluster = read_cluster(cluster_name or LOCAL)
     named = [install.resolve(name) for name in builds]
-    defaults = choose_builds(RunRequest(specs=()), cluster)
+    defaults = choose_builds(RunOptions(specs=()), cluster)
     yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
     yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")
     if cluster.is_local and not (cluster.path and local_cluster.running(Path(cluster.path))):
@@ -48,21 +49,17 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     if not census.nodes:
         yield Finding("cluster", "mend", f"{census.address} has no node with a CPU. Join some with `ray start`.")
         return
-    yield Finding("cluster", "ok", f"{census.address}, {_count(len(census.nodes), 'node')}")
+    yield Finding("cluster", "ok", f"{census.address}, {count(len(census.nodes), 'node')}")
     for pool in census.pools:
         lack = census.lack(pool)
-        yield Finding(f"pool {pool.name}", "mend" if lack else "ok", lack or _count(len(census.members(pool)), "node"))
+        yield Finding(f"pool {pool.name}", "mend" if lack else "ok", lack or count(len(census.members(pool)), "node"))
     by_pool = {pool.name: named or defaults.pool_builds.get(pool.name, defaults.builds) for pool in census.pools}
     yield from check_nodes(cluster, census, by_pool, install=bool(named))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missing: bool) -> Iterator[Finding]:
     machine = hardware.describe()
-    parts = [machine["processor"], _count(machine["cores"], "core"), *machine["instruction_sets"][:1]]
+    parts = [machine["processor"], count(machine["cores"], "core"), *machine["instruction_sets"][:1]]
     yield Finding("hardware", "ok", ", ".join([*parts, *(machine["gpus"] or ["no NVIDIA GPU"])]))
     yield from check_machine()
     for pool in cluster.pools:
@@ -89,7 +86,7 @@ def _try_a_run(build: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         spec = Path(scratch, "trial.yaml")
         spec.write_text(json.dumps(_TRIAL))
-        folder = run_sweep(RunRequest([str(spec)], [build], ["native"], out=Path(scratch, "run")))
+        folder = run_sweep(RunOptions([str(spec)], [build], ["native"], out=Path(scratch, "run")))
         summary = summarize(folder)
     if summary.shortfalls:
         raise SweepError(" ".join(summary.shortfalls))

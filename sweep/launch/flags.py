@@ -7,21 +7,21 @@ import re
 from collections.abc import Sequence
 
 from sweep.errors import SweepError
-from sweep.launch.request import RunRequest
+from sweep.launch.options import RunOptions
 
 _MOST_SHARDS = 10_000
 _MOST_WORKERS = 100_000
 _MOST_SECONDS = 10**7
 
 
-def check(request: RunRequest) -> None:
-    if not 0 <= request.seed < 2**63:
-        raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {request.seed}.")
-    if not 0 < request.timeout <= _MOST_SECONDS:
-        raise SweepError(f"--timeout is the seconds that one case may take, up to 1e7, not {request.timeout:g}.")
-    check_capacity(request.workers, request.wait)
-    shard(request.shard)
-    pool_builds(request.pool_builds)
+def check(options: RunOptions) -> None:
+    if not 0 <= options.seed < 2**63:
+        raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {options.seed}.")
+    if not 0 < options.timeout <= _MOST_SECONDS:
+        raise SweepError(f"--timeout is the seconds that one case may take, up to 1e7, not {options.timeout:g}.")
+    check_capacity(options.workers, options.wait)
+    shard(options.shard)
+    pool_builds(options.pool_builds)
 
 
 def check_capacity(workers: int | None, wait: float) -> None:

@@ -1,4 +1,4 @@
-"""From a request to a manifest and the work that it calls for. Every mistake is found here, before anything runs."""
+"""From a run's options to its manifest and its work. Every mistake is found here, before anything runs."""
 
 from __future__ import annotations
 
@@ -16,30 +16,30 @@ from sweep.fleet.messages import Share, Work
 from sweep.fleet.model import Cluster, Target
 from sweep.launch import flags
 from sweep.launch.catalog import remote_catalog
-from sweep.launch.request import Progress, RunRequest
-from sweep.launch.targets import Site, choose_builds, choose_targets, local_builds, look_over
+from sweep.launch.options import Progress, RunOptions
+from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, prepare_builds
 from sweep.spec.builds import catalog_of
 from sweep.spec.expand import Spec
 from sweep.spec.load import Overrides, load_specs
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 
 
-def prepare(request: RunRequest, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
-    survey = choose_builds(request, cluster)
+def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
+    survey = choose_builds(options, cluster)
     # Specs whose operators have records are checked before any build is installed, or any node is asked.
-    site = cache(lambda: look_over(survey, link, progress))
-    overrides = Overrides(request.modes, request.phases, request.dtypes, request.where, request.strength)
+    deployment = cache(lambda: prepare_builds(survey, link, progress))
+    overrides = Overrides(options.modes, options.phases, options.dtypes, options.where, options.strength)
     if link.embedded:
         with catalog_of([source.source for source in local_builds(survey)], eager=True, say=progress.note) as catalog:
-            specs = load_specs(request.specs, overrides, catalog)
+            specs = load_specs(options.specs, overrides, catalog)
     else:
-        specs = load_specs(request.specs, overrides, remote_catalog(site, link, progress))
-    targets = choose_targets(site(), survey.backends)
-    for name in request.builds:
-        if name not in site().sources:
+        specs = load_specs(options.specs, overrides, remote_catalog(deployment, link, progress))
+    targets = choose_targets(deployment(), survey.backends)
+    for name in options.builds:
+        if name not in deployment().sources:
             progress.note(f"--build {name} runs nowhere, since every pool has a --pool-build")
 
-    manifest = _manifest(request, specs, site(), targets)
+    manifest = _manifest(options, specs, deployment(), targets)
     turns = turns_of(manifest)
     shares = [
         Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]))
@@ -47,7 +47,9 @@ def prepare(request: RunRequest, cluster: Cluster, link: Link, progress: Progres
         for spec, entry in zip(specs, manifest.specs, strict=True)
         if target.backend in spec.backends and entry.cases
     ]
-    return manifest, dataclasses.replace(work_for(manifest, shares, site(), request.wait), workers=request.workers)
+    return manifest, dataclasses.replace(
+        work_for(manifest, shares, deployment(), options.wait), workers=options.workers
+    )
 
 
 def turns_of(manifest: Manifest) -> dict[str, int]:
@@ -59,16 +61,29 @@ def _turns(names: Sequence[str]) -> dict[str, int]:
     return {name: turn for turn, name in enumerate(sorted(names))}
 
 
-def work_for(manifest: Manifest, shares: Sequence[Share], site: Site, wait: float) -> Work:
+def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment, wait: float) -> Work:
     versions = {build.name: build.version for build in manifest.builds}
-    gpus = max((site.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0)
+    gpus = max(
+        (deployment.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0
+    )
     return Work(
-        site.cluster, shares, site.sources, versions, manifest.seed, manifest.timeout, None, wait, site.ready, gpus
+        deployment.cluster,
+        shares,
+        deployment.sources,
+        versions,
+        manifest.seed,
+        manifest.timeout,
+        None,
+        wait,
+        deployment.ready,
+        gpus,
     )
 
 
-def _manifest(request: RunRequest, specs: Sequence[Spec], site: Site, targets: Sequence[Target]) -> Manifest:
-    shard, turns = flags.shard(request.shard), _turns([spec.name for spec in specs])
+def _manifest(
+    options: RunOptions, specs: Sequence[Spec], deployment: Deployment, targets: Sequence[Target]
+) -> Manifest:
+    shard, turns = flags.shard(options.shard), _turns([spec.name for spec in specs])
     spec_entries = []
     for spec in specs:
         points, cases = shards.count(spec, *shard, turns[spec.name])
@@ -78,23 +93,23 @@ def _manifest(request: RunRequest, specs: Sequence[Spec], site: Site, targets: S
     builds = [
         BuildEntry(
             name=name,
-            source=site.sources[name].source,
-            identity=site.sources[name].identity,
+            source=deployment.sources[name].source,
+            identity=deployment.sources[name].identity,
             version=info.version,
             features=info.features,
         )
-        for name, info in site.builds.items()
+        for name, info in deployment.builds.items()
     ]
-    target_entries = [_target_entry(target, site.cluster) for target in targets]
+    target_entries = [_target_entry(target, deployment.cluster) for target in targets]
     return Manifest(
         sweep_version=__version__,
-        sweep_id=_sweep_id(spec_entries, builds, target_entries, request.seed),
-        command=list(request.command),
+        sweep_id=_sweep_id(spec_entries, builds, target_entries, options.seed),
+        command=list(options.command),
         started=now(),
-        seed=request.seed,
-        timeout=request.timeout,
+        seed=options.seed,
+        timeout=options.timeout,
         shard=shard,
-        cluster=dataclasses.asdict(site.cluster),
+        cluster=dataclasses.asdict(deployment.cluster),
         specs=spec_entries,
         builds=builds,
         targets=target_entries,

@@ -14,17 +14,17 @@ from sweep.errors import SweepError
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Share, Survey, Work
 from sweep.fleet.model import Cluster, Target
+from sweep.launch.options import Progress
 from sweep.launch.prepare import turns_of, work_for
-from sweep.launch.request import Progress
-from sweep.launch.targets import look_over, obstacle
+from sweep.launch.targets import obstacle, prepare_builds
 from sweep.spec.expand import Spec
 from sweep.store.manifest import BuildEntry, Manifest
-from sweep.store.recovery import Holdings
+from sweep.store.recovery import FolderContents
 
 _REMEDY = "Its results must not be mixed with those that are there. Put the old one back, or start a new run."
 
 
-def lacking(manifest: Manifest, holdings: Holdings) -> list[Share]:
+def lacking(manifest: Manifest, contents: FolderContents) -> list[Share]:
     rows: Counter[tuple[str, Target]] = Counter()
     for count in manifest.counts:
         rows[count.spec, Target(count.build, count.backend, count.pool)] += count.cases
@@ -32,7 +32,7 @@ def lacking(manifest: Manifest, holdings: Holdings) -> list[Share]:
     for entry in manifest.specs:
         spec = Spec.from_json(entry.resolved)
         for target in (Target(t.build, t.backend, t.pool) for t in manifest.targets if t.backend in entry.backends):
-            stored = holdings.points.get((entry.name, dataclasses.astuple(target)), ())
+            stored = contents.points.get((entry.name, dataclasses.astuple(target)), ())
             if len(stored) < entry.points:
                 points, cases = entry.points - len(stored), entry.cases - rows[entry.name, target]
                 shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored))
@@ -54,14 +54,14 @@ def prepare_remainder(
             pools.append(dataclasses.replace(pool, backends=tuple(dict.fromkeys(target.backend for target in own))))
             builds[pool.name] = [sources[name] for name in dict.fromkeys(target.build for target in own)]
     survey = Survey(dataclasses.replace(cluster, pools=tuple(pools)), (), builds, wait=wait)
-    site = look_over(survey, link, progress)
+    deployment = prepare_builds(survey, link, progress)
     for target in targets:
-        info, recorded = site.infos[target.pool][target.build], entries[target.build].version
+        info, recorded = deployment.infos[target.pool][target.build], entries[target.build].version
         if info.version != recorded:
             raise SweepError(f"build '{target.build}' has changed from {recorded} to {info.version}. {_REMEDY}")
         if reason := obstacle(target.build, info, target.backend):
             raise SweepError(f"pool '{target.pool}': {reason}")
-    return work_for(manifest, shares, site, wait)
+    return work_for(manifest, shares, deployment, wait)
 
 
 def _unchanged(entry: BuildEntry) -> Source:

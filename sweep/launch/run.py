@@ -11,24 +11,24 @@ from pathlib import Path
 from sweep.fleet.link import Link
 from sweep.fleet.model import EMBEDDED, Cluster
 from sweep.launch import flags
-from sweep.launch.request import Progress, RunRequest
+from sweep.launch.options import Progress, RunOptions
 from sweep.store import folder as folders
 
 
-def run_sweep(request: RunRequest, progress: Progress | None = None) -> Path:
+def run_sweep(options: RunOptions, progress: Progress | None = None) -> Path:
     """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
     progress = progress or Progress()
-    flags.check(request)
-    if request.out is not None:
-        folders.refuse_occupied(request.out)
-    cluster = EMBEDDED if request.cluster is None else _read_cluster(request.cluster)
+    flags.check(options)
+    if options.out is not None:
+        folders.refuse_occupied(options.out)
+    cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
     with Link(cluster) as link:
         from sweep.launch.collect import collect
         from sweep.launch.prepare import prepare
 
-        manifest, work = prepare(request, cluster, link, progress)
-        folder = folders.make(request.out)
-        with folders.held(folder):
+        manifest, work = prepare(options, cluster, link, progress)
+        folder = folders.make(options.out)
+        with folders.locked_for_writing(folder):
             folders.refuse_occupied(folder)
             collect(folder, manifest, work, link, progress)
     return folder
@@ -44,7 +44,7 @@ def resume_sweep(
     """Runs what the folder lacks. `address`, or a cluster file that has one, finds the cluster if it has moved."""
     from sweep.launch.collect import collect
     from sweep.launch.remainder import lacking, prepare_remainder
-    from sweep.store.recovery import take_stock
+    from sweep.store.recovery import scan_folder
     from sweep.store.runs import read_manifest
     from sweep.store.writer import Writer
 
@@ -52,12 +52,12 @@ def resume_sweep(
     flags.check_capacity(workers, wait)
     moved = None if address is None else _read_cluster(address)
     read_manifest(folder)  # So that no lock is left in a folder that is not a run's.
-    with folders.held(folder):
+    with folders.locked_for_writing(folder):
         manifest = read_manifest(folder)
-        holdings = take_stock(folder, manifest)
-        for loss in holdings.losses:
+        contents = scan_folder(folder, manifest)
+        for loss in contents.losses:
             progress.note(f"{loss}; its cases will run again")
-        shares = lacking(manifest, holdings)
+        shares = lacking(manifest, contents)
         if not shares:
             progress.note(f"{folder} lacks nothing")
             if not manifest.complete or manifest != read_manifest(folder):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweep.errors import Exit
-from sweep.store.completeness import TargetKey, owed, recorded_tally, shortfalls
+from sweep.store.completeness import TargetKey, expected_rows, recorded_tally, shortfalls
 from sweep.store.runs import read_manifest
 from sweep.words import DEFECT_STATUSES, STATUSES
 
@@ -33,7 +33,7 @@ class Summary:
 def summarize(folder: Path) -> Summary:
     manifest = read_manifest(folder)
     counts: dict[TargetKey, Counter[str]] = {(t.build, t.backend, t.pool): Counter() for t in manifest.targets}
-    for (_, target), cases in owed([manifest]).items():
+    for (_, target), cases in expected_rows([manifest]).items():
         counts[target]["missing"] += cases
     for count in manifest.counts:
         counts[count.build, count.backend, count.pool].update({count.status: count.cases, "missing": -count.cases})

@@ -16,12 +16,12 @@ from sweep.fleet.link import Link
 from sweep.fleet.messages import Survey, Surveyed
 from sweep.fleet.model import EMBEDDED, Cluster, Pool, Target
 from sweep.launch import flags
-from sweep.launch.request import Progress, RunRequest
+from sweep.launch.options import Progress, RunOptions
 from sweep.spec import names
 
 
 @dataclass
-class Site:
+class Deployment:
     """Where a run takes place, and with what."""
 
     # With the pools of this run alone.
@@ -37,10 +37,10 @@ class Site:
         return {name: info for own in self.infos.values() for name, info in own.items()}
 
 
-def choose_builds(request: RunRequest, cluster: Cluster) -> Survey:
+def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
     """The builds of each pool, as far as that can be told before the cluster is seen."""
-    backends = _backends(request.backends)
-    flagged = flags.pool_builds(request.pool_builds)
+    backends = _backends(options.backends)
+    flagged = flags.pool_builds(options.pool_builds)
     if cluster.pools:
         _check_pool_names(flagged, cluster.pools)
         _check_backends_offered(backends, cluster.pools)
@@ -48,14 +48,14 @@ def choose_builds(request: RunRequest, cluster: Cluster) -> Survey:
     own = {name: _resolved(builds) for name, builds in flagged.items()}
     for pool in pools:
         if pool.builds and pool.name not in own:
-            if request.builds:
+            if options.builds:
                 raise SweepError(
                     f"{cluster.path}: pool '{pool.name}' would run its own {', '.join(pool.builds)} in place of "
                     f"--build. Say what it is to run, with --pool-build {pool.name}=BUILD."
                 )
             own[pool.name] = [_beside(cluster, name) for name in pool.builds]
-    common = _resolved(request.builds or [install.DEFAULT_BUILD])
-    return Survey(cluster, common, own, backends, request.wait)
+    common = _resolved(options.builds or [install.DEFAULT_BUILD])
+    return Survey(cluster, common, own, backends, options.wait)
 
 
 def local_builds(survey: Survey) -> list[Source]:
@@ -64,7 +64,7 @@ def local_builds(survey: Survey) -> list[Source]:
     return list(dict.fromkeys(s for pool in pools for s in survey.pool_builds.get(pool.name, survey.builds)))
 
 
-def look_over(survey: Survey, link: Link, progress: Progress) -> Site:
+def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment:
     """Makes the builds ready and has them describe themselves: here if Ray is embedded, or else on the nodes."""
     ready: dict[str, Build] = {}
     if link.embedded:
@@ -82,15 +82,15 @@ def look_over(survey: Survey, link: Link, progress: Progress) -> Site:
             _check_backends_offered(survey.backends, found.pools)
             _check_pool_names(survey.pool_builds, found.pools)
     sources = {s.name: s for pool in found.pools for s in survey.pool_builds.get(pool.name, survey.builds)}
-    site = Site(dataclasses.replace(survey.cluster, pools=tuple(found.pools)), sources, found.infos, ready)
-    for pool, own in site.infos.items():
+    deployment = Deployment(dataclasses.replace(survey.cluster, pools=tuple(found.pools)), sources, found.infos, ready)
+    for pool, own in deployment.infos.items():
         for name, info in own.items():
-            if info.version != site.builds[name].version:
+            if info.version != (other := deployment.builds[name].version):
                 raise SweepError(
-                    f"build '{name}' is {info.version} in pool '{pool}', and {site.builds[name].version} in another. "
+                    f"build '{name}' is {info.version} in pool '{pool}', and {other} in another. "
                     "Pin its version, or name a wheel file."
                 )
-    return site
+    return deployment
 
 
 def installed(source: Source, progress: Progress) -> Build:
@@ -99,12 +99,12 @@ def installed(source: Source, progress: Progress) -> Build:
     return install.ensure(source)
 
 
-def choose_targets(site: Site, backends: Sequence[str]) -> list[Target]:
+def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Target]:
     """Without `backends`, every one that both the build and the pool can run."""
     targets = []
-    for pool in site.cluster.pools:
+    for pool in deployment.cluster.pools:
         declared = not pool.formed and pool not in EMBEDDED.pools
-        for name, info in site.infos[pool.name].items():
+        for name, info in deployment.infos[pool.name].items():
             reasons = {backend: obstacle(name, info, backend) for backend in _wanted(pool, backends)}
             runnable = [backend for backend, reason in reasons.items() if not reason]
             # A GPU that the cluster file promises and the build could use must not go unused in silence.

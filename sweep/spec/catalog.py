@@ -11,7 +11,7 @@ from sweep.builds.model import Signature
 from sweep.errors import SweepError, nearest
 from sweep.operators import records
 from sweep.operators.record import Record
-from sweep.spec.baseline import baseline
+from sweep.spec.known_names import known_names
 from sweep.spec.model import Block
 from sweep.spec.parameters import Parameter, parse
 from sweep.spec.values import Mistake
@@ -24,7 +24,7 @@ def spelled(name: str, registry: Registry) -> str:
     own = registry[name]["name"]
     aliases = [name, own, *(alias for alias, entry in registry.items() if entry["name"] == own)]
     recorded = next((records()[alias].name for alias in aliases if alias in records()), None)
-    return recorded or next((alias for alias in aliases if alias in baseline().differentiable), str(own))
+    return recorded or next((alias for alias in aliases if alias in known_names().differentiable), str(own))
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Catalog:
             return Operator(name, inputs, bool(counted), parameters)
         usual = [
             table[found]
-            for table in (baseline().differentiable, baseline().other)
+            for table in (known_names().differentiable, known_names().other)
             for found in spellings
             if found in table
         ]
@@ -124,7 +124,7 @@ class Catalog:
 
     def check_block(self, block: Block) -> None:
         """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""
-        blocks = baseline().blocks
+        blocks = known_names().blocks
         strange = [name for name in block.params if name not in blocks.get(block.path, ())]
         if block.path in blocks and not strange:
             return

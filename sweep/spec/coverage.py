@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from sweep.builds.model import BuildInfo
 from sweep.operators import records
-from sweep.spec.baseline import baseline
 from sweep.spec.catalog import spelled
 from sweep.spec.expand import Spec
+from sweep.spec.known_names import known_names
 
 _SPARSE = "it takes sparse arrays, which specs cannot describe"
 _REASONS = {"_sparse_retain": _SPARSE, "_contrib_SparseEmbedding": _SPARSE}
@@ -40,11 +40,11 @@ def coverage(build: BuildInfo, specs: Sequence[Spec]) -> list[Covered]:
             using[name].append(spec)
     registry = build.operators
     # A release may turn an operator's name into an alias, so any of its names shows that it is not new.
-    old = {entry["name"] for alias, entry in registry.items() if alias in baseline().other}
+    old = {entry["name"] for alias, entry in registry.items() if alias in known_names().other}
     rows = {}
     for own in {entry["name"] for entry in registry.values() if "_backward" not in entry["name"]}:
         name = spelled(own, registry)
-        kind = "differentiable" if name in baseline().differentiable else "other" if own in old else "new"
+        kind = "differentiable" if name in known_names().differentiable else "other" if own in old else "new"
         rows[name] = _row(name, kind, using[name], build)
     return [rows[name] for name in sorted(rows, key=lambda name: (name.lower(), name))]
 

@@ -40,16 +40,16 @@ def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iter
     entry = registry[op]
     parameters = {name: parse(text) for name, text in entry["params"].items() if name != entry["variadic"]}
     with closing(Probe(build, switches("native"))) as probe:
-        trial = _Trial(probe, op, entry)
+        search = _ShapeSearch(probe, op, entry)
         guesses = list(_guesses(parameters))
-        found = next(((params, shapes) for params in guesses for shapes in trial.fitting(params)), None)
-        found = found or next((use for use in _uses(spelled(op, registry), examples()) if trial.accepts(*use)), None)
-        params, shapes = found or (guesses[0], dict.fromkeys(trial.inputs(guesses[0]) or entry["inputs"], _SHAPES[0]))
+        found = next(((params, shapes) for params in guesses for shapes in search.fitting(params)), None)
+        found = found or next((use for use in _uses(spelled(op, registry), examples()) if search.accepts(*use)), None)
+        params, shapes = found or (guesses[0], dict.fromkeys(search.inputs(guesses[0]) or entry["inputs"], _SHAPES[0]))
         axes = {}
         for name, parameter in parameters.items():
             # cuDNN's knobs concern one backend only, and another layout needs other shapes.
             values = [] if name.startswith(("cudnn", "layout")) else _values(parameter)
-            values = [value for value in values if not found or trial.accepts(params | {name: value}, shapes)]
+            values = [value for value in values if not found or search.accepts(params | {name: value}, shapes)]
             if len(values) > 1:
                 axes[name] = values
     return Draft(_text(spelled(op, registry), entry, axes, params, shapes, bool(found)), bool(found))
@@ -87,7 +87,7 @@ def _likely(name: str, parameter: Parameter) -> list[Any]:
     return _values(parameter)[:2] or by_kind.get(parameter.kind, [1])
 
 
-class _Trial:
+class _ShapeSearch:
     def __init__(self, probe: Probe, op: str, entry: dict[str, Any]) -> None:
         self._probe, self._op = probe, op
         self._count = {entry["variadic"]: 2} if entry["variadic"] else {}

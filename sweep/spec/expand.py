@@ -17,7 +17,7 @@ from sweep.spec.covering import cover
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.model import Case, Point, Tolerance
 from sweep.spec.space import Choice, Product, Space
-from sweep.spec.subject import Layout, Sources, read_count, resolve
+from sweep.spec.subject import Sources, Wiring, read_count, resolve
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place, as_list, meaning, portable, spelling
 
@@ -51,6 +51,7 @@ class Spec:
     # The text of the file behind each `file.py:function`.
     block_files: dict[str, str] = field(default_factory=dict)
     # The axes that decide which inputs take which requests. Only they change a point's number of cases.
+    # `run.json` stores each field under its name.
     layout_axes: tuple[str, ...] = ()
 
     def indices(self) -> Iterator[int]:
@@ -62,11 +63,11 @@ class Spec:
         values = self._product.values(choice)
         try:
             body = self.template.fill(values)
-            layout = resolve(body, self._sources)
-            requests, calls = read_requests(body, layout), read_count(body, "calls")
+            wiring = resolve(body, self._sources)
+            requests, calls = read_requests(body, wiring), read_count(body, "calls")
         except Mistake as mistake:
             raise SweepError(f"the spec '{self.name}', at {self.describe(choice)}: {mistake}") from None
-        key = identity.point_key(self.name, values, layout.subject)
+        key = identity.point_key(self.name, values, wiring.subject)
         settings, suffixes = self._settings(requests)
         ids = identity.case_ids(key, calls, self.check, suffixes)
         cases = tuple(Case(found, *setting) for found, setting in zip(ids, settings, strict=True))
@@ -75,7 +76,7 @@ class Spec:
             self.name,
             index,
             axes,
-            layout.subject,
+            wiring.subject,
             key,
             requests,
             cases,
@@ -87,11 +88,11 @@ class Spec:
 
     def cases_at(self, index: int) -> int:
         product = self._product
-        layout = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
-        if layout not in self._cases_by_layout:
+        wiring = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
+        if wiring not in self._cases_by_wiring:
             body = self.template.fill(product.values(product.choice(index)))
-            self._cases_by_layout[layout] = self.cases_of(read_requests(body, resolve(body, self._sources)))
-        return self._cases_by_layout[layout]
+            self._cases_by_wiring[wiring] = self.cases_of(read_requests(body, resolve(body, self._sources)))
+        return self._cases_by_wiring[wiring]
 
     def cases_of(self, requests: Requests) -> int:
         combinations = math.prod(map(len, requests.values()))
@@ -173,7 +174,7 @@ class Spec:
         return Sources(lambda name, _: self.operators[name], self.block_files.__getitem__)
 
     @cached_property
-    def _cases_by_layout(self) -> dict[tuple[int, ...], int]:
+    def _cases_by_wiring(self) -> dict[tuple[int, ...], int]:
         return {}
 
     @cached_property
@@ -202,10 +203,10 @@ def written_requests(body: dict[str, Any]) -> Requests:
     return {name: _requests(listed, ("grad_req", name)) for name, listed in written.items()}
 
 
-def read_requests(body: dict[str, Any], layout: Layout) -> Requests:
+def read_requests(body: dict[str, Any], wiring: Wiring) -> Requests:
     written = written_requests(body)
     default = written.get(_DEFAULT, words.REQUESTS)
-    return {name: written.get(name, default) for name in layout.differentiable}
+    return {name: written.get(name, default) for name in wiring.differentiable}
 
 
 def _requests(listed: Any, place: Place) -> tuple[str, ...]:

@@ -90,7 +90,7 @@ def _quote(text: str) -> str:
 def _parse(text: str, names: Collection[str] | None) -> ast.expr:
     if len(text) > limits.EXPRESSION_CHARACTERS:
         raise ExpressionError(f"{_quote(text)} is past the limit of {limits.EXPRESSION_CHARACTERS:,} characters.")
-    source, spelled = _disguise(text, names or ())
+    source, spelled = _replace_names(text, names or ())
     try:
         with warnings.catch_warnings(action="ignore"):
             tree: ast.expr = _Reader(spelled, names).read(ast.parse(source.strip(), mode="eval").body, 0)
@@ -104,7 +104,7 @@ def _parse(text: str, names: Collection[str] | None) -> ast.expr:
         raise ExpressionError(f"{_quote(text)} {failure}") from None
 
 
-def _disguise(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
+def _replace_names(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
     """Puts an identifier in place of every name, so that Python's parser takes any. Also returns the way back."""
     odd = sorted((name for name in names if re.search(r"[^\W\d]", name) and not name.isidentifier()), key=len)
     pattern = _TOKEN.replace("ODD", "|".join(map(re.escape, reversed(odd))) or "(?!)")

@@ -12,7 +12,7 @@ CONDITION_POINTS = 2_000_000
 # Combinations of the axes that the parts of a `where` tie together, one byte each.
 TIED_POINTS = 100_000_000
 # Combinations of the axes that decide which inputs a subject has.
-LAYOUTS = 100_000
+WIRINGS = 100_000
 # Combinations of T axis values that a covering array must hold.
 COVERING_TUPLES = 1_000_000
 

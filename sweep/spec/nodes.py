@@ -21,7 +21,7 @@ class UnknownToRecord(Mistake):
 
 
 @dataclass(frozen=True)
-class Slots:
+class OperatorInputs:
     # In the operator's order. A variadic operator's may repeat.
     names: tuple[str, ...]
     no_gradient: tuple[str, ...]
@@ -61,21 +61,21 @@ def as_mapping(written: Any, place: Place) -> dict[str, Any]:
     return written or {}
 
 
-def slots_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> Slots:
+def inputs_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> OperatorInputs:
     """`count` is how many inputs the spec gives. `ask` is None once the spec is loaded and has all its answers."""
     record = operator.record
     if record is None:
         return _from_build(operator, params, count, ask, place)
-    watched = _Watched(vars(record.bind(params)))
+    watched = _ReadTracker(vars(record.bind(params)))
     try:
         names = record.slots(watched, count)
     except Invalid:
         # The point is no valid use, which the runner will report as it meets the same refusal.
         names = record.all_inputs
-    return Slots(names, record.no_gradient, record.variadic, frozenset(watched.read_so_far))
+    return OperatorInputs(names, record.no_gradient, record.variadic, frozenset(watched.read_so_far))
 
 
-class _Watched(Params):
+class _ReadTracker(Params):
     """Notes which parameters a record looks at, so that cases can be counted without trying the others' values."""
 
     def __init__(self, values: dict[str, Any]) -> None:
@@ -88,7 +88,9 @@ class _Watched(Params):
         return self._values[name]
 
 
-def _from_build(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> Slots:
+def _from_build(
+    operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place
+) -> OperatorInputs:
     # Inputs come and go with flags, choices and counts, never with a shape or a rate.
     deciding = frozenset(
         name
@@ -107,4 +109,4 @@ def _from_build(operator: Operator, params: dict[str, Any], count: int, ask: Ask
     found = operator.signatures[key]
     # Some operators take a list of inputs without saying so, and number them.
     numbered = len(found.inputs) > 1 and not set(found.inputs) & set(operator.inputs) and len(operator.inputs) == 1
-    return Slots(found.inputs, found.auxiliary, operator.variadic or numbered, deciding)
+    return OperatorInputs(found.inputs, found.auxiliary, operator.variadic or numbered, deciding)

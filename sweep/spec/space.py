@@ -25,7 +25,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Allowed:
     # In the spec's order; one dimension of `allowed` each.
     axes: tuple[str, ...]
     allowed: Mask
@@ -69,7 +69,7 @@ class Product:
 class Space(Product):
     def __init__(self, axes: Mapping[str, Sequence[Any]], conditions: Sequence[tuple[Place, Expression]] = ()) -> None:
         super().__init__(axes)
-        self._tables: list[_Table] = []
+        self._tables: list[_Allowed] = []
         for place, condition in conditions:
             for part in condition.conjuncts():
                 try:
@@ -92,16 +92,16 @@ class Space(Product):
         for table in joined:
             allowed &= table.spread(tied)
         # Only where the earlier parts hold, since they may guard this one: `b != 0 and a % b == 0`.
-        reached = _Table(tied, allowed).spread(used)
+        reached = _Allowed(tied, allowed).spread(used)
         values = {name: self.axes[name][0] for name in part.names}
         holds = bytearray(reached.tobytes())
         for n, combination in enumerate(itertools.product(*(self.axes[axis] for axis in used))):
             if holds[n]:
                 values.update(zip(used, combination, strict=True))
                 holds[n] = bool(part.evaluate(values))
-        allowed &= _Table(used, np.frombuffer(holds, bool).reshape(reached.shape)).spread(tied)
+        allowed &= _Allowed(used, np.frombuffer(holds, bool).reshape(reached.shape)).spread(tied)
         self._tables = [table for table in self._tables if not any(table is other for other in joined)]
-        self._tables.append(_Table(tied, allowed))
+        self._tables.append(_Allowed(tied, allowed))
 
     def count(self, choice: Choice | None = None) -> int:
         """The number of points that agree with `choice`."""
@@ -114,7 +114,7 @@ class Space(Product):
         table = self._table_of.get(axis)
         if table is None:
             return list(range(self.sizes[axis]))
-        rest = _Table(tuple(name for name in table.axes if name not in choice), table.given(choice))
+        rest = _Allowed(tuple(name for name in table.axes if name not in choice), table.given(choice))
         return [int(position) for position in np.flatnonzero(rest.spread([axis]))]
 
     def complete(self, choice: Choice, last: bool = False) -> Choice:

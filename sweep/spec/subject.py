@@ -12,7 +12,7 @@ from sweep.spec import limits
 from sweep.spec.catalog import Operator
 from sweep.spec.inputs import read_input
 from sweep.spec.model import BLOCK_PARAMS, Block, Input, Node, Source, Subject
-from sweep.spec.nodes import Ask, Slots, as_mapping, read_params, slots_of
+from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
 from sweep.spec.values import Mistake, Place, as_boolean, as_list, frozen, is_integer, shown, whole
 
 _INDEXED = re.compile(r"(.+?)\s*\[\s*(\d{1,6})\s*\]")
@@ -28,7 +28,7 @@ class Sources:
 
 
 @dataclass
-class Layout:
+class Wiring:
     """A subject, and what the loader and the expansion need to know about its inputs."""
 
     subject: Subject
@@ -40,13 +40,13 @@ class Layout:
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
-def resolve(body: dict[str, Any], sources: Sources) -> Layout:
+def resolve(body: dict[str, Any], sources: Sources) -> Wiring:
     entries = as_mapping(body.get("inputs"), ("inputs",))
     written = {name: read_input(name, entry) for name, entry in entries.items()}
     if "block" in body:
         return _block(body, written, sources)
-    wiring = _Wiring(written, sources)
-    return wiring.single(body) if "op" in body else wiring.graph(body)
+    reader = _GraphReader(written, sources)
+    return reader.single(body) if "op" in body else reader.graph(body)
 
 
 def read_count(body: dict[str, Any], key: str) -> int:
@@ -56,7 +56,7 @@ def read_count(body: dict[str, Any], key: str) -> int:
     return int(count)
 
 
-def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) -> Layout:
+def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) -> Wiring:
     path = str(body["block"]).strip()
     if ":" in path:
         source = sources.block_file(path)
@@ -81,28 +81,28 @@ def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) ->
         }
     block = Block(path, params, read_count(body, "applications"), source)
     differentiable = [name for name, found in written.items() if not found.integers]
-    return Layout(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_PARAMS], set(written))
+    return Wiring(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_PARAMS], set(written))
 
 
-class _Wiring:
+class _GraphReader:
     def __init__(self, written: dict[str, Input], sources: Sources) -> None:
         self._written, self._sources = written, sources
         self._nodes: dict[str, Node] = {}
-        self._slots: dict[str, Slots] = {}
+        self._slots: dict[str, OperatorInputs] = {}
         self._deciding: dict[Place, frozenset[str]] = {}
         self._possible = set(written)
         # What the nodes name that is neither a node nor a written input, and where.
-        self._strangers: dict[str, Place] = {}
+        self._undefined: dict[str, Place] = {}
 
-    def _use(self, entry: dict[str, Any], count: int, place: Place) -> tuple[Operator, dict[str, Any], Slots]:
+    def _use(self, entry: dict[str, Any], count: int, place: Place) -> tuple[Operator, dict[str, Any], OperatorInputs]:
         operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
         place = (*place, "params")
         params = read_params(operator, entry.get("params"), place)
-        slots = slots_of(operator, params, count, self._sources.signature, place)
+        slots = inputs_of(operator, params, count, self._sources.signature, place)
         self._deciding[place] = slots.deciding
         return operator, params, slots
 
-    def single(self, body: dict[str, Any]) -> Layout:
+    def single(self, body: dict[str, Any]) -> Wiring:
         operator, params, slots = self._use(body, len(self._written), ())
         if slots.positional:
             if len(self._written) > len(slots.names):
@@ -123,9 +123,9 @@ class _Wiring:
             out += "_"
         self._nodes[out] = Node(out, operator.name, tuple((name, 0) for name in names), params)
         self._slots[out] = slots
-        return self._layout([(out, None)])
+        return self._wiring([(out, None)])
 
-    def graph(self, body: dict[str, Any]) -> Layout:
+    def graph(self, body: dict[str, Any]) -> Wiring:
         entries = body["graph"]
         order = [str(entry["name"]) for entry in entries]
         for n, name in enumerate(order):
@@ -143,12 +143,12 @@ class _Wiring:
         mentioned |= {name for name, _ in outputs}
         idle = [name for name in (*self._written, *order[:-1]) if name not in mentioned]
         # A name that nothing defines, beside one that nothing uses, is a misspelling and not an input left out.
-        for name, place in self._strangers.items():
+        for name, place in self._undefined.items():
             if idle:
                 raise Mistake(place, f"'{name}' is neither an input nor an earlier node. {nearest(name, idle)}")
         if idle and idle[0] in self._written:
             raise Mistake(("inputs", idle[0]), f"no node takes the input '{idle[0]}'. Use it or remove it.")
-        return self._layout(list(dict.fromkeys(outputs)))
+        return self._wiring(list(dict.fromkeys(outputs)))
 
     def _add(self, name: str, entry: dict[str, Any], place: Place, later: list[str]) -> set[str]:
         """Adds a node, and returns every name that it takes at this point or might at another."""
@@ -181,11 +181,11 @@ class _Wiring:
             if not may_follow or index is not None:
                 remedy = nearest(name, [*self._written, *self._nodes])
                 raise Mistake(place, f"'{name}' is neither an input nor an earlier node. {remedy}")
-            self._strangers[name] = place
+            self._undefined[name] = place
         if index:
             raise Mistake(place, f"'{name}' is an input, and only a node has several outputs. Remove [{index}].")
 
-    def _layout(self, outputs: list[tuple[str, int | None]]) -> Layout:
+    def _wiring(self, outputs: list[tuple[str, int | None]]) -> Wiring:
         # MXNet drops a node that leads to no output, and with it the inputs that only it takes.
         needed = {name for name, _ in outputs}
         for node in reversed(self._nodes.values()):
@@ -207,7 +207,7 @@ class _Wiring:
         inputs |= {name: Input(name) for name in flows if name not in inputs}
         differentiable = [name for name, flowing in flows.items() if flowing and not inputs[name].integers]
         subject = Subject(tuple(inputs.values()), nodes, tuple(outputs))
-        return Layout(subject, differentiable, self._possible, self._deciding)
+        return Wiring(subject, differentiable, self._possible, self._deciding)
 
 
 def _reference(text: Any) -> tuple[str, int | None]:
@@ -215,5 +215,5 @@ def _reference(text: Any) -> tuple[str, int | None]:
     return (indexed[1], int(indexed[2])) if indexed else (name, None)
 
 
-def _too_many(operator: Operator, slots: Slots) -> str:
+def _too_many(operator: Operator, slots: OperatorInputs) -> str:
     return f"too many inputs: {operator.name} takes {', '.join(slots.names) or 'none'}. Remove the others."

@@ -21,7 +21,7 @@ from sweep.spec.inputs import check_bytes, read_input
 from sweep.spec.model import Block, Shape, Subject
 from sweep.spec.nodes import UnknownToRecord, as_mapping, read_param, read_params
 from sweep.spec.space import Choice
-from sweep.spec.subject import Layout, Sources, read_count, resolve
+from sweep.spec.subject import Sources, Wiring, read_count, resolve
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place
 from sweep.yamlfile import read_text
@@ -34,7 +34,7 @@ _SAMPLE = 500
 
 
 def verified(spec: Spec, catalog: Catalog, folder: Path) -> Spec:
-    """`spec` with its operators, files and layout axes. Block files are looked for in `folder`."""
+    """`spec` with its operators, files and wiring axes. Block files are looked for in `folder`."""
     try:
         return _Verifier(spec, catalog, folder, thorough=False).run()
     except UnknownToRecord:
@@ -56,10 +56,10 @@ class _Verifier:
 
     def run(self) -> Spec:
         self._check_values()
-        axes = self._check_layouts()
+        axes = self._check_wirings()
         # Sizes grow along most axes, and either end may be the large one.
         for last in (False, True):
-            self._layout(self._space.complete({}, last), {})
+            self._wiring(self._space.complete({}, last), {})
         return self._spec.with_layout_axes(axes)
 
     def _operator(self, name: str, place: Place) -> Operator:
@@ -149,40 +149,40 @@ class _Verifier:
         inputs = [read_input(name, entry) for name, entry in entries.items()]
         check_bytes({i.name: (i.shape, i.dtype or self._widest) for i in inputs if i.shape}, ("inputs",))
 
-    def _layout(self, choice: Choice, shown: Choice) -> tuple[dict[str, Any], Layout]:
+    def _wiring(self, choice: Choice, shown: Choice) -> tuple[dict[str, Any], Wiring]:
         with self._at(shown):
             body = self._spec.template.fill(self._space.values(choice))
-            layout = resolve(body, self._sources)
-            dtypes = {found.name: found.dtype or self._widest for found in layout.subject.inputs}
-            shapes = _input_shapes(layout.subject, self._spec.operators.values())
+            wiring = resolve(body, self._sources)
+            dtypes = {found.name: found.dtype or self._widest for found in wiring.subject.inputs}
+            shapes = _input_shapes(wiring.subject, self._spec.operators.values())
             check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
-            cases = self._spec.cases_of(read_requests(body, layout))
+            cases = self._spec.cases_of(read_requests(body, wiring))
             if self._catalog.eager and cases > limits.POINT_CASES:
                 raise Mistake(
                     ("grad_req",),
                     f"one point has {cases:,} cases, past the limit of {limits.POINT_CASES:,}. "
                     "Give most inputs a single request: `grad_req: {a: [null, write, add], default: write}`.",
                 )
-        return body, layout
+        return body, wiring
 
-    def _check_layouts(self) -> tuple[str, ...]:
+    def _check_wirings(self) -> tuple[str, ...]:
         """Tries every wiring, and returns the axes that decide it."""
-        axes = self._written_layout_axes()
+        axes = self._written_wiring_axes()
         while True:
-            if self._space.span(axes) > limits.LAYOUTS:
+            if self._space.span(axes) > limits.WIRINGS:
                 raise Mistake(
                     ("axes",),
                     f"{', '.join(sorted(axes))} all decide which inputs there are, in more than the limit of "
-                    f"{limits.LAYOUTS:,} combinations. Write `params` and `inputs` key by key, or split the spec.",
+                    f"{limits.WIRINGS:,} combinations. Write `params` and `inputs` key by key, or split the spec.",
                 )
             tally = _RequestTally()
             found = set(axes)
             for choice in self._space.combinations(axes):
-                body, layout = self._layout(self._space.complete(choice), choice)
-                tally.add(body, layout)
-                found |= self._deciding_axes(layout)
-                self._check_block(layout.subject.block)
-                if self._spec.against and not any(node.op == "RNN" for node in layout.subject.nodes):
+                body, wiring = self._wiring(self._space.complete(choice), choice)
+                tally.add(body, wiring)
+                found |= self._deciding_axes(wiring)
+                self._check_block(wiring.subject.block)
+                if self._spec.against and not any(node.op == "RNN" for node in wiring.subject.nodes):
                     raise Mistake(("against",), "only the RNN operator can be paired with unrolled cells. Remove it.")
             # An operator may look at one more parameter only for some values of another, so go on until none is new.
             if found == axes:
@@ -195,15 +195,15 @@ class _Verifier:
             self._blocks_checked.add((block.path, *block.params))
             self._catalog.check_block(block)
 
-    def _deciding_axes(self, layout: Layout) -> set[str]:
+    def _deciding_axes(self, wiring: Wiring) -> set[str]:
         axes: set[str] = set()
         for use in self._uses:
             if params := use.children.get("params"):
-                parts = (params.part(name) for name in layout.deciding[params.place])
+                parts = (params.part(name) for name in wiring.deciding[params.place])
                 axes.update(axis for part in parts if part for axis in part.axes)
         return axes
 
-    def _written_layout_axes(self) -> set[str]:
+    def _written_wiring_axes(self) -> set[str]:
         parts = [self._parts.get(key) for key in ("block", "outputs", "grad_req")]
         parts += [use.children.get(key) for use in self._uses for key in ("op", "name")]
         parts += [use.children.get("inputs") for use in self._uses if use is not self._spec.template]
@@ -230,12 +230,12 @@ class _RequestTally:
         self._present: set[str] = set()
         self._differentiable: set[str] = set()
 
-    def add(self, body: dict[str, Any], layout: Layout) -> None:
+    def add(self, body: dict[str, Any], wiring: Wiring) -> None:
         for name, requests in written_requests(body).items():
             self._named.setdefault(name, set()).update(requests)
-        self._possible |= layout.possible
-        self._present.update(found.name for found in layout.subject.inputs)
-        self._differentiable.update(layout.differentiable)
+        self._possible |= wiring.possible
+        self._present.update(found.name for found in wiring.subject.inputs)
+        self._differentiable.update(wiring.differentiable)
 
     def check(self) -> None:
         known = {"default", *self._possible, *self._present, *self._differentiable}

@@ -17,7 +17,7 @@ Tally = Mapping[tuple[str, str, str, str, str], int]
 TargetKey = tuple[str, str, str]
 
 
-def owed(shards: Sequence[Manifest]) -> Counter[tuple[str, TargetKey]]:
+def expected_rows(shards: Sequence[Manifest]) -> Counter[tuple[str, TargetKey]]:
     """The number of rows that each spec must have on each target where it applies."""
     cases: Counter[tuple[str, TargetKey]] = Counter()
     for shard in shards:
@@ -37,7 +37,7 @@ def shortfalls(shards: Sequence[Manifest], tally: Tally, *, whole: bool = True) 
 
     With `whole` off, the shards answer only for their own share: another may hold what they did not judge.
     """
-    expected = owed(shards)
+    expected = expected_rows(shards)
     stored: Counter[tuple[str, TargetKey]] = Counter()
     judged_on: Counter[TargetKey] = Counter()
     judged_of: Counter[str] = Counter()

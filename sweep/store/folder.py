@@ -31,7 +31,7 @@ def refuse_occupied(folder: Path) -> None:
 
 def make(folder: Path | None) -> Path:
     """The folder asked for, or a new one under `results/`."""
-    with explained(folder or Path("results")):
+    with reporting_write_errors(folder or Path("results")):
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             return folder
@@ -46,12 +46,12 @@ def make(folder: Path | None) -> Path:
 
 
 @contextlib.contextmanager
-def held(folder: Path) -> Iterator[None]:
+def locked_for_writing(folder: Path) -> Iterator[None]:
     """Makes this process the folder's only writer. The kernel lifts the lock when it ends, however it ends."""
-    with explained(folder):
+    with reporting_write_errors(folder):
         lock = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT, 0o666)
     try:
-        with explained(folder):
+        with reporting_write_errors(folder):
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -66,7 +66,7 @@ def replacing(folder: Path, name: str) -> Iterator[BinaryIO]:
     """A file that takes the place of `name` in one step, once all of it is on the disk."""
     draft = folder / _DRAFT
     try:
-        with explained(folder / name):
+        with reporting_write_errors(folder / name):
             with draft.open("wb") as file:
                 yield file
                 file.flush()
@@ -78,7 +78,7 @@ def replacing(folder: Path, name: str) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def explained(path: Path) -> Iterator[None]:
+def reporting_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

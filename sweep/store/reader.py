@@ -16,8 +16,8 @@ import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
 from sweep.spec import names
-from sweep.store.completeness import owed, shortfalls
-from sweep.store.runs import Run, check_pages, distinct, lacking_shards, read_run
+from sweep.store.completeness import expected_rows, shortfalls
+from sweep.store.runs import RunFolder, check_pages, distinct, lacking_shards, read_run
 from sweep.store.schema import SCHEMA
 from sweep.words import STATUSES
 
@@ -66,7 +66,7 @@ class Results:
     db: duckdb.DuckDBPyConnection
     # The rows of the chosen targets: the Parquet columns, and `run`, their folder as it was named.
     view: str
-    runs: list[Run]
+    runs: list[RunFolder]
     targets: list[Target]
     # Sentences: why the results are not whole (exit 3), and what else a reader should know.
     gaps: list[str] = field(default_factory=list)
@@ -87,8 +87,8 @@ class Results:
             if not run.is_as_written():
                 check_pages(run)
                 self._refuse_repeats_in(run)
-        left = {run.name: owed([run.manifest]) for run in self.runs}
-        due = owed([run.manifest for run in self.runs])
+        left = {run.name: expected_rows([run.manifest]) for run in self.runs}
+        due = expected_rows([run.manifest for run in self.runs])
         tally: Tally = {(spec, Target(*at)): Counter() for spec, at in due if at in self.targets}
         query = f"SELECT run, spec, build, backend, pool, status, count(*) FROM {self.view} GROUP BY ALL"
         for name, spec, *at, status, cases in self.db.sql(query).fetchall():
@@ -99,7 +99,7 @@ class Results:
             tally[spec, target][status] += cases
         return tally
 
-    def _refuse_repeats_in(self, run: Run) -> None:
+    def _refuse_repeats_in(self, run: RunFolder) -> None:
         again = "count(*) - count(DISTINCT hash(case_id))"
         rows = f"FROM {self.view} WHERE run = {literal(run.name)}"
         if self.db.sql(f"SELECT 1 {rows} GROUP BY build, backend, pool HAVING {again} > 0").fetchall():
@@ -195,7 +195,7 @@ def _make_view(results: Results, everything: bool) -> None:
 def _find_repeats(results: Results) -> None:
     sweeps: dict[object, set[object]] = {}
     for run in results.runs:
-        for key in owed([run.manifest]):
+        for key in expected_rows([run.manifest]):
             sweeps.setdefault(key, set()).add((run.manifest.sweep_id, run.manifest.shard[1]))
     shards = Counter((run.manifest.sweep_id, run.manifest.shard) for run in results.runs)
     # Different shards of one sweep have no case in common, which saves the count.

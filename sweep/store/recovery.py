@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
 from sweep.store.completeness import TargetKey
-from sweep.store.folder import CASES, explained
+from sweep.store.folder import CASES, reporting_write_errors
 from sweep.store.manifest import FileEntry, Manifest
 from sweep.store.writer import count_entries, file_metadata
 
@@ -23,28 +23,28 @@ _DAMAGED = "damaged"
 
 
 @dataclass
-class Holdings:
+class FolderContents:
     # The indices of the stored points, in order, for each spec and target.
     points: dict[tuple[str, TargetKey], array[int]] = field(default_factory=dict)
     # A sentence for each file that is gone or was damaged.
     losses: list[str] = field(default_factory=list)
 
 
-def take_stock(folder: Path, manifest: Manifest) -> Holdings:
+def scan_folder(folder: Path, manifest: Manifest) -> FolderContents:
     """Reads every file, sets damaged ones aside, and brings the manifest's files and counts up to date."""
-    holdings = Holdings()
+    contents = FolderContents()
     points: dict[tuple[str, TargetKey], array[int]] = defaultdict(lambda: array("q"))
     tally: Counter[tuple[str, str, str, str, str]] = Counter()
     paths = sorted((folder / CASES).glob("*.parquet"))
     names = {path.name for path in paths}
-    holdings.losses += [f"{folder / CASES / file.name} is gone" for file in manifest.files if file.name not in names]
+    contents.losses += [f"{folder / CASES / file.name} is gone" for file in manifest.files if file.name not in names]
     listed, manifest.files = {file.name: file for file in manifest.files}, []
     for path in paths:
         table, entry = _read(path)
         # The newest file may have grown since it was listed. No other change is ours.
         known = listed.get(path.name)
         if table is None or (known and known.rows == entry.rows and known.crc32 not in (None, entry.crc32)):
-            holdings.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
+            contents.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
             continue
         if not file_metadata(manifest).items() <= (table.schema.metadata or {}).items():
             raise SweepError(f"{path} belongs to another run or shard. Move it out of this folder.")
@@ -56,11 +56,11 @@ def take_stock(folder: Path, manifest: Manifest) -> Holdings:
             points[spec, (build, backend, pool)].append(point)
         manifest.files.append(entry)
     for (spec, target), indices in points.items():
-        holdings.points[spec, target] = ordered = array("q", sorted(indices))
+        contents.points[spec, target] = ordered = array("q", sorted(indices))
         if any(first == second for first, second in pairwise(ordered)):
             raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
     manifest.counts = count_entries(tally)
-    return holdings
+    return contents
 
 
 def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
@@ -79,6 +79,6 @@ def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
 
 def _set_aside(path: Path) -> Path:
     place = path.parent.parent / _DAMAGED / f"{path.name}.{uuid.uuid4().hex[:8]}"
-    with explained(place):
+    with reporting_write_errors(place):
         place.parent.mkdir(exist_ok=True)
         return path.rename(place)

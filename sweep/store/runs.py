@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from sweep.errors import Incomplete, SweepError
 from sweep.store import FORMAT_VERSION
-from sweep.store.completeness import owed
+from sweep.store.completeness import expected_rows
 from sweep.store.folder import CASES, MANIFEST
 from sweep.store.manifest import Manifest
 from sweep.store.schema import SCHEMA
@@ -24,7 +24,7 @@ _MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFolder:
     folder: Path
     manifest: Manifest
     files: list[Path]
@@ -41,14 +41,14 @@ class Run:
         return all(listed.get(path.name) == zlib.crc32(path.read_bytes()) for path in self.files)
 
     def gaps(self) -> list[str]:
-        expected = owed([self.manifest]).total()
+        expected = expected_rows([self.manifest]).total()
         if self.rows >= expected:
             return []
         why = f" ({self.manifest.stopped})" if self.manifest.stopped else ""
         return [f"{self.name} has {self.rows:,} of its {expected:,} cases{why}. `sweep resume` runs the rest."]
 
 
-def read_run(folder: Path) -> Run:
+def read_run(folder: Path) -> RunFolder:
     manifest = read_manifest(folder)
     listed = {entry.name: entry for entry in manifest.files}
     names = sorted({*listed, *(path.name for path in (folder / CASES).glob("*.parquet") if path.name[0] != ".")})
@@ -71,7 +71,7 @@ def read_run(folder: Path) -> Run:
     if faults:
         more = [f"And {len(faults) - _MOST_NAMED:,} more files."] * (len(faults) > _MOST_NAMED)
         raise Incomplete("\n".join([*faults[:_MOST_NAMED], *more, "Restore the folder, or run `sweep resume` on it."]))
-    return Run(folder, manifest, [folder / CASES / name for name in names], rows)
+    return RunFolder(folder, manifest, [folder / CASES / name for name in names], rows)
 
 
 def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
@@ -97,7 +97,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise Incomplete(f"{path} is cut short or damaged. Restore it, or run the sweep again.") from None
 
 
-def check_pages(run: Run) -> None:
+def check_pages(run: RunFolder) -> None:
     """Reads every file to its end, and raises Incomplete for the first that cannot be."""
     for path in run.files:
         try:
@@ -108,9 +108,9 @@ def check_pages(run: Run) -> None:
             raise Incomplete(f"{path} is damaged. Restore it, or delete it and run `sweep resume`.") from None
 
 
-def distinct(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
+def distinct(runs: Sequence[RunFolder]) -> tuple[list[RunFolder], list[str]]:
     """Without a folder that is named twice or is a copy of another; and a sentence for each such."""
-    kept: list[Run] = []
+    kept: list[RunFolder] = []
     notes = []
     for run in runs:
         twin = next((other for other in kept if other.manifest == run.manifest and _same_files(run, other)), None)
@@ -121,15 +121,15 @@ def distinct(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
     return kept, notes
 
 
-def _same_files(run: Run, other: Run) -> bool:
+def _same_files(run: RunFolder, other: RunFolder) -> bool:
     return len(run.files) == len(other.files) and all(
         one.samefile(two) or one.read_bytes() == two.read_bytes()
         for one, two in zip(run.files, other.files, strict=True)
     )
 
 
-def lacking_shards(runs: Sequence[Run]) -> list[str]:
-    sweeps: dict[tuple[str, int], list[Run]] = {}
+def lacking_shards(runs: Sequence[RunFolder]) -> list[str]:
+    sweeps: dict[tuple[str, int], list[RunFolder]] = {}
     for run in runs:
         sweeps.setdefault((run.manifest.sweep_id, run.manifest.shard[1]), []).append(run)
     gaps = []

@@ -18,8 +18,8 @@ import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
 from sweep.store import rows
-from sweep.store.completeness import TargetKey, owed, recorded_tally
-from sweep.store.folder import CASES, MANIFEST, explained, replacing
+from sweep.store.completeness import TargetKey, expected_rows, recorded_tally
+from sweep.store.folder import CASES, MANIFEST, replacing, reporting_write_errors
 from sweep.store.manifest import CountEntry, FileEntry, Manifest, now
 from sweep.store.schema import SCHEMA, SHARD_KEY, SWEEP_KEY
 
@@ -50,7 +50,7 @@ class Writer:
         self.unrecorded: str | None = None
         manifest.complete, manifest.finished, manifest.stopped = False, None, None
         self._save_manifest()
-        with explained(folder / CASES):
+        with reporting_write_errors(folder / CASES):
             (folder / CASES).mkdir(exist_ok=True)
 
     def add(self, spec: str, target: TargetKey, data: Sequence[bytes], statuses: Mapping[str, int]) -> None:
@@ -78,7 +78,7 @@ class Writer:
                 self._write_newest()
         except SweepError as error:
             stopped = stopped or str(error)
-        self.manifest.complete = self._stored.total() == owed([self.manifest]).total()
+        self.manifest.complete = self._stored.total() == expected_rows([self.manifest]).total()
         self.manifest.stopped = None if self.manifest.complete else stopped
         self.manifest.finished = now()
         try:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sweep.analysis.compare import Change, compare
+from sweep.analysis.compare import StatusChange, compare
 from sweep.check.verdict import Verdict
 from sweep.errors import SweepError
 from sweep.store.reader import Selection
@@ -71,4 +71,4 @@ def test_builds_are_asked_for(tmp_path):
 
 def test_an_unfinished_run_is_3(tmp_path):
     found = compare(plant(tmp_path / "old"), plant(tmp_path / "new", stop_at=22), Selection(), None, None)
-    assert (found.exit_code, found.lost) == (3, [Change("small", "mkldnn", "local", "pass", "absent", 36)])
+    assert (found.exit_code, found.lost) == (3, [StatusChange("small", "mkldnn", "local", "pass", "absent", 36)])

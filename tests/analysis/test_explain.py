@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from sweep.analysis.explain import closing_view
+from sweep.analysis.defects.describe import defects_of_run
 from sweep.check.verdict import TensorResult, Verdict
 from sweep.store.reader import literals, open_results
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, defects_of, plant, wanted
@@ -298,7 +298,7 @@ def test_the_command(tmp_path):
     assert defect["rerun"] == f"sweep rerun '{run}' {defect['case_id']} --backend mkldnn"
     done = sweep("explain", run, "--backend", "native")
     assert (done.returncode, done.stdout) == (0, "No defects.\n")
-    assert f"{BIAS} AND backend = 'mkldnn'" in closing_view([run])
+    assert f"{BIAS} AND backend = 'mkldnn'" in defects_of_run([run])
 
 
 def test_an_unfinished_run_is_explained_and_exits_3(tmp_path):
@@ -308,4 +308,4 @@ def test_an_unfinished_run_is_explained_and_exits_3(tmp_path):
 
 
 def test_a_clean_run_closes_with_nothing(tmp_path):
-    assert closing_view([plant(tmp_path / "run")]) == ""
+    assert defects_of_run([plant(tmp_path / "run")]) == ""

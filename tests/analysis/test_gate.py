@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from sweep.analysis.draft import write_known
-from sweep.analysis.gate import gate
-from sweep.analysis.gate_junit import to_junit
-from sweep.analysis.gate_text import to_markdown, to_text
+from sweep.analysis.gate.decide import gate
+from sweep.analysis.gate.junit import to_junit
+from sweep.analysis.gate.summary import to_markdown, to_text
+from sweep.analysis.gate.write_known import write_known
 from sweep.check.verdict import Verdict
 from sweep.errors import SweepError
 from sweep.store.reader import Selection

@@ -11,7 +11,7 @@ import pytest
 
 from sweep.analysis.repro import write_script
 from sweep.analysis.repro.source import literal, text_block
-from sweep.analysis.stored import StoredCase, find_case
+from sweep.analysis.repro.stored import StoredCase, find_case
 from sweep.builds.backends import switches
 from sweep.check.verdict import Verdict
 from sweep.errors import SweepError

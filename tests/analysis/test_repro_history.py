@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from sweep.analysis.repro import write_script
-from sweep.analysis.stored import find_case
+from sweep.analysis.repro.stored import find_case
 from sweep.runner.judge import close_probes
 from sweep.words import DEFECT_STATUSES
 from tests.analysis.judging import judged_run, run_script

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sweep.analysis.rerun import rerun
-from sweep.analysis.stored import find_case
+from sweep.analysis.repro.rerun import rerun
+from sweep.analysis.repro.stored import find_case
 from sweep.errors import SweepError
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import defects_of

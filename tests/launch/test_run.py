@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sweep.errors import SweepError
-from sweep.launch.request import RunRequest
+from sweep.launch.options import RunOptions
 from sweep.launch.run import resume_sweep, run_sweep
-from sweep.store.folder import held
+from sweep.store.folder import locked_for_writing
 from tests import support
 from tests.fleet.running import RELU, SWEEP, manifest, rows, verdicts, write
 
@@ -84,7 +84,7 @@ def test_resume_runs_again_what_a_cut_file_held_and_needs_no_spec_file(finished,
 
 
 def test_resume_refuses_a_folder_that_another_run_is_writing(finished):
-    with held(finished[1]), pytest.raises(SweepError, match="another run is writing"):
+    with locked_for_writing(finished[1]), pytest.raises(SweepError, match="another run is writing"):
         resume_sweep(finished[1])
 
 
@@ -181,7 +181,7 @@ def test_a_wrong_command_runs_nothing(relu, tmp_path, monkeypatch, options, word
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "pools.yaml", POOLS)
     with pytest.raises(SweepError) as error:
-        run_sweep(RunRequest(**{"specs": [str(relu)], **options}))
+        run_sweep(RunOptions(**{"specs": [str(relu)], **options}))
     assert words in str(error.value)
     assert error.value.exit_code == 2
     assert not (tmp_path / "results").exists()

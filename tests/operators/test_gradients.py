@@ -18,8 +18,8 @@ from sweep.operators.tools import with_gradient
 from sweep.runner.bench import Bench, Setup
 from sweep.runner.layout import Layout, lay_out, values_of
 from sweep.runner.payload import Unrunnable
-from sweep.spec.baseline import baseline
 from sweep.spec.builds import catalog_of
+from sweep.spec.known_names import known_names
 from sweep.spec.load import Overrides, load_specs
 from sweep.spec.model import Input, Node, Point, Subject
 from tests.support import DEFAULT_BUILD, build
@@ -138,7 +138,7 @@ def test_a_gradient_that_is_a_hundredth_of_a_percent_off_is_noticed():
 
 
 def test_every_counted_operator_but_the_sparse_ones_has_a_record_under_its_own_name():
-    assert baseline().differentiable.keys() - RECORDS.keys() <= {"_contrib_SparseEmbedding", "_sparse_retain"}
+    assert known_names().differentiable.keys() - RECORDS.keys() <= {"_contrib_SparseEmbedding", "_sparse_retain"}
 
 
 @pytest.mark.parametrize("name", RECORDS)

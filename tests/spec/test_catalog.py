@@ -5,9 +5,9 @@ import json
 import pytest
 
 from sweep.builds.install import info
-from sweep.spec.baseline import baseline
 from sweep.spec.builds import catalog_of
 from sweep.spec.expand import Spec
+from sweep.spec.known_names import known_names
 from sweep.spec.parameters import type_of
 from tests.spec.helpers import points
 from tests.support import DEFAULT_BUILD, need
@@ -21,8 +21,8 @@ def catalog():
 
 def test_the_baseline_is_the_registry_of_1_9_1(default_build):
     registry = info(default_build).operators
-    listed = baseline().differentiable | baseline().other
-    assert len(baseline().differentiable) == 194
+    listed = known_names().differentiable | known_names().other
+    assert len(known_names().differentiable) == 194
     assert listed == {name: {key: type_of(text) for key, text in registry[name]["params"].items()} for name in listed}
     forward = {entry["name"] for entry in registry.values() if "_backward" not in entry["name"]}
     assert {registry[name]["name"] for name in listed} == forward

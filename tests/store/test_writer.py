@@ -15,7 +15,7 @@ from sweep.store import folder as folders
 from sweep.store import rows, writer
 from sweep.store.completeness import shortfalls
 from sweep.store.manifest import Manifest, SpecEntry, TargetEntry
-from sweep.store.recovery import take_stock
+from sweep.store.recovery import scan_folder
 from sweep.store.runs import read_manifest
 from sweep.store.writer import Writer
 
@@ -127,10 +127,10 @@ def flip_a_byte(path):
 def test_the_points_of_a_damaged_file_count_as_missing(filled, damage):
     damage(filled / "cases/part-000002.parquet")
     manifest = read_manifest(filled)
-    holdings = take_stock(filled, manifest)
+    contents = scan_folder(filled, manifest)
 
-    assert list(holdings.points["s", TARGET]) == [0, 1, 2, 3, 8, 9]
-    assert "part-000002.parquet" in holdings.losses[0]
+    assert list(contents.points["s", TARGET]) == [0, 1, 2, 3, 8, 9]
+    assert "part-000002.parquet" in contents.losses[0]
     store = Writer(filled, manifest)
     add(store, range(4, 8))
     store.finish(None)
@@ -140,26 +140,30 @@ def test_the_points_of_a_damaged_file_count_as_missing(filled, damage):
 
 def test_files_count_even_if_the_manifest_never_heard_of_them(filled):
     manifest = manifest_of()
-    assert list(take_stock(filled, manifest).points["s", TARGET]) == list(range(10))
+    assert list(scan_folder(filled, manifest).points["s", TARGET]) == list(range(10))
     assert sum(file.rows for file in manifest.files) == 20
 
 
 @pytest.mark.parametrize("other", [manifest_of(sweep_id="two"), manifest_of(shard=(2, 2))])
 def test_a_file_of_another_run_is_refused(filled, other):
     with pytest.raises(SweepError, match=r"part-000001\.parquet belongs to another run"):
-        take_stock(filled, other)
+        scan_folder(filled, other)
 
 
 def test_a_copied_file_is_refused(filled):
     shutil.copy(filled / "cases/part-000001.parquet", filled / "cases/copy.parquet")
     with pytest.raises(SweepError, match="hold the same cases"):
-        take_stock(filled, read_manifest(filled))
+        scan_folder(filled, read_manifest(filled))
 
 
 def test_a_folder_has_one_writer_and_one_run(filled):
-    with folders.held(filled), pytest.raises(SweepError, match="another run is writing"), folders.held(filled):
+    with (
+        folders.locked_for_writing(filled),
+        pytest.raises(SweepError, match="another run is writing"),
+        folders.locked_for_writing(filled),
+    ):
         pass
-    with folders.held(filled), pytest.raises(SweepError, match="already holds a run"):
+    with folders.locked_for_writing(filled), pytest.raises(SweepError, match="already holds a run"):
         folders.refuse_occupied(filled)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sweep.analysis.census import IS_DEFECT
+from sweep.analysis.defects.groups import IS_DEFECT
 from sweep.spec.space import Product
 from sweep.spec.values import meaning, spelling
 from sweep.store.reader import Results, Target, literals
@@ -39,9 +39,9 @@ def failing(statuses: Mapping[str, int]) -> int:
 
 
 def matrix(results: Results) -> list[MatrixRow]:
-    """Needs the census."""
+    """Needs `case_groups`."""
     rows: dict[str, MatrixRow] = {}
-    query = "SELECT op, spec, build, backend, pool, status, sum(cases) FROM census GROUP BY ALL"
+    query = "SELECT op, spec, build, backend, pool, status, sum(cases) FROM case_groups GROUP BY ALL"
     for op, spec, *at, status, cases in results.db.sql(f"FROM ({query}) ORDER BY NOT {IS_DEFECT}, spec").fetchall():
         row = rows.setdefault(op, MatrixRow(op, [], [Counter() for _ in results.targets]))
         row.cells[results.targets.index(Target(*at))][status] += cases
@@ -65,7 +65,7 @@ class _Split:
 
 
 class Figures:
-    """For the page's script. Needs the census."""
+    """For the page's script. Needs `case_groups`."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
@@ -76,9 +76,9 @@ class Figures:
     def data(self) -> dict[str, Any]:
         requests, axes, (errors, nearest) = self._requests(), self._axes(), self._errors()
         wrong: dict[str, list[int]] = defaultdict(lambda: [0] * len(self._places))
-        for spec, target, _, cases, _ in self._counts("op", "census"):
+        for spec, target, _, cases, _ in self._counts("op", "case_groups"):
             wrong[spec][target] += cases
-        query = "SELECT spec, list(DISTINCT op ORDER BY op) FROM census GROUP BY spec"
+        query = "SELECT spec, list(DISTINCT op ORDER BY op) FROM case_groups GROUP BY spec"
         specs = [
             {
                 "name": spec,
@@ -111,7 +111,7 @@ class Figures:
         return [(row[0], self._places[Target(*row[1:4])], *row[4:]) for row in self._results.db.sql(query).fetchall()]
 
     def _requests(self) -> dict[str, dict[str, Any]]:
-        rows = self._counts("grad_req", "census")
+        rows = self._counts("grad_req", "case_groups")
         inputs: dict[str, dict[str, None]] = defaultdict(dict)
         for spec, *_, requests in sorted(rows, key=lambda row: -len(row[-1] or ())):
             inputs[spec] |= dict.fromkeys(requests or ())
@@ -140,13 +140,13 @@ class Figures:
         if listed:
             names = ["run", "spec", "axis", "stride", "size"]
             self._results.db.register("axis_strides", pa.table(list(map(list, zip(*listed, strict=True))), names=names))
-            points = "(SELECT run, spec, build, backend, pool, status, unnest(points) AS point FROM census)"
+            points = "(SELECT run, spec, build, backend, pool, status, unnest(points) AS point FROM case_groups)"
             rows = self._counts("axis, point // stride % size", f"{points} JOIN axis_strides USING (run, spec)", "1")
             for spec, target, judged, wrong, axis, position in rows:
                 name, own = values[axis]
                 found[spec][name, True].add(spelling(own[position]), target, judged, wrong)
         for column in ("mode", "phase", "dtype"):
-            for spec, target, judged, wrong, value in self._counts(column, "census"):
+            for spec, target, judged, wrong, value in self._counts(column, "case_groups"):
                 found[spec][column, False].add(value, target, judged, wrong)
         return found
 

@@ -14,31 +14,31 @@ import jinja2
 from markupsafe import Markup
 
 from sweep import __version__
-from sweep.analysis.explain import count, details
-from sweep.analysis.gate import Gate, judge
+from sweep.analysis.defects.describe import details
+from sweep.analysis.gate.decide import GateResult, decide
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
 from sweep.errors import SweepError
 from sweep.store.reader import Results, Selection, open_results
-from sweep.text import printable
+from sweep.text import count, printable
 from sweep.words import STATUSES
 
 _HERE = Path(__file__).parent
 _MOST_DEFECTS = 600
 
 
-def write_report(folders: Sequence[Path], selection: Selection, path: Path) -> Gate:
+def write_report(folders: Sequence[Path], selection: Selection, path: Path) -> GateResult:
     if path.is_dir() or path.suffix in (".json", ".parquet"):
         raise SweepError(f"-o {path}: name the page's file, such as report.html.")
     with open_results(folders, selection) as results:
-        verdict = judge(results)
+        verdict = decide(results)
         page = _render(results, verdict)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8")
     return verdict
 
 
-def _render(results: Results, verdict: Gate) -> str:
+def _render(results: Results, verdict: GateResult) -> str:
     totals = {target: Counter[str]() for target in results.targets}
     for (_, target), statuses in verdict.tally.items():
         totals[target].update(statuses)

@@ -8,10 +8,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweep.analysis.defects import Defect
+from sweep.analysis.defects.find import Defect
 from sweep.analysis.repro.arrays import save
 from sweep.analysis.repro.script import Script, compose
-from sweep.analysis.stored import StoredCase, rows_of
+from sweep.analysis.repro.stored import StoredCase, rows_of
 from sweep.builds import install
 from sweep.errors import SweepError
 from sweep.runner.bench import bench_for

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sweep.analysis.repro.arrays import save
 from sweep.analysis.repro.script import Script, compose
-from sweep.analysis.stored import Note, StoredCase
+from sweep.analysis.repro.stored import Note, StoredCase
 from sweep.builds import install
 from sweep.errors import SweepError
 from sweep.operators import records

@@ -6,7 +6,7 @@ import math
 import re
 
 from sweep.analysis.repro.source import bracketed, comment, literal
-from sweep.analysis.stored import StoredCase
+from sweep.analysis.repro.stored import StoredCase
 from sweep.builds import backends
 from sweep.words import BACKENDS, DEFECT_STATUSES
 

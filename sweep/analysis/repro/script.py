@@ -12,7 +12,7 @@ from sweep.analysis.repro.arrays import Arrays
 from sweep.analysis.repro.claims import Claim, Claims
 from sweep.analysis.repro.modes import mode_of, seeding
 from sweep.analysis.repro.source import bracketed, comment, indented, literal, table
-from sweep.analysis.stored import StoredCase
+from sweep.analysis.repro.stored import StoredCase
 from sweep.check import draw
 from sweep.check.bounds import Expected
 from sweep.check.draw import Values

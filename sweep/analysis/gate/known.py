@@ -72,7 +72,7 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownDefect:
     # The file and the line.
     place: str
     # Where one of these is empty, any will do.
@@ -101,7 +101,7 @@ class Entry:
         return f"{self.subject}: {', '.join(self.symptoms)}{tensors}, {when}"
 
 
-def read_known(path: Path) -> list[Entry]:
+def read_known(path: Path) -> list[KnownDefect]:
     if str(path) == SHIPPED and not path.exists():
         path = shipped("results/known-defects.yaml")
     entries = []
@@ -119,7 +119,7 @@ def read_known(path: Path) -> list[Entry]:
     return entries
 
 
-def _entry(data: Any, at: Place, place: str) -> Entry:
+def _entry(data: Any, at: Place, place: str) -> KnownDefect:
     if not isinstance(data, dict):
         raise Mistake(at, f"an entry is a mapping with 'op', 'symptoms' and 'reason', not {shown(data)}.")
     for key in data:
@@ -149,7 +149,7 @@ def _entry(data: Any, at: Place, place: str) -> Entry:
         conditions = (_condition(when, (*at, "when")),)
     symptoms = listed("symptoms", lambda value: names.choose("symptom", value, words.SYMPTOMS))
     ops, specs, tensors = listed("op", _name), listed("spec", _name), listed("tensors", _tensor)
-    return Entry(place, ops, specs, tensors, conditions, symptoms, " ".join(reason.split()), link)
+    return KnownDefect(place, ops, specs, tensors, conditions, symptoms, " ".join(reason.split()), link)
 
 
 def _condition(data: Any, at: Place) -> tuple[Term, ...]:

@@ -8,25 +8,25 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sweep.analysis.census import take_census
-from sweep.analysis.compare import Change, changes, fixed_in, missing, new_failures, open_baseline
-from sweep.analysis.defects import Defect, complete, count_by_target, defects_in, specs_where
-from sweep.analysis.explain import count
-from sweep.analysis.grid import Failures, Grid, load_grids, union
-from sweep.analysis.known import Entry, read_known
-from sweep.analysis.matching import Matcher, concerns, slips
+from sweep.analysis.compare import StatusChange, changes, fixed_in, missing, new_failures, open_baseline
+from sweep.analysis.defects.find import Defect, count_by_target, defects_in, merge_defects, specs_where
+from sweep.analysis.defects.groups import group_cases
+from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
+from sweep.analysis.gate.known import KnownDefect, read_known
+from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.errors import Exit, Incomplete
 from sweep.spec import names
 from sweep.store.reader import EVERY_TARGET, Results, Selection, Tally, Target, all_gaps, literal, open_results
+from sweep.text import count
 
 _MOST_GAPS_OF_A_KIND = 20
 
 
 @dataclass
-class Use:
+class EntryUsage:
     """What became of one entry of the known-defects file."""
 
-    entry: Entry
+    entry: KnownDefect
     # The cases in which it accepted a failure.
     accepted: int = 0
     # Of the cases that meet its condition, those that pass and those that fail in any way.
@@ -38,12 +38,12 @@ class Use:
         return self.passing > 0 and not self.failing
 
     @property
-    def idle(self) -> bool:
+    def unmatched(self) -> bool:
         return not self.passing and not self.failing
 
 
 @dataclass
-class Gate:
+class GateResult:
     # Sentences: why no verdict can be given, and what else a reader should know.
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -52,8 +52,8 @@ class Gate:
     new: list[Defect] = field(default_factory=list)
     unaccepted: Counter[tuple[str, Target]] = field(default_factory=Counter)
     # Cases that passed in the baseline and are no longer judged.
-    lost: list[Change] = field(default_factory=list)
-    known: list[Use] = field(default_factory=list)
+    lost: list[StatusChange] = field(default_factory=list)
+    known: list[EntryUsage] = field(default_factory=list)
     # Defects that the baseline has too, and no entry accepts; and defects that only the baseline has.
     inherited: list[Defect] = field(default_factory=list)
     fixed: list[Defect] = field(default_factory=list)
@@ -70,7 +70,7 @@ def gate(
     baseline_builds: Sequence[str] = (),
     known: Sequence[Path] = (),
     require: Sequence[str] = (),
-) -> Gate:
+) -> GateResult:
     """Damaged results give a verdict too, so that a CI job's reports name the file."""
     entries = [entry for path in known for entry in read_known(path)]
     backends = [names.backend(name) for name in require]
@@ -81,41 +81,47 @@ def gate(
             if baselines:
                 chosen = replace(selection, builds=baseline_builds)
                 baseline = stack.enter_context(open_baseline(baselines, chosen, results, "--baseline-build"))
-            return judge(results, baseline, entries, backends)
+            return decide(results, baseline, entries, backends)
     except Incomplete as damage:
-        return Gate(gaps=str(damage).splitlines())
+        return GateResult(gaps=str(damage).splitlines())
 
 
-def judge(
-    results: Results, baseline: Results | None = None, entries: Sequence[Entry] = (), require: Sequence[str] = ()
-) -> Gate:
+def decide(
+    results: Results, baseline: Results | None = None, entries: Sequence[KnownDefect] = (), require: Sequence[str] = ()
+) -> GateResult:
     """The verdict on results that are open already."""
-    verdict = Gate(notes=list(results.notes), tally=results.tally(), known=[Use(entry) for entry in entries])
+    verdict = GateResult(
+        notes=list(results.notes), tally=results.tally(), known=[EntryUsage(entry) for entry in entries]
+    )
     verdict.gaps = _some(all_gaps(results, verdict.tally)) + _unmet(results, require)
     old_tally = baseline.tally() if baseline else {}
-    take_census(results, baseline)
+    group_cases(results, baseline)
     if baseline:
-        verdict.notes += baseline.notes + _doubts_about(baseline, results)
+        verdict.notes += baseline.notes + _warnings_about(baseline, results)
         verdict.gaps += baseline.gaps + _some(_lacking(results, baseline, old_tally))
         verdict.lost = changes(results, "old_status = 'pass' AND status IN ('unsupported', 'inconclusive')")
 
     specs = specs_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL")
-    subjects = results.db.sql("SELECT DISTINCT spec, op FROM census").fetchall()
+    subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     specs |= {spec for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
-    for grid in load_grids(results, specs):
-        unknown = _unknown(grid, results, verdict.known)
-        new = {failure: rows & unknown[failure] for failure, rows in new_failures(grid).items()}
-        verdict.new += defects_in(grid, new, grid.now)
-        verdict.inherited += defects_in(grid, {failure: unknown[failure] & ~new[failure] for failure in new}, grid.now)
-        verdict.fixed += fixed_in(grid)
-        for target, cases in count_by_target(grid, union(new.values())).items():
-            verdict.unaccepted[grid.spec, target] = cases
-    verdict.new = complete(verdict.new, results)
-    verdict.inherited = complete(verdict.inherited, results)
-    verdict.fixed = complete(verdict.fixed, results, baseline)
+    for table in load_tables(results, specs):
+        unknown = _unknown(table, results, verdict.known)
+        new = {failure: rows & unknown[failure] for failure, rows in new_failures(table).items()}
+        verdict.new += defects_in(table, new, table.now)
+        verdict.inherited += defects_in(
+            table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now
+        )
+        verdict.fixed += fixed_in(table)
+        for target, cases in count_by_target(table, union(new.values())).items():
+            verdict.unaccepted[table.spec, target] = cases
+    verdict.new = merge_defects(verdict.new, results)
+    verdict.inherited = merge_defects(verdict.inherited, results)
+    verdict.fixed = merge_defects(verdict.fixed, results, baseline)
     failing = [(spec, op) for spec, op in subjects if any(spec in defect.specs for defect in verdict.new)]
-    verdict.notes += [note for use in verdict.known if use.idle for note in slips(use.entry, failing)]
-    if any(use.fixed for use in verdict.known) and _is_thinned(results):
+    verdict.notes += [
+        note for usage in verdict.known if usage.unmatched for note in likely_mistakes(usage.entry, failing)
+    ]
+    if any(usage.fixed for usage in verdict.known) and _is_thinned(results):
         verdict.notes.append(
             "--strength or --where left points out, so an entry that seems fixed may only have been missed."
         )
@@ -127,19 +133,19 @@ def _is_thinned(results: Results) -> bool:
     return any(spec.get("strength") or spec.get("selection") for spec in specs)
 
 
-def _unknown(grid: Grid, results: Results, uses: Sequence[Use]) -> Failures:
-    """The failures that no entry accepts. Each of `uses` is told what its entry met."""
-    unknown = dict(grid.now.failures)
-    matcher = Matcher(grid, results)
-    for use in uses:
-        if not matcher.applies(use.entry):
+def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage]) -> Failures:
+    """The failures that no entry accepts. Each of `usages` is told what its entry met."""
+    unknown = dict(table.now.failures)
+    matcher = Matcher(table, results)
+    for usage in usages:
+        if not matcher.applies(usage.entry):
             continue
-        accepted = {failure: matcher.accepted(use.entry, failure) for failure in unknown}
+        accepted = {failure: matcher.accepted(usage.entry, failure) for failure in unknown}
         unknown = {failure: rows & ~accepted[failure] for failure, rows in unknown.items()}
-        covered = matcher.covered(use.entry) | union(accepted.values())
-        use.accepted += union(accepted.values()).bit_count()
-        use.passing += (covered & grid.now.passed).bit_count()
-        use.failing += (covered & grid.now.judged & ~grid.now.passed).bit_count()
+        covered = matcher.covered(usage.entry) | union(accepted.values())
+        usage.accepted += union(accepted.values()).bit_count()
+        usage.passing += (covered & table.now.passed).bit_count()
+        usage.failing += (covered & table.now.judged & ~table.now.passed).bit_count()
     return unknown
 
 
@@ -175,7 +181,7 @@ def _lacking(results: Results, baseline: Results, old_tally: Tally) -> list[str]
     ]
 
 
-def _doubts_about(baseline: Results, results: Results) -> list[str]:
+def _warnings_about(baseline: Results, results: Results) -> list[str]:
     def seeds(side: Results) -> set[int]:
         return {run.manifest.seed for run in side.runs}
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.analysis.causes import Cause, find_causes
-from sweep.analysis.census import IS_DEFECT, take_census
-from sweep.analysis.condition import Feature, Terms, to_sql
-from sweep.analysis.grid import Failure, Failures, Grid, Outcomes, Rows, load_grids, union
+from sweep.analysis.defects.causes import Cause, find_causes
+from sweep.analysis.defects.condition import Feature, Terms, to_sql
+from sweep.analysis.defects.groups import IS_DEFECT, group_cases
+from sweep.analysis.defects.table import CaseTable, Failure, Failures, Outcomes, Rows, load_tables, union
 from sweep.store.reader import Results, Target, literals
 from sweep.words import REQUESTS
 
@@ -39,7 +39,7 @@ class Example:
     message: str | None
 
 
-class Part(NamedTuple):
+class DefectPart(NamedTuple):
     """A defect's share in one tensor of one spec."""
 
     spec: str
@@ -64,10 +64,10 @@ class Defect:
     passing: int
     # The number of failing cases on each target.
     targets: dict[Target, int]
-    parts: list[Part]
-    # What finds the smallest case: its size, its point and its row of the census.
+    parts: list[DefectPart]
+    # What finds the smallest case: its size, its point and its row of `case_groups`.
     place: dict[str, Any] = field(repr=False)
-    # These are set by `complete`.
+    # These are set by `merge_defects`.
     example: Example = field(init=False)
     rerun: str = field(init=False)
     repro: str = field(init=False)
@@ -118,24 +118,28 @@ def find_defects(results: Results) -> list[Defect]:
     """Every defect in the results. Each has its smallest case."""
     if not results.db.sql(f"SELECT 1 FROM {results.view} WHERE {IS_DEFECT} LIMIT 1").fetchall():
         return []
-    take_census(results)
+    group_cases(results)
     found = []
-    for grid in load_grids(results, specs_where(results, "failures IS NOT NULL")):
-        found += defects_in(grid, grid.now.failures, grid.now)
-    return complete(found, results)
+    for table in load_tables(results, specs_where(results, "failures IS NOT NULL")):
+        found += defects_in(table, table.now.failures, table.now)
+    return merge_defects(found, results)
 
 
 def specs_where(results: Results, condition: str) -> set[str]:
-    """The specs that have such a row in the census."""
-    return {spec for (spec,) in results.db.sql(f"SELECT DISTINCT spec FROM census WHERE {condition}").fetchall()}
+    """The specs that have such a row in `case_groups`."""
+    return {spec for (spec,) in results.db.sql(f"SELECT DISTINCT spec FROM case_groups WHERE {condition}").fetchall()}
 
 
-def defects_in(grid: Grid, failures: Failures, outcomes: Outcomes, also_sound: Failures | None = None) -> list[Defect]:
-    """The defects behind some of a grid's failures. They are not fit to show until `complete` has had them."""
-    return [_defect(grid, causes, failures, outcomes) for causes in find_causes(grid, failures, outcomes, also_sound)]
+def defects_in(
+    table: CaseTable, failures: Failures, outcomes: Outcomes, also_correct: Failures | None = None
+) -> list[Defect]:
+    """The defects behind some of a table's failures. They are not fit to show until `merge_defects` has had them."""
+    return [
+        _defect(table, causes, failures, outcomes) for causes in find_causes(table, failures, outcomes, also_correct)
+    ]
 
 
-def complete(defects: list[Defect], results: Results, baseline: Results | None = None) -> list[Defect]:
+def merge_defects(defects: list[Defect], results: Results, baseline: Results | None = None) -> list[Defect]:
     """Joins what several specs found of one defect, and looks up the smallest cases: in `baseline`, if it is given."""
     joined: dict[tuple[object, ...], Defect] = {}
     for defect in sorted(defects, key=lambda defect: (defect.place["size"], defect.specs)):
@@ -192,7 +196,7 @@ def _command(name: str, example: Example, results: Results) -> str:
     return shlex.join(words)
 
 
-def _defect(grid: Grid, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
+def _defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
     rows = union(cause.rows for cause in causes)
     symptoms: Counter[str] = Counter()
     tensors: Counter[str] = Counter()
@@ -202,35 +206,35 @@ def _defect(grid: Grid, causes: list[Cause], failures: Failures, outcomes: Outco
         if cause.tensor:
             tensors[cause.tensor] += cause.rows.bit_count()
 
-    alternatives = _alternatives(grid, causes)
-    inside = union(map(grid.meeting, alternatives))
+    alternatives = _alternatives(table, causes)
+    inside = union(map(table.meeting, alternatives))
     elsewhere = union(some for failure, some in outcomes.failures.items() if failure.tensor not in tensors)
     # The example should show this defect and no other, every time.
     clearest = _narrow(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
     return Defect(
-        op=", ".join(sorted(op or "" for op in grid.values_in(Feature("op"), rows))),
-        specs=[grid.spec],
-        condition=to_sql(alternatives, grid.values),
+        op=", ".join(sorted(op or "" for op in table.values_in(Feature("op"), rows))),
+        specs=[table.spec],
+        condition=to_sql(alternatives, table.values),
         symptoms=[symptom for symptom, _ in symptoms.most_common()],
         tensors=[tensor for tensor, _ in tensors.most_common()],
         cases=rows.bit_count(),
-        passing=0 if causes[0].exact else (inside & ~rows & union(cause.sound for cause in causes)).bit_count(),
-        targets=count_by_target(grid, rows),
-        parts=[Part(grid.spec, c.tensor, c.symptoms, c.terms, grid.own_request(c.tensor)) for c in causes],
-        place=_smallest(grid, clearest),
+        passing=0 if causes[0].exact else (inside & ~rows & union(cause.correct for cause in causes)).bit_count(),
+        targets=count_by_target(table, rows),
+        parts=[DefectPart(table.spec, c.tensor, c.symptoms, c.terms, table.own_request(c.tensor)) for c in causes],
+        place=_smallest(table, clearest),
     )
 
 
-def _alternatives(grid: Grid, causes: list[Cause]) -> list[Terms]:
+def _alternatives(table: CaseTable, causes: list[Cause]) -> list[Terms]:
     """The causes' conjunctions, less those that add no case."""
     kept = list(causes)
     for cause in sorted(causes, key=lambda cause: (-len(cause.terms), cause.rows.bit_count())):
         others = [other for other in kept if other is not cause]
-        if not cause.rows & ~union(grid.meeting(other.terms) for other in others):
+        if not cause.rows & ~union(table.meeting(other.terms) for other in others):
             kept = others
     if not kept[0].exact and len(kept) > 1:
-        return [grid.hull(union(cause.rows for cause in kept), {f for cause in kept for f in cause.terms})]
-    order = list(grid.values)
+        return [table.hull(union(cause.rows for cause in kept), {f for cause in kept for f in cause.terms})]
+    order = list(table.values)
     return sorted((cause.terms for cause in kept), key=lambda terms: sorted(map(order.index, terms)))
 
 
@@ -240,30 +244,30 @@ def _narrow(rows: Rows, *preferences: Rows) -> Rows:
     return rows
 
 
-def _smallest(grid: Grid, rows: Rows) -> dict[str, Any]:
+def _smallest(table: CaseTable, rows: Rows) -> dict[str, Any]:
     """The case with the fewest elements, and then the plainest settings and the fewest gradients."""
-    positions = grid.positions(rows)
-    sizes = grid.points["size"].to_numpy()
-    points = grid.point[positions]
+    positions = table.positions(rows)
+    sizes = table.points["size"].to_numpy()
+    points = table.point[positions]
     point = int(points[sizes[points] == sizes[points].min()].min())
 
     def plainness(position: int) -> Iterable[int]:
-        for feature in reversed(grid.features):
-            value = grid.value_at(feature, position)
+        for feature in reversed(table.features):
+            value = table.value_at(feature, position)
             if feature.is_request:
                 yield REQUESTS.index(value) if value in REQUESTS else 0
             elif feature.column == "dtype":
                 yield value != "float32"
             else:
-                yield grid.values[feature].index(value)
+                yield table.values[feature].index(value)
 
     position = min(map(int, positions[points == point]), key=lambda position: list(plainness(position)))
-    row: dict[str, Any] = grid.groups.select(_CONTEXT).slice(int(grid.group_of(position)), 1).to_pylist()[0]
-    return row | {"point": grid.points["point"][point].as_py(), "size": int(sizes[point])}
+    row: dict[str, Any] = table.groups.select(_CONTEXT).slice(int(table.group_of(position)), 1).to_pylist()[0]
+    return row | {"point": table.points["point"][point].as_py(), "size": int(sizes[point])}
 
 
-def count_by_target(grid: Grid, rows: Rows) -> dict[Target, int]:
-    counts = np.bincount(grid.group_of(grid.positions(rows)), minlength=len(grid.groups))
-    table = grid.groups.select(Target._fields).append_column("rows", [counts]).filter(counts > 0)
-    totals = table.group_by(list(Target._fields), use_threads=False).aggregate([("rows", "sum")]).to_pylist()
+def count_by_target(table: CaseTable, rows: Rows) -> dict[Target, int]:
+    counts = np.bincount(table.group_of(table.positions(rows)), minlength=len(table.groups))
+    counted = table.groups.select(Target._fields).append_column("rows", [counts]).filter(counts > 0)
+    totals = counted.group_by(list(Target._fields), use_threads=False).aggregate([("rows", "sum")]).to_pylist()
     return dict(sorted((Target(row["build"], row["backend"], row["pool"]), row["rows_sum"]) for row in totals))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Baseline(NamedTuple):
+class KnownNames(NamedTuple):
     # The operators that coverage is counted against, each with the types of its parameters.
     differentiable: dict[str, dict[str, str]]
     # The rest of the registry, likewise, without aliases and backward operators.
@@ -22,5 +22,5 @@ class Baseline(NamedTuple):
 
 
 @cache
-def baseline() -> Baseline:
-    return Baseline(**json.loads(Path(__file__).with_name("baseline.json").read_text("utf-8")))
+def known_names() -> KnownNames:
+    return KnownNames(**json.loads(Path(__file__).with_name("known_names.json").read_text("utf-8")))

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.analysis.condition import Feature, Terms, Value
+from sweep.analysis.defects.condition import Feature, Terms, Value
 from sweep.spec.expand import Spec
 from sweep.spec.model import BLOCK_PARAMS
 from sweep.spec.space import Product
@@ -44,7 +44,7 @@ Failures = dict[Failure, Rows]
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What became of a grid's cases in one run."""
+    """What became of a table's cases in one run."""
 
     failures: Failures
     judged: Rows
@@ -54,7 +54,7 @@ class Outcomes:
     def failing(self, tensor: str | None) -> Rows:
         return union(rows for failure, rows in self.failures.items() if failure.tensor == tensor)
 
-    def sound(self, tensor: str | None) -> Rows:
+    def correct(self, tensor: str | None) -> Rows:
         """The cases in which this tensor was not wrong. One that crashed says nothing about any tensor."""
         return self.judged & ~self.failing(None) & ~self.failing(tensor)
 
@@ -73,10 +73,10 @@ class _Column(NamedTuple):
     by_point: bool
 
 
-class Grid:
+class CaseTable:
     def __init__(self, spec: str, resolved: dict[str, Spec], groups: pa.Table, points: pa.Table) -> None:
-        """`resolved` is the spec as each run had it, `groups` are its rows of the census, and `points` has the size
-        of each point, by run and then by index."""
+        """`resolved` is the spec as each run had it, `groups` are its rows of `case_groups`, and `points` has the
+        size of each point, by run and then by index."""
         self.spec = spec
         self.resolved = resolved
         self.groups = groups
@@ -108,8 +108,8 @@ class Grid:
         for run, span in self._runs.items():
             product = Product(self.resolved[run].axes)
             spelt = [spelling(value) for value in product.axes[axis]] if axis in product.axes else [None]
-            table = np.array([values.setdefault(value, len(values)) for value in spelt])
-            codes[span] = table[indices[span] // product.strides.get(axis, 1) % len(table)]
+            positions = np.array([values.setdefault(value, len(values)) for value in spelt])
+            codes[span] = positions[indices[span] // product.strides.get(axis, 1) % len(positions)]
         used, renumbered = np.unique(codes, return_inverse=True)
         every = list(values)
         return _Column([every[code] for code in used], renumbered, True)
@@ -204,13 +204,13 @@ class Grid:
         return next((feature for feature in features if feature in self.values), None)
 
 
-def load_grids(results: Results, specs: Collection[str]) -> Iterator[Grid]:
-    """A grid for each of `specs`, from the census."""
+def load_tables(results: Results, specs: Collection[str]) -> Iterator[CaseTable]:
+    """A table for each of `specs`, from `case_groups`."""
     if not specs:
         return
     wanted = f"spec IN ({literals(specs)})"
     context = "run, op, build, backend, pool, mode, phase, dtype, grad_req, status, failures, old_status, old_failures"
-    groups = _by_spec(results, f"SELECT * FROM census WHERE {wanted} ORDER BY spec, {context}, grew")
+    groups = _by_spec(results, f"SELECT * FROM case_groups WHERE {wanted} ORDER BY spec, {context}, grew")
     points = _by_spec(
         results,
         f"""
@@ -221,7 +221,7 @@ def load_grids(results: Results, specs: Collection[str]) -> Iterator[Grid]:
     written = {(run.name, entry.name): entry.resolved for run in results.runs for entry in run.manifest.specs}
     for spec in groups:
         resolved = {run: Spec.from_json(written[run, spec]) for run in pc.unique(points[spec]["run"]).to_pylist()}
-        yield Grid(spec, resolved, groups[spec], points[spec])
+        yield CaseTable(spec, resolved, groups[spec], points[spec])
 
 
 def _by_spec(results: Results, query: str) -> dict[str, pa.Table]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from sweep.analysis.defects import Defect, Example, find_defects
+from sweep.analysis.defects.find import Defect, Example, find_defects
 from sweep.store.reader import open_results
-from sweep.text import printable
+from sweep.text import count, one_line
 
 # More than these would push a run's own summary off the screen.
 _IN_FULL = 10
 _LONGEST_MESSAGE = 300
 
 
-def closing_view(folders: Sequence[Path]) -> str:
+def defects_of_run(folders: Sequence[Path]) -> str:
     """The text with which `run` closes. It is empty where there is no defect."""
     with open_results(folders) as results:
         defects = find_defects(results)
@@ -66,12 +66,3 @@ def _settings(example: Example) -> str:
         "flaky" * (example.status == "flaky"),
     ]
     return ", ".join(filter(None, groups))
-
-
-def one_line(text: str) -> str:
-    """A line break in a name must not start a line of its own: CI systems take some lines for commands."""
-    return printable(text).replace("\n", "\\n")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

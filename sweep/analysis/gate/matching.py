@@ -1,4 +1,4 @@
-"""Which of a grid's cases an entry of the known-defects file speaks of."""
+"""Which of a table's cases an entry of the known-defects file speaks of."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sweep.analysis.condition import Feature
-from sweep.analysis.grid import Failure, Grid, Rows, union
-from sweep.analysis.known import Entry, Term, canonical
+from sweep.analysis.defects.condition import Feature
+from sweep.analysis.defects.table import CaseTable, Failure, Rows, union
+from sweep.analysis.gate.known import KnownDefect, Term, canonical
 from sweep.operators import records
 from sweep.spec.expand import Spec
 from sweep.store.reader import Results
@@ -24,13 +24,13 @@ def operator_names(op: str) -> tuple[str, ...]:
     return tuple(records()[name].name if name in records() else name for name in names)
 
 
-def concerns(entry: Entry, spec: str, op: str) -> bool:
+def concerns(entry: KnownDefect, spec: str, op: str) -> bool:
     if entry.specs and spec not in entry.specs:
         return False
     return not entry.ops or operator_names(op) in map(operator_names, entry.ops)
 
 
-def slips(entry: Entry, failing: Sequence[tuple[str, str]]) -> list[str]:
+def likely_mistakes(entry: KnownDefect, failing: Sequence[tuple[str, str]]) -> list[str]:
     """Why an entry that met no case may have been meant for one of these specs and their operators."""
     if any(concerns(entry, spec, op) for spec, op in failing):
         return [f"{entry.place}: this entry for {entry.subject} met no case. If it should, check its names and values."]
@@ -44,30 +44,30 @@ def slips(entry: Entry, failing: Sequence[tuple[str, str]]) -> list[str]:
 
 
 class Matcher:
-    def __init__(self, grid: Grid, results: Results) -> None:
-        self._grid = grid
+    def __init__(self, table: CaseTable, results: Results) -> None:
+        self._grid = table
         self._results = results
-        self._ops = grid.values_in(Feature("op"), grid.all)
+        self._ops = table.values_in(Feature("op"), table.all)
 
-    def applies(self, entry: Entry) -> bool:
+    def applies(self, entry: KnownDefect) -> bool:
         return bool(self._subject(entry))
 
-    def accepted(self, entry: Entry, failure: Failure) -> Rows:
+    def accepted(self, entry: KnownDefect, failure: Failure) -> Rows:
         """The cases in which `entry` accepts this failure."""
         if failure.symptom not in entry.symptoms or (entry.tensors and failure.tensor not in entry.tensors):
             return 0
         return self._meeting(entry, failure.tensor) & self._grid.now.failures[failure]
 
-    def covered(self, entry: Entry) -> Rows:
+    def covered(self, entry: KnownDefect) -> Rows:
         """The cases in which it would accept some failure."""
         gradients = [f"grad:{feature.key}" for feature in self._grid.values if feature.is_request]
         return union(self._meeting(entry, tensor) for tensor in entry.tensors or [None, *gradients])
 
-    def _subject(self, entry: Entry) -> Rows:
+    def _subject(self, entry: KnownDefect) -> Rows:
         ops = frozenset(op for op in self._ops if concerns(entry, self._grid.spec, op or ""))
         return self._grid.having(Feature("op"), ops) if ops else 0
 
-    def _meeting(self, entry: Entry, tensor: str | None) -> Rows:
+    def _meeting(self, entry: KnownDefect, tensor: str | None) -> Rows:
         found = 0
         for terms in entry.when:
             rows = self._subject(entry)
@@ -77,13 +77,13 @@ class Matcher:
         return found
 
     def _holding(self, term: Term, own: Feature | None) -> Rows:
-        grid = self._grid
+        table = self._grid
         if term.key == "request":
             return self._having(own, term) if own else 0
         if term.key == "other_request":
-            return union(self._having(other, term) for other in grid.values if other.is_request and other != own)
+            return union(self._having(other, term) for other in table.values if other.is_request and other != own)
         if term.key == "params":
-            return grid.at_points(np.array([term.holds(params.get(term.name or "")) for params in self._params]))
+            return table.at_points(np.array([term.holds(params.get(term.name or "")) for params in self._params]))
         feature = Feature(term.key, term.name)
         if term.negated and not self._all_exist(term):
             return 0

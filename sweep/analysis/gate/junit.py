@@ -8,16 +8,16 @@ from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from sweep.analysis.defects import Defect
-from sweep.analysis.explain import count, describe, one_line
-from sweep.analysis.gate import Gate
-from sweep.text import printable
+from sweep.analysis.defects.describe import describe
+from sweep.analysis.defects.find import Defect
+from sweep.analysis.gate.decide import GateResult
+from sweep.text import count, one_line, printable
 from sweep.words import JUDGED_STATUSES, STATUSES
 
 
-def to_junit(gate: Gate) -> str:
+def to_junit(gate: GateResult) -> str:
     document = JUnitXml("sweep gate")
-    for name, tests in (("results", _wholeness(gate)), ("defects", _defects(gate)), ("specs", _specs(gate))):
+    for name, tests in (("results", _completeness(gate)), ("defects", _defects(gate)), ("specs", _specs(gate))):
         suite = TestSuite(name)
         suite.add_testcases(list(tests))
         document.add_testsuite(suite)
@@ -38,12 +38,12 @@ def _test(group: str, name: str, kind: Any = None, message: str = "", text: str 
     return test
 
 
-def _wholeness(gate: Gate) -> Iterator[Any]:
+def _completeness(gate: GateResult) -> Iterator[Any]:
     gaps = [one_line(gap) for gap in gate.gaps]
     yield _test("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), "\n".join(gaps))
 
 
-def _defects(gate: Gate) -> Iterator[Any]:
+def _defects(gate: GateResult) -> Iterator[Any]:
     def name(defect: Defect) -> str:
         return f"{defect.title} ({', '.join(defect.specs)})"
 
@@ -54,16 +54,16 @@ def _defects(gate: Gate) -> Iterator[Any]:
         yield _test("defects.accepted", name(defect), Skipped, "The baseline has it too.", describe(defect))
     for defect in gate.fixed:
         yield _test("defects.fixed", name(defect), text=f"Fixed since the baseline: {describe(defect)}")
-    for use in gate.known:
-        entry = use.entry
+    for usage in gate.known:
+        entry = usage.entry
         facts = "\n".join(filter(None, [entry.reason, entry.link, entry.place]))
-        if use.accepted:
+        if usage.accepted:
             yield _test("defects.accepted", entry.title, Skipped, f"Known: {entry.reason}", facts)
-        elif use.fixed:
+        elif usage.fixed:
             yield _test("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
 
 
-def _specs(gate: Gate) -> Iterator[Any]:
+def _specs(gate: GateResult) -> Iterator[Any]:
     for (spec, target), statuses in gate.tally.items():
         counts = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status]) or "no cases"
         faults = [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class RunRequest:
+class RunOptions:
     """The arguments of `sweep run`, as the user typed them."""
 
     specs: Sequence[str]

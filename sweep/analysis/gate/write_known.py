@@ -8,12 +8,12 @@ from typing import Any
 
 import yaml
 
-from sweep.analysis.condition import Value
-from sweep.analysis.defects import Defect, Part
-from sweep.analysis.explain import count
-from sweep.analysis.known import ABSENT
+from sweep.analysis.defects.condition import Value
+from sweep.analysis.defects.find import Defect, DefectPart
+from sweep.analysis.gate.known import ABSENT
 from sweep.errors import SweepError
 from sweep.spec.values import meaning, spelling
+from sweep.text import count
 
 _HEADER = "# Written by `sweep gate --write-known`. Give each entry its real reason, and remove it once it is fixed.\n"
 
@@ -23,7 +23,7 @@ def refuse_to_overwrite(path: Path) -> None:
         raise SweepError(f"{path}: exists already, and its reasons would be lost. Name a new file; --known takes both.")
 
 
-def write_known(path: Path, defects: Sequence[Defect]) -> None:
+def write_entries(path: Path, defects: Sequence[Defect]) -> None:
     entries = [entry for defect in defects for entry in _entries(defect)]
     texts = [yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=120) for entry in entries]
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def _entries(defect: Defect) -> Iterator[dict[str, Any]]:
         yield {key: value for key, value in entry.items() if value}
 
 
-def _when(part: Part) -> dict[str, Any]:
+def _when(part: DefectPart) -> dict[str, Any]:
     when: dict[str, Any] = {}
     for feature, values in part.terms.items():
         if feature == part.own and None not in values:

@@ -1,6 +1,6 @@
 """The one pass over all rows. It gathers those that differ only in their point, which leaves little to analyse.
 
-The table `census` has a row for each such group:
+The table `case_groups` has a row for each such group:
 
     run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, status     as in `cases`
     failures                       JSON: [tensor, symptom] for each failing tensor; null where there is none
@@ -30,8 +30,8 @@ FAILURES = f"""
 _CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status"
 
 
-def take_census(results: Results, baseline: Results | None = None) -> None:
-    """Makes the table `census`. With no baseline, every case is new."""
+def group_cases(results: Results, baseline: Results | None = None) -> None:
+    """Makes the table `case_groups`. With no baseline, every case is new."""
     now = f"SELECT *, {_as_json(FAILURES)} AS failures FROM {results.view}"
     if baseline is None:
         rows = f"""
@@ -45,7 +45,7 @@ def take_census(results: Results, baseline: Results | None = None) -> None:
         """
     results.db.execute(
         f"""
-        CREATE OR REPLACE TEMP TABLE census AS
+        CREATE OR REPLACE TEMP TABLE case_groups AS
         SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, failures, old_status::VARCHAR AS old_status, old_failures,
             coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
                 AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,

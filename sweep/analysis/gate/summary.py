@@ -6,18 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from sweep.analysis.defects import Defect
-from sweep.analysis.explain import brief, count, describe_all, details, one_line
-from sweep.analysis.gate import Gate, Use
+from sweep.analysis.defects.describe import brief, describe_all, details
+from sweep.analysis.defects.find import Defect
+from sweep.analysis.gate.decide import EntryUsage, GateResult
 from sweep.errors import Exit
 from sweep.store.reader import Target
+from sweep.text import count, one_line
 from sweep.words import STATUSES
 
 # GitHub drops a job's summary that is larger than 1 MiB.
 _MOST_IN_A_LIST = 200
 
 
-def headline(gate: Gate) -> str:
+def headline(gate: GateResult) -> str:
     cases = count(sum(statuses.total() for statuses in gate.tally.values()), "case")
     faults = [f"{count(len(gate.new), 'defect')} not accepted"] * bool(gate.new)
     faults += [f"{count(sum(change.cases for change in gate.lost), 'case')} no longer judged"] * bool(gate.lost)
@@ -28,18 +29,20 @@ def headline(gate: Gate) -> str:
     return f"Gate passed: no new defect in {cases}"
 
 
-def to_text(gate: Gate) -> str:
+def to_text(gate: GateResult) -> str:
     def listed(title: str, items: Sequence[str]) -> list[str]:
         return ["\n  ".join([f"{title}:", *map(one_line, items)])] if items else []
 
-    used, idle = sum(1 for use in gate.known if use.accepted), sum(use.idle for use in gate.known)
-    entries = f"Known defects: {len(gate.known):,} listed, {used:,} still there, {idle:,} met no judged case."
+    used, unmatched = sum(1 for usage in gate.known if usage.accepted), sum(usage.unmatched for usage in gate.known)
+    entries = f"Known defects: {len(gate.known):,} listed, {used:,} still there, {unmatched:,} met no judged case."
     blocks = [
         *[describe_all(gate.new, "new defect")] * bool(gate.new),
         *listed("Passed in the baseline, and no longer judged", list(map(str, gate.lost))),
         *listed("Accepted, as the baseline has them too", list(map(brief, gate.inherited))),
         *listed("Fixed since the baseline", list(map(brief, gate.fixed))),
-        *listed("Known defects that are fixed: remove these entries", [_entry(use) for use in gate.known if use.fixed]),
+        *listed(
+            "Known defects that are fixed: remove these entries", [_entry(usage) for usage in gate.known if usage.fixed]
+        ),
         *[entries] * bool(gate.known),
         *listed("Incomplete", gate.gaps),
         headline(gate) + ".",
@@ -47,37 +50,37 @@ def to_text(gate: Gate) -> str:
     return "\n\n".join(blocks)
 
 
-def to_markdown(gate: Gate) -> str:
+def to_markdown(gate: GateResult) -> str:
     """Every word that is not ours stands in a code span, where neither Markdown nor HTML is read."""
 
     def section(title: str, items: Sequence[str]) -> list[str]:
         more = [f"and {len(items) - _MOST_IN_A_LIST:,} more"] * (len(items) > _MOST_IN_A_LIST)
         return [f"## {title}", "\n".join(f"- {item}" for item in [*items[:_MOST_IN_A_LIST], *more])] if items else []
 
-    accepted = [f"{_known(use)}: {count(use.accepted, 'case')}" for use in gate.known if use.accepted]
+    accepted = [f"{_known(usage)}: {count(usage.accepted, 'case')}" for usage in gate.known if usage.accepted]
     blocks = [
         f"# {headline(gate)}",
         *section("Incomplete", list(map(_code, gate.gaps))),
         *section("New defects", list(map(_in_full, gate.new))),
         *section("Passed in the baseline, and no longer judged", [_code(str(change)) for change in gate.lost]),
         *section("Fixed since the baseline", [_code(brief(defect)) for defect in gate.fixed]),
-        *section("Known defects that are fixed", [_known(use) for use in gate.known if use.fixed]),
+        *section("Known defects that are fixed", [_known(usage) for usage in gate.known if usage.fixed]),
         *(["## Cases", _table(gate)] if gate.tally else []),
         *section("Accepted, as the baseline has them too", [_code(brief(defect)) for defect in gate.inherited]),
         *section("Accepted as known defects", accepted),
-        *section("Known defects that met no judged case", [_known(use) for use in gate.known if use.idle]),
+        *section("Known defects that met no judged case", [_known(usage) for usage in gate.known if usage.unmatched]),
         *section("Notes", list(map(_code, gate.notes))),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _entry(use: Use) -> str:
-    return f"{use.entry.title} ({use.entry.place})"
+def _entry(usage: EntryUsage) -> str:
+    return f"{usage.entry.title} ({usage.entry.place})"
 
 
-def _known(use: Use) -> str:
-    link = use.entry.link or ""
-    return _code(_entry(use)) + (f" <{link}>" if re.fullmatch(r"[\w:/.#?=&%+~-]+", link) else "")
+def _known(usage: EntryUsage) -> str:
+    link = usage.entry.link or ""
+    return _code(_entry(usage)) + (f" <{link}>" if re.fullmatch(r"[\w:/.#?=&%+~-]+", link) else "")
 
 
 def _in_full(defect: Defect) -> str:
@@ -85,7 +88,7 @@ def _in_full(defect: Defect) -> str:
     return "\n".join([f"**{_code(f'{defect.op}: {defect.effect}')}**", *lines])
 
 
-def _table(gate: Gate) -> str:
+def _table(gate: GateResult) -> str:
     totals: dict[Target, Counter[str]] = {}
     for (_, target), statuses in gate.tally.items():
         totals.setdefault(target, Counter()).update(statuses)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweep.analysis.explain import one_line
 from sweep.analysis.repro.arrays import save
-from sweep.analysis.stored import Note, StoredCase
+from sweep.analysis.repro.stored import Note, StoredCase
 from sweep.check.draw import Values
 from sweep.check.verdict import Verdict
 from sweep.errors import Exit
@@ -15,6 +14,7 @@ from sweep.runner.bench import Observation
 from sweep.runner.evidence import Evidence, LoudBench
 from sweep.runner.judge import Judge
 from sweep.runner.payload import Unrunnable
+from sweep.text import one_line
 from sweep.words import DEFECT_STATUSES, JUDGED_STATUSES
 
 

@@ -1,0 +1,1 @@
+"""Groups failing cases into defects, each with the condition under which it shows."""

@@ -1,0 +1,189 @@
+"""Finds the few short conjunctions that hold for a table's failing cases and for none of its correct ones.
+
+This is two-level logic minimisation with many-valued features. Each conjunction is grown from one failing case, by
+dropping terms and adding values for as long as no correct case gets in. Cases that are neither failing nor correct may
+fall on either side. Any set of cases can be covered in this way, random ones too, so a conjunction is kept only if
+it says more than chance would.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from typing import NamedTuple
+
+from sweep.analysis.defects.condition import Feature, Terms, without
+from sweep.analysis.defects.table import TARGET, CaseTable, Rows, union
+
+GRADIENT = frozenset({"write", "add"})
+_STARTS = 4
+_MOST_CONJUNCTIONS = 64
+# A small spec cannot tell a pattern from chance. So many unproven conjunctions of so many terms are taken on trust.
+_TRUSTED, _TRUSTED_TERMS = 3, 4
+# Roughly what it takes to write a term down: a conjunction has to save more than that for each of its terms.
+_BITS_IN_A_TERM = 4
+_SEARCH_DEPTH = 3
+
+
+class Separation(NamedTuple):
+    conjunctions: list[Terms]
+    # The failing cases that none of them holds for.
+    scattered: Rows
+
+
+def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None) -> Separation:
+    """`own` is the request of the gradient that fails, which a condition prefers to any term that says the same."""
+    chooser = random.Random(0)
+    found: list[Terms] = []
+    unproven: set[frozenset[object]] = set()
+    left = failing
+    while left and len(found) < _MOST_CONJUNCTIONS and len(unproven) <= 2 * _TRUSTED:
+        terms = _next_conjunction(table, left, failing, correct, chooser)
+        if terms is None:
+            break
+        left &= ~table.meeting(terms)
+        found.append(_simplest(table, terms, failing, correct, own))
+        unproven |= _doubt(table, found[-1], failing, correct)
+
+    found = _irredundant(table, found, failing)
+    doubts = [_doubt(table, terms, failing, correct) for terms in found]
+    unproven = set().union(*doubts)
+    long = any(doubt and len(terms) > _TRUSTED_TERMS for terms, doubt in zip(found, doubts, strict=True))
+    if left or len(unproven) > _TRUSTED or (long and len(unproven) > 1):
+        found = [terms for terms, doubt in zip(found, doubts, strict=True) if not doubt]
+    return Separation(found, failing & ~union(map(table.meeting, found)))
+
+
+def enclose(
+    table: CaseTable, failing: Rows, correct: Rows, own: Feature | None, among: list[Feature] | None = None
+) -> Terms:
+    """The shortest conjunction that holds for all of `failing`, and for as few of `correct` as one can."""
+    hull = table.hull(failing, among)
+    return _fewest(table, hull, correct & ~table.meeting(hull), own)
+
+
+def outline(table: CaseTable, scattered: Rows, correct: Rows, own: Feature | None) -> Terms:
+    """What scattered cases have in common, less what so few of them would have in common by chance."""
+    terms = enclose(table, scattered, correct, own)
+    points = len(table.points_in(scattered))
+
+    def telling(feature: Feature) -> bool:
+        choices, chosen = len(table.values[feature]), len(terms[feature])
+        witnesses = points if feature.column == "axes" else scattered.bit_count()
+        return witnesses * math.log2(choices / chosen) > math.log2(math.comb(choices, chosen)) + _BITS_IN_A_TERM
+
+    return {feature: values for feature, values in terms.items() if feature == own or telling(feature)}
+
+
+def _next_conjunction(
+    table: CaseTable, left: Rows, failing: Rows, correct: Rows, chooser: random.Random
+) -> Terms | None:
+    hull = table.hull(left)
+    if not table.meeting(hull) & correct:
+        return _widen(table, _prune(table, hull, list(hull), correct), failing, correct)
+    positions = table.positions(left)
+    grown = (_grow(table, int(chooser.choice(positions)), left, failing, correct) for _ in range(_STARTS))
+    candidates = [terms for terms in grown if terms is not None]
+    return max(candidates, key=lambda terms: ((table.meeting(terms) & left).bit_count(), -len(terms)), default=None)
+
+
+def _grow(table: CaseTable, start: int, left: Rows, failing: Rows, correct: Rows) -> Terms | None:
+    terms = {feature: frozenset({table.value_at(feature, start)}) for feature in table.features}
+    if table.meeting(terms) & correct:
+        # The same case both failed and passed, under two seeds.
+        return None
+    # The terms that shut out the most failing cases are the first to go.
+    order = sorted(terms, key=lambda feature: (left & table.having(feature, terms[feature])).bit_count())
+    return _widen(table, _prune(table, terms, order, correct), failing, correct)
+
+
+def _widen(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Terms:
+    """Gives each term every value under which cases fail and none is correct."""
+    for feature in list(terms):
+        others = table.meeting(without(terms, [feature]))
+        terms[feature] = table.values_in(feature, others & failing) - table.values_in(feature, others & correct)
+    return terms
+
+
+def _prune(table: CaseTable, terms: Terms, order: list[Feature], correct: Rows) -> Terms:
+    """Drops, in that order, each term without which all of `correct` is still shut out."""
+    later = [table.all]
+    for feature in reversed(order[1:]):
+        later.append(later[-1] & table.having(feature, terms[feature]))
+    kept = {}
+    for feature in order:
+        if correct & later.pop():
+            kept[feature] = terms[feature]
+            correct &= table.having(feature, terms[feature])
+    return kept
+
+
+def _simplest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
+    """The best wording for the same failing cases. Features may imply each other, through `where` for one."""
+    return _fewest(table, table.hull(table.meeting(terms) & failing), correct, own)
+
+
+def _fewest(table: CaseTable, terms: Terms, correct: Rows, own: Feature | None) -> Terms:
+    """The cheapest of `terms` that together shut out all of `correct`."""
+    costs = {feature: _cost(table, feature, terms, own) for feature in terms}
+    best = list(_prune(table, terms, sorted(terms, key=lambda feature: -costs[feature]), correct))
+
+    def search(chosen: list[Feature], inside: Rows, depth: int) -> None:
+        nonlocal best
+        if sum(costs[feature] for feature in chosen) >= sum(costs[feature] for feature in best):
+            return
+        if not inside:
+            best = chosen
+        elif depth:
+            # Some term has to shut out this case.
+            position = inside.bit_length() - 1
+            for feature, values in terms.items():
+                if table.value_at(feature, position) not in values:
+                    search([*chosen, feature], inside & table.having(feature, values), depth - 1)
+
+    needed = [feature for feature in best if correct & table.meeting(without(terms, [feature]))]
+    search(needed, correct & table.meeting({feature: terms[feature] for feature in needed}), _SEARCH_DEPTH)
+    return {feature: terms[feature] for feature in terms if feature in best}
+
+
+def _cost(table: CaseTable, feature: Feature, terms: Terms, own: Feature | None) -> int:
+    """Fewer terms always win. Among as many, the one that is likelier to be the cause does."""
+    values = terms[feature]
+    if feature == own:
+        rank = 0
+    elif feature.is_request:
+        # That an input is there or not follows from an axis or the phase, which says it better.
+        rank = 9 if None in values or values >= set(table.values[feature]) - {None} else 1
+    elif feature.column in TARGET:
+        rank = 1 + TARGET.index(feature.column)
+    else:
+        rank = min(1 + len(values), 8)
+    return 100 + rank
+
+
+def _irredundant(table: CaseTable, found: list[Terms], failing: Rows) -> list[Terms]:
+    kept = list(found)
+    for terms in sorted(found, key=lambda terms: (table.meeting(terms) & failing).bit_count()):
+        others = [other for other in kept if other is not terms]
+        if not table.meeting(terms) & failing & ~union(map(table.meeting, others)):
+            kept = others
+    return kept
+
+
+def _doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[frozenset[object]]:
+    """Nothing if chance is unlikely to have made this conjunction; otherwise the terms that are in doubt.
+
+    All the cases of a point share its inputs, so the evidence for a term on an axis is counted in points.
+    """
+    inside = table.meeting(terms)
+    covered = inside & failing
+    if covered.bit_count() <= len(terms) and len(terms) > 2:
+        return {frozenset(terms.items())}
+    axes = {feature: values for feature, values in terms.items() if feature.column == "axes"}
+    if not axes:
+        return set()
+    # Where most cases just outside it fail too, the conjunction merely steps around a few that were lucky.
+    around = [table.meeting(without(terms, dropped)) & ~inside for dropped in (axes, *([axis] for axis in axes))]
+    rate = max((rows & failing).bit_count() / ((rows & (failing | correct)).bit_count() or 1) for rows in around)
+    saved = -len(table.points_in(covered)) * math.log2(max(rate, 1 / len(table.points) / 2))
+    return set() if saved > _BITS_IN_A_TERM * (len(axes) + 1) else {frozenset(axes.items())}

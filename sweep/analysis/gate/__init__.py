@@ -1,0 +1,1 @@
+"""Decides whether results may pass, given a baseline and the known defects."""
