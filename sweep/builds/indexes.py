@@ -1,4 +1,8 @@
-"""The user's package index settings, as uv takes them. uv reads its own; pip's are translated here."""
+"""The user's package index settings, as uv takes them. uv reads its own; pip's are translated here.
+
+uv does not read pip's, and pip need not be installed to be asked. Without this, a site whose mirror is set in pip.conf
+would fetch builds from the public index, or fail to.
+"""
 
 from __future__ import annotations
 
@@ -25,8 +29,6 @@ _NOT_FOR_BUILDS = (
     "UV_SYSTEM_PYTHON",
     "UV_VENV_SEED",
 )
-_UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
-_UV_INDEX_KEYS = {"index", "index-url", "extra-index-url", "no-index"}
 _CONNECTION = {
     "cert": ("SSL_CERT_FILE",),
     "client-cert": ("SSL_CLIENT_CERT",),
@@ -49,19 +51,26 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
         env.setdefault("UV_HTTP_TIMEOUT", timeout)
 
     # A variable wins over a file, and between equals uv's setting wins over pip's.
-    if any(env.get(variable) for variable in _UV_INDEX_VARIABLES):
+    # Only uv's default index takes the place of pip's. Any other is an addition to it.
+    if env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL"):
         return env, []
-    if _uv_files_name_an_index():
+    if any(map(_sets_default_index, _uv_tables())):
         pip = from_variables
+    adds_index = env.get("UV_INDEX") or env.get("UV_EXTRA_INDEX_URL")
     if pip.get("index-url"):
         env["UV_DEFAULT_INDEX"] = pip["index-url"]
     if extra := _present(pip.get("extra-index-url", "")):
-        env["UV_EXTRA_INDEX_URL"] = " ".join(extra)
+        env["UV_EXTRA_INDEX_URL"] = " ".join([*env.get("UV_EXTRA_INDEX_URL", "").split(), *extra])
         # pip looks in all its indexes. uv would stop at the first that has any version of a package.
         env.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
     if links := _present(pip.get("find-links", "")):
         env.setdefault("UV_FIND_LINKS", ",".join(links))
-    return env, ["--no-index"] if pip.get("no-index", "").lower() in ("1", "true", "yes", "on") else []
+    return env, ["--no-index"] if pip.get("no-index", "").lower() in (
+        "1",
+        "true",
+        "yes",
+        "on",
+    ) and not adds_index else []
 
 
 def _key(name: str) -> str:
@@ -106,7 +115,7 @@ def _pip_files() -> dict[str, str]:
     return sections["global"] | sections["install"]
 
 
-def _uv_files_name_an_index() -> bool:
+def _uv_tables() -> list[dict[str, Any]]:
     if chosen := os.environ.get("UV_CONFIG_FILE"):
         files = [Path(chosen)]
     elif os.environ.get("UV_NO_CONFIG"):
@@ -116,7 +125,12 @@ def _uv_files_name_an_index() -> bool:
         files = [folder / "uv/uv.toml" for folder in (*system, Path("/etc"), user)]
         project = (Path.cwd(), *Path.cwd().parents)
         files += [folder / name for folder in project for name in ("uv.toml", "pyproject.toml")]
-    return any(_UV_INDEX_KEYS & {*table, *table.get("pip", {})} for table in map(_uv_table, files))
+    return [part for table in map(_uv_table, files) for part in (table, table.get("pip", {}))]
+
+
+def _sets_default_index(table: dict[str, Any]) -> bool:
+    named = table.get("index-url") or table.get("no-index")
+    return bool(named) or any(index.get("default") for index in table.get("index", ()))
 
 
 def _uv_table(file: Path) -> dict[str, Any]:

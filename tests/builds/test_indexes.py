@@ -42,6 +42,28 @@ def test_a_variable_wins_over_a_file_and_uv_over_pip(config, monkeypatch):
     assert "UV_DEFAULT_INDEX" not in uv_settings()[0]
 
 
+@pytest.mark.parametrize(
+    ("variable", "project"),
+    [
+        ("UV_EXTRA_INDEX_URL", ""),
+        ("UV_INDEX", ""),
+        (None, '[[tool.uv.index]]\nname = "torch"\nurl = "https://added.invalid"\nexplicit = true\n'),
+        (None, '[tool.uv]\nextra-index-url = ["https://added.invalid"]\n'),
+    ],
+)
+def test_an_additional_index_keeps_pips_mirror(config, monkeypatch, variable, project):
+    (config / "pip/pip.conf").write_text(
+        "[global]\nindex-url = https://mirror.invalid\nextra-index-url = https://more.invalid"
+    )
+    (config / "pyproject.toml").write_text(project)
+    if variable:
+        monkeypatch.setenv(variable, "https://added.invalid")
+    env, _ = uv_settings()
+    assert env["UV_DEFAULT_INDEX"] == "https://mirror.invalid"
+    assert "https://more.invalid" in env["UV_EXTRA_INDEX_URL"].split()
+    assert variable is None or "https://added.invalid" in env[variable].split()
+
+
 def test_what_would_swap_a_build_is_not_passed_on(config, monkeypatch):
     monkeypatch.setenv("UV_OVERRIDE", "overrides.txt")
     assert "UV_OVERRIDE" not in uv_settings()[0]
