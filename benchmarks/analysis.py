@@ -24,13 +24,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from sweep.model.case import Target
+from sweep.model.words import GradReq
 from sweep.shipped import shipped
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.store.schema import SCHEMA, TENSOR
 from sweep.store.writer import Writer
-from sweep.words import REQUESTS
 
 SHARES = {"large": 0.7, "medium": 0.2, "small": 0.09, "tiny": 0.01}
 AXES = {"dim": [1, 2], "channels": [1, 16, 64], "kernel": [1, 3, 5], "stride": [1, 2], "pad": [0, 1], "groups": [1, 2]}
@@ -105,7 +106,7 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
     columns |= {
         "case_id": pa.array(np.frombuffer(random.bytes(8 * rows).hex().encode(), "S16")).cast(pa.string()),
         "axes": text_map(list(axes), [pick(list(map(str, axes[name])), digits[name]) for name in axes]),
-        "grad_req": text_map(list(INPUTS), [pick(REQUESTS, request[:, i]) for i in range(len(INPUTS))]),
+        "grad_req": text_map(list(INPUTS), [pick(GradReq, request[:, i]) for i in range(len(INPUTS))]),
         "status": pick(("pass", "mismatch"), failed.astype(int)),
         "symptom": pick(SYMPTOMS, symptoms.max(axis=1)),
         "tensor": pick((None, *TENSORS), np.where(failed, worst + 1, 0)),
@@ -153,7 +154,7 @@ def make_run(folder: Path, rows: int) -> None:
             some = np.arange(start, min(start + POINTS_IN_A_BATCH, points))
             batch = make_rows(spec, axes_of(points), some, backend, build)
             statuses = {row["values"]: row["counts"] for row in batch["status"].value_counts().to_pylist()}
-            writer.add(spec, (build, backend, "local"), [batch.serialize().to_pybytes()], statuses)
+            writer.add(spec, Target(build, backend, "local"), [batch.serialize().to_pybytes()], statuses)
     writer.finish(None)
 
 

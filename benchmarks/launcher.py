@@ -29,9 +29,9 @@ inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
 CASES_A_POINT = 27
 
 
-def no_work(point, setup):
+def no_work(point, build, settings):
     """Stands in for `judge_point`. Its numbers are random, since constants would be too easy to compress."""
-    from sweep.check.verdict import TensorResult, Verdict
+    from sweep.model.verdict import TensorResult, Verdict
 
     names, kernel = ("output", "grad:data", "grad:weight", "grad:bias"), "convolution:jit:avx2"
     tensors = tuple(TensorResult(name, random.random(), random.random()) for name in names)
@@ -41,12 +41,12 @@ def no_work(point, setup):
     ]
 
 
-def one_point_tasks(point, setup):
+def one_point_tasks(point, build, settings):
     """The worker hands each batch back after its first point."""
     import sweep.fleet.worker
 
     sweep.fleet.worker.BATCH_SECONDS = 0
-    return no_work(point, setup)
+    return no_work(point, build, settings)
 
 
 def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:

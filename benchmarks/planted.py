@@ -16,7 +16,8 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from sweep.runner.judge import Setup, judge_point
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings
 from tests import support
 from tests.judging import Planted, load
 
@@ -54,13 +55,15 @@ def caught(specs, fault, planted):
     request, symptom = FAULTS[fault]
     outcome = None
     for backend, spec in itertools.product(("native", "mkldnn"), specs):
-        setup = Setup(planted.build, backend)
+        settings = Settings(backend)
         for point in candidates(spec, request) if backend in spec.backends else ():
             planted.plant("none")
-            if judge_point(point, setup)[0].status != "pass":
+            if judge_point(point, planted.build, settings)[0].status != "pass":
                 continue
             planted.plant(fault)
-            (verdict,) = judge_point(point, replace(setup, timeout=0.2) if fault == "hang" else setup)
+            (verdict,) = judge_point(
+                point, planted.build, replace(settings, timeout=0.2) if fault == "hang" else settings
+            )
             if symptom in (verdict.symptom, *(tensor.symptom for tensor in verdict.tensors)):
                 return True
             outcome = False

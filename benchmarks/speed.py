@@ -33,7 +33,7 @@ def report(what, figure, target=None, met=None):
     print(f"  {what:<58}{figure}{verdict}", flush=True)
 
 
-class Bench:
+class Measures:
     def __init__(self, scratch, repeats):
         self.scratch, self.repeats = scratch, repeats
         self.build = ensure(DEFAULT_BUILD)
@@ -156,7 +156,7 @@ MEASURES = ("loop", "xdist", "cpu", "workers", "start", "help", "plan", "memory"
 
 
 def main():
-    listing = "\n".join(f"  {name:<9}{getattr(Bench, name).__doc__}" for name in MEASURES)
+    listing = "\n".join(f"  {name:<9}{getattr(Measures, name).__doc__}" for name in MEASURES)
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many, for the short runs")
@@ -169,7 +169,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         # As on users' machines, Python keeps the bytecode of a checkout.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        bench = Bench(Path(scratch), options.repeats)
+        bench = Measures(Path(scratch), options.repeats)
         if "xdist" in chosen:
             bench.install_pytest()
         try:

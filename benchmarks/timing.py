@@ -57,7 +57,7 @@ def note_peaks(pid, peaks):
 
 
 def kind_of(process):
-    for sign, kind in (("sweep_probe", "probe"), ("sweep.fleet.controller", "controller")):
+    for sign, kind in (("sweep.probe.server", "probe"), ("sweep.fleet.controller", "controller")):
         if sign in " ".join(process.cmdline()):
             return kind
     return "worker" if process.name().startswith("ray::") else process.name()

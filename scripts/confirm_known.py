@@ -11,7 +11,7 @@ from sweep.analysis.defects.groups import group_cases
 from sweep.analysis.defects.table import load_tables
 from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import Matcher
-from sweep.analysis.repro import write_script
+from sweep.analysis.repro.files import write_script
 from sweep.analysis.repro.stored import find_case
 from sweep.builds.install import ensure
 from sweep.shipped import shipped

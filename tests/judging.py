@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sweep.check.verdict import Verdict
-from sweep.runner.judge import Setup, judge_point
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings
+from sweep.model.case import Case, Point
+from sweep.model.verdict import Verdict
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
-from sweep.spec.model import Case, Point
 from tests import support
 
 
@@ -31,9 +32,13 @@ def written(folder, text, **overrides):
 
 
 def judge(spec, build, backend="native", **options):
-    setup = Setup(build, backend, **options)
+    settings = Settings(backend, **options)
     points = [spec.point(index) for index in spec.indices()]
-    return [Row(point, *pair) for point in points for pair in zip(point.cases, judge_point(point, setup), strict=True)]
+    return [
+        Row(point, *pair)
+        for point in points
+        for pair in zip(point.cases, judge_point(point, build, settings), strict=True)
+    ]
 
 
 def statuses(rows):

@@ -6,16 +6,14 @@ from pathlib import Path
 
 from scripts.offline import is_offline
 from sweep.builds.environment import make_environment
-from sweep.builds.install import ensure, info, is_installed, resolve
+from sweep.builds.install import ensure, info, resolve
 from sweep.errors import SweepError
 from tests.support import BUILDS, DEFAULT_BUILD, LOCK, has_wheel, uv
 
 
 def prepare():
     for source in map(resolve, filter(has_wheel, BUILDS)):
-        if not is_installed(source):
-            print(f"Installing {source.name}", file=sys.stderr)
-        info(ensure(source))
+        info(ensure(source, print))
     if not is_offline():
         # Some tests install these anew out of uv's cache, which may have been emptied since.
         with tempfile.TemporaryDirectory() as scratch:

@@ -35,9 +35,6 @@ def read(tmp_path_factory):
         TEXT.replace("\n", "\r"),
         TEXT.replace("\n", "\r\n").encode("utf-16"),
         codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
-        TEXT.encode("utf-16-le"),
-        TEXT.encode("utf-32"),
-        TEXT.encode("cp1252"),
         TEXT.replace(" ", "\xa0"),
         TEXT.replace(": ", ":\t"),
         f"```yaml\n{TEXT}```\n",
@@ -46,6 +43,21 @@ def read(tmp_path_factory):
 )
 def test_however_it_was_saved(read, content):
     assert [document.data for document in read(content)] == [{"name": "café", "pools": [{"threads": 4}]}]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a: 1\nname: 卷积\n".encode("gbk"), 2),
+        (TEXT.encode() + b"# \xe9\n", 4),
+        (TEXT.encode("cp1252"), 1),
+        ("a: 1".encode("utf-16-le"), 1),
+        (TEXT.encode("utf-32"), 1),
+    ],
+)
+def test_another_encoding_is_refused_and_never_guessed(read, content, line):
+    with pytest.raises(SweepError, match=f"file.yml:{line}: .*Save the file as UTF-8"):
+        read(content)
 
 
 def test_scalars_are_those_of_yaml_1_2(read):

@@ -13,9 +13,10 @@ from sweep.analysis.defects.find import Defect, defects_in, merge_defects, specs
 from sweep.analysis.defects.groups import group_cases, pairing_key
 from sweep.analysis.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
-from sweep.store.reader import Results, Selection, Tally, literals, open_results
+from sweep.model.words import JUDGED_STATUSES
+from sweep.store.manifest import Tally
+from sweep.store.reader import Results, Selection, literals, open_results, unchecked_cases
 from sweep.text import count, one_line
-from sweep.words import JUDGED_STATUSES
 
 # In place of a status, for a case that a run does not have.
 ABSENT = "absent"
@@ -110,7 +111,7 @@ def compare(old: Path, new: Path, selection: Selection, old_build: str | None, n
         open_baseline([old], old_selection, results, "--old-build") as baseline,
     ):
         require_one_build(results, "--new-build")
-        results.tally()
+        tally = results.tally()
         old_tally = baseline.tally()
         group_cases(results, baseline)
         found: list[Defect] = []
@@ -133,7 +134,7 @@ def compare(old: Path, new: Path, selection: Selection, old_build: str | None, n
             grown=_grown(results),
             paired=paired,
             still_failing=still_failing,
-            gaps=baseline.gaps + results.gaps,
+            gaps=baseline.gaps + results.gaps + [item.sentence for item in unchecked_cases(results, tally)],
             notes=baseline.notes
             + results.notes
             + ["No case has the same id, backend and pool in both."] * (not paired),

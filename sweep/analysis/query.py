@@ -21,7 +21,7 @@ from sweep.shipped import shipped
 from sweep.store.reader import Results
 from sweep.store.runs import check_pages
 from sweep.text import printable
-from sweep.yamlfile import read_text
+from sweep.yamlfile import read_bytes
 
 Batches = Iterator[list[tuple[Any, ...]]]
 _BATCH = 2048
@@ -31,13 +31,16 @@ def named_sql(name: str) -> str:
     """The text of a shipped query, or of the user's own `.sql` file."""
     files = {path.stem: path for path in sorted(shipped("results/queries").glob("*.sql"))}
     if name.endswith(".sql") and Path(name).is_file():
-        return read_text(Path(name))
+        try:
+            return read_bytes(Path(name)).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise SweepError(f"{name}: this is not UTF-8 text. Save the file as UTF-8.") from None
     stem = name.removesuffix(".sql").lower().replace("_", "-")
     if stem not in files:
         hint = nearest(name, files)
         choices = "" if hint.startswith("Choose") else f" There are: {', '.join(files)}."
         raise SweepError(f"no query is named '{name}'. {hint}{choices}")
-    return read_text(files[stem])
+    return files[stem].read_text(encoding="utf-8")
 
 
 def answer(results: Results, sql: str, form: str) -> Iterator[str]:

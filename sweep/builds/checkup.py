@@ -14,9 +14,9 @@ from typing import Literal
 from sweep.builds import libraries
 from sweep.builds.cache import cache_folder
 from sweep.builds.indexes import uv_settings
-from sweep.builds.model import BuildInfo
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
+from sweep.framework.queries import BuildInfo
 
 # A CPU build and uv's copy of it.
 _ROOM_BYTES = 10**9

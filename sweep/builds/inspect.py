@@ -1,20 +1,26 @@
-"""Asks a build about itself and its operators."""
+"""Asks a build questions outside a sweep."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self, TypeVar
 
-from sweep.builds.backends import switches
-from sweep.builds.model import Build, BuildInfo, Signature
+from sweep.builds.model import Build
 from sweep.builds.supervise import Died, Hung, Probe, ProbeFailed
+from sweep.framework import queries
+from sweep.framework.switches import switches
+from sweep.model.subject import Block
+from sweep.model.words import Backend, DType
+
+_Answer = TypeVar("_Answer")
 
 
 class Inspector:
-    """Keeps one probe for many questions. MXNet is imported at the first."""
+    """Keeps one probe for many questions. MXNet is imported at the first; with `forks`, not again after a crash."""
 
-    def __init__(self, build: Build) -> None:
-        self._probe = Probe(build, switches("native"), forks=False)
+    def __init__(self, build: Build, forks: bool = False) -> None:
+        self._probe = Probe(build, Backend.NATIVE, switches(Backend.NATIVE), forks)
 
     def __enter__(self) -> Self:
         return self
@@ -22,23 +28,23 @@ class Inspector:
     def __exit__(self, *_: object) -> None:
         self._probe.close()
 
-    def _ask(self, **request: Any) -> Any:
+    def ask(self, query: queries.Query[_Answer], timeout: float = 300) -> _Answer:
         try:
-            reply = self._probe.ask(request)
+            reply = self._probe.ask(query.call, timeout)
         except (Died, Hung) as ended:
             raise ProbeFailed(f"{self._probe.build.name}: {ended}", getattr(ended, "output", "")) from None
-        if "error" in reply:
-            raise ProbeFailed(reply["error"].split("Stack trace")[0].strip(), reply["error"])
-        return reply["answer"]
+        if reply.raised:
+            raise ProbeFailed(reply.raised.error.split("Stack trace")[0].strip(), reply.raised.error)
+        return query.read(reply.yielded)
 
-    def describe(self) -> BuildInfo:
-        return BuildInfo(**self._ask(do="describe"))
+    def signature(self, op: str, params: Mapping[str, object]) -> queries.Signature:
+        return self.ask(queries.signature(op, params))
 
-    def signature(self, op: str, params: Mapping[str, Any]) -> Signature:
-        answer = self._ask(do="signature", op=op, params=dict(params))
-        return Signature(tuple(answer["inputs"]), tuple(answer["auxiliary"]))
-
-
-def describe(build: Build) -> BuildInfo:
-    with Inspector(build) as inspector:
-        return inspector.describe()
+    def block_refusal(self, block: Block) -> str | None:
+        """Python's words if the build lacks the block or its parameters are misnamed. The cases report the rest."""
+        try:
+            self.ask(queries.block_kind(block, (1, 1), DType.FLOAT32))
+        except ProbeFailed as failure:
+            if re.match("AttributeError: module|TypeError: .*(unexpected keyword|required positional)", str(failure)):
+                return str(failure)
+        return None

@@ -10,16 +10,19 @@ import platform
 import re
 import shutil
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
 from sweep.builds.libraries import library_path, remedy
-from sweep.builds.model import Build, BuildInfo
+from sweep.builds.model import Build
 from sweep.builds.source import Source, interpreter_identity, resolve, search_paths
 from sweep.errors import SweepError, nearest
+from sweep.framework import queries
+from sweep.framework.queries import BuildInfo
 
-__all__ = ["DEFAULT_BUILD", "Cached", "Source", "cached", "ensure", "info", "is_installed", "remove", "resolve"]
+__all__ = ["DEFAULT_BUILD", "Source", "cached", "ensure", "info", "is_installed", "recorded", "remove", "resolve"]
 
 DEFAULT_BUILD = "mxnet==1.9.1"
 _RECORD = "build.json"
@@ -36,13 +39,15 @@ class Cached:
         return sum(os.lstat(Path(parent, name)).st_size for parent, _, names in os.walk(self.folder) for name in names)
 
 
-def ensure(build: str | Source) -> Build:
-    """The build, installed if it was not. `info` tells whether it can also be imported."""
+def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Build:
+    """The build, installed if it was not, which `say` is told of. `info` tells whether it can also be imported."""
     source = resolve(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
         return Build(source.name, source.source, search_paths())
     folder = _folder(source)
     if not is_installed(source):
+        if say:
+            say(f"Installing {source.name}")
         try:
             with locked(folder):
                 if not is_installed(source):
@@ -53,6 +58,14 @@ def ensure(build: str | Source) -> Build:
                 "Builds are kept under SWEEP_CACHE: set it to a folder that you can write to."
             ) from None
     return Build(source.name, str(folder / "bin" / "python"), library_path(folder))
+
+
+def recorded(name: str, source: str, identity: str) -> Source:
+    """A build as a run's folder has it. The cache knows a wheel by its content, and so stands in for a lost file."""
+    cached = Source(name, "wheel", source, identity)
+    if source.lower().endswith(".whl") and not os.path.exists(source) and is_installed(cached):
+        return cached
+    return dataclasses.replace(resolve(source), name=name)
 
 
 def is_installed(source: Source) -> bool:
@@ -145,12 +158,12 @@ def info(build: Build) -> BuildInfo:
         folder, content = cache_folder() / "interpreters", interpreter_identity(build.name, build.python, build.env)
     memo = folder / f"{digest(build.python, build.env, content, _gpus_in_sight(), _query_code_hash())[:32]}.json"
     try:
-        return BuildInfo(**read_cached(memo))
+        return BuildInfo.of(read_cached(memo))
     except TypeError:
         described = import_build(build)
     # A CUDA build that sees no GPU is asked again, since mending the driver changes nothing that we watch.
     if described.gpus or "gpu" not in described.backends:
-        write_cached(memo, dataclasses.asdict(described))
+        write_cached(memo, described)
     return described
 
 
@@ -162,18 +175,18 @@ def _gpus_in_sight() -> list[str | None]:
 @functools.cache
 def _query_code_hash() -> str:
     """Another version of the code that asks may get another answer."""
-    here = Path(__file__).parent
-    files = [here / "inspect.py", here / "model.py", *sorted((here.parent / "probe").glob("*.py"))]
+    files = [Path(queries.__file__), Path(queries.__file__).with_name("inbuild") / "registry.py"]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
 def import_build(build: Build) -> BuildInfo:
     """Imports the build in a child, now. If that fails, the error gives the remedy."""
-    from sweep.builds.inspect import describe
+    from sweep.builds.inspect import Inspector
     from sweep.builds.supervise import ProbeFailed
 
     try:
-        return describe(build)
+        with Inspector(build) as inspector:
+            return inspector.ask(queries.build())
     except ProbeFailed as failure:
         raise SweepError(f"build '{build.name}' cannot be imported: {_cause(failure.output, str(failure))}") from None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import hashlib
 import os
 import signal
 import socket
@@ -12,21 +11,23 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from sweep.builds.cache import cache_folder
+from sweep.builds.cache import cache_folder, digest
 from sweep.builds.model import Build
 from sweep.errors import SweepError
-from sweep.probe import wire
+from sweep.framework.library import startup
+from sweep.probe.channel import Channel
+from sweep.probe.messages import CallList, FunctionCall, Reply
 
-# Loads the probe alone. Putting its parent on the path would put our NumPy before the build's.
+# Finds the probe without putting our package's parent on the path, which would put our NumPy before the build's.
 _BOOT = """
 import sys, types
-package = sys.modules["sweep_probe"] = types.ModuleType("sweep_probe")
-package.__path__ = [sys.argv[1]]
+sys.modules["sweep"] = types.ModuleType("sweep")
+sys.modules["sweep"].__path__ = [sys.argv[1]]
 sys.path[:] = [entry for entry in sys.path if entry]
-from sweep_probe.server import main
-main(int(sys.argv[2]), sys.argv[3] == "fork", sys.argv[4])
+from sweep.probe.server import main
+main(int(sys.argv[2]), sys.argv[3] == "fork")
 """
 # Each would swap a part of the build for another.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH")
@@ -61,16 +62,16 @@ def _signal_name(number: int) -> str:
 
 
 class Probe:
-    """One build under one environment. A request goes to the serving process, which `renew` replaces.
+    """One build under one environment. A call goes to the serving process, which `renew` replaces.
 
     With `forks`, that is a child of a parent that has only imported MXNet. MXNet turns OpenMP off in a forked child,
     and CUDA does not survive a fork, so threads and GPUs need `forks=False`, and pay for a new import instead.
     """
 
-    def __init__(self, build: Build, env: Mapping[str, str], forks: bool = True) -> None:
-        self.build, self._env, self._forks = build, env, forks
+    def __init__(self, build: Build, backend: str, env: Mapping[str, str], forks: bool) -> None:
+        self.build, self._backend, self._env, self._forks = build, backend, env, forks
         self._parent: subprocess.Popen[bytes] | None = None
-        self._channel: socket.socket | None = None
+        self._channel: Channel | None = None
         self._ready = False
         self._child = 0
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (lives as long as the probe)
@@ -81,10 +82,10 @@ class Probe:
         """Begins the import, without waiting for it."""
         if self._parent is not None:
             return
-        self._control, theirs = socket.socketpair()
+        ours, theirs = socket.socketpair()
+        self._control = Channel(ours)
         env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-        how = [str(Path(wire.__file__).parent), str(theirs.fileno()), "fork" if self._forks else "alone"]
-        how.append(str(cache_folder() / "bytecode" / hashlib.sha256(os.fsencode(self.build.python)).hexdigest()[:16]))
+        how = [str(Path(__file__).parent.parent), str(theirs.fileno()), "fork" if self._forks else "alone"]
         try:
             self._parent = subprocess.Popen(
                 [self.build.python, "-c", _BOOT, *how],
@@ -101,8 +102,11 @@ class Probe:
         finally:
             theirs.close()
         self._ready = False
+        # If it has died already, `_connect` finds out why.
+        with contextlib.suppress(OSError):
+            self._control.send(startup(self._backend, cache_folder() / "bytecode" / digest(self.build.python)[:16]))
 
-    def _connect(self) -> socket.socket:
+    def _connect(self) -> Channel:
         # A probe that is killed from outside, while it imports or sits idle, is started again.
         for _ in range(3):
             if self._channel is not None:
@@ -117,28 +121,29 @@ class Probe:
         last = output.strip().splitlines()[-1] if output.strip() else str(Died(status, ""))
         raise ProbeFailed(f"{self.build.name} cannot be imported: {last}", output)
 
-    def _open_channel(self) -> socket.socket:
-        self._control.settimeout(_IMPORT_SECONDS)
+    def _open_channel(self) -> Channel:
+        self._control.socket.settimeout(_IMPORT_SECONDS)
         if not self._ready:
-            wire.receive(self._control)
+            self._control.receive()
             self._ready = True
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+            socket.send_fds(self._control.socket, [b"+"], [theirs.fileno()])
         ours.settimeout(_IMPORT_SECONDS)
-        self._child = wire.receive(ours)
-        self._channel = ours
-        return ours
+        channel = Channel(ours)
+        self._child, self._channel = cast(int, channel.receive()), channel
+        return channel
 
-    def replies(self, request: Mapping[str, Any], timeout: float) -> Iterator[Any]:
-        """Sends the request and yields replies for as long as they are asked for. Raises Died or Hung."""
+    def replies(self, calls: CallList, timeout: float) -> Iterator[Reply]:
+        """Sends the calls and yields replies for as long as they are asked for. Raises Died or Hung."""
         channel = self._connect()
         try:
-            channel.settimeout(max(timeout, _EXIT_SECONDS))
-            wire.send(channel, request)
-            channel.settimeout(timeout)
+            channel.socket.settimeout(max(timeout, _EXIT_SECONDS))
+            channel.forget_arrays()
+            channel.send(calls)
+            channel.socket.settimeout(timeout)
             while True:
-                yield wire.receive(channel)
+                yield cast(Reply, channel.receive())
         except TimeoutError:
             self.renew()
             raise Hung(f"no result within {timeout:g} s") from None
@@ -146,18 +151,18 @@ class Probe:
             status = self._end_child(kill=False)
             raise Died(status, self.take_output()) from None
 
-    def ask(self, request: Mapping[str, Any], timeout: float = _IMPORT_SECONDS) -> dict[str, Any]:
-        """The one reply, which has an `answer` or an `error`."""
-        return dict(next(self.replies(request, timeout)))
+    def ask(self, call: FunctionCall, timeout: float) -> Reply:
+        """The process goes on whatever the call raises."""
+        return next(self.replies(CallList([call], go_on_after=""), timeout))
 
     def renew(self) -> None:
-        """The next request goes to a process that has run nothing."""
+        """The next call goes to a process that has run nothing."""
         if self._channel is not None:
             self._end_child(kill=True)
 
     def _end_child(self, kill: bool) -> int:
         assert self._channel is not None
-        self._channel.close()
+        self._channel.socket.close()
         self._channel = None
         if not self._forks:
             return self._end_parent(wait=0 if kill else _EXIT_SECONDS)
@@ -165,8 +170,8 @@ class Probe:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._child, signal.SIGKILL)
         try:
-            self._control.settimeout(_EXIT_SECONDS)
-            return int(wire.receive(self._control))
+            self._control.socket.settimeout(_EXIT_SECONDS)
+            return cast(int, self._control.receive())
         except (EOFError, OSError):
             return self._end_parent(wait=0)
 
@@ -178,7 +183,7 @@ class Probe:
         if parent.returncode is None:
             # The group, since an interpreter may be a script that starts the real one.
             os.killpg(parent.pid, signal.SIGKILL)
-        self._control.close()
+        self._control.socket.close()
         return parent.wait()
 
     def take_output(self) -> str:
@@ -191,7 +196,7 @@ class Probe:
 
     def close(self) -> None:
         if self._channel is not None:
-            self._channel.close()
+            self._channel.socket.close()
             self._channel = None
         if self._parent is not None:
             self._end_parent(wait=0)

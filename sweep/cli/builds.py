@@ -16,12 +16,10 @@ _Names = Annotated[
 
 def add(names: _Names) -> None:
     """Install builds ahead of a run, and check that each can be imported."""
-    from sweep.builds.install import ensure, info, is_installed, resolve
+    from sweep.builds.install import ensure, info, resolve
 
     for source in [resolve(name) for name in names]:
-        if not is_installed(source):
-            say(f"Installing {source.name}")
-        described = info(ensure(source))
+        described = info(ensure(source, say))
         show(f"{source.name}: MXNet {described.version}, backends {', '.join(described.backends)}")
 
 

@@ -21,11 +21,11 @@ def coverage(
     format: Annotated[Literal["table", "json"], typer.Option(case_sensitive=False, help="How to print.")] = "table",
 ) -> None:
     """List a build's operators, each with its shipped specs and its oracle, or the reason why it has none."""
-    from sweep.builds.install import info
+    from sweep.builds.install import DEFAULT_BUILD, ensure, info
     from sweep.spec import coverage
-    from sweep.spec.builds import installed, shipped_specs
+    from sweep.spec.builds import shipped_specs
 
-    found = coverage.coverage(info(installed(build, say)), shipped_specs(say))
+    found = coverage.coverage(info(ensure(build or DEFAULT_BUILD, say)), shipped_specs(say))
     rows = [row for row in found if every or row.kind != "other" or row.specs]
     if format == "json":
         show(json.dumps([asdict(row) for row in rows], indent=2))
@@ -49,11 +49,11 @@ def new(
     ] = None,
 ) -> None:
     """Write a first spec for an operator, from a build's registry."""
-    from sweep.builds.install import info
-    from sweep.spec.builds import installed, shipped_specs
+    from sweep.builds.install import DEFAULT_BUILD, ensure, info
+    from sweep.spec.builds import shipped_specs
     from sweep.spec.draft import draft
 
-    asked = installed(build, say)
+    asked = ensure(build or DEFAULT_BUILD, say)
     made = draft(op, asked, info(asked).operators, shipped_specs)
     if output is None:
         show(made.text.rstrip("\n"))

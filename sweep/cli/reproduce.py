@@ -61,7 +61,7 @@ def repro(
 
     The script exits non-zero while the defect is there. Large arrays go to an .npz beside it.
     """
-    from sweep.analysis.repro import write_script
+    from sweep.analysis.repro.files import write_script
     from sweep.analysis.repro.stored import find_case
 
     if text := write_script(find_case(folder, case_id, build, backend, pool), output, say):

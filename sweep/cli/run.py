@@ -11,6 +11,7 @@ import typer
 
 from sweep.cli.output import say, show, show_table
 from sweep.errors import SweepError
+from sweep.text import count
 
 _Workers = Annotated[int | None, typer.Option(metavar="N", help="Run at most N tasks at once. Default: one per core.")]
 _Wait = Annotated[
@@ -100,6 +101,8 @@ def _close(folder: Path) -> None:
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)
+    for text in summary.tracebacks:
+        say(text)
     show_table(summary.header, summary.rows)
     for backend, specs in summary.skipped.items():
         show(f"Skipped on {backend}: {', '.join(specs)}")
@@ -116,7 +119,7 @@ def _close(folder: Path) -> None:
         show(f"Incomplete: {reason.rstrip('.')}.")
     if summary.resumable:
         show(f"To run the rest: sweep resume {shlex.quote(str(folder))}")
-    show(f"{summary.cases:,} case{'s' * (summary.cases != 1)}, {summary.failing:,} failing. Results: {folder}")
+    show(f"{count(summary.cases, 'case')}, {summary.failing:,} failing. Results: {folder}")
     raise typer.Exit(summary.exit_code)
 
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sweep.fleet.messages import Emit, Note, Rows, Share
-from sweep.fleet.model import Target
 from sweep.fleet.shards import dealt
 from sweep.fleet.worker import BATCH_SECONDS, Result
+from sweep.model.case import Target
 
 # Bounds a batch's memory where cases cost next to nothing.
 BATCH_CASES = 2_000
@@ -144,7 +144,9 @@ class Backlog:
         if rest := batch.points[result.reached :]:
             stream.put_back(replace(batch, points=rest))
         for index, why in result.faults.items():
-            self._give_up(f"point {index} of spec '{stream.spec.name}' has no result for {stream.target}: {why}")
+            self._give_up(
+                f"point {index} of spec '{stream.spec.name}' has no result for {stream.target.in_words}: {why}"
+            )
         if not result.data:
             return
         if batch.case is None:
@@ -182,7 +184,9 @@ class Backlog:
             if again.losses < LOSSES:
                 stream.put_back(replace(again, points=[point]))
             else:
-                self._give_up(f"point {point[0]} of spec '{stream.spec.name}' lost {LOSSES} workers of {stream.target}")
+                self._give_up(
+                    f"point {point[0]} of spec '{stream.spec.name}' lost {LOSSES} workers of {stream.target.in_words}"
+                )
 
     def _give_up(self, why: str) -> None:
         if len(self.problems) < _FAULTS_SHOWN:

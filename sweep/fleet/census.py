@@ -18,8 +18,8 @@ from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
 
 if TYPE_CHECKING:
     from sweep.builds.checkup import Finding
-    from sweep.builds.model import BuildInfo
     from sweep.builds.source import Source
+    from sweep.framework.queries import BuildInfo
 
 _THREADS = 32
 

@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sweep.fleet.model import Cluster, Node, Pool, Target
+from sweep.fleet.model import Cluster, Node, Pool
+from sweep.model.case import Target
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build, BuildInfo
+    from sweep.builds.model import Build
     from sweep.builds.source import Source
+    from sweep.framework.queries import BuildInfo
     from sweep.spec.expand import Spec
 
 
@@ -83,7 +85,7 @@ class Work:
     ready: Mapping[str, Build] = field(default_factory=dict)
     gpus: int = 0
     # As `module:name`. The launcher's benchmark puts a judge that does no work here.
-    judge: str = "sweep.runner.judge:judge_point"
+    judge: str = "sweep.judge.point:judge_point"
 
 
 @dataclass(frozen=True)

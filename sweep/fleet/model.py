@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from sweep.words import BACKENDS
+from sweep.model.words import Backend
 
 LOCAL = "local"
 
@@ -13,7 +13,7 @@ LOCAL = "local"
 @dataclass(frozen=True)
 class Pool:
     name: str
-    backends: tuple[str, ...] = BACKENDS
+    backends: tuple[str, ...] = tuple(backend.value for backend in Backend)
     resource: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
@@ -71,13 +71,3 @@ class Node:
     @property
     def gpus(self) -> int:
         return int(self.resources.get("GPU", 0))
-
-
-@dataclass(frozen=True)
-class Target:
-    build: str
-    backend: str
-    pool: str
-
-    def __str__(self) -> str:
-        return f"{self.build} on {self.backend} in pool {self.pool}"

@@ -8,14 +8,15 @@ import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build, BuildInfo, Signature
+    from sweep.builds.model import Build
     from sweep.builds.source import Source
-    from sweep.spec.model import Block
+    from sweep.framework.queries import BuildInfo, Signature
+    from sweep.model.subject import Block
 
 _ABANDONED_SECONDS = 3600
 
@@ -58,7 +59,7 @@ def install(source: Source, upload: str | None) -> tuple[Build, BuildInfo]:
     return build, info(build)
 
 
-def signature(build: Build, op: str, params: Mapping[str, Any]) -> Signature:
+def signature(build: Build, op: str, params: Mapping[str, object]) -> Signature:
     from sweep.builds.inspect import Inspector
 
     with Inspector(build) as inspector:
@@ -66,9 +67,10 @@ def signature(build: Build, op: str, params: Mapping[str, Any]) -> Signature:
 
 
 def block_refusal(build: Build, block: Block) -> str | None:
-    from sweep.spec.builds import refusal_of
+    from sweep.builds.inspect import Inspector
 
-    return refusal_of(build, block)
+    with Inspector(build) as inspector:
+        return inspector.block_refusal(block)
 
 
 def _inbound(source: Source, upload: str) -> Path:

@@ -18,8 +18,9 @@ from sweep.fleet.model import Node
 from sweep.fleet.session import alive_nodes
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build, BuildInfo
+    from sweep.builds.model import Build
     from sweep.builds.source import Source
+    from sweep.framework.queries import BuildInfo
 
 _T = TypeVar("_T")
 # Ray's annotations leave out options that it documents.

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sweep.fleet.backlog import Backlog, Batch, Stream
-from sweep.fleet.model import Pool, Target
+from sweep.fleet.model import Pool
+from sweep.model.case import Target
 
 if TYPE_CHECKING:
     from sweep.fleet.roster import Member

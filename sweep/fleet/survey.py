@@ -17,7 +17,7 @@ from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
 from sweep.fleet.session import alive_nodes
 
 if TYPE_CHECKING:
-    from sweep.builds.model import BuildInfo
+    from sweep.framework.queries import BuildInfo
 
 
 def survey(request: Survey, emit: Emit) -> Surveyed:

@@ -15,14 +15,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
-from sweep.fleet.model import Pool, Target
+from sweep.fleet.model import Pool
+from sweep.model.case import Target
+from sweep.model.verdict import Verdict
+from sweep.model.words import Status, Symptom
 
 if TYPE_CHECKING:
     from sweep.builds.model import Build
-    from sweep.check.verdict import Verdict
-    from sweep.runner.judge import Setup
+    from sweep.judge.runner import Settings
+    from sweep.model.case import Point
     from sweep.spec.expand import Spec
-    from sweep.spec.model import Point
 
 # A batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the run's end.
 BATCH_SECONDS = 1.0
@@ -74,9 +76,9 @@ class Worker:
 
     def start(self, target: Target) -> None:
         """Begins to import the build, and loads the rest of this process meanwhile."""
-        from sweep.runner.judge import warm
+        from sweep.judge.runner import runner_for
 
-        warm(self._setup(target))
+        runner_for(*self._setup(target))
         pkgutil.resolve_name("sweep.store.rows")
 
     def pulse(self) -> None:
@@ -102,36 +104,34 @@ class Worker:
             if time.monotonic() - began > BATCH_SECONDS:
                 break
         if judged:
-            shared = {**dataclasses.asdict(task.target), "node": socket.gethostname(), "seed": self._post.seed}
+            shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": self._post.seed}
             result.data = encode(judged, shared, task.retries)
             result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
         result.seconds = time.monotonic() - began
         return result
 
     def _judge(self, index: int, task: Task) -> tuple[Point, Sequence[Verdict]]:
-        from sweep.check.verdict import Verdict
-
         assert self._spec is not None
         point = self._spec.point(index)
         if task.case is not None:
             point = dataclasses.replace(point, cases=(point.cases[task.case],))
         if task.crash:
-            return point, [Verdict("crash", symptom="crash", message=task.crash, attempts=0)]
+            return point, [Verdict(Status.CRASH, symptom=Symptom.CRASH, message=task.crash, attempts=0)]
         try:
-            verdicts = pkgutil.resolve_name(self._post.judge)(point, self._setup(task.target))
+            verdicts = pkgutil.resolve_name(self._post.judge)(point, *self._setup(task.target))
         except SweepError as error:
             raise _Unable(str(error)) from None
         assert len(verdicts) == len(point.cases)
         return point, verdicts
 
-    def _setup(self, target: Target) -> Setup:
-        from sweep.runner.judge import Setup
+    def _setup(self, target: Target) -> tuple[Build, Settings]:
+        from sweep.judge.runner import Settings
 
         post = self._post
         # Ray has named this worker's GPU there. CPU work must not see one, on a GPU node either.
         gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if target.backend == "gpu" else ""
         env = {**post.pool.env, "CUDA_VISIBLE_DEVICES": gpus}
-        return Setup(post.builds[target.build], target.backend, env, post.pool.threads, post.seed, post.timeout)
+        return post.builds[target.build], Settings(target.backend, env, post.pool.threads, post.seed, post.timeout)
 
 
 class _NoPandas:

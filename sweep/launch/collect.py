@@ -13,9 +13,9 @@ from sweep.errors import SweepError
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Work
 from sweep.launch.options import Progress
+from sweep.model.words import DEFECT_STATUSES
 from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Manifest
-from sweep.words import DEFECT_STATUSES
 
 if TYPE_CHECKING:
     from sweep.store.writer import Writer
@@ -56,11 +56,16 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
             return f"interrupted by {signals[0].name}"
         match link.receive(_POLL_SECONDS):
             case Rows(spec, target, data, statuses):
-                writer.add(spec, (target.build, target.backend, target.pool), data, statuses)
+                writer.add(spec, target, data, statuses)
                 done += sum(statuses.values())
                 failing += sum(statuses.get(status, 0) for status in DEFECT_STATUSES)
             case Joined(node, pools):
-                entry = {"name": node.name, "address": node.address, "pools": list(pools), "hardware": node.hardware}
+                entry: dict[str, object] = {
+                    "name": node.name,
+                    "address": node.address,
+                    "pools": list(pools),
+                    "hardware": node.hardware,
+                }
                 manifest.nodes += [] if entry in manifest.nodes else [entry]
             case Note(text):
                 progress.note(text)

@@ -13,13 +13,13 @@ from pathlib import Path
 from sweep import __version__
 from sweep.builds import install
 from sweep.builds.checkup import Finding, attempt, check_build, check_machine
-from sweep.builds.model import BuildInfo
 from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.fleet import hardware, local_cluster
 from sweep.fleet.census import check_nodes, take_census
 from sweep.fleet.clusterfile import read_cluster
 from sweep.fleet.model import LOCAL, Cluster
+from sweep.framework.queries import BuildInfo
 from sweep.launch.options import RunOptions
 from sweep.launch.run import run_sweep
 from sweep.launch.summary import summarize

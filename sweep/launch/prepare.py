@@ -5,23 +5,27 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TypeVar
 
 from sweep import __version__
-from sweep.builds import backends as switching
-from sweep.fleet import shards
+from sweep.fleet import onsite, shards
 from sweep.fleet.link import Link
-from sweep.fleet.messages import Share, Work
-from sweep.fleet.model import Cluster, Target
+from sweep.fleet.messages import AskBuild, Share, Work
+from sweep.fleet.model import Cluster
+from sweep.framework import switches as switching
 from sweep.launch import flags
-from sweep.launch.catalog import remote_catalog
 from sweep.launch.options import Progress, RunOptions
 from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, prepare_builds
+from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
+from sweep.spec.catalog import Catalog
 from sweep.spec.expand import Spec
 from sweep.spec.load import Overrides, load_specs
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
+
+_Answer = TypeVar("_Answer")
 
 
 def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
@@ -33,7 +37,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
         with catalog_of([source.source for source in local_builds(survey)], eager=True, say=progress.note) as catalog:
             specs = load_specs(options.specs, overrides, catalog)
     else:
-        specs = load_specs(options.specs, overrides, remote_catalog(deployment, link, progress))
+        specs = load_specs(options.specs, overrides, _remote_catalog(deployment, link, progress))
     targets = choose_targets(deployment(), survey.backends)
     for name in options.builds:
         if name not in deployment().sources:
@@ -49,6 +53,22 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     ]
     return manifest, dataclasses.replace(
         work_for(manifest, shares, deployment(), options.wait), workers=options.workers
+    )
+
+
+def _remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: Progress) -> Catalog:
+    """Questions builds that only a cluster's nodes may be able to import."""
+
+    def ask(question: Callable[..., _Answer], build: str, *arguments: object) -> _Answer:
+        pool = next(pool for pool in deployment().cluster.pools if build in deployment().infos[pool.name])
+        answer: _Answer = link.ask(AskBuild(pool, deployment().sources[build], question, arguments), progress.note)
+        return answer
+
+    return Catalog(
+        lambda: {name: info.operators for name, info in deployment().builds.items()},
+        partial(ask, onsite.signature),
+        partial(ask, onsite.block_refusal),
+        eager=True,
     )
 
 
@@ -120,7 +140,7 @@ def _target_entry(target: Target, cluster: Cluster) -> TargetEntry:
     pool = next(pool for pool in cluster.pools if pool.name == target.pool)
     chosen = switching.switches(target.backend, pool.threads)
     in_force = {name: pool.env.get(name, value) for name, value in chosen.items()} | switching.selectors(target.backend)
-    return TargetEntry(**dataclasses.asdict(target), threads=pool.threads, env=pool.env, switches=in_force)
+    return TargetEntry(**target._asdict(), threads=pool.threads, env=pool.env, switches=in_force)
 
 
 def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seed: int) -> str:

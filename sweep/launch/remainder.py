@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-from collections import Counter
 from collections.abc import Sequence
 
 from sweep import __version__
@@ -13,7 +11,7 @@ from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Share, Survey, Work
-from sweep.fleet.model import Cluster, Target
+from sweep.fleet.model import Cluster
 from sweep.launch.options import Progress
 from sweep.launch.prepare import turns_of, work_for
 from sweep.launch.targets import obstacle, prepare_builds
@@ -25,16 +23,13 @@ _REMEDY = "Its results must not be mixed with those that are there. Put the old 
 
 
 def lacking(manifest: Manifest, contents: FolderContents) -> list[Share]:
-    rows: Counter[tuple[str, Target]] = Counter()
-    for count in manifest.counts:
-        rows[count.spec, Target(count.build, count.backend, count.pool)] += count.cases
-    turns, shares = turns_of(manifest), []
+    tally, turns, shares = manifest.tally(), turns_of(manifest), []
     for entry in manifest.specs:
         spec = Spec.from_json(entry.resolved)
-        for target in (Target(t.build, t.backend, t.pool) for t in manifest.targets if t.backend in entry.backends):
-            stored = contents.points.get((entry.name, dataclasses.astuple(target)), ())
+        for target in (t.key for t in manifest.targets if t.backend in entry.backends):
+            stored = contents.points.get((entry.name, target), ())
             if len(stored) < entry.points:
-                points, cases = entry.points - len(stored), entry.cases - rows[entry.name, target]
+                points, cases = entry.points - len(stored), entry.cases - tally[entry.name, target].total()
                 shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored))
     return shares
 
@@ -65,12 +60,7 @@ def prepare_remainder(
 
 
 def _unchanged(entry: BuildEntry) -> Source:
-    if entry.source.lower().endswith(".whl") and os.path.isabs(entry.source) and not os.path.exists(entry.source):
-        # The cache knows a wheel by its content, so it can stand in for the file.
-        cached = Source(entry.name, "wheel", entry.source, entry.identity)
-        if install.is_installed(cached):
-            return cached
-    source = dataclasses.replace(install.resolve(entry.source), name=entry.name)
+    source = install.recorded(entry.name, entry.source, entry.identity)
     if source.identity != entry.identity:
         raise SweepError(f"build '{entry.name}' has changed since this run began. {_REMEDY}")
     return source

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweep.errors import Exit
-from sweep.store.completeness import TargetKey, expected_rows, recorded_tally, shortfalls
+from sweep.model.words import DEFECT_STATUSES, Status
+from sweep.store.completeness import expected_rows, shortfalls
 from sweep.store.runs import read_manifest
-from sweep.words import DEFECT_STATUSES, STATUSES
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Summary:
     # Why the run is incomplete, if it is.
     shortfalls: list[str]
     resumable: bool
+    # One for each spec and cause of cases that could not be checked.
+    tracebacks: list[str]
 
     @property
     def exit_code(self) -> Exit:
@@ -32,16 +34,21 @@ class Summary:
 
 def summarize(folder: Path) -> Summary:
     manifest = read_manifest(folder)
-    counts: dict[TargetKey, Counter[str]] = {(t.build, t.backend, t.pool): Counter() for t in manifest.targets}
-    for (_, target), cases in expected_rows([manifest]).items():
-        counts[target]["missing"] += cases
-    for count in manifest.counts:
-        counts[count.build, count.backend, count.pool].update({count.status: count.cases, "missing": -count.cases})
+    tally = manifest.tally()
+    counts = {target.key: Counter[str]() for target in manifest.targets}
+    for (spec, target), cases in expected_rows([manifest]).items():
+        counts[target].update({**tally[spec, target], "missing": cases - tally[spec, target].total()})
     totals = sum(counts.values(), Counter())
-    columns = [name for name in (*STATUSES, "missing") if totals[name] or name == "pass"]
+    columns = [name for name in (*Status, "missing") if totals[name] or name == "pass"]
     backends = dict.fromkeys(target.backend for target in manifest.targets)
     skipped = {backend: [spec.name for spec in manifest.specs if backend not in spec.backends] for backend in backends}
-    reasons = shortfalls([manifest], recorded_tally(manifest), whole=False)
+    unchecked = []
+    if totals[Status.INCONCLUSIVE]:
+        from sweep.store.reader import open_results, unchecked_cases
+
+        with open_results([folder]) as results:
+            unchecked = unchecked_cases(results, tally)
+    reasons = shortfalls([manifest], tally) + [item.sentence for item in unchecked]
     return Summary(
         header=["build", "backend", "pool", *columns],
         rows=[[*target, *(own[name] for name in columns)] for target, own in counts.items()],
@@ -50,4 +57,5 @@ def summarize(folder: Path) -> Summary:
         failing=sum(totals[status] for status in DEFECT_STATUSES),
         shortfalls=[*filter(None, [manifest.stopped]), *reasons],
         resumable=not manifest.complete,
+        tracebacks=[f"In the spec '{item.spec}': {item.message}" for item in unchecked],
     )

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweep.builds import install
-from sweep.builds.model import Build, BuildInfo
+from sweep.builds.model import Build
 from sweep.builds.source import Source
 from sweep.errors import SweepError, nearest
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Survey, Surveyed
-from sweep.fleet.model import EMBEDDED, Cluster, Pool, Target
+from sweep.fleet.model import EMBEDDED, Cluster, Pool
+from sweep.framework.queries import BuildInfo
 from sweep.launch import flags
 from sweep.launch.options import Progress, RunOptions
+from sweep.model.case import Target
 from sweep.spec import names
 
 
@@ -69,7 +71,7 @@ def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment
     ready: dict[str, Build] = {}
     if link.embedded:
         pools = [pool for pool in survey.cluster.pools if _wanted(pool, survey.backends)]
-        ready = {source.name: installed(source, progress) for source in local_builds(survey)}
+        ready = {source.name: install.ensure(source, progress.note) for source in local_builds(survey)}
         described = {name: install.info(build) for name, build in ready.items()}
         infos = {
             pool.name: {s.name: described[s.name] for s in survey.pool_builds.get(pool.name, survey.builds)}
@@ -91,12 +93,6 @@ def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment
                     "Pin its version, or name a wheel file."
                 )
     return deployment
-
-
-def installed(source: Source, progress: Progress) -> Build:
-    if not install.is_installed(source):
-        progress.note(f"installing {source.name}")
-    return install.ensure(source)
 
 
 def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Target]:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import log
-from typing import Any
 
 import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu
-from sweep.operators.record import Array, Domain, Implausible, NoReference, Params, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant
 
@@ -69,13 +67,20 @@ def _learned_slopes(data: Array, gamma: Array) -> Array:
     return np.reshape(gamma, leading + (1,) * (data.ndim - len(leading)))
 
 
-def _drawn_slopes(data: Array, seen: Array, low: float, high: float) -> Array:
-    """The slopes that the build drew. One outside the bounds is clipped, so that its output will not match."""
+def rrelu_factor(data: Array, output: Array, lower_bound: float, upper_bound: float) -> tuple[Array, str]:
+    """The slopes that the build chose. One outside the bounds is clipped, so that its output will not match."""
     negative = data < 0
-    slopes = np.clip(seen / np.where(negative, data, 1.0), low, high)
-    if negative.sum() >= 12 and np.ptp(slopes[negative]) < 0.02 * (high - low):
-        raise Implausible(f"all {negative.sum()} negative inputs got nearly the same slope")
-    return slopes
+    slopes = np.clip(output / np.where(negative, data, 1.0), lower_bound, upper_bound)
+    alike = negative.sum() >= 12 and np.ptp(slopes[negative]) < 0.02 * (upper_bound - lower_bound)
+    return np.where(data > 0, 1.0, slopes), f"all {negative.sum()} negative inputs got nearly the same slope" * bool(
+        alike
+    )
+
+
+def _plausible(factor: Array, objection: str) -> Array:
+    if objection:
+        raise Implausible(objection)
+    return factor
 
 
 def _exponential(x: Array, alpha: float) -> Array:
@@ -92,6 +97,7 @@ def _exponential(x: Array, alpha: float) -> Array:
     outputs=1,
     domains={"data": _AROUND_ZERO},
     random=lambda p, training: training and p.act_type == "rrelu",
+    factor=rrelu_factor,
     saturates=lambda p: p.act_type in ("elu", "selu", "gelu"),
     # gelu casts its argument to float32, and selu's two constants are float32.
     precision=lambda p: "float32" if p.act_type in ("gelu", "selu") else None,
@@ -117,10 +123,9 @@ def leaky_relu(
         slope = _learned_slopes(data, gamma)
     elif act_type == "rrelu":
         require(lower_bound <= upper_bound, "lower_bound is above upper_bound")
-        drawn = training and seen is not None
-        slope = (
-            _drawn_slopes(constant(data), seen, lower_bound, upper_bound) if drawn else (lower_bound + upper_bound) / 2
-        )
+        slope = (lower_bound + upper_bound) / 2
+        if training and seen is not None:
+            slope = _plausible(*rrelu_factor(constant(data), seen, lower_bound, upper_bound))
     elif act_type != "leaky":
         raise NoReference(f"act_type {act_type}")
     return np.where(constant(data) > 0, data, slope * data)
@@ -219,16 +224,28 @@ def _drops(p: Params, training: bool) -> bool:
     return bool(p.p > 0 and (training or p.mode == "always"))
 
 
-def _require_believable(dropped: int, count: int, p: float) -> None:
-    # Chernoff's bound: an honest draw is this surprising less than once in 10^10 times.
-    outcomes = ((dropped, p), (count - dropped, 1 - p))
-    if sum(times * log(times / (count * chance)) for times, chance in outcomes if times) > 24:
-        raise Implausible(f"{dropped} of {count} independent elements were dropped, although p is {p:g}")
+def dropout_factor(data: Array, output: Array, p: float, axes: Dims) -> tuple[Array, str]:
+    """The mask that the build chose, scaled. One choice serves all the elements along `axes`."""
+    axes = () if axes is None else tuple(map(int, np.ravel(axes)))
+    kept = np.any(output != 0, axis=axes, keepdims=True)
+    visible = np.any(data != 0, axis=axes, keepdims=True)  # A zero input hides whether it was kept.
+    dropped, count = int(np.sum(visible & ~kept)), int(np.sum(visible))
+    # Chernoff's bound: honest random numbers are this surprising less than once in 10^10 times.
+    surprise = sum(n * np.log(n / (count * chance)) for n, chance in ((dropped, p), (count - dropped, 1 - p)) if n)
+    objection = f"{dropped} of {count} independent elements were dropped, although p is {p:g}"
+    return kept / (1 - p), objection if surprise > 24 else ""
 
 
-@record("Dropout", "_npx_dropout", domains={"data": Domain(avoid=(0.0,))}, random=_drops, ignores=("cudnn_off",))
+@record(
+    "Dropout",
+    "_npx_dropout",
+    domains={"data": Domain(avoid=(0.0,))},
+    random=_drops,
+    factor=dropout_factor,
+    ignores=("cudnn_off",),
+)
 def dropout(
-    data: Array, *, p: float = 0.5, mode: str = "training", axes: Any = (), training: bool, seen: Array
+    data: Array, *, p: float = 0.5, mode: str = "training", axes: Dims = (), training: bool, seen: Array
 ) -> Array:
     require(0 <= p <= 1, "p must be between 0 and 1")
     axes = as_tuple(axes)
@@ -238,11 +255,9 @@ def dropout(
     require(p < 1, "with p = 1 the scale 1 / (1 - p) does not exist")
     if seen is None:
         return data / (1 - p)
-    # One draw serves all the elements along `axes`. A zero input hides its draw.
-    kept = np.any(seen != 0, axis=axes, keepdims=True)
+    kept = _plausible(*dropout_factor(constant(data), seen, p, axes)) != 0
     visible = np.any(constant(data) != 0, axis=axes, keepdims=True)
-    _require_believable(int(np.sum(visible & ~kept)), int(np.sum(visible)), p)
     if not visible.all():
-        # Either draw may have been made there. As on a tie, shaking then picks one, and shows whether it matters.
+        # Either choice may have been made there. As on a tie, perturbing then picks one, and shows whether it matters.
         kept = np.where(visible, kept, constant(rounding_with(np.ones(kept.shape), data)) > 1)
     return data * kept / (1 - p)

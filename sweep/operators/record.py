@@ -7,16 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sweep.model.tensor import Shape as Shape
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 # A float64 NumPy array, or autograd's box around one.
 Array = Any
-Shape = tuple[int, ...]
 Shapes = Mapping[str, Shape]
 # A node's parameters as attributes, with the defaults filled in.
 Params = SimpleNamespace
+# A shape-like parameter, as a spec may give it.
+Dims = int | Sequence[int] | None
 
-# Keyword arguments of a forward that the checker fills in; they are not the operator's parameters.
+# Keyword arguments of a forward that the oracle fills in; they are not the operator's parameters.
 _CONTEXT = ("training", "seen")
 
 
@@ -29,11 +35,11 @@ class NoReference(Exception):
 
 
 class Implausible(Exception):
-    """A random operator's output is no believable draw: a Dropout that drops nothing, say."""
+    """No honest random numbers would give this output: that of a Dropout that drops nothing, say."""
 
 
-class Undrawn(Implausible):
-    """The output lies within `near` of `plain`, which is what the operator gives when it draws nothing."""
+class NotRandom(Implausible):
+    """The output lies within `near` of `plain`, which is what the operator gives without its random part."""
 
     def __init__(self, message: str, plain: Array, near: float) -> None:
         super().__init__(message)
@@ -58,7 +64,7 @@ class Domain:
     # Kinks and poles; values stay 2% of the range away from them.
     avoid: tuple[float, ...] = ()
     # Turns the drawn array into one with structure (positive definite, say): (array, NumPy generator) -> array.
-    structure: Callable[[Array, Any], Array] | None = None
+    structure: Callable[[Array, Generator], Array] | None = None
     # A dtype that the operator demands whatever the case's.
     dtype: str | None = None
     # Stays float32 in a float16 case, as BatchNorm's gamma does.
@@ -73,11 +79,11 @@ class Record:
     them; `=None` for one that only some parameters bring), and the operator's parameters as keyword-only arguments
     with the operator's defaults. It returns an array, or a tuple with one array for each visible output. It may also
     ask for `training` (true in the train phase) and, if `random`, for `seen`: the build's own first output, or None
-    before there is one, from which it works out the draw.
+    before there is one, from which it works out the random choices that the build made.
     """
 
     name: str
-    forward: Callable[..., Any]
+    forward: Callable[..., Array]
     aliases: tuple[str, ...] = ()
     # Which of the forward's inputs exist with these parameters. Default: all.
     inputs: Callable[[Params], Sequence[str]] | None = None
@@ -96,8 +102,11 @@ class Record:
     # For inputs that the operator changes by design: (inputs by name, parameters, training) -> for each such
     # input, the values that it may hold after the forward and the backward.
     after: Callable[[Mapping[str, Array], Params, bool], Mapping[str, Sequence[Array]]] | None = None
-    # Whether the result is drawn at random, given the parameters and `training`.
+    # Whether the result is random, given the parameters and `training`.
     random: Callable[[Params, bool], bool] | None = None
+    # For a random operator that multiplies each element by a factor: (input, the build's output, parameters by name)
+    # -> the factors, and why they are implausible or "". Scripts contain its text, so it may use NumPy alone.
+    factor: Callable[..., tuple[Array, str]] | None = None
     # False where the gradient is, on purpose, not the forward's derivative.
     derivative: bool = True
     # The backward is computed from the output, as in y * (1 - y), so both round at the size of 1 however small
@@ -123,7 +132,7 @@ class Record:
         return tuple(p.name for p in self._signature if p.name in _CONTEXT)
 
     @cached_property
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> dict[str, object]:
         return {p.name: p.default for p in self._signature if p.kind is p.KEYWORD_ONLY and p.name not in _CONTEXT}
 
     @cached_property
@@ -135,31 +144,36 @@ class Record:
         """Every parameter that the record accounts for."""
         return frozenset((*self._keywords, *self.ignores, *(("num_args",) if self.variadic else ())))
 
-    def bind(self, params: Mapping[str, Any]) -> Params:
+    def with_defaults(self, params: Mapping[str, object]) -> Params:
         """The forward's parameters, with defaults for those not given."""
         missing = [name for name in self.required if name not in params]
         require(not missing, f"{self.name} needs the parameter {', '.join(missing)}")
         return Params(**{name: params.get(name, default) for name, default in self._keywords.items()})
 
-    def slots(self, params: Params, count: int = 0) -> tuple[str, ...]:
+    def input_names(self, params: Params, count: int = 0) -> tuple[str, ...]:
         """The names of the inputs that exist. A variadic operator's one name is repeated `count` times."""
         stated = tuple(self.inputs(params)) if self.inputs else ()
         if self.variadic and not stated:
             return self.all_inputs[:-1] + self.all_inputs[-1:] * (count - len(self.all_inputs) + 1)
         return stated or self.all_inputs
 
-    def call(self, arrays: Sequence[Array], params: Params, **context: Any) -> tuple[Array, ...]:
-        """Runs the forward on one array for each slot."""
+    def inputs_for(self, params: Mapping[str, object], count: int) -> tuple[str, ...] | None:
+        """The names of a node's `count` inputs. None if it does not have those that the record expects."""
+        names = self.input_names(self.with_defaults(params), count)
+        return names if len(names) == count else None
+
+    def call(self, arrays: Sequence[Array], params: Params, **context: object) -> tuple[Array, ...]:
+        """Runs the forward on one array for each input."""
         keywords = vars(params) | {name: context.get(name) for name in self.context}
         if self.variadic:
             result = self.forward(*arrays, **keywords)
         else:
-            result = self.forward(**dict(zip(self.slots(params), arrays, strict=True)), **keywords)
+            result = self.forward(**dict(zip(self.input_names(params), arrays, strict=True)), **keywords)
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
 RECORDS: dict[str, Record] = {}
-_Forward = TypeVar("_Forward", bound=Callable[..., Any])
+_Forward = TypeVar("_Forward", bound=Callable[..., Array])
 
 
 def record(name: str, *aliases: str, **fields: Any) -> Callable[[_Forward], _Forward]:

@@ -11,7 +11,7 @@ import autograd.numpy as np
 
 from sweep.operators.activation import sigmoid
 from sweep.operators.elementwise import relu
-from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Shapes, Undrawn, record, require
+from sweep.operators.record import Array, Domain, NoReference, NotRandom, Params, Shape, Shapes, record, require
 from sweep.operators.tools import constant
 
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
@@ -115,10 +115,10 @@ def _drops(p: Params, training: bool) -> bool:
 
 
 def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> None:
-    """Even a draw that keeps everything scales it, so no draw comes anywhere near the output without dropout."""
+    """Even a mask that keeps everything scales it, so no mask comes anywhere near the output without dropout."""
     near = float(np.max(np.abs(all_kept - plain))) / 1000
     if seen.shape == plain.shape and np.max(np.abs(seen - plain)) < near:
-        raise Undrawn(f"it is the output without any dropout, although p is {p:g}", plain, near)
+        raise NotRandom(f"it is the output without any dropout, although p is {p:g}", plain, near)
 
 
 @record(

@@ -1,6 +1,6 @@
 """Ways for a forward to round as a build must, where its own formula would not.
 
-Bounds come from shaking each arithmetic step that depends on a differentiable input. These helpers change no value.
+Bounds come from perturbing each arithmetic step that depends on a differentiable input. These helpers change no value.
 They add such steps where the reference uses constants, or one call of LAPACK, for what a build works out step by step.
 """
 

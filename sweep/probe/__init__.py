@@ -1,5 +1,5 @@
-"""The only importer of MXNet. It runs what it is told and judges nothing.
+"""The probe: a small server in the build's own interpreter, which runs the source that it is given and returns arrays.
 
-It runs in the build's own interpreter, where `sweep` is not installed and Python may be as old as 3.7. So it uses
-the standard library, NumPy and MXNet alone, and imports its own modules by relative names.
+It knows nothing of MXNet, modes or cases. `sweep` is not installed there and Python may be as old as 3.7, so it imports
+only the standard library, NumPy and its own modules.
 """

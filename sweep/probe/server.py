@@ -1,4 +1,4 @@
-"""The probe's processes: a warm parent that has imported MXNet and run nothing, and the child that serves requests."""
+"""The probe's processes: a parent that has only run the start-up source, and the child that serves calls."""
 
 from __future__ import annotations
 
@@ -10,46 +10,45 @@ import resource
 import signal
 import socket
 import warnings
+from typing import cast
 
-from . import compiled, wire
+from sweep.probe.channel import Channel
+from sweep.probe.execute import Interpreter
+from sweep.probe.messages import PERTURB_BYTE, Startup
 
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB = -1, -3, -6
-# malloc then fills each new block with the complement, 0x45, which reads as a finite number in every float type.
-PERTURB_BYTE = 0xBA
 
 _libc = ctypes.CDLL(None)
 
 
-def main(descriptor: int, forks: bool, bytecode: str) -> None:
+def main(descriptor: int, forks: bool) -> None:
     _end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
-    control = socket.socket(fileno=descriptor)
+    control = Channel(socket.socket(fileno=descriptor))
     gc.disable()
-    with compiled.remembered(bytecode):
-        from . import requests
-
-    # What the import made is never collected, so a child neither scans nor copies it.
+    interpreter = Interpreter(cast(Startup, control.receive()))
+    # What the start-up made is never collected, so a child neither scans nor copies it.
     gc.freeze()
     gc.enable()
     # MXNet's own handler walks the stack of a broken heap, and can hang there. The signal says more, and at once.
     for fatal in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE):
         signal.signal(fatal, signal.SIG_DFL)
-    wire.send(control, "ready")
+    control.send("ready")
     while True:
-        channel = _next_channel(control)
+        channel = _next_channel(control.socket)
         child = os.fork() if forks else 0
         if child == 0:
             if forks:
                 _end_with_parent()
-            wire.send(channel, os.getpid())
+            channel.send(os.getpid())
             _prepare_allocator()
-            requests.serve(channel)
+            interpreter.serve(channel)
             os._exit(0)
-        channel.close()
+        channel.socket.close()
         status = os.waitpid(child, 0)[1]
-        wire.send(control, -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+        control.send(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
 
 
 def _end_with_parent() -> None:
@@ -68,11 +67,11 @@ def _prepare_allocator() -> None:
     _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
-def _next_channel(control: socket.socket) -> socket.socket:
+def _next_channel(control: socket.socket) -> Channel:
     """Each child gets a socket of its own, so one that dies in mid-message garbles nothing."""
     descriptors = array.array("i")
     _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_LEN(descriptors.itemsize))
     if not ancillary:
         os._exit(0)
     descriptors.frombytes(ancillary[0][2])
-    return socket.socket(fileno=descriptors[0])
+    return Channel(socket.socket(fileno=descriptors[0]))

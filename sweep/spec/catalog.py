@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cache
 from typing import Any
 
-from sweep.builds.model import Signature
 from sweep.errors import SweepError, nearest
+from sweep.framework.queries import Registry, Signature
+from sweep.model.subject import Block
 from sweep.operators import records
 from sweep.operators.record import Record
 from sweep.spec.known_names import known_names
-from sweep.spec.model import Block
 from sweep.spec.parameters import Parameter, parse
 from sweep.spec.values import Mistake
-
-Registry = dict[str, dict[str, Any]]
 
 
 def spelled(name: str, registry: Registry) -> str:
     """The one name that results use for an operator of this registry, whichever alias is given."""
-    own = registry[name]["name"]
-    aliases = [name, own, *(alias for alias, entry in registry.items() if entry["name"] == own)]
+    own = registry[name].name
+    aliases = [name, own, *(alias for alias, entry in registry.items() if entry.name == own)]
     recorded = next((records()[alias].name for alias in aliases if alias in records()), None)
-    return recorded or next((alias for alias in aliases if alias in known_names().differentiable), str(own))
+    return recorded or next((alias for alias in aliases if alias in known_names().differentiable), own)
 
 
 @dataclass(frozen=True)
@@ -72,27 +70,35 @@ class Operator:
 
 
 class Catalog:
-    """`registries` gives `BuildInfo.operators` of each build, and is called only if a record does not settle a name.
+    """`registries` gives each build's by its name, and is called only if a record does not settle a question.
 
-    With `eager`, as for a run, the builds may also add parameters and choices to the operators that have records.
-    `block_refusal` gives MXNet's words if no build can make a block.
+    The next two put a question to the build of that name. With `eager`, as for a run, the builds may also add
+    parameters and choices to the operators that have records.
     """
 
     def __init__(
         self,
-        registries: Callable[[], Sequence[Registry]],
-        signature: Callable[[str, dict[str, Any]], Signature],
+        registries: Callable[[], Mapping[str, Registry]],
+        signature: Callable[[str, str, Mapping[str, object]], Signature],
+        block_refusal: Callable[[str, Block], str | None],
         eager: bool = False,
-        block_refusal: Callable[[Block], str | None] = lambda block: None,
     ) -> None:
-        self._block_refusal = block_refusal
-        self._ask = registries
-        self.signature = signature
+        self._by_build, self._signature, self._block_refusal = cache(registries), signature, block_refusal
         self.eager = eager
 
-    @cached_property
-    def _registries(self) -> Sequence[Registry]:
-        return self._ask()
+    @property
+    def _registries(self) -> list[Registry]:
+        return list(self._by_build().values())
+
+    def signature(self, op: str, params: Mapping[str, object]) -> Signature:
+        """From the first build that takes the operator with these parameters."""
+        refusal = SweepError(f"no build has the operator {op}.")
+        for build in (name for name, registry in self._by_build().items() if op in registry):
+            try:
+                return self._signature(build, op, params)
+            except SweepError as failure:
+                refusal = failure
+        raise refusal
 
     def operator(self, name: str, thorough: bool = False) -> Operator:
         """`thorough` asks the builds about a recorded operator too, which is worth it only if a spec seems wrong."""
@@ -104,10 +110,10 @@ class Catalog:
         if record is None or thorough:
             entries = [registry[found] for registry in self._registries for found in spellings if found in registry]
         if record is None:
-            counted = {entry["variadic"] for entry in entries} - {""}
-            parameters = _merge([entry["params"] for entry in entries])
+            counted = {entry.counter for entry in entries} - {""}
+            parameters = _merge([entry.params for entry in entries])
             parameters |= {count: Parameter("integer", nullable=False) for count in counted}
-            inputs = tuple(dict.fromkeys(found for entry in entries for found in entry["inputs"]))
+            inputs = tuple(dict.fromkeys(found for entry in entries for found in entry.inputs))
             return Operator(name, inputs, bool(counted), parameters)
         usual = [
             table[found]
@@ -115,7 +121,7 @@ class Catalog:
             for found in spellings
             if found in table
         ]
-        typed = _merge([*usual, *(entry["params"] for entry in entries)])
+        typed = _merge([*usual, *(entry.params for entry in entries)])
         parameters = {
             key: replace(typed.get(key, Parameter()), required=key in record.required)
             for key in sorted({*record.parameters, *typed})
@@ -128,8 +134,11 @@ class Catalog:
         strange = [name for name in block.params if name not in blocks.get(block.path, ())]
         if block.path in blocks and not strange:
             return
-        refusal = self._block_refusal(block)
-        if refusal is None:
+        try:
+            refusals = (self._block_refusal(build, block) for build in self._by_build())
+        except SweepError as failure:
+            raise Mistake(("block",), f"no build could be asked about {block.path}: {failure}") from None
+        if not ((refusal := next(refusals)) and all(refusals)):
             return
         if block.path in blocks:
             remedy = f"Is '{strange[0]}' a parameter of it? {nearest(strange[0], blocks[block.path])}"

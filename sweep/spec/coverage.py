@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweep.builds.model import BuildInfo
+from sweep.framework.queries import BuildInfo
 from sweep.operators import records
 from sweep.spec.catalog import spelled
 from sweep.spec.expand import Spec
@@ -40,9 +40,9 @@ def coverage(build: BuildInfo, specs: Sequence[Spec]) -> list[Covered]:
             using[name].append(spec)
     registry = build.operators
     # A release may turn an operator's name into an alias, so any of its names shows that it is not new.
-    old = {entry["name"] for alias, entry in registry.items() if alias in known_names().other}
+    old = {entry.name for alias, entry in registry.items() if alias in known_names().other}
     rows = {}
-    for own in {entry["name"] for entry in registry.values() if "_backward" not in entry["name"]}:
+    for own in {entry.name for entry in registry.values() if "_backward" not in entry.name}:
         name = spelled(own, registry)
         kind = "differentiable" if name in known_names().differentiable else "other" if own in old else "new"
         rows[name] = _row(name, kind, using[name], build)

@@ -9,21 +9,24 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
-from sweep.builds.backends import switches
+from sweep.builds.inspect import Inspector
 from sweep.builds.model import Build
-from sweep.builds.supervise import Died, Hung, Probe
+from sweep.builds.supervise import ProbeFailed
 from sweep.errors import SweepError, nearest
-from sweep.spec.catalog import Registry, spelled
+from sweep.framework import queries
+from sweep.framework.queries import OperatorInfo, Registry
+from sweep.model.subject import GraphNode, Input, Subject
+from sweep.model.tensor import Shape
+from sweep.spec.catalog import spelled
 from sweep.spec.expand import Spec
-from sweep.spec.model import Shape
 from sweep.spec.parameters import Parameter, parse, type_of
 
 _SHAPES: tuple[Shape, ...] = ((2, 3), (4, 4), (2, 4, 4), (2, 4, 4, 4), (4, 4, 3), (2, 3, 6), (4,))
 _SECONDS = 20
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,13 @@ def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iter
     if op not in registry:
         raise SweepError(f"{build.name} has no operator '{op}'. {nearest(op, registry)}")
     entry = registry[op]
-    parameters = {name: parse(text) for name, text in entry["params"].items() if name != entry["variadic"]}
-    with closing(Probe(build, switches("native"))) as probe:
-        search = _ShapeSearch(probe, op, entry)
+    parameters = {name: parse(text) for name, text in entry.params.items() if name != entry.counter}
+    with Inspector(build, forks=True) as inspector:
+        search = _ShapeSearch(inspector, op, entry)
         guesses = list(_guesses(parameters))
         found = next(((params, shapes) for params in guesses for shapes in search.fitting(params)), None)
         found = found or next((use for use in _uses(spelled(op, registry), examples()) if search.accepts(*use)), None)
-        params, shapes = found or (guesses[0], dict.fromkeys(search.inputs(guesses[0]) or entry["inputs"], _SHAPES[0]))
+        params, shapes = found or (guesses[0], dict.fromkeys(search.inputs(guesses[0]) or entry.inputs, _SHAPES[0]))
         axes = {}
         for name, parameter in parameters.items():
             # cuDNN's knobs concern one backend only, and another layout needs other shapes.
@@ -55,18 +58,18 @@ def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iter
     return Draft(_text(spelled(op, registry), entry, axes, params, shapes, bool(found)), bool(found))
 
 
-def _uses(op: str, specs: Iterable[Spec]) -> Iterator[tuple[dict[str, Any], dict[str, Shape]]]:
+def _uses(op: str, specs: Iterable[Spec]) -> Iterator[tuple[dict[str, object], dict[str, Shape]]]:
     for spec in specs:
         subject = spec.point(next(spec.indices())).subject
         if [node.op for node in subject.nodes] == [op] and "op" in spec.body:
-            yield subject.nodes[0].params, {found.name: found.shape for found in subject.inputs if found.shape}
+            yield dict(subject.nodes[0].params), {found.name: found.shape for found in subject.inputs if found.shape}
 
 
-def _values(parameter: Parameter) -> list[Any]:
+def _values(parameter: Parameter) -> list[object]:
     return [False, True] if parameter.kind == "boolean" else list(parameter.choices)
 
 
-def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, Any]]:
+def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, object]]:
     """Values for the required parameters, the likeliest first, then with the optional shapes too."""
     required = [name for name, parameter in parameters.items() if parameter.required]
     shapes = [name for name, parameter in parameters.items() if parameter.kind == "shape" and name not in required]
@@ -75,10 +78,10 @@ def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, Any]]:
             yield dict(zip(names, values, strict=True))
 
 
-def _likely(name: str, parameter: Parameter) -> list[Any]:
+def _likely(name: str, parameter: Parameter) -> list[object]:
     if name == "begin":
         return [0 if parameter.kind == "integer" else [0]]
-    by_kind: dict[str, list[Any]] = {
+    by_kind: dict[str, list[object]] = {
         "integer": [1] if "axis" in name else [2, 1],
         "number": [-0.5 if "min" in name else 0.5],
         "shape": [[1], [1, 0]] if name in ("axis", "axes") else [[2, 2], [1], [2, 3]],
@@ -88,22 +91,22 @@ def _likely(name: str, parameter: Parameter) -> list[Any]:
 
 
 class _ShapeSearch:
-    def __init__(self, probe: Probe, op: str, entry: dict[str, Any]) -> None:
-        self._probe, self._op = probe, op
-        self._count = {entry["variadic"]: 2} if entry["variadic"] else {}
+    def __init__(self, inspector: Inspector, op: str, entry: OperatorInfo) -> None:
+        self._inspector, self._op = inspector, op
+        self._count: dict[str, object] = {entry.counter: 2} if entry.counter else {}
 
-    def _ask(self, **request: Any) -> Any:
+    def _ask(self, query: queries.Query[_Answer]) -> _Answer | None:
         """None where MXNet refuses, which some operators do by aborting."""
         try:
-            return self._probe.ask(request, _SECONDS).get("answer")
-        except (Died, Hung):
+            return self._inspector.ask(query, _SECONDS)
+        except ProbeFailed:
             return None
 
-    def inputs(self, params: dict[str, Any]) -> list[str] | None:
-        answer = self._ask(do="signature", op=self._op, params=self._count | params)
-        return list(answer["inputs"]) if answer else None
+    def inputs(self, params: dict[str, object]) -> list[str] | None:
+        answer = self._ask(queries.signature(self._op, self._count | params))
+        return list(answer.inputs) if answer else None
 
-    def fitting(self, params: dict[str, Any]) -> Iterator[dict[str, Shape]]:
+    def fitting(self, params: dict[str, object]) -> Iterator[dict[str, Shape]]:
         names = self.inputs(params)
         if names is None:
             return
@@ -113,22 +116,21 @@ class _ShapeSearch:
                 if self.accepts(params, shapes := dict.fromkeys(written, shape)):
                     yield shapes
 
-    def accepts(self, params: dict[str, Any], shapes: dict[str, Shape]) -> bool:
+    def accepts(self, params: dict[str, object], shapes: dict[str, Shape]) -> bool:
         names = self.inputs(params)
         if not names:
             return False
-        node = {"name": "out", "op": self._op, "params": self._count | params, "inputs": [(name, 0) for name in names]}
-        subject = {"nodes": [node], "outputs": [("out", None)], "arguments": names, "parameters": []}
-        given = {name: shape for name, shape in shapes.items() if name in names}
-        answer = self._ask(do="infer", subject=subject, shapes=given, dtypes={})
-        return bool(answer and answer["shapes"] and all(all(shape) for shape in answer["shapes"].values()))
+        node = GraphNode("out", self._op, tuple((name, 0) for name in names), self._count | params)
+        subject = Subject(tuple(map(Input, names)), (node,), (("out", None),))
+        answer = self._ask(queries.inputs(subject, {name: shapes[name] for name in names if name in shapes}, {}))
+        return bool(answer and answer.shapes and all(map(all, answer.shapes.values())))
 
 
 def _text(
     op: str,
-    entry: dict[str, Any],
-    axes: dict[str, list[Any]],
-    params: dict[str, Any],
+    entry: OperatorInfo,
+    axes: dict[str, list[object]],
+    params: dict[str, object],
     shapes: dict[str, Shape],
     accepted: bool,
 ) -> str:
@@ -137,23 +139,23 @@ def _text(
     if axes:
         lines += ["axes:", *(f"  {name}: {_yaml(values)}" for name, values in axes.items())]
     settings = []
-    for name, text in entry["params"].items():
+    for name, text in entry.params.items():
         if name in axes:
             settings.append(f"  {name}: ${{{name}}}")
         elif name in params:
             settings.append(f"  {name}: {_yaml(params[name])}  # {type_of(text)}")
-        elif name != entry["variadic"]:
+        elif name != entry.counter:
             settings.append(f"  # {name}: {text}")
     lines += ["params:", *settings] if settings else []
     lines += ["inputs:" if accepted else "inputs:  # MXNet accepted none of the shapes that were tried: mend these"]
     lines += [f"  {name}: {_yaml(shape)}" for name, shape in shapes.items()]
-    if rest := [name for name in entry["inputs"] if name not in shapes and not entry["variadic"]]:
+    if rest := [name for name in entry.inputs if name not in shapes and not entry.counter]:
         lines.append(f"  # left out: {', '.join(rest)}")
     lines += ["modes: [executor, imperative, hybrid]", "phases: [train, inference]"]
     return "\n".join(lines) + "\n"
 
 
-def _yaml(value: Any) -> str:
+def _yaml(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_yaml, value))}]"
     is_word = isinstance(value, str) and value.isidentifier() and value.lower() not in ("null", "true", "false")

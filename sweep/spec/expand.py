@@ -9,19 +9,21 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from sweep import words
 from sweep.errors import SweepError
+from sweep.model.case import Case, Point, Tolerance
+from sweep.model.words import Backend, Check, DType, GradReq, Mode, Phase
 from sweep.spec import identity, names
 from sweep.spec.catalog import Operator
 from sweep.spec.covering import cover
 from sweep.spec.expression import Expression, ExpressionError
-from sweep.spec.model import Case, Point, Tolerance
 from sweep.spec.space import Choice, Product, Space
 from sweep.spec.subject import Sources, Wiring, read_count, resolve
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place, as_list, meaning, portable, spelling
 
-Requests = dict[str, tuple[str, ...]]
+Requests = dict[str, tuple[GradReq, ...]]
+# A case without its id.
+_Setting = tuple[Mode, Phase, DType, dict[str, GradReq]]
 # The place of a mistake in `--where`, which is in no file.
 WHERE_FLAG = ("--where",)
 _DEFAULT = "default"
@@ -35,15 +37,15 @@ class Spec:
     axes: dict[str, list[Any]]
     # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req` and `calls`.
     body: dict[str, Any]
-    modes: tuple[str, ...] = ("executor",)
-    phases: tuple[str, ...] = ("train",)
-    dtypes: tuple[str, ...] = ("float32",)
-    backends: tuple[str, ...] = words.BACKENDS
+    modes: tuple[Mode, ...] = (Mode.EXECUTOR,)
+    phases: tuple[Phase, ...] = (Phase.TRAIN,)
+    dtypes: tuple[DType, ...] = (DType.FLOAT32,)
+    backends: tuple[str, ...] = tuple(Backend)
     where: str | None = None
     # From `--where`.
     selection: str | None = None
     strength: int | None = None
-    check: str = "values"
+    check: Check = Check.VALUES
     against: str | None = None
     tolerance: Tolerance | None = None
     # By the name that the spec uses.
@@ -96,7 +98,7 @@ class Spec:
 
     def cases_of(self, requests: Requests) -> int:
         combinations = math.prod(map(len, requests.values()))
-        per_setting = sum(1 if phase == "inference" else combinations for phase in self.phases)
+        per_setting = sum(1 if phase == Phase.INFERENCE else combinations for phase in self.phases)
         return len(self.modes) * len(self.dtypes) * per_setting
 
     def count(self) -> tuple[int, int]:
@@ -133,7 +135,9 @@ class Spec:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Spec:
         known = {found.name: data[found.name] for found in fields(cls) if found.name in data}
-        known |= {key: tuple(data[key]) for key in ("modes", "phases", "dtypes", "backends", "layout_axes")}
+        for key, kind in {"modes": Mode, "phases": Phase, "dtypes": DType, "backends": str, "layout_axes": str}.items():
+            known[key] = tuple(map(kind, data[key]))
+        known["check"] = Check(data["check"])
         known["axes"] = meaning(data["axes"])
         known["tolerance"] = Tolerance(**data["tolerance"]) if data["tolerance"] else None
         known["operators"] = {name: Operator.from_json(found) for name, found in data["operators"].items()}
@@ -178,10 +182,10 @@ class Spec:
         return {}
 
     @cached_property
-    def _settings_by_requests(self) -> dict[Any, tuple[list[tuple[str, str, str, dict[str, str]]], list[bytes]]]:
+    def _settings_by_requests(self) -> dict[object, tuple[list[_Setting], list[bytes]]]:
         return {}
 
-    def _settings(self, requests: Requests) -> tuple[list[tuple[str, str, str, dict[str, str]]], list[bytes]]:
+    def _settings(self, requests: Requests) -> tuple[list[_Setting], list[bytes]]:
         """Each case's mode, phase, dtype and requests, and their part of its id. Most points have the same."""
         key = tuple(requests.items())
         if key not in self._settings_by_requests:
@@ -189,7 +193,7 @@ class Spec:
             settings = [
                 (mode, phase, dtype, grad_req)
                 for dtype, phase, mode in itertools.product(self.dtypes, self.phases, self.modes)
-                for grad_req in ([{}] if phase == "inference" else combinations)
+                for grad_req in ([{}] if phase == Phase.INFERENCE else combinations)
             ]
             self._settings_by_requests[key] = settings, [identity.case_suffix(*setting) for setting in settings]
         return self._settings_by_requests[key]
@@ -205,11 +209,11 @@ def written_requests(body: dict[str, Any]) -> Requests:
 
 def read_requests(body: dict[str, Any], wiring: Wiring) -> Requests:
     written = written_requests(body)
-    default = written.get(_DEFAULT, words.REQUESTS)
+    default = written.get(_DEFAULT, tuple(GradReq))
     return {name: written.get(name, default) for name in wiring.differentiable}
 
 
-def _requests(listed: Any, place: Place) -> tuple[str, ...]:
+def _requests(listed: Any, place: Place) -> tuple[GradReq, ...]:
     if listed == []:
         raise Mistake(place, "the list of requests is empty. Choose from: null, write, add.")
     try:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from sweep import words
 from sweep.errors import SweepError
+from sweep.model.case import Tolerance
+from sweep.model.words import Backend, Check, DType, Mode, Phase
 from sweep.spec import limits, names
 from sweep.spec.expand import Spec
 from sweep.spec.identity import value_key
-from sweep.spec.model import Tolerance
 from sweep.spec.space import Product
 from sweep.spec.values import Mistake, as_list, meaning, shown, spelling
 from sweep.yamlfile import Document
@@ -22,6 +22,8 @@ from sweep.yamlfile import Document
 _SUBJECTS = ("op", "graph", "block")
 _ONLY_WITH = {"params": ("op", "block"), "outputs": ("graph",), "applications": ("block",)}
 _BODY = (*_SUBJECTS, "params", "inputs", "outputs", "applications", "grad_req", "calls")
+_BLOCK_MODES = (Mode.IMPERATIVE, Mode.HYBRID, Mode.STATIC_ALLOC, Mode.STATIC_SHAPE)
+_Word = TypeVar("_Word", bound=str)
 
 
 class _Form(BaseModel):
@@ -31,8 +33,8 @@ class _Form(BaseModel):
 class _NodeForm(_Form):
     name: str = Field(min_length=1)
     op: str
-    inputs: Any = None
-    params: Any = None
+    inputs: object = None
+    params: object = None
 
 
 class _ToleranceForm(_Form):
@@ -42,24 +44,24 @@ class _ToleranceForm(_Form):
 
 
 class _SpecForm(_Form):
-    """A value that may be an expression is `Any` here, and is checked once it is filled in."""
+    """A value that may be an expression is any object here, and is checked once it is filled in."""
 
     name: str | None = Field(None, min_length=1)
     op: str | None = None
     graph: list[_NodeForm] | None = Field(None, min_length=1)
     block: str | None = None
-    axes: dict[str, Any] | None = None
-    where: Any = None
-    params: Any = None
-    inputs: Any = None
-    outputs: Any = None
-    applications: Any = None
-    grad_req: Any = None
-    modes: Any = None
-    phases: Any = None
-    dtypes: Any = None
-    backends: Any = None
-    calls: Any = None
+    axes: dict[str, object] | None = None
+    where: object = None
+    params: object = None
+    inputs: object = None
+    outputs: object = None
+    applications: object = None
+    grad_req: object = None
+    modes: object = None
+    phases: object = None
+    dtypes: object = None
+    backends: object = None
+    calls: object = None
     against: str | None = None
     check: str | None = None
     tolerance: _ToleranceForm | None = None
@@ -87,12 +89,12 @@ def read_form(document: Document) -> Spec:
         name=unicodedata.normalize("NFC", form.name or document.path.stem),
         axes=_axes(form.axes or {}),
         body=body,
-        modes=_words("modes", form.modes, names.mode) or (words.MODES[1:] if form.block else words.MODES[:1]),
-        phases=_words("phases", form.phases, names.phase) or ("train",),
-        dtypes=_words("dtypes", form.dtypes, names.dtype) or ("float32",),
-        backends=_words("backends", form.backends, names.backend) or words.BACKENDS,
+        modes=_words("modes", form.modes, names.mode) or (_BLOCK_MODES if form.block else (Mode.EXECUTOR,)),
+        phases=_words("phases", form.phases, names.phase) or (Phase.TRAIN,),
+        dtypes=_words("dtypes", form.dtypes, names.dtype) or (DType.FLOAT32,),
+        backends=_words("backends", form.backends, names.backend) or tuple(Backend),
         where=_where(form.where),
-        check=_choice("check", form.check, ("values", "recovery")) or "values",
+        check=_choice("check", form.check, Check) or Check.VALUES,
         against=_choice("against", form.against, ("unrolled",)),
         tolerance=Tolerance(**form.tolerance.model_dump()) if form.tolerance else None,
     )
@@ -104,13 +106,13 @@ def bare(condition: str) -> str:
     return wrapped[1] if wrapped and "${" not in wrapped[1] else condition
 
 
-def _where(written: Any) -> str | None:
+def _where(written: object) -> str | None:
     if isinstance(written, list | dict):
         raise Mistake(("where",), f"'where' is one expression, not {shown(written)}. Join conditions with `and`.")
     return None if written is None else bare(spelling(written))
 
 
-def _axes(written: dict[str, Any]) -> dict[str, list[Any]]:
+def _axes(written: dict[str, object]) -> dict[str, list[object]]:
     axes = {}
     for name, listed in written.items():
         if listed is None or listed == []:
@@ -118,7 +120,7 @@ def _axes(written: dict[str, Any]) -> dict[str, list[Any]]:
         if "${" in spelling(listed):
             raise Mistake(("axes", name), f"the axis '{name}' has an expression. List its values instead.")
         # A value that is listed twice would give its cases twice.
-        distinct: dict[str, Any] = {}
+        distinct: dict[str, object] = {}
         for value in meaning(as_list(listed)):
             distinct.setdefault(value_key(value), value)
         axes[name] = list(distinct.values())
@@ -128,7 +130,7 @@ def _axes(written: dict[str, Any]) -> dict[str, list[Any]]:
     return axes
 
 
-def _words(key: str, written: Any, canonical: Callable[[object], str]) -> tuple[str, ...]:
+def _words(key: str, written: object, canonical: Callable[[object], _Word]) -> tuple[_Word, ...]:
     if written is None:
         return ()
     if written == []:
@@ -142,5 +144,5 @@ def _words(key: str, written: Any, canonical: Callable[[object], str]) -> tuple[
     return tuple(dict.fromkeys(found))
 
 
-def _choice(key: str, written: str | None, valid: tuple[str, ...]) -> str | None:
+def _choice(key: str, written: str | None, valid: Iterable[_Word]) -> _Word | None:
     return next(iter(_words(key, written, lambda word: names.choose(f"'{key}' value", word, valid))), None)

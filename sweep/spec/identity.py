@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from hashlib import blake2b
-from typing import Any
 
-from sweep.spec.model import Subject
+from sweep.model.subject import Subject
 from sweep.spec.values import spelling, whole
 
 # 80 bits: no two of a billion cases share an id.
@@ -15,12 +15,12 @@ _ID_BYTES = 10
 _JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
-def point_key(name: str, values: dict[str, Any], subject: Subject) -> str:
+def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
     inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype] for i in subject.inputs]
     block = subject.block
     if block:
         # The file's folder is where the checkout happens to lie; its text is the subject.
-        what: list[Any] = [re.split(r"[/\\]", block.path)[-1], block.params, block.applications, block.source]
+        what: list[object] = [re.split(r"[/\\]", block.path)[-1], block.params, block.applications, block.source]
     else:
         # The nodes say in which order they take the inputs, so the order of writing means nothing.
         inputs.sort(key=lambda entry: str(entry[0]))
@@ -30,12 +30,12 @@ def point_key(name: str, values: dict[str, Any], subject: Subject) -> str:
     return blake2b(_bytes([name, axes, whole(inputs), whole(what)]), digest_size=16).hexdigest()
 
 
-def value_key(value: Any) -> str:
+def value_key(value: object) -> str:
     """The same for two axis values that mean the same."""
     return spelling(whole(value))
 
 
-def case_suffix(mode: str, phase: str, dtype: str, grad_req: dict[str, str]) -> bytes:
+def case_suffix(mode: str, phase: str, dtype: str, grad_req: Mapping[str, str]) -> bytes:
     """The part of an id that is the same at every point, so that it is worked out once."""
     return _bytes([mode, phase, dtype, grad_req])
 
@@ -45,9 +45,9 @@ def case_ids(key: str, calls: int, check: str, suffixes: list[bytes]) -> list[st
     return [blake2b(prefix + suffix, digest_size=_ID_BYTES).hexdigest() for suffix in suffixes]
 
 
-def _without_count(params: dict[str, Any]) -> dict[str, Any]:
+def _without_count(params: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in params.items() if name != "num_args"}
 
 
-def _bytes(value: Any) -> bytes:
+def _bytes(value: object) -> bytes:
     return _JSON.encode(value).encode()

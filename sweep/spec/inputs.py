@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sweep import words
 from sweep.errors import SweepError, nearest
+from sweep.model.subject import Input
+from sweep.model.tensor import Shape
+from sweep.model.words import DType
 from sweep.spec import limits, names
-from sweep.spec.model import Input, Shape
 from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, is_number, shown, whole
 
-INTEGER_DTYPES = ("int8", "uint8", "int32", "int64", "bool")
 _KEYS = ("shape", "range", "integers", "values", "dtype")
 
 
@@ -29,7 +29,7 @@ def read_input(name: str, written: Any) -> Input:
     integers = as_boolean(written.get("integers") or False)
     if integers is None:
         raise Mistake((*place, "integers"), f"'integers' is true or false, not {shown(written['integers'])}.")
-    integers = integers or dtype in INTEGER_DTYPES
+    integers = integers or (dtype is not None and not dtype.is_float)
     bounds = _range(name, written.get("range"), integers)
     values = written.get("values")
     if values is not None:
@@ -54,9 +54,9 @@ def _shape(name: str, written: Any, place: Place) -> Shape | None:
     return tuple(shape)
 
 
-def _dtype(written: Any, place: Place) -> str | None:
+def _dtype(written: Any, place: Place) -> DType | None:
     try:
-        return None if written is None else names.choose("dtype", written, (*words.DTYPES, *INTEGER_DTYPES))
+        return None if written is None else names.choose("dtype", written, DType)
     except SweepError as failure:
         raise Mistake(place, str(failure)) from None
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
 from sweep.shipped import shipped
@@ -19,6 +20,7 @@ from sweep.spec.verify import verified
 from sweep.yamlfile import Document, read_documents
 
 _SUFFIXES = (".yaml", ".yml")
+_Word = TypeVar("_Word", bound=str)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def _drafts(names: Sequence[str]) -> list[tuple[Document, Spec]]:
     return list(drafts.values())
 
 
-def _flag(flag: str, typed: Sequence[str], word: Callable[[object], str]) -> tuple[str, ...]:
+def _flag(flag: str, typed: Sequence[str], word: Callable[[object], _Word]) -> tuple[_Word, ...]:
     try:
         return tuple(dict.fromkeys(map(word, typed)))
     except SweepError as failure:

@@ -1,37 +1,40 @@
-"""The canonical word for a backend, mode, phase, dtype or request, however it was typed."""
+"""The backend, mode, phase, dtype or request that a word stands for, however it was typed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import TypeVar
 
-from sweep import words
 from sweep.errors import SweepError, nearest
+from sweep.model.words import FLOAT_DTYPES, Backend, DType, GradReq, Mode, Phase
+
+_Word = TypeVar("_Word", bound=str)
 
 
-def choose(kind: str, text: object, valid: Sequence[str], **synonyms: str) -> str:
-    word = str(text).strip().lower().replace("-", "_")
-    word = synonyms.get(word, word)
-    if word not in valid:
-        raise SweepError(f"unknown {kind} '{text!s:.60}'. {nearest(str(text)[:60], valid)}")
-    return word
+def choose(kind: str, text: object, valid: Iterable[_Word], **synonyms: str) -> _Word:
+    word, choices = str(text).strip().lower().replace("-", "_"), {str(choice): choice for choice in valid}
+    if (word := synonyms.get(word, word)) not in choices:
+        raise SweepError(f"unknown {kind} '{text!s:.60}'. {nearest(str(text)[:60], choices)}")
+    return choices[word]
 
 
 def backend(text: object) -> str:
-    return choose("backend", text, words.BACKENDS, onednn="mkldnn", dnnl="mkldnn", mkl_dnn="mkldnn")
+    return choose("backend", text, Backend, onednn="mkldnn", dnnl="mkldnn", mkl_dnn="mkldnn").value
 
 
-def mode(text: object) -> str:
-    return choose("mode", text, words.MODES)
+def mode(text: object) -> Mode:
+    return choose("mode", text, Mode)
 
 
-def phase(text: object) -> str:
-    return choose("phase", text, words.PHASES)
+def phase(text: object) -> Phase:
+    return choose("phase", text, Phase)
 
 
-def dtype(text: object) -> str:
-    return choose("dtype", text, words.DTYPES)
+def dtype(text: object) -> DType:
+    """Of a case."""
+    return choose("dtype", text, FLOAT_DTYPES)
 
 
-def request(text: object) -> str:
+def request(text: object) -> GradReq:
     """YAML's bare null, which arrives as None, is the request `null`."""
-    return choose("request", text, words.REQUESTS, none="null")
+    return choose("request", text, GradReq, none="null")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.builds.model import Signature
 from sweep.errors import SweepError, nearest
+from sweep.framework.queries import Signature
 from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
 from sweep.spec.values import Mistake, Place, frozen, shown
@@ -66,9 +66,9 @@ def inputs_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask |
     record = operator.record
     if record is None:
         return _from_build(operator, params, count, ask, place)
-    watched = _ReadTracker(vars(record.bind(params)))
+    watched = _ReadTracker(vars(record.with_defaults(params)))
     try:
-        names = record.slots(watched, count)
+        names = record.input_names(watched, count)
     except Invalid:
         # The point is no valid use, which the runner will report as it meets the same refusal.
         names = record.all_inputs

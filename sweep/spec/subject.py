@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sweep.errors import nearest
+from sweep.model.subject import BLOCK_WEIGHTS, Block, Edge, GraphNode, Input, Subject
 from sweep.spec import limits
 from sweep.spec.catalog import Operator
 from sweep.spec.inputs import read_input
-from sweep.spec.model import BLOCK_PARAMS, Block, Input, Node, Source, Subject
 from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
 from sweep.spec.values import Mistake, Place, as_boolean, as_list, frozen, is_integer, shown, whole
 
@@ -67,7 +67,7 @@ def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) ->
     if not written:
         raise Mistake(("inputs",), "the block has no inputs. Add them, such as `inputs: {data: [2, 3]}`.")
     for name, found in written.items():
-        if name == BLOCK_PARAMS:
+        if name == BLOCK_WEIGHTS:
             raise Mistake(("inputs", name), f"'{name}' stands for a block's parameters. Give the input another name.")
         if found.shape is None:
             raise Mistake(("inputs", name), f"the input '{name}' of a block needs a shape or values. Add one.")
@@ -81,13 +81,13 @@ def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) ->
         }
     block = Block(path, params, read_count(body, "applications"), source)
     differentiable = [name for name, found in written.items() if not found.integers]
-    return Wiring(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_PARAMS], set(written))
+    return Wiring(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_WEIGHTS], set(written))
 
 
 class _GraphReader:
     def __init__(self, written: dict[str, Input], sources: Sources) -> None:
         self._written, self._sources = written, sources
-        self._nodes: dict[str, Node] = {}
+        self._nodes: dict[str, GraphNode] = {}
         self._slots: dict[str, OperatorInputs] = {}
         self._deciding: dict[Place, frozenset[str]] = {}
         self._possible = set(written)
@@ -121,7 +121,7 @@ class _GraphReader:
         out = "out"
         while out in names:
             out += "_"
-        self._nodes[out] = Node(out, operator.name, tuple((name, 0) for name in names), params)
+        self._nodes[out] = GraphNode(out, operator.name, tuple((name, 0) for name in names), params)
         self._slots[out] = slots
         return self._wiring([(out, None)])
 
@@ -158,7 +158,7 @@ class _GraphReader:
             # An operator's main input decides the other shapes, and nothing decides its own.
             may_follow = n > 0 or (len(given) > 1 and (slots.positional or slots.names[:1] == ("lhs",)))
             self._check_source(source, index, (*place, "inputs", n), later, may_follow)
-        sources: list[Source] = [(source, index or 0) for source, index in given]
+        sources: list[Edge] = [(source, index or 0) for source, index in given]
         if len(sources) > len(slots.names):
             by_slot = dict(zip(operator.inputs, sources, strict=False))
             if slots.positional or len(sources) > len(operator.inputs):
@@ -167,7 +167,7 @@ class _GraphReader:
         sources += [(f"{name}_{slot}", 0) for slot in slots.names[len(sources) :]]
         if not given and slots.names and sources[0][0] not in self._written:
             raise Mistake(place, f"the node '{name}' has no inputs. List them: `inputs: [x]`.")
-        self._nodes[name], self._slots[name] = Node(name, operator.name, tuple(sources), params), slots
+        self._nodes[name], self._slots[name] = GraphNode(name, operator.name, tuple(sources), params), slots
         names = {source for source, _ in given} | {f"{name}_{slot}" for slot in (*operator.inputs, *slots.names)}
         self._possible |= names - set(self._nodes)
         return names

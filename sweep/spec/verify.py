@@ -10,21 +10,23 @@ import contextlib
 import random
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 from sweep.errors import SweepError, nearest
+from sweep.model.subject import Block, Subject
+from sweep.model.tensor import Shape
 from sweep.spec import limits
 from sweep.spec.catalog import Catalog, Operator
 from sweep.spec.expand import Spec, read_requests, written_requests
 from sweep.spec.inputs import check_bytes, read_input
-from sweep.spec.model import Block, Shape, Subject
 from sweep.spec.nodes import UnknownToRecord, as_mapping, read_param, read_params
 from sweep.spec.space import Choice
 from sweep.spec.subject import Sources, Wiring, read_count, resolve
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place
-from sweep.yamlfile import read_text
+from sweep.yamlfile import read_bytes
 
 # A value with more combinations than this is tried on a sample. A run can afford more than `plan`, since each
 # combination costs it a case at least.
@@ -262,8 +264,10 @@ def _input_shapes(subject: Subject, operators: Collection[Operator]) -> dict[str
             continue
         # A record may raise anything at a point that is no valid use, and such a point is the runner's to report.
         with contextlib.suppress(Exception):
-            params = record.bind(node.params)
-            sources = dict(zip(record.slots(params, len(node.inputs)), (name for name, _ in node.inputs), strict=True))
+            params = record.with_defaults(node.params)
+            sources = dict(
+                zip(record.input_names(params, len(node.inputs)), (name for name, _ in node.inputs), strict=True)
+            )
             followed = record.shapes({slot: shapes[name] for slot, name in sources.items() if name in shapes}, params)
             shapes |= {
                 name: tuple(map(int, followed[slot]))
@@ -278,12 +282,12 @@ def _read_block(path: str, folder: Path) -> str:
     name, _, function = path.rpartition(":")
     file = folder / Path(name).expanduser()
     try:
-        text = read_text(file)
+        text = decode_source(read_bytes(file))
         tree = ast.parse(text)
     except SweepError as failure:
         raise Mistake(("block",), f"{failure} A block's file is looked for beside the spec.") from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as failure:
-        raise Mistake(("block",), f"{file} is not valid Python: {failure}.") from None
+        raise Mistake(("block",), f"{file} is not valid Python, saved as UTF-8: {failure}.") from None
     defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     defined |= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     defined |= {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
 
+from sweep.model.case import Target
 from sweep.store import FORMAT_VERSION
+
+# The number of cases with each status, for each spec and target.
+Tally = dict[tuple[str, Target], Counter[str]]
 
 
 def now() -> str:
@@ -25,10 +30,17 @@ class BuildEntry(BaseModel):
     features: list[str]
 
 
-class TargetEntry(BaseModel):
+class _OfTarget(BaseModel):
     build: str
     backend: str
     pool: str
+
+    @property
+    def key(self) -> Target:
+        return Target(self.build, self.backend, self.pool)
+
+
+class TargetEntry(_OfTarget):
     threads: int = 1
     # The pool's variables for the process that runs the build.
     env: dict[str, str] = {}
@@ -56,11 +68,8 @@ class FileEntry(BaseModel):
     crc32: int | None = None
 
 
-class CountEntry(BaseModel):
+class CountEntry(_OfTarget):
     spec: str
-    build: str
-    backend: str
-    pool: str
     status: str
     cases: int
 
@@ -87,7 +96,20 @@ class Manifest(BaseModel):
     builds: list[BuildEntry]
     targets: list[TargetEntry]
     # Each node's name, pools and hardware.
-    nodes: list[dict[str, Any]] = []
+    nodes: list[dict[str, object]] = []
     files: list[FileEntry] = []
     # What those files hold.
     counts: list[CountEntry] = []
+
+    def tally(self) -> Tally:
+        found: Tally = defaultdict(Counter)
+        for count in self.counts:
+            found[count.spec, count.key][count.status] += count.cases
+        return found
+
+    def set_tally(self, tally: Tally) -> None:
+        self.counts = [
+            CountEntry(spec=spec, **target._asdict(), status=status, cases=cases)
+            for (spec, target), statuses in tally.items()
+            for status, cases in statuses.items()
+        ]

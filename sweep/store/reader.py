@@ -10,30 +10,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
+from sweep.model.case import Target
+from sweep.model.words import Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
+from sweep.store.manifest import Tally
 from sweep.store.runs import RunFolder, check_pages, distinct, lacking_shards, read_run
 from sweep.store.schema import SCHEMA
-from sweep.words import STATUSES
+from sweep.text import count
 
 # DuckDB spills to disk past this, which leaves room under 2 GB for what Python holds.
 _MEMORY_LIMIT = "1200MB"
 # Each thread needs buffers of its own within that limit.
 _MOST_THREADS = 4
-
-
-class Target(NamedTuple):
-    build: str
-    backend: str
-    pool: str
-
-    def __str__(self) -> str:
-        return f"{self.build} {self.backend} {self.pool}"
+_CAUSES = {
+    Unchecked.SWEEP_FAILED: "sweep's own code failed, which is a bug to report",
+    Unchecked.REFERENCE_FAILED: "the reference failed, which is a bug of sweep to report",
+    Unchecked.BLOCK_FAILED: "the block's own file failed",
+}
 
 
 @dataclass(frozen=True)
@@ -89,12 +88,12 @@ class Results:
                 self._refuse_repeats_in(run)
         left = {run.name: expected_rows([run.manifest]) for run in self.runs}
         due = expected_rows([run.manifest for run in self.runs])
-        tally: Tally = {(spec, Target(*at)): Counter() for spec, at in due if at in self.targets}
+        tally: Tally = {(spec, target): Counter() for spec, target in due if target in self.targets}
         query = f"SELECT run, spec, build, backend, pool, status, count(*) FROM {self.view} GROUP BY ALL"
         for name, spec, *at, status, cases in self.db.sql(query).fetchall():
             target = Target(*at)
             left[name][spec, target] -= cases
-            if left[name][spec, target] < 0 or status not in STATUSES:
+            if left[name][spec, target] < 0 or status not in tuple(Status):
                 raise Incomplete(f"{name}: '{spec}' on {target} has rows that the run did not write. Restore cases/.")
             tally[spec, target][status] += cases
         return tally
@@ -106,20 +105,38 @@ class Results:
             raise Incomplete(f"{run.name} has the same case twice. Look for a copied file in cases/.")
 
 
-# The number of cases with each status, for each spec and each target that it applies to.
-Tally = dict[tuple[str, Target], Counter[str]]
-
-
 def all_gaps(results: Results, tally: Tally) -> list[str]:
-    """`results.gaps`; or if there are none, each target that judged nothing and each spec that was judged nowhere."""
+    """`results.gaps`, or if there are none, what judged nothing; and the cases that could not be checked."""
     chosen = [
-        run.manifest.model_copy(
-            update={"targets": [t for t in run.manifest.targets if (t.build, t.backend, t.pool) in results.targets]}
-        )
+        run.manifest.model_copy(update={"targets": [t for t in run.manifest.targets if t.key in results.targets]})
         for run in results.runs
     ]
-    counts = {(spec, *target, status): n for (spec, target), found in tally.items() for status, n in found.items()}
-    return results.gaps or [f"{reason}." for reason in shortfalls(chosen, counts, whole=False)]
+    gaps = results.gaps or [f"{reason}." for reason in shortfalls(chosen, tally)]
+    return gaps + [item.sentence for item in unchecked_cases(results, tally)]
+
+
+class UncheckedCases(NamedTuple):
+    spec: str
+    cause: Unchecked
+    cases: int
+    # Of one of them: the exception, and on further lines its traceback.
+    message: str
+
+    @property
+    def sentence(self) -> str:
+        error = self.message.partition("\n")[0]
+        cases = f"{count(self.cases, 'case')} of the spec '{self.spec}'"
+        return f"{cases} could not be checked, since {_CAUSES[self.cause]}: {error}"
+
+
+def unchecked_cases(results: Results, tally: Tally) -> list[UncheckedCases]:
+    if not any(statuses[Status.INCONCLUSIVE] for statuses in tally.values()):
+        return []
+    query = f"""
+        SELECT spec, symptom, count(*), min(message) FROM {results.view}
+        WHERE symptom IN ({literals(Unchecked)}) GROUP BY ALL ORDER BY ALL
+    """
+    return [UncheckedCases(*row) for row in results.db.sql(query).fetchall()]
 
 
 @contextmanager
@@ -131,7 +148,7 @@ def open_results(
     A missing, damaged or foreign file raises Incomplete. An unfinished run or a missing shard is one of the `gaps`.
     """
     runs, notes = distinct([read_run(folder) for folder in folders])
-    present = dict.fromkeys(Target(t.build, t.backend, t.pool) for run in runs for t in run.manifest.targets)
+    present = dict.fromkeys(t.key for run in runs for t in run.manifest.targets)
     targets = selection.choose(list(present), ", ".join(run.name for run in runs))
     gaps = [gap for run in runs for gap in run.gaps()] + lacking_shards(runs)
     with _database(beside) as db:
@@ -154,7 +171,7 @@ def _database(beside: Results | None) -> Iterator[duckdb.DuckDBPyConnection]:
         return
     with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
         # Left to itself, DuckDB fetches extensions from the network, and spills into the working directory.
-        settings: dict[str, Any] = {
+        settings: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "temp_directory": scratch,
             "memory_limit": _MEMORY_LIMIT,

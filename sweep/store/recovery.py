@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
-from sweep.store.completeness import TargetKey
+from sweep.model.case import Target
 from sweep.store.folder import CASES, reporting_write_errors
-from sweep.store.manifest import FileEntry, Manifest
-from sweep.store.writer import count_entries, file_metadata
+from sweep.store.manifest import FileEntry, Manifest, Tally
+from sweep.store.writer import file_metadata
 
 _DAMAGED = "damaged"
 
@@ -25,7 +25,7 @@ _DAMAGED = "damaged"
 @dataclass
 class FolderContents:
     # The indices of the stored points, in order, for each spec and target.
-    points: dict[tuple[str, TargetKey], array[int]] = field(default_factory=dict)
+    points: dict[tuple[str, Target], array[int]] = field(default_factory=dict)
     # A sentence for each file that is gone or was damaged.
     losses: list[str] = field(default_factory=list)
 
@@ -33,8 +33,8 @@ class FolderContents:
 def scan_folder(folder: Path, manifest: Manifest) -> FolderContents:
     """Reads every file, sets damaged ones aside, and brings the manifest's files and counts up to date."""
     contents = FolderContents()
-    points: dict[tuple[str, TargetKey], array[int]] = defaultdict(lambda: array("q"))
-    tally: Counter[tuple[str, str, str, str, str]] = Counter()
+    points: dict[tuple[str, Target], array[int]] = defaultdict(lambda: array("q"))
+    tally: Tally = defaultdict(Counter)
     paths = sorted((folder / CASES).glob("*.parquet"))
     names = {path.name for path in paths}
     contents.losses += [f"{folder / CASES / file.name} is gone" for file in manifest.files if file.name not in names]
@@ -51,20 +51,20 @@ def scan_folder(folder: Path, manifest: Manifest) -> FolderContents:
         columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "point"))
         groups = Counter(zip(*columns, strict=True))
         for (spec, build, backend, pool, status, _), count in groups.items():
-            tally[spec, build, backend, pool, status] += count
+            tally[spec, Target(build, backend, pool)][status] += count
         for spec, build, backend, pool, point in {(*key[:4], key[5]) for key in groups}:
-            points[spec, (build, backend, pool)].append(point)
+            points[spec, Target(build, backend, pool)].append(point)
         manifest.files.append(entry)
     for (spec, target), indices in points.items():
         contents.points[spec, target] = ordered = array("q", sorted(indices))
         if any(first == second for first, second in pairwise(ordered)):
             raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
-    manifest.counts = count_entries(tally)
+    manifest.set_tally(tally)
     return contents
 
 
 def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
-    """Every column, since a file with a sound footer may still have a damaged page."""
+    """Every column, since a file with an intact footer may still have a damaged page."""
     try:
         data = path.read_bytes()
     except OSError as error:

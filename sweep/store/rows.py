@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from sweep.store.schema import SCHEMA, TENSOR
 
 if TYPE_CHECKING:
-    from sweep.check.verdict import Verdict
-    from sweep.spec.model import Point
+    from sweep.model.case import Point
+    from sweep.model.verdict import Verdict
 
 _OF_VERDICT = ("status", "oracle", "symptom", "error_ratio", "kernel_forward", "kernel_backward", "seconds", "draw")
 
 
-def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: dict[str, Any], retries: int = 0) -> bytes:
+def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[str, object], retries: int = 0) -> bytes:
     """The rows of these points. `shared` has the target's columns, the node and the seed."""
     points = [point for point, _ in judged for _ in point.cases]
     cases = [case for point, _ in judged for case in point.cases]
     verdicts = [verdict for _, found in judged for verdict in found]
     labels = {point.index: point.subject.label for point, _ in judged}
-    columns: dict[str, Any] = {
+    columns: dict[str, object] = {
         **{name: [value] * len(cases) for name, value in shared.items()},
         **{name: [getattr(verdict, name) for verdict in verdicts] for name in (*_OF_VERDICT, "tensor", "size")},
         "case_id": [case.id for case in cases],
@@ -57,7 +57,7 @@ def _offsets(lengths: Iterable[int]) -> pa.Array:
     return pa.array(list(accumulate(lengths, initial=0)), pa.int32())
 
 
-def _maps(rows: Sequence[dict[str, str]]) -> pa.Array:
+def _maps(rows: Sequence[Mapping[str, str]]) -> pa.Array:
     keys = pa.array([key for row in rows for key in row], pa.string())
     values = pa.array([value for row in rows for value in row.values()], pa.string())
     return pa.MapArray.from_arrays(_offsets(map(len, rows)), keys, values)

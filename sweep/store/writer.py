@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import time
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -17,10 +17,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
+from sweep.model.case import Target
 from sweep.store import rows
-from sweep.store.completeness import TargetKey, expected_rows, recorded_tally
+from sweep.store.completeness import expected_rows
 from sweep.store.folder import CASES, MANIFEST, replacing, reporting_write_errors
-from sweep.store.manifest import CountEntry, FileEntry, Manifest, now
+from sweep.store.manifest import FileEntry, Manifest, Tally, now
 from sweep.store.schema import SCHEMA, SHARD_KEY, SWEEP_KEY
 
 # A file is left alone from this size on. It bounds the launcher's memory, and the cost of a rewrite.
@@ -39,8 +40,8 @@ class Writer:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self._schema = SCHEMA.with_metadata(file_metadata(manifest))
-        self._stored = Counter(recorded_tally(manifest))
-        self._unwritten: Counter[tuple[str, str, str, str, str]] = Counter()
+        self._stored = manifest.tally()
+        self._unwritten: Tally = defaultdict(Counter)
         self._newest: list[pa.RecordBatch] = []
         self._newest_rows = 0
         numbers = (re.fullmatch(r"part-(\d+)\.parquet", file.name) for file in manifest.files)
@@ -53,12 +54,11 @@ class Writer:
         with reporting_write_errors(folder / CASES):
             (folder / CASES).mkdir(exist_ok=True)
 
-    def add(self, spec: str, target: TargetKey, data: Sequence[bytes], statuses: Mapping[str, int]) -> None:
+    def add(self, spec: str, target: Target, data: Sequence[bytes], statuses: Mapping[str, int]) -> None:
         """Takes whole points, which therefore never span two files."""
         self._newest += map(rows.decode, data)
         self._newest_rows += sum(statuses.values())
-        for status, count in statuses.items():
-            self._unwritten[(spec, *target, status)] += count
+        self._unwritten[spec, target].update(statuses)
         if self._newest_rows >= FILE_ROWS:
             self.flush()
 
@@ -78,7 +78,9 @@ class Writer:
                 self._write_newest()
         except SweepError as error:
             stopped = stopped or str(error)
-        self.manifest.complete = self._stored.total() == expected_rows([self.manifest]).total()
+        self.manifest.complete = (
+            sum(map(Counter.total, self._stored.values())) == expected_rows([self.manifest]).total()
+        )
         self.manifest.stopped = None if self.manifest.complete else stopped
         self.manifest.finished = now()
         try:
@@ -98,20 +100,14 @@ class Writer:
             file.write(data)
         entry = FileEntry(name=name, rows=table.num_rows, bytes=len(data), crc32=zlib.crc32(data))
         self.manifest.files = [*(file for file in self.manifest.files if file.name != name), entry]
-        self._stored += self._unwritten
+        for key, statuses in self._unwritten.items():
+            self._stored[key].update(statuses)
         self._unwritten.clear()
         self._newest = table.to_batches()
         if self._newest_rows >= FILE_ROWS:
             self._newest, self._newest_rows, self._number = [], 0, self._number + 1
 
     def _save_manifest(self) -> None:
-        self.manifest.counts = count_entries(self._stored)
+        self.manifest.set_tally(self._stored)
         with replacing(self.folder, MANIFEST) as file:
             file.write(self.manifest.model_dump_json(indent=1).encode())
-
-
-def count_entries(tally: Mapping[tuple[str, str, str, str, str], int]) -> list[CountEntry]:
-    return [
-        CountEntry(spec=spec, build=build, backend=backend, pool=pool, status=status, cases=cases)
-        for (spec, build, backend, pool, status), cases in tally.items()
-    ]

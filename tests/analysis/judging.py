@@ -5,7 +5,9 @@ import subprocess
 from collections import Counter
 
 from sweep.builds import install
-from sweep.runner.judge import Setup, judge_point
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings
+from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
 from sweep.store import rows
@@ -39,9 +41,9 @@ def judged_run(folder, spec, name=DEFAULT_BUILD, backends=("native",), env=None,
     folder.mkdir(parents=True)
     writer = Writer(folder, manifest)
     for backend in backends:
-        setup, where = Setup(build(name), backend, env or {}, timeout=timeout), (name, backend, "local")
+        settings, where = Settings(backend, env or {}, timeout=timeout), Target(name, backend, "local")
         for one in specs:
-            judged = [(point, judge_point(point, setup)) for point in map(one.point, one.indices())]
+            judged = [(point, judge_point(point, build(name), settings)) for point in map(one.point, one.indices())]
             data = rows.encode(judged, {"build": name, "backend": backend, "pool": "local", "node": "host", "seed": 0})
             writer.add(one.name, where, [data], Counter(v.status for _, verdicts in judged for v in verdicts))
     writer.finish(None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from sweep.analysis.defects.find import find_defects
-from sweep.check.verdict import TensorResult, Verdict
+from sweep.model.verdict import TensorResult, Verdict
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
 from sweep.store import rows
@@ -71,7 +71,7 @@ def plant(folder, rule=None, spec=SMALL, places=(MKLDNN,), builds=("candidate",)
                 judged = judged[:stop_at]
                 data = rows.encode(judged, where | {"node": "host", "seed": seed})
                 statuses = Counter(verdict.status for _, verdicts in judged for verdict in verdicts)
-                writer.add(one.name, tuple(where.values()), [data], statuses)
+                writer.add(one.name, target.key, [data], statuses)
     writer.finish("interrupted")
     return folder
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sweep.analysis.compare import StatusChange, compare
-from sweep.check.verdict import Verdict
 from sweep.errors import SweepError
+from sweep.model.verdict import Verdict
 from sweep.store.reader import Selection
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant
 from tests.support import sweep

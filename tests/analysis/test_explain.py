@@ -4,7 +4,7 @@ import random
 import pytest
 
 from sweep.analysis.defects.describe import defects_of_run
-from sweep.check.verdict import TensorResult, Verdict
+from sweep.model.verdict import TensorResult, Verdict
 from sweep.store.reader import literals, open_results
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, defects_of, plant, wanted
 from tests.support import sweep

@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 from sweep.analysis.gate.decide import gate
 from sweep.analysis.gate.junit import to_junit
 from sweep.analysis.gate.summary import to_markdown, to_text
-from sweep.analysis.gate.write_known import write_known
-from sweep.check.verdict import Verdict
+from sweep.analysis.gate.write_known import write_entries
 from sweep.errors import SweepError
+from sweep.model.verdict import Verdict
 from sweep.store.reader import Selection
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant, wanted
@@ -230,7 +230,7 @@ def test_written_entries_accept_the_present_defects_and_no_other(tmp_path, seed)
         }
 
     run, path = plant(tmp_path / "run", present), tmp_path / "known.yaml"
-    write_known(path, gate([run]).new)
+    write_entries(path, gate([run]).new)
     assert gate([run], known=[path]).exit_code == 0
     spread = plant(tmp_path / "spread", lambda case: overwrites(case) if case.kernel == 3 else present(case))
     assert gate([spread], known=[path]).exit_code == 1
@@ -267,7 +267,7 @@ def test_hostile_text_stays_text(tmp_path):
         assert not {"\x1b", "\x00", "\u202e"} & set(text)
         assert "\n::" not in text
 
-    write_known(tmp_path / "known.yaml", verdict.new)
+    write_entries(tmp_path / "known.yaml", verdict.new)
     assert gate([run], known=[tmp_path / "known.yaml"]).exit_code == 0
 
 

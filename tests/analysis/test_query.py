@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from sweep.analysis.query import answer, named_sql
-from sweep.check.verdict import Verdict
 from sweep.errors import SweepError
+from sweep.model.verdict import Verdict
 from sweep.shipped import shipped
 from sweep.store.reader import open_results
 from tests.analysis.planting import MKLDNN, NATIVE, bias_without_weight, plant

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from sweep.analysis.report import scripts, write_report
-from sweep.check.verdict import Verdict
+from sweep.model.verdict import Verdict
 from sweep.store.reader import EVERY_TARGET
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant
@@ -170,7 +170,7 @@ phases: [predict]
     folder = judged_run(tmp_path / "run", spec, backends=["mkldnn"], modes=["imperative"])
     marker.unlink()
     text = reported(folder).read_text()
-    assert ("mx.gluon.nn.MaxPool2D()" in text, "It takes a run of the build" in text) == (True, True)
+    assert ("mx.gluon.nn.MaxPool2D()" in text, "it takes a run of the build" in text) == (True, True)
     assert not marker.exists()
 
 

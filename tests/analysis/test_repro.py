@@ -1,25 +1,22 @@
-"""Scripts for every kind of subject, mode, oracle and status agree with the checker."""
+"""Scripts for every kind of subject, mode, oracle and status agree with the sweep."""
 
 import ast
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from sweep.analysis.repro import write_script
-from sweep.analysis.repro.source import literal, text_block
-from sweep.analysis.repro.stored import StoredCase, find_case
-from sweep.builds.backends import switches
-from sweep.check.verdict import Verdict
+from sweep.analysis.repro.files import write_script
+from sweep.analysis.repro.stored import find_case
 from sweep.errors import SweepError
+from sweep.model.verdict import Verdict
+from sweep.model.words import Mode
 from sweep.store.reader import open_results
-from sweep.words import MODES
+from sweep.syntax import literal, text_block
 from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import MKLDNN, NATIVE, bias_without_weight, defects_of, plant
-from tests.support import DEFAULT_BUILD, ROOT, build, sweep
+from tests.analysis.scripts import Scripts, scripts_of
+from tests.support import sweep
 
 pytestmark = pytest.mark.xdist_group("repro")
 
@@ -73,60 +70,9 @@ RECORDED = "op: FullyConnected\nparams: {num_hidden: 2, no_bias: true}\ninputs: 
 UNRECORDED = "op: _npi_multiply\ninputs: {lhs: [2, 3], rhs: [2, 3]}"
 
 
-class Scripts:
-    """Runs scripts with one import of MXNet for them all. The default build can be given a fault."""
-
-    def __init__(self, folder, name=DEFAULT_BUILD):
-        self.fault = folder / "fault"
-        self.plant("none")
-        self.env = {"PYTHONPATH": str(ROOT / "tests" / "planted"), "PLANTED_FAULT": str(self.fault)}
-        installed = build(name)
-        self.server = subprocess.Popen(
-            [installed.python, "-W", "ignore", Path(__file__).with_name("forking.py")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | installed.env | switches("native") | (self.env if name == DEFAULT_BUILD else {}),
-        )
-
-    def plant(self, fault):
-        self.fault.write_text(fault)
-        self.fault.with_suffix(".struck").unlink(missing_ok=True)
-
-    def run(self, path):
-        output = Path(f"{path}.out")
-        output.unlink(missing_ok=True)
-        print(path, file=self.server.stdin, flush=True)
-        return os.waitstatus_to_exitcode(int(self.server.stdout.readline())), output.read_text(errors="replace")
-
-
-@pytest.fixture(scope="module")
-def _scripts(tmp_path_factory):
-    scripts = Scripts(tmp_path_factory.mktemp("scripts"))
-    with scripts.server:
-        yield scripts
-
-
-@pytest.fixture
-def scripts(_scripts):
-    _scripts.plant("none")
-    return _scripts
-
-
-def scripts_of(folder, condition="true"):
-    """A script for each such row."""
-    with open_results([folder]) as results:
-        rows = results.db.sql(f"FROM cases WHERE {condition}").to_arrow_table().to_pylist()
-    assert rows
-    for row in rows:
-        path = folder.parent / f"{row['case_id']}.py"
-        write_script(StoredCase.of(row, results.runs[0].manifest), path, print)
-        yield row, path
-
-
 @pytest.mark.parametrize("subject", RIGHT)
 def test_a_right_case_passes_in_every_mode(scripts, tmp_path, subject):
-    folder = judged_run(tmp_path / "run", RIGHT[subject], modes=MODES)
+    folder = judged_run(tmp_path / "run", RIGHT[subject], modes=Mode)
     for row, path in scripts_of(folder, "status = 'pass'"):
         status, output = scripts.run(path)
         assert (status, "output is right" in output) == (0, True), f"{row['mode']}: {output}"
@@ -210,23 +156,7 @@ def test_outputs_that_repeat_or_take_no_gradient(scripts, tmp_path):
 def test_a_block_that_cannot_be_called(scripts, tmp_path):
     status, path = own_block(tmp_path, "Raises", "imperative")
     code, output = scripts.run(path)
-    assert (status, code, "RuntimeError: no forward today" in output) == ("error", 1, True)
-
-
-@pytest.mark.parametrize("cell", ["lstm", "rnn_tanh"])
-def test_a_difference_from_the_unrolled_cells_brings_them_into_the_script(scripts, tmp_path, cell):
-    spec = f"""
-op: RNN
-params: {{mode: {cell}, state_size: 2, num_layers: 2, bidirectional: true, state_outputs: true}}
-inputs: {{data: [2, 1, 2]}}
-grad_req: [write]
-against: unrolled
-"""
-    stored = find_case(judged_run(tmp_path / "run", spec), "", None, None, None)
-    stored.verdict.message = "output is wrong: 1 off the unrolled cells"
-    write_script(stored, path := tmp_path / "script.py", print)
-    status, output = scripts.run(path)
-    assert (status, "grad:parameters is right" in output, "Cell(" in path.read_text()) == (0, True, True), output
+    assert (status, code, "RuntimeError: no forward today" in output) == ("inconclusive", 1, True)
 
 
 def test_leaked_state_shows_until_it_is_gone(tmp_path):
@@ -234,7 +164,7 @@ def test_leaked_state_shows_until_it_is_gone(tmp_path):
     folder = judged_run(tmp_path / "run", spec, "mxnet==1.3.1", modes=["static_alloc"])
     [(_, path)] = scripts_of(folder, "symptom = 'state_leaked'")
     leaked = run_script(path, "mxnet==1.3.1")
-    assert (leaked.returncode, "- WRONG" in leaked.stdout) == (1, True)
+    assert (leaked.returncode, "the engine is WRONG" in leaked.stdout) == (1, True)
     assert [run_script(path, name).returncode for name in ("mxnet==1.4.0", "mxnet==2.0.0b1")] == [0, 0]
 
 

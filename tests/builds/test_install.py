@@ -166,6 +166,6 @@ def test_a_build_that_cannot_be_imported_gets_its_remedy(cache, tmp_path, monkey
 def test_a_damaged_note_of_what_a_build_said_is_made_again(default_build, cache):
     build = ensure(default_build.python)
     described = info(build)
-    (note,) = (file for file in cache.glob("interpreters/*.json") if "operators" in json.loads(file.read_text()))
+    (note,) = (file for file in cache.glob("interpreters/*.json") if isinstance(json.loads(file.read_text()), list))
     note.write_text("{")
     assert info(build) == described

@@ -59,7 +59,7 @@ def named(processes, text):
 
 def serving_probes(processes):
     """The children that probes have forked to run cases. While there is one, its worker has a batch."""
-    probes, found = named(processes, "sweep_probe"), []
+    probes, found = named(processes, "sweep.probe.server"), []
     for probe in probes:
         with contextlib.suppress(psutil.Error):
             if probe.parent() in probes:

@@ -8,8 +8,8 @@ import pytest
 from sweep.fleet import shards
 from sweep.fleet.backlog import DEATHS, LOSSES, Backlog
 from sweep.fleet.messages import Rows, Share
-from sweep.fleet.model import Target
 from sweep.fleet.worker import Result
+from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
 

@@ -178,7 +178,9 @@ def test_a_pools_threads_and_env_reach_the_probe_and_the_manifest(tmp_path):
     pools = "address: local\npools: [{name: wide, backends: native, threads: 3, env: {OMP_DYNAMIC: false}}]"
     command = ["run", write(tmp_path / "relu.yaml", RELU), "--cluster", write(tmp_path / "pools.yaml", pools)]
     with Background([*SWEEP, *command, "--out", tmp_path / "out"], tmp_path / "log") as run:
-        env = run.until(lambda: named(run.family(), "ray::Worker") and named(run.family(), "sweep_probe"))[0].environ()
+        env = run.until(lambda: named(run.family(), "ray::Worker") and named(run.family(), "sweep.probe.server"))[
+            0
+        ].environ()
         assert run.wait() == 0
 
     assert (env["OMP_NUM_THREADS"], env["OMP_DYNAMIC"], env["CUDA_VISIBLE_DEVICES"]) == ("3", "false", "")

@@ -141,7 +141,7 @@ def test_killing_the_launcher_stops_its_job(network, birch, wheel, tmp_path):
     with network.sweep(tmp_path / "log", *arguments, "--out", tmp_path / "out") as run:
         run.until(lambda: serving_probes(birch.processes()))
         named(run.family(), "-m sweep run")[0].kill()
-        until(lambda: not named(birch.processes(), "sweep_probe"), seconds=60)
+        until(lambda: not named(birch.processes(), "sweep.probe.server"), seconds=60)
     status = ["job", "list", "--address", network.job_server]
     until(lambda: "STOPPED" in network.launcher.run(Path(sys.executable).with_name("ray"), *status), seconds=60)
 

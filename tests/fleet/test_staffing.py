@@ -3,9 +3,10 @@ from types import SimpleNamespace
 
 from sweep.fleet.backlog import Backlog
 from sweep.fleet.messages import Share
-from sweep.fleet.model import Node, Pool, Target
+from sweep.fleet.model import Node, Pool
 from sweep.fleet.roster import Member
 from sweep.fleet.staffing import Lane, hire, must_yield
+from sweep.model.case import Target
 
 
 def lane(name, gpu=False, points=100, **options):

@@ -4,24 +4,28 @@ import ast
 import inspect
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
 from sweep.builds.install import info
-from sweep.check import draw
-from sweep.check.reference import Graph, Reference, Step
+from sweep.judge.resolve import resolve
+from sweep.judge.runner import Runner, Settings
+from sweep.model.case import Point
+from sweep.model.program import CannotRun
+from sweep.model.subject import GraphNode, Input, Subject
+from sweep.model.tensor import TensorType
+from sweep.model.words import DType
 from sweep.operators import records
 from sweep.operators.record import Invalid, NoReference, Record
 from sweep.operators.tools import with_gradient
-from sweep.runner.bench import Bench, Setup
-from sweep.runner.layout import Layout, lay_out, values_of
-from sweep.runner.payload import Unrunnable
+from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, RecordNode
+from sweep.oracles.inputs import away_from_zero, generator
 from sweep.spec.builds import catalog_of
 from sweep.spec.known_names import known_names
 from sweep.spec.load import Overrides, load_specs
-from sweep.spec.model import Input, Node, Point, Subject
 from tests.support import DEFAULT_BUILD, build
 
 RECORDS = {record.name: record for record in records().values()}
@@ -38,11 +42,11 @@ UNLISTED = {"linalg_potrf": {"lower"}, "linalg_potri": {"lower"}}
 
 
 @pytest.fixture(scope="module")
-def bench():
+def runner():
     """For the shapes that only a build can infer."""
-    made = Bench(Setup(build(DEFAULT_BUILD), "native"))
+    made = Runner(lambda: Settings("native").probe(build(DEFAULT_BUILD)), Settings("native"))
     yield made
-    made.probe.close()
+    made.close()
 
 
 @pytest.fixture(scope="module")
@@ -68,71 +72,71 @@ def shipped_points():
 def plain_point(record):
     """For an operator that no spec has to itself: matrices, and the default parameters."""
     names = ("a", "b") if record.variadic else record.all_inputs
-    node = Node("out", record.name, tuple((name, 0) for name in names), {})
+    node = GraphNode("out", record.name, tuple((name, 0) for name in names), {})
     inputs = tuple(Input(name, None if name in record.no_gradient else (2, 3)) for name in names)
     subject = Subject(inputs, (node,), (("out", None),))
     requests = {name: ("write",) for name in names if name not in record.no_gradient}
     return Point(record.name, 0, {}, subject, record.name, requests)
 
 
-def slopes(layout, training, key):
+def slopes(resolved, training, key):
     """For each input, along a random direction: the slope by autograd, by central differences, and its scale."""
-    inputs = {name: values_of(slot, draw.generator(key, name)).astype(float) for name, slot in layout.slots.items()}
-    watched = [name for name, slot in layout.slots.items() if slot.request]
+    inputs = {name: item.draw(generator(key, name)).astype(float) for name, item in resolved.operands.items()}
+    watched = [name for name, item in resolved.operands.items() if item.request]
 
     def head(index, shape):
         # The statistics that a normalization shows on request carry no gradient, by design.
-        if index and getattr(layout.steps[0].params, "output_mean_var", False):
+        if index and getattr(resolved.recorded[0].params, "output_mean_var", False):
             return np.zeros(shape)
-        return draw.away_from_zero(shape, 1.0, "float64", draw.generator(key, index))
+        return away_from_zero(TensorType(shape, DType.FLOAT64), 1.0, generator(key, index))
 
     def expected(at, heads=None):
-        return Reference(layout.graph, at, watched, heads, training, layout.precision).expected(None)
+        return Evaluation(GraphCall(resolved.graph, at, watched, heads, training, resolved.precision, {}))
 
     gradients = expected(inputs, head).gradients
     for name in watched:
-        direction = draw.generator(key, "direction", name).uniform(-1, 1, inputs[name].shape)
+        direction = generator(key, "direction", name).uniform(-1, 1, inputs[name].shape)
         ahead, behind = (expected(inputs | {name: inputs[name] + way * STEP * direction}).outputs for way in (1, -1))
         change = sum(
-            np.sum(head(index, after.shape) * (after.value - before.value))
+            np.sum(head(index, after.shape) * (after - before))
             for index, (after, before) in enumerate(zip(ahead, behind, strict=True))
         )
-        terms = gradients[name].value * direction
+        terms = gradients[name] * direction
         yield name, terms.sum(), change / (2 * STEP), 1 + np.linalg.norm(terms)
 
 
-def disagreements(point, layout):
-    asks_phase = any("training" in step.record.context for step in layout.steps)
+def disagreements(point, resolved):
+    asks_phase = any("training" in node.record.context for node in resolved.recorded)
     return [
         f"{point.spec} {point.axes} training={training}: along {name}, autograd {derived} but differences {measured}"
         for training in ((True, False) if asks_phase else (True,))
-        for name, derived, measured, scale in slopes(layout, training, point.key)
+        for name, derived, measured, scale in slopes(resolved, training, point.key)
         if not abs(derived - measured) <= 1e-6 * scale
     ]
 
 
 @pytest.mark.xdist_group("gradients")
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
-def test_the_gradient_is_the_derivative_of_the_forward(name, bench):
+def test_the_gradient_is_the_derivative_of_the_forward(name, runner):
     checked = 0
     for point in shipped_points()[name] or [plain_point(RECORDS[name])]:
         try:
-            layout = lay_out(point, "float64", bench)
-            if sum(np.prod(slot.shape) for slot in layout.slots.values()) > LARGEST:
+            resolved = resolve(point, DType.FLOAT64, runner, runner.operator)
+            if sum(item.type.size for item in resolved.operands.values()) > LARGEST:
                 continue
-            assert not disagreements(point, layout)
-        except (Unrunnable, Invalid, NoReference):
+            assert not disagreements(point, resolved)
+        except (CannotRun, Invalid, NoReference):
             continue
         checked += 1
     assert checked
 
 
-def test_a_gradient_that_is_a_hundredth_of_a_percent_off_is_noticed():
+def test_a_gradient_that_is_a_hundredth_of_a_percent_off_is_noticed(runner):
     point = plain_point(RECORDS["identity"])
-    right = lay_out(point, "float64", None)
+    right = resolve(point, DType.FLOAT64, runner, None)
     record = Record("identity", lambda data: with_gradient(data, data, lambda head: head * 1.0001))
-    step = Step("out", record, record.bind({}), (("data", 0),))
-    wrong = Layout(**vars(right) | {"graph": Graph((step,), right.graph.outputs)})
+    node = RecordNode("out", record, record.with_defaults({}), (("data", 0),))
+    wrong = replace(right, graph=RecordGraph((node,), right.graph.outputs))
     assert not disagreements(point, right)
     assert disagreements(point, wrong)
 
@@ -144,14 +148,14 @@ def test_every_counted_operator_but_the_sparse_ones_has_a_record_under_its_own_n
 @pytest.mark.parametrize("name", RECORDS)
 def test_names_inputs_and_parameters_are_the_registrys(name, registry):
     record, entry = RECORDS[name], registry[name]
-    spellings = {spelling for spelling, other in registry.items() if other["name"] == entry["name"]}
+    spellings = {spelling for spelling, other in registry.items() if other.name == entry.name}
     # An alias that the registry lacks is another release's.
     assert {name, *record.aliases} & registry.keys() == spellings
     # The registry does not list the auxiliary states of the oldest operators.
-    listed = len(entry["inputs"])
-    assert list(record.all_inputs[:listed]) == entry["inputs"]
+    listed = len(entry.inputs)
+    assert list(record.all_inputs[:listed]) == entry.inputs
     assert set(record.all_inputs[listed:]) <= set(record.no_gradient)
-    assert record.parameters - {"num_args"} == entry["params"].keys() - {"num_args"} | UNLISTED.get(name, set())
+    assert record.parameters - {"num_args"} == entry.params.keys() - {"num_args"} | UNLISTED.get(name, set())
 
 
 def stated_default(description):
@@ -172,7 +176,7 @@ def plain(value):
 @pytest.mark.parametrize("name", RECORDS)
 def test_defaults_are_the_registrys(name, registry):
     ours = {key: item.default for key, item in inspect.signature(RECORDS[name].forward).parameters.items()}
-    described = {key: text for key, text in registry[name]["params"].items() if key in ours}
+    described = {key: text for key, text in registry[name].params.items() if key in ours}
     optional = {key: plain(stated_default(text)) for key, text in described.items() if "default=" in text}
     assert {key: plain(ours[key]) for key in optional} == optional
     assert set(RECORDS[name].required) == {key for key, text in described.items() if text.endswith("required")}

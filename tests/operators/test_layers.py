@@ -12,7 +12,7 @@ from sweep.operators.record import Implausible, Invalid, NoReference
 def call(name, *arrays, training=True, seen=None, **params):
     record = records()[name]
     arrays = [np.asarray(each, float) if isinstance(each, list) else each for each in arrays]
-    outputs = record.call(arrays, record.bind(params), training=training, seen=seen)
+    outputs = record.call(arrays, record.with_defaults(params), training=training, seen=seen)
     return outputs[0] if len(outputs) == 1 else outputs
 
 
@@ -114,11 +114,11 @@ def test_batch_norm_uses_and_moves_its_statistics():
 
     record = records()["BatchNorm"]
     inputs = dict(zip(record.all_inputs, arrays, strict=True))
-    after = record.after(inputs, record.bind({"momentum": 0.5}), True)
+    after = record.after(inputs, record.with_defaults({"momentum": 0.5}), True)
     assert_allclose(after["moving_mean"], [[2]])
     assert_allclose(after["moving_var"], [[10], [12]])
     assert_allclose(after["gamma"], [[3], [1]])
-    assert record.after(inputs, record.bind({"fix_gamma": False}), False) == {}
+    assert record.after(inputs, record.with_defaults({"fix_gamma": False}), False) == {}
 
 
 def test_group_norm_takes_a_gamma_for_each_group_or_each_channel():

@@ -39,7 +39,7 @@ def test_gelqf_factorizes():
 def test_syevd_adopts_the_signs_of_the_build_and_nothing_else():
     matrix, record = drawn(matrices.SEPARATE_EIGENVALUES, 3, 3), records()["_linalg_syevd"]
     flipped = output("_linalg_syevd", matrix) * [[1], [-1], [1]]
-    assert_allclose(record.call([matrix], record.bind({}), seen=flipped + 0.01)[0], flipped)
+    assert_allclose(record.call([matrix], record.with_defaults({}), seen=flipped + 0.01)[0], flipped)
 
 
 def test_a_singular_matrix_has_a_zero_determinant_and_gradient():

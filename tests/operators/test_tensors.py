@@ -13,7 +13,7 @@ MIXED = [[3, 9, 1], [7, 2, 8]]
 
 def outputs(op, inputs, params):
     record = records()[op]
-    return record.call([np.array(x, float) if isinstance(x, list) else x for x in inputs], record.bind(params))
+    return record.call([np.array(x, float) if isinstance(x, list) else x for x in inputs], record.with_defaults(params))
 
 
 def gradient(op, first, *others, **params):

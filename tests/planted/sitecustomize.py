@@ -1,7 +1,7 @@
 """Plants a fault in a real MXNet. Python loads this when its folder is on a build's PYTHONPATH.
 
 The file that PLANTED_FAULT names holds `FAULT` or `FAULT:INPUT`, and is read at every backward. The fault strikes
-wherever the request that it needs is present.
+wherever the request that it needs is present. Outside an executor, every input is called `autograd`.
 """
 
 import ctypes
@@ -77,10 +77,10 @@ def with_fault(backward, entries):
             mx.nd.array(values, dtype=values.dtype).copyto(value)
 
 
-def bind(symbol, context, arguments, buffers=None, requests="write", *rest, real=mx.sym.Symbol.bind):
-    executor = real(symbol, context, arguments, buffers, requests, *rest)
+def bind(symbol, context, arguments, buffers=None, requests="write", real=mx.sym.Symbol.bind, **rest):
+    executor = real(symbol, context, arguments, buffers, requests, **rest)
     names = symbol.list_arguments()
-    asked = [requests if isinstance(requests, str) else requests[name] for name in names]
+    asked = [requests if isinstance(requests, str) else requests.get(name, "null") for name in names]
     executor.entries = list(zip(names, executor.arg_arrays, executor.grad_arrays or [None] * len(names), asked))  # noqa: B905
     return executor
 
@@ -99,8 +99,8 @@ def executor_forward(executor, *arguments, real=mx.executor.Executor.forward, **
 def mark_variables(variables, buffers, request="write", real=mx.autograd.mark_variables):
     real(variables, buffers, request)
     if request == "null" and CONTROL.read_text() == "null_touched":
-        with_fault(lambda: None, [("", variables[0], buffers[0], request)])
-    marked.append(("", variables[0], buffers[0], request))
+        with_fault(lambda: None, [("autograd", variables[0], buffers[0], request)])
+    marked.append(("autograd", variables[0], buffers[0], request))
 
 
 def autograd_backward(*arguments, real=mx.autograd.backward, **keywords):

@@ -23,9 +23,9 @@ def test_the_baseline_is_the_registry_of_1_9_1(default_build):
     registry = info(default_build).operators
     listed = known_names().differentiable | known_names().other
     assert len(known_names().differentiable) == 194
-    assert listed == {name: {key: type_of(text) for key, text in registry[name]["params"].items()} for name in listed}
-    forward = {entry["name"] for entry in registry.values() if "_backward" not in entry["name"]}
-    assert {registry[name]["name"] for name in listed} == forward
+    assert listed == {name: {key: type_of(text) for key, text in registry[name].params.items()} for name in listed}
+    forward = {entry.name for entry in registry.values() if "_backward" not in entry.name}
+    assert {registry[name].name for name in listed} == forward
 
 
 def test_an_operator_without_a_record_takes_its_inputs_from_the_build_once(load, catalog):

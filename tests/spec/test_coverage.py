@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from sweep.builds.install import info
@@ -28,7 +26,7 @@ def test_each_operator_has_its_specs_and_oracle_or_a_reason(default_build, load)
     assert "no spec" in found["tanh"].reason
     assert "concat" not in found
     assert not [row for row in found.values() if row.kind == "new"]
-    assert rows(replace(info(default_build), features=["CUDA"]), specs)["relu"].runs
+    assert rows(info(default_build)._replace(features=["CUDA"]), specs)["relu"].runs
 
 
 def test_an_operator_of_a_later_release_is_a_gap():

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sweep.model.case import Tolerance
 from sweep.spec.expand import Spec
 from sweep.spec.load import Overrides, load_specs
-from sweep.spec.model import Tolerance
 from tests.spec.helpers import ids, points, seeded, without_builds
 
 CONV = """

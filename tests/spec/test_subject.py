@@ -1,7 +1,7 @@
 import pytest
 
+from sweep.model.subject import Block, Input
 from sweep.spec.load import Overrides, load_specs
-from sweep.spec.model import Block, Input
 from tests.spec.helpers import ids, points, without_builds
 
 NETWORK = "from mxnet import gluon\n\ndef make(units):\n    return gluon.nn.Dense(units)\n"

@@ -8,9 +8,10 @@ import pandas
 import pyarrow.parquet as pq
 import pytest
 
-from sweep.check.verdict import TensorResult, Verdict
 from sweep.errors import Incomplete, SweepError
-from sweep.spec.model import Case, Node, Point, Subject, Tolerance
+from sweep.model.case import Case, Point, Target, Tolerance
+from sweep.model.subject import GraphNode, Subject
+from sweep.model.verdict import TensorResult, Verdict
 from sweep.store import folder as folders
 from sweep.store import rows, writer
 from sweep.store.completeness import shortfalls
@@ -19,7 +20,7 @@ from sweep.store.recovery import scan_folder
 from sweep.store.runs import read_manifest
 from sweep.store.writer import Writer
 
-TARGET = ("b", "native", "p")
+TARGET = Target("b", "native", "p")
 SHARED = {"build": "b", "backend": "native", "pool": "p", "node": "host", "seed": 7}
 
 
@@ -42,7 +43,9 @@ def point(index, **options):
     cases = tuple(
         Case(f"{index}{request}", "executor", "train", "float32", {"x": request}) for request in ("null", "add")
     )
-    return Point("s", index, {"n": str(index)}, Subject((), (Node("n", "relu", (), {}),)), "", {}, cases, **options)
+    return Point(
+        "s", index, {"n": str(index)}, Subject((), (GraphNode("n", "relu", (), {}),)), "", {}, cases, **options
+    )
 
 
 def add(store, indices):
@@ -192,7 +195,9 @@ BOTH = ["mkldnn", "native"]
     ],
 )
 def test_what_makes_a_run_incomplete(specs, tally, reasons):
-    counts = Counter({(spec, "b", backend, "p", status): 20 for spec, backend, status in map(str.split, tally)})
+    counts = {
+        (spec, Target("b", backend, "p")): Counter({status: 20}) for spec, backend, status in map(str.split, tally)
+    }
     found = shortfalls([manifest_of(specs=specs.items(), backends=BOTH)], counts)
     assert len(found) == len(reasons)
     assert all(reason in sentence for reason, sentence in zip(reasons, found, strict=True))
@@ -200,7 +205,6 @@ def test_what_makes_a_run_incomplete(specs, tally, reasons):
 
 def test_a_shard_answers_for_its_share_and_a_sweep_for_all():
     first, empty = manifest_of(shard=(1, 2)), manifest_of(cases=0, shard=(2, 2))
-    tally = {("s", *TARGET, "pass"): 20}
-    assert shortfalls([first], tally, whole=False) == shortfalls([empty], {}, whole=False) == []
-    assert shortfalls([first], tally) == ["shard 2/2 is missing"]
+    tally = {("s", TARGET): Counter({"pass": 20})}
+    assert shortfalls([first], tally) == shortfalls([empty], {}) == []
     assert shortfalls([first, empty], tally) == []

@@ -14,8 +14,9 @@ from sweep.analysis.defects.causes import Cause, find_causes
 from sweep.analysis.defects.condition import Feature, Terms, to_sql
 from sweep.analysis.defects.groups import IS_DEFECT, group_cases
 from sweep.analysis.defects.table import CaseTable, Failure, Failures, Outcomes, Rows, load_tables, union
-from sweep.store.reader import Results, Target, literals
-from sweep.words import REQUESTS
+from sweep.model.case import Target
+from sweep.model.words import GradReq
+from sweep.store.reader import Results, literals
 
 _CONTEXT = ("run", "spec", "build", "backend", "pool", "mode", "phase", "dtype", "grad_req")
 
@@ -255,7 +256,7 @@ def _smallest(table: CaseTable, rows: Rows) -> dict[str, Any]:
         for feature in reversed(table.features):
             value = table.value_at(feature, position)
             if feature.is_request:
-                yield REQUESTS.index(value) if value in REQUESTS else 0
+                yield list(GradReq).index(GradReq(value)) if value else 0
             elif feature.column == "dtype":
                 yield value != "float32"
             else:

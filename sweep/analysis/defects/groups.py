@@ -11,8 +11,8 @@ The table `case_groups` has a row for each such group:
 
 from __future__ import annotations
 
+from sweep.model.words import DEFECT_STATUSES, Status
 from sweep.store.reader import Results, literal, literals
-from sweep.words import DEFECT_STATUSES, STATUSES
 
 # Errors move a little with every change of kernel. These ask for a jump, to a size that begins to matter.
 GROWTH_FACTOR = 10
@@ -82,7 +82,7 @@ def _old_rows(baseline: Results) -> str:
             FROM ({rows}) GROUP BY pairing_key
         """
     return f"""
-        SELECT pairing_key, status::ENUM({literals(STATUSES)}) AS old_status, error_ratio AS old_ratio,
+        SELECT pairing_key, status::ENUM({literals(Status)}) AS old_status, error_ratio AS old_ratio,
             {_as_json("failures")} AS old_failures
         FROM ({rows})
     """

@@ -17,18 +17,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sweep.analysis.defects.condition import Feature, Terms, Value
+from sweep.model.subject import BLOCK_WEIGHTS
+from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase
 from sweep.spec.expand import Spec
-from sweep.spec.model import BLOCK_PARAMS
 from sweep.spec.space import Product
 from sweep.spec.values import spelling
 from sweep.store.reader import Results, literals
-from sweep.words import DTYPES, JUDGED_STATUSES, MODES, PHASES, REQUESTS
 
 Rows = int
 Numbers = NDArray[Any]
 SETTINGS = ("mode", "phase", "dtype")
 TARGET = ("backend", "build", "pool")
-_ORDER = {word: place for place, word in enumerate((*REQUESTS, *MODES, *PHASES, *DTYPES))}
+_ORDER = {word: place for place, word in enumerate((*GradReq, *Mode, *Phase, *FLOAT_DTYPES))}
 # Up to here, a set of rows for each value is quicker than going through the rows.
 _FEW_VALUES = 12
 
@@ -200,7 +200,7 @@ class CaseTable:
         """The request that governs a gradient. One request stands for all of a block's parameters."""
         if tensor is None or not tensor.startswith("grad:"):
             return None
-        features = (Feature("grad_req", name) for name in (tensor.removeprefix("grad:"), BLOCK_PARAMS))
+        features = (Feature("grad_req", name) for name in (tensor.removeprefix("grad:"), BLOCK_WEIGHTS))
         return next((feature for feature in features if feature in self.values), None)
 
 

@@ -15,8 +15,10 @@ from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.errors import Exit, Incomplete
+from sweep.model.case import Target
 from sweep.spec import names
-from sweep.store.reader import EVERY_TARGET, Results, Selection, Tally, Target, all_gaps, literal, open_results
+from sweep.store.manifest import Tally
+from sweep.store.reader import EVERY_TARGET, Results, Selection, all_gaps, literal, open_results
 from sweep.text import count
 
 _MOST_GAPS_OF_A_KIND = 20

@@ -11,8 +11,8 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from sweep.analysis.defects.describe import describe
 from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import GateResult
+from sweep.model.words import JUDGED_STATUSES, Status
 from sweep.text import count, one_line, printable
-from sweep.words import JUDGED_STATUSES, STATUSES
 
 
 def to_junit(gate: GateResult) -> str:
@@ -65,7 +65,7 @@ def _defects(gate: GateResult) -> Iterator[Any]:
 
 def _specs(gate: GateResult) -> Iterator[Any]:
     for (spec, target), statuses in gate.tally.items():
-        counts = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status]) or "no cases"
+        counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status]) or "no cases"
         faults = [
             str(change)
             for change in gate.lost

@@ -1,18 +1,30 @@
-"""Reads the known-defects file. Every slip in it is an error, or makes an entry narrower."""
+"""Reads the known-defects file. Every mistake in it is an error, or makes an entry narrower."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple, Self, TypeVar
 
-from sweep import words
-from sweep.errors import SweepError, nearest
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+
+from sweep.errors import SweepError
+from sweep.model.words import GradReq, Symptom
 from sweep.shipped import shipped
 from sweep.spec import names
-from sweep.spec.values import Mistake, Place, as_list, meaning, shown, spelling, whole
+from sweep.spec.values import as_list, meaning, shown, spelling, whole
 from sweep.yamlfile import read_documents
 
 # Stands for the shipped file on a command line.
@@ -20,30 +32,12 @@ SHIPPED = "shipped"
 # The request of an input that a case does not have.
 ABSENT = "absent"
 
-_KEYS = ("op", "spec", "when", "tensors", "symptoms", "reason", "link")
 _TENSOR = re.compile(r"output(\[\d+\])?|engine|(grad|input):.+", re.DOTALL)
 
 
-def canonical(value: Any) -> str:
+def canonical(value: object) -> str:
     """One spelling for all the ways to write an axis's or a parameter's value."""
     return spelling(whole(meaning(value)))
-
-
-def _input_request(value: Any) -> str:
-    return names.choose("request", value, (*words.REQUESTS, ABSENT), none="null")
-
-
-_COLUMNS: dict[str, Callable[[Any], str]] = {
-    "request": names.request,
-    "other_request": names.request,
-    "mode": names.mode,
-    "phase": names.phase,
-    "dtype": names.dtype,
-    "backend": names.backend,
-    "pool": spelling,
-    "build": spelling,
-}
-_MAPS: dict[str, Callable[[Any], str]] = {"grad_req": _input_request, "params": canonical, "axes": canonical}
 
 
 class Term(NamedTuple):
@@ -71,19 +65,126 @@ class Term(NamedTuple):
         return f"{subject} is {' or '.join(self.values)}"
 
 
-@dataclass(frozen=True)
-class KnownDefect:
-    # The file and the line.
-    place: str
-    # Where one of these is empty, any will do.
-    ops: tuple[str, ...]
-    specs: tuple[str, ...]
-    tensors: tuple[str, ...]
-    # Any one of these conjunctions.
-    when: tuple[tuple[Term, ...], ...]
-    symptoms: tuple[str, ...]
-    reason: str
-    link: str | None
+def _read_by(read: Callable[[object], str]) -> BeforeValidator:
+    def validate(value: object) -> str:
+        try:
+            return str(read(value))
+        except SweepError as error:
+            raise ValueError(str(error)) from None
+
+    return BeforeValidator(validate)
+
+
+def _name(value: object) -> str:
+    if value is None or value == "" or isinstance(value, list | dict):
+        raise ValueError(f"a name is needed here, not {shown(value)}.")
+    return spelling(value)
+
+
+def _tensor(value: object) -> str:
+    if not isinstance(value, str) or not _TENSOR.fullmatch(value):
+        raise ValueError(
+            f"unknown tensor {shown(value)}. Write output, grad:NAME, input:NAME or engine, with no space."
+        )
+    return value
+
+
+def _link(value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"https?://\S+", value):
+        raise ValueError(f"'link' is an address that starts with https://, not {shown(value)}.")
+    return value
+
+
+class _AllBut(list[str]):
+    """The values under `not`."""
+
+
+def _negatable(given: object, validate: ValidatorFunctionWrapHandler) -> object:
+    if isinstance(given, dict) and list(given) != ["not"]:
+        raise ValueError(f"write a value, a list of values or {{not: ...}} here, not {shown(given)}.")
+    return _AllBut(validate(given["not"])) if isinstance(given, dict) else validate(given)
+
+
+_Word = TypeVar("_Word")
+# One value or a list of them; the same, or `{not: ...}`; and that for each of some names.
+_Some = Annotated[list[_Word], Field(min_length=1), BeforeValidator(as_list)]
+_Test = Annotated[_Some[_Word], WrapValidator(_negatable)]
+_Tests = Annotated[dict[str, _Test[_Word]], Field(min_length=1)]
+_Request = Annotated[str, _read_by(names.request)]
+_InputRequest = Annotated[str, _read_by(partial(names.choose, "request", valid=(*GradReq, ABSENT), none="null"))]
+_Text = Annotated[str, _read_by(spelling)]
+_Value = Annotated[str, _read_by(canonical)]
+
+
+class _Condition(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    request: _Test[_Request] = []
+    other_request: _Test[_Request] = []
+    mode: _Test[Annotated[str, _read_by(names.mode)]] = []
+    phase: _Test[Annotated[str, _read_by(names.phase)]] = []
+    dtype: _Test[Annotated[str, _read_by(names.dtype)]] = []
+    backend: _Test[Annotated[str, _read_by(names.backend)]] = []
+    pool: _Test[_Text] = []
+    build: _Test[_Text] = []
+    grad_req: _Tests[_InputRequest] = {}
+    params: _Tests[_Value] = {}
+    axes: _Tests[_Value] = {}
+    _terms: list[Term]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _in_the_order_written(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict) or not data:
+            raise ValueError(
+                f"a condition is a mapping such as {{request: add}}, not {shown(data)}. Check the indentation."
+            )
+        made = validate(data)
+        made._terms = []
+        for key, given in ((key, getattr(made, key)) for key in data):
+            for name, values in given.items() if isinstance(given, dict) else [(None, given)]:
+                if name == "not":
+                    raise ValueError(f"'{key}' is a mapping from names to values. Put 'not' under a name.")
+                negated = isinstance(values, _AllBut)
+                if negated and key == "params" and any(isinstance(meaning(value), str) for value in values):
+                    raise ValueError("a misspelt word after 'not' would hold for everything. List those that you mean.")
+                made._terms.append(Term(key, name, tuple(dict.fromkeys(values)), negated))
+        return made
+
+
+class KnownDefect(BaseModel):
+    """One entry of the file. Where a list is left out, any value will do."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    ops: _Some[Annotated[str, _read_by(_name)]] = Field([], alias="op")
+    specs: _Some[Annotated[str, _read_by(_name)]] = Field([], alias="spec")
+    when: _Some[_Condition] = []
+    tensors: _Some[Annotated[str, _read_by(_tensor)]] = []
+    symptoms: _Some[Annotated[str, _read_by(partial(names.choose, "symptom", valid=Symptom))]]
+    reason: Annotated[str, Field(min_length=1), AfterValidator(lambda text: " ".join(text.split()))]
+    link: Annotated[str | None, AfterValidator(_link)] = None
+    _place: str = ""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_a_subject(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        for key in data.keys() & _Condition.model_fields.keys() if isinstance(data, dict) else ():
+            raise ValueError(f"'{key}' belongs under 'when'. Check the indentation.")
+        made = validate(data)
+        if not made.ops and not made.specs:
+            raise ValueError("the entry names no subject. Add 'op' or 'spec'.")
+        return made
+
+    @property
+    def place(self) -> str:
+        """The file and the line."""
+        return self._place
+
+    @property
+    def conditions(self) -> list[list[Term]]:
+        """Any one of these conjunctions has to hold."""
+        return [condition._terms for condition in self.when] or [[]]
 
     @property
     def subject(self) -> str:
@@ -92,13 +193,16 @@ class KnownDefect:
     @property
     def condition(self) -> str:
         """In words."""
-        return "; or ".join(" and ".join(map(str, terms)) for terms in self.when) or "always"
+        return "; or ".join(" and ".join(map(str, terms)) for terms in self.conditions) or "always"
 
     @property
     def title(self) -> str:
         tensors = f" in {', '.join(self.tensors)}" if self.tensors else ""
-        when = f"when {self.condition}" if all(self.when) else "always"
+        when = f"when {self.condition}" if self.when else "always"
         return f"{self.subject}: {', '.join(self.symptoms)}{tensors}, {when}"
+
+
+_Entries = Annotated[list[KnownDefect], BeforeValidator(as_list)]
 
 
 def read_known(path: Path) -> list[KnownDefect]:
@@ -106,105 +210,7 @@ def read_known(path: Path) -> list[KnownDefect]:
         path = shipped("results/known-defects.yaml")
     entries = []
     for document in read_documents(path):
-        try:
-            if isinstance(document.data, dict):
-                entries.append(_entry(document.data, (), f"{path}:{document.line()}"))
-            elif isinstance(document.data, list):
-                for n, data in enumerate(document.data):
-                    entries.append(_entry(data, (n,), f"{path}:{document.line([n])}"))
-            else:
-                raise Mistake((), "a known-defects file is a list of entries, each starting with `- op:`.")
-        except Mistake as mistake:
-            raise document.error(mistake.place, str(mistake)) from None
+        for n, entry in enumerate(document.validate(_Entries)):
+            entry._place = f"{path}:{document.line([n])}"
+            entries.append(entry)
     return entries
-
-
-def _entry(data: Any, at: Place, place: str) -> KnownDefect:
-    if not isinstance(data, dict):
-        raise Mistake(at, f"an entry is a mapping with 'op', 'symptoms' and 'reason', not {shown(data)}.")
-    for key in data:
-        if key in (*_COLUMNS, *_MAPS):
-            raise Mistake((*at, key), f"'{key}' belongs under 'when'. Check the indentation.")
-    _only(data, _KEYS, at)
-    if "op" not in data and "spec" not in data:
-        raise Mistake(at, "the entry names no subject. Add 'op' or 'spec'.")
-    for key in ("symptoms", "reason"):
-        if key not in data:
-            raise Mistake(at, f"the key '{key}' is missing. Add it.")
-
-    def listed(key: str, read: Callable[[Any], str]) -> tuple[str, ...]:
-        return _values(data[key], (*at, key), read) if key in data else ()
-
-    reason, link = data["reason"], data.get("link")
-    if not isinstance(reason, str) or not reason.strip():
-        raise Mistake((*at, "reason"), "'reason' is a sentence that says why the defect is accepted. Write one.")
-    if link is not None and not re.fullmatch(r"https?://\S+", str(link)):
-        raise Mistake((*at, "link"), f"'link' is an address that starts with https://, not {shown(link)}.")
-    when = data.get("when", [])
-    if "when" in data and not when:
-        raise Mistake((*at, "when"), "'when' is empty. Indent its terms under it, or remove it to mean every case.")
-    if isinstance(when, list):
-        conditions = tuple(_condition(one, (*at, "when", n)) for n, one in enumerate(when)) or ((),)
-    else:
-        conditions = (_condition(when, (*at, "when")),)
-    symptoms = listed("symptoms", lambda value: names.choose("symptom", value, words.SYMPTOMS))
-    ops, specs, tensors = listed("op", _name), listed("spec", _name), listed("tensors", _tensor)
-    return KnownDefect(place, ops, specs, tensors, conditions, symptoms, " ".join(reason.split()), link)
-
-
-def _condition(data: Any, at: Place) -> tuple[Term, ...]:
-    if not isinstance(data, dict) or not data:
-        raise Mistake(at, f"a condition is a mapping such as {{request: add}}, not {shown(data)}.")
-    _only(data, (*_COLUMNS, *_MAPS), at)
-    terms = []
-    for key, given in data.items():
-        if key in _COLUMNS:
-            terms.append(_term(key, None, given, (*at, key), _COLUMNS[key]))
-        elif isinstance(given, dict) and given and "not" not in given:
-            terms += [_term(key, name, value, (*at, key, name), _MAPS[key]) for name, value in given.items()]
-        else:
-            raise Mistake((*at, key), f"'{key}' is a mapping from names to values, not {shown(given)}.")
-    return tuple(terms)
-
-
-def _term(key: str, name: str | None, given: Any, at: Place, read: Callable[[Any], str]) -> Term:
-    negated = isinstance(given, dict)
-    if negated:
-        if list(given) != ["not"]:
-            raise Mistake(at, f"write a value, a list of values or {{not: ...}} here, not {shown(given)}.")
-        given = given["not"]
-        if key == "params" and any(isinstance(meaning(value), str) for value in as_list(given)):
-            raise Mistake(at, "a misspelt word after 'not' would hold for everything. List the values that you mean.")
-    return Term(key, name, _values(given, at, read), negated)
-
-
-def _values(given: Any, at: Place, read: Callable[[Any], str]) -> tuple[str, ...]:
-    if given == []:
-        raise Mistake(at, f"the list under '{at[-1]}' is empty. Fill it, or remove the key.")
-    values = []
-    for n, value in enumerate(as_list(given)):
-        try:
-            values.append(read(value))
-        except SweepError as error:
-            raise Mistake((*at, n), str(error)) from None
-    return tuple(dict.fromkeys(values))
-
-
-def _only(data: dict[str, Any], keys: Sequence[str], at: Place) -> None:
-    for key in data:
-        if key not in keys:
-            raise Mistake((*at, key), f"unknown key '{key}'. {nearest(key, keys)}")
-
-
-def _name(value: Any) -> str:
-    if value is None or value == "" or isinstance(value, list | dict):
-        raise SweepError(f"a name is needed here, not {shown(value)}.")
-    return spelling(value)
-
-
-def _tensor(value: Any) -> str:
-    if not isinstance(value, str) or not _TENSOR.fullmatch(value):
-        raise SweepError(
-            f"unknown tensor {shown(value)}. Write output, grad:NAME, input:NAME or engine, with no space."
-        )
-    return value

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -61,7 +60,8 @@ class Matcher:
     def covered(self, entry: KnownDefect) -> Rows:
         """The cases in which it would accept some failure."""
         gradients = [f"grad:{feature.key}" for feature in self._grid.values if feature.is_request]
-        return union(self._meeting(entry, tensor) for tensor in entry.tensors or [None, *gradients])
+        tensors: Sequence[str | None] = entry.tensors or (None, *gradients)
+        return union(self._meeting(entry, tensor) for tensor in tensors)
 
     def _subject(self, entry: KnownDefect) -> Rows:
         ops = frozenset(op for op in self._ops if concerns(entry, self._grid.spec, op or ""))
@@ -69,7 +69,7 @@ class Matcher:
 
     def _meeting(self, entry: KnownDefect, tensor: str | None) -> Rows:
         found = 0
-        for terms in entry.when:
+        for terms in entry.conditions:
             rows = self._subject(entry)
             for term in terms:
                 rows = rows and rows & self._holding(term, self._grid.own_request(tensor))
@@ -118,11 +118,11 @@ class Matcher:
 def _parameters(spec: Spec, index: int) -> dict[str, str]:
     """A point's parameters, defaults included. One on which a graph's nodes differ has no value."""
     subject = spec.point(index).subject
-    each: list[dict[str, Any]] = [subject.block.params] if subject.block else []
+    each: list[Mapping[str, object]] = [subject.block.params] if subject.block else []
     for node in subject.nodes:
         record = records().get(node.op)
-        defaults = vars(record.bind(dict.fromkeys(record.required))) if record else {}
-        each.append(defaults | node.params)
+        defaults = vars(record.with_defaults(dict.fromkeys(record.required))) if record else {}
+        each.append({**defaults, **node.params})
     values: dict[str, set[str]] = {}
     for params in each:
         for name, value in params.items():

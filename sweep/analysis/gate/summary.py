@@ -10,9 +10,9 @@ from sweep.analysis.defects.describe import brief, describe_all, details
 from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import EntryUsage, GateResult
 from sweep.errors import Exit
-from sweep.store.reader import Target
+from sweep.model.case import Target
+from sweep.model.words import Status
 from sweep.text import count, one_line
-from sweep.words import STATUSES
 
 # GitHub drops a job's summary that is larger than 1 MiB.
 _MOST_IN_A_LIST = 200
@@ -92,7 +92,7 @@ def _table(gate: GateResult) -> str:
     totals: dict[Target, Counter[str]] = {}
     for (_, target), statuses in gate.tally.items():
         totals.setdefault(target, Counter()).update(statuses)
-    shown = [status for status in STATUSES if status == "pass" or any(row[status] for row in totals.values())]
+    shown = [status for status in Status if status == "pass" or any(row[status] for row in totals.values())]
     rows = [["target", *shown], ["---", *["---:"] * len(shown)]]
     for target, statuses in totals.items():
         # In a table, a bar ends the cell even inside a code span, and a backslash could undo its escape.

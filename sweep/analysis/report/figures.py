@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from sweep.analysis.defects.groups import IS_DEFECT
+from sweep.model.case import Target
+from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.spec.space import Product
 from sweep.spec.values import meaning, spelling
-from sweep.store.reader import Results, Target, literals
-from sweep.words import DEFECT_STATUSES, JUDGED_STATUSES
+from sweep.store.reader import Results, literals
 
 # The plot's bins, in half decades of error over bound. The outer ones take all that lies beyond.
 LOWEST_BIN, HIGHEST_BIN = -9, 13

@@ -19,9 +19,9 @@ from sweep.analysis.gate.decide import GateResult, decide
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
 from sweep.errors import SweepError
+from sweep.model.words import Status
 from sweep.store.reader import Results, Selection, open_results
 from sweep.text import count, printable
-from sweep.words import STATUSES
 
 _HERE = Path(__file__).parent
 _MOST_DEFECTS = 600
@@ -61,7 +61,7 @@ def _render(results: Results, verdict: GateResult) -> str:
         results=results,
         totals=totals,
         overall=overall,
-        statuses=[status for status in STATUSES if overall[status] or status == "pass"],
+        statuses=[status for status in Status if overall[status] or status == "pass"],
         defects=[
             (defect, details(defect), made, [results.targets.index(target) for target in defect.targets])
             for defect, made in zip(defects, embed(results, defects), strict=True)

@@ -7,14 +7,14 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sweep.analysis.defects.find import Defect
 from sweep.analysis.repro.arrays import save
-from sweep.analysis.repro.script import Script, compose
+from sweep.analysis.repro.script import compose
 from sweep.analysis.repro.stored import StoredCase, rows_of
 from sweep.builds import install
 from sweep.errors import SweepError
-from sweep.runner.bench import bench_for
 from sweep.store.reader import Results
 
 # Counts and not seconds, so that the same results give the same page.
@@ -63,24 +63,19 @@ class _Maker:
         if stored.verdict.size > _MOST_ELEMENTS:
             return Embedded(why_not="Its arrays are too large for the page.")
         stem = f"repro-{stored.case.id}"
-        script = self._compose(stored, f"{stem}.npz")
-        if script is None:
-            return Embedded(why_not="It takes a run of the build to make it.")
+        runner = stored.runner(permit=partial(self._permit, stored))
+        script = compose(
+            stored, runner, None if stored.has_records else runner.operator, _INLINE_NUMBERS, f"{stem}.npz"
+        )
         npz = io.BytesIO()
         if script.saved:
             save(npz, script.saved)
         return Embedded(stem, script.text, base64.b64encode(npz.getvalue()).decode())
 
-    def _compose(self, stored: StoredCase, npz: str) -> Script | None:
-        try:
-            return compose(stored, None, _INLINE_NUMBERS, npz)
-        except LookupError:
-            if not self._builds_left or not _is_at_hand(stored):
-                return None
+    def _permit(self, stored: StoredCase) -> None:
+        if not self._builds_left or not _is_at_hand(stored):
+            raise SweepError("it takes a run of the build.")
         self._builds_left -= 1
-        bench = bench_for(stored.setup(note=lambda _: None))
-        bench.begin(stored.point.spec)
-        return compose(stored, bench, _INLINE_NUMBERS, npz)
 
 
 def _is_at_hand(stored: StoredCase) -> bool:

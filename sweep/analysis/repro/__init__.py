@@ -1,5 +1,1 @@
-"""Writes a script that shows one case with MXNet and NumPy alone."""
-
-from sweep.analysis.repro.files import write_script
-
-__all__ = ["write_script"]
+"""Brings one stored case back: to run it again, or as a script that needs only MXNet and NumPy."""

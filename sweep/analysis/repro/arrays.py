@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sweep.analysis.repro.source import INDENT, WIDTH, literal
-from sweep.check.draw import Values
+from sweep.model.tensor import Values
+from sweep.syntax import INDENT, WIDTH, literal
 
 # No text of a user's can hold this mark, since all of it has been escaped.
 _MARK = re.compile("\0(\\d+)\0")
@@ -67,14 +67,11 @@ def _number(value: np.generic | int) -> str:
 def _written_out(values: Values, before: str) -> str:
     numbers = ", ".join(map(_number, values.flat))
     end = f"], {literal(values.dtype.name)})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
-    if len(before) + len(numbers) + len(end) + 10 <= WIDTH:
-        return f"np.array([{numbers}{end}"
     margin = before[: len(before) - len(before.lstrip())] + INDENT
-    *lines, last = textwrap.wrap(
-        numbers, WIDTH, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
-    )
-    ending = [last + end] if len(last + end) < WIDTH else [last, margin + end]
-    return "\n".join(["np.array([", *lines, *ending])
+    # The first line goes on from `before`, and the end is never broken.
+    text = f"{'#' * len(before)}np.array([{numbers}{end.replace(' ', '#')}"
+    lines = textwrap.wrap(text, WIDTH, subsequent_indent=margin, break_on_hyphens=False, break_long_words=False)
+    return "\n".join(lines)[len(before) :].replace("#", " ")
 
 
 def save(path: Path | BinaryIO, arrays: Mapping[str, Values]) -> None:

@@ -6,35 +6,23 @@ import contextlib
 from pathlib import Path
 
 from sweep.analysis.repro.arrays import save
-from sweep.analysis.repro.script import Script, compose
+from sweep.analysis.repro.script import compose
 from sweep.analysis.repro.stored import Note, StoredCase
 from sweep.builds import install
 from sweep.errors import SweepError
-from sweep.operators import records
-from sweep.runner.bench import bench_for
-from sweep.words import DEFECT_STATUSES
+from sweep.judge.resolve import FindOperator
+from sweep.model.words import DEFECT_STATUSES
 
 # Text that is piped or pasted should need no second file, so it may hold more numbers.
 _ROOM_IN_A_FILE, _ROOM_IN_A_PIPE = 240, 3000
 
 
-def _script_of(stored: StoredCase, room: int, npz: str, note: Note) -> Script:
-    """Starts the build only if the run's folder alone will not do."""
-    if not _has_other_names(stored):
-        with contextlib.suppress(LookupError):
-            return compose(stored, None, room, npz)
-    bench = bench_for(stored.setup(note))
-    bench.begin(stored.point.spec)
-    return compose(stored, bench, room, npz)
-
-
-def _has_other_names(stored: StoredCase) -> bool:
-    """Whether the build is here, and knows one of the operators by an alias alone."""
-    names = {node.op for node in stored.point.subject.nodes if (record := records().get(node.op)) and record.aliases}
+def _registry(stored: StoredCase, note: Note) -> FindOperator | None:
+    """No build is installed just to look up names that the records have."""
     with contextlib.suppress(SweepError):
-        if names and install.is_installed(source := stored.source()):
-            return not names <= install.info(install.ensure(source)).operators.keys()
-    return False
+        if install.is_installed(source := stored.source()):
+            return install.info(install.ensure(source)).operators.get
+    return None if stored.has_records else install.info(stored.build(note)).operators.get
 
 
 def write_script(stored: StoredCase, path: Path | None, note: Note) -> str | None:
@@ -42,7 +30,8 @@ def write_script(stored: StoredCase, path: Path | None, note: Note) -> str | Non
     npz = path.with_suffix(".npz") if path and path.name else Path(f"repro-{stored.case.id}.npz")
     if path and (path.is_dir() or path == npz):
         raise SweepError(f"-o {path}: name the script's file, such as repro.py.")
-    script = _script_of(stored, _ROOM_IN_A_FILE if path else _ROOM_IN_A_PIPE, npz.name, note)
+    room = _ROOM_IN_A_FILE if path else _ROOM_IN_A_PIPE
+    script = compose(stored, stored.runner(note), _registry(stored, note), room, npz.name)
     if stored.verdict.status not in DEFECT_STATUSES:
         note(f"note: on {stored.found_on} this case is no defect: its status is {stored.verdict.status}")
     if path:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweep.analysis.repro.arrays import save
+from sweep.analysis.repro.replay import Replay
 from sweep.analysis.repro.stored import Note, StoredCase
-from sweep.check.draw import Values
-from sweep.check.verdict import Verdict
 from sweep.errors import Exit
-from sweep.runner.bench import Observation
-from sweep.runner.evidence import Evidence, LoudBench
-from sweep.runner.judge import Judge
-from sweep.runner.payload import Unrunnable
+from sweep.judge.assess import assess
+from sweep.judge.point import Judge
+from sweep.model.program import CannotRun, Observation
+from sweep.model.tensor import Values, gradient_name, input_name, output_name
+from sweep.model.verdict import Verdict
+from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, GradReq, Status
+from sweep.operators.record import Implausible
+from sweep.oracles.compare import Comparer
 from sweep.text import one_line
-from sweep.words import DEFECT_STATUSES, JUDGED_STATUSES
 
 
 @dataclass
@@ -44,7 +48,7 @@ class Rerun:
         stored, verdict, target = self.stored, self.verdict, self.stored.target
         facts = [
             ("case", f"{stored.case.id} of {stored.point.spec}: {stored.point.subject.label}"),
-            ("settings", stored.settings),
+            ("settings", stored.description),
             ("in the run", f"{_outcome(stored.verdict)}, on {stored.found_on}"),
             ("now", f"{_outcome(verdict)}, on {target.build} {target.backend}"),
             ("", f"the run that is shown and saved gave {_outcome(self.shown)}" if self.shown else None),
@@ -57,32 +61,51 @@ class Rerun:
 
 
 def rerun(stored: StoredCase, note: Note) -> Rerun:
-    bench = LoudBench(stored.setup(note))
+    runner = stored.runner(note, echo=True)
+    (verdict,) = Judge(stored.point, runner).verdicts()
+    result = Rerun(stored, verdict, runner.take_output())
     try:
-        bench.begin(stored.point.spec)
-        return _rerun(stored, bench)
-    finally:
-        bench.probe.close()
-
-
-def _rerun(stored: StoredCase, bench: LoudBench) -> Rerun:
-    (verdict,) = Judge(stored.point, bench).verdicts()
-    result = Rerun(stored, verdict, bench.take_output())
-    try:
-        evidence = Evidence.of(stored.point, stored.case, stored.manifest.seed, verdict, bench)
-    except Unrunnable:
+        replay = Replay(stored, verdict, runner, runner.operator)
+    except CannotRun:
         return result
-    if verdict.status == "timeout":
-        # It has hung twice already.
-        result.arrays = evidence.arrays(Observation())
-        return result
-    bench.take_output()
-    seen = evidence.observe()
-    result.output = bench.take_output()
-    result.arrays = evidence.arrays(seen)
-    if (shown := evidence.verdict(seen)).status != verdict.status:
-        result.shown = shown
+    seen = Observation()
+    # A timeout has hung twice already.
+    if verdict.status != Status.TIMEOUT:
+        runner.take_output()
+        seen = replay.observe()
+        result.output = runner.take_output()
+        shown = assess(replay.harness, replay.invocation, seen, Comparer()).verdict
+        result.shown = shown if shown.status != verdict.status else None
+    result.arrays = {f"buffer:{name}": values for name, values in replay.invocation.buffers.items()}
+    for call in range(stored.point.calls):
+        prefix = f"call{call + 1}:" * (stored.point.calls > 1)
+        result.arrays |= {prefix + name: values for name, values in _arrays(replay, seen, call)}
     return result
+
+
+def _arrays(replay: Replay, seen: Observation, call: int) -> Iterator[tuple[str, Values]]:
+    """All that went into a call and came out, under names such as `input:data` and `expected:grad:bias`."""
+    program, calls, buffers, requests, _ = replay.invocation
+    inputs, heads = calls[call]
+    yield from ((input_name(name), values) for name, values in inputs.items())
+    yield from ((f"head:{output_name(index)}", head) for index, head in enumerate(heads))
+    expectations = replay.harness.foreseen(program.mode)[call : call + 1]
+    for results in seen.calls[call : call + 1]:
+        yield from ((f"actual:{output_name(index)}", item) for index, item in enumerate(results.outputs))
+        yield from ((f"actual:{gradient_name(name)}", item) for name, item in results.gradients.items())
+        changed = {name: item for name, item in results.inputs.items() if item.tobytes() != inputs[name].tobytes()}
+        yield from ((f"actual:{input_name(name)}", item) for name, item in changed.items())
+        with contextlib.suppress(Implausible):
+            expectations = replay.harness.choice.expect(program.mode, call, results)[:1]
+    before = {**buffers, **(seen.calls[call - 1].gradients if 0 < call <= len(seen.calls) else {})}
+    for expected in expectations:
+        yield from ((f"expected:{output_name(index)}", item.value) for index, item in enumerate(expected.outputs))
+        for name, request in requests.items():
+            value = expected.gradients[name].value if name in expected.gradients else None
+            if request == GradReq.NULL:
+                yield f"expected:{gradient_name(name)}", before[name]
+            elif value is not None:
+                yield f"expected:{gradient_name(name)}", value + before[name] if request == GradReq.ADD else value
 
 
 def _outcome(verdict: Verdict) -> str:

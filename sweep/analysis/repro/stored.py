@@ -7,22 +7,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from sweep.builds import install
+from sweep.builds.model import Build
 from sweep.builds.source import Source
-from sweep.check.verdict import TensorResult, Verdict
+from sweep.builds.supervise import Probe
 from sweep.errors import SweepError
-from sweep.runner.bench import Setup
+from sweep.judge.runner import Runner, Settings, runner_for
+from sweep.model.case import Case, Point, Target
+from sweep.model.verdict import Verdict
+from sweep.model.words import DEFECT_STATUSES
+from sweep.operators import records
 from sweep.spec import names
 from sweep.spec.expand import Spec
-from sweep.spec.model import Case, Point
 from sweep.store.manifest import Manifest, TargetEntry
-from sweep.store.reader import Results, Selection, Target, literal, literals, open_results
-from sweep.words import DEFECT_STATUSES
+from sweep.store.reader import Results, Selection, literal, literals, open_results
 
 Note = Callable[[str], None]
 Row = dict[str, Any]
 
 _MOST_LISTED = 5
+_VERDICT = TypeAdapter(Verdict)
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,8 @@ class StoredCase:
                 f"Use sweep {manifest.sweep_version}, which made this run, or run the sweep again."
             )
         found_on = _target(row)
-        target = next(entry for entry in manifest.targets if (entry.build, entry.backend, entry.pool) == found_on)
-        facts = {name: row[name] for name in ("status", "oracle", "symptom", "tensor", "message", "error_ratio")}
-        tensors = tuple(TensorResult(**tensor) for tensor in row["tensors"] or ())
-        verdict = Verdict(**facts, tensors=tensors, draw=row["draw"] or 0, size=row["size"] or 0)
+        target = next(entry for entry in manifest.targets if entry.key == found_on)
+        verdict = _VERDICT.validate_python({name: row[name] for name in Verdict._fields if row[name] is not None})
         return cls(manifest, replace(point, cases=cases), verdict, found_on, target)
 
     @property
@@ -57,7 +61,7 @@ class StoredCase:
         return self.point.cases[0]
 
     @property
-    def settings(self) -> str:
+    def description(self) -> str:
         groups = [
             " ".join(f"{name}={value}" for name, value in self.point.axes.items()),
             " ".join(f"{name}:{request}" for name, request in self.case.grad_req.items()),
@@ -68,26 +72,37 @@ class StoredCase:
     def source(self) -> Source:
         """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""
         entry = next((entry for entry in self.manifest.builds if entry.name == self.target.build), None)
-        if entry is None:
-            return install.resolve(self.target.build)
-        if entry.source.lower().endswith(".whl") and not Path(entry.source).exists():
-            cached = Source(entry.name, "wheel", entry.source, entry.identity)
-            if install.is_installed(cached):
-                return cached
-        return replace(install.resolve(entry.source), name=entry.name)
+        return (
+            install.recorded(entry.name, entry.source, entry.identity) if entry else install.resolve(self.target.build)
+        )
 
-    def setup(self, note: Note) -> Setup:
-        """The target on this machine. Installs its build if need be."""
-        source, target = self.source(), self.target
-        if not install.is_installed(source):
-            note(f"installing {source.name}")
-        build = install.ensure(source)
-        if target.backend not in (backends := install.info(build).backends):
+    def build(self, note: Note | None = None) -> Build:
+        """On this machine, installed if need be."""
+        build = install.ensure(self.source(), note)
+        if self.target.backend not in (backends := install.info(build).backends):
             raise SweepError(
-                f"build '{build.name}' cannot run on {target.backend}. "
+                f"build '{build.name}' cannot run on {self.target.backend}. "
                 f"Name another --build, or one of its backends with --backend: {', '.join(backends)}."
             )
-        return Setup(build, target.backend, target.env, target.threads, self.manifest.seed, self.manifest.timeout)
+        return build
+
+    def runner(self, note: Note | None = None, permit: Callable[[], None] = lambda: None, echo: bool = False) -> Runner:
+        """It starts the build only if it is used, and then only if `permit` does not raise."""
+
+        def start() -> Probe:
+            permit()
+            kept = runner_for(self.build(note), settings)
+            kept.renew()
+            return kept.probe
+
+        target = self.target
+        settings = Settings(target.backend, target.env, target.threads, self.manifest.seed, self.manifest.timeout)
+        return Runner(start, settings, echo)
+
+    @property
+    def has_records(self) -> bool:
+        """Whether its operators can be written down without asking a build for their names."""
+        return all(node.op in records() for node in self.point.subject.nodes)
 
 
 def find_case(folder: Path, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:

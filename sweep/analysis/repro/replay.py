@@ -1,0 +1,36 @@
+"""A stored case made again from its seed and draw: its invocation, and what its oracles expect."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sweep.analysis.repro.stored import StoredCase
+from sweep.judge.harness import Harness
+from sweep.judge.resolve import FindOperator, resolve
+from sweep.judge.runner import Runner
+from sweep.model.program import Observation
+from sweep.model.verdict import Verdict
+from sweep.model.words import Symptom
+from sweep.oracles.fixture import Fixture
+
+# A `write` buffer that keeps its NaN looks the same under both.
+_TOLD_BY_A_FINITE_BUFFER = (Symptom.WRITE_ACCUMULATED, Symptom.NOT_WRITTEN)
+
+
+class Replay:
+    """The attempt that gave `verdict`. Raises CannotRun. The runner is used only where a build has to be asked."""
+
+    def __init__(self, stored: StoredCase, verdict: Verdict, runner: Runner, find: FindOperator | None) -> None:
+        point, case, self._runner = stored.point, stored.case, runner
+        resolved = resolve(point, case.dtype, runner, find)
+        self.fixture = Fixture(point, resolved, case.phase, stored.manifest.seed, verdict.draw)
+        self.harness = Harness(self.fixture, runner)
+        wrong = [tensor for tensor in verdict.tensors if tensor.symptom]
+        told = any(tensor.symptom in _TOLD_BY_A_FINITE_BUFFER for tensor in wrong)
+        needs_finite_buffers = told and all(np.isfinite(tensor.error) for tensor in wrong)
+        self.invocation = self.harness.invocation(case, poisoned=not needs_finite_buffers)
+
+    def observe(self) -> Observation:
+        """Runs the case once, in a fresh process."""
+        self._runner.renew()
+        return self._runner.run([self.invocation])[0]

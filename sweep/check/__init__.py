@@ -1,1 +1,0 @@
-"""Inputs, oracles, bounds and verdicts: pure functions of arrays."""

@@ -1,0 +1,68 @@
+"""Tells whose an exception is, and a limit that the build declares from an error. Trims MXNet's messages."""
+
+from __future__ import annotations
+
+import re
+
+from sweep.framework.subjects import BLOCK_FILE
+from sweep.model.program import NoResult
+from sweep.model.words import Status, Unchecked
+from sweep.probe.messages import FILE_NAME, Raised
+
+_DECLARED = (
+    r"(?i)\bnot (?:yet |currently )?(?:support|implemented|available)|n't support|unsupported"
+    r"|only (?:support|implemented|available|accept|works for|takes)|only [\w ,-]{1,40} (?:is|are) supported"
+    r"|supports? (?:only|[\w ]{0,20}at most)|implemented only|current implementation expects|cannot take gradient"
+    r"|is non-differentiable|too many broadcast dimensions|ndim=\d+ ?too large|cannot use sparse_grad"
+    r"|dim1 can not be equal|not implmented|no training support|is natively supported"
+)
+# Worded like limits, but about MXNet's insides, which the user never chose.
+_INTERNAL = (
+    r"(?i)never reach here|WriteInplace|(?:mkl-?dnn|dnnl|memory) format|storage type|resource type|stypes = "
+    r"|unsupported (?:mkl-?dnn|dnnl)"
+)
+# The probe stays in its process after these, and only these.
+GO_ON_AFTER = _DECLARED
+_SHAPE_ERROR = re.compile(
+    r"(?i)Error in operator|infer_shape|InferShape|shape cannot be inferred|Shape inconsistent"
+    r"|forward\(\) (?:takes|missing) [\w ]+ positional argument"
+)
+# How an operator that was written for float32 alone turns any other dtype down.
+_FLOAT32_ONLY = re.compile(r"data type do not match specified type.*given (?:float|0)\b")
+_NOISE = re.compile(
+    r"\[\d\d:\d\d:\d\d\] |Traceback \(most recent call last\):|(?:MXNetError: )+|^\s*\[bt\].*$"
+    r"|A fatal error occurred in asynchronous engine operation.*$|^.*StorageManager for [CG]PU$",
+    re.M,
+)
+_LONGEST = 600
+
+
+def _trim(text: str) -> str:
+    words = " ".join(_NOISE.sub("", text.split("Stack trace")[0]).split())
+    return words if len(words) <= _LONGEST else words[: _LONGEST - 3] + "..."
+
+
+def explain_exception(raised: Raised, other_dtype: bool = False) -> NoResult:
+    """`other_dtype` is whether the build may rightly turn the case down for not being in float32."""
+    message, frames = _trim(raised.error), raised.traceback.split("Stack trace")[0].rstrip()
+    if unchecked := _raised_by(raised):
+        return NoResult(Status.INCONCLUSIVE, message, unchecked, frames)
+    declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message)
+    if declared or (other_dtype and _FLOAT32_ONLY.search(message)):
+        return NoResult(Status.UNSUPPORTED, message, traceback=frames)
+    return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))
+
+
+def _raised_by(raised: Raised) -> Unchecked | None:
+    """None for the build. What NumPy raises is its caller's."""
+    # The outermost frame is the probe's own.
+    files = [FILE_NAME, *(file for file in raised.files[1:] if "/numpy/" not in file or "/mxnet/" in file)]
+    if files[-1].startswith(FILE_NAME):
+        return Unchecked.SWEEP_FAILED
+    nearest = next((file for file in reversed(files) if file.startswith(BLOCK_FILE) or "/mxnet/" in file), "")
+    return Unchecked.BLOCK_FAILED if nearest.startswith(BLOCK_FILE) else None
+
+
+def with_last_words(how: str, output: str) -> str:
+    last = _trim("\n".join(output.split("Stack trace")[0].strip().splitlines()[-3:]))
+    return f"{how}: {last}" if last else how

@@ -1,0 +1,50 @@
+"""Arrays into MXNet and out of it."""
+
+from __future__ import annotations
+
+import mxnet as mx
+import numpy as np
+
+# Whoever loads these functions sets it.
+backend: str
+
+MXNET_2 = not hasattr(mx.gluon.HybridBlock, "hybrid_forward")
+ctx = mx.gpu(0) if backend == "gpu" else mx.cpu()  # noqa: F821
+
+
+def array(values: np.ndarray) -> mx.nd.NDArray:
+    return mx.nd.array(values, ctx, values.dtype)
+
+
+def block_array(values: np.ndarray) -> mx.nd.NDArray:
+    return array(values).as_np_ndarray() if MXNET_2 else array(values)
+
+
+def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) -> None:
+    """Through the copy operator: a direct write fails once MKLDNN has changed an array's layout."""
+    with mx.autograd.pause():
+        for name, target in targets.items():
+            if target is not None:
+                array(values[name]).copyto(target.as_nd_ndarray() if MXNET_2 else target)
+
+
+def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
+    """Empty if the sizes differ: MXNet would read past them."""
+    fits = [head.size for head in heads] == [output.size for output in outputs]
+    return [head.astype(output.dtype, copy=False).reshape(output.shape) for head, output in zip(heads, outputs) if fits]
+
+
+def to_numpy(result: mx.nd.NDArray) -> np.ndarray:
+    values = result.asnumpy()  # bfloat16 has the kind "V".
+    return np.array(result.astype("float32").asnumpy() if values.dtype.kind == "V" else values, copy=False, ndmin=1)
+
+
+def read(outputs: list[mx.nd.NDArray], *named: dict[str, mx.nd.NDArray]) -> tuple[object, ...]:
+    arrays = [{name: to_numpy(item) for name, item in some.items() if item is not None} for some in named]
+    return ([to_numpy(output) for output in outputs], *arrays)
+
+
+def listed(result: object) -> list[mx.nd.NDArray]:
+    if isinstance(result, (list, tuple)):
+        return [leaf for item in result for leaf in listed(item)]
+    return list(result) if isinstance(result, mx.sym.Symbol) else [] if result is None else [result]

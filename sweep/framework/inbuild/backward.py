@@ -1,0 +1,37 @@
+"""Binding and the backward, where releases differ or autograd is particular."""
+
+from __future__ import annotations
+
+import contextlib
+
+import mxnet as mx
+
+from sweep.framework.inbuild.arrays import MXNET_2, ctx
+
+
+def bind(
+    symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], grads: dict[str, mx.nd.NDArray], grad_req: dict[str, str]
+) -> mx.executor.Executor:
+    return (symbol._bind if MXNET_2 else symbol.bind)(ctx, x, grads, grad_req, aux_states=x)
+
+
+def executor_backward(executor: mx.executor.Executor, heads: list[mx.nd.NDArray], is_train: bool) -> None:
+    if not MXNET_2:
+        executor.backward(heads, is_train=is_train)
+    elif is_train:
+        executor.backward(heads)
+    else:  # This executor is a wrapper around autograd, and offers no way to pass the flag on.
+        mx.autograd.backward(executor.outputs, heads, train_mode=False)
+
+
+def recorded(outputs: list[mx.nd.NDArray], heads: list[mx.nd.NDArray]) -> list[list[mx.nd.NDArray]]:
+    """autograd takes one head for an array that is several outputs, and none for one that no request reaches."""
+    pairs: dict[int, tuple[mx.nd.NDArray, mx.nd.NDArray]] = {}
+    for output, head in zip(outputs, heads):
+        pairs[id(output)] = output, (pairs[id(output)][1] + head if id(output) in pairs else head)
+    kept = []
+    for output, head in pairs.values():
+        with contextlib.suppress(mx.MXNetError):
+            if len(pairs) == 1 or mx.autograd.get_symbol(output).list_outputs():
+                kept.append((output, head))
+    return [list(side) for side in zip(*(kept or pairs.values()))]

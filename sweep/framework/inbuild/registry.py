@@ -1,0 +1,106 @@
+"""What the build says about itself and its operators, and operators that `mx.sym` and `mx.nd` have no function for."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import platform
+from typing import Callable
+
+import mxnet as mx
+import numpy as np
+
+from sweep.framework.inbuild.arrays import array
+
+
+def operator_handle(op: str) -> ctypes.c_void_p:
+    handle = ctypes.c_void_p()
+    mx.base.check_call(mx.base._LIB.NNGetOpHandle(op.encode(), ctypes.byref(handle)))
+    return handle
+
+
+def symbolic(op: str, *inputs: mx.sym.Symbol, name: str, **params: object) -> mx.sym.Symbol:
+    """As `mx.sym.NAME`, but it takes any operator's inputs by position, and passes `params` on as they are."""
+    handle, strings = ctypes.c_void_p(), mx.base.c_str_array
+    described = len(params), strings(list(params)), strings([str(value) for value in params.values()])
+    mx.base.check_call(mx.base._LIB.MXSymbolCreateAtomicSymbol(operator_handle(op), *described, ctypes.byref(handle)))
+    symbol = mx.sym.Symbol(handle)
+    symbol._compose(*inputs, name=name)
+    return symbol
+
+
+@functools.lru_cache(None)
+def imperative(op: str) -> Callable[..., object]:
+    function: Callable[..., object] = mx.nd.register._make_ndarray_function(operator_handle(op), op, op)
+    return function
+
+
+@functools.lru_cache(None)
+def operator_names() -> frozenset[str]:
+    count, found = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
+    mx.base.check_call(mx.base._LIB.MXListAllOpNames(ctypes.byref(count), ctypes.byref(found)))
+    return frozenset(found[index].decode() for index in range(count.value))
+
+
+def describe_operator(op: str) -> tuple[object, ...] | None:
+    """The fields of `OperatorInfo`."""
+    if op not in operator_names():
+        return None
+    own, description, counter, returns = (ctypes.c_char_p() for _ in range(4))
+    count, (keys, kinds, texts) = ctypes.c_uint(), (ctypes.POINTER(ctypes.c_char_p)() for _ in range(3))
+    out = (own, description, count, keys, kinds, texts, counter, returns)
+    mx.base.check_call(mx.base._LIB.MXSymbolGetAtomicSymbolInfo(operator_handle(op), *map(ctypes.byref, out)))
+    arguments = {keys[index].decode(): kinds[index].decode() for index in range(count.value)}
+    inputs = [key for key, kind in arguments.items() if kind.startswith(("NDArray", "Symbol"))]
+    params = {key: kind for key, kind in arguments.items() if key not in inputs}
+    takes_list = any(arguments[key].endswith("[]") for key in inputs)
+    return (own.value or b"").decode(), inputs, (counter.value or b"").decode(), params, takes_list
+
+
+def describe_build() -> tuple[object, ...]:
+    """The fields of `BuildInfo`."""
+    try:
+        gpus = mx.context.num_gpus()
+    except mx.MXNetError:
+        gpus = 0
+    if hasattr(mx, "runtime"):
+        features = sorted(name for name, feature in mx.runtime.Features().items() if feature.enabled)
+    else:  # Before 1.5 a build does not say, but it loads these as shared libraries.
+        with open("/proc/self/maps") as maps:
+            loaded = maps.read()
+        features = [name for name, library in (("CUDA", "/libcudart"), ("MKLDNN", "/libmkldnn")) if library in loaded]
+    operators = {op: describe_operator(op) for op in sorted(operator_names())}
+    package = os.path.dirname(mx.__file__)
+    return mx.__version__, platform.python_version(), features, package, mx.base._LIB._name, gpus, operators
+
+
+def try_device() -> float:
+    return float((array(np.ones(1, "float32")) + 1).asscalar())
+
+
+def input_names(op: str, params: dict[str, object]) -> tuple[object, object]:
+    """The inputs that an operator takes with these parameters, and those of them that are auxiliary states."""
+    try:
+        symbol = symbolic(op, name="op", **params)
+    except mx.MXNetError as error:
+        described = describe_operator(op)
+        if "Not enough argument" not in str(error) or described is None:
+            raise
+        # It does not name its inputs to the graph, so they cannot depend on its parameters.
+        return described[1], []
+    names = symbol.list_inputs(), symbol.list_auxiliary_states()
+    inputs, auxiliary = ([name[len("op_") :] for name in some] for some in names)
+    return inputs, auxiliary
+
+
+def infer_inputs(symbol: mx.sym.Symbol, shapes: dict[str, object], dtypes: dict[str, str]) -> tuple[object, object]:
+    """Each input's shape, and its dtype where that follows too."""
+    names = symbol.list_arguments() + symbol.list_auxiliary_states()
+    arguments, _, auxiliary = symbol.infer_shape(**shapes)
+    found = dict(zip(names, arguments + auxiliary)) if arguments else {}
+    try:
+        arguments, _, auxiliary = symbol.infer_type(**{name: np.dtype(dtype) for name, dtype in dtypes.items()})
+    except mx.MXNetError:  # The cases will meet the same error, and it is theirs to report.
+        arguments = None
+    return found, {name: np.dtype(dtype).name for name, dtype in zip(names, arguments + auxiliary)} if arguments else {}

@@ -1,0 +1,52 @@
+"""The text of the functions in `inbuild/`: all of it for a probe, and what a program needs for its script."""
+
+from __future__ import annotations
+
+import ast
+from functools import cache
+from pathlib import Path
+
+from sweep.model.words import Backend
+from sweep.probe.messages import Startup
+from sweep.syntax import literal, names_in, without_annotations
+
+# Those that `inbuild/` uses.
+MODULES = ("contextlib", "ctypes", "functools", "json", "linecache", "os", "platform", "sys", "types")
+IMPORTS = "import mxnet as mx\nimport numpy as np"
+
+
+@cache
+def definitions() -> dict[str, str]:
+    """By name, in an order in which they can be run."""
+    found = {}
+    for file in sorted(Path(__file__).with_name("inbuild").glob("*.py")):
+        lines = without_annotations(file.read_text(encoding="utf-8")).split("\n")
+        for node in ast.parse("\n".join(lines)).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
+            elif isinstance(node, ast.Assign) and not (name := ast.unparse(node.targets[0])).startswith("_"):
+                found[name] = lines[node.lineno - 1].partition("  # noqa")[0]
+    return found
+
+
+def startup(backend: str, bytecode: Path) -> Startup:
+    """`bytecode` is the stem of a file in which the probe may keep some."""
+    parts = [
+        Path(__file__).with_name("import_cache.py").read_text(encoding="utf-8"),
+        f"with cached_bytecode({literal(str(bytecode))}):\n    import mxnet",
+        f"import {', '.join(MODULES)}\n{IMPORTS}\nbackend = {literal(backend)}",
+    ]
+    parts += [*definitions().values(), *["array = quick_array"] * (backend != Backend.GPU)]
+    return Startup("\n".join(parts), "drain_errors")
+
+
+def needed_by(source: str) -> list[str]:
+    """The definitions that `source` uses, directly or not. They expect IMPORTS and the variable `backend`."""
+    needed: set[str] = set()
+    pending = [source]
+    while pending:
+        new = (names_in(pending.pop()) & definitions().keys()) - needed
+        needed |= new
+        pending += [definitions()[name] for name in new]
+    return [text for name, text in definitions().items() if name in needed]

@@ -1,0 +1,187 @@
+"""Questions for a build, each as source for its probe and a reader of the answer."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from sweep.framework import subjects
+from sweep.model.subject import Block, BlockKind, GraphNode, Input, Subject
+from sweep.model.tensor import Shape, TensorType, Values
+from sweep.model.words import DType
+from sweep.probe.messages import FunctionCall
+from sweep.syntax import function, indented, literal
+
+_Answer = TypeVar("_Answer")
+
+
+@dataclass(frozen=True)
+class Query(Generic[_Answer]):
+    # Its function yields once at least.
+    call: FunctionCall
+    read: Callable[[Sequence[object]], _Answer]
+
+
+def _query(
+    body: Sequence[str],
+    read: Callable[..., _Answer],
+    definitions: Sequence[str] = (),
+    arrays: Mapping[str, Values] | None = None,
+) -> Query[_Answer]:
+    """`read` gets what `body` yields, as its arguments."""
+    source = "\n\n".join([*definitions, function("ask(inputs, begin=print)", body)])
+    return Query(FunctionCall(source, "ask", (arrays or {},)), lambda yielded: read(*yielded))
+
+
+class OperatorInfo(NamedTuple):
+    """An entry of the operator registry."""
+
+    # The operator's own name, where this entry is an alias's.
+    name: str
+    # All that it can take.
+    inputs: list[str]
+    # The parameter that counts its inputs, or "".
+    counter: str
+    # For each, the registry's text, such as "{'avg', 'max'},optional, default='max'".
+    params: dict[str, str]
+    # Whether it takes any number of inputs.
+    takes_list: bool
+
+
+# By name, aliases included.
+Registry = Mapping[str, OperatorInfo]
+
+
+class BuildInfo(NamedTuple):
+    version: str
+    python_version: str
+    # Compile-time features that are on, such as MKLDNN and CUDA.
+    features: list[str]
+    # The folder of the `mxnet` package, and the shared library that it loaded.
+    package: str
+    library: str
+    gpus: int
+    operators: Registry
+
+    @classmethod
+    def of(cls, fields: Sequence[object]) -> BuildInfo:
+        """From plain lists, as a probe or a JSON file has it."""
+        plain = cls._make(fields)
+        return plain._replace(operators={name: OperatorInfo._make(entry) for name, entry in plain.operators.items()})
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        """The backends that it was compiled for."""
+        mkldnn = {"MKLDNN", "ONEDNN"} & set(self.features)
+        return (*(("mkldnn",) if mkldnn else ()), "native", *(("gpu",) if "CUDA" in self.features else ()))
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The inputs that an operator takes with certain parameters, in order."""
+
+    inputs: tuple[str, ...]
+    auxiliary: tuple[str, ...]
+
+
+class Inferred(NamedTuple):
+    shapes: dict[str, Shape]
+    dtypes: dict[str, DType]
+
+
+class Weight(NamedTuple):
+    """A Gluon parameter."""
+
+    type: TensorType
+    # None if it is learned. Otherwise what Gluon starts it with.
+    values: Values | None
+
+
+class BlockInfo(NamedTuple):
+    weights: dict[str, Weight]
+    # What it computes, with its weights among the inputs. None if it cannot be traced.
+    traced: Subject | None
+
+
+def build() -> Query[BuildInfo]:
+    return _query(["yield describe_build()"], BuildInfo.of)
+
+
+def device() -> Query[float]:
+    return _query(["yield try_device()"], float)
+
+
+def operator(op: str) -> Query[OperatorInfo | None]:
+    return _query([f"yield describe_operator({literal(op)})"], lambda found: found and OperatorInfo._make(found))
+
+
+def signature(op: str, params: Mapping[str, object]) -> Query[Signature]:
+    return _query([f"yield input_names({literal(op)}, {literal(params)})"], lambda found: Signature(*map(tuple, found)))
+
+
+def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType]) -> Query[Inferred]:
+    """The shapes and dtypes of a graph's inputs that follow from those given."""
+
+    def read(found: tuple[dict[str, Shape], dict[str, str]]) -> Inferred:
+        return Inferred(found[0], {name: DType(word) for name, word in found[1].items() if word in tuple(DType)})
+
+    body = [f"yield infer_inputs(graph(), {literal(shapes)}, {literal(dtypes)})"]
+    return _query(body, read, [subjects.graph(subject)])
+
+
+def block_kind(block: Block, shape: Shape, dtype: DType) -> Query[BlockKind]:
+    """Makes the block, and does not call it. `shape` is that of its first input."""
+    body = ["with block_semantics():", f"    yield block_kind(make_block(), {shape})"]
+    return _query(body, BlockKind, subjects.make_block(block, shape, dtype))
+
+
+def block(subject: Subject, made: Block, arrays: Mapping[str, Values], dtype: DType) -> Query[BlockInfo]:
+    """Calls the block on these arrays."""
+
+    def read(
+        weights: dict[str, tuple[Shape, str, Values | None]],
+        graph: tuple[str, dict[str, str], dict[str, Shape]] | None = None,
+    ) -> BlockInfo:
+        found = {
+            name: Weight(TensorType(shape, DType(word)), values) for name, (shape, word, values) in weights.items()
+        }
+        variables = (*subject.inputs, *(Input(name, weight.type.shape) for name, weight in found.items()))
+        return BlockInfo(found, _read_graph(variables, *graph) if graph else None)
+
+    shape = arrays[subject.arguments[0]].shape
+    body = ["net = make_block()", "yield from describe_block(net, lambda x: call_block(net, x), inputs)"]
+    definitions = [*subjects.make_block(made, shape, dtype), subjects.call_block(subject, made, shape, dtype)]
+    return _query(["with block_semantics():", *indented(body)], read, definitions, arrays)
+
+
+def _read_graph(
+    given: tuple[Input, ...], text: str, variables: Mapping[str, str], inferred: Mapping[str, Shape]
+) -> Subject | None:
+    """From a symbol's JSON. None if it has a variable that is neither an input nor a weight."""
+    graph, names = json.loads(text), {variable: name for name, variable in variables.items()}
+    labels: list[str] = []
+    nodes = []
+    for index, node in enumerate(graph["nodes"]):
+        if node["op"] == "null":
+            if node["name"] not in names:
+                return None
+            labels.append(names[node["name"]])
+            continue
+        labels.append(f"node:{index}")
+        params = {key: _value_of(text) for key, text in node.get("attrs", {}).items() if not key.startswith("__")}
+        if not node["inputs"] and "shape" in params:
+            params["shape"] = inferred.get(node["name"] + "_output", params["shape"])
+        sources = tuple((labels[entry[0]], entry[1]) for entry in node["inputs"])
+        nodes.append(GraphNode(labels[-1], node["op"], sources, params))
+    return Subject(given, tuple(nodes), tuple((labels[entry[0]], entry[1]) for entry in graph["heads"]))
+
+
+def _value_of(text: str) -> object:
+    try:
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,288 @@
+"""Turns a Program into Python for MXNet. The probe runs this text, and a `repro` script contains it.
+
+The text defines a generator, `run(calls, buffers, grad_req, seed, begin)`, whose first four arguments are those of an
+Invocation. It calls `begin` with the name of each stage. It yields the provoked errors, if it has that step, and then
+the outputs, gradients and inputs after each call. The same text runs on every release.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import lru_cache
+
+from sweep.framework import subjects
+from sweep.model.program import Invocation, NoResult, Program, Step
+from sweep.model.words import Mode, Phase, Status, Storage
+from sweep.probe.messages import FunctionCall
+from sweep.syntax import bracketed, function, indented, literal
+
+_HYBRIDIZE = {
+    Mode.HYBRID: "",
+    Mode.STATIC_ALLOC: "static_alloc=True",
+    Mode.STATIC_SHAPE: "static_alloc=True, static_shape=True",
+}
+_EACH_CALL = (Step.FEED, Step.SEED, Step.FORWARD, Step.BACKWARD, Step.READ)
+_WAIT = "mx.nd.waitall()"
+FORWARD, BACKWARD = "forward", "backward"
+
+
+def render(program: Program, name: str = "run") -> list[str]:
+    """The program's top-level definitions. The last is the generator, under `name`."""
+    return _renderer(program).definitions(name)
+
+
+def as_call(invocation: Invocation) -> FunctionCall:
+    """What a probe is sent. It has none of our classes."""
+    program, calls, buffers, requests, seed = invocation
+    words = {name: str(request) for name, request in requests.items()}
+    return FunctionCall(_source(program), "run", (list(map(tuple, calls)), buffers, words, seed))
+
+
+@lru_cache(256)
+def _source(program: Program) -> str:
+    return "\n\n".join(render(program))
+
+
+def known_limit(program: Program) -> NoResult | None:
+    """Why MXNet's Python API cannot express the program, if it cannot."""
+    hidden = next((node.op for node in program.subject.nodes if node.hidden_state), None)
+    if hidden and program.mode == Mode.IMPERATIVE:
+        return NoResult(Status.UNSUPPORTED, f"{hidden} has a hidden state, which is not supported in mx.nd")
+    return None
+
+
+def _renderer(program: Program) -> _Renderer:
+    if Step.UNROLL in program.steps:
+        return _Cells(program)
+    if program.mode == Mode.EXECUTOR:
+        return _TracedBlock(program) if program.subject.block else _Executor(program)
+    return _Gluon(program) if program.subject.block or program.mode in _HYBRIDIZE else _Imperative(program)
+
+
+class _Renderer(ABC):
+    """The steps, in the terms of one way to run a subject. In the text, `x` has the input arrays by name."""
+
+    # Expressions for the arrays, by name, that hold the inputs and the gradients.
+    inputs: str
+    gradients: str
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.subject = program, program.subject
+        self.training = program.phase == Phase.TRAIN
+        self.uses_gluon = self.subject.block is not None or Step.UNROLL in program.steps
+
+    @abstractmethod
+    def subject_definitions(self) -> list[str]: ...
+
+    @abstractmethod
+    def setup(self) -> list[str]: ...
+
+    @abstractmethod
+    def forward(self) -> list[str]:
+        """Leaves a list in `outputs`."""
+
+    @abstractmethod
+    def backward(self) -> list[str]:
+        """Takes NumPy arrays from `heads`."""
+
+    @abstractmethod
+    def provoke(self) -> list[str]:
+        """Yields the errors, and leaves the gradient buffers as they were."""
+
+    def definitions(self, name: str) -> list[str]:
+        steps = self.program.steps
+        once = [line for step in steps if step not in _EACH_CALL for line in self._step(step)]
+        each = [f"begin({literal(FORWARD)})", *(line for s in steps if s in _EACH_CALL for line in self._step(s))]
+        if Step.FEED in steps:
+            loop = ["for call, (inputs, heads) in enumerate(calls):", *indented(each)]
+            body = ["inputs = calls[0][0]", *self.setup(), *once, *loop]
+        else:
+            body = ["[(inputs, heads)] = calls", *self.setup(), *once, *each]
+        if self.uses_gluon:
+            body = ["with block_semantics():", *indented(body)]
+        return [
+            *self.subject_definitions(),
+            function(f"{name}(calls, buffers, grad_req, seed=None, begin=print)", body),
+        ]
+
+    def _step(self, step: Step) -> list[str]:
+        feed = f"overwrite({self.inputs}, inputs)"
+        match step:
+            case Step.UNROLL:
+                return []
+            case Step.PROVOKE:
+                why = "# One good call first, so that deferred shapes are those of the right input."
+                return ['begin("provoking errors")', why, *self.forward(), *self.provoke(), feed]
+            case Step.FEED:
+                return ["if call:  # New values in the same arrays.", *indented([feed])]
+            case Step.SEED:
+                return [f"mx.random.seed(seed{' + call' * (Step.FEED in self.program.steps)})"]
+            case Step.FORWARD:
+                return [*self.forward(), _WAIT]
+            case Step.BACKWARD:
+                backward = [f"begin({literal(BACKWARD)})", *self.backward(), _WAIT]
+                return ["heads = fit(heads, outputs)", "if heads:", *indented(backward)]
+            case Step.READ:
+                return bracketed("yield read(", ["outputs", self.gradients, self.inputs], ")")
+
+    def upload(self, variable: str, given: str, make: str = "array", only: list[str] | None = None) -> list[str]:
+        """Makes MXNet's arrays from the dictionary `given`."""
+        kept = "" if only is None else f" if name in {literal(only)}"
+        lines = [f"{variable} = {{name: {make}(values) for name, values in {given}.items(){kept}}}"]
+        for name, tensor in self.program.types.items() if given == "inputs" else ():
+            if tensor.storage != Storage.DENSE and (only is None or name in only):
+                lines.append(
+                    "{0}[{1}] = {0}[{1}].tostype({2})".format(variable, literal(name), literal(tensor.storage))
+                )
+        return lines
+
+    def block_definitions(self) -> list[str]:
+        subject, block = self.subject, self.subject.block
+        if block is None:
+            return subjects.symbol_block(subject)
+        first = self.program.types[subject.arguments[0]].shape, self.program.dtype
+        return [*subjects.make_block(block, *first), subjects.call_block(subject, block, *first)]
+
+
+class _Executor(_Renderer):
+    inputs, gradients = "{**executor.arg_dict, **executor.aux_dict}", "executor.grad_dict"
+
+    def subject_definitions(self) -> list[str]:
+        return [subjects.graph(self.subject), "symbol = graph()"]
+
+    def setup(self) -> list[str]:
+        arrays = [*self.upload("x", "inputs"), *self.upload("grads", "buffers")]
+        return [*arrays, "executor = bind(symbol, x, grads, grad_req)"]
+
+    def forward(self) -> list[str]:
+        return [f"outputs = executor.forward(is_train={self.training})"]
+
+    def backward(self) -> list[str]:
+        if self.training:
+            return ["executor.backward([array(head) for head in heads])"]
+        return ["executor_backward(executor, [array(head) for head in heads], is_train=False)"]
+
+    def provoke(self) -> list[str]:
+        backward = Step.BACKWARD in self.program.steps
+        return [
+            f"yield executor_failures(symbol, executor, {self.training}, {backward=})",
+            f"overwrite({self.gradients}, buffers)  # A backward that was meant to fail may have run.",
+        ]
+
+
+class _TracedBlock(_Executor):
+    """A block's graph, bound. Its variables have names of Gluon's choosing."""
+
+    inputs, gradients = f"renamed({_Executor.inputs}, names)", f"renamed({_Executor.gradients}, names)"
+
+    def subject_definitions(self) -> list[str]:
+        return self.block_definitions()
+
+    def setup(self) -> list[str]:
+        return [
+            "net = make_block()",
+            "weights = initialize(weights_of(net), inputs, grad_req)",
+            *self.upload("x", "inputs", "block_array", self.subject.arguments),
+            "call_block(net, x)",
+            "symbol, variables = trace(lambda x: call_block(net, x), x, weights)",
+            "names = {variable: name for name, variable in variables.items()}",
+            *self.upload("x", "inputs"),
+            *self.upload("grads", "buffers"),
+            "executor = bind(symbol, *(renamed(items, variables) for items in (x, grads, grad_req)))",
+        ]
+
+
+class _Imperative(_Renderer):
+    """Operators under autograd. Its subclasses call something else there."""
+
+    inputs, gradients = "x", "{name: x[name].grad for name in grads}"
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self.make = "block_array" if self.uses_gluon else "array"
+
+    def subject_definitions(self) -> list[str]:
+        return [subjects.operator_calls(self.subject)]
+
+    def call(self, arrays: str) -> str:
+        return f"call_operators({arrays})"
+
+    def setup(self, only: list[str] | None = None) -> list[str]:
+        return [
+            *self.upload("x", "inputs", self.make, only),
+            *self.upload("grads", "buffers", self.make, only),
+            "for name in grads:",
+            "    mx.autograd.mark_variables([x[name]], [grads[name]], grad_req[name])",
+        ]
+
+    def forward(self) -> list[str]:
+        call = [f"outputs = {self.call('x')}"]
+        if self.program.phase == Phase.INFERENCE:
+            return call
+        return [f"with mx.autograd.record(train_mode={self.training}):", *indented(call)]
+
+    def backward(self) -> list[str]:
+        given = f"outputs, [{self.make}(head) for head in heads]"
+        given = f"*recorded({given})" if self.program.several_outputs else given
+        return [f"mx.autograd.backward({given}, train_mode={self.training})"]
+
+    def provoke(self) -> list[str]:
+        first, backward = literal(self.subject.arguments[0]), self.program.phase != Phase.INFERENCE
+        call = self.call(f"{{**x, {first}: first}}")
+        return [f"yield autograd_failures(lambda first: {call}, x[{first}], {self.make}, {self.training}, {backward=})"]
+
+
+class _Gluon(_Imperative):
+    """A block, or a graph as a SymbolBlock, hybridized or not."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self.has_weights = len(program.types) > len(self.subject.arguments)
+        if self.has_weights:
+            self.inputs = "{**x, **weight_data(weights)}"
+            self.gradients = f"{{**{self.gradients}, **weight_grads(weights)}}"
+
+    def subject_definitions(self) -> list[str]:
+        return self.block_definitions()
+
+    def call(self, arrays: str) -> str:
+        return f"call_block(net, {arrays})"
+
+    def setup(self, only: list[str] | None = None) -> list[str]:
+        lines = ["net = make_block()"]
+        if self.program.mode in _HYBRIDIZE:
+            lines.append(f"net.hybridize({_HYBRIDIZE[self.program.mode]})")
+        if not self.has_weights:
+            return [*lines, *super().setup()]
+        if not self.subject.block:
+            lines += ["for name, weight in net.collect_params().items():", "    weight.shape = inputs[name].shape"]
+            lines.append("    weight.cast(inputs[name].dtype.name)")
+        found = "weights_of(net)" if self.subject.block else "net.collect_params()"
+        return [*lines, *super().setup(self.subject.arguments), f"weights = initialize({found}, inputs, grad_req)"]
+
+    def backward(self) -> list[str]:
+        fill = ["overwrite(weight_grads(weights), buffers)  # A weight with a deferred shape has a buffer only now."]
+        fill = ["if call == 0:", *indented(fill)] if Step.FEED in self.program.steps else fill
+        return [*fill * self.has_weights, *super().backward()]
+
+
+class _Cells(_Imperative):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        (self.node,) = self.subject.nodes
+        self.data, self.flat, *self.states = (name for name, _ in self.node.inputs)
+        if Step.BACKWARD in program.steps:
+            self.gradients = f"{{**{self.gradients}, {literal(self.flat)}: cells.flat_gradient()}}"
+
+    def subject_definitions(self) -> list[str]:
+        return []
+
+    def call(self, arrays: str) -> str:
+        given = ", ".join(f"{arrays}[{literal(name)}]" for name in (self.data, *self.states))
+        return f"cells({given})" + ("" if self.node.params.get("state_outputs") else "[:1]")
+
+    def setup(self, only: list[str] | None = None) -> list[str]:
+        params, width = self.node.params, self.program.types[self.data].shape[2]
+        sizes = width, params["mode"], params["state_size"], params["num_layers"], 1 + bool(params.get("bidirectional"))
+        cells = f"cells = GluonCells(inputs[{literal(self.flat)}], {', '.join(map(literal, sizes))})"
+        return [cells, *super().setup([self.data, *self.states])]

@@ -1,0 +1,142 @@
+"""A subject as its user would write it: calls to `mx.sym` or `mx.nd`, or a Gluon block."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from sweep.model.subject import Block, BlockKind, GraphNode, Subject
+from sweep.model.tensor import Shape
+from sweep.model.words import DType
+from sweep.operators import records
+from sweep.syntax import attribute, bracketed, function, identifiers, keywords, literal, text_block
+
+# In tracebacks, the name of a user's block file begins with this.
+BLOCK_FILE = "<block file>"
+_NAMESPACES = ("contrib", "linalg", "image")
+# `mx.sym` and `mx.nd` have no functions for these operators, or hand-written ones that take other arguments.
+_WITHOUT_FUNCTION = ("_np", "_random_", "_sparse_")
+# What the functions below use besides their own variables.
+_TAKEN = ("mx", "np", "x", "listed", "symbolic", "imperative")
+
+
+def graph(subject: Subject) -> str:
+    """Defines `graph()`, which gives the symbol."""
+    names = [item.name for item in subject.inputs]
+    variables = identifiers([*names, *(node.name for node in subject.nodes)], _TAKEN)
+
+    def edge(name: str, index: int | None) -> str:
+        return variables[name] + ("" if name in names or index is None else f"[{index}]")
+
+    start = f"[{', '.join(variables[name] for name in names)}] = map(mx.sym.var, ["
+    lines = bracketed(start, list(map(literal, names)), "])")
+    for node in subject.nodes:
+        called, arguments = _symbolic_call(node, edge)
+        if subject.outputs == ((node.name, None),):
+            return function("graph()", lines + bracketed(f"return {called}(", arguments, ")"))
+        lines += bracketed(f"{variables[node.name]} = {called}(", arguments, ")")
+    outputs = [edge(*output) for output in subject.outputs]
+    lines += bracketed("return mx.sym.Group([", outputs, "])") if outputs[1:] else [f"return {outputs[0]}"]
+    return function("graph()", lines)
+
+
+def _symbolic_call(node: GraphNode, edge: Callable[[str, int], str]) -> tuple[str, list[str]]:
+    given, rest = [edge(*source) for source in node.inputs], keywords({**node.params, "name": node.name})
+    names = _input_keywords(node)
+    # The functions of `mx.sym` refuse a `dtype` that NumPy lacks, and take None for float64.
+    if (
+        names is None
+        or node.op.startswith(_WITHOUT_FUNCTION)
+        or node.params.get("dtype", DType.FLOAT32) not in tuple(DType)
+    ):
+        return "symbolic", [literal(node.op), *given, *rest]
+    given = [f"{name}={item}" if name else item for name, item in zip(names, given, strict=True)]
+    return _public("mx.sym", node.op), given + rest
+
+
+def _input_keywords(node: GraphNode) -> list[str | None] | None:
+    """An input needs its name after an absent one, and where an older operator's signature hides it.
+
+    None if no record tells the names.
+    """
+    record, count = records().get(node.op), len(node.inputs)
+    names = record.inputs_for(node.params, count) if record else None
+    if record is None or names is None:
+        return None
+    if record.variadic:
+        return [None] * count
+    in_place = [a == b and not a.startswith("moving_") for a, b in zip(names, record.all_inputs, strict=False)]
+    return [None if all(in_place[: place + 1]) else name for place, name in enumerate(names)]
+
+
+def _public(module: str, op: str) -> str:
+    for namespace in _NAMESPACES:
+        if op.startswith(prefix := f"_{namespace}_"):
+            return attribute(f"{module}.{namespace}", op.removeprefix(prefix))
+    return attribute(f"{module}._internal" if op.startswith("_") else module, op)
+
+
+def operator_calls(subject: Subject) -> str:
+    """Defines `call_operators(x)`, from the input arrays by name to the list of outputs."""
+    variables = identifiers([node.name for node in subject.nodes], _TAKEN)
+
+    def edge(name: str, index: int | None) -> str:
+        if name not in variables:
+            return f"x[{literal(name)}]"
+        return f"*{variables[name]}" if index is None else f"{variables[name]}[{index}]"
+
+    lines = []
+    for node in subject.nodes:
+        called = (
+            f"imperative({literal(node.op)})" if node.op.startswith(_WITHOUT_FUNCTION) else _public("mx.nd", node.op)
+        )
+        arguments = [edge(*source) for source in node.inputs] + keywords(node.params)
+        lines += bracketed(f"{variables[node.name]} = listed({called}(", arguments, "))")
+    return function("call_operators(x)", lines + bracketed("return [", [edge(*item) for item in subject.outputs], "]"))
+
+
+def symbol_block(subject: Subject) -> list[str]:
+    """A graph as a block. A SymbolBlock is the one HybridBlock that is written the same way in every release."""
+    variables = [f"mx.sym.var({literal(name)})" for name in subject.arguments]
+    return [
+        graph(subject),
+        function("make_block()", bracketed("return mx.gluon.SymbolBlock(graph(), [", variables, "])")),
+        function("call_block(net, x)", bracketed("return listed(net(", _arguments(subject), "))")),
+    ]
+
+
+def make_block(block: Block, shape: Shape, dtype: DType) -> list[str]:
+    """Defines `make_block()`. `shape` is that of the block's first input."""
+    if block.source is None:
+        module, factory = [], functools.reduce(attribute, block.path.split("."), "mx")
+    else:
+        file, _, name = block.path.rpartition(":")
+        module = [f"own = load_module({literal(f'{BLOCK_FILE} {file}')}, {text_block(block.source)})"]
+        factory = attribute("own", name)
+    lines = bracketed(f"net = {factory}(", keywords(block.params), ")")
+    if dtype != DType.FLOAT32:
+        lines.append(f"net.cast({literal(dtype)})")
+    if block.kind in (BlockKind.CELL_STEP, BlockKind.CELL_SEQUENCE):
+        lines.append(f"tell_cell(net, {shape if block.kind == BlockKind.CELL_STEP else (shape[0], *shape[2:])})")
+    return [*module, function("make_block()", [*lines, "return net"])]
+
+
+def call_block(subject: Subject, block: Block, shape: Shape, dtype: DType) -> str:
+    """Defines `call_block(net, x)`, from the input arrays or symbols by name to the list of outputs."""
+    data, *rest = _arguments(subject)
+    states = f"[{', '.join(rest)}]" if rest else f"zero_states(net, {data}, {shape[0]}, {literal(dtype)})"
+    if block.kind == BlockKind.CELL_SEQUENCE:
+        call = f'net.unroll({shape[1]}, {data}, {states}, layout="NTC", merge_outputs=True)'
+    elif block.kind == BlockKind.CELL_STEP or (block.kind == BlockKind.LAYER and rest):
+        call = f"net({data}, {states})"
+    else:
+        call = f"net({', '.join([data, *rest])})"
+    lines = [f"outputs = listed({call})"]
+    if block.applications > 1:
+        lines.append(f"for _ in range({block.applications - 1}):")
+        lines.append(f"    outputs = [total + more for total, more in zip(outputs, listed({call}))]")
+    return function("call_block(net, x)", [*lines, "return outputs"])
+
+
+def _arguments(subject: Subject) -> list[str]:
+    return [f"x[{literal(name)}]" for name in subject.arguments]

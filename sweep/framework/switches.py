@@ -1,0 +1,44 @@
+"""The environment variables that choose a backend. MXNet reads them once, so a probe serves one backend."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+_MKLDNN = ("MXNET_MKLDNN_ENABLED", "MXNET_USE_MKLDNN_RNN", "MXNET_ONEDNN_ENABLED", "MXNET_USE_ONEDNN_RNN")
+_VERBOSE = ("MKLDNN_VERBOSE", "DNNL_VERBOSE", "ONEDNN_VERBOSE")
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def selectors(backend: str) -> dict[str, str]:
+    """The switches that make a process this backend, which nothing may override."""
+    return dict.fromkeys(_MKLDNN, "1" if backend == "mkldnn" else "0")
+
+
+def switches(backend: str, threads: int = 1) -> dict[str, str]:
+    """All that `sweep` sets for the process that runs MXNet. A pool's `env` may replace any but the selectors."""
+    chosen = {
+        **selectors(backend),
+        # On `native` too, so that its rows show a kernel that ran although MKLDNN is off.
+        **dict.fromkeys(_VERBOSE, "1"),
+        **dict.fromkeys(_THREADS, str(threads)),
+        "MXNET_SUBGRAPH_VERBOSE": "0",
+        "MXNET_STORAGE_FALLBACK_LOG_VERBOSE": "0",
+        # Tuning times the operators during the import, to guess when threads pay. Without it they are always used.
+        "MXNET_USE_OPERATOR_TUNING": "0",
+        # MXNet 2 would hand a case the memory of the one before, with the right answer still in it.
+        "MXNET_CPU_MEM_POOL_TYPE": "Unpooled",
+    }
+    if backend == "gpu":
+        # Autotuning would pick another algorithm from run to run, and TF32 rounds float32 to 11 bits.
+        chosen |= {
+            "MXNET_CUDNN_AUTOTUNE_DEFAULT": "0",
+            "NVIDIA_TF32_OVERRIDE": "0",
+            "MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION": "0",
+        }
+    return chosen
+
+
+def narrowed_float32(backend: str, env: Mapping[str, str]) -> bool:
+    """Whether a pool's `env` lets the GPU round float32 operands to 11 bits."""
+    names = ("NVIDIA_TF32_OVERRIDE", "MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION")
+    return backend == "gpu" and any(env.get(name, "0") != "0" for name in names)

@@ -1,0 +1,1 @@
+"""Takes a point through its inputs, the probe and its oracles to confirmed verdicts."""

@@ -1,0 +1,116 @@
+"""From one observation of a case to its verdict, before any confirmation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sweep.judge.harness import Harness
+from sweep.model.program import CannotRun, Invocation, NoResult, Observation, ProvokedError, Step
+from sweep.model.tensor import ENGINE, output_name
+from sweep.model.verdict import TensorResult, Verdict
+from sweep.model.words import DEFECT_STATUSES, GradReq, OracleKind, Status, Symptom
+from sweep.operators.record import Implausible
+from sweep.oracles.compare import Comparer, TensorComparison
+
+
+class Assessment(NamedTuple):
+    verdict: Verdict
+    # By tensor, each one's worst.
+    compared: dict[str, TensorComparison]
+
+    @property
+    def wrong(self) -> list[TensorComparison]:
+        return [item for item in self.compared.values() if item.result.symptom]
+
+
+def without_results(reason: NoResult) -> Verdict:
+    symptom = Symptom(reason.status) if reason.status in DEFECT_STATUSES else reason.unchecked
+    message = f"{reason.message}\n{reason.traceback}" if reason.unchecked and reason.traceback else reason.message
+    return Verdict(reason.status, symptom=symptom, message=message)
+
+
+def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer: Comparer) -> Assessment:
+    try:
+        verdict, compared = _compare(harness, invocation, seen, comparer)
+    except CannotRun as ended:
+        verdict, compared = without_results(ended.reason), {}
+    weaker = verdict.oracle != OracleKind.REFERENCE and harness.choice.no_reference
+    verdict = verdict._replace(
+        message=verdict.message or (f"judged without the reference: {weaker}" if weaker else None),
+        kernel_forward=seen.kernel_forward,
+        kernel_backward=seen.kernel_backward,
+        seconds=seen.seconds,
+        draw=harness.fixture.draw,
+        size=harness.fixture.size,
+    )
+    return Assessment(verdict, compared)
+
+
+def _compare(harness: Harness, invocation: Invocation, seen: Observation, comparer: Comparer) -> Assessment:
+    program, calls, before, requests, _ = invocation
+    compared = {ENGINE: _engine(seen.provoked)} if seen.provoked else {}
+    reason, failure = seen.no_result, harness.choice.failure
+    if reason and failure and reason.rejects_shapes:
+        # The build objects to the point as the reference did.
+        raise CannotRun(NoResult(Status.UNSUPPORTED, f"not a valid use: {reason.message}"))
+    if (ended := reason or failure) and not (compared and compared[ENGINE].result.symptom):
+        raise CannotRun(ended)
+    oracle, undecided = None, None
+    if Step.PROVOKE in program.steps and not seen.provoked:
+        undecided = "the subject could not be made to fail"
+    differentiates = any(request != GradReq.NULL for request in requests.values())
+    for call, results in enumerate(seen.calls):
+        try:
+            expectations = harness.choice.expect(program.mode, call, results)
+        except Implausible as implausible:
+            result, oracle = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE), OracleKind.REFERENCE
+            compared[result.name] = TensorComparison(result, f"output cannot be random: {implausible}")
+            break
+        if not expectations:
+            undecided = "it has no reference, and no twin that runs and gives the same result twice"
+        for expected in expectations:
+            oracle, undecided = oracle or expected.oracle, undecided or expected.undecided
+            if expected.forward_only and differentiates:
+                undecided = "it has no reference, and its twin's backward, with every request write, fails"
+            for item in comparer.call(expected, results, calls[call].inputs, requests, before):
+                undecided = undecided or (item.undecided and f"{item.result.name}: {item.undecided}")
+                _keep_worst(compared, item, f"call {call + 1}: " if len(calls) > 1 else "")
+        before = {**before, **results.gradients}
+    if oracle == OracleKind.FINITE_DIFFERENCE and not differentiates:
+        oracle = OracleKind.TWIN
+    return Assessment(conclude(compared, oracle, undecided), compared)
+
+
+def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, prefix: str) -> None:
+    known = compared.get(item.result.name)
+    # The first failure stands: later calls start from the buffer that it spoiled.
+    if known is None or (not known.result.symptom and item.ratio > known.ratio):
+        compared[item.result.name] = replace(item, message=prefix + item.message) if prefix and item.message else item
+
+
+def conclude(compared: dict[str, TensorComparison], oracle: OracleKind | None, undecided: str | None = None) -> Verdict:
+    tensors = tuple(item.result for item in compared.values())
+    worst = max(compared.values(), key=lambda item: item.ratio, default=None)
+    if worst and worst.result.symptom:
+        name, _, _, symptom = worst.result
+        return Verdict(Status.MISMATCH, oracle, symptom, name, worst.message, worst.ratio, tensors)
+    if undecided or worst is None:
+        return Verdict(
+            Status.INCONCLUSIVE, oracle, message=undecided or "there was nothing to compare", tensors=tensors
+        )
+    return Verdict(Status.PASS, oracle, error_ratio=worst.ratio, tensors=tensors)
+
+
+def _engine(provoked: Sequence[ProvokedError]) -> TensorComparison:
+    leaks: dict[str, None] = {}
+    for what, before, after in provoked:
+        changes = [f"the {name} went from {was} to {after[name]}" for name, was in before.items() if was != after[name]]
+        if changes:
+            leaks[f"after an error in {what}, " + ", ".join(changes)] = None
+    if leaks:
+        return TensorComparison(TensorResult(ENGINE, np.inf, 0.0, Symptom.STATE_LEAKED), "; ".join(leaks))
+    return TensorComparison(TensorResult(ENGINE, 0.0, 0.0))

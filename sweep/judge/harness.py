@@ -1,0 +1,63 @@
+"""A fixture with its oracles and its gradient buffers: all that it takes to run a case and to assess it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sweep.judge.runner import Runner
+from sweep.model.case import Case
+from sweep.model.program import CallArrays, CannotRun, Invocation, Observation, Step
+from sweep.model.tensor import Values
+from sweep.model.words import Check, GradReq, Mode, Unchecked
+from sweep.oracles import inputs
+from sweep.oracles.choice import OracleChoice
+from sweep.oracles.expectations import Expectations
+from sweep.oracles.fixture import Fixture
+
+
+class Harness:
+    """Making it, and `invocation`, raise CannotRun."""
+
+    def __init__(self, fixture: Fixture, runner: Runner) -> None:
+        self.fixture, self._runner = fixture, runner
+        self.choice = OracleChoice(fixture, self._run_for_oracle)
+        self._buffers: dict[tuple[str, bool], Values] = {}
+        self._calls: dict[Mode, list[CallArrays]] = {}
+
+    def _run_for_oracle(self, invocations: Sequence[Invocation]) -> list[Observation]:
+        """An oracle does without a run that fails, which must not hide an exception of our own."""
+        observed = self._runner.run(invocations)
+        for seen in observed:
+            if seen.no_result and seen.no_result.unchecked == Unchecked.SWEEP_FAILED:
+                raise CannotRun(seen.no_result)
+        return observed
+
+    def foreseen(self, mode: Mode) -> list[Expectations]:
+        """What the strongest oracle expects of each call, before the case has run. Empty if there is none."""
+        calls = range(self.fixture.point.calls)
+        return [oracle.expect(call) for oracle in self.choice.oracles(mode)[:1] for call in calls]
+
+    def invocation(self, case: Case, poisoned: bool = True) -> Invocation:
+        """With `poisoned`, the buffers of `write` start as NaN; without, they start finite like the others."""
+        fixture, operands = self.fixture, self.fixture.resolved.operands
+        if case.mode not in self._calls:
+            shapes = [[output.shape for output in item.outputs] for item in self.foreseen(case.mode)]
+            self._calls[case.mode] = fixture.calls(shapes)
+        names = fixture.differentiable if case.grad_req else []
+        requests = {name: case.grad_req[operands[name].request or name] for name in names}
+        buffers = {name: self._buffer(name, poisoned and requests[name] == GradReq.WRITE, case.mode) for name in names}
+        # Seeding costs more than a small case does. Only the records can tell that it is not needed.
+        seed = fixture.build_seed if fixture.random_nodes or not self.choice.reference else None
+        first = Step.PROVOKE if fixture.point.check == Check.RECOVERY else None
+        return fixture.invocation(case.mode, self._calls[case.mode], buffers, requests, seed, first)
+
+    def _buffer(self, name: str, poisoned: bool, mode: Mode) -> Values:
+        if (name, poisoned) not in self._buffers:
+            tensor = self.fixture.resolved.operands[name].type
+            gradient = next((item.gradients.get(name) for item in self.foreseen(mode)), None)
+            self._buffers[name, poisoned] = (
+                inputs.poison(tensor)
+                if poisoned
+                else inputs.prefill(tensor, gradient.magnitude if gradient else 1.0, self.fixture.rng("buffer", name))
+            )
+        return self._buffers[name, poisoned]

@@ -1,0 +1,182 @@
+"""Takes a point's cases to their verdicts: run them, draw again where a kink interferes, confirm what failed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sweep.builds.model import Build
+from sweep.judge.assess import Assessment, assess, conclude, without_results
+from sweep.judge.harness import Harness
+from sweep.judge.resolve import resolve
+from sweep.judge.runner import Runner, Settings, runner_for
+from sweep.model.case import Case, Point
+from sweep.model.program import CannotRun, Invocation, NoResult, Observation
+from sweep.model.verdict import Verdict
+from sweep.model.words import DEFECT_STATUSES, Check, DType, Phase, Status, Symptom
+from sweep.oracles.compare import Comparer, TensorComparison
+from sweep.oracles.fixture import Fixture, ResolvedSubject
+
+_DRAWS = 6
+# A failure is put down to a kink if it is at most this many times the jump that the oracle sees there. Up to the
+# second figure it is worth one more draw; beyond that, no kink had a part in it.
+_EXPLAINED, _SUSPECT = 3, 30
+_KILLS = 3
+
+
+def judge_point(point: Point, build: Build, settings: Settings) -> list[Verdict]:
+    """A verdict for each of the point's cases. Raises SweepError only if the target cannot run at all."""
+    return Judge(point, runner_for(build, settings)).verdicts()
+
+
+@dataclass
+class _Attempt:
+    case: Case
+    harness: Harness
+    invocation: Invocation
+    seen: Observation
+    found: Assessment
+    # How often the case has been started since its first attempt.
+    starts: int = 1
+
+
+class Judge:
+    def __init__(self, point: Point, runner: Runner) -> None:
+        self._point, self._runner = point, runner
+        self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
+        self._verdicts: dict[str, Verdict] = {}
+        self._comparer = Comparer()
+
+    def verdicts(self) -> list[Verdict]:
+        self._runner.begin(self._point.spec)
+        pending = list(self._point.cases)
+        suspected: Counter[str] = Counter()
+        for draw in range(_DRAWS):
+            again, failed = [], []
+            for attempt in self._first_attempts(pending, draw):
+                case, verdict = attempt.case, attempt.found.verdict
+                self._verdicts[case.id] = verdict
+                if verdict.status not in DEFECT_STATUSES:
+                    continue
+                ratios = [_over_jump(item) for item in attempt.found.wrong]
+                explained = bool(ratios) and max(ratios) <= _EXPLAINED
+                suspected[case.id] += not explained
+                if draw < _DRAWS - 1 and min(ratios, default=_SUSPECT) < _SUSPECT and suspected[case.id] < 2:
+                    again.append(case)
+                elif explained:
+                    self._verdicts[case.id] = _on_a_kink(verdict)
+                else:
+                    failed.append(attempt)
+            self._confirm(failed)
+            pending, self._comparer = again, Comparer()
+            if not pending:
+                break
+        return [self._verdicts[case.id] for case in self._point.cases]
+
+    def _harness(self, dtype: DType, phase: Phase, draw: int) -> Harness | NoResult:
+        point, runner = self._point, self._runner
+        try:
+            if dtype not in self._resolved:
+                self._resolved[dtype] = resolve(point, dtype, runner, runner.operator)
+            if isinstance(resolved := self._resolved[dtype], NoResult):
+                return resolved
+            return Harness(Fixture(point, resolved, phase, runner.settings.seed, draw), runner)
+        except CannotRun as ended:
+            self._resolved.setdefault(dtype, ended.reason)
+            return ended.reason
+
+    def _first_attempts(self, cases: Sequence[Case], draw: int) -> list[_Attempt]:
+        harnesses = {key: self._harness(*key, draw) for key in dict.fromkeys((c.dtype, c.phase) for c in cases)}
+        planned = []
+        for case in cases:
+            harness = harnesses[case.dtype, case.phase]
+            try:
+                if isinstance(harness, NoResult):
+                    raise CannotRun(harness)
+                planned.append((case, harness, harness.invocation(case)))
+            except CannotRun as ended:
+                self._verdicts[case.id] = without_results(ended.reason)
+        return self._run(planned)
+
+    def _run(self, planned: Sequence[tuple[Case, Harness, Invocation]]) -> list[_Attempt]:
+        invocations = [invocation for _, _, invocation in planned]
+        if self._point.check == Check.RECOVERY:
+            observed = list(map(self._alone, invocations))
+        else:
+            observed = self._runner.run(invocations)
+        return [
+            _Attempt(case, harness, invocation, seen, assess(harness, invocation, seen, self._comparer))
+            for (case, harness, invocation), seen in zip(planned, observed, strict=True)
+        ]
+
+    def _alone(self, invocation: Invocation) -> Observation:
+        self._runner.renew()
+        (seen,) = self._runner.run([invocation])
+        self._runner.renew()
+        return seen
+
+    def _confirm(self, failed: Sequence[_Attempt]) -> None:
+        # A new process costs as much as 20 cases, so wrong values share one. Whatever raised or died gets its own.
+        wrong = [attempt for attempt in failed if not attempt.seen.no_result]
+        for group in [*([attempt] for attempt in failed if attempt.seen.no_result), *([wrong] if wrong else [])]:
+            self._runner.renew()
+            seconds = list(map(self._despite_kills, self._run([(a.case, a.harness, a.invocation) for a in group])))
+            self._tell_poison_apart([a for a in seconds if any(item.poisoned for item in a.found.wrong)])
+            for first, second in zip(group, seconds, strict=True):
+                self._verdicts[first.case.id] = _settle(first, second)
+
+    def _despite_kills(self, attempt: _Attempt) -> _Attempt:
+        """Runs it again for as long as something else kills its process, within reason."""
+        for starts in range(2, _KILLS + 1):
+            if not (attempt.seen.no_result and attempt.seen.no_result.killed):
+                break
+            (attempt,) = self._run([(attempt.case, attempt.harness, attempt.invocation)])
+            attempt.starts = starts
+        return attempt
+
+    def _tell_poison_apart(self, attempts: Sequence[_Attempt]) -> None:
+        """NaN left by `write` means never written, or added to. A finite buffer shows which."""
+        finite = self._run([(a.case, a.harness, a.harness.invocation(a.case, poisoned=False)) for a in attempts])
+        for attempt, other in zip(attempts, finite, strict=True):
+            verdict, compared = attempt.found
+            for name, item in list(compared.items()):
+                if item.poisoned and name in other.found.compared:
+                    told = other.found.compared[name]
+                    compared[name] = told if told.result.symptom else _reads_its_buffer(item)
+            final = conclude(compared, verdict.oracle)
+            verdict = verdict._replace(symptom=final.symptom, tensor=final.tensor, message=final.message)
+            attempt.found = Assessment(verdict._replace(error_ratio=final.error_ratio, tensors=final.tensors), compared)
+
+
+def _over_jump(item: TensorComparison) -> float:
+    jump = item.jump()
+    return 0.0 if jump == float("inf") else item.result.error / jump if jump else float("inf")
+
+
+def _on_a_kink(verdict: Verdict) -> Verdict:
+    message = f"all {_DRAWS} draws lay on a kink, a tie or the edge of the dtype's range; the last: {verdict.message}"
+    tensors = tuple(tensor._replace(symptom=None) for tensor in verdict.tensors)
+    return verdict._replace(
+        status=Status.INCONCLUSIVE, symptom=None, tensor=None, message=message, error_ratio=None, tensors=tensors
+    )
+
+
+def _reads_its_buffer(item: TensorComparison) -> TensorComparison:
+    name = item.result.name
+    message = f"{name} depends on what its buffer held, although its request is write: a NaN there stays NaN"
+    return TensorComparison(item.result._replace(symptom=Symptom.WRITE_ACCUMULATED), message)
+
+
+def _settle(first: _Attempt, second: _Attempt) -> Verdict:
+    """The verdict of a case that failed, given how it did in a fresh process."""
+    verdict, seen = second.found.verdict._replace(attempts=1 + second.starts), first.seen
+    # The case is not to blame for a kill, a slow moment, or what an earlier error left behind.
+    excused = seen.after_refusal or (
+        seen.no_result and (seen.no_result.killed or seen.no_result.status == Status.TIMEOUT)
+    )
+    if verdict.status in DEFECT_STATUSES or excused:
+        return verdict
+    when = f"after {seen.earlier} other cases in its process" if seen.earlier else "as the first case of its process"
+    message = f"failed {when}, and not in a fresh one: {first.found.verdict.message}"
+    return first.found.verdict._replace(status=Status.FLAKY, message=message, attempts=verdict.attempts)

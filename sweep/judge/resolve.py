@@ -1,0 +1,235 @@
+"""Makes a subject concrete for one dtype and one target: its operators' names, and each input's type and domain."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sweep.framework import queries
+from sweep.framework.queries import OperatorInfo, Weight
+from sweep.framework.releases import as_in_version_1
+from sweep.framework.switches import narrowed_float32
+from sweep.judge.runner import QueryFailed, Runner
+from sweep.model.case import Point
+from sweep.model.program import CannotRun, NoResult
+from sweep.model.subject import BLOCK_WEIGHTS, Block, GraphNode, Input, Subject, reachable
+from sweep.model.tensor import Shape, TensorType, Values
+from sweep.model.words import Backend, DType, Status, Unchecked
+from sweep.operators import records
+from sweep.operators.record import Domain, Invalid, require
+from sweep.oracles import inputs
+from sweep.oracles.bounds import Precision
+from sweep.oracles.evaluation import RecordGraph, RecordNode
+from sweep.oracles.fixture import Operand, ResolvedSubject
+from sweep.spec.limits import CASE_BYTES
+
+# Finds an operator in the build's registry.
+FindOperator = Callable[[str], OperatorInfo | None]
+
+
+def resolve(point: Point, dtype: DType, runner: Runner, find: FindOperator | None) -> ResolvedSubject:
+    """Raises CannotRun. Without `find`, the build is taken to know each operator as its record does."""
+    try:
+        return _Resolver(point, dtype, runner, _for_build(point.subject, find)).resolve()
+    except Invalid as invalid:
+        raise _unsupported(f"not a valid use: {invalid}") from None
+    except QueryFailed as failed:
+        if failed.reason.rejects_shapes:
+            raise _unsupported(f"not a valid use: {failed}") from None
+        raise
+
+
+def _unsupported(message: str) -> CannotRun:
+    return CannotRun(NoResult(Status.UNSUPPORTED, message))
+
+
+def _for_build(subject: Subject, find: FindOperator | None) -> Subject:
+    counts = {node.name: records()[node.op].outputs for node in subject.nodes if node.op in records()}
+
+    def shown(name: str, index: int | None) -> Sequence[int | None]:
+        count = counts.get(name)
+        return range(count) if count and index is None else [index]
+
+    outputs = tuple((name, each) for name, index in subject.outputs for each in shown(name, index))
+    return replace(subject, nodes=tuple(_node_for_build(node, find) for node in subject.nodes), outputs=outputs)
+
+
+def _node_for_build(node: GraphNode, find: FindOperator | None) -> GraphNode:
+    record = records().get(node.op)
+    counter = "num_args" if record and record.variadic else ""
+    if find:
+        names = (node.op, *(record.aliases if record else ()))
+        op, entry = next(((name, found) for name in names if (found := find(name))), (node.op, None))
+        if entry is None:
+            raise _unsupported(f"this build has no operator {node.op}")
+        counter = entry.counter
+        for name, value in node.params.items():
+            text = entry.params.get(name)
+            if text is None and name != counter:
+                raise _unsupported(f"this build's {node.op} has no parameter {name}")
+            if text and text.startswith("{") and str(value) not in re.findall(r"[\w.-]+", text[: text.index("}")]):
+                raise _unsupported(f"this build's {node.op} has no {name} {value!r}")
+        node = replace(node, op=op, hidden_state=len(node.inputs) > len(entry.inputs) and not entry.takes_list)
+    return replace(node, params={counter: len(node.inputs), **node.params}) if counter else node
+
+
+def _with_record(node: GraphNode) -> RecordNode | None:
+    record = records().get(node.op)
+    if (
+        record
+        and record.parameters.issuperset(node.params)
+        and record.inputs_for(node.params, len(node.inputs)) is not None
+    ):
+        return RecordNode(node.name, record, record.with_defaults(node.params), node.inputs)
+    return None
+
+
+def _has_fraction(value: object) -> bool:
+    """Whether float32, in which MXNet keeps most parameters, would round it."""
+    if isinstance(value, tuple):
+        return any(map(_has_fraction, value))
+    return isinstance(value, float) and abs(value) < 1e38 and float(np.float32(value)) != value
+
+
+class _Resolver:
+    def __init__(self, point: Point, dtype: DType, runner: Runner, subject: Subject) -> None:
+        self._point, self._dtype, self._runner, self._subject = point, dtype, runner, subject
+        self._inputs = {item.name: item for item in subject.inputs}
+        self._shapes = {item.name: item.shape for item in subject.inputs if item.shape is not None}
+        self._dtypes = {item.name: item.dtype for item in subject.inputs if item.dtype}
+        self._domains: dict[str, Domain] = {}
+        self._weights: Mapping[str, Weight] = {}
+
+    def resolve(self) -> ResolvedSubject:
+        settings, block = self._runner.settings, self._subject.block
+        traced = self._ask_about(block) if block else None
+        nodes, outputs = self._point.subject.nodes, self._point.subject.outputs
+        if traced:
+            nodes, outputs = tuple(as_in_version_1(node, self._dtype) for node in traced.nodes), traced.outputs
+        used = reachable(nodes, outputs)
+        found = [_with_record(node) for node in nodes if node.name in used]
+        recorded = [node for node in found if node]
+        for node in recorded if settings.backend != Backend.GPU else ():
+            gpu_only = node.record.gpu_only and node.record.gpu_only(node.params)
+            require(not gpu_only, f"{node.record.name} takes these parameters only on a GPU")
+        graph = RecordGraph(tuple(recorded), outputs) if outputs and len(recorded) == len(found) else None
+        self._follow(recorded)
+        if not block and (graph is None or self._inputs.keys() - self._shapes.keys()):
+            self._infer()
+            self._follow(recorded)
+        operands = {name: self._operand(name) for name in (*self._inputs, *self._weights)}
+        for name in operands.keys() - used if outputs else ():
+            operands[name].request = None
+        require(sum(operand.type.size for operand in operands.values()) * 4 <= CASE_BYTES, "its inputs are too large")
+        narrowest = self._narrowest(nodes, recorded, operands)
+        precision = Precision.of(narrowest)
+        if narrowest == DType.FLOAT32 and narrowed_float32(settings.backend, settings.env):
+            precision = replace(precision, roundoff=Precision.of(DType.FLOAT16).roundoff)
+        return ResolvedSubject(self._subject, self._dtype, operands, recorded, graph, narrowest, precision, traced)
+
+    def _narrowest(
+        self, nodes: Sequence[GraphNode], recorded: Sequence[RecordNode], operands: Mapping[str, Operand]
+    ) -> DType:
+        dtypes: list[str] = [self._dtype, *(item.type.dtype for item in operands.values() if not item.domain.integers)]
+        for node in recorded:
+            stated = node.record.precision
+            dtypes.append((stated(node.params) if callable(stated) else stated) or self._dtype)
+        params = [*(vars(node.params) for node in recorded), *(node.params for node in nodes)]
+        if any(_has_fraction(value) for named in params for value in named.values()):
+            dtypes.append(DType.FLOAT32)
+        return next(dtype for dtype in DType if dtype in dtypes)
+
+    def _ask_about(self, block: Block) -> Subject | None:
+        """Finds how a block is called and what its weights are. Gives its graph, if it has one."""
+        first = self._shapes[self._subject.arguments[0]]
+        try:
+            block = replace(block, kind=self._runner.ask(queries.block_kind(block, first, self._dtype)))
+        except QueryFailed as failed:
+            reason = failed.reason
+            if block.source is not None:
+                reason = NoResult(Status.INCONCLUSIVE, reason.message, Unchecked.BLOCK_FAILED, reason.traceback)
+            elif reason.status not in (Status.CRASH, Status.TIMEOUT):
+                reason = NoResult(Status.UNSUPPORTED, f"this build cannot make the block: {reason.message}")
+            raise QueryFailed(reason, failed.call) from None
+        self._subject = replace(self._subject, block=block)
+        arrays = {name: self._operand(name).draw(inputs.generator()) for name in self._inputs}
+        self._weights, traced = self._runner.ask(queries.block(self._subject, block, arrays, self._dtype), self._dtype)
+        require(self._inputs.keys().isdisjoint(self._weights), "an input has the name of one of the block's weights")
+        self._shapes |= {name: weight.type.shape for name, weight in self._weights.items()}
+        return traced
+
+    def _follow(self, nodes: Sequence[RecordNode]) -> None:
+        """Goes through the nodes, giving each input the shape and the domain that its first user asks for."""
+        made: dict[str, list[Values]] = {}
+        needed = {name for node in nodes for name, _ in node.inputs}
+        for node in nodes:
+            # A shape that it needs may be unknown as yet. At a point that is no valid use, the reference raises too.
+            with contextlib.suppress(LookupError, ValueError, TypeError, ArithmeticError):
+                self._settle(node, made)
+            if node.name in needed:
+                # Whatever a forward raises here, it raises again in the reference, which reports it.
+                with contextlib.suppress(Exception):
+                    samples = [made[name][i] if name in made else self._sample(name) for name, i in node.inputs]
+                    made[node.name] = node.apply(samples, training=False)
+
+    def _settle(self, node: RecordNode, made: Mapping[str, list[Values]]) -> None:
+        record, edges = node.record, list(zip(node.input_names, node.inputs, strict=True))
+
+        def shape_of(name: str, index: int) -> Shape | None:
+            return made[name][index].shape if name in made else self._shapes.get(name)
+
+        known = {role: shape for role, edge in edges if (shape := shape_of(*edge)) is not None}
+        missing = [(role, name) for role, (name, _) in edges if name in self._inputs and name not in self._shapes]
+        if missing and record.shapes:
+            derived = record.shapes(known, node.params)
+            for role, name in missing:
+                if role in derived:
+                    known[role] = self._shapes[name] = tuple(map(int, derived[role]))
+                    require(min(known[role]) > 0, f"{name} would have the shape {known[role]}")
+        for role, (name, _) in edges:
+            domain = record.domains.get(role)
+            if domain and name not in self._domains and name in self._shapes:
+                self._domains[name] = domain(known, node.params) if callable(domain) else domain
+
+    def _sample(self, name: str) -> Values:
+        """Values for an input, good enough to learn the shapes of later nodes from."""
+        return self._operand(name).draw(inputs.generator()).astype(float)
+
+    def _infer(self) -> None:
+        dtypes = {self._subject.arguments[0]: self._dtype} | self._dtypes if self._inputs else {}
+        inferred = self._runner.ask(queries.inputs(self._subject, self._shapes, dtypes), self._dtype)
+        self._shapes = inferred.shapes | self._shapes
+        self._dtypes = inferred.dtypes | self._dtypes
+        missing = ", ".join(name for name in self._inputs if not all(self._shapes.get(name, [0])))
+        require(not missing, f"the shape of {missing} does not follow from the others; write it in the spec")
+
+    def _operand(self, name: str) -> Operand:
+        return self._input(self._inputs[name]) if name in self._inputs else self._weight(name)
+
+    def _input(self, item: Input) -> Operand:
+        domain = self._domains.get(item.name) or (Domain(low=0) if item.integers else Domain())
+        if item.range:
+            domain = replace(domain, low=item.range[0], high=item.range[1])
+        if item.integers:
+            domain = replace(domain, integers=True)
+        widened = DType.FLOAT32 if domain.at_least_float32 and self._dtype == DType.FLOAT16 else self._dtype
+        tensor = TensorType(
+            self._shapes[item.name], DType(item.dtype or domain.dtype or self._dtypes.get(item.name, widened))
+        )
+        values = None if item.values is None else inputs.cast(np.array(item.values), tensor.dtype)
+        has_request = item.name in self._point.requests
+        request = item.name if has_request and tensor.dtype.is_float else None
+        return Operand(tensor, domain, values, request, auxiliary=not has_request and not domain.integers)
+
+    def _weight(self, name: str) -> Operand:
+        (tensor, initial), domain = self._weights[name], self._domains.get(name)
+        if initial is not None:
+            return Operand(tensor, domain or Domain(), None if domain else initial, auxiliary=True)
+        # Weights are scaled by their fan-in, as an initializer's are, so that a deep network stays in range.
+        reach = min(1.0, math.sqrt(3 / math.prod(tensor.shape[1:])))
+        return Operand(tensor, domain or Domain(-reach, reach), request=BLOCK_WEIGHTS)

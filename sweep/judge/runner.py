@@ -1,0 +1,176 @@
+"""Runs programs and queries on one target, through a probe that is kept from point to point."""
+
+from __future__ import annotations
+
+import atexit
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import islice
+from typing import TypeVar
+
+from sweep.builds.model import Build
+from sweep.builds.supervise import Died, Hung, Probe, ProbeFailed
+from sweep.framework import error_texts, queries, switches
+from sweep.framework.queries import OperatorInfo, Query
+from sweep.framework.render import as_call, known_limit
+from sweep.framework.replies import observation_of
+from sweep.model.program import CannotRun, Invocation, NoResult, Observation
+from sweep.model.words import Backend, DType, Status, Unchecked
+from sweep.probe.messages import CallList, FunctionCall, Reply
+
+_Answer = TypeVar("_Answer")
+# Each holds an imported MXNet, about 200 MB.
+_MOST_KEPT = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a build is run."""
+
+    backend: str
+    env: dict[str, str] = field(default_factory=dict)
+    threads: int = 1
+    seed: int = 0
+    # Seconds, for each case.
+    timeout: float = 60
+
+    def probe(self, build: Build) -> Probe:
+        env = switches.switches(self.backend, self.threads) | self.env | switches.selectors(self.backend)
+        return Probe(build, self.backend, env, forks=self.threads == 1 and self.backend != Backend.GPU)
+
+
+class QueryFailed(CannotRun):
+    def __init__(self, reason: NoResult, call: FunctionCall) -> None:
+        super().__init__(reason)
+        self.call = call
+
+
+class Runner:
+    """`start` is called when a probe is first needed. With `echo`, `take_output` has all that MXNet printed."""
+
+    def __init__(self, start: Callable[[], Probe], settings: Settings, echo: bool = False) -> None:
+        self._start, self.settings, self._echo = start, settings, echo
+        self._spec: str | None = None
+        # How many invocations the current process has run, and whether the build has refused one of them.
+        self._earlier, self._refused = 0, False
+        self._last_words = ""
+        self._operators: dict[str, OperatorInfo | None] = {}
+
+    @cached_property
+    def probe(self) -> Probe:
+        return self._start()
+
+    def begin(self, spec: str) -> None:
+        """Before each point. No process serves two specs, so one operator never takes the blame for another."""
+        if self._spec is None and self.settings.backend == Backend.GPU:
+            try:
+                self.ask(queries.device())
+            except QueryFailed as failed:
+                remedy = "Use a CUDA build, such as mxnet-cu112==1.9.1, on a node with an NVIDIA GPU and driver."
+                raise ProbeFailed(f"{self.probe.build.name} cannot run on gpu: {failed}. {remedy}") from None
+        if self._refused or (self._earlier and spec != self._spec):
+            self.renew()
+        self._spec = spec
+        self.take_output()
+
+    def renew(self) -> None:
+        """What comes next runs in a fresh process."""
+        self.probe.renew()
+        self._earlier, self._refused = 0, False
+
+    def take_output(self) -> str:
+        output, self._last_words = self._last_words + self.probe.take_output(), ""
+        return output
+
+    def close(self) -> None:
+        if "probe" in vars(self):
+            self.probe.close()
+
+    def _ended(self, how: Died | Hung) -> NoResult:
+        if isinstance(how, Hung):
+            return NoResult(Status.TIMEOUT, str(how))
+        self._last_words += how.output if self._echo else ""
+        return NoResult(Status.CRASH, error_texts.with_last_words(str(how), how.output), killed=how.from_outside)
+
+    def ask(self, query: Query[_Answer], dtype: DType = DType.FLOAT32) -> _Answer:
+        """Raises QueryFailed, once a fresh process has confirmed the failure. `dtype` is that of the subject."""
+        for _ in range(3):
+            fresh = not self._earlier
+            try:
+                reply = self.probe.ask(query.call, max(self.settings.timeout, 30))
+                if reply.raised is None:
+                    return query.read(reply.yielded)
+                reason = error_texts.explain_exception(reply.raised, dtype != DType.FLOAT32)
+            except (Died, Hung) as ended:
+                reason = self._ended(ended)
+            else:
+                if reply.yielded and reason.unchecked != Unchecked.SWEEP_FAILED:
+                    self.renew()
+                    return query.read(reply.yielded)
+            self.renew()
+            if fresh and not reason.killed:
+                break
+        raise QueryFailed(reason, query.call)
+
+    def operator(self, name: str) -> OperatorInfo | None:
+        if name not in self._operators:
+            try:
+                self._operators[name] = self.ask(queries.operator(name))
+            except QueryFailed as failed:
+                raise ProbeFailed(f"{self.probe.build.name} cannot list its operators: {failed}") from None
+        return self._operators[name]
+
+    def run(self, invocations: Sequence[Invocation]) -> list[Observation]:
+        """Runs them in turn, going on in a new process after each error, crash or hang."""
+        limits = [known_limit(invocation.program) for invocation in invocations]
+        possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
+        observed: list[Observation] = []
+        while len(observed) < len(possible):
+            observed += self._run_in_one_process(possible[len(observed) :])
+        observed.reverse()
+        return [Observation(no_result=limit) if limit else observed.pop() for limit in limits]
+
+    def _run_in_one_process(self, invocations: Sequence[Invocation]) -> list[Observation]:
+        calls = CallList(list(map(as_call, invocations)), error_texts.GO_ON_AFTER, self._echo)
+        replies: list[Reply] = []
+        ended = []
+        try:
+            for reply in islice(self.probe.replies(calls, self.settings.timeout), len(invocations)):
+                replies.append(reply)
+                if reply.last:
+                    break
+        except (Died, Hung) as how:
+            ended.append(Observation(no_result=self._ended(how), seconds=self.settings.timeout * isinstance(how, Hung)))
+        observed = []
+        for seen in [*map(observation_of, replies, (invocation.program for invocation in invocations)), *ended]:
+            observed.append(seen._replace(earlier=self._earlier, after_refusal=self._refused))
+            self._earlier += 1
+            self._refused |= seen.no_result is not None
+        if ended or replies[-1].last:
+            self.renew()
+        return observed
+
+
+_kept: dict[str, Runner] = {}
+
+
+def runner_for(build: Build, settings: Settings) -> Runner:
+    """With its probe started. It is kept from task to task, the least recently used going first."""
+    key = repr((build, settings.backend, sorted(settings.env.items()), settings.threads))
+    runner = _kept.pop(key, None) or Runner(partial(settings.probe, build), settings)
+    runner.settings = settings
+    # A GPU that Ray has since given to another task must not stay occupied.
+    for other in [name for name, kept in _kept.items() if kept.settings.backend == Backend.GPU]:
+        _kept.pop(other).close()
+    while len(_kept) >= _MOST_KEPT:
+        _kept.pop(next(iter(_kept))).close()
+    runner.probe.start()
+    _kept[key] = runner
+    return runner
+
+
+@atexit.register
+def close_probes() -> None:
+    while _kept:
+        _kept.popitem()[1].close()

@@ -1,0 +1,57 @@
+"""What a spec expands into, and where it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sweep.model.subject import Subject
+from sweep.model.words import Check, DType, GradReq, Mode, Phase
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float
+    atol: float
+    reason: str
+
+
+class Case(NamedTuple):
+    id: str
+    mode: Mode
+    phase: Phase
+    dtype: DType
+    # One request for each key of the point's `requests`. Empty in the `inference` phase.
+    grad_req: dict[str, GradReq]
+
+
+@dataclass(frozen=True)
+class Point:
+    spec: str
+    # The position in the spec's full cartesian product, before `where`, sharding and covering.
+    index: int
+    # Spelled as in the `axes` column.
+    axes: dict[str, str]
+    subject: Subject
+    # A hash of the spec's name, the axis values and the subject. With the run's seed, it decides the inputs.
+    key: str
+    # The requests to try for each differentiable input, and for BLOCK_WEIGHTS.
+    requests: dict[str, tuple[GradReq, ...]] = field(default_factory=dict)
+    cases: tuple[Case, ...] = ()
+    calls: int = 1
+    check: Check = Check.VALUES
+    against: str | None = None
+    tolerance: Tolerance | None = None
+
+
+class Target(NamedTuple):
+    build: str
+    backend: str
+    pool: str
+
+    def __str__(self) -> str:
+        return f"{self.build} {self.backend} {self.pool}"
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.build} on {self.backend} in pool {self.pool}"

@@ -1,0 +1,112 @@
+"""A case as something to run: the program, the arrays that it is given, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from sweep.model.subject import Subject
+from sweep.model.tensor import TensorType, Values
+from sweep.model.words import DType, GradReq, Mode, Phase, Status, Unchecked
+
+
+class Step(StrEnum):
+    """What a program may do, in the order in which it does so. The last five are repeated for each call."""
+
+    # Replace a fused RNN by cells with the same weights.
+    UNROLL = auto()
+    # Make the subject fail, and note the engine's state around each failure.
+    PROVOKE = auto()
+    # Put each later call's values into the arrays of the first.
+    FEED = auto()
+    # Seed the build's random numbers.
+    SEED = auto()
+    FORWARD = auto()
+    BACKWARD = auto()
+    READ = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All that decides a case's code. Cases that differ only in their arrays and requests share one."""
+
+    subject: Subject
+    # For each input of the subject, and each weight of a block.
+    types: Mapping[str, TensorType]
+    mode: Mode
+    phase: Phase
+    dtype: DType
+    steps: tuple[Step, ...]
+    # Whether its backward takes more than one head gradient.
+    several_outputs: bool = False
+
+
+class CallArrays(NamedTuple):
+    inputs: Mapping[str, Values]
+    # One head gradient for each output.
+    heads: Sequence[Values]
+
+
+class Invocation(NamedTuple):
+    """A program with its arguments."""
+
+    program: Program
+    calls: Sequence[CallArrays]
+    # For each input that takes a request: what its gradient buffer holds at first, and the request.
+    buffers: Mapping[str, Values]
+    requests: Mapping[str, GradReq]
+    # For the step SEED. Each further call has the next number.
+    seed: int | None = None
+
+
+class CallResults(NamedTuple):
+    outputs: Sequence[Values]
+    # For each input that has a buffer.
+    gradients: Mapping[str, Values]
+    # Each input, as it is afterwards.
+    inputs: Mapping[str, Values]
+
+
+class ProvokedError(NamedTuple):
+    description: str
+    # The engine's state, by the name of each part.
+    before: Mapping[str, object]
+    after: Mapping[str, object]
+
+
+class NoResult(NamedTuple):
+    """Why a case ended without results."""
+
+    status: Status
+    message: str
+    unchecked: Unchecked | None = None
+    # Of an exception. A row shows it only with `unchecked`.
+    traceback: str = ""
+    # For an `error`: whether the build objected to the shapes, which it rightly does if the point is no valid use.
+    rejects_shapes: bool = False
+    # For a `crash`: whether the signal came from outside the process.
+    killed: bool = False
+
+
+class Observation(NamedTuple):
+    """What one invocation gave. With `no_result`, `calls` has those before it."""
+
+    calls: Sequence[CallResults] = ()
+    no_result: NoResult | None = None
+    provoked: Sequence[ProvokedError] = ()
+    kernel_forward: str = ""
+    kernel_backward: str = ""
+    seconds: float = 0.0
+    # How many invocations its process had run, and whether the build had refused one of them.
+    earlier: int = 0
+    after_refusal: bool = False
+
+
+class CannotRun(Exception):
+    """Ends the cases that were being prepared, all in the same way."""
+
+    def __init__(self, reason: NoResult) -> None:
+        super().__init__(reason.message)
+        self.reason = reason

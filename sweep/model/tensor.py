@@ -1,0 +1,41 @@
+"""A tensor's type, and the names that results give to tensors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sweep.model.words import DType, Storage
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Shape = tuple[int, ...]
+# A tensor's elements, as a dense NumPy array of any dtype.
+Values: TypeAlias = "NDArray[Any]"
+# In place of a tensor's name, for the state of MXNet's engine.
+ENGINE = "engine"
+
+
+@dataclass(frozen=True)
+class TensorType:
+    shape: Shape
+    dtype: DType
+    storage: Storage = Storage.DENSE
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def output_name(index: int) -> str:
+    return f"output[{index}]" if index else "output"
+
+
+def gradient_name(name: str) -> str:
+    return f"grad:{name}"
+
+
+def input_name(name: str) -> str:
+    return f"input:{name}"

@@ -1,0 +1,36 @@
+"""What judging one case gives."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sweep.model.words import OracleKind, Status, Symptom, Unchecked
+
+
+class TensorResult(NamedTuple):
+    # `output`, `output[1]`, `grad:bias`, `input:data`, or `engine` for state that leaked.
+    name: str
+    error: float
+    allowed: float
+    # None where the tensor is right.
+    symptom: Symptom | None = None
+
+
+class Verdict(NamedTuple):
+    status: Status
+    oracle: OracleKind | None = None
+    symptom: Symptom | Unchecked | None = None
+    tensor: str | None = None
+    message: str | None = None
+    error_ratio: float | None = None
+    # Each name stands once, with its worst call.
+    tensors: tuple[TensorResult, ...] = ()
+    # Comma-separated, as `convolution:jit:avx2`.
+    kernel_forward: str = ""
+    kernel_backward: str = ""
+    seconds: float = 0.0
+    attempts: int = 1
+    # Which draw of the inputs was judged: above 0 where an earlier one lay on a kink.
+    draw: int = 0
+    # The number of elements in the inputs.
+    size: int = 0

@@ -1,0 +1,74 @@
+"""How far rounding may put a result from the true value. docs/judging.md gives the reasoning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sweep.model.tensor import Values
+
+# Roundoffs of the tensor's largest value that any result may be off: some for storing it, and more for a library's
+# approximation of exp or erf, which is computed in float32 at least.
+_STORAGE_ROUNDOFFS, _LIBRARY_ROUNDOFFS = 4, 60
+# The bound is this many times the furthest that simulated rounding moved the tensor, over at most this many samples.
+_SPREADS, _SAMPLES = 4, 8
+# An error this many times the bound is not worth further samples.
+_HOPELESS = 30
+
+# How far simulated rounding moved a tensor, in the sample of that number.
+Spread = Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Of the narrowest float type that a result passes through."""
+
+    roundoff: float
+    # Values smaller than this may be lost altogether.
+    smallest: float
+    largest: float
+
+    @classmethod
+    def of(cls, dtype: str) -> Precision:
+        limits = np.finfo(dtype)
+        # Processors flush float32's subnormal numbers to zero; float16 is emulated, and keeps them.
+        smallest = limits.smallest_subnormal if limits.bits == 16 else limits.tiny
+        return cls(float(limits.eps) / 2, float(smallest), float(limits.max))
+
+    @property
+    def library(self) -> float:
+        """The roundoff of a library's functions."""
+        return min(self.roundoff, 2.0**-24)
+
+    def floor(self, magnitude: float) -> float:
+        """The least that a tensor with this largest value is allowed."""
+        relative = _STORAGE_ROUNDOFFS * self.roundoff + _LIBRARY_ROUNDOFFS * self.library
+        return magnitude * relative + 2 * self.smallest
+
+
+def largest(values: Values) -> float:
+    """The largest magnitude; infinite if anything is NaN."""
+    found = max(float(values.max()), -float(values.min())) if values.size else 0.0
+    return found if found == found else float("inf")
+
+
+def bound(floor: float, spread: Spread, error: float) -> float:
+    """Sampling only ever widens the bound, so it stops once the error is well inside, or hopelessly outside."""
+    allowed = floor
+    for sample in range(_SAMPLES):
+        if error <= allowed / 2 or error == np.inf or (sample >= 3 and error > _HOPELESS * allowed):
+            break
+        allowed = max(allowed, floor + _SPREADS * spread(sample))
+    return allowed
+
+
+def widest_bound(floor: float, spread: Spread) -> float:
+    """The most that `bound` gives for any error."""
+    return floor + _SPREADS * max(map(spread, range(_SAMPLES)))
+
+
+def rounding_of_add(buffer: Values, gradient_magnitude: float) -> float:
+    """A kernel may round once for each term that it adds to the buffer; the gradient's own bound allows for many."""
+    return float(np.finfo(buffer.dtype).eps) * 2 * (gradient_magnitude + largest(np.nan_to_num(buffer)))

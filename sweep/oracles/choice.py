@@ -1,0 +1,161 @@
+"""Gives each mode of a fixture the strongest oracle that it has."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sweep.model.program import CallResults, CannotRun, NoResult
+from sweep.model.words import GradReq, Mode, OracleKind, Status, Unchecked
+from sweep.operators.record import Implausible, Invalid, NoReference
+from sweep.oracles.compare import Comparer
+from sweep.oracles.differences import FiniteDifferences
+from sweep.oracles.evaluation import RecordGraph
+from sweep.oracles.expectations import Expectations, Oracle
+from sweep.oracles.fixture import Fixture, RunOnBuild
+from sweep.oracles.reference import ReferenceOracle, reference_at
+from sweep.oracles.twin import Twin, UnrolledCells, each_call, results_of, same_outputs
+
+# The mode that the others are paired with: it has the least machinery.
+_PLAINEST = Mode.IMPERATIVE
+
+
+class OracleChoice:
+    """Raises CannotRun where the records say that the point is not a valid use."""
+
+    def __init__(self, fixture: Fixture, run: RunOnBuild) -> None:
+        self._fixture, self._run, self._graph = fixture, run, fixture.resolved.graph
+        # Why a subject whose nodes all have records is left to the weaker oracles.
+        self.no_reference: str | None = None
+        # What a record raised. No weaker oracle takes its place.
+        self.failure: NoResult | None = None
+        self._chosen: dict[Mode, list[Oracle]] = {}
+        self._twins: dict[Mode, FiniteDifferences | None] = {}
+        self._unrolled: Oracle | None = None
+        self.reference = self._reference(self._graph) if self._graph else None
+
+    def _reference(self, graph: RecordGraph) -> ReferenceOracle | None:
+        is_block = self._fixture.resolved.subject.block is not None
+        try:
+            reference = ReferenceOracle(self._fixture, graph)
+        except (Invalid, NoReference) as declared:
+            # A block has run already, so it is a valid use whatever a record says.
+            if isinstance(declared, Invalid) and not is_block:
+                raise CannotRun(NoResult(Status.UNSUPPORTED, f"not a valid use: {declared}")) from None
+            self.no_reference = str(declared)
+        except CannotRun as failed:
+            if failed.reason.unchecked != Unchecked.REFERENCE_FAILED:
+                raise
+            self.failure = failed.reason
+        else:
+            if not (is_block and self._trace_differs(reference)):
+                return reference
+            self.no_reference = "the block computes something else when it is traced"
+        return None
+
+    def oracles(self, mode: Mode) -> list[Oracle]:
+        """All that a case in this mode is paired with, the strongest first."""
+        if mode not in self._chosen:
+            first = None if self.failure else self.reference or self._revealed(mode) or self._weaker(mode)
+            if first and self._fixture.point.against == "unrolled":
+                self._unrolled = self._unrolled or UnrolledCells(self._fixture, self._run, first)
+            self._chosen[mode] = [oracle for oracle in (first, self._unrolled) if first and oracle]
+        return self._chosen[mode]
+
+    def expect(self, mode: Mode, call: int, results: CallResults) -> list[Expectations]:
+        """From each oracle. Raises Implausible."""
+        oracles, graph = self.oracles(mode), self._graph
+        has_reference = any(isinstance(oracle, ReferenceOracle) for oracle in oracles)
+        if graph and self._fixture.random_nodes and not has_reference and not graph.outputs[0][1]:
+            # A record that cannot follow the random choices may still tell, from the output, that none was made.
+            with contextlib.suppress(NoReference, Invalid):
+                reference_at(self._fixture, graph, call, {graph.outputs[0][0]: results.outputs[0].astype(float)})
+        return [oracle.expect(call, results) for oracle in oracles]
+
+    def _revealed(self, mode: Mode) -> ReferenceOracle | None:
+        """The reference for a subject with a random node inside it, such as a Dropout.
+
+        The build is seeded, so the subject is run once as it is, and once with each random node's result as a further
+        output. If the outputs that both runs have are the same, so were their random numbers.
+        """
+        fixture, names, traced = self._fixture, self._fixture.random_nodes, self._fixture.resolved.traced
+        if not (self._graph and self._graph.hides_randomness(fixture.training)):
+            return None
+        graph, count = traced or fixture.resolved.subject, len(names)
+        opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
+        # With requests, as the cases have: a graph that is bound without any may be rewritten.
+        (plain,) = self._run([fixture.all_write(mode, fixture.calls())])
+        (shown,) = self._run([fixture.all_write(_PLAINEST if traced else mode, fixture.calls(), subject=opened)])
+        if plain.no_result or shown.no_result:
+            return None
+        seen = [dict(zip(names, (x.astype(float) for x in item.outputs[-count:]), strict=True)) for item in shown.calls]
+        try:
+            reference = ReferenceOracle(fixture, self._graph, seen)
+        except (Invalid, NoReference, Implausible) as declared:
+            self.no_reference = str(declared)
+            return None
+        shared = [CallResults(results.outputs[:-count], {}, {}) for results in shown.calls]
+        same = all(same_outputs(a.outputs, b.outputs, fixture) for a, b in zip(plain.calls, shared, strict=True))
+        # Outputs that are wrong, as unwritten ones are, may differ between the runs whatever the random numbers.
+        return reference if same or not _agree(reference, shared, excuse_kinks=True) else None
+
+    def _trace_differs(self, reference: Oracle) -> bool:
+        """Whether a block does one thing imperatively and another when traced, so that its graph is no reference.
+
+        Otherwise the hybridized modes are paired with the imperative one through the reference that both must meet.
+        """
+        fixture = self._fixture
+        shapes = [[output.shape for output in reference.expect(call).outputs] for call in range(fixture.point.calls)]
+        calls = fixture.calls(shapes)
+        imperative = None if fixture.random_nodes else results_of(self._run, each_call(fixture, _PLAINEST, calls))
+        if imperative is None or _agree(reference, imperative, excuse_kinks=True):
+            return False
+        node_by_node = results_of(self._run, each_call(fixture, _PLAINEST, calls, subject=fixture.resolved.traced))
+        return node_by_node is not None and _agree(reference, node_by_node)
+
+    def _twin(self, mode: Mode) -> FiniteDifferences | None:
+        if mode not in self._twins:
+            twin = Twin.of(self._fixture, self._run, mode)
+            self._twins[mode] = FiniteDifferences(twin) if twin else None
+        return self._twins[mode]
+
+    def _weaker(self, mode: Mode) -> Oracle | None:
+        plainest, resolved = self._twin(_PLAINEST), self._fixture.resolved
+        # Two modes need not get the same random numbers from the same seed.
+        paired = plainest if mode != _PLAINEST and plainest and not plainest.twin.is_random else None
+        if paired and paired.twin.complete:
+            return paired
+        own = self._twin(mode)
+        if paired and not (own and own.twin.complete):
+            return paired
+        if own is None or (own.twin.is_random and not own.twin.repeats(own.twin.calls[0].inputs, resolved.dtype, 0)):
+            return None
+        other = self._twin(Mode.HYBRID if resolved.subject.block else Mode.EXECUTOR) if mode == _PLAINEST else None
+        confirmed = other and (other.twin.complete or not own.twin.complete) and _agree(own, other.twin.results)
+        return own if confirmed else _Unconfirmed(own)
+
+
+@dataclass(frozen=True)
+class _Unconfirmed:
+    """A twin in the case's own mode, which proves nothing unless finite differences bear it out."""
+
+    oracle: Oracle
+
+    def expect(self, call: int, results: CallResults | None = None) -> Expectations:
+        expected = self.oracle.expect(call)
+        reason = "it has no reference, finite differences cannot decide, and no other mode confirms it"
+        return expected if expected.oracle == OracleKind.FINITE_DIFFERENCE else replace(expected, undecided=reason)
+
+
+def _agree(oracle: Oracle, results: Sequence[CallResults], excuse_kinks: bool = False) -> bool:
+    """On the outputs and gradients of runs with every request `write`."""
+    for call, found in enumerate(results):
+        zeros = {name: np.zeros_like(values) for name, values in found.gradients.items()}
+        expected, requests = replace(oracle.expect(call), changes={}), dict.fromkeys(zeros, GradReq.WRITE)
+        for compared in Comparer().call(expected, found, found.inputs, requests, zeros):
+            if compared.result.symptom and not (excuse_kinks and compared.result.error <= 3 * compared.jump()):
+                return False
+    return True

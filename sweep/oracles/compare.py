@@ -1,0 +1,207 @@
+"""Compares one call's results with what an oracle expects, and names the symptom of each that is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sweep.model.program import CallResults
+from sweep.model.tensor import Values, gradient_name, input_name, output_name
+from sweep.model.verdict import TensorResult
+from sweep.model.words import GradReq, Symptom
+from sweep.oracles.bounds import largest, rounding_of_add
+from sweep.oracles.expectations import Distance, Expectation, Expectations, ExpectedChange
+
+_SENTENCES = {
+    Symptom.ADD_OVERWROTE: "was overwritten, although its request is add",
+    Symptom.WRITE_ACCUMULATED: "was added to what its buffer held, although its request is write",
+    Symptom.NOT_WRITTEN: "was not written",
+    Symptom.NULL_WRITTEN: "was changed, although its request is null",
+    Symptom.INPUT_MODIFIED: "was modified",
+    Symptom.WRONG_VALUE: "is wrong",
+}
+
+
+@dataclass(frozen=True)
+class TensorComparison:
+    result: TensorResult
+    message: str | None = None
+    undecided: str | None = None
+    expectation: Expectation | None = None
+    # A poisoned buffer still holds NaN. Only a run with a finite one can tell why.
+    poisoned: bool = False
+
+    @cached_property
+    def ratio(self) -> float:
+        _, error, allowed, _ = self.result
+        return error / allowed if allowed else np.inf if error else 0.0
+
+    def jump(self) -> float:
+        return self.expectation.jump() if self.expectation and self.result.symptom == Symptom.WRONG_VALUE else 0.0
+
+
+class Comparer:
+    """Remembers by identity, since a point's cases mostly give the very same arrays."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], tuple[TensorComparison, tuple[object, ...]]] = {}
+
+    def _once(
+        self, compare: Callable[..., TensorComparison], label: tuple[str, ...], *things: object
+    ) -> TensorComparison:
+        key = (*label, *map(id, things))
+        if key not in self._known:
+            # The things are kept, so that their ids stay theirs.
+            self._known[key] = compare(*label, *things), things
+        return self._known[key][0]
+
+    def call(
+        self,
+        expected: Expectations,
+        results: CallResults,
+        inputs: Mapping[str, Values],
+        requests: Mapping[str, GradReq],
+        before: Mapping[str, Values],
+    ) -> Iterator[TensorComparison]:
+        """`before` is what each gradient buffer held when the call began."""
+        if len(results.outputs) != len(expected.outputs):
+            yield _misshapen("output", f"{len(results.outputs)} outputs", f"{len(expected.outputs)}", expected.source)
+            return
+        for index, (expectation, got) in enumerate(zip(expected.outputs, results.outputs, strict=True)):
+            yield self._once(_output, (output_name(index), expected.source), expectation, got)
+        if any(
+            expectation.shape != got.shape for expectation, got in zip(expected.outputs, results.outputs, strict=True)
+        ):
+            return
+        for name, request in requests.items():
+            label, held = (gradient_name(name), expected.source, request), results.gradients.get(name)
+            if request == GradReq.NULL and held is not None:
+                yield self._once(_untouched, label[:1], before[name], held)
+            elif request != GradReq.NULL and name in expected.gradients:
+                yield self._once(_gradient, label, expected.gradients[name], before[name], held)
+        changed = {name: got for name, got in results.inputs.items() if not _same_bits(inputs[name], got)}
+        for name in (*changed, *(name for name in expected.changes if name not in changed)):
+            change = expected.changes.get(name)
+            if name in expected.unwatched:
+                continue
+            if change is None:
+                yield _altered(input_name(name), Symptom.INPUT_MODIFIED, inputs[name], changed[name])
+            elif name in changed or is_due(change, requests):
+                yield self._once(_state, (input_name(name), expected.source), change, changed.get(name, inputs[name]))
+
+
+def is_due(change: ExpectedChange, requests: Mapping[str, GradReq]) -> bool:
+    return any(requests.get(name, GradReq.NULL) != GradReq.NULL for name in change.due_with)
+
+
+def _same_bits(before: Values, got: Values) -> bool:
+    return got is before or got.tobytes() == before.tobytes()
+
+
+def _misshapen(name: str, got: str, expectation: str, source: str) -> TensorComparison:
+    return TensorComparison(
+        TensorResult(name, np.inf, 0.0, Symptom.WRONG_SHAPE), f"{name} has {got} where {source} has {expectation}"
+    )
+
+
+def _worst_place(expectation: Values, got: Values) -> str:
+    with np.errstate(all="ignore"):
+        errors = np.nan_to_num(np.abs(got.astype(float) - expectation), nan=np.inf, posinf=np.inf)
+    errors[(got == expectation) | (np.isnan(expectation) & np.isnan(got))] = -1
+    place = np.unravel_index(np.argmax(errors), errors.shape)
+    return f"at {list(map(int, place))} it is {got[place]:.8g} and should be {expectation[place]:.8g}"
+
+
+def _conclude(
+    name: str,
+    source: str,
+    expectation: Expectation,
+    distance: Distance,
+    symptom: Symptom,
+    got: Values,
+    offset: Values | float = 0.0,
+) -> TensorComparison:
+    if distance.holds:
+        return TensorComparison(TensorResult(name, distance.error, distance.allowed), undecided=distance.undecided)
+    place = "a slope, " if expectation.value is None else _worst_place(expectation.value + offset, got) + ", "
+    sizes = f"which differs from {source} by {distance.error:.3g}, where {distance.allowed:.3g} is allowed"
+    result = TensorResult(name, distance.error, distance.allowed, symptom)
+    return TensorComparison(result, f"{name} {_SENTENCES[symptom]}: {place}{sizes}", expectation=expectation)
+
+
+def _output(name: str, source: str, expectation: Expectation, got: Values) -> TensorComparison:
+    if got.shape != expectation.shape:
+        return _misshapen(name, f"the shape {got.shape}", str(expectation.shape), source)
+    return _conclude(name, source, expectation, expectation.distance(got.astype(float)), Symptom.WRONG_VALUE, got)
+
+
+def _state(name: str, source: str, change: ExpectedChange, got: Values) -> TensorComparison:
+    attempts = []
+    for expectation in change.alternatives:
+        attempts.append(_output(name, source, expectation, got))
+        if not attempts[-1].result.symptom:
+            break
+    return min(attempts, key=lambda attempt: attempt.ratio)
+
+
+def _altered(name: str, symptom: Symptom, before: Values, got: Values) -> TensorComparison:
+    if got.shape != before.shape:
+        return _misshapen(name, f"the shape {got.shape}", str(before.shape), "its buffer")
+    with np.errstate(all="ignore"):
+        # Bits may differ while the numbers do not, as those of 0 and -0 do.
+        error = max(largest(got.astype(float) - before), np.finfo(float).tiny)
+    message = f"{name} {_SENTENCES[symptom]}: {_worst_place(before, got)}"
+    return TensorComparison(TensorResult(name, error, 0.0, symptom), message)
+
+
+def _untouched(name: str, before: Values, got: Values) -> TensorComparison:
+    if _same_bits(before, got):
+        return TensorComparison(TensorResult(name, 0.0, 0.0))
+    return _altered(name, Symptom.NULL_WRITTEN, before, got)
+
+
+def _gradient(
+    name: str, source: str, request: GradReq, expectation: Expectation, before: Values, got: Values | None
+) -> TensorComparison:
+    if got is None:
+        return TensorComparison(TensorResult(name, np.inf, 0.0, Symptom.NOT_WRITTEN), f"{name} is missing")
+    if got.shape != expectation.shape:
+        return _misshapen(name, f"the shape {got.shape}", str(expectation.shape), source)
+    held = got.astype(float)
+
+    def as_sum() -> Distance:
+        with np.errstate(all="ignore"):
+            return expectation.distance(held - before, rounding_of_add(before, expectation.magnitude))
+
+    distance = as_sum() if request == GradReq.ADD else expectation.distance(held)
+    if distance.holds:
+        return _conclude(name, source, expectation, distance, Symptom.WRONG_VALUE, got)
+    if request == GradReq.ADD and not np.isfinite(before).all():
+        return TensorComparison(
+            TensorResult(name, 0.0, 0.0), undecided="an earlier call left no finite value to add to"
+        )
+    offset = before if request == GradReq.ADD else 0.0
+    if request == GradReq.WRITE and np.isnan(before).all() and np.isnan(got).any():
+        return replace(_conclude(name, source, expectation, distance, Symptom.NOT_WRITTEN, got), poisoned=True)
+    kept = got == before
+    if kept.all():
+        symptom = Symptom.NOT_WRITTEN
+    elif np.isfinite(before).all() and (expectation.distance(held) if request == GradReq.ADD else as_sum()).holds:
+        symptom = Symptom.ADD_OVERWROTE if request == GradReq.ADD else Symptom.WRITE_ACCUMULATED
+    elif kept.any() and (
+        request == GradReq.WRITE
+        if expectation.value is None
+        else _rest_is_right(expectation.value + offset, held, kept, distance)
+    ):
+        symptom = Symptom.NOT_WRITTEN
+    else:
+        symptom = Symptom.WRONG_VALUE
+    return _conclude(name, source, expectation, distance, symptom, got, offset)
+
+
+def _rest_is_right(expectation: Values, held: Values, kept: Values, distance: Distance) -> bool:
+    rest = (held - expectation)[~kept]
+    return largest(rest) <= max(distance.allowed, distance.error * 1e-3) < np.inf

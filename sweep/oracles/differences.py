@@ -1,0 +1,185 @@
+"""The `finite_difference` oracle: directional derivatives of the build's own forward."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sweep.model.program import CallResults
+from sweep.model.tensor import Shape, Values
+from sweep.model.words import DType, OracleKind
+from sweep.oracles.bounds import largest
+from sweep.oracles.expectations import Distance, Expectation, Expectations, ExpectedValues, ScriptTensor
+from sweep.oracles.inputs import cast
+from sweep.oracles.twin import Twin
+from sweep.syntax import literal, rounded_up
+
+# The outputs for each of several values of one input, or None if the build could not give them.
+Forward = Callable[[list[Values]], list[Sequence[Values]] | None]
+
+# Steps as a share of each element, in the order tried. A shorter one passes fewer kinks and suffers more rounding.
+_STEPS = {"float64": (1e-4, 1e-6), "float32": (1e-2, 1e-3)}
+_MULTIPLES = (-2, -1, 0, 1, 2)
+# A slope that is known no better than this, relative to its size, decides nothing; one this good needs no other step.
+_USABLE, _GOOD = 1e-2, 1e-5
+# The forward runs 15 to 30 times for each input, which a large network cannot afford.
+_MOST_ELEMENTS = 20_000_000
+
+
+class FiniteDifferences:
+    """A twin whose gradients are held to the slopes of its own forward, where those can be had."""
+
+    def __init__(self, twin: Twin) -> None:
+        self.twin, self._fixture = twin, twin.fixture
+
+    def expect(self, call: int, results: CallResults | None = None) -> Expectations:
+        return self._expectations[call]
+
+    @cached_property
+    def _expectations(self) -> list[Expectations]:
+        return [self._with_slopes(call) for call in range(len(self.twin.calls))]
+
+    def _with_slopes(self, call: int) -> Expectations:
+        expected, resolved, known = self.twin.expect(call), self._fixture.resolved, self._slopes(call)
+        gradients: dict[str, Expectation] = dict(expected.gradients)
+        for name, found in known.items():
+            own = self.twin.gradient(call, name)
+            if not (sloped := ExpectedSlopes(found, own)).distance(own.value).holds:
+                gradients[name] = sloped
+                expected = replace(expected, oracle=OracleKind.FINITE_DIFFERENCE, source="finite differences")
+            elif resolved.subject.block and not resolved.traced and not own.magnitude:
+                # Gluon leaves alone the buffer of what a block does not use.
+                del gradients[name]
+        if known and known.keys() == expected.gradients.keys():
+            expected = replace(expected, oracle=OracleKind.FINITE_DIFFERENCE)
+        return replace(expected, gradients=gradients)
+
+    def _slopes(self, call: int) -> dict[str, list[Slope]]:
+        twin, fixture, own = self.twin, self._fixture, self._fixture.resolved.dtype
+        (inputs, heads), gradients = twin.calls[call], twin.results[call].gradients
+        if not all(node.record.derivative for node in fixture.resolved.recorded):
+            return {}
+        if not gradients or fixture.size * len(gradients) > _MOST_ELEMENTS:
+            return {}
+        found: dict[str, list[Slope]] = {}
+        for dtype in (own,) if twin.is_random else (DType.FLOAT64, DType.FLOAT32):
+            wide = {
+                name: values.astype(dtype) if values.dtype.name in (own, DType.FLOAT32) else values
+                for name, values in inputs.items()
+            }
+            if dtype == DType.FLOAT16 or not twin.repeats(wide, dtype, call):
+                continue
+            for name in [name for name in gradients if name not in found]:
+                forward, rng = partial(self._vary, wide, name, dtype, call), fixture.rng("slope", name)
+                if some := slopes(forward, wide[name], heads, gradients[name].astype(float), rng):
+                    found[name] = some
+            # A float64 forward that rounds to float32 on the way needs float32's longer steps.
+            if found.keys() == gradients.keys():
+                break
+        return found
+
+    def _vary(
+        self, inputs: Mapping[str, Values], name: str, dtype: DType, call: int, values: list[Values]
+    ) -> list[Sequence[Values]] | None:
+        return self.twin.forward([{**inputs, name: item} for item in values], dtype, call)
+
+
+class Slope(NamedTuple):
+    direction: Values
+    value: float
+    uncertainty: float
+    # What an error of 1 in every element of a gradient adds to its product with the direction.
+    leverage: float
+
+
+@dataclass
+class ExpectedSlopes:
+    """A gradient of which some slopes are known. `twin` lends the size and the rounding of its elements."""
+
+    slopes: Sequence[Slope]
+    twin: ExpectedValues
+    value: None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.twin.shape
+
+    @property
+    def magnitude(self) -> float:
+        return max(self.twin.magnitude, *(abs(slope.value) / np.abs(slope.direction).sum() for slope in self.slopes))
+
+    def jump(self) -> float:
+        return 0.0
+
+    def distance(self, got: Values, slack: float = 0.0) -> Distance:
+        found = []
+        for slope in self.slopes:
+            with np.errstate(all="ignore"):
+                error = largest(np.asarray(np.vdot(got, slope.direction) - slope.value)) / slope.leverage
+            uncertainty = slope.uncertainty / slope.leverage + slack
+            found.append(Distance(error, uncertainty + self.twin.allowed(max(0.0, error - uncertainty))))
+        return max(found, key=lambda distance: distance.error / distance.allowed)
+
+    def write(self, tensor: ScriptTensor) -> list[str]:
+        held = f'{tensor.actual}.astype("float64")' + f" - {tensor.added_to}" * bool(tensor.added_to)
+        checks = []
+        for number, slope in enumerate(self.slopes, 1):
+            name, step = f"{tensor.name}, slope {number}", tensor.spell(f"step{number}:{tensor.name}", slope.direction)
+            allowed = slope.uncertainty + slope.leverage * (self.twin.widest() + tensor.slack)
+            checks.append(f"check({literal(name)}, np.vdot({held}, {step}), {slope.value!r}, {rounded_up(allowed)})")
+        return checks
+
+
+def slopes(
+    forward: Forward, at: Values, heads: Sequence[Values], gradient: Values, rng: np.random.Generator
+) -> list[Slope] | None:
+    """Along two random directions, and along the signs of `gradient`, where a wrong scale shows most.
+
+    None if kinks or rounding leave them too uncertain.
+    """
+    # Steps in proportion to each element never leave a domain such as that of log.
+    weights = np.where(at == 0, largest(at) or 1.0, np.abs(at)).astype(float)
+    found = []
+    for number in range(3):
+        signs = np.where(rng.random(at.shape) < 0.5, -1.0, 1.0)
+        aligned = number == 0
+        direction = weights * (np.where(gradient == 0, signs, np.sign(gradient)) if aligned else signs)
+        total = float(np.abs(direction).sum())
+        leverage = total if aligned else min(total, 4 * float(np.linalg.norm(direction)))
+        size = float(np.linalg.norm(gradient * direction))
+        best: Slope | None = None
+        for step in _STEPS[at.dtype.name]:
+            outputs = forward([cast(at + multiple * step * direction, at.dtype.name) for multiple in _MULTIPLES])
+            if outputs is None:
+                return None
+            slope = Slope(direction, *_slope(outputs, heads, step), leverage)
+            if best is None or slope.uncertainty < best.uncertainty:
+                best = slope
+            if best.uncertainty <= _GOOD * max(size, abs(best.value)):
+                break
+        assert best
+        if not best.uncertainty <= _USABLE * max(size, abs(best.value)):
+            return None
+        found.append(best)
+    return found
+
+
+def _slope(outputs: list[Sequence[Values]], heads: Sequence[Values], step: float) -> tuple[float, float]:
+    """A fourth-order difference. The third and fourth differences show rounding, and any kink within the steps."""
+    value = uncertainty = 0.0
+    with np.errstate(all="ignore"):
+        for index, head in enumerate(heads):
+            if any(results[index].size != head.size for results in outputs):
+                return 0.0, np.inf
+            a, b, c, d, e = (results[index].astype(float).ravel() for results in outputs)
+            weights = head.astype(float).ravel()
+            value += float(weights @ (8 * (d - b) - (e - a))) / (12 * step)
+            rough = np.abs((e - a) - 2 * (d - b)) + np.abs((e - c) + (a - c) - 4 * ((d - c) + (b - c)))
+            roundoff = np.finfo(outputs[0][index].dtype).eps if outputs[0][index].dtype.kind == "f" else 0
+            rough += roundoff * np.abs(c) * ((a != c) | (e != c))
+            uncertainty += 3 * float(np.linalg.norm(weights * rough)) / step
+    return (value, uncertainty) if np.isfinite(value + uncertainty) else (0.0, np.inf)

@@ -1,0 +1,185 @@
+"""The protocol of oracles, and the commonest expectation: a tensor whose every element is known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sweep.model.case import Tolerance
+from sweep.model.program import CallResults, Invocation
+from sweep.model.tensor import Shape, Values
+from sweep.model.words import OracleKind
+from sweep.oracles.bounds import Precision, Spread, bound, largest, widest_bound
+from sweep.syntax import literal, rounded_up
+
+_FLOAT32_EPS = float(np.finfo(np.float32).eps)
+
+
+class Oracle(Protocol):
+    def expect(self, call: int, results: CallResults | None = None) -> Expectations:
+        """For the call of that number. A random subject's expectations depend on its `results`, once it has run."""
+
+
+class Distance(NamedTuple):
+    error: float
+    allowed: float
+    # Why a tensor that is within its bound still proves nothing.
+    undecided: str | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.error <= self.allowed
+
+
+class ScriptTensor(NamedTuple):
+    """A tensor as a script has it. `actual` and `added_to` are Python expressions."""
+
+    name: str
+    actual: str
+    # Gives an expression for an array of that name.
+    spell: Callable[[str, Values], str]
+    # For the request `add`: what the buffer held, and the rounding of the sum.
+    added_to: str = ""
+    slack: float = 0.0
+
+
+class Expectation(Protocol):
+    """What one tensor should be."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    @property
+    def magnitude(self) -> float:
+        """About that of its largest element."""
+
+    @property
+    def value(self) -> Values | None:
+        """None where only some sums over the tensor are known."""
+
+    def distance(self, got: Values, slack: float = 0.0) -> Distance:
+        """`got` is in float64. `slack` is rounding that the comparison itself brings."""
+
+    def jump(self) -> float:
+        """How far the tensor jumps when rounding tips something over a kink; 0 where none is near."""
+
+    def write(self, tensor: ScriptTensor) -> list[str]:
+        """The same check for a script, as calls to the functions of `script_checks`."""
+
+
+@dataclass
+class ExpectedValues:
+    value: Values
+    precision: Precision
+    spread: Spread
+    jump: Callable[[], float] = lambda: 0.0
+    # Replaces the derived bound.
+    tolerance: Tolerance | None = None
+    # Never for a gradient: NaN is also what a buffer that was never written holds.
+    nan_agrees: bool = False
+    # Whether its infinities come from infinite inputs, and not from overflow. NaN is then wrong in their place.
+    truly_infinite: Callable[[], bool] = lambda: False
+    # Whether it comes by way of a value that is not finite. One kernel masks that, and another multiplies it by 0.
+    passes_a_pole: Callable[[], bool] = lambda: False
+    # An expression by which a script works the values out while it runs. Without one, it holds them.
+    formula: str | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.value.shape
+
+    @cached_property
+    def _beyond(self) -> Values | None:
+        """The elements that the dtype cannot hold, or that lie outside the operator's domain."""
+        if largest(self.value) <= self.precision.largest:
+            return None
+        return np.asarray(~(np.abs(self.value) <= self.precision.largest))
+
+    @cached_property
+    def magnitude(self) -> float:
+        return largest(self.value if self._beyond is None else self.value[~self._beyond])
+
+    def allowed(self, error: float) -> float:
+        return bound(self.precision.floor(self.magnitude), self.spread, error)
+
+    def widest(self) -> float:
+        return widest_bound(self.precision.floor(self.magnitude), self.spread)
+
+    def distance(self, got: Values, slack: float = 0.0) -> Distance:
+        with np.errstate(all="ignore"):
+            difference = got - self.value
+        undecided = None
+        if self._beyond is not None:
+            difference[self._beyond] = 0
+            if self.truly_infinite():
+                difference[np.isinf(self.value) & np.isnan(got)] = np.inf
+            equal_nan = self.nan_agrees and not self._beyond.all()
+            if not np.array_equal(got[self._beyond], self.value[self._beyond], equal_nan=equal_nan):
+                undecided = "the oracle's value is not finite in this dtype; narrow the inputs' range"
+        error = largest(difference)
+        if error == np.inf and self.passes_a_pole():
+            difference[~np.isfinite(difference)] = 0
+            error, undecided = largest(difference), "it is not finite, and nor is a step on the way to it"
+        if self.tolerance:
+            return Distance(*self._worst_element(difference, self.tolerance, slack), undecided)
+        allowed = self.allowed(max(0.0, error - slack)) + slack
+        # A tensor that cancels to nothing is still checked, as long as its bound is small beside a head gradient.
+        if allowed > max(self.magnitude, 1.0) / 4:
+            undecided = "rounding alone could move it by a quarter of its size, so the check could not fail"
+        return Distance(error, allowed, undecided)
+
+    def _worst_element(self, difference: Values, tolerance: Tolerance, slack: float) -> tuple[float, float]:
+        if not difference.size:
+            return 0.0, tolerance.atol
+        errors = np.nan_to_num(np.abs(difference), nan=np.inf, posinf=np.inf).ravel()
+        bounds = tolerance.atol + tolerance.rtol * np.nan_to_num(np.abs(self.value), posinf=0).ravel() + slack
+        with np.errstate(over="ignore"):
+            worst = np.argmax(errors / np.maximum(bounds, np.finfo(float).tiny))
+        return float(errors[worst]), float(bounds[worst])
+
+    def write(self, tensor: ScriptTensor) -> list[str]:
+        allowed = tensor.slack + (self.tolerance.atol if self.tolerance else self.widest())
+        actual = f'{tensor.actual}.astype("float64") - {tensor.added_to}' if tensor.added_to else tensor.actual
+        name = tensor.name + " less what it held before" * bool(tensor.added_to)
+        arguments = [literal(name), actual, self.formula or self.spelled(tensor), rounded_up(allowed)]
+        arguments += [f"rtol={self.tolerance.rtol}"] if self.tolerance else []
+        return [f"check({', '.join(arguments)})"]
+
+    def spelled(self, tensor: ScriptTensor) -> str:
+        """With NaN for what is not compared, and in half the digits where the bound leaves ample room for that."""
+        compared = (np.abs(self.value) <= self.precision.largest) | (np.isinf(self.value) & self.truly_infinite())
+        roomy = not self.tolerance and self.widest() >= 16 * _FLOAT32_EPS * self.magnitude
+        dtype = np.float32 if roomy and 1e-30 < self.magnitude < 1e30 else np.float64
+        return tensor.spell(f"expected:{tensor.name}", np.where(compared, self.value, np.nan).astype(dtype))
+
+
+class ExpectedChange(NamedTuple):
+    """What an input that is changed by design may hold afterwards."""
+
+    alternatives: Sequence[ExpectedValues]
+    # The change may be made in the backward, which runs only if one of these inputs has a request.
+    due_with: frozenset[str]
+
+
+@dataclass
+class Expectations:
+    """What an oracle expects of one call."""
+
+    oracle: OracleKind
+    # The oracle in words, for messages.
+    source: str
+    outputs: Sequence[ExpectedValues]
+    gradients: Mapping[str, Expectation]
+    changes: Mapping[str, ExpectedChange] = field(default_factory=dict)
+    # Inputs that may change by design, in a way that this oracle cannot follow.
+    unwatched: frozenset[str] = frozenset()
+    # Whether it knows the forward alone.
+    forward_only: bool = False
+    # Why agreeing with it proves nothing.
+    undecided: str | None = None
+    # The run of the build that gave the values. A script repeats it, for the formulas to use.
+    twin: Invocation | None = None

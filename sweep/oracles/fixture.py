@@ -1,0 +1,144 @@
+"""A subject made concrete, and one draw of its inputs, which the cases of a point share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from sweep.model.case import Point
+from sweep.model.program import CallArrays, Invocation, Observation, Program, Step
+from sweep.model.subject import Subject
+from sweep.model.tensor import Shape, TensorType, Values
+from sweep.model.words import DType, GradReq, Mode, Phase
+from sweep.operators.record import Domain
+from sweep.oracles import inputs
+from sweep.oracles.bounds import Precision
+from sweep.oracles.evaluation import RecordGraph, RecordNode
+
+# Has the build run these, in order.
+RunOnBuild = Callable[[Sequence[Invocation]], list[Observation]]
+
+
+@dataclass
+class Operand:
+    """One array that the subject is given: an input, or a weight of a block."""
+
+    type: TensorType
+    domain: Domain = field(default_factory=Domain)
+    # If they are not drawn.
+    values: Values | None = None
+    # The name under which a case gives its request, if it takes one.
+    request: str | None = None
+    auxiliary: bool = False
+
+    def draw(self, rng: np.random.Generator) -> Values:
+        return inputs.draw(self.type, self.domain, rng) if self.values is None else self.values
+
+
+@dataclass
+class ResolvedSubject:
+    """A subject in one dtype on one target."""
+
+    # Under the names that the build knows.
+    subject: Subject
+    dtype: DType
+    operands: dict[str, Operand]
+    # The nodes that have a record which covers their parameters; and the graph of them, if they are all its nodes.
+    recorded: list[RecordNode]
+    graph: RecordGraph | None
+    # The narrowest float type that results pass through.
+    narrowest: DType
+    precision: Precision
+    # A block's graph, if it has one.
+    traced: Subject | None = None
+
+    @property
+    def stateful(self) -> frozenset[str]:
+        """The inputs that may change by design, for oracles that cannot tell how."""
+        changed = {name for node in self.recorded if node.record.after for name, _ in node.inputs[1:]}
+        return frozenset(changed | {name for name, operand in self.operands.items() if operand.auxiliary})
+
+
+class Fixture:
+    """The inputs and head gradients of each call, in one phase. They follow from the seed, the point and `draw`."""
+
+    def __init__(self, point: Point, resolved: ResolvedSubject, phase: Phase, seed: int, draw: int = 0) -> None:
+        self.point, self.resolved, self.phase, self.draw = point, resolved, phase, draw
+        self.rng = partial(inputs.generator, seed, point.key, draw)
+        self.training = phase == Phase.TRAIN
+        self.differentiable = [name for name, operand in resolved.operands.items() if operand.request]
+        self.inputs = [
+            {name: operand.draw(self.rng(call, name)) for name, operand in resolved.operands.items()}
+            for call in range(point.calls)
+        ]
+        self.size = sum(values.size for values in self.inputs[0].values())
+        self.random_nodes = [node.name for node in resolved.recorded if node.is_random(self.training)]
+        self._heads: dict[tuple[int, int, Shape], Values] = {}
+        self._programs: dict[tuple[object, ...], Program] = {}
+
+    @cached_property
+    def build_seed(self) -> int:
+        """For the build's own random numbers."""
+        return int(self.rng("build").integers(1 << 30))
+
+    def head(self, call: int, index: int, shape: Shape) -> Values:
+        if (call, index, shape) not in self._heads:
+            values = inputs.away_from_zero(TensorType(shape, self.resolved.narrowest), 1.0, self.rng(call, index))
+            self._heads[call, index, shape] = values.astype(self.resolved.dtype, copy=False)
+        return self._heads[call, index, shape]
+
+    def calls(self, output_shapes: Sequence[Sequence[Shape]] = ()) -> list[CallArrays]:
+        """Each call's inputs, with head gradients for outputs of these shapes."""
+        if not output_shapes or self.phase == Phase.INFERENCE:
+            return [CallArrays(given, []) for given in self.inputs]
+        return [
+            CallArrays(given, [self.head(call, *output) for output in enumerate(shapes)])
+            for call, (given, shapes) in enumerate(zip(self.inputs, output_shapes, strict=True))
+        ]
+
+    def invocation(
+        self,
+        mode: Mode,
+        calls: Sequence[CallArrays],
+        buffers: Mapping[str, Values],
+        requests: Mapping[str, GradReq],
+        seed: int | None,
+        first: Step | None = None,
+        subject: Subject | None = None,
+        dtype: DType | None = None,
+    ) -> Invocation:
+        """`first` is a step to take before the calls. `subject` and `dtype` replace the fixture's own."""
+        given, heads = calls[0]
+        backward = bool(heads) and any(request != GradReq.NULL for request in requests.values())
+        several = backward and len(heads) > 1
+        key = (mode, len(calls) > 1, seed is not None, backward, several, first, id(subject), dtype)
+        if key not in self._programs:
+            optional = {Step.FEED: len(calls) > 1, Step.SEED: seed is not None, Step.BACKWARD: backward}
+            optional |= {Step.UNROLL: first == Step.UNROLL, Step.PROVOKE: first == Step.PROVOKE}
+            steps = tuple(step for step in Step if optional.get(step, True))
+            types = {name: operand.type for name, operand in self.resolved.operands.items()}
+            if dtype:
+                types = {name: replace(kind, dtype=DType(given[name].dtype.name)) for name, kind in types.items()}
+            subject, dtype = subject or self.resolved.subject, dtype or self.resolved.dtype
+            self._programs[key] = Program(subject, types, mode, self.phase, dtype, steps, several)
+        return Invocation(self._programs[key], calls, buffers, requests, seed)
+
+    def all_write(
+        self,
+        mode: Mode,
+        calls: Sequence[CallArrays],
+        call: int = 0,
+        first: Step | None = None,
+        subject: Subject | None = None,
+    ) -> Invocation:
+        """With every request `write`, seeded as the call of that number is.
+
+        Its buffers start at zero, so that it has the gradient even from a kernel that always adds.
+        """
+        names = [] if self.phase == Phase.INFERENCE else self.differentiable
+        buffers = {name: np.zeros_like(self.inputs[0][name]) for name in names}
+        requests = dict.fromkeys(names, GradReq.WRITE)
+        return self.invocation(mode, calls, buffers, requests, self.build_seed + call, first, subject)

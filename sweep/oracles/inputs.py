@@ -1,0 +1,81 @@
+"""Inputs, head gradients and the contents of gradient buffers. The same seed gives the same values anywhere."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sweep.model.tensor import TensorType, Values
+from sweep.operators.record import Domain
+
+# How far values stay from a kink, as a share of the range.
+_MARGIN = 0.02
+
+
+def generator(*labels: object) -> np.random.Generator:
+    """A stream of its own for each list of labels, so that no value depends on what else is drawn."""
+    digest = hashlib.blake2b(repr(labels).encode(), digest_size=16).digest()
+    return np.random.default_rng(int.from_bytes(digest))
+
+
+def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator) -> Values:
+    size = tensor.size
+    if domain.integers:
+        values = _integers(domain, size, rng)
+    else:
+        # Distinct values sit one to a cell of an even grid, in the cell's middle half.
+        unit = (rng.permutation(size) + 0.25 + rng.random(size) / 2) / size if domain.distinct else rng.random(size)
+        values = _spread(unit, domain)
+    values = values.reshape(tensor.shape)
+    if domain.structure:
+        values = np.asarray(domain.structure(values, rng))
+    return cast(values, tensor.dtype)
+
+
+def cast(values: ArrayLike, dtype: str) -> Values:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.ascontiguousarray(values, np.float64).astype(dtype)
+
+
+def _integers(domain: Domain, size: int, rng: np.random.Generator) -> Values:
+    low = math.ceil(domain.low)
+    count = max(1, math.floor(domain.high) - low + 1)
+    if domain.distinct and size <= count:
+        return np.asarray(low + rng.choice(count, size, replace=False), np.float64)
+    return np.asarray(low + np.floor(rng.random(size) * count))
+
+
+def _spread(unit: Values, domain: Domain) -> Values:
+    """Maps [0, 1) onto the range less its margins around kinks, keeping the order."""
+    margin = _MARGIN * (domain.high - domain.low)
+    gaps: list[list[float]] = []
+    for kink in sorted(domain.avoid):
+        start, end = max(kink - margin, gaps[-1][1] if gaps else domain.low), min(kink + margin, domain.high)
+        if start < end:
+            gaps.append([start, end])
+    values = domain.low + unit * (domain.high - domain.low - sum(end - start for start, end in gaps))
+    for start, end in gaps:
+        values += (values >= start) * (end - start)
+    return values
+
+
+def away_from_zero(tensor: TensorType, scale: float, rng: np.random.Generator) -> Values:
+    """Either sign, and between a quarter of `scale` and all of it: a head gradient, or what a buffer holds."""
+    unit = rng.random(tensor.shape) * 1.5 - 0.75
+    return cast((unit + np.copysign(0.25, unit)) * scale, tensor.dtype)
+
+
+def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) -> Values:
+    """About as large as the gradient, so that neither hides the other in their sum."""
+    limits = np.finfo(tensor.dtype.value)
+    # Head gradients are near 1, so one this small is what float64 left of terms that cancel.
+    scale = gradient_size if gradient_size > 1e-12 else 1.0
+    return away_from_zero(tensor, min(max(scale, 16 * float(limits.tiny)), float(limits.max) / 8), rng)
+
+
+def poison(tensor: TensorType) -> Values:
+    """NaN throughout, which shows any element that `write` leaves alone or adds to."""
+    return np.full(tensor.shape, np.nan, tensor.dtype)

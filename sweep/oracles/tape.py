@@ -1,0 +1,159 @@
+"""Reverse-mode differentiation over autograd's primitives, with a way to perturb every step as rounding would.
+
+Perturbing measures how far rounding can move a result: it sees sums that cancel, long accumulations and ill-conditioned
+formulas, in the forward and in the backward, without any record having to describe them.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+import autograd.numpy as anp
+import numpy as np
+from autograd.core import VJPNode, add_outgrads, defvjp, primitive_vjps
+from autograd.numpy.numpy_vjps import unbroadcast_f
+from autograd.tracer import Node, isbox, new_box, notrace_primitives, primitive
+
+from sweep.operators.record import Array
+
+# These choose or move values and round nothing. Perturbing their results would break the comparisons in their backward.
+_EXACT_UFUNCS = frozenset(("maximum", "minimum", "fmax", "fmin", "absolute", "fabs", "negative", "positive"))
+_SUMS = frozenset(("sum", "mean", "prod", "cumsum", "var", "std", "trace", "fold"))
+_SUMS_OF_PRODUCTS = frozenset(("dot", "matmul", "tensordot", "einsum", "inner", "correlate", "spread", "weigh"))
+# Their result is larger than an argument, yet no element of that argument is used twice.
+_JOINS = frozenset(("concatenate_args", "array_from_args", "pad", "make_diagonal", "diag"))
+_POOL_SIZE = 1 << 16
+# The typical error of oneDNN's logarithm, in float32 roundoffs of 1, whatever its argument. The largest is about 60.
+_LOG_ROUNDOFFS = 35
+
+
+@cache
+def _pool() -> Array:
+    """Fresh random numbers would cost more than the reference does."""
+    return np.tile(np.random.default_rng(0).standard_normal(_POOL_SIZE), 2)
+
+
+class RoundingNoise:
+    """Multiplies values by 1 + `level` times a normal variate.
+
+    `library` is the roundoff at which a library's functions compute, over the roundoff that the level stands for.
+    """
+
+    def __init__(self, level: float, sample: int, library: float = 1.0) -> None:
+        self.level, self.library = level, library
+        self._rng = np.random.default_rng(sample)
+
+    def noise(self, like: Array, size: float) -> Array:
+        """`size` times the level, in the shape of `like`."""
+        count = np.size(like)
+        starts = self._rng.integers(_POOL_SIZE, size=-(-count // _POOL_SIZE) or 1)
+        pieces = [_pool()[start : start + min(count, _POOL_SIZE)] for start in starts]
+        variates = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)[:count]
+        return variates.reshape(np.shape(like)) * (size * self.level)
+
+    def perturb(self, value: Array, terms: float = 1) -> Array:
+        """As a sum of `terms` terms rounds: each addition errs alone, so the error grows with their square root."""
+        if not _is_real(value):
+            return value
+        return value * (1 + self.noise(value, max(1.0, math.sqrt(terms) / 2)))
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"
+
+
+class Tape:
+    def __init__(self, rounding: RoundingNoise | None) -> None:
+        self.rounding = rounding
+        self.entries: list[_Entry] = []
+
+    def watch(self, value: Array, trace: int) -> Array:
+        return new_box(value, trace, _Entry.new_root(self))
+
+    def gradients(self, outputs: Sequence[Array], heads: Sequence[Array], watched: Sequence[Array]) -> list[Array]:
+        sums: dict[_Entry, Array] = {}
+        for output, head in zip(outputs, heads, strict=True):
+            if isbox(output):
+                sums[output._node] = add_outgrads(sums.get(output._node), head.reshape(output.shape))
+        while self.entries:
+            entry = self.entries.pop()
+            if entry in sums:
+                for parent, share in zip(entry.parents, entry.backward(sums.pop(entry)[0]), strict=True):
+                    sums[parent] = add_outgrads(sums.get(parent), share)
+        return [sums[box._node][0] if box._node in sums else np.zeros(box.shape) for box in watched]
+
+
+class _Entry(Node):  # type: ignore[misc]
+    """One call of a primitive. autograd makes it just after the call, and keeps `value` as the result."""
+
+    __slots__ = ("backward", "parents", "tape")
+    backward: Callable[[Array], Iterable[Array]]
+
+    def __init__(
+        self,
+        value: Array,
+        function: primitive,
+        args: Sequence[Array],
+        kwargs: Mapping[str, object],
+        numbers: Sequence[int],
+        parents: Sequence[_Entry],
+    ) -> None:
+        self.parents = parents
+        self.tape: Tape = parents[0].tape
+        self.tape.entries.append(self)
+        make = primitive_vjps[function]
+        rounding = self.tape.rounding
+        if rounding is None:
+            self.backward = make(numbers, value, args, kwargs)
+            return
+        name = getattr(function, "__name__", "")
+        work = _work(name, value, args)
+        rounds = name in _SUMS | _SUMS_OF_PRODUCTS or (isinstance(function.fun, np.ufunc) and name not in _EXACT_UFUNCS)
+        if rounds and _may_change(value, args):
+            terms = work / value.size
+            if terms > 1:
+                value[...] = function(*(rounding.perturb(arg, terms) for arg in args[:2]), *args[2:], **kwargs)
+            value[...] = rounding.perturb(value, terms)
+        if name == "approximate_log":
+            value += rounding.noise(value, _LOG_ROUNDOFFS * rounding.library)
+        sizes = [getattr(args[number], "size", work) or 1 for number in numbers]
+        steps = [(make((n,), value, args, kwargs), work / size) for n, size in zip(numbers, sizes, strict=True)]
+
+        def perturbed(head: Array) -> Iterator[Array]:
+            for step, terms in steps:
+                (share,) = step(rounding.perturb(head, terms) if terms > 1 else head)
+                yield rounding.perturb(share, terms) if rounds or terms > 1 else share
+
+        self.backward = perturbed
+
+    def initialize_root(self, tape: Tape) -> None:
+        self.tape = tape
+
+
+# autograd's own rule for `where` forgets that its arguments broadcast.
+defvjp(
+    anp.where,
+    None,
+    lambda answer, chosen, x, y: unbroadcast_f(x, lambda head: anp.where(chosen, head, 0.0)),
+    lambda answer, chosen, x, y: unbroadcast_f(y, lambda head: anp.where(chosen, 0.0, head)),
+)
+notrace_primitives[_Entry] = notrace_primitives[VJPNode]
+
+
+def _work(name: str, value: Array, args: Sequence[Array]) -> float:
+    """About how many terms the primitive adds up in all. Over an array's size, that is the terms of each element."""
+    if name in _JOINS or not _is_real(value):
+        return 0
+    sizes = [arg.size for arg in args if isinstance(arg, np.ndarray)]
+    largest = max([value.size, *sizes])
+    if name in _SUMS_OF_PRODUCTS and len(sizes) >= 2:
+        return float(max(largest, math.sqrt(sizes[0] * sizes[1] * value.size)))
+    return float(largest)
+
+
+def _may_change(value: Array, args: Sequence[Array]) -> bool:
+    if not (isinstance(value, np.ndarray) and _is_real(value) and value.size and value.flags.writeable):
+        return False
+    return not any(isinstance(arg, np.ndarray) and np.may_share_memory(value, arg) for arg in args)

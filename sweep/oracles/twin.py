@@ -1,0 +1,204 @@
+"""The oracles that are other runs of the build: the twin, and the unrolled cells."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from sweep.model.program import CallArrays, CallResults, Invocation, Step
+from sweep.model.subject import Subject
+from sweep.model.tensor import Values
+from sweep.model.words import DType, Mode, OracleKind, Phase
+from sweep.oracles.bounds import largest
+from sweep.oracles.expectations import Expectations, ExpectedValues, Oracle
+from sweep.oracles.fixture import Fixture, RunOnBuild
+from sweep.oracles.inputs import cast
+from sweep.syntax import literal
+
+# A twin's inputs are perturbed by this many roundoffs, this often, to see how far rounding moves its results.
+_ROUNDOFFS, _SAMPLES = 4, 5
+
+
+def results_of(run: RunOnBuild, invocations: Sequence[Invocation]) -> list[CallResults] | None:
+    """Of invocations with one call each. None if any fails twice: the first time may be a kill from outside."""
+    for _ in range(2):
+        observed = run(invocations)
+        if not any(seen.no_result for seen in observed):
+            return [seen.calls[0] for seen in observed]
+    return None
+
+
+def each_call(
+    fixture: Fixture, mode: Mode, calls: Sequence[CallArrays], first: Step | None = None, subject: Subject | None = None
+) -> list[Invocation]:
+    """Each call on an object of its own, so that a twin shares no stale state with the cases."""
+    return [fixture.all_write(mode, [arrays], call, first, subject) for call, arrays in enumerate(calls)]
+
+
+def _output_formula(index: int) -> str:
+    return f"twin_outputs[{index}]"
+
+
+def _gradient_formula(name: str) -> str:
+    return f"twin_gradients[{literal(name)}]"
+
+
+class Twin:
+    """The subject in one mode with every request `write`."""
+
+    def __init__(
+        self, fixture: Fixture, run: RunOnBuild, invocations: Sequence[Invocation], results: Sequence[CallResults]
+    ) -> None:
+        self.fixture, self._run, self._invocations, self.results = fixture, run, invocations, results
+        self.mode, self.calls = invocations[0].program.mode, [invocation.calls[0] for invocation in invocations]
+        # Whether its backward ran too.
+        self.complete = fixture.phase == Phase.INFERENCE or not fixture.differentiable or bool(results[0].gradients)
+        self._perturbed: dict[int, list[CallResults]] = {}
+
+    @classmethod
+    def of(cls, fixture: Fixture, run: RunOnBuild, mode: Mode) -> Twin | None:
+        """None if not even its forward runs."""
+        forwards = [
+            fixture.invocation(mode, [arrays], {}, {}, fixture.build_seed + call)
+            for call, arrays in enumerate(fixture.calls())
+        ]
+        forward = results_of(run, forwards)
+        if forward is None:
+            return None
+        whole = each_call(fixture, mode, fixture.calls([[output.shape for output in item.outputs] for item in forward]))
+        results = results_of(run, whole)
+        return cls(fixture, run, whole, results) if results else cls(fixture, run, forwards, forward)
+
+    def expect(self, call: int, results: CallResults | None = None) -> Expectations:
+        return self._expectations[call]
+
+    @cached_property
+    def _expectations(self) -> list[Expectations]:
+        return [
+            Expectations(
+                OracleKind.TWIN,
+                f"the same point run in the mode {self.mode} with every request write",
+                [self._output(call, index) for index in range(len(results.outputs))],
+                {name: self.gradient(call, name) for name in results.gradients},
+                unwatched=self.fixture.resolved.stateful,
+                forward_only=not self.complete,
+                twin=self._invocations[call],
+            )
+            for call, results in enumerate(self.results)
+        ]
+
+    def _output(self, call: int, index: int) -> ExpectedValues:
+        return self._expected(call, lambda results: results.outputs[index], 0.0, _output_formula(index))
+
+    def gradient(self, call: int, name: str) -> ExpectedValues:
+        # A gradient that cancels is still rounded at the size of the head gradient, which is about 1.
+        floor = self.fixture.resolved.precision.roundoff
+        return self._expected(call, lambda results: results.gradients[name], floor, _gradient_formula(name))
+
+    def _expected(self, call: int, pick: Callable[[CallResults], Values], floor: float, formula: str) -> ExpectedValues:
+        value, precision = pick(self.results[call]).astype(float), self.fixture.resolved.precision
+
+        def movements() -> list[float]:
+            found = map(pick, self._perturbed_results(call))
+            return [largest(item - value) if item.shape == value.shape else np.inf for item in found] or [0.0]
+
+        def spread(sample: int) -> float:
+            # The median, since one sample may tip something over a kink.
+            return floor + min(statistics.median(movements()), 1e3 * precision.roundoff * max(largest(value), 1.0))
+
+        def jump() -> float:
+            return max(movements()) if max(movements()) > 8 * spread(0) + precision.floor(largest(value)) else 0.0
+
+        return ExpectedValues(value, precision, spread, jump, self.fixture.point.tolerance, formula=formula)
+
+    def _perturbed_results(self, call: int) -> list[CallResults]:
+        if call not in self._perturbed:
+            fixture, (inputs, heads) = self.fixture, self.calls[call]
+            # The label is part of the stream's seed.
+            rng = fixture.rng("nudge", call)
+
+            def perturb(values: Values) -> Values:
+                noise = rng.standard_normal(values.shape) * _ROUNDOFFS * fixture.resolved.precision.roundoff
+                return cast(values * (1 + noise), values.dtype.name)
+
+            def sample() -> Invocation:
+                moved = {**inputs, **{name: perturb(inputs[name]) for name in fixture.differentiable}}
+                return self._invocations[call]._replace(calls=[CallArrays(moved, list(map(perturb, heads)))])
+
+            self._perturbed[call] = results_of(self._run, [sample() for _ in range(_SAMPLES)]) or []
+        return self._perturbed[call]
+
+    def forward(self, inputs: Sequence[Mapping[str, Values]], dtype: DType, call: int) -> list[Sequence[Values]] | None:
+        """The outputs for each set of inputs, with that call's random numbers. None if any run fails."""
+        # Seeding costs more than a small forward does.
+        return self._forward(inputs, dtype, self.fixture.build_seed + call if self.is_random else None)
+
+    def _forward(
+        self, inputs: Sequence[Mapping[str, Values]], dtype: DType | None, seed: int | None
+    ) -> list[Sequence[Values]] | None:
+        calls = ([CallArrays(given, [])] for given in inputs)
+        observed = self._run([self.fixture.invocation(self.mode, call, {}, {}, seed, dtype=dtype) for call in calls])
+        return None if any(seen.no_result for seen in observed) else [seen.calls[0].outputs for seen in observed]
+
+    @cached_property
+    def is_random(self) -> bool:
+        other = self._forward([self.calls[0].inputs], None, self.fixture.build_seed ^ 1)
+        return other is not None and not same_outputs(self.results[0].outputs, other[0], self.fixture)
+
+    def repeats(self, inputs: Mapping[str, Values], dtype: DType, call: int) -> bool:
+        """Whether the forward in that dtype is the function whose gradient the twin has."""
+        again = self.forward([inputs], dtype, call)
+        return again is not None and all(
+            got.shape == expected.shape and expected.distance(got.astype(float)).holds
+            for expected, got in zip(self.expect(call).outputs, again[0], strict=True)
+        )
+
+
+def same_outputs(ones: Sequence[Values], others: Sequence[Values], fixture: Fixture) -> bool:
+    """Up to the rounding of storing them."""
+    return [one.shape for one in ones] == [other.shape for other in others] and all(
+        largest(one.astype(float) - other) <= fixture.resolved.precision.floor(largest(one))
+        for one, other in zip(ones, others, strict=True)
+    )
+
+
+class UnrolledCells:
+    """A fused RNN's cells, whose results may be as far from the truth as `first` allows the fused operator's to be."""
+
+    def __init__(self, fixture: Fixture, run: RunOnBuild, first: Oracle) -> None:
+        expected = [first.expect(call) for call in range(fixture.point.calls)]
+        calls = fixture.calls([[output.shape for output in item.outputs] for item in expected])
+        invocations = each_call(fixture, Mode.IMPERATIVE, calls, Step.UNROLL)
+        node, *others = fixture.resolved.subject.nodes
+        has_cells = not (others or node.params.get("projection_size") or node.params.get("use_sequence_length"))
+        results = results_of(run, invocations) if has_cells else None
+        self._expectations = [
+            _moved_to(item, results[call], invocations[call])
+            if results
+            else replace(item, undecided="this build cannot run the unrolled cells")
+            for call, item in enumerate(expected)
+        ]
+
+    def expect(self, call: int, results: CallResults | None = None) -> Expectations:
+        return self._expectations[call]
+
+
+def _moved_to(expected: Expectations, results: CallResults, invocation: Invocation) -> Expectations:
+    def moved(item: ExpectedValues, value: Values, formula: str) -> ExpectedValues:
+        return replace(item, value=value.astype(float), spread=lambda sample: 2 * item.spread(sample), formula=formula)
+
+    pairs = enumerate(zip(expected.outputs, results.outputs, strict=False))
+    outputs = [moved(item, value, _output_formula(index)) for index, (item, value) in pairs]
+    gradients = {
+        name: moved(item, value, _gradient_formula(name)) if isinstance(item, ExpectedValues) else item
+        for name, value in results.gradients.items()
+        if (item := expected.gradients.get(name))
+    }
+    source = "the unrolled cells"
+    return replace(
+        expected, oracle=OracleKind.TWIN, source=source, outputs=outputs, gradients=gradients, twin=invocation
+    )

@@ -1,0 +1,90 @@
+"""Runs the functions that a probe is sent, and notes what each yields, prints and raises."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import linecache
+import os
+import re
+import tempfile
+import time
+import traceback
+from types import CodeType
+from typing import Callable, Generator, cast
+
+from sweep.probe.channel import Channel
+from sweep.probe.messages import FILE_NAME, CallList, FunctionCall, Raised, Reply, Startup
+
+_libc = ctypes.CDLL(None)
+
+
+@functools.lru_cache(512)
+def _compile(source: str) -> CodeType:
+    # A name of its own lets a traceback show the source's lines.
+    name = f"{FILE_NAME}{hash(source) % 10**8}"
+    linecache.cache[name] = (len(source), None, source.splitlines(True), name)
+    return compile(source, name, "exec", dont_inherit=True)
+
+
+class Interpreter:
+    def __init__(self, startup: Startup) -> None:
+        self._names: dict[str, object] = {}
+        exec(_compile(startup.source), self._names)
+        self._after_error = cast("Callable[[], None]", self._names[startup.after_error])
+
+    def serve(self, channel: Channel) -> None:
+        # A file in memory is quicker, where this Python can make one.
+        with open(os.memfd_create("printed")) if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as printed:
+            os.dup2(printed.fileno(), 1)
+        while True:
+            channel.forget_arrays()
+            try:
+                request = cast(CallList, channel.receive())
+            except (EOFError, OSError):
+                return
+            # What a source defines is shared by the calls of one list, and by no others.
+            modules: dict[str, dict[str, object]] = {}
+            for call in request.calls:
+                reply = self._run(call, request, modules)
+                channel.send(reply)
+                if reply.last:
+                    return
+
+    def _run(self, call: FunctionCall, request: CallList, modules: dict[str, dict[str, object]]) -> Reply:
+        started = time.perf_counter()
+        yielded: list[object] = []
+        stages, printed, raised = ["setup"], [], None
+
+        def begin(stage: str) -> None:
+            printed.append(_take_printed(request.echo))
+            stages.append(stage)
+
+        try:
+            if call.source not in modules:
+                names = dict(self._names)
+                exec(_compile(call.source), names)
+                modules[call.source] = names
+            function = cast("Callable[..., Generator[object, None, None]]", modules[call.source][call.function])
+            with contextlib.closing(function(*call.arguments, begin)) as values:
+                yielded.extend(values)
+        except (Exception, SystemExit) as error:
+            files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+            raised = Raised(f"{type(error).__name__}: {error}", traceback.format_exc(), files)
+            self._after_error()
+        printed.append(_take_printed(request.echo))
+        last = raised is not None and not re.search(request.go_on_after, raised.error)
+        return Reply(yielded, list(zip(stages, printed)), raised, time.perf_counter() - started, last)
+
+
+def _take_printed(echo: bool) -> bytes:
+    _libc.fflush(None)
+    length = os.lseek(1, 0, os.SEEK_CUR)
+    if not length:
+        return b""
+    text = os.pread(1, length, 0)
+    os.lseek(1, 0, os.SEEK_SET)
+    if echo:
+        os.write(2, text)
+    return text

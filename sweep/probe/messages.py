@@ -1,0 +1,51 @@
+"""What a probe and its supervisor say to each other."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+# In tracebacks, the file name of any source that a probe was sent begins with this.
+FILE_NAME = "<sweep>"
+# For `mallopt`. malloc then fills each new block with the complement, 0x45, a finite number in every float type.
+PERTURB_BYTE = 0xBA
+
+
+class Startup(NamedTuple):
+    # Is run once, before any fork. All later source sees its names.
+    source: str
+    # The function in it to call after an exception.
+    after_error: str
+
+
+class FunctionCall(NamedTuple):
+    # Defines the generator `function`, which takes `arguments` and then a function that announces each stage.
+    source: str
+    function: str
+    arguments: tuple[object, ...] = ()
+
+
+class CallList(NamedTuple):
+    """Gets one Reply for each call, up to the first error that does not match `go_on_after`."""
+
+    calls: Sequence[FunctionCall]
+    go_on_after: str
+    # Whether to copy standard output to standard error.
+    echo: bool = False
+
+
+class Raised(NamedTuple):
+    # The exception's type and text.
+    error: str
+    traceback: str
+    # The file of each frame, the innermost last.
+    files: Sequence[str]
+
+
+class Reply(NamedTuple):
+    yielded: Sequence[object]
+    # Each stage that was begun, with what it wrote to standard output.
+    stages: Sequence[tuple[str, bytes]]
+    raised: Raised | None
+    seconds: float
+    # Whether the process ends here.
+    last: bool

@@ -1,0 +1,121 @@
+"""Values and names as Python source. Whatever a user or MXNet wrote reaches a script only through these."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import keyword
+import math
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+from sweep.text import printable
+
+WIDTH = 110
+INDENT = "    "
+
+
+def literal(value: object) -> str:
+    if isinstance(value, str):
+        return '"' + value.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+    if isinstance(value, float) and not math.isfinite(value):
+        return "np.nan" if math.isnan(value) else "np.inf" if value > 0 else "-np.inf"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    return repr(value)
+
+
+def rounded_up(number: float) -> str:
+    """In few digits."""
+    text = f"{number:.2g}"
+    return literal(number) if not math.isfinite(number) else text if float(text) >= number else f"{number * 1.01:.3g}"
+
+
+def text_block(text: str) -> str:
+    """A string literal that keeps its lines."""
+    lines = (line.encode("unicode_escape").decode() for line in text.rstrip("\n").split("\n"))
+    return '"""\\\n' + "\n".join(lines).replace('"""', '\\"' * 3) + '\n"""'
+
+
+def comment(text: str) -> list[str]:
+    return textwrap.wrap(
+        " ".join(printable(text).split()), WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
+    )
+
+
+def is_name(text: str) -> bool:
+    return text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
+
+
+def attribute(owner: str, name: str) -> str:
+    return f"{owner}.{name}" if is_name(name) else f"getattr({owner}, {literal(name)})"
+
+
+def keywords(params: Mapping[str, object]) -> list[str]:
+    odd = {name: value for name, value in params.items() if not is_name(name)}
+    plain = [f"{name}={literal(value)}" for name, value in params.items() if name not in odd]
+    return plain + [f"**{literal(odd)}"] * bool(odd)
+
+
+def bracketed(start: str, items: Sequence[str], end: str) -> list[str]:
+    """On one line if they fit, or else on as few further lines as they need."""
+    whole = start + ", ".join(items) + end
+    if len(whole) <= WIDTH and "\n" not in whole:
+        return [whole]
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) + 2 <= WIDTH - len(INDENT):
+            lines[-1] += f" {item},"
+        else:
+            lines.append(f"{item},")
+    return [start, *indented(lines), end]
+
+
+def table(start: str, items: Sequence[str], end: str) -> list[str]:
+    """An item to a line, unless all fit on one."""
+    lines = bracketed(start, items, end)
+    return lines if len(lines) == 1 else [start, *indented(f"{item}," for item in items), end]
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [line and INDENT + line for item in lines for line in item.split("\n")]
+
+
+def function(signature: str, body: Iterable[str]) -> str:
+    return "\n".join([f"def {signature}:", *indented(body)])
+
+
+def without_annotations(source: str) -> str:
+    """Our own functions as a script has them: a reader of a bug report needs no types."""
+    lines = source.rstrip().split("\n")
+    functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
+    for node in sorted(functions, key=lambda node: -node.lineno):
+        for argument in (item for item in ast.walk(node.args) if isinstance(item, ast.arg)):
+            argument.annotation = None
+        end = next(n for n in range(node.lineno, len(lines) + 1) if lines[n - 1].endswith(":"))
+        lines[node.lineno - 1 : end] = [f"{' ' * node.col_offset}def {node.name}({ast.unparse(node.args)}):"]
+    return "\n".join(lines)
+
+
+def names_in(source: str) -> set[str]:
+    """The variables that `source` reads or sets."""
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+
+
+def identifiers(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """A variable for each name, as like it as may be."""
+    used = set(taken)
+    found = {}
+    for name in names:
+        variable = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:30]
+        variable = variable if variable[:1].isalpha() else "x" + variable
+        while variable in used or keyword.iskeyword(variable) or hasattr(builtins, variable):
+            variable += "_"
+        used.add(variable)
+        found[name] = variable
+    return found

@@ -1,0 +1,65 @@
+import pytest
+
+from sweep.framework.error_texts import explain_exception, with_last_words
+from sweep.probe.messages import Raised
+
+PROBE, OURS, USERS = "/sweep/probe/execute.py", "<sweep>1", "<block file> own.py"
+MXNET, NUMPY = "/lib/mxnet/base.py", "/lib/numpy/core/numeric.py"
+
+
+def classify(error):
+    return explain_exception(Raised(error, "", [PROBE, OURS, MXNET]))
+
+
+@pytest.mark.parametrize(
+    ("files", "unchecked"),
+    [
+        ([], "sweep_failed"),
+        ([OURS], "sweep_failed"),
+        ([OURS, NUMPY], "sweep_failed"),
+        ([OURS, MXNET, OURS], "sweep_failed"),
+        ([OURS, MXNET, USERS], "block_failed"),
+        ([OURS, MXNET, USERS, NUMPY], "block_failed"),
+        ([OURS, MXNET, USERS, "/lib/helper.py"], "block_failed"),
+        ([OURS, USERS, MXNET], None),
+        ([OURS, MXNET, NUMPY], None),
+        ([OURS, "/lib/mxnet/numpy/multiarray.py"], None),
+        ([OURS, "/lib/vendor_patch.py"], None),
+    ],
+)
+def test_only_what_the_build_raises_is_its_error(files, unchecked):
+    found = explain_exception(Raised("ValueError: no", "", [PROBE, *files]))
+    assert (found.status, found.unchecked) == ("inconclusive" if unchecked else "error", unchecked)
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        ("unsupported", "Check failed: req[rnn_enum::kData] != kAddTo (3 vs. 3) : AddTo is not supported for data"),
+        ("unsupported", "float16 fully connected layer is currentlyonly supported by CuDNN version."),
+        ("unsupported", "Only FP32 is supported on CPU at the moment"),
+        ("unsupported", "Operator khatri_rao is non-differentiable because it didn't register FGradient attribute."),
+        ("unsupported", "If not using CUDNN, only 1D or 2D Deconvolution is supported"),
+        ("unsupported", "Current implementation expects padding on the first two axes to be zero."),
+        ("unsupported", "Padding implemented only for average and max pooling."),
+        ("unsupported", "gather_nd supports indexing along at most 10 dimensions."),
+        ("error", "Check failed: !is_view"),
+        ("error", "Check failed: req[0] == kWriteTo (3 vs. 1)"),
+        ("error", "Invalid Parameter format for axis expect int or None but value=''"),
+        ("error", "Not Implemented. We should never reach here"),
+        ("error", "Check failed: x == y\n\nStack trace:\n  [bt] (0) mxnet::op::LogUnsupported()"),
+    ],
+)
+def test_only_a_declared_limit_is_unsupported(status, error):
+    assert classify(f"MXNetError: [12:00:00] {error}")[0] == status
+
+
+def test_a_message_is_the_same_on_every_run():
+    assert (
+        classify("MXNetError: [12:00:00] a.cc:1: Check failed\n\nStack trace:\n[0x7f00]")[1] == "a.cc:1: Check failed"
+    )
+
+
+def test_last_words_are_the_cause_and_not_the_advice_that_follows_it():
+    output = "what(): a.cc:1: Check failed: x\nA fatal error occurred in asynchronous engine operation. If you do not\n"
+    assert with_last_words("killed", output) == "killed: what(): a.cc:1: Check failed: x"
