@@ -1,4 +1,4 @@
-"""`uv pip install` into this environment, heeding pip's index settings as builds do. Needs uv alone."""
+"""`uv pip install` into this environment, heeding pip's index settings as builds do. Needs uv and pip alone."""
 
 import subprocess
 import sys

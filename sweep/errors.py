@@ -13,6 +13,11 @@ class Exit(IntEnum):
     USAGE = 2
     INCOMPLETE = 3
 
+    @classmethod
+    def of(cls, gaps: object, defects: object = None) -> Exit:
+        """From whether results are missing, which wins, and whether there are defects."""
+        return cls.INCOMPLETE if gaps else cls.DEFECTS if defects else cls.OK
+
 
 class SweepError(Exception):
     """A wrong command, spec, build or cluster file. The text names the file, the place and the remedy."""

@@ -1,7 +1,5 @@
 """Values and names as Python source. Whatever a user or MXNet wrote reaches a script only through these."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import keyword

@@ -1,6 +1,7 @@
 """Text for people. Users' and MXNet's words are escaped wherever they are shown."""
 
 import re
+from collections.abc import Mapping
 
 # Control characters but tab and newline, the marks that reorder text, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -18,3 +19,8 @@ def one_line(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def case_in_words(axes: Mapping[str, str], requests: Mapping[str, str], *settings: str) -> str:
+    groups = ([f"{k}={v}" for k, v in axes.items()], [f"{k}:{v}" for k, v in requests.items()], settings)
+    return ", ".join(" ".join(group) for group in groups if group)

@@ -1,21 +1,19 @@
 """What changed from one run to another. Cases are paired by id, backend and pool, whatever the builds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from sweep.analysis.defects.describe import describe_all
 from sweep.analysis.defects.find import Defect, defects_in, merge_defects, specs_where
 from sweep.analysis.defects.groups import group_cases, pairing_key
 from sweep.analysis.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
+from sweep.model.case import Selection
 from sweep.model.words import JUDGED_STATUSES
 from sweep.store.manifest import Tally
-from sweep.store.reader import Results, Selection, literals, open_results, unchecked_cases
+from sweep.store.reader import Results, choose_targets, literals, open_results, unchecked_cases
 from sweep.text import count, one_line
 
 # In place of a status, for a case that a run does not have.
@@ -71,9 +69,9 @@ class RunComparison:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.INCOMPLETE if self.gaps else Exit.DEFECTS if self.new else Exit.OK
+        return Exit.of(self.gaps, self.new)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "new": [defect.to_json() for defect in self.new],
             "fixed": [defect.to_json() for defect in self.fixed],
@@ -104,7 +102,7 @@ class RunComparison:
 def compare(old: Path, new: Path, selection: Selection, old_build: str | None, new_build: str | None) -> RunComparison:
     with open_results([new]) as newer, open_results([old]) as older:
         # `--build` names a build of either run, and the others a place that either has.
-        selection.choose(older.targets + newer.targets, f"{old}, {new}")
+        choose_targets(selection, older.targets + newer.targets, f"{old}, {new}")
         old_selection, new_selection = _side(selection, older, old_build), _side(selection, newer, new_build)
     with (
         open_results([new], new_selection) as results,
@@ -143,7 +141,7 @@ def compare(old: Path, new: Path, selection: Selection, old_build: str | None, n
 
 def _side(selection: Selection, results: Results, build: str | None) -> Selection:
     there = {target.build for target in results.targets}
-    return replace(selection, builds=[build] if build else [name for name in selection.builds if name in there])
+    return replace(selection, builds=[build] if build else [name for name in selection.builds or () if name in there])
 
 
 @contextmanager

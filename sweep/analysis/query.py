@@ -1,7 +1,5 @@
 """Runs SQL on the view `cases`, and gives the answer a batch at a time, so that its size does not matter."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools
@@ -12,7 +10,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
@@ -23,7 +20,7 @@ from sweep.store.runs import check_pages
 from sweep.text import printable
 from sweep.yamlfile import read_bytes
 
-Batches = Iterator[list[tuple[Any, ...]]]
+Batches = Iterator[list[tuple[object, ...]]]
 _BATCH = 2048
 
 
@@ -73,7 +70,7 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
 def _table(header: list[str], batches: Batches) -> Iterator[str]:
     """The first batch sets the widths."""
 
-    def cell(value: Any) -> str:
+    def cell(value: object) -> str:
         text = f"{value:.4g}" if isinstance(value, float) else _text(value)
         return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
@@ -94,7 +91,8 @@ def _table(header: list[str], batches: Batches) -> Iterator[str]:
 
 
 def _csv(header: list[str], batches: Batches) -> Iterator[str]:
-    for batch in itertools.chain([[tuple(header)]], batches):
+    first: list[tuple[object, ...]] = [tuple(header)]
+    for batch in itertools.chain([first], batches):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(_text, row) for row in batch)
         yield text.getvalue()
@@ -111,13 +109,13 @@ def _json(header: list[str], batches: Batches) -> Iterator[str]:
     yield "]\n" if lead == "\n" else "\n]\n"
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(_plain(value), ensure_ascii=False)
     return "" if value is None else str(value)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """What JSON can hold. It has no infinity, which becomes the largest number, and no NaN, which becomes null."""
     if value is None or isinstance(value, str | int):
         return value

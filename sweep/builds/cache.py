@@ -1,7 +1,5 @@
 """Where builds live, and how several runs share that folder safely."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Whether this machine can install and run builds, and what to mend if not."""
 
-from __future__ import annotations
-
 import os
 import platform
 import shutil

@@ -27,30 +27,29 @@ _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error send
 
 def make_environment(source: Source, folder: Path) -> str:
     """Installs a requirement or a wheel in `folder`, which may be moved afterwards. Returns the version."""
+    uv = _Uv(folder)
     python = build_python(_wheel_pythons(source) if source.kind == "wheel" else VERSIONS)
-    _check(source, _uv("venv", "--relocatable", "--no-project", "--python", python, str(folder)))
+    _check(source, uv.run("venv", "--relocatable", "--no-project", "--python", python, str(folder)))
     if source.kind == "wheel":
         # uv's cache knows a file by its path and its dates, and we promise to know it by its content.
-        _check(source, _pip(folder, "--no-deps", "--offline", "--no-cache", "--", source.source))
+        _check(source, uv.install("--no-deps", "--offline", "--no-cache", "--", source.source))
         if wheel_identity(Path(source.source)) != source.identity:
             raise SweepError(f"build '{source.name}': the file changed while it was in use. Run the command again.")
     else:
-        _check(source, _fetch(folder, source.source))
+        _check(source, _fetch(uv, source.source))
     distribution = _installed(source, folder)
     needs = _needs(distribution)
     # Any version of these will do, so the network is the second choice.
-    if _pip(folder, "--offline", "--", *needs):
-        _check(source, _pip(folder, "--", *needs))
+    if uv.install("--offline", "--", *needs):
+        _check(source, uv.install("--", *needs))
     return distribution.version
 
 
-def _fetch(folder: Path, requirement: str) -> str:
+def _fetch(uv: _Uv, requirement: str) -> str:
     """Asks the index first. With no network, what uv has downloaded before will do, and is not kept waiting."""
-    complaint = _pip(folder, "--no-deps", "--", requirement, UV_HTTP_RETRIES="0")
+    complaint = uv.install("--no-deps", "--", requirement, UV_HTTP_RETRIES="0")
     if _UNREACHABLE.search(complaint):
-        return _pip(folder, "--no-deps", "--offline", "--", requirement) and _pip(
-            folder, "--no-deps", "--", requirement
-        )
+        return uv.install("--no-deps", "--offline", "--", requirement) and uv.install("--no-deps", "--", requirement)
     return complaint
 
 
@@ -91,23 +90,26 @@ def _needs(distribution: Distribution) -> list[str]:
     return [*_COMPANIONS.values(), *declared, *cuda_requirements(canonicalize_name(distribution.name))]
 
 
-def _pip(folder: Path, *arguments: str, **env: str) -> str:
-    # Without bytecode, each import of MXNet takes seconds wherever Python may not write it.
-    fixed = ("--python", str(folder / "bin" / "python"), "--compile-bytecode", "--only-binary", ":all:")
-    return _uv("pip", "install", *fixed, *uv_settings()[1], *arguments, **env)
+class _Uv:
+    def __init__(self, folder: Path) -> None:
+        self._folder, (self._env, self._flags) = folder, uv_settings()
 
+    def install(self, *arguments: str, **env: str) -> str:
+        # Without bytecode, each import of MXNet takes seconds wherever Python may not write it.
+        fixed = ("--python", str(self._folder / "bin" / "python"), "--compile-bytecode", "--only-binary", ":all:")
+        return self.run("pip", "install", *fixed, *self._flags, *arguments, **env)
 
-def _uv(*arguments: str, **env: str) -> str:
-    """Runs uv, and returns its complaint if it failed."""
-    done = subprocess.run(
-        [find_uv_bin(), "--quiet", "--color", "never", "--no-python-downloads", *arguments],
-        env=uv_settings()[0] | {"UV_NO_WRAP": "1"} | env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    return (done.stderr.strip() or f"uv ended with status {done.returncode}") if done.returncode else ""
+    def run(self, *arguments: str, **env: str) -> str:
+        """Runs uv, and returns its complaint if it failed."""
+        done = subprocess.run(
+            [find_uv_bin(), "--quiet", "--color", "never", "--no-python-downloads", *arguments],
+            env=self._env | {"UV_NO_WRAP": "1"} | env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        return (done.stderr.strip() or f"uv ended with status {done.returncode}") if done.returncode else ""
 
 
 def _check(source: Source, complaint: str) -> None:

@@ -1,15 +1,16 @@
 """The user's package index settings, as uv takes them. uv reads its own; pip's are translated here.
 
-uv does not read pip's, and pip need not be installed to be asked. Without this, a site whose mirror is set in pip.conf
-would fetch builds from the public index, or fail to.
+uv does not read pip's. Without this, a site whose mirror is set in pip.conf would fetch builds from the public index,
+or fail to.
 """
 
-from __future__ import annotations
-
-import configparser
+import ast
 import os
+import re
+import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -40,9 +41,8 @@ _CONNECTION = {
 def uv_settings() -> tuple[dict[str, str], list[str]]:
     """The environment and the flags for `uv pip install`. Addresses may hold passwords, so none is a flag."""
     env = {key: value for key, value in os.environ.items() if key not in _NOT_FOR_BUILDS}
-    from_files = _pip_files()
-    from_variables = {_key(key[4:]): value for key, value in env.items() if key.startswith("PIP_") and value}
-    pip = from_files | from_variables
+    sections = _pip_settings()
+    pip = sections["global"] | sections["install"] | sections[":env:"]
     for key, variables in _CONNECTION.items():
         for variable in variables:
             if pip.get(key):
@@ -55,7 +55,7 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
     if env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL"):
         return env, []
     if any(map(_sets_default_index, _uv_tables())):
-        pip = from_variables
+        pip = sections[":env:"]
     adds_index = env.get("UV_INDEX") or env.get("UV_EXTRA_INDEX_URL")
     if pip.get("index-url"):
         env["UV_DEFAULT_INDEX"] = pip["index-url"]
@@ -73,10 +73,6 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
     ) and not adds_index else []
 
 
-def _key(name: str) -> str:
-    return name.lower().replace("_", "-").removeprefix("--")
-
-
 def _present(locations: str) -> list[str]:
     """pip passes over a local folder that does not exist, where uv stops."""
     kept = []
@@ -87,32 +83,17 @@ def _present(locations: str) -> list[str]:
     return kept
 
 
-def _config_folders() -> tuple[list[Path], Path]:
-    system = [Path(folder) for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)]
-    return system, Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
-
-
-def _pip_files() -> dict[str, str]:
-    chosen = os.environ.get("PIP_CONFIG_FILE", "")
-    if chosen == os.devnull:
-        return {}
-    system, user = _config_folders()
-    files = [*(folder / "pip/pip.conf" for folder in system), Path("/etc/pip.conf")]
-    if not os.path.isfile(chosen):
-        files += [Path(os.path.expanduser("~/.pip/pip.conf")), user / "pip/pip.conf"]
-    files += [Path(sys.prefix, "pip.conf"), *([Path(chosen)] if chosen else [])]
-    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
-    for file in files:
-        parser = configparser.RawConfigParser(strict=False)
-        try:
-            parser.read(file, encoding="utf-8-sig")
-        except (configparser.Error, UnicodeError):
-            # Going on would install from an index that the user may have meant to replace.
-            raise SweepError(f"{file}: cannot read pip's settings. `pip config list` shows the mistake.") from None
-        for name, section in sections.items():
-            if parser.has_section(name):
-                section.update({_key(key): value for key, value in parser.items(name)})
-    return sections["global"] | sections["install"]
+def _pip_settings() -> dict[str, dict[str, str]]:
+    """By section. pip itself knows where its files are."""
+    done = subprocess.run([sys.executable, "-P", "-m", "pip", "config", "list"], capture_output=True, text=True)
+    if done.returncode:
+        # Going on would install from an index that the user may have meant to replace.
+        raise SweepError(f"cannot read pip's settings. Mend what `pip config list` names:\n{done.stdout}{done.stderr}")
+    sections: dict[str, dict[str, str]] = defaultdict(dict)
+    for section, key, value in re.findall(r"^([^.\s]+)\.([\w-]+)=(['\"].*)$", done.stdout, re.MULTILINE):
+        if text := ast.literal_eval(value):
+            sections[section][key] = text
+    return sections
 
 
 def _uv_tables() -> list[dict[str, Any]]:
@@ -121,8 +102,9 @@ def _uv_tables() -> list[dict[str, Any]]:
     elif os.environ.get("UV_NO_CONFIG"):
         files = []
     else:
-        system, user = _config_folders()
-        files = [folder / "uv/uv.toml" for folder in (*system, Path("/etc"), user)]
+        system = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
+        user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        files = [Path(folder, "uv/uv.toml") for folder in (*system, "/etc", user)]
         project = (Path.cwd(), *Path.cwd().parents)
         files += [folder / name for folder in project for name in ("uv.toml", "pyproject.toml")]
     return [part for table in map(_uv_table, files) for part in (table, table.get("pip", {}))]

@@ -1,13 +1,11 @@
 """Asks a build questions outside a sweep."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Self, TypeVar
 
 from sweep.builds.model import Build
-from sweep.builds.supervise import Died, Hung, Probe, ProbeFailed
+from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import queries
 from sweep.framework.switches import switches
 from sweep.model.subject import Block
@@ -31,8 +29,8 @@ class Inspector:
     def ask(self, query: queries.Query[_Answer], timeout: float = 300) -> _Answer:
         try:
             reply = self._probe.ask(query.call, timeout)
-        except (Died, Hung) as ended:
-            raise ProbeFailed(f"{self._probe.build.name}: {ended}", getattr(ended, "output", "")) from None
+        except ProbeEnded as ended:
+            raise ProbeFailed(f"{self._probe.build.name}: {ended}", ended.output) from None
         if reply.raised:
             raise ProbeFailed(reply.raised.error.split("Stack trace")[0].strip(), reply.raised.error)
         return query.read(reply.yielded)

@@ -1,7 +1,5 @@
 """Turns the name of a build into one that is ready to run, installing it at most once."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import json

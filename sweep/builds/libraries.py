@@ -1,7 +1,5 @@
 """The shared libraries that MXNet's wheels ask for and do not ship: the system's, Arm's and NVIDIA's."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re

@@ -1,7 +1,5 @@
 """An installed build."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 

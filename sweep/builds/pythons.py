@@ -1,7 +1,5 @@
 """Chooses the Python that a build runs on, apart from our own: MXNet needs a NumPy that ends at Python 3.11."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil

@@ -1,7 +1,5 @@
 """Reads the name of a build, and gives it an identity that changes when the build does."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Starts a build's probe, talks to it, and tells how it ended."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os
@@ -16,7 +14,10 @@ from typing import cast
 from sweep.builds.cache import cache_folder, digest
 from sweep.builds.model import Build
 from sweep.errors import SweepError
+from sweep.framework.error_texts import with_last_words
 from sweep.framework.library import startup
+from sweep.model.program import CannotRun, NoResult
+from sweep.model.words import Status
 from sweep.probe.channel import Channel
 from sweep.probe.messages import CallList, FunctionCall, Reply
 
@@ -34,6 +35,8 @@ _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH")
 _IMPORT_SECONDS = 300
 _EXIT_SECONDS = 10
 _OUTPUT_BYTES = 1 << 20
+# No fault within a process raises these.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class ProbeFailed(SweepError):
@@ -44,21 +47,18 @@ class ProbeFailed(SweepError):
         self.output = output
 
 
-class Died(Exception):
-    def __init__(self, status: int, output: str) -> None:
-        how = f"was killed by {_signal_name(-status)}" if status < 0 else f"exited with status {status}"
-        super().__init__(f"the process {how}")
+class ProbeEnded(CannotRun):
+    """The serving process died or hung. `output` is what it printed."""
+
+    def __init__(self, reason: NoResult, output: str = "") -> None:
+        super().__init__(reason)
         self.output = output
-        # No fault within a process raises these.
-        self.from_outside = -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-class Hung(Exception):
-    pass
-
-
-def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in signal.Signals.__members__.values() else f"signal {number}"
+def _died(status: int, output: str) -> ProbeEnded:
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    how = f"the process was killed by {name}" if status < 0 else f"the process exited with status {status}"
+    return ProbeEnded(NoResult(Status.CRASH, with_last_words(how, output), killed=-status in _FROM_OUTSIDE), output)
 
 
 class Probe:
@@ -115,10 +115,10 @@ class Probe:
             with contextlib.suppress(EOFError, OSError):
                 return self._open_channel()
             imported, status = self._ready, self._end_parent(wait=_EXIT_SECONDS)
-            if not imported and not Died(status, "").from_outside:
+            if not imported and -status not in _FROM_OUTSIDE:
                 break
         output = self.take_output()
-        last = output.strip().splitlines()[-1] if output.strip() else str(Died(status, ""))
+        last = output.strip().splitlines()[-1] if output.strip() else str(_died(status, ""))
         raise ProbeFailed(f"{self.build.name} cannot be imported: {last}", output)
 
     def _open_channel(self) -> Channel:
@@ -135,7 +135,7 @@ class Probe:
         return channel
 
     def replies(self, calls: CallList, timeout: float) -> Iterator[Reply]:
-        """Sends the calls and yields replies for as long as they are asked for. Raises Died or Hung."""
+        """Sends the calls and yields replies for as long as they are asked for. Raises ProbeEnded."""
         channel = self._connect()
         try:
             channel.socket.settimeout(max(timeout, _EXIT_SECONDS))
@@ -146,10 +146,9 @@ class Probe:
                 yield cast(Reply, channel.receive())
         except TimeoutError:
             self.renew()
-            raise Hung(f"no result within {timeout:g} s") from None
+            raise ProbeEnded(NoResult(Status.TIMEOUT, f"no result within {timeout:g} s")) from None
         except (EOFError, OSError):
-            status = self._end_child(kill=False)
-            raise Died(status, self.take_output()) from None
+            raise _died(self._end_child(kill=False), self.take_output()) from None
 
     def ask(self, call: FunctionCall, timeout: float) -> Reply:
         """The process goes on whatever the call raises."""

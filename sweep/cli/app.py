@@ -1,11 +1,9 @@
 """Gathers the commands, and turns errors into messages and exit codes."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
@@ -13,26 +11,19 @@ import typer
 from typer.core import TyperGroup
 
 from sweep import __version__
-from sweep.cli import (
-    bisect,
-    builds,
-    cluster,
-    compare,
-    coverage,
-    doctor,
-    explain,
-    gate,
-    plan,
-    query,
-    report,
-    reproduce,
-    run,
-)
+from sweep.cli import builds, cluster, reproduce, results, run, specs
 from sweep.cli.output import say, show
 from sweep.errors import Exit, SweepError
 
-# In the order of `sweep --help`.
-_MODULES = (run, plan, query, explain, reproduce, report, compare, gate, bisect, coverage, doctor, builds, cluster)
+# In the order of `sweep --help`. Each one's help ends with an example.
+_COMMANDS = (
+    *(run.run, run.resume, specs.plan, results.query, results.explain, reproduce.rerun, reproduce.repro),
+    *(results.report, results.compare, results.gate, run.bisect, specs.coverage, specs.new, builds.doctor),
+)
+_GROUPS: dict[str, tuple[str, str, Sequence[Callable[..., None]]]] = {
+    "builds": ("Manage the cached builds of MXNet.", "list", (builds.add, builds.list_builds, builds.remove)),
+    "cluster": ("Start, show and end a cluster.", "up cpu-generations", (cluster.up, cluster.status, cluster.down)),
+}
 
 
 @contextmanager
@@ -54,7 +45,8 @@ def _drop_output() -> None:
 def _tidy_help(command: Any) -> None:
     # Typer would cut a summary short, and fold an example so that it cannot be pasted.
     command.short_help = (command.help or "").partition("\n\n")[0]
-    command.epilog = "\b\n" + (command.epilog or "").lstrip("\b\n")
+    command.help, _, example = (command.help or "").partition("\n\nExample: ")
+    command.epilog = f"\b\nExample: {example}"
     for parameter in command.params:
         # Typer adds dots of its own to an argument that repeats.
         parameter.metavar = parameter.metavar and parameter.metavar.removesuffix("...")
@@ -96,7 +88,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
 
-    @app.callback(epilog="Example: sweep run convolution --build mxnet==1.9.1")
+    @app.callback()
     def root(
         version: Annotated[
             bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
@@ -105,10 +97,17 @@ def make_app() -> typer.Typer:
         """Check every combination of an MXNet operator's parameters, modes and gradient requests.
 
         Exit status: 0 no defect, 1 defects, 2 a wrong command or file, 3 incomplete.
+
+        Example: sweep run convolution --build mxnet==1.9.1
         """
 
-    for module in _MODULES:
-        module.register(app)
+    for command in _COMMANDS:
+        app.command()(command)
+    for name, (text, example, commands) in _GROUPS.items():
+        group = typer.Typer(no_args_is_help=True)
+        app.add_typer(group, name=name, help=f"{text}\n\nExample: sweep {name} {example}")
+        for function in commands:
+            group.command(function.__name__.removesuffix("_builds"))(function)
     return app
 
 

@@ -1,12 +1,11 @@
-"""`sweep builds add|list|remove`."""
-
-from __future__ import annotations
+"""`sweep builds add|list|remove`, and `sweep doctor`, which says whether builds can run."""
 
 from typing import Annotated
 
 import typer
 
 from sweep.cli.output import say, show, show_table
+from sweep.errors import Exit
 
 _Names = Annotated[
     list[str],
@@ -15,7 +14,10 @@ _Names = Annotated[
 
 
 def add(names: _Names) -> None:
-    """Install builds ahead of a run, and check that each can be imported."""
+    """Install builds ahead of a run, and check that each can be imported.
+
+    Example: sweep builds add mxnet==1.9.1 mxnet-mkl==1.5.0
+    """
     from sweep.builds.install import ensure, info, resolve
 
     for source in [resolve(name) for name in names]:
@@ -24,7 +26,10 @@ def add(names: _Names) -> None:
 
 
 def list_builds() -> None:
-    """List the builds in the cache."""
+    """List the builds in the cache.
+
+    Example: sweep builds list
+    """
     from sweep.builds.cache import cache_folder
     from sweep.builds.install import cached
 
@@ -40,16 +45,29 @@ def list_builds() -> None:
 def remove(
     names: Annotated[list[str], typer.Argument(metavar="BUILD...", help="A build or a folder from the list.")],
 ) -> None:
-    """Remove builds from the cache. Wheel files and interpreters are never touched."""
+    """Remove builds from the cache. Wheel files and interpreters are never touched.
+
+    Example: sweep builds remove mxnet-mkl==1.5.0
+    """
     from sweep.builds.install import remove
 
     for entry in remove(names):
         say(f"Removed {entry.source.name} ({entry.folder})")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True)
-    group.command("add", epilog="Example: sweep builds add mxnet==1.9.1 mxnet-mkl==1.5.0")(add)
-    group.command("list", epilog="Example: sweep builds list")(list_builds)
-    group.command("remove", epilog="Example: sweep builds remove mxnet-mkl==1.5.0")(remove)
-    app.add_typer(group, name="builds", help="Manage the cached builds of MXNet.", epilog="Example: sweep builds list")
+def doctor(
+    cluster: Annotated[str | None, typer.Option(metavar="FILE|ADDRESS", help="Check its pools and nodes.")] = None,
+    build: Annotated[list[str] | None, typer.Option(metavar="B", help="Install this build too, and try it.")] = None,
+) -> None:
+    """Check this machine or a cluster, and say what to mend.
+
+    Example: sweep doctor --build mxnet==1.9.1
+    """
+    from sweep.launch.doctor import examine
+
+    faults = 0
+    for finding in examine(cluster, build or ()):
+        faults += finding.state == "mend"
+        show(f"{finding.state:<8} {finding.subject}: {finding.text}".replace("\n", "\n" + " " * 9))
+    say(f"{faults} to mend." if faults else "Nothing to mend.")
+    raise typer.Exit(Exit.USAGE if faults else Exit.OK)

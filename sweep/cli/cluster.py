@@ -1,7 +1,6 @@
 """`sweep cluster up|status|down`."""
 
-from __future__ import annotations
-
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +14,8 @@ def up(file: _File) -> None:
     """Start a cluster on this machine, with a node for each pool.
 
     Runs with --cluster FILE use it until `down`. It listens on loopback only, and asks for a token.
+
+    Example: sweep cluster up cpu-generations
     """
     from sweep.fleet import local_cluster
     from sweep.fleet.clusterfile import read_cluster
@@ -25,7 +26,10 @@ def up(file: _File) -> None:
 
 
 def status(file: Annotated[str, typer.Argument(metavar="FILE|ADDRESS", help="Any cluster.")]) -> None:
-    """Show a cluster's nodes by pool."""
+    """Show a cluster's nodes by pool.
+
+    Example: sweep cluster status cpu-generations
+    """
     from sweep.fleet.census import take_census
     from sweep.fleet.clusterfile import read_cluster
     from sweep.fleet.pools import hardware_name
@@ -45,9 +49,10 @@ def status(file: Annotated[str, typer.Argument(metavar="FILE|ADDRESS", help="Any
 
 
 def down(file: _File) -> None:
-    """End what `up` started for a file, and nothing else."""
-    from pathlib import Path
+    """End what `up` started for a file, and nothing else.
 
+    Example: sweep cluster down cpu-generations
+    """
     from sweep.fleet import local_cluster
     from sweep.fleet.clusterfile import read_cluster
 
@@ -56,15 +61,3 @@ def down(file: _File) -> None:
         local_cluster.own_file(read_cluster(file))
     )
     say(f"Ended the cluster of {file}." if ended else f"{file} is not up.")
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True)
-    for command in (up, status, down):
-        group.command(epilog=f"Example: sweep cluster {command.__name__} cpu-generations")(command)
-    app.add_typer(
-        group,
-        name="cluster",
-        help="Start, show and end a cluster.",
-        epilog="Example: sweep cluster up cpu-generations",
-    )

@@ -1,7 +1,5 @@
 """Printing: data to standard output, everything else to standard error, and all of it as plain text."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """A run's progress on standard error: a bar on a terminal, and a plain line now and then anywhere else."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import math

@@ -1,15 +1,13 @@
 """`sweep rerun` and `sweep repro`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sweep.cli.options import Folder
 from sweep.cli.output import say, show, show_table
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 CaseId = Annotated[str, typer.Argument(metavar="CASE_ID", help="A case's id, or enough of its start to be unique.")]
 Build = Annotated[str | None, typer.Option("--build", metavar="B", help="One of the run's builds, or another.")]
 Backend = Annotated[str | None, typer.Option("--backend", metavar="B", help="One of the run's backends, or another.")]
@@ -30,6 +28,8 @@ def rerun(
     """Run one case again, here and without Ray.
 
     Shows MXNet's own output and the worst element, and saves the arrays. Exits 1 while the case fails.
+
+    Example: sweep rerun results/RUN 3f2a9c --build mxnet-mkl==1.5.1
     """
     from sweep.analysis.repro import rerun as reruns
     from sweep.analysis.repro.stored import find_case
@@ -60,14 +60,11 @@ def repro(
     """Write a script that shows one case with MXNet and NumPy alone.
 
     The script exits non-zero while the defect is there. Large arrays go to an .npz beside it.
+
+    Example: sweep repro results/RUN 3f2a9c -o bias.py
     """
     from sweep.analysis.repro.files import write_script
     from sweep.analysis.repro.stored import find_case
 
     if text := write_script(find_case(folder, case_id, build, backend, pool), output, say):
         show(text.removesuffix("\n"))
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: sweep rerun results/RUN 3f2a9c --build mxnet-mkl==1.5.1")(rerun)
-    app.command(epilog="Example: sweep repro results/RUN 3f2a9c -o bias.py")(repro)

@@ -1,103 +1,111 @@
-"""`sweep run` and `sweep resume`."""
-
-from __future__ import annotations
+"""The commands that run cases: `run`, `resume` and `bisect`."""
 
 import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Context, Exit, Option
 
+from sweep.cli import options as flags
 from sweep.cli.output import say, show, show_table
+from sweep.cli.progress import shown_progress
 from sweep.errors import SweepError
+from sweep.launch.options import RunOptions
 from sweep.text import count
 
-_Workers = Annotated[int | None, typer.Option(metavar="N", help="Run at most N tasks at once. Default: one per core.")]
-_Wait = Annotated[
-    float, typer.Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")
-]
+_BUILDS = "A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."
 
 
 def run(
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help="A file, a folder, a shipped spec, or `all`.")],
-    build: Annotated[
-        list[str] | None,
-        typer.Option(metavar="B", help="A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."),
+    context: Context,
+    specs: flags.Specs,
+    builds: Annotated[list[str] | None, Option("--build", metavar="B", help=_BUILDS)] = None,
+    backends: flags.Backends = None,
+    cluster: flags.Cluster = None,
+    out: flags.Out = None,
+    modes: flags.Modes = None,
+    phases: flags.Phases = None,
+    dtypes: flags.Dtypes = None,
+    where: flags.Where = None,
+    seed: flags.Seed = 0,
+    pool_builds: Annotated[
+        list[str] | None, Option("--pool-build", metavar="POOL=B", help="One pool's build, in place of any other.")
     ] = None,
-    backend: Annotated[
-        list[str] | None, typer.Option(metavar="B", help="mkldnn, native or gpu. Default: all that can run.")
-    ] = None,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="FILE|ADDRESS", help="A cluster file, a Ray address or a job server. Default: here."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the results go. Default: a new folder under results/.")
-    ] = None,
-    mode: Annotated[list[str] | None, typer.Option(metavar="M", help="Replace the specs' modes.")] = None,
-    phase: Annotated[list[str] | None, typer.Option(metavar="P", help="Replace the specs' phases.")] = None,
-    dtype: Annotated[list[str] | None, typer.Option(metavar="D", help="Replace the specs' dtypes.")] = None,
-    where: Annotated[str | None, typer.Option(metavar="EXPR", help="Keep only the points where this holds.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Decides the inputs.")] = 0,
-    pool_build: Annotated[
-        list[str] | None, typer.Option(metavar="POOL=B", help="The build for one pool, in place of any other.")
-    ] = None,
-    strength: Annotated[
-        int | None, typer.Option(metavar="T", help="Run every T axis values together once, not the full product.")
-    ] = None,
-    shard: Annotated[str | None, typer.Option(metavar="K/N", help="Run the Kth of N parts of the sweep.")] = None,
-    workers: _Workers = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long one case may take.")] = 60,
-    wait: _Wait = 0,
+    strength: flags.Strength = None,
+    shard: Annotated[str | None, Option(metavar="K/N", help="Run the Kth of N parts of the sweep.")] = None,
+    workers: flags.Workers = None,
+    timeout: flags.Timeout = 60,
+    wait: flags.Wait = 0,
 ) -> None:
-    """Run every case of the specs on every target, and store the results."""
-    from sweep.cli.progress import shown_progress
-    from sweep.launch.options import RunOptions
+    """Run every case of the specs on every target, and store the results.
+
+    Example: sweep run convolution --build mxnet-mkl==1.5.0 --backend mkldnn
+    """
     from sweep.launch.run import run_sweep
 
-    options = RunOptions(
-        specs=specs,
-        builds=build or (),
-        backends=backend or (),
-        cluster=cluster,
-        out=out and out.expanduser(),
-        modes=mode or (),
-        phases=phase or (),
-        dtypes=dtype or (),
-        where=where,
-        seed=seed,
-        pool_builds=pool_build or (),
-        strength=strength,
-        shard=shard,
-        workers=workers,
-        timeout=timeout,
-        wait=wait,
-        command=["sweep", *sys.argv[1:]],
-    )
     with shown_progress() as progress:
-        folder = run_sweep(options, progress)
-    _close(folder)
+        folder = run_sweep(_run_options(context, out), progress)
+    _summarize(folder)
 
 
 def resume(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")],
+    folder: flags.Folder,
     cluster: Annotated[
-        str | None, typer.Option(metavar="FILE|ADDRESS", help="Where the cluster is now. The pools stay the run's.")
+        str | None, Option(metavar="FILE|ADDRESS", help="Where the cluster is now. The pools stay the run's.")
     ] = None,
-    workers: _Workers = None,
-    wait: _Wait = 0,
+    workers: flags.Workers = None,
+    wait: flags.Wait = 0,
 ) -> None:
-    """Run the cases that a run's folder still lacks."""
-    from sweep.cli.progress import shown_progress
+    """Run the cases that a run's folder still lacks.
+
+    Example: sweep resume results/candidate
+    """
     from sweep.launch.run import resume_sweep
 
     with shown_progress() as progress:
         resume_sweep(folder, cluster, workers, wait, progress)
-    _close(folder)
+    _summarize(folder)
 
 
-def _close(folder: Path) -> None:
+def bisect(
+    context: Context,
+    specs: flags.Specs,
+    builds: Annotated[list[str], Option("--build", metavar="B", help="Each build, in order. Two or more.")],
+    backends: flags.Backends = None,
+    cluster: flags.Cluster = None,
+    out: flags.Out = None,
+    modes: flags.Modes = None,
+    phases: flags.Phases = None,
+    dtypes: flags.Dtypes = None,
+    where: flags.Where = None,
+    seed: flags.Seed = 0,
+    strength: flags.Strength = None,
+    workers: flags.Workers = None,
+    timeout: flags.Timeout = 60,
+) -> None:
+    """Find the first build, in the order given, where the verdict changes.
+
+    Every build runs on the first one's backends, and gets a folder within --out. Exits as a run of the build that it
+    names would: 0 for a fix, 1 for a new defect. 3 if builds without a verdict leave it open.
+
+    Example: sweep bisect convolution --build mxnet-mkl==1.4.0 --build mxnet-mkl==1.5.0 --build mxnet-mkl==1.5.1
+    """
+    from sweep.launch import bisect as bisecting
+
+    found = bisecting.bisect(_run_options(context, out), shown_progress)
+    show_table(("build", "verdict", "failing", "cases", "results"), found.rows)
+    show(f"\nRan {len(found.tried)} of {len(found.builds)} builds.\n{found.conclusion}")
+    raise Exit(found.exit_code)
+
+
+def _run_options(context: Context, out: Path | None) -> RunOptions:
+    """The command's parameters have the names of its fields."""
+    given = {name: value for name, value in context.params.items() if value is not None and name != "out"}
+    return RunOptions(**given, out=out and out.expanduser(), command=["sweep", *sys.argv[1:]])
+
+
+def _summarize(folder: Path) -> None:
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)
@@ -120,9 +128,4 @@ def _close(folder: Path) -> None:
     if summary.resumable:
         show(f"To run the rest: sweep resume {shlex.quote(str(folder))}")
     show(f"{count(summary.cases, 'case')}, {summary.failing:,} failing. Results: {folder}")
-    raise typer.Exit(summary.exit_code)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: sweep run convolution --build mxnet-mkl==1.5.0 --backend mkldnn")(run)
-    app.command(epilog="Example: sweep resume results/candidate")(resume)
+    raise Exit(summary.exit_code)

@@ -1,7 +1,5 @@
 """Tells whose an exception is, and a limit that the build declares from an error. Trims MXNet's messages."""
 
-from __future__ import annotations
-
 import re
 
 from sweep.framework.subjects import BLOCK_FILE

@@ -1,7 +1,5 @@
 """The text of the functions in `inbuild/`: all of it for a probe, and what a program needs for its script."""
 
-from __future__ import annotations
-
 import ast
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Gluon 2 traces to `mx.np`'s operators. Many compute the same as an operator of MXNet 1, which has a record."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from sweep.model.subject import GraphNode

@@ -1,16 +1,24 @@
 """Reads a probe's reply to a rendered program."""
 
-from __future__ import annotations
-
+import re
 from collections.abc import Iterable
 from typing import cast
 
 from sweep.framework.error_texts import explain_exception
-from sweep.framework.kernels import kernels_in
 from sweep.framework.render import BACKWARD, FORWARD
 from sweep.model.program import CallResults, NoResult, Observation, Program, ProvokedError, Step
 from sweep.model.words import DType
 from sweep.probe.messages import Reply
+
+# A line begins with mkldnn_, dnnl_ or onednn_verbose. Later releases put the engine before the kernel's kind.
+_KERNEL = re.compile(rb"_verbose,(?:[^,\n]*,){0,2}?exec,(?:cpu,)?+(?!reorder,)([^,\n]*,[^,\n]*)")
+
+
+def kernels_in(printed: bytes) -> str:
+    """The MKLDNN kernels that really ran, such as `convolution:jit:avx2`, with commas between."""
+    return ",".join(
+        dict.fromkeys(found.decode(errors="replace").replace(",", ":") for found in _KERNEL.findall(printed))
+    )
 
 
 def observation_of(reply: Reply, program: Program) -> Observation:

@@ -1,7 +1,5 @@
 """A subject as its user would write it: calls to `mx.sym` or `mx.nd`, or a Gluon block."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 

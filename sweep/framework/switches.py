@@ -1,7 +1,5 @@
 """The environment variables that choose a backend. MXNet reads them once, so a probe serves one backend."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 _MKLDNN = ("MXNET_MKLDNN_ENABLED", "MXNET_USE_MKLDNN_RNN", "MXNET_ONEDNN_ENABLED", "MXNET_USE_ONEDNN_RNN")

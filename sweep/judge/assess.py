@@ -1,7 +1,5 @@
 """From one observation of a case to its verdict, before any confirmation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A fixture with its oracles and its gradient buffers: all that it takes to run a case and to assess it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sweep.judge.runner import Runner

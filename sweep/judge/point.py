@@ -1,7 +1,5 @@
 """Takes a point's cases to their verdicts: run them, draw again where a kink interferes, confirm what failed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

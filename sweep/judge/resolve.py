@@ -1,7 +1,5 @@
 """Makes a subject concrete for one dtype and one target: its operators' names, and each input's type and domain."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re

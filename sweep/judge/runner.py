@@ -1,7 +1,5 @@
 """Runs programs and queries on one target, through a probe that is kept from point to point."""
 
-from __future__ import annotations
-
 import atexit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from sweep.builds.model import Build
-from sweep.builds.supervise import Died, Hung, Probe, ProbeFailed
+from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import error_texts, queries, switches
 from sweep.framework.queries import OperatorInfo, Query
 from sweep.framework.render import as_call, known_limit
@@ -87,12 +85,6 @@ class Runner:
         if "probe" in vars(self):
             self.probe.close()
 
-    def _ended(self, how: Died | Hung) -> NoResult:
-        if isinstance(how, Hung):
-            return NoResult(Status.TIMEOUT, str(how))
-        self._last_words += how.output if self._echo else ""
-        return NoResult(Status.CRASH, error_texts.with_last_words(str(how), how.output), killed=how.from_outside)
-
     def ask(self, query: Query[_Answer], dtype: DType = DType.FLOAT32) -> _Answer:
         """Raises QueryFailed, once a fresh process has confirmed the failure. `dtype` is that of the subject."""
         for _ in range(3):
@@ -102,8 +94,8 @@ class Runner:
                 if reply.raised is None:
                     return query.read(reply.yielded)
                 reason = error_texts.explain_exception(reply.raised, dtype != DType.FLOAT32)
-            except (Died, Hung) as ended:
-                reason = self._ended(ended)
+            except ProbeEnded as ended:
+                reason = ended.reason
             else:
                 if reply.yielded and reason.unchecked != Unchecked.SWEEP_FAILED:
                     self.renew()
@@ -140,8 +132,10 @@ class Runner:
                 replies.append(reply)
                 if reply.last:
                     break
-        except (Died, Hung) as how:
-            ended.append(Observation(no_result=self._ended(how), seconds=self.settings.timeout * isinstance(how, Hung)))
+        except ProbeEnded as how:
+            self._last_words += how.output if self._echo else ""
+            seconds = self.settings.timeout if how.reason.status == Status.TIMEOUT else 0.0
+            ended.append(Observation(no_result=how.reason, seconds=seconds))
         observed = []
         for seen in [*map(observation_of, replies, (invocation.program for invocation in invocations)), *ended]:
             observed.append(seen._replace(earlier=self._earlier, after_refusal=self._refused))

@@ -1,7 +1,5 @@
 """Finds the first of several builds where a sweep's verdict changes, by halving."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Callable
@@ -10,7 +8,6 @@ from pathlib import Path
 
 from sweep.builds import install
 from sweep.errors import Exit, Incomplete, SweepError
-from sweep.launch import flags
 from sweep.launch.options import Progress, RunOptions
 from sweep.launch.run import run_sweep
 from sweep.launch.summary import summarize
@@ -64,9 +61,7 @@ class Bisection:
     @property
     def exit_code(self) -> Exit:
         """That of the build which it names; or, if nothing changes, that of them all."""
-        if self._in_doubt:
-            return Exit.INCOMPLETE
-        return Exit.DEFECTS if self.tried[self.change or 0].fails else Exit.OK
+        return Exit.of(self._in_doubt, self.tried[self.change or 0].fails)
 
     @property
     def conclusion(self) -> str:
@@ -105,7 +100,6 @@ def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
 
 def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]) -> Bisection:
     """`options.builds` are in order. Each run gets a folder within `options.out`, and a `progress` of its own."""
-    flags.check(options)
     builds = list(options.builds)
     if len(builds) < 2:
         raise SweepError("bisect needs two builds or more, in order: --build OLDEST ... --build NEWEST.")

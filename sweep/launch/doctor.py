@@ -1,7 +1,5 @@
 """Checks what a run would need, on this machine or on a cluster."""
 
-from __future__ import annotations
-
 import functools
 import json
 import platform

@@ -1,15 +1,21 @@
 """What a caller asks of a run, and how it hears of the progress."""
 
-from __future__ import annotations
-
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweep.errors import SweepError
+
+_MOST_SHARDS = 10_000
+_MOST_WORKERS = 100_000
+_MOST_SECONDS = 10**7
+
 
 @dataclass(frozen=True)
 class RunOptions:
-    """The arguments of `sweep run`, as the user typed them."""
+    """The arguments of `sweep run`, as the user typed them. Those that need no spec and no build are checked here."""
 
     specs: Sequence[str]
     builds: Sequence[str] = ()
@@ -32,6 +38,37 @@ class RunOptions:
     wait: float = 0
     # For `run.json`.
     command: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**63:
+            raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {self.seed}.")
+        if not 0 < self.timeout <= _MOST_SECONDS:
+            raise SweepError(f"--timeout is the seconds that one case may take, up to 1e7, not {self.timeout:g}.")
+        check_capacity(self.workers, self.wait)
+        self.shard_numbers()
+        self.builds_by_pool()
+
+    def shard_numbers(self) -> tuple[int, int]:
+        found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", "1/1" if self.shard is None else self.shard)
+        if not found or not 1 <= int(found[1]) <= int(found[2]) <= _MOST_SHARDS:
+            raise SweepError(f"--shard {self.shard}: write K/N with K from 1 to N, such as 2/4. N is 10,000 at most.")
+        return int(found[1]), int(found[2])
+
+    def builds_by_pool(self) -> dict[str, list[str]]:
+        chosen: dict[str, list[str]] = {}
+        for text in self.pool_builds:
+            pool, _, build = (part.strip() for part in text.partition("="))
+            if not pool or not build or build.startswith("="):
+                raise SweepError(f"--pool-build {text}: write POOL=BUILD, such as a100=mxnet-cu112==1.9.1.")
+            chosen.setdefault(pool, []).append(build)
+        return chosen
+
+
+def check_capacity(workers: int | None, wait: float) -> None:
+    if workers is not None and not 1 <= workers <= _MOST_WORKERS:
+        raise SweepError(f"--workers is from 1 to {_MOST_WORKERS:,}, not {workers}.")
+    if math.isnan(wait) or wait < 0:
+        raise SweepError(f"--wait is a number of seconds, 0 or more, not {wait:g}.")
 
 
 class Progress:

@@ -1,7 +1,5 @@
 """From a run's options to its manifest and its work. Every mistake is found here, before anything runs."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json
@@ -15,7 +13,6 @@ from sweep.fleet.link import Link
 from sweep.fleet.messages import AskBuild, Share, Work
 from sweep.fleet.model import Cluster
 from sweep.framework import switches as switching
-from sweep.launch import flags
 from sweep.launch.options import Progress, RunOptions
 from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, prepare_builds
 from sweep.model.case import Target
@@ -103,7 +100,7 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
 def _manifest(
     options: RunOptions, specs: Sequence[Spec], deployment: Deployment, targets: Sequence[Target]
 ) -> Manifest:
-    shard, turns = flags.shard(options.shard), _turns([spec.name for spec in specs])
+    shard, turns = options.shard_numbers(), _turns([spec.name for spec in specs])
     spec_entries = []
     for spec in specs:
         points, cases = shards.count(spec, *shard, turns[spec.name])

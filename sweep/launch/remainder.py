@@ -1,7 +1,5 @@
 """What a folder still lacks, and whether it can be run as the rest was."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
 

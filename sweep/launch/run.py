@@ -3,22 +3,18 @@
 Each starts the controller first and imports what is heavy afterwards, so that Ray loads on another core meanwhile.
 """
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 
 from sweep.fleet.link import Link
 from sweep.fleet.model import EMBEDDED, Cluster
-from sweep.launch import flags
-from sweep.launch.options import Progress, RunOptions
+from sweep.launch.options import Progress, RunOptions, check_capacity
 from sweep.store import folder as folders
 
 
 def run_sweep(options: RunOptions, progress: Progress | None = None) -> Path:
     """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
     progress = progress or Progress()
-    flags.check(options)
     if options.out is not None:
         folders.refuse_occupied(options.out)
     cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
@@ -49,7 +45,7 @@ def resume_sweep(
     from sweep.store.writer import Writer
 
     progress = progress or Progress()
-    flags.check_capacity(workers, wait)
+    check_capacity(workers, wait)
     moved = None if address is None else _read_cluster(address)
     read_manifest(folder)  # So that no lock is left in a folder that is not a run's.
     with folders.locked_for_writing(folder):

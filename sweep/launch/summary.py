@@ -1,7 +1,5 @@
 """How a run ended, from its `run.json`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +27,7 @@ class Summary:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.INCOMPLETE if self.shortfalls else Exit.DEFECTS if self.failing else Exit.OK
+        return Exit.of(self.shortfalls, self.failing)
 
 
 def summarize(folder: Path) -> Summary:

@@ -1,7 +1,5 @@
 """Settles which builds run on which backends in which pools. Nothing that was asked for is dropped or swapped."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
@@ -16,7 +14,6 @@ from sweep.fleet.link import Link
 from sweep.fleet.messages import Survey, Surveyed
 from sweep.fleet.model import EMBEDDED, Cluster, Pool
 from sweep.framework.queries import BuildInfo
-from sweep.launch import flags
 from sweep.launch.options import Progress, RunOptions
 from sweep.model.case import Target
 from sweep.spec import names
@@ -42,7 +39,7 @@ class Deployment:
 def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
     """The builds of each pool, as far as that can be told before the cluster is seen."""
     backends = _backends(options.backends)
-    flagged = flags.pool_builds(options.pool_builds)
+    flagged = options.builds_by_pool()
     if cluster.pools:
         _check_pool_names(flagged, cluster.pools)
         _check_backends_offered(backends, cluster.pools)

@@ -1,7 +1,6 @@
 """What a spec expands into, and where it runs."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,4 +53,13 @@ class Target(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        return f"{self.build} on {self.backend} in pool {self.pool}"
+        return f"{self.build} on {self.backend} in the pool '{self.pool}'"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The targets that `--build`, `--backend` and `--pool` choose. Where one is not given, any will do."""
+
+    builds: Sequence[str] | None = None
+    backends: Sequence[str] | None = None
+    pools: Sequence[str] | None = None

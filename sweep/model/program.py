@@ -1,7 +1,5 @@
 """A case as something to run: the program, the arrays that it is given, and what comes back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto

@@ -1,7 +1,5 @@
 """What is tested: an operator, a graph of operators or a Gluon block, with every expression evaluated."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto

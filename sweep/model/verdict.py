@@ -1,7 +1,5 @@
 """What judging one case gives."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from sweep.model.words import OracleKind, Status, Symptom, Unchecked

@@ -8,7 +8,7 @@ from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Invalid, Shape, Shapes, record, require
+from sweep.operators.record import Array, Domain, Invalid, Params, Shape, Shapes, record, require
 from sweep.operators.tools import constant
 
 Binary = Callable[[Array, Array], Array]
@@ -25,7 +25,7 @@ def spread(x: Array, shape: Shape) -> Array:
     return np.broadcast_to(np.reshape(x, (1,) * (len(shape) - np.ndim(x)) + np.shape(x)), shape)
 
 
-def alike(*names: str) -> Callable[[Shapes, Any], Shapes]:
+def alike(*names: str) -> Callable[[Shapes, Params], Shapes]:
     """For inputs that all have one shape, so that a spec need give only one. The last one given decides."""
     return lambda known, _: {name: known[given] for given in names if given in known for name in names}
 
@@ -57,7 +57,7 @@ def _reflected(function: Binary) -> Binary:
     return lambda lhs, rhs: function(rhs, lhs)
 
 
-def _near_scalar(_: Shapes, params: Any) -> Domain:
+def _near_scalar(_: Shapes, params: Params) -> Domain:
     return Domain(params.scalar - 2, params.scalar + 2, avoid=(params.scalar,))
 
 

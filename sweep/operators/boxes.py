@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import autograd.numpy as np
+from numpy.random import Generator
 
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
 from sweep.operators.tools import constant, with_gradient
@@ -36,7 +35,7 @@ def _fits(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: 
 def _detections(_: Shapes, p: Params) -> Domain:
     """Boxes of three sizes around two centres, so that some overlap much, some little and some not at all."""
 
-    def structure(data: Array, generator: Any) -> Array:
+    def structure(data: Array, generator: Generator) -> Array:
         if not _fits(data.shape, p.coord_start, p.score_index, p.id_index):
             return data
         rows, data = data.shape[:-1], data.copy()

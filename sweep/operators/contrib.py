@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import autograd.numpy as np
+from numpy.random import Generator
 
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
 from sweep.operators.rounding import rounding_with
@@ -38,7 +37,7 @@ def quadratic(data: Array, *, a: float = 0.0, b: float = 0.0, c: float = 0.0) ->
     return a * data * data + b * data + c
 
 
-def _keeping_a_row(index: Array, generator: Any) -> Array:
+def _keeping_a_row(index: Array, generator: Generator) -> Array:
     return (
         index if index.any() else np.reshape(np.arange(index.size) == generator.integers(index.size), index.shape) * 1.0
     )

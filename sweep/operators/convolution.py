@@ -7,7 +7,7 @@ from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
 from sweep.operators.tools import as_tuple
 from sweep.operators.windows import (
     Window,
@@ -85,11 +85,11 @@ def convolution(
     weight: Array,
     bias: Array = None,
     *,
-    kernel: Any,
+    kernel: Dims,
     num_filter: int,
-    stride: Any = (),
-    dilate: Any = (),
-    pad: Any = (),
+    stride: Dims = (),
+    dilate: Dims = (),
+    pad: Dims = (),
     num_group: int = 1,
     no_bias: bool = False,
     layout: str | None = None,
@@ -107,13 +107,13 @@ def deconvolution(
     weight: Array,
     bias: Array = None,
     *,
-    kernel: Any,
+    kernel: Dims,
     num_filter: int,
-    stride: Any = (),
-    dilate: Any = (),
-    pad: Any = (),
-    adj: Any = (),
-    target_shape: Any = (),
+    stride: Dims = (),
+    dilate: Dims = (),
+    pad: Dims = (),
+    adj: Dims = (),
+    target_shape: Dims = (),
     num_group: int = 1,
     no_bias: bool = True,
     layout: str | None = None,
@@ -130,20 +130,22 @@ def deconvolution(
         excess = whole - target_shape
         require(min(excess) >= 0, "target_shape is larger than the unpadded output")
         pad, adj = tuple(((excess + 1) // 2).tolist()), excess % 2
-    require(all(0 <= a < s for a, s in zip(adj, stride, strict=True)), "adj must be smaller than the stride")
+    require(all(0 <= a < s for a, s in zip(np.array(adj), stride, strict=True)), "adj must be smaller than the stride")
     image = tuple((whole - 2 * np.array(pad) + adj).tolist())
     require(min(image) >= 1, "the padding leaves no output")
     return _finish(spread(data, weight, Window(image, kernel, stride, dilate, pad, positions), num_group), bias, layout)
 
 
 @record("im2col")
-def im2col(data: Array, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = ()) -> Array:
+def im2col(data: Array, *, kernel: Dims, stride: Dims = (), dilate: Dims = (), pad: Dims = ()) -> Array:
     window = slide(data.shape[2:], kernel, stride, dilate, pad)
     return np.reshape(unfold(data, window), (len(data), -1, prod(window.positions)))
 
 
 @record("col2im")
-def col2im(data: Array, *, output_size: Any, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = ()) -> Array:
+def col2im(
+    data: Array, *, output_size: Dims, kernel: Dims, stride: Dims = (), dilate: Dims = (), pad: Dims = ()
+) -> Array:
     window = slide(as_tuple(output_size), kernel, stride, dilate, pad)
     taps = prod(window.kernel)
     require(

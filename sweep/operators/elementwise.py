@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import autograd.numpy as np
 from autograd.extend import defvjp, primitive
@@ -17,7 +16,7 @@ NOT_ZERO = Domain(-2, 2, avoid=(0,))
 INSIDE_ONE = Domain(-0.9, 0.9)
 
 
-def unary(name: str, function: Callable[[Array], Array], domain: Domain, *aliases: str, **fields: Any) -> None:
+def unary(name: str, function: Callable[[Array], Array], domain: Domain, *aliases: str, **fields: object) -> None:
     record(name, *aliases, domains={"data": domain}, **fields)(lambda data: function(data))
 
 

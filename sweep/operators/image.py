@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import autograd.numpy as np
 
@@ -36,7 +36,7 @@ def flip_top_bottom(data: Array) -> Array:
 
 
 @record("_image_adjust_lighting", "_npx__image_adjust_lighting", domains=_PIXELS, precision="float32")
-def adjust_lighting(data: Array, *, alpha: Any) -> Array:
+def adjust_lighting(data: Array, *, alpha: float | Sequence[float]) -> Array:
     require(len(as_tuple(alpha)) == 3, "alpha needs three numbers")
     # A grey image has no colour to adjust.
     return data if _one_image(data).shape[2] == 1 else data + np.dot(_EIGENVECTORS, _EIGENVALUES * np.array(alpha))
@@ -57,7 +57,7 @@ def to_tensor(data: Array) -> Array:
 
 
 @record("_image_normalize", "_npx__image_normalize")
-def normalize(data: Array, *, mean: Any = 0.0, std: Any = 1.0) -> Array:
+def normalize(data: Array, *, mean: float | Sequence[float] = 0.0, std: float | Sequence[float] = 1.0) -> Array:
     _require_images(data)
     require(data.shape[-3] in (1, 3), "an image has 1 or 3 channels")
     means, deviations = (np.reshape(as_tuple(given), (-1, 1, 1)) for given in (mean, std))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import autograd.numpy as np
+from numpy.random import Generator
 
 from sweep.operators.arithmetic import alike
 from sweep.operators.copying import converted, rounds_to
@@ -119,7 +119,7 @@ def _coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
 def _cells(shapes: Shapes, _: Params) -> Domain:
     sizes = shapes["data"][: shapes["indices"][0]]
 
-    def within(drawn: Array, _: Any) -> Array:
+    def within(drawn: Array, _: Generator) -> Array:
         return np.fmod(drawn.T, np.resize(sizes, len(drawn))).T
 
     return Domain(0, max(sizes) - 1, integers=True, structure=within)
@@ -130,7 +130,7 @@ def _distinct_cells(shapes: Shapes, params: Params) -> Domain:
     sizes = as_tuple(params.shape)[:rows]
     require(len(sizes) == rows and math.prod(rest) <= math.prod(sizes), "the indices cannot all name different cells")
 
-    def distinct(drawn: Array, generator: Any) -> Array:
+    def distinct(drawn: Array, generator: Generator) -> Array:
         cells = generator.choice(math.prod(sizes), math.prod(rest), replace=False)
         return np.reshape(np.unravel_index(cells, sizes), drawn.shape).astype(float)
 

@@ -6,9 +6,8 @@ a defect.
 
 from __future__ import annotations
 
-from typing import Any
-
 import autograd.numpy as np
+from numpy.random import Generator
 
 from sweep.operators.record import Array, Domain, Params, Shapes, require
 
@@ -42,18 +41,18 @@ def _heavy_diagonal(x: Array) -> Array:
     return np.where(diagonal, x + np.copysign(_size(x), x), x / columns)
 
 
-def _positive_definite(x: Array, _: Any) -> Array:
+def _positive_definite(x: Array, _: Generator) -> Array:
     if not _is_square(x):
         return x
     return x @ transposed(x) / (_size(x) * x.shape[-1]) + _size(x) * np.eye(x.shape[-1])
 
 
-def _full_rank(x: Array, generator: Any) -> Array:
+def _full_rank(x: Array, generator: Generator) -> Array:
     # Shuffled rows make a factorization pivot.
     return generator.permutation(_heavy_diagonal(x), axis=-2) if x.ndim >= 2 else x
 
 
-def _separate_eigenvalues(x: Array, generator: Any) -> Array:
+def _separate_eigenvalues(x: Array, generator: Generator) -> Array:
     if not _is_square(x):
         return x
     order = x.shape[-1]
@@ -76,7 +75,7 @@ def triangular(_: Shapes, p: Params) -> Domain:
 def cholesky_factor(_: Shapes, p: Params) -> Domain:
     """Triangular, with a positive diagonal."""
 
-    def structure(x: Array, _: Any) -> Array:
+    def structure(x: Array, _: Generator) -> Array:
         if not _is_square(x):
             return x
         return triangle(_heavy_diagonal(np.where(np.eye(x.shape[-1], dtype=bool), np.abs(x), x)), p.lower)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -32,7 +32,7 @@ def _other_axes(data: Array, axis: int) -> tuple[int, ...]:
     return tuple(each for each in range(data.ndim) if each != axis)
 
 
-def _per_channel(*names: str) -> Any:
+def _per_channel(*names: str) -> Array | tuple[Array, ...]:
     def shapes(known: Shapes, p: Params) -> Shapes:
         data = known["data"]
         return dict.fromkeys(names, (data[axis_of(getattr(p, "axis", 1), len(data))],))
@@ -47,7 +47,7 @@ def _moments_about_zero(data: Array, axes: tuple[int, ...]) -> tuple[Array, Arra
 
 
 def _after_batch_norm(
-    inputs: Mapping[str, Array], p: Params, training: bool, moments: Any = _moments
+    inputs: Mapping[str, Array], p: Params, training: bool, moments: Callable[..., tuple[Array, Array]] = _moments
 ) -> Mapping[str, Sequence[Array]]:
     changed = {"gamma": [inputs["gamma"], np.ones_like(inputs["gamma"])]} if p.fix_gamma else {}
     if training and not p.use_global_stats:
@@ -101,7 +101,7 @@ def _batch_norm(name: str, *aliases: str, rectified: bool) -> None:
         output_mean_var: bool = False,
         axis: int = 1,
         training: bool,
-    ) -> Any:
+    ) -> Array | tuple[Array, ...]:
         axis = axis_of(axis, data.ndim)
         mean, variance = _statistics(data, (moving_mean, moving_var), axis, training and not use_global_stats)
         inverse = 1 / np.sqrt(variance + eps)
@@ -128,7 +128,7 @@ def batch_norm_v1(
     use_global_stats: bool = False,
     output_mean_var: bool = False,
     training: bool,
-) -> Any:
+) -> Array | tuple[Array, ...]:
     mean, variance = _statistics(
         data, (moving_mean, moving_var), axis_of(1, data.ndim), training and not use_global_stats
     )
@@ -155,7 +155,7 @@ def sync_batch_norm(
     output_mean_var: bool = False,
     ndev: int = 1,
     training: bool,
-) -> Any:
+) -> Array | tuple[Array, ...]:
     require(ndev == 1, "a case runs on one device, and would wait for the others for ever")
     axis = axis_of(1, data.ndim)
     if training and not use_global_stats:
@@ -169,7 +169,7 @@ def sync_batch_norm(
 @record("LayerNorm", "_npx_layer_norm", shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE})
 def layer_norm(
     data: Array, gamma: Array, beta: Array, *, axis: int = -1, eps: float = 1e-5, output_mean_var: bool = False
-) -> Any:
+) -> Array | tuple[Array, ...]:
     axis = axis_of(axis, data.ndim)
     mean, variance = _moments(data, (axis,))
     deviation = np.sqrt(variance + eps)
@@ -181,7 +181,7 @@ def layer_norm(
 @record("GroupNorm", domains={"gamma": _SCALE})
 def group_norm(
     data: Array, gamma: Array, beta: Array, *, num_groups: int = 1, eps: float = 1e-5, output_mean_var: bool = False
-) -> Any:
+) -> Array | tuple[Array, ...]:
     require(data.ndim >= 3, "the data needs a batch axis, a channel axis and one more")
     require(num_groups >= 1 and data.shape[1] % num_groups == 0, "num_groups must divide the channels")
     grouped = np.reshape(data, (len(data), num_groups, -1))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import prod
-from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
 from sweep.operators.tools import constant
 from sweep.operators.windows import Window, channels_last, channels_to_back, channels_to_front, slide, unfold
 
@@ -21,7 +20,7 @@ def _data(shapes: Shapes, p: Params) -> Domain:
     return Domain(distinct=True, avoid=(0.0,)) if p.pool_type == "max" else Domain()
 
 
-def _window(image: Shape, kernel: Any, stride: Any, pad: Any, global_pool: bool, convention: str) -> Window:
+def _window(image: Shape, kernel: Dims, stride: Dims, pad: Dims, global_pool: bool, convention: str) -> Window:
     require(1 <= len(image) <= 3, "the data needs a batch axis, a channel axis and 1 to 3 spatial axes")
     require(convention in ("valid", "full", "same"), f"there is no pooling convention {convention}")
     if global_pool:
@@ -63,12 +62,12 @@ def _norm(data: Array, window: Window, power: int) -> Array:
 def pooling(
     data: Array,
     *,
-    kernel: Any = (),
+    kernel: Dims = (),
     pool_type: str = "max",
     global_pool: bool = False,
     pooling_convention: str = "valid",
-    stride: Any = (),
-    pad: Any = (),
+    stride: Dims = (),
+    pad: Dims = (),
     p_value: int | None = None,
     count_include_pad: bool | None = None,
     layout: str | None = None,
@@ -100,12 +99,12 @@ def pooling(
 def pooling_v1(
     data: Array,
     *,
-    kernel: Any = (),
+    kernel: Dims = (),
     pool_type: str = "max",
     global_pool: bool = False,
     pooling_convention: str = "valid",
-    stride: Any = (),
-    pad: Any = (),
+    stride: Dims = (),
+    pad: Dims = (),
 ) -> Array:
     """Unlike Pooling, it treats the padding as zeros that can win, and always averages over the whole kernel."""
     require(data.ndim in (4, 5), "the data needs 2 or 3 spatial axes")

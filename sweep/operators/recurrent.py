@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import accumulate
 from math import prod, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import autograd.numpy as np
 
@@ -156,7 +156,7 @@ def rnn(
     use_sequence_length: bool = False,
     training: bool,
     seen: Array,
-) -> Any:
+) -> Array | tuple[Array, ...]:
     network = Params(
         mode=mode,
         state_size=state_size,

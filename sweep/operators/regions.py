@@ -6,12 +6,12 @@ A region is a row of `rois`: the index of its image, then x1, y1, x2 and y2.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import autograd.numpy as np
 import numpy
+from numpy.random import Generator
 
-from sweep.operators.record import Array, Domain, NoReference, Params, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, NoReference, Params, Shapes, record, require
 from sweep.operators.resizing import averaging, interpolating, resampled
 from sweep.operators.rounding import rounding_with
 from sweep.operators.sampling import interpolated
@@ -21,7 +21,7 @@ from sweep.operators.tools import as_tuple, constant
 def _regions(shapes: Shapes, p: Params) -> Domain:
     """Regions that start on the map and may overhang it, in quarters, which every float type holds exactly."""
 
-    def structure(rois: Array, generator: Any) -> Array:
+    def structure(rois: Array, generator: Generator) -> Array:
         if len(shapes["data"]) != 4 or rois.shape[1:] != (5,) or p.spatial_scale <= 0:
             return rois
         extent = numpy.array(shapes["data"][:1:-1]) / p.spatial_scale
@@ -49,7 +49,7 @@ def _rounded(x: Array) -> Array:
     return numpy.copysign(numpy.floor(numpy.abs(x.astype(float)) + 0.5), x).astype(x.dtype)
 
 
-def _settled(choose: Callable[[Any], Array]) -> Array:
+def _settled(choose: Callable[[type[np.floating]], Array]) -> Array:
     """What `choose` makes of the regions, provided that it is the same in every float type.
 
     A bin's edge often falls exactly on a pixel's. If rounding then decides the pixel's bin, neither choice is wrong.
@@ -60,7 +60,7 @@ def _settled(choose: Callable[[Any], Array]) -> Array:
     return choices[0]
 
 
-def _bins(pooled_size: Any) -> tuple[int, ...]:
+def _bins(pooled_size: Dims) -> tuple[int, ...]:
     bins = as_tuple(pooled_size)
     require(len(bins) == 2 and min(bins) >= 1, "pooled_size must be a positive height and width")
     return bins
@@ -75,7 +75,7 @@ def _spans(start: Array, length: Array, bins: int) -> Array:
 @record(
     "ROIPooling", "_npx_roi_pooling", domains={"data": Domain(distinct=True), "rois": _regions}, no_gradient=("rois",)
 )
-def roi_pooling(data: Array, rois: Array, *, pooled_size: Any, spatial_scale: float) -> Array:
+def roi_pooling(data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: float) -> Array:
     images, corners = _split(data, rois)
     whole = _settled(lambda kind: _rounded((corners.astype(kind) * numpy.float32(spatial_scale)).astype(kind)))
 
@@ -110,7 +110,7 @@ def roi_align(
     data: Array,
     rois: Array,
     *,
-    pooled_size: Any,
+    pooled_size: Dims,
     spatial_scale: float,
     sample_ratio: int = -1,
     position_sensitive: bool = False,
@@ -121,7 +121,7 @@ def roi_align(
     bins = _bins(pooled_size)
     require(not aligned or (corners[:, 1] > corners[:, 0]).all(), "an aligned region must have a positive size")
 
-    def samples(ends: Array, axis: int, kind: Any) -> Array:
+    def samples(ends: Array, axis: int, kind: type[np.floating]) -> Array:
         """(bin, sample) along one axis of one region."""
         start, stop = ends.astype(kind) * kind(spatial_scale) - kind(0.5 * aligned)
         step = (stop - start if aligned else max(stop - start, kind(1))) / kind(bins[axis])
@@ -142,7 +142,7 @@ def roi_align(
     return _position_sensitive(pooled, data.shape[1] // (bins[0] * bins[1]), bins) if position_sensitive else pooled
 
 
-def _whole_pixel_extent(corners: Array, scale: float, kind: Any) -> tuple[Array, Array]:
+def _whole_pixel_extent(corners: Array, scale: float, kind: type[np.floating]) -> tuple[Array, Array]:
     """Start and length on the map, as (region, y or x), of regions that include their last pixel."""
     whole = _rounded(corners).astype(kind)
     start, stop = whole[:, 0] * kind(scale), (whole[:, 1] + 1) * kind(scale)
@@ -157,7 +157,7 @@ def ps_roi_pooling(
     _require_images(images, data)
 
     def weights(axis: int) -> Array:
-        def spans(kind: Any) -> Array:
+        def spans(kind: type[np.floating]) -> Array:
             start, length = _whole_pixel_extent(corners, spatial_scale, kind)
             return _spans(start[:, axis], length[:, axis], pooled_size)
 
@@ -206,7 +206,7 @@ def deformable_ps_roi_pooling(
         """Where the samples lie along one axis, and which of them are near enough to the map to count."""
         size = data.shape[2 + axis]
 
-        def unshifted(kind: Any) -> Array:
+        def unshifted(kind: type[np.floating]) -> Array:
             start, length = (x[region, axis] for x in _whole_pixel_extent(corners, spatial_scale, kind))
             step = length / pooled_size
             place = cell[axis].astype(kind) * step + (start - 0.5)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Params, Shapes, record, require
+from sweep.operators.record import Array, Dims, Params, Shapes, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import as_tuple
 
@@ -32,7 +30,7 @@ def _require_maps(*arrays: Array) -> None:
 
 
 @record("_contrib_AdaptiveAvgPooling2D")
-def adaptive_avg_pooling(data: Array, *, output_size: Any = ()) -> Array:
+def adaptive_avg_pooling(data: Array, *, output_size: Dims = ()) -> Array:
     _require_maps(data)
     sizes = as_tuple(output_size, 1, 1)
     require(len(sizes) <= 2 and min(sizes) >= 1, "output_size is one positive number or two")
@@ -147,12 +145,12 @@ def upsampling(
 
 
 @record("Crop")
-def crop(*data: Array, offset: Any = (0, 0), h_w: Any = (0, 0), center_crop: bool = False) -> Array:
+def crop(*data: Array, offset: Dims = (0, 0), h_w: Dims = (0, 0), center_crop: bool = False) -> Array:
     _require_maps(*data)
     size = data[1].shape[2:] if len(data) == 2 else as_tuple(h_w)
     require(len(data) <= 2 and len(size) == len(as_tuple(offset)) == 2, "Crop takes a height and a width")
     spare = [whole - part for whole, part in zip(data[0].shape[2:], size, strict=True)]
-    top, left = [room // 2 for room in spare] if center_crop else offset
+    top, left = [room // 2 for room in spare] if center_crop else as_tuple(offset)
     require(min(size) >= 1 and 0 <= top <= spare[0] and 0 <= left <= spare[1], "the crop must lie inside the data")
     return data[0][:, :, top : top + size[0], left : left + size[1]]
 

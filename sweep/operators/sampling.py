@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import autograd.numpy as np
+from numpy.random import Generator
 
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
 from sweep.operators.tools import as_tuple, constant
 from sweep.operators.windows import Window, slide
 
@@ -35,7 +34,7 @@ def _between_pixels(position: Array) -> Array:
 
 
 def _grid_domain(shapes: Shapes, _: Params) -> Domain:
-    def structure(grid: Array, _: Any) -> Array:
+    def structure(grid: Array, _: Generator) -> Array:
         if len(shapes["data"]) != 4 or grid.ndim != 4 or grid.shape[1] != 2:
             return grid
         half = np.reshape(np.maximum(np.array(shapes["data"][:1:-1]) - 1, 1) / 2, (2, 1, 1))
@@ -53,7 +52,7 @@ def bilinear_sampler(data: Array, grid: Array) -> Array:
     return interpolated(data, (grid[:, 1] + 1) * ((height - 1) / 2), (grid[:, 0] + 1) * ((width - 1) / 2))
 
 
-def _affine_grid(matrix: Array, target_shape: Any) -> Array:
+def _affine_grid(matrix: Array, target_shape: Dims) -> Array:
     size = as_tuple(target_shape)
     require(matrix.shape[1:] == (6,), "an affine transformation is (batch, 6)")
     require(len(size) == 2 and min(size) >= 2, "target_shape needs a height and a width that can span [-1, 1]")
@@ -63,7 +62,7 @@ def _affine_grid(matrix: Array, target_shape: Any) -> Array:
 
 
 @record("GridGenerator")
-def grid_generator(data: Array, *, transform_type: str, target_shape: Any = (0, 0)) -> Array:
+def grid_generator(data: Array, *, transform_type: str, target_shape: Dims = (0, 0)) -> Array:
     if transform_type == "affine":
         return _affine_grid(data, target_shape)
     require(data.ndim == 4 and data.shape[1] == 2, "an optical flow is (batch, 2, height, width)")
@@ -80,7 +79,7 @@ def grid_generator(data: Array, *, transform_type: str, target_shape: Any = (0, 
     ignores=("cudnn_off",),
 )
 def spatial_transformer(
-    data: Array, loc: Array, *, transform_type: str, sampler_type: str, target_shape: Any = (0, 0)
+    data: Array, loc: Array, *, transform_type: str, sampler_type: str, target_shape: Dims = (0, 0)
 ) -> Array:
     return bilinear_sampler(data, _affine_grid(loc, target_shape))
 
@@ -148,11 +147,11 @@ def deformable_convolution(
     weight: Array,
     bias: Array = None,
     *,
-    kernel: Any,
+    kernel: Dims,
     num_filter: int,
-    stride: Any = (),
-    dilate: Any = (),
-    pad: Any = (),
+    stride: Dims = (),
+    dilate: Dims = (),
+    pad: Dims = (),
     num_group: int = 1,
     num_deformable_group: int = 1,
     no_bias: bool = False,
@@ -178,11 +177,11 @@ def modulated_deformable_convolution(
     weight: Array,
     bias: Array = None,
     *,
-    kernel: Any,
+    kernel: Dims,
     num_filter: int,
-    stride: Any = (),
-    dilate: Any = (),
-    pad: Any = (),
+    stride: Dims = (),
+    dilate: Dims = (),
+    pad: Dims = (),
     num_group: int = 1,
     num_deformable_group: int = 1,
     no_bias: bool = False,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import autograd.numpy as np
+from numpy.random import Generator
 
 from sweep.operators.loss import log_probabilities
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
@@ -75,7 +75,7 @@ def _ctc_labels(shapes: Shapes, p: Params) -> Domain:
     steps, padding = shapes["data"][0], _padding(p.blank_label)
     tokens = shapes["data"][-1] - 1
 
-    def structure(labels: Array, generator: Any) -> Array:
+    def structure(labels: Array, generator: Generator) -> Array:
         width = labels.shape[-1]
         if steps < 2 * width - 1:
             # A repeated token takes one step more, for the blank between, and there may be none to spare.

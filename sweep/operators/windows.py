@@ -9,12 +9,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from autograd.extend import defvjp, primitive
 
-from sweep.operators.record import Array, Shape, require
+from sweep.operators.record import Array, Dims, Shape, require
 from sweep.operators.tools import as_tuple
 
 
@@ -52,7 +51,7 @@ def spans(kernel: Shape, dilate: Shape) -> Shape:
     return tuple((size - 1) * gap + 1 for size, gap in zip(kernel, dilate, strict=True))
 
 
-def geometry(rank: int, kernel: Any, stride: Any, dilate: Any, pad: Any) -> tuple[Shape, Shape, Shape, Shape]:
+def geometry(rank: int, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> tuple[Shape, Shape, Shape, Shape]:
     """The four parameters with their defaults, for an image with `rank` spatial axes."""
     found = as_tuple(kernel), as_tuple(stride, rank, 1), as_tuple(dilate, rank, 1), as_tuple(pad, rank, 0)
     require(rank >= 1, "the data needs a batch axis, a channel axis and a spatial axis")
@@ -61,7 +60,7 @@ def geometry(rank: int, kernel: Any, stride: Any, dilate: Any, pad: Any) -> tupl
     return found
 
 
-def slide(image: Shape, kernel: Any, stride: Any, dilate: Any, pad: Any) -> Window:
+def slide(image: Shape, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> Window:
     """The window at every position where it lies wholly in the padded image."""
     kernel, stride, dilate, pad = geometry(len(image), kernel, stride, dilate, pad)
     room = [size + 2 * p - span for size, p, span in zip(image, pad, spans(kernel, dilate), strict=True)]

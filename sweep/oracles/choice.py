@@ -1,7 +1,5 @@
 """Gives each mode of a fixture the strongest oracle that it has."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

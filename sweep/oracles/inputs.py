@@ -1,7 +1,5 @@
 """Inputs, head gradients and the contents of gradient buffers. The same seed gives the same values anywhere."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 

@@ -1,7 +1,5 @@
 """A catalog that asks real builds, and installs or starts one only when a question needs it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache

@@ -1,11 +1,8 @@
 """The operators that specs may name: those with records and, only when needed, those of the run's builds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
 from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Registry, Signature
@@ -40,33 +37,6 @@ class Operator:
     @property
     def record(self) -> Record | None:
         return None if self.signatures else records().get(self.name)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "inputs": list(self.inputs),
-            "variadic": self.variadic,
-            "parameters": {
-                name: [found.kind, found.nullable, found.required, list(found.choices)]
-                for name, found in self.parameters.items()
-            },
-            "signatures": {
-                key: {part: list(names) for part, names in asdict(found).items()}
-                for key, found in self.signatures.items()
-            },
-        }
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Operator:
-        parameters = {
-            name: Parameter(kind, nullable, required, tuple(choices))
-            for name, (kind, nullable, required, choices) in data["parameters"].items()
-        }
-        signatures = {
-            key: Signature(tuple(found["inputs"]), tuple(found["auxiliary"]))
-            for key, found in data["signatures"].items()
-        }
-        return cls(data["name"], tuple(data["inputs"]), data["variadic"], parameters, signatures)
 
 
 class Catalog:
@@ -123,7 +93,7 @@ class Catalog:
         ]
         typed = _merge([*usual, *(entry.params for entry in entries)])
         parameters = {
-            key: replace(typed.get(key, Parameter()), required=key in record.required)
+            key: typed.get(key, Parameter())._replace(required=key in record.required)
             for key in sorted({*record.parameters, *typed})
         }
         return Operator(record.name, record.all_inputs, record.variadic, parameters)
@@ -169,8 +139,7 @@ def _merge(tables: Sequence[dict[str, str]]) -> dict[str, Parameter]:
     for table in tables:
         for name, text in table.items():
             first = merged.setdefault(name, parse(text))
-            merged[name] = replace(
-                first,
+            merged[name] = first._replace(
                 required=all(name in other and parse(other[name]).required for other in tables),
                 choices=tuple(dict.fromkeys((*first.choices, *parse(text).choices))),
             )

@@ -1,7 +1,5 @@
 """Which of a build's operators the shipped specs check, against what, and why the others are not checked."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

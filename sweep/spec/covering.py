@@ -5,8 +5,6 @@ a condition, where Space knows exactly which partial rows can become a point; it
 resumed run needs the same rows whatever version of a library is installed.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import random

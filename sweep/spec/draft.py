@@ -3,8 +3,6 @@
 The registry has no shapes, so a few usual ones are offered to the build until it takes one.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -6,8 +6,8 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
 from sweep.model.case import Case, Point, Tolerance
@@ -20,6 +20,9 @@ from sweep.spec.space import Choice, Product, Space
 from sweep.spec.subject import Sources, Wiring, read_count, resolve
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place, as_list, meaning, portable, spelling
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 Requests = dict[str, tuple[GradReq, ...]]
 # A case without its id.
@@ -34,9 +37,9 @@ class Spec:
     """Needs no file and no build, so a worker or a resumed run expands it just as the launcher did."""
 
     name: str
-    axes: dict[str, list[Any]]
+    axes: dict[str, list[object]]
     # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req` and `calls`.
-    body: dict[str, Any]
+    body: dict[str, object]
     modes: tuple[Mode, ...] = (Mode.EXECUTOR,)
     phases: tuple[Phase, ...] = (Phase.TRAIN,)
     dtypes: tuple[DType, ...] = (DType.FLOAT32,)
@@ -64,7 +67,7 @@ class Spec:
         choice = self._product.choice(index)
         values = self._product.values(choice)
         try:
-            body = self.template.fill(values)
+            body = self.body_at(choice)
             wiring = resolve(body, self._sources)
             requests, calls = read_requests(body, wiring), read_count(body, "calls")
         except Mistake as mistake:
@@ -88,11 +91,15 @@ class Spec:
             self.tolerance,
         )
 
+    def body_at(self, choice: Choice) -> dict[str, object]:
+        values = self._product.values(choice)
+        return {str(key): part.fill(values) for key, part in self.template.children.items()}
+
     def cases_at(self, index: int) -> int:
         product = self._product
         wiring = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
         if wiring not in self._cases_by_wiring:
-            body = self.template.fill(product.values(product.choice(index)))
+            body = self.body_at(product.choice(index))
             self._cases_by_wiring[wiring] = self.cases_of(read_requests(body, resolve(body, self._sources)))
         return self._cases_by_wiring[wiring]
 
@@ -125,25 +132,15 @@ class Spec:
         vars(spec).update(space=self.space, template=self.template)
         return spec
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         """The order of keys in `axes` and `body` has meaning, so it must be stored unsorted."""
-        data = self.__getstate__()
-        data["tolerance"] = asdict(self.tolerance) if self.tolerance else None
-        data["operators"] = {name: operator.to_json() for name, operator in self.operators.items()}
-        return dict(portable(data))
+        return {name: portable(value) for name, value in asdict(self).items()}
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Spec:
-        known = {found.name: data[found.name] for found in fields(cls) if found.name in data}
-        for key, kind in {"modes": Mode, "phases": Phase, "dtypes": DType, "backends": str, "layout_axes": str}.items():
-            known[key] = tuple(map(kind, data[key]))
-        known["check"] = Check(data["check"])
-        known["axes"] = meaning(data["axes"])
-        known["tolerance"] = Tolerance(**data["tolerance"]) if data["tolerance"] else None
-        known["operators"] = {name: Operator.from_json(found) for name, found in data["operators"].items()}
-        return cls(**known)
+    @staticmethod
+    def from_json(data: dict[str, object]) -> Spec:
+        return _adapter().validate_python(data | {"axes": meaning(data["axes"])})
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Without the caches, which can be large."""
         return {found.name: getattr(self, found.name) for found in fields(self)}
 
@@ -199,7 +196,15 @@ class Spec:
         return self._settings_by_requests[key]
 
 
-def written_requests(body: dict[str, Any]) -> Requests:
+@cache
+def _adapter() -> TypeAdapter[Spec]:
+    # Workers never need it, and pydantic is slow to import.
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Spec)
+
+
+def written_requests(body: dict[str, object]) -> Requests:
     """A spec's `grad_req`, by input name and `default`."""
     written = body.get("grad_req", {})
     if not isinstance(written, dict):
@@ -207,13 +212,13 @@ def written_requests(body: dict[str, Any]) -> Requests:
     return {name: _requests(listed, ("grad_req", name)) for name, listed in written.items()}
 
 
-def read_requests(body: dict[str, Any], wiring: Wiring) -> Requests:
+def read_requests(body: dict[str, object], wiring: Wiring) -> Requests:
     written = written_requests(body)
     default = written.get(_DEFAULT, tuple(GradReq))
     return {name: written.get(name, default) for name in wiring.differentiable}
 
 
-def _requests(listed: Any, place: Place) -> tuple[GradReq, ...]:
+def _requests(listed: object, place: Place) -> tuple[GradReq, ...]:
     if listed == []:
         raise Mistake(place, "the list of requests is empty. Choose from: null, write, add.")
     try:

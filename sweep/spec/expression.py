@@ -67,7 +67,7 @@ class Expression:
             parts += part.conjuncts()
         return parts
 
-    def evaluate(self, values: Mapping[str, Any]) -> Any:
+    def evaluate(self, values: Mapping[str, object]) -> object:
         """Sequences are lists, in `values` and in the result, even where the text has a tuple."""
         try:
             return _evaluator.run(self._tree, values)
@@ -199,7 +199,7 @@ class _Evaluator(threading.local):
         }
         self._inner = simpleeval.EvalWithCompoundTypes(simpleeval.DEFAULT_OPERATORS | guarded, dict(_FUNCTIONS))
 
-    def run(self, tree: ast.expr, values: Mapping[str, Any]) -> Any:
+    def run(self, tree: ast.expr, values: Mapping[str, object]) -> object:
         self._left = limits.EXPRESSION_ELEMENTS
         self._inner.names = values
         result = self._inner.eval("", previously_parsed=tree)
@@ -207,7 +207,7 @@ class _Evaluator(threading.local):
         self._spend(result, 1)
         return result
 
-    def _spend(self, value: Any, times: int) -> None:
+    def _spend(self, value: object, times: int) -> None:
         if not isinstance(value, list | dict | str) or times <= 0:
             return
         self._left -= len(value) * times

@@ -1,7 +1,5 @@
 """The keys of a spec document, and the Spec that they describe before its subject has been looked at."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Point keys and case ids. Stored runs are paired by these, so what goes into them must never change."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

@@ -1,9 +1,6 @@
 """One entry of a spec's `inputs`, checked and turned into an Input."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +14,7 @@ from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, i
 _KEYS = ("shape", "range", "integers", "values", "dtype")
 
 
-def read_input(name: str, written: Any) -> Input:
+def read_input(name: str, written: object) -> Input:
     place = ("inputs", name)
     if not isinstance(written, dict):
         return Input(name, _shape(name, written, place))
@@ -40,7 +37,7 @@ def read_input(name: str, written: Any) -> Input:
     return Input(name, shape, bounds, integers, values, dtype)
 
 
-def _shape(name: str, written: Any, place: Place) -> Shape | None:
+def _shape(name: str, written: object, place: Place) -> Shape | None:
     if written is None:
         return None
     shape = as_list(whole(written))
@@ -54,14 +51,14 @@ def _shape(name: str, written: Any, place: Place) -> Shape | None:
     return tuple(shape)
 
 
-def _dtype(written: Any, place: Place) -> DType | None:
+def _dtype(written: object, place: Place) -> DType | None:
     try:
         return None if written is None else names.choose("dtype", written, DType)
     except SweepError as failure:
         raise Mistake(place, str(failure)) from None
 
 
-def _range(name: str, written: Any, integers: bool) -> tuple[float, float] | None:
+def _range(name: str, written: object, integers: bool) -> tuple[float, float] | None:
     if written is None:
         return None
     place = ("inputs", name, "range")
@@ -73,7 +70,7 @@ def _range(name: str, written: Any, integers: bool) -> tuple[float, float] | Non
     return float(ends[0]), float(ends[1])
 
 
-def _array(name: str, values: list[Any], shape: Shape | None, integers: bool) -> np.ndarray:
+def _array(name: str, values: list[object], shape: Shape | None, integers: bool) -> np.ndarray:
     place = ("inputs", name, "values")
     try:
         array = np.array(values)

@@ -4,8 +4,6 @@ With them `plan` finds a misspelling without a build, a name that only an older 
 mistake, and `coverage` can tell which operators of a release are new. A test holds them to the real registry.
 """
 
-from __future__ import annotations
-
 import json
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From the names on a command line to checked specs. Every mistake is reported here, before anything starts."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The backend, mode, phase, dtype or request that a word stands for, however it was typed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TypeVar
 

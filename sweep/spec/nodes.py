@@ -1,11 +1,8 @@
 """One use of an operator: its parameters, checked, and the inputs that it takes with them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Signature
@@ -13,7 +10,7 @@ from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
 from sweep.spec.values import Mistake, Place, frozen, shown
 
-Ask = Callable[[str, dict[str, Any]], Signature]
+Ask = Callable[[str, dict[str, object]], Signature]
 
 
 class UnknownToRecord(Mistake):
@@ -31,7 +28,7 @@ class OperatorInputs:
     deciding: frozenset[str]
 
 
-def read_param(operator: Operator, name: str, value: Any, place: Place) -> Any:
+def read_param(operator: Operator, name: str, value: object, place: Place) -> object:
     if name not in operator.parameters:
         remedy = nearest(name, operator.parameters) if operator.parameters else "It takes none."
         remedy = "That is an input: move it to `inputs`." if name in operator.inputs else remedy
@@ -42,7 +39,7 @@ def read_param(operator: Operator, name: str, value: Any, place: Place) -> Any:
         raise UnknownToRecord((*place, name), f"the parameter '{name}' of {operator.name} {failure}") from None
 
 
-def read_params(operator: Operator, written: Any, place: Place) -> dict[str, Any]:
+def read_params(operator: Operator, written: object, place: Place) -> dict[str, object]:
     params = {}
     for name, value in as_mapping(written, place).items():
         fitted = read_param(operator, name, value, place)
@@ -55,13 +52,15 @@ def read_params(operator: Operator, written: Any, place: Place) -> dict[str, Any
     return params
 
 
-def as_mapping(written: Any, place: Place) -> dict[str, Any]:
+def as_mapping(written: object, place: Place) -> dict[str, object]:
     if written is not None and not isinstance(written, dict):
         raise Mistake(place, f"'{place[-1]}' must be a mapping (`name: value`), not {shown(written)}.")
     return written or {}
 
 
-def inputs_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place) -> OperatorInputs:
+def inputs_of(
+    operator: Operator, params: dict[str, object], count: int, ask: Ask | None, place: Place
+) -> OperatorInputs:
     """`count` is how many inputs the spec gives. `ask` is None once the spec is loaded and has all its answers."""
     record = operator.record
     if record is None:
@@ -78,10 +77,10 @@ def inputs_of(operator: Operator, params: dict[str, Any], count: int, ask: Ask |
 class _ReadTracker(Params):
     """Notes which parameters a record looks at, so that cases can be counted without trying the others' values."""
 
-    def __init__(self, values: dict[str, Any]) -> None:
+    def __init__(self, values: dict[str, object]) -> None:
         super().__init__(_values=values, read_so_far=set())
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name not in self._values:
             raise AttributeError(name)
         self.read_so_far.add(name)
@@ -89,7 +88,7 @@ class _ReadTracker(Params):
 
 
 def _from_build(
-    operator: Operator, params: dict[str, Any], count: int, ask: Ask | None, place: Place
+    operator: Operator, params: dict[str, object], count: int, ask: Ask | None, place: Place
 ) -> OperatorInputs:
     # Inputs come and go with flags, choices and counts, never with a shape or a rate.
     deciding = frozenset(

@@ -1,14 +1,11 @@
 """What the operator registry says about a parameter, and whether a spec's value fits it."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 from sweep.errors import nearest
-from sweep.spec.values import as_boolean, as_list, is_integer, is_number, meaning, shown, whole
+from sweep.spec.values import as_boolean, as_list, is_integer, is_number, shown, whole
 
 # By the start of the registry's name for the type.
 _KINDS = (
@@ -28,15 +25,14 @@ _WANTED = {
 }
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     # One of _KINDS, or `any`.
     kind: str = "any"
     nullable: bool = True
     required: bool = False
     choices: tuple[str, ...] = ()
 
-    def fit(self, value: Any) -> Any:
+    def fit(self, value: object) -> object:
         """`value` as MXNet reads this type. Raises ValueError, with the rest of a sentence, where it cannot."""
         if value is None or self.kind == "any":
             return value
@@ -45,7 +41,7 @@ class Parameter:
                 raise ValueError(f"has no value {shown(value)}. {nearest(str(value)[:60], self.choices)}")
             return str(value)
         if self.kind == "boolean":
-            fitted = as_boolean(value)
+            fitted: object = as_boolean(value)
             fits = fitted is not None
         elif self.kind in ("integer", "shape"):
             fitted = whole(value)
@@ -57,7 +53,7 @@ class Parameter:
             raise ValueError(f"takes {_WANTED[self.kind]}, not {shown(value)}.")
         return fitted
 
-    def _items(self, value: Any) -> list[Any]:
+    def _items(self, value: object) -> list[object]:
         return as_list(value) if self.kind in ("shape", "numbers") else [value]
 
 
@@ -72,7 +68,3 @@ def parse(text: str) -> Parameter:
 
 def type_of(text: str) -> str:
     return re.split(r", ?(?:optional|required)", text)[0]
-
-
-def default_of(text: str) -> Any:
-    return meaning(text.partition("default=")[2].strip("'"))

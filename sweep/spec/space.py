@@ -4,13 +4,10 @@ Each part of a condition is evaluated over just the axes that it uses. Parts tha
 table of allowed combinations. The tables and the axes outside them are independent, so their counts multiply.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +40,7 @@ class _Allowed:
 class Product:
     """Numbers the points. The last axis changes fastest."""
 
-    def __init__(self, axes: Mapping[str, Sequence[Any]]) -> None:
+    def __init__(self, axes: Mapping[str, Sequence[object]]) -> None:
         self.axes = axes
         self.sizes = {axis: len(values) for axis, values in axes.items()}
         sizes = list(self.sizes.values())
@@ -55,7 +52,7 @@ class Product:
     def index(self, choice: Choice) -> int:
         return sum(position * self.strides[axis] for axis, position in choice.items())
 
-    def values(self, choice: Choice) -> dict[str, Any]:
+    def values(self, choice: Choice) -> dict[str, object]:
         return {axis: self.axes[axis][position] for axis, position in choice.items()}
 
     def varying(self, axes: Collection[str]) -> tuple[str, ...]:
@@ -67,7 +64,9 @@ class Product:
 
 
 class Space(Product):
-    def __init__(self, axes: Mapping[str, Sequence[Any]], conditions: Sequence[tuple[Place, Expression]] = ()) -> None:
+    def __init__(
+        self, axes: Mapping[str, Sequence[object]], conditions: Sequence[tuple[Place, Expression]] = ()
+    ) -> None:
         super().__init__(axes)
         self._tables: list[_Allowed] = []
         for place, condition in conditions:

@@ -1,11 +1,8 @@
 """From a spec's `op`, `graph` or `block`, with every expression filled in, to a Subject."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from sweep.errors import nearest
 from sweep.model.subject import BLOCK_WEIGHTS, Block, Edge, GraphNode, Input, Subject
@@ -40,7 +37,7 @@ class Wiring:
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
-def resolve(body: dict[str, Any], sources: Sources) -> Wiring:
+def resolve(body: dict[str, object], sources: Sources) -> Wiring:
     entries = as_mapping(body.get("inputs"), ("inputs",))
     written = {name: read_input(name, entry) for name, entry in entries.items()}
     if "block" in body:
@@ -49,14 +46,14 @@ def resolve(body: dict[str, Any], sources: Sources) -> Wiring:
     return reader.single(body) if "op" in body else reader.graph(body)
 
 
-def read_count(body: dict[str, Any], key: str) -> int:
+def read_count(body: dict[str, object], key: str) -> int:
     count = whole(body.get(key, 1))
     if not is_integer(count) or not 1 <= count <= limits.CALLS:
         raise Mistake((key,), f"'{key}' is a whole number from 1 to the limit of {limits.CALLS:,}, not {shown(count)}.")
     return int(count)
 
 
-def _block(body: dict[str, Any], written: dict[str, Input], sources: Sources) -> Wiring:
+def _block(body: dict[str, object], written: dict[str, Input], sources: Sources) -> Wiring:
     path = str(body["block"]).strip()
     if ":" in path:
         source = sources.block_file(path)
@@ -94,7 +91,9 @@ class _GraphReader:
         # What the nodes name that is neither a node nor a written input, and where.
         self._undefined: dict[str, Place] = {}
 
-    def _use(self, entry: dict[str, Any], count: int, place: Place) -> tuple[Operator, dict[str, Any], OperatorInputs]:
+    def _use(
+        self, entry: dict[str, object], count: int, place: Place
+    ) -> tuple[Operator, dict[str, object], OperatorInputs]:
         operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
         place = (*place, "params")
         params = read_params(operator, entry.get("params"), place)
@@ -102,7 +101,7 @@ class _GraphReader:
         self._deciding[place] = slots.deciding
         return operator, params, slots
 
-    def single(self, body: dict[str, Any]) -> Wiring:
+    def single(self, body: dict[str, object]) -> Wiring:
         operator, params, slots = self._use(body, len(self._written), ())
         if slots.positional:
             if len(self._written) > len(slots.names):
@@ -125,8 +124,8 @@ class _GraphReader:
         self._slots[out] = slots
         return self._wiring([(out, None)])
 
-    def graph(self, body: dict[str, Any]) -> Wiring:
-        entries = body["graph"]
+    def graph(self, body: dict[str, object]) -> Wiring:
+        entries = [as_mapping(entry, ("graph",)) for entry in as_list(body["graph"])]
         order = [str(entry["name"]) for entry in entries]
         for n, name in enumerate(order):
             if name in order[:n] or name in self._written:
@@ -150,7 +149,7 @@ class _GraphReader:
             raise Mistake(("inputs", idle[0]), f"no node takes the input '{idle[0]}'. Use it or remove it.")
         return self._wiring(list(dict.fromkeys(outputs)))
 
-    def _add(self, name: str, entry: dict[str, Any], place: Place, later: list[str]) -> set[str]:
+    def _add(self, name: str, entry: dict[str, object], place: Place, later: list[str]) -> set[str]:
         """Adds a node, and returns every name that it takes at this point or might at another."""
         given = [_reference(text) for text in as_list(entry.get("inputs", []))]
         operator, params, slots = self._use(entry, len(given), place)
@@ -210,7 +209,7 @@ class _GraphReader:
         return Wiring(subject, differentiable, self._possible, self._deciding)
 
 
-def _reference(text: Any) -> tuple[str, int | None]:
+def _reference(text: object) -> tuple[str, int | None]:
     indexed = _INDEXED.fullmatch(name := str(text).strip())
     return (indexed[1], int(indexed[2])) if indexed else (name, None)
 

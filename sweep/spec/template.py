@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
 
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.values import Mistake, Place, meaning, spelling
@@ -13,10 +12,10 @@ _BRACE_OR_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|[{
 
 
 class Template:
-    def __init__(self, written: Any, place: Place, axes: Collection[str]) -> None:
+    def __init__(self, written: object, place: Place, axes: Collection[str]) -> None:
         self.place = place
         # A mapping's or a list's parts.
-        self.children: dict[Any, Template] = {}
+        self.children: dict[object, Template] = {}
         # A string's text and expressions, in order.
         self._pieces: list[str | Expression] = []
         self.is_mapping = isinstance(written, dict)
@@ -37,7 +36,7 @@ class Template:
         """What decides the value under `key`: its own template, or this one if it gives the whole mapping."""
         return self if self._pieces else self.children.get(key)
 
-    def fill(self, values: Mapping[str, Any]) -> Any:
+    def fill(self, values: Mapping[str, object]) -> object:
         """The result may be shared between points, so it is not to be changed."""
         if not self.expressions:
             return self._constant
@@ -52,7 +51,7 @@ class Template:
         return meaning(filled[0] if len(filled) == 1 else "".join(map(_as_text, filled)))
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     # Python's spelling, so that "(${begin}, 2)" reads as a shape when `begin` is null.
     return "None" if value is None else spelling(value)
 

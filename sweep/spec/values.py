@@ -1,13 +1,11 @@
 """One meaning for each way to spell a value, and one spelling for each value."""
 
-from __future__ import annotations
-
 import ast
 import json
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from sweep.errors import SweepError
 
@@ -27,7 +25,7 @@ class Mistake(SweepError):
         super().__init__(text)
         self.place = tuple(place)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Mistake, (self.place, str(self))
 
 
@@ -49,7 +47,7 @@ def meaning(value: Any) -> Any:
     return value
 
 
-def _from_text(written: str) -> Any:
+def _from_text(written: str) -> object:
     text = written.strip()
     # `none` is a word that operators use as a choice, and MXNet prints the null as `None`.
     if text.lower() in _WORDS and text != "none":
@@ -86,14 +84,14 @@ def whole(value: Any) -> Any:
     return {key: whole(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def spelling(value: Any) -> str:
+def spelling(value: object) -> str:
     """As in the `axes` column."""
     if isinstance(value, str):
         return value
     return repr(value) if type(value) in (int, float) else _JSON.encode(value)
 
 
-def portable(value: Any) -> Any:
+def portable(value: object) -> object:
     """With text for the numbers that JSON lacks. `meaning` restores them."""
     if isinstance(value, list | tuple):
         return [portable(item) for item in value]
@@ -102,15 +100,15 @@ def portable(value: Any) -> Any:
     return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def is_integer(value: Any) -> bool:
+def is_integer(value: object) -> TypeGuard[int]:
     return isinstance(value, int) and not isinstance(value, bool)
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, float) or (is_integer(value) and value.bit_length() < 1024)
 
 
-def as_boolean(value: Any) -> bool | None:
+def as_boolean(value: object) -> bool | None:
     """None for what no one means as true or false."""
     if isinstance(value, str):
         return {"yes": True, "on": True, "no": False, "off": False}.get(value.lower())
@@ -122,7 +120,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """For a message."""
     text = repr(value) if isinstance(value, str) else spelling(value)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -3,8 +3,6 @@
 A value is tried over just the axes that it uses, and the wiring over just the axes that can change it.
 """
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import random
@@ -12,7 +10,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Any
 
 from sweep.errors import SweepError, nearest
 from sweep.model.subject import Block, Subject
@@ -125,18 +122,18 @@ class _Verifier:
                     elif part.place == ("params",):
                         as_mapping(value, part.place)
 
-    def _used(self, use: Template, values: dict[str, Any]) -> Operator:
+    def _used(self, use: Template, values: dict[str, object]) -> Operator:
         op = use.children["op"]
         return self._operator(str(op.fill(values)).strip(), op.place)
 
-    def _check_names(self, use: Template, values: dict[str, Any]) -> None:
+    def _check_names(self, use: Template, values: dict[str, object]) -> None:
         """Before the values, so that a misspelt name is not blamed on a point."""
         operator, params = self._used(use, values), use.children.get("params")
         if params and params.is_mapping:
             for name in params.children:
-                read_param(operator, name, None, params.place)
+                read_param(operator, str(name), None, params.place)
 
-    def _check_param(self, use: Template, part: Template, values: dict[str, Any]) -> None:
+    def _check_param(self, use: Template, part: Template, values: dict[str, object]) -> None:
         operator, value = self._used(use, values), part.fill(values)
         if part is use.children["params"]:
             read_params(operator, value, part.place)
@@ -145,15 +142,15 @@ class _Verifier:
             if parameter.required and not parameter.nullable:
                 raise Mistake(part.place, f"{operator.name} needs a value for the parameter '{name}'. Give it one.")
 
-    def _check_input(self, part: Template, values: dict[str, Any]) -> None:
+    def _check_input(self, part: Template, values: dict[str, object]) -> None:
         value = part.fill(values)
         entries = as_mapping(value, part.place) if part.place == ("inputs",) else {str(part.place[-1]): value}
         inputs = [read_input(name, entry) for name, entry in entries.items()]
         check_bytes({i.name: (i.shape, i.dtype or self._widest) for i in inputs if i.shape}, ("inputs",))
 
-    def _wiring(self, choice: Choice, shown: Choice) -> tuple[dict[str, Any], Wiring]:
+    def _wiring(self, choice: Choice, shown: Choice) -> tuple[dict[str, object], Wiring]:
         with self._at(shown):
-            body = self._spec.template.fill(self._space.values(choice))
+            body = self._spec.body_at(choice)
             wiring = resolve(body, self._sources)
             dtypes = {found.name: found.dtype or self._widest for found in wiring.subject.inputs}
             shapes = _input_shapes(wiring.subject, self._spec.operators.values())
@@ -232,7 +229,7 @@ class _RequestTally:
         self._present: set[str] = set()
         self._differentiable: set[str] = set()
 
-    def add(self, body: dict[str, Any], wiring: Wiring) -> None:
+    def add(self, body: dict[str, object], wiring: Wiring) -> None:
         for name, requests in written_requests(body).items():
             self._named.setdefault(name, set()).update(requests)
         self._possible |= wiring.possible

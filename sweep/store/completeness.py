@@ -1,7 +1,5 @@
 """The one rule for exit 3: what keeps results from standing as a verdict."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A run's folder: who may write it, and how a file in it is replaced whole."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

@@ -1,7 +1,5 @@
 """`run.json`: what was asked, of which builds, on which hardware, and whether the run is complete."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads several run folders and shards as one DuckDB view, and says what they lack."""
 
-from __future__ import annotations
-
 import glob
 import shlex
 import tempfile
@@ -15,7 +13,7 @@ from typing import NamedTuple
 import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
-from sweep.model.case import Target
+from sweep.model.case import Selection, Target
 from sweep.model.words import Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
@@ -35,26 +33,18 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The targets that `--build`, `--backend` and `--pool` choose. Where one is empty, any will do."""
-
-    builds: Sequence[str] = ()
-    backends: Sequence[str] = ()
-    pools: Sequence[str] = ()
-
-    def choose(self, targets: Sequence[Target], where: str) -> list[Target]:
-        chosen = list(targets)
-        asked = (self.builds, [names.backend(name) for name in self.backends], self.pools)
-        for part, wanted in zip(Target._fields, asked, strict=True):
-            present = {getattr(target, part) for target in targets}
-            for name in wanted:
-                if name not in present:
-                    raise SweepError(f"{where}: no results for the {part} '{name}'. {nearest(name, present)}")
-            chosen = [target for target in chosen if not wanted or getattr(target, part) in wanted]
-        if not chosen:
-            raise SweepError(f"{where}: no target fits all of that. They are: {'; '.join(map(str, targets))}.")
-        return chosen
+def choose_targets(selection: Selection, targets: Sequence[Target], where: str) -> list[Target]:
+    chosen = list(targets)
+    asked = (selection.builds, [names.backend(name) for name in selection.backends or ()], selection.pools)
+    for part, wanted in zip(Target._fields, asked, strict=True):
+        present = {getattr(target, part) for target in targets}
+        for name in wanted or ():
+            if name not in present:
+                raise SweepError(f"{where}: no results for the {part} '{name}'. {nearest(name, present)}")
+        chosen = [target for target in chosen if not wanted or getattr(target, part) in wanted]
+    if not chosen:
+        raise SweepError(f"{where}: no target fits all of that. They are: {'; '.join(map(str, targets))}.")
+    return chosen
 
 
 EVERY_TARGET = Selection()
@@ -149,7 +139,7 @@ def open_results(
     """
     runs, notes = distinct([read_run(folder) for folder in folders])
     present = dict.fromkeys(t.key for run in runs for t in run.manifest.targets)
-    targets = selection.choose(list(present), ", ".join(run.name for run in runs))
+    targets = choose_targets(selection, list(present), ", ".join(run.name for run in runs))
     gaps = [gap for run in runs for gap in run.gaps()] + lacking_shards(runs)
     with _database(beside) as db:
         results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes)

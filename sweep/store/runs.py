@@ -1,7 +1,5 @@
 """Checks that a run folder holds what its `run.json` says, from the files' footers alone."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ The newest file is written again under its own name until it is large. A glob th
 `kill -9`, and frequent writes leave no litter of small files.
 """
 
-from __future__ import annotations
-
 import re
 import time
 import zlib

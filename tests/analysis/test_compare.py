@@ -4,8 +4,8 @@ import pytest
 
 from sweep.analysis.compare import StatusChange, compare
 from sweep.errors import SweepError
+from sweep.model.case import Selection
 from sweep.model.verdict import Verdict
-from sweep.store.reader import Selection
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant
 from tests.support import sweep
 

@@ -11,8 +11,8 @@ from sweep.analysis.gate.junit import to_junit
 from sweep.analysis.gate.summary import to_markdown, to_text
 from sweep.analysis.gate.write_known import write_entries
 from sweep.errors import SweepError
+from sweep.model.case import Selection
 from sweep.model.verdict import Verdict
-from sweep.store.reader import Selection
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, plant, wanted
 from tests.support import ROOT, sweep

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sweep.analysis.report import scripts, write_report
+from sweep.analysis.report import scripts
+from sweep.analysis.report.page import write_report
 from sweep.model.verdict import Verdict
 from sweep.store.reader import EVERY_TARGET
 from tests.analysis.judging import judged_run

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sweep.framework.kernels import kernels_in
+from sweep.framework.replies import kernels_in
 from sweep.judge.runner import Settings, runner_for
 from sweep.model.program import CallArrays, Invocation, Program, Step
 from sweep.model.subject import GraphNode, Input, Subject

@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from sweep.errors import Incomplete, SweepError
-from sweep.store.reader import Selection, open_results
+from sweep.model.case import Selection
+from sweep.store.reader import open_results
 from tests.analysis.planting import MKLDNN, NATIVE, plant
 
 

@@ -183,7 +183,7 @@ BOTH = ["mkldnn", "native"]
     [
         ({"s": BOTH}, ["s mkldnn pass", "s native crash"], []),
         ({"s": BOTH}, ["s mkldnn pass"], ["20 of 20 cases are missing for b on native"]),
-        ({"s": BOTH}, ["s mkldnn pass", "s native inconclusive"], ["b on native in pool p judged nothing"]),
+        ({"s": BOTH}, ["s mkldnn pass", "s native inconclusive"], ["b on native in the pool 'p' judged nothing"]),
         ({"s": ["mkldnn"]}, ["s mkldnn pass"], ["no spec applies to native"]),
         ({"s": BOTH, "t": ["gpu"]}, ["s mkldnn pass", "s native pass"], []),
         ({"s": BOTH, "t": ["native"]}, ["s mkldnn pass", "s native pass", "t native unsupported"], ["spec 't'"]),

@@ -1,7 +1,5 @@
 """Turns a table's failures into causes, one tensor at a time, and gathers the causes that are one defect."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Conditions over cases, and their wording as SQL over the view `cases`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 

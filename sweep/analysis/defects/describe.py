@@ -1,13 +1,11 @@
 """The defects in words, for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
-from sweep.analysis.defects.find import Defect, Example, find_defects
+from sweep.analysis.defects.find import Defect, find_defects
 from sweep.store.reader import open_results
-from sweep.text import count, one_line
+from sweep.text import case_in_words, count, one_line
 
 # More than these would push a run's own summary off the screen.
 _IN_FULL = 10
@@ -49,20 +47,12 @@ def details(defect: Defect) -> list[tuple[str, str]]:
         share = f"{defect.cases:,} such cases fail and {defect.passing:,} do not"
         facts.append(("", f"no short condition separates them: {share}. It may depend on the data."))
     targets = "; ".join(map(str, defect.targets))
+    case = defect.example
+    settings = case_in_words(case.axes, case.grad_req, case.mode, case.phase, case.dtype)
     facts += [
         ("cases", f"{defect.cases:,} of {', '.join(defect.specs)}, on {targets}"),
-        ("smallest", f"{defect.example.case_id}: {_settings(defect.example)}"),
+        ("smallest", f"{case.case_id}: {settings}" + ", flaky" * (case.status == "flaky")),
     ]
     if message := " ".join((defect.example.message or "").split()):
         facts.append(("message", message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)))
     return [*facts, ("rerun", defect.rerun), ("script", defect.repro)]
-
-
-def _settings(example: Example) -> str:
-    groups = [
-        " ".join(f"{name}={value}" for name, value in example.axes.items()),
-        " ".join(f"{name}:{request}" for name, request in example.grad_req.items()),
-        f"{example.mode} {example.phase} {example.dtype}",
-        "flaky" * (example.status == "flaky"),
-    ]
-    return ", ".join(filter(None, groups))

@@ -1,7 +1,5 @@
 """Distinct defects, as plain data: what fails, when, how often, and the smallest case that shows it."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
 from collections.abc import Iterable

@@ -9,8 +9,6 @@ The table `case_groups` has a row for each such group:
     grew, worst                    whether the errors grew much while passing, and the worst such case
 """
 
-from __future__ import annotations
-
 from sweep.model.words import DEFECT_STATUSES, Status
 from sweep.store.reader import Results, literal, literals
 

@@ -6,8 +6,6 @@ fall on either side. Any set of cases can be covered in this way, random ones to
 it says more than chance would.
 """
 
-from __future__ import annotations
-
 import math
 import random
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 A set of rows is a Python integer with one bit for each row, so that `&`, `|` and `bit_count` do the work.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass

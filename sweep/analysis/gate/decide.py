@@ -1,7 +1,5 @@
 """The verdict on a release: every failing tensor of every case has to be accepted, and nothing may be missing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,10 +13,10 @@ from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.errors import Exit, Incomplete
-from sweep.model.case import Target
+from sweep.model.case import Selection, Target
 from sweep.spec import names
 from sweep.store.manifest import Tally
-from sweep.store.reader import EVERY_TARGET, Results, Selection, all_gaps, literal, open_results
+from sweep.store.reader import EVERY_TARGET, Results, all_gaps, literal, open_results
 from sweep.text import count
 
 _MOST_GAPS_OF_A_KIND = 20
@@ -62,7 +60,7 @@ class GateResult:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.INCOMPLETE if self.gaps else Exit.DEFECTS if self.new or self.lost else Exit.OK
+        return Exit.of(self.gaps, self.new or self.lost)
 
 
 def gate(

@@ -1,9 +1,6 @@
 """A gate's verdict as JUnit XML: a test for each spec and target, and for each defect."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import Any
 from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
@@ -27,7 +24,9 @@ def to_junit(gate: GateResult) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _test(group: str, name: str, kind: Any = None, message: str = "", text: str = "") -> Any:
+def _test(
+    group: str, name: str, kind: type[Failure | Error | Skipped] | None = None, message: str = "", text: str = ""
+) -> TestCase:
     test = TestCase(one_line(name), one_line(group))
     if kind:
         result = kind(one_line(message))
@@ -38,12 +37,12 @@ def _test(group: str, name: str, kind: Any = None, message: str = "", text: str 
     return test
 
 
-def _completeness(gate: GateResult) -> Iterator[Any]:
+def _completeness(gate: GateResult) -> Iterator[TestCase]:
     gaps = [one_line(gap) for gap in gate.gaps]
     yield _test("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), "\n".join(gaps))
 
 
-def _defects(gate: GateResult) -> Iterator[Any]:
+def _defects(gate: GateResult) -> Iterator[TestCase]:
     def name(defect: Defect) -> str:
         return f"{defect.title} ({', '.join(defect.specs)})"
 
@@ -63,7 +62,7 @@ def _defects(gate: GateResult) -> Iterator[Any]:
             yield _test("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
 
 
-def _specs(gate: GateResult) -> Iterator[Any]:
+def _specs(gate: GateResult) -> Iterator[TestCase]:
     for (spec, target), statuses in gate.tally.items():
         counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status]) or "no cases"
         faults = [

@@ -1,7 +1,5 @@
 """Reads the known-defects file. Every mistake in it is an error, or makes an entry narrower."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Which of a table's cases an entry of the known-defects file speaks of."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property

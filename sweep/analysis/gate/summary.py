@@ -1,7 +1,5 @@
 """A gate's verdict for people: in a terminal, and as Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

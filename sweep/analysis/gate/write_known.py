@@ -1,7 +1,5 @@
 """Writes entries of the known-defects file for defects that were found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,11 +59,11 @@ def _when(part: DefectPart) -> dict[str, Any]:
     return when
 
 
-def _typed(value: Value) -> Any:
+def _typed(value: Value) -> object:
     """A number or a boolean as such. Anything else stays as the `axes` column spells it."""
     typed = meaning(value)
     return typed if isinstance(typed, int) and spelling(typed) == value else value
 
 
-def _one_or_list(values: list[Any]) -> Any:
+def _one_or_list(values: Sequence[object]) -> object:
     return values[0] if len(values) == 1 else values

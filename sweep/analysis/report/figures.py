@@ -1,7 +1,5 @@
 """The counts behind a report's matrix, heat maps and plot. Their number depends on the specs, not on the rows."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field

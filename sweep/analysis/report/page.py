@@ -1,14 +1,11 @@
 """Fills the page's template."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -19,8 +16,9 @@ from sweep.analysis.gate.decide import GateResult, decide
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
 from sweep.errors import SweepError
+from sweep.model.case import Selection
 from sweep.model.words import Status
-from sweep.store.reader import Results, Selection, open_results
+from sweep.store.reader import Results, open_results
 from sweep.text import count, printable
 
 _HERE = Path(__file__).parent
@@ -76,14 +74,14 @@ def _render(results: Results, verdict: GateResult) -> str:
     )
 
 
-def _harmless(value: Any) -> Any:
+def _harmless(value: object) -> object:
     """Escaping keeps markup out, and this keeps out control characters and the marks that reorder text."""
     if type(value) is str:
         return printable(value)
     if isinstance(value, dict):
         return {key: _harmless(item) for key, item in value.items()}
-    return list(map(_harmless, value)) if type(value) in (list, tuple) else value
+    return list(map(_harmless, value)) if isinstance(value, list | tuple) and not hasattr(value, "_fields") else value
 
 
-def _as_attribute(value: Any) -> str:
+def _as_attribute(value: object) -> str:
     return json.dumps(_harmless(value), separators=(",", ":"))

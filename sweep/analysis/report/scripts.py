@@ -1,7 +1,5 @@
 """The defects' scripts, as many as a report has time and room for."""
 
-from __future__ import annotations
-
 import base64
 import io
 import os

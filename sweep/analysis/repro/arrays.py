@@ -1,7 +1,5 @@
 """A script's arrays: the small ones written out, the others in an `.npz` beside it."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 import zipfile

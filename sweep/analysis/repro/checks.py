@@ -4,8 +4,6 @@ In scope are `buffers`, and the call's `inputs`, `heads`, `outputs`, `gradients`
 they are afterwards. `results` has the last three for every call.
 """
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Where a script and its large arrays go."""
 
-from __future__ import annotations
-
 import contextlib
 from pathlib import Path
 

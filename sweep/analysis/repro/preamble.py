@@ -1,7 +1,5 @@
 """How a script begins: the finding, the backend's switches, and what it takes for the defect to show."""
 
-from __future__ import annotations
-
 import math
 
 from sweep.analysis.repro.stored import StoredCase

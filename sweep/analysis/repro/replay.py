@@ -1,7 +1,5 @@
 """A stored case made again from its seed and draw: its invocation, and what its oracles expect."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sweep.analysis.repro.stored import StoredCase

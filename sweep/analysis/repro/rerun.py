@@ -1,7 +1,5 @@
 """One case again, on this machine and without Ray, with all that a kernel's author wants to see."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,8 +32,7 @@ class Rerun:
 
     @property
     def exit_code(self) -> Exit:
-        status = self.verdict.status
-        return Exit.DEFECTS if status in DEFECT_STATUSES else Exit.OK if status in JUDGED_STATUSES else Exit.INCOMPLETE
+        return Exit.of(self.verdict.status not in JUDGED_STATUSES, self.verdict.status in DEFECT_STATUSES)
 
     def save(self, path: Path | None) -> Path | None:
         if not self.arrays:

@@ -1,7 +1,5 @@
 """Puts a script together: the program that the sweep ran, with its arrays before it and the checks after it."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass

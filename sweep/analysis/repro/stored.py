@@ -15,14 +15,15 @@ from sweep.builds.source import Source
 from sweep.builds.supervise import Probe
 from sweep.errors import SweepError
 from sweep.judge.runner import Runner, Settings, runner_for
-from sweep.model.case import Case, Point, Target
+from sweep.model.case import Case, Point, Selection, Target
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES
 from sweep.operators import records
 from sweep.spec import names
 from sweep.spec.expand import Spec
 from sweep.store.manifest import Manifest, TargetEntry
-from sweep.store.reader import Results, Selection, literal, literals, open_results
+from sweep.store.reader import Results, literal, literals, open_results
+from sweep.text import case_in_words
 
 Note = Callable[[str], None]
 Row = dict[str, Any]
@@ -62,12 +63,7 @@ class StoredCase:
 
     @property
     def description(self) -> str:
-        groups = [
-            " ".join(f"{name}={value}" for name, value in self.point.axes.items()),
-            " ".join(f"{name}:{request}" for name, request in self.case.grad_req.items()),
-            f"{self.case.mode} {self.case.phase} {self.case.dtype}",
-        ]
-        return ", ".join(filter(None, groups))
+        return case_in_words(self.point.axes, self.case.grad_req, self.case.mode, self.case.phase, self.case.dtype)
 
     def source(self) -> Source:
         """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""

@@ -1,0 +1,37 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+# What to run.
+Specs = Annotated[list[str], Argument(metavar="SPEC...", help="A file, a folder, a shipped spec, or `all`.")]
+Modes = Annotated[list[str] | None, Option("--mode", metavar="M", help="Replace the specs' modes.")]
+Phases = Annotated[list[str] | None, Option("--phase", metavar="P", help="Replace the specs' phases.")]
+Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Replace the specs' dtypes.")]
+Where = Annotated[str | None, Option(metavar="EXPR", help="Keep only the points where this holds.")]
+Strength = Annotated[
+    int | None, Option(metavar="T", help="Take only enough points that every T axis values come together once.")
+]
+Seed = Annotated[int, Option(metavar="N", help="Decides the inputs.")]
+
+# Where and how to run it.
+Backends = Annotated[
+    list[str] | None, Option("--backend", metavar="B", help="mkldnn, native or gpu. Default: all that can run.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="FILE|ADDRESS", help="A cluster file, a Ray address or a job server. Default: here.")
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where the results go. Default: a new folder under results/.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Run at most N tasks at once. Default: one per core.")]
+Timeout = Annotated[float, Option(metavar="SECONDS", help="How long one case may take.")]
+Wait = Annotated[float, Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")]
+
+# What to read.
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Run folders. Shards are read as one run.")]
+OnlyBuilds = Annotated[list[str] | None, Option("--build", metavar="B", help="Read only this build. Repeatable.")]
+OnlyBackends = Annotated[list[str] | None, Option("--backend", metavar="B", help="Read only this backend. Repeatable.")]
+OnlyPools = Annotated[list[str] | None, Option("--pool", metavar="P", help="Read only this pool. Repeatable.")]
+Format = Annotated[Literal["table", "json"], Option("--format", case_sensitive=False, help="For people or programs.")]

@@ -1,0 +1,163 @@
+"""The commands that read results: `query`, `explain`, `compare`, `gate` and `report`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from sweep import errors
+from sweep.cli.options import Folders, Format, OnlyBackends, OnlyBuilds, OnlyPools
+from sweep.cli.output import say, show
+from sweep.model.case import Selection
+from sweep.text import one_line, printable
+
+_NAMED = "failures-by-request, support-matrix, nearest-bound, mkldnn-fallback, disagreements, slowest, or a .sql file."
+
+
+def query(
+    folders: Folders,
+    sql: Annotated[str | None, Option(metavar="TEXT", help="DuckDB's SQL, over the view `cases`.")] = None,
+    named: Annotated[str | None, Option(metavar="NAME", help=_NAMED)] = None,
+    form: Annotated[
+        Literal["table", "csv", "json"], Option("--format", case_sensitive=False, help="For people or programs.")
+    ] = "table",
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Ask the results a question in SQL.
+
+    Example: sweep query results/RUN --sql "SELECT status, count(*) FROM cases GROUP BY 1"
+    """
+    from sweep.analysis.query import answer, named_sql
+    from sweep.store.reader import open_results
+
+    if (sql is None) == (named is None):
+        raise errors.SweepError("give either --sql TEXT or --named NAME.")
+    text = named_sql(named or "") if sql is None else sql
+    with open_results(folders, Selection(builds, backends, pools)) as results:
+        _warn(results.notes, results.gaps)
+        for piece in answer(results, text, form):
+            # A program that reads CSV gets the data as it is.
+            sys.stdout.write(printable(piece) if sys.stdout.isatty() else piece)
+
+
+def explain(
+    folders: Folders,
+    form: Format = "table",
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Group the failing cases into defects, each with its condition.
+
+    Example: sweep explain results/RUN --backend mkldnn
+    """
+    from sweep.analysis.defects.describe import describe_all
+    from sweep.analysis.defects.find import find_defects
+    from sweep.store.reader import all_gaps, open_results
+
+    with open_results(folders, Selection(builds, backends, pools)) as results:
+        gaps = all_gaps(results, results.tally())
+        defects = find_defects(results)
+    show(json.dumps([defect.to_json() for defect in defects], indent=2) if form == "json" else describe_all(defects))
+    _warn(results.notes, gaps)
+    raise Exit(errors.Exit.of(gaps, defects))
+
+
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD", help="The earlier run's folder.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The later run's folder. It may be the same one.")],
+    form: Format = "table",
+    old_build: Annotated[str | None, Option(metavar="B", help="The build of OLD, if it has several.")] = None,
+    new_build: Annotated[str | None, Option(metavar="B", help="The build of NEW, if it has several.")] = None,
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Show new and fixed defects, lost and gained coverage, and errors that grew.
+
+    Example: sweep compare results/release results/candidate
+    """
+    from sweep.analysis import compare as analysis
+
+    found = analysis.compare(old, new, Selection(builds, backends, pools), old_build, new_build)
+    show(json.dumps(found.to_json(), indent=2) if form == "json" else found.to_text())
+    _warn(found.notes, found.gaps)
+    raise Exit(found.exit_code)
+
+
+def gate(
+    folders: Folders,
+    baseline: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Accept the failures that this run has too. Repeatable.")
+    ] = None,
+    known: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Accept these defects; `shipped` lists 1.9.1's. Repeatable.")
+    ] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="BACKEND", help="Exit 3 unless this backend really ran. Repeatable.")
+    ] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
+    write_known: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a new known-defects file for what is not accepted.")
+    ] = None,
+    baseline_build: Annotated[list[str] | None, Option(metavar="B", help="If the baseline has several builds.")] = None,
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Fail on any defect that is not accepted, and on any missing result.
+
+    Example: sweep gate results/candidate --baseline results/release --junit gate.xml
+    """
+    from sweep.analysis.gate import decide
+    from sweep.analysis.gate.junit import to_junit
+    from sweep.analysis.gate.summary import to_markdown, to_text
+    from sweep.analysis.gate.write_known import refuse_to_overwrite, write_entries
+
+    if write_known:
+        refuse_to_overwrite(write_known)
+    chosen = Selection(builds, backends, pools)
+    verdict = decide.gate(folders, chosen, baseline or (), baseline_build or (), known or (), require or ())
+    for path, render in ((junit, to_junit), (markdown, to_markdown)):
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(verdict), encoding="utf-8")
+    show(to_text(verdict))
+    _warn(verdict.notes)
+    if write_known and verdict.tally:
+        write_entries(write_known, verdict.new)
+        say(f"Wrote {write_known}. Give it to the gate with --known.")
+    raise Exit(verdict.exit_code)
+
+
+def report(
+    folders: Folders,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Write one HTML page, which opens with no network.
+
+    It has the verdict, the defects with their scripts, and where the failures lie. Defects do not make it exit 1.
+
+    Example: sweep report results/RUN -o report.html
+    """
+    from sweep.analysis.report.page import write_report
+
+    verdict = write_report(folders, Selection(builds, backends, pools), output)
+    _warn(verdict.notes, verdict.gaps)
+    say(f"wrote {output}")
+    raise Exit(errors.Exit.of(verdict.gaps))
+
+
+def _warn(notes: Sequence[str], gaps: Sequence[str] = ()) -> None:
+    for label, sentences in (("note", notes), ("incomplete", gaps)):
+        for sentence in sentences:
+            say(f"{label}: {one_line(sentence)}")
