@@ -56,6 +56,12 @@ def test_awkward_values_keep_their_reference(default_build, tmp_path, text):
     assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("pass", "reference")}
 
 
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+def test_a_sparse_output_gets_its_backward(default_build, tmp_path, stype):
+    text = f"op: cast_storage\nparams: {{stype: {stype}}}\ninputs: {{data: [3, 5]}}\nmodes: [executor, imperative]"
+    assert [row.verdict.status for row in verdicts(tmp_path, default_build, text)] == ["pass", "pass"]
+
+
 def test_a_tie_is_no_defect(default_build, tmp_path):
     text = "op: broadcast_maximum\ninputs: {lhs: {values: [1, 2]}, rhs: {values: [1, 3]}}"
     assert statuses(verdicts(tmp_path, default_build, text)) <= {"pass", "inconclusive"}

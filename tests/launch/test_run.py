@@ -136,7 +136,7 @@ def test_incomplete_wins_over_defects(tmp_path):
     done = support.sweep("run", write(tmp_path / "clip.yaml", spec), "--out", tmp_path / "out")
     assert done.returncode == 3
     assert "1 defect" in done.stdout
-    assert "on mkldnn in pool local judged nothing" in done.stdout
+    assert "on mkldnn in the pool 'local' judged nothing" in done.stdout
     assert "sweep resume" not in done.stdout
 
 

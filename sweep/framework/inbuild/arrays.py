@@ -30,7 +30,7 @@ def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) 
 
 def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
     """Empty if the sizes differ: MXNet would read past them."""
-    fits = [head.size for head in heads] == [output.size for output in outputs]
+    fits = [head.size for head in heads] == [np.prod(output.shape) for output in outputs]
     return [head.astype(output.dtype, copy=False).reshape(output.shape) for head, output in zip(heads, outputs) if fits]
 
 
