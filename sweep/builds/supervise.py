@@ -161,7 +161,7 @@ class Probe:
 
     def _end_child(self, kill: bool) -> int:
         assert self._channel is not None
-        self._channel.socket.close()
+        self._channel.close()
         self._channel = None
         if not self._forks:
             return self._end_parent(wait=0 if kill else _EXIT_SECONDS)
@@ -182,7 +182,7 @@ class Probe:
         if parent.returncode is None:
             # The group, since an interpreter may be a script that starts the real one.
             os.killpg(parent.pid, signal.SIGKILL)
-        self._control.socket.close()
+        self._control.close()
         return parent.wait()
 
     def take_output(self) -> str:
@@ -195,7 +195,7 @@ class Probe:
 
     def close(self) -> None:
         if self._channel is not None:
-            self._channel.socket.close()
+            self._channel.close()
             self._channel = None
         if self._parent is not None:
             self._end_parent(wait=0)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import pickle
 import socket
-import struct
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     # An array as built-in types, since the two ends have different NumPys.
     Packed = tuple[str, tuple[int, ...], bytes]
 
-_LENGTH = struct.Struct("<Q")
+_BUFFER_BYTES = 1 << 16
 # The newest that every supported interpreter reads.
 _PROTOCOL = 4
 # An array is compared with this many earlier ones that look like it.
@@ -30,78 +29,70 @@ class Channel:
 
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
+        self._incoming = io.BufferedReader(connection.makefile("rb", 0), _BUFFER_BYTES)
         self.forget_arrays()
+
+    def close(self) -> None:
+        self._incoming.close()
+        self.socket.close()
 
     def forget_arrays(self) -> None:
         """Both ends do this at the same place in the exchange."""
         self._arrays: list[Array] = []
         self._numbers: dict[int, int] = {}
-        self._similar: dict[Packed, list[tuple[bytes, int]]] = {}
+        # The bytes and numbers of arrays that are alike in type, shape and a sample of their elements.
+        self._similar: dict[object, list[tuple[bytes, int]]] = {}
 
     def send(self, message: object) -> None:
         body = io.BytesIO()
-        _Pickler(body, self).dump(message)
-        self.socket.sendall(_LENGTH.pack(body.tell()) + body.getbuffer())
+        pickler = pickle.Pickler(body, _PROTOCOL)
+        pickler.dispatch_table = {np.ndarray: lambda array: (Channel.unpack, (self._pack(array),))}
+        pickler.dump(message)
+        self.socket.sendall(body.getbuffer())
 
     def receive(self) -> object:
         """Raises EOFError when the other end is gone."""
-        (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
-        return _Unpickler(io.BytesIO(self._read(length)), self).load()
+        try:
+            return _Unpickler(self._incoming, self).load()
+        except pickle.UnpicklingError as error:
+            raise EOFError from error
 
-    def _read(self, length: int) -> bytearray:
-        data = bytearray(length)
-        rest = memoryview(data)
-        while rest:
-            count = self.socket.recv_into(rest)
-            if not count:
-                raise EOFError
-            rest = rest[count:]
-        return data
-
-    def pack(self, array: Array) -> int | Packed:
+    def _pack(self, array: Array) -> int | Packed:
         if id(array) in self._numbers:
             return self._numbers[id(array)]
         flat = array.ravel()
-        for data, number in self._similar.get(_sample(array), ()):
+        similar = self._similar.setdefault(_likeness(array, flat), [])
+        for data, number in similar:
             # They are of one length, and this compares without a copy.
             if data.startswith(flat.data):
                 return number
         data = flat.tobytes()
-        self._add(array, data)
+        self._add(array, data, similar)
         return array.dtype.str, array.shape, data
 
     def unpack(self, packed: int | Packed) -> Array:
         if isinstance(packed, int):
             return self._arrays[packed]
         dtype, shape, data = packed
-        array = np.frombuffer(data, dtype).reshape(shape)
-        self._add(array, data)
+        flat = np.frombuffer(data, dtype)
+        array = flat.reshape(shape)
+        self._add(array, data, self._similar.setdefault(_likeness(array, flat), []))
         return array
 
-    def _add(self, array: Array, data: bytes) -> None:
-        similar = self._similar.setdefault(_sample(array), [])
+    def _add(self, array: Array, data: bytes, similar: list[tuple[bytes, int]]) -> None:
         similar[:] = [(data, len(self._arrays)), *similar[: _COMPARED - 1]]
         self._numbers[id(array)] = len(self._arrays)
         self._arrays.append(array)
 
 
-def _sample(array: Array) -> Packed:
-    return array.dtype.str, array.shape, array.ravel()[:: array.size // 8 + 1].tobytes()
-
-
-class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, channel: Channel) -> None:
-        super().__init__(file, _PROTOCOL)
-        self._pack = channel.pack
-
-    def persistent_id(self, value: object) -> int | Packed | None:
-        return self._pack(value) if type(value) is np.ndarray else None
+def _likeness(array: Array, flat: Array) -> object:
+    return array.dtype, array.shape, flat[:: flat.size // 8 + 1].tobytes()
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, channel: Channel) -> None:
+    def __init__(self, file: io.BufferedReader, channel: Channel) -> None:
         super().__init__(file)
         self._unpack = channel.unpack
 
-    def persistent_load(self, packed: int | Packed) -> Array:
-        return self._unpack(packed)
+    def find_class(self, module: str, name: str) -> object:
+        return self._unpack if name == "Channel.unpack" else super().find_class(module, name)

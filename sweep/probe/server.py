@@ -46,7 +46,7 @@ def main(descriptor: int, forks: bool) -> None:
             _prepare_allocator()
             interpreter.serve(channel)
             os._exit(0)
-        channel.socket.close()
+        channel.close()
         status = os.waitpid(child, 0)[1]
         control.send(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
 

@@ -1,6 +1,7 @@
 import socket
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,3 +37,22 @@ def test_every_array_arrives_bit_for_bit_in_either_direction(messages):
             assert [(a.dtype, a.shape, a.tobytes()) for a in received] == [
                 (a.dtype, a.shape, a.tobytes()) for a in arrays
             ]
+
+
+@pytest.mark.parametrize("kept", [0, 1, 20, 5000, -1])
+def test_a_message_that_is_cut_short_is_the_end(kept):
+    one, other = socket.socketpair()
+    with one, other:
+        Channel(one).send([np.arange(1000.0)])
+        one.sendall(other.recv(1 << 16)[:kept])
+        one.shutdown(socket.SHUT_WR)
+        with pytest.raises(EOFError):
+            Channel(other).receive()
+
+
+def test_silence_is_a_timeout_and_not_the_end():
+    one, other = socket.socketpair()
+    with one, other:
+        other.settimeout(0.01)
+        with pytest.raises(TimeoutError):
+            Channel(other).receive()

@@ -30,8 +30,11 @@ def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) 
 
 def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
     """Empty if the sizes differ: MXNet would read past them."""
-    fits = [head.size for head in heads] == [np.prod(output.shape) for output in outputs]
-    return [head.astype(output.dtype, copy=False).reshape(output.shape) for head, output in zip(heads, outputs) if fits]
+    try:
+        shaped = [head.astype(out.dtype, copy=False).reshape(out.shape) for head, out in zip(heads, outputs)]
+    except ValueError:
+        return []
+    return shaped if len(heads) == len(outputs) else []
 
 
 def to_numpy(result: mx.nd.NDArray) -> np.ndarray:
