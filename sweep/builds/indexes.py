@@ -65,12 +65,8 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
         env.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
     if links := _present(pip.get("find-links", "")):
         env.setdefault("UV_FIND_LINKS", ",".join(links))
-    return env, ["--no-index"] if pip.get("no-index", "").lower() in (
-        "1",
-        "true",
-        "yes",
-        "on",
-    ) and not adds_index else []
+    no_index = pip.get("no-index", "").lower() in ("1", "true", "yes", "on")
+    return env, ["--no-index"] if no_index and not adds_index else []
 
 
 def _present(locations: str) -> list[str]:

@@ -145,10 +145,10 @@ class _Renderer(ABC):
 
 
 class _Executor(_Renderer):
-    inputs, gradients = "{**executor.arg_dict, **executor.aux_dict}", "executor.grad_dict"
+    inputs, gradients = "x", "grads"
 
     def subject_definitions(self) -> list[str]:
-        return [subjects.graph(self.subject), "symbol = graph()"]
+        return [f"{subjects.graph(self.subject)}\nsymbol = graph()"]
 
     def setup(self) -> list[str]:
         arrays = [*self.upload("x", "inputs"), *self.upload("grads", "buffers")]
@@ -173,7 +173,8 @@ class _Executor(_Renderer):
 class _TracedBlock(_Executor):
     """A block's graph, bound. Its variables have names of Gluon's choosing."""
 
-    inputs, gradients = f"renamed({_Executor.inputs}, names)", f"renamed({_Executor.gradients}, names)"
+    inputs = "renamed({**executor.arg_dict, **executor.aux_dict}, names)"
+    gradients = "renamed(executor.grad_dict, names)"
 
     def subject_definitions(self) -> list[str]:
         return self.block_definitions()

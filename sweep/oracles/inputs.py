@@ -62,8 +62,13 @@ def _spread(unit: Values, domain: Domain) -> Values:
 
 def away_from_zero(tensor: TensorType, scale: float, rng: np.random.Generator) -> Values:
     """Either sign, and between a quarter of `scale` and all of it: a head gradient, or what a buffer holds."""
-    unit = rng.random(tensor.shape) * 1.5 - 0.75
-    return cast((unit + np.copysign(0.25, unit)) * scale, tensor.dtype)
+    # In place, since these are a point's largest arrays.
+    values = rng.random(tensor.shape)
+    values *= 1.5
+    values -= 0.75
+    values += np.copysign(0.25, values)
+    values *= scale
+    return cast(values, tensor.dtype)
 
 
 def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) -> Values:

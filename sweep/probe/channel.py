@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 import socket
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def _likeness(array: Array, flat: Array) -> object:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BufferedReader, channel: Channel) -> None:
+    def __init__(self, file: IO[bytes], channel: Channel) -> None:
         super().__init__(file)
         self._unpack = channel.unpack
 

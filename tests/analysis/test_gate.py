@@ -159,7 +159,10 @@ def test_against_a_baseline(tmp_path, biased, rule, code, fixed):
         ({"places": (MKLDNN,)}, "The baseline has the backend native in the pool local"),
         ({"places": (MKLDNN, ("native", "other"))}, "The baseline has the backend native in the pool local"),
         ({"spec": SMALL.replace("[1, 16, 64]", "[1, 16, 32]")}, "lack 144 cases of the spec 'small'"),
-        ({"rule": lambda case: case.backend == "native" and "unsupported"}, "native in the pool 'local' judged nothing"),
+        (
+            {"rule": lambda case: case.backend == "native" and "unsupported"},
+            "native in the pool 'local' judged nothing",
+        ),
         (
             {
                 "spec": f"{SMALL}---{SMALL.replace('small', 'twin')}",

@@ -6,7 +6,7 @@ from sweep.analysis.repro.stored import StoredCase
 from sweep.framework import switches as backends
 from sweep.model.words import DEFECT_STATUSES, Backend, Symptom
 from sweep.probe.messages import PERTURB_BYTE
-from sweep.syntax import bracketed, comment, literal
+from sweep.syntax import bracketed, comment, keywords, literal
 
 # These are plain in the numbers, whatever fresh memory holds.
 _NOT_ABOUT_MEMORY = (Symptom.ADD_OVERWROTE, Symptom.WRITE_ACCUMULATED, Symptom.STATE_LEAKED, Symptom.NULL_WRITTEN)
@@ -43,8 +43,8 @@ def switches(stored: StoredCase) -> list[str]:
         "parser = argparse.ArgumentParser()",
         f'parser.add_argument("--backend", choices={literal(list(Backend))}, default={literal(target.backend)})',
         "backend = parser.parse_args().backend",
-        "# MXNet reads these once, so they come before its import.",
-        *bracketed("os.environ.update({", [f"{literal(k)}: {literal(v)}" for k, v in env.items()], "})"),
+        "# MXNet reads these when it is imported.",
+        *bracketed("os.environ.update(", keywords(env), ")"),
         f"for name in {', '.join(map(literal, selectors))}:",
         '    os.environ[name] = "1" if backend == "mkldnn" else "0"',
     ]

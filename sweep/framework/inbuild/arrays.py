@@ -29,12 +29,8 @@ def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) 
 
 
 def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
-    """Empty if the sizes differ: MXNet would read past them."""
-    try:
-        shaped = [head.astype(out.dtype, copy=False).reshape(out.shape) for head, out in zip(heads, outputs)]
-    except ValueError:
-        return []
-    return shaped if len(heads) == len(outputs) else []
+    fits = [head.shape for head in heads] == [out.shape or (1,) for out in outputs]  # MXNet does not check.
+    return [head.astype(out.dtype, copy=False).reshape(out.shape) for head, out in zip(heads, outputs) if fits]
 
 
 def to_numpy(result: mx.nd.NDArray) -> np.ndarray:

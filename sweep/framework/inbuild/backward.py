@@ -12,7 +12,11 @@ from sweep.framework.inbuild.arrays import MXNET_2, ctx
 def bind(
     symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], grads: dict[str, mx.nd.NDArray], grad_req: dict[str, str]
 ) -> mx.executor.Executor:
-    return (symbol._bind if MXNET_2 else symbol.bind)(ctx, x, grads, grad_req, aux_states=x)
+    executor = (symbol._bind if MXNET_2 else symbol.bind)(ctx, x, grads, grad_req, aux_states=x)
+    if MXNET_2:  # It works on copies.
+        x.update(executor.arg_dict, **executor.aux_dict)
+        grads.update(executor.grad_dict)
+    return executor
 
 
 def executor_backward(executor: mx.executor.Executor, heads: list[mx.nd.NDArray], is_train: bool) -> None:
