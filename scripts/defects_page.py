@@ -10,10 +10,12 @@ PAGE = ROOT / "docs" / "mxnet-defects.md"
 HEAD = """\
 # Defects of MXNet 1.9.1
 
-What `sweep run all` finds in the x86-64 wheel of MXNet 1.9.1, on its two CPU backends. Unless a condition names a
-backend, the defect is on both. `request` is the `grad_req` of the gradient that comes out wrong. The list is
-model-labelled: each entry was triaged against MXNet's documentation and source, and is shown by a script that needs
-only MXNet and NumPy, which [`sweep repro`](defects.md) writes.
+These are the defects that `sweep run all` finds in the x86-64 wheel of MXNet 1.9.1, on the CPU. The backend `mkldnn` is
+MXNet's default there, and `native` is the CPU with MKLDNN turned off. A defect is on both unless its condition names
+one. "The request" is the `grad_req` of the gradient that is wrong. The [glossary](glossary.md) has the other terms.
+
+The list is model-labelled: an AI language model, and no person, checked each entry against MXNet's documentation and
+source. Each is shown by a script that needs only MXNet and NumPy, which [`sweep repro`](defects.md) writes.
 
 This page is written from [`results/known-defects.yaml`](../results/known-defects.yaml) by
 `python -m scripts.defects_page`.

@@ -1,9 +1,11 @@
 import re
+import shlex
+import subprocess
 
 import pytest
 
 from scripts import defects_page
-from tests.support import ROOT
+from tests.support import ROOT, sweep
 
 
 def test_the_list_of_defects_is_that_of_the_known_defects_file():
@@ -14,5 +16,25 @@ def test_the_list_of_defects_is_that_of_the_known_defects_file():
     "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], file
+
+
+def test_the_tutorial_prints_what_it_shows(default_build, tmp_path):
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    (tmp_path / "my-clip.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    statuses = []
+    for command, shown in re.findall(r"```console\n\$ sweep (.*?)\n(.*?)```", page, re.DOTALL):
+        done = sweep(*shlex.split(command), cwd=tmp_path)
+        statuses.append(done.returncode)
+        printed = [line.strip() for line in done.stdout.splitlines()]
+        assert [line for line in map(str.strip, shown.splitlines()) if line not in ("...", *printed)] == [], done.stdout
+    assert statuses == [0, 1, 0, 0, 1, 0]
+    script = subprocess.run(
+        [default_build.python, tmp_path / "clip_bug.py"], env=default_build.env, capture_output=True
+    )
+    assert (script.returncode, b"is WRONG" in script.stdout) == (1, True)
