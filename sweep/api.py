@@ -60,6 +60,7 @@ def run(
     wait: float = 0,
     inputs: Mapping[str, Sequence[int]] | None = None,
     weights: _Name | None = None,
+    tags: _Names = (),
 ) -> RunResults:
     """As `sweep run`, with its flags as keywords. Where that would exit 2, this raises, with the same message."""
     from sweep.launch.options import RunOptions
@@ -84,6 +85,7 @@ def run(
         wait=wait,
         inputs=[f"{name}={','.join(map(str, shape))}" for name, shape in (inputs or {}).items()],
         weights=None if weights is None else os.fspath(weights),
+        tags=_texts(tags),
     )
     return load(run_sweep(options))
 

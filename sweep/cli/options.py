@@ -13,6 +13,7 @@ Modes = Annotated[list[str] | None, Option("--mode", metavar="M", help="Replace 
 Phases = Annotated[list[str] | None, Option("--phase", metavar="P", help="Replace the specs' phases.")]
 Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Replace the specs' dtypes.")]
 Where = Annotated[str | None, Option(metavar="EXPR", help="Keep only the points where this holds.")]
+Tags = Annotated[list[str] | None, Option("--tag", metavar="T", help="Keep only the specs with any of these tags.")]
 Strength = Annotated[
     int | None, Option(metavar="T", help="Take only enough points that every T axis values come together once.")
 ]

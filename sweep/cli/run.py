@@ -28,6 +28,7 @@ def run(
     phases: flags.Phases = None,
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
+    tags: flags.Tags = None,
     seed: flags.Seed = 0,
     pool_builds: Annotated[
         list[str] | None, Option("--pool-build", metavar="POOL=B", help="One pool's build, in place of any other.")
@@ -81,6 +82,7 @@ def bisect(
     phases: flags.Phases = None,
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
+    tags: flags.Tags = None,
     seed: flags.Seed = 0,
     strength: flags.Strength = None,
     workers: flags.Workers = None,

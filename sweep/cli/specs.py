@@ -24,6 +24,7 @@ def plan(
     phases: flags.Phases = None,
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
+    tags: flags.Tags = None,
     strength: flags.Strength = None,
     form: flags.Format = "table",
     inputs: flags.Inputs = None,
@@ -37,7 +38,9 @@ def plan(
     from sweep.spec.load import Overrides, load_specs
 
     with catalog_of(build or (), eager=bool(build), say=say) as catalog:
-        overrides = Overrides(modes or (), phases or (), dtypes or (), where, strength, inputs or (), weights)
+        overrides = Overrides(
+            modes or (), phases or (), dtypes or (), where, strength, inputs or (), weights, tags or ()
+        )
         loaded = load_specs(specs, overrides, catalog)
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]
     rows = [(spec.name, *size) for spec, size in zip(loaded, sizes, strict=True)]

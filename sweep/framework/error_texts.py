@@ -1,6 +1,7 @@
 """Tells whose an exception is, and a limit that the build declares from an error. Trims MXNet's messages."""
 
 import re
+from enum import Flag, auto
 
 from sweep.framework.subjects import BLOCK_FILE
 from sweep.model.program import NoResult
@@ -8,21 +9,34 @@ from sweep.model.words import Status, Unchecked
 from sweep.probe.allocator import CHECKING_LIBRARY
 from sweep.probe.messages import FILE_NAME, Raised
 
+
+class Asked(Flag):
+    """What a case asks for beyond the usual, and a build may rightly turn down in words that otherwise mean a defect."""
+
+    NOTHING = 0
+    OTHER_DTYPE = auto()
+    MIXED_DTYPES = auto()
+    ADD = auto()
+    OUT = auto()
+    SPARSE = auto()
+    SECOND_ORDER = auto()
+
+
 _DECLARED = (
     r"(?i)\bnot (?:yet |currently )?(?:support|implemented|available)|n't support|unsupported"
     r"|only (?:support|implemented|available|accept|works for|takes)|only [\w ,-]{1,40} (?:is|are) supported"
     r"|supports? (?:only|[\w ]{0,20}at most)|implemented only|current implementation expects|cannot take gradient"
     r"|is non-differentiable|too many broadcast dimensions|ndim=\d+ ?too large|cannot use sparse_grad"
     r"|dim1 can not be equal|not implmented|no training support|is natively supported"
-    # The number is that of bfloat16.
-    r"|Unknown type enum 12"
+    # The numbers are those of bool and bfloat16.
+    r"|Unknown type enum (?:7|12)\b"
 )
 # Worded like limits, but about MXNet's insides, which the user never chose.
 _INTERNAL = (
     r"(?i)never reach here|WriteInplace|(?:mkl-?dnn|dnnl|memory) format|storage type|resource type|stypes = "
     r"|unsupported (?:mkl-?dnn|dnnl)"
 )
-# These are limits under the request `add`. Without it, the user asked for nothing of the kind.
+# These are limits under the request `add`, or with `out`. Otherwise the user asked for nothing of the kind.
 _ABOUT_ADD = r"(?i)in-?place|in place|Add_?To|accumulat"
 # The probe stays in its process after these, and only these.
 GO_ON_AFTER = f"{_DECLARED}|^Unavailable: "
@@ -32,8 +46,16 @@ _SHAPE_ERROR = re.compile(
     r"(?i)Error in operator|infer_shape|InferShape|shape cannot be inferred|Shape inconsistent"
     r"|forward\(\) (?:takes|missing) [\w ]+ positional argument"
 )
-# How an operator that was written for float32 alone turns any other dtype down.
-_FLOAT32_ONLY = re.compile(r"data type do not match specified type.*given (?:float|0)\b")
+_LIMITS = {
+    # How an operator that was written for float32 alone turns any other dtype down; and one that mixes no dtypes.
+    Asked.OTHER_DTYPE: r"data type do not match specified type.*given (?:float|0)\b",
+    Asked.MIXED_DTYPES: r"Incompatible attr.*expected \w*(?:float|int|bool)|Type inconsistent|uniform type",
+    Asked.SPARSE: r"Operator not implemented",
+    Asked.SPARSE | Asked.ADD: r"req(?:\[\d\])? == kWriteTo",
+    Asked.OUT: r"allow_inplace",
+    # All is linear, or an input has no first gradient.
+    Asked.SECOND_ORDER: r"no inputs in computation graph|unreachable from the outputs|not in a computational graph",
+}
 _NOISE = re.compile(
     r"\[\d\d:\d\d:\d\d\] |Traceback \(most recent call last\):|(?:MXNetError: )+|^\s*\[bt\].*$"
     r"|A fatal error occurred in asynchronous engine operation.*$|^.*StorageManager for [CG]PU$"
@@ -50,8 +72,7 @@ def _trim(text: str) -> str:
     return words if len(words) <= _LONGEST else words[: _LONGEST - 3] + "..."
 
 
-def explain_exception(raised: Raised, other_dtype: bool = False, adds: bool = False) -> NoResult:
-    """The flags say whether the build may rightly turn the case down for not being in float32, or for an `add`."""
+def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING) -> NoResult:
     message, frames = _trim(raised.error), raised.traceback.split("Stack trace")[0].rstrip()
     kind, _, text = message.partition(": ")
     if kind in ("Unsupported", "Unavailable") and raised.files[-1].startswith(FILE_NAME):
@@ -59,8 +80,8 @@ def explain_exception(raised: Raised, other_dtype: bool = False, adds: bool = Fa
     if unchecked := _raised_by(raised):
         return NoResult(Status.INCONCLUSIVE, message, unchecked, frames)
     declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message)
-    declared = declared and (adds or not re.search(_ABOUT_ADD, message))
-    if declared or (other_dtype and _FLOAT32_ONLY.search(message)):
+    declared = declared and (asked & (Asked.ADD | Asked.OUT) or not re.search(_ABOUT_ADD, message))
+    if declared or any(what in asked and re.search(words, message) for what, words in _LIMITS.items()):
         return NoResult(Status.UNSUPPORTED, message, traceback=frames, unavailable=_PROCESSOR in message)
     return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))
 

@@ -9,7 +9,7 @@ from sweep.probe.messages import Startup
 from sweep.syntax import literal, names_in, without_annotations
 
 # Those that `inbuild/` uses.
-MODULES = ("contextlib", "ctypes", "functools", "gc", "json", "linecache", "os", "platform", "sys", "tempfile", "types")
+MODULES = "contextlib ctypes functools gc inspect json linecache os platform sys tempfile types".split()  # noqa: SIM905
 IMPORTS = "import mxnet as mx, numpy as np"
 
 

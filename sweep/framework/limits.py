@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 
-from sweep.model.program import NoResult, Program, Step
+from sweep.model.program import Invocation, NoResult, Program, Step
 from sweep.model.subject import BlockKind
-from sweep.model.words import Backend, DType, Mode, Status
+from sweep.model.words import Backend, DType, Mode, Status, Storage
 
 _ISA_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKLDNN_MAX_CPU_ISA")
 _BELOW_AVX512 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_MIC", "AVX512_MIC_4OPS")
@@ -40,18 +40,45 @@ def unavailable(mode: Mode, dtype: DType, backend: str, env: Mapping[str, str]) 
     return None
 
 
-def known_limit(program: Program) -> NoResult | None:
-    """Why MXNet's Python API cannot express the program, if it cannot."""
-    mode, block = program.mode, program.subject.block
-    hidden = next((node.op for node in program.subject.nodes if node.hidden_state), None)
-    if hidden and mode == Mode.IMPERATIVE:
-        reason = f"{hidden} has a hidden state, which is not supported in mx.nd"
-    elif program.dtype not in _MKLDNN_DTYPES.get(mode, DType):
-        reason = f"the mode {mode} does not take {program.dtype}"
-    elif mode == Mode.QUANTIZED and Step.FEED in program.steps:
-        reason = "a quantized graph is calibrated on the inputs of one call"
-    elif mode == Mode.EXPORTED and block and (block.applications > 1 or block.kind == BlockKind.CELL_SEQUENCE):
-        reason = "an exported graph holds one application of a block"
-    else:
-        return None
-    return NoResult(Status.UNSUPPORTED, reason)
+def known_limit(invocation: Invocation) -> NoResult | None:
+    """Why MXNet's Python API cannot express the invocation, if it cannot."""
+    reason = _limit_of(invocation.program)
+    if invocation.program.subject.out and invocation.buffers:
+        reason = reason or "MXNet refuses `out` over an input while it records; use the phase inference"
+    return NoResult(Status.UNSUPPORTED, reason) if reason else None
+
+
+@lru_cache(256)
+def _limit_of(program: Program) -> str | None:
+    return next(_limits(program), None)
+
+
+def _limits(program: Program) -> Iterator[str]:
+    mode, subject, block = program.mode, program.subject, program.subject.block
+    bound = mode in (Mode.EXECUTOR, *_MKLDNN_DTYPES)
+    sparse = any({tensor.storage, tensor.grad_storage} != {Storage.DENSE} for tensor in program.types.values())
+    for node in subject.nodes:
+        if node.hidden_state and mode == Mode.IMPERATIVE:
+            yield f"{node.op} has a hidden state, which is not supported in mx.nd"
+        if not node.symbolic and mode != Mode.IMPERATIVE:
+            yield f"this build makes no symbol of {node.op}; use the mode imperative"
+    if program.dtype not in _MKLDNN_DTYPES.get(mode, DType):
+        yield f"the mode {mode} does not take {program.dtype}"
+    if mode == Mode.QUANTIZED and Step.FEED in program.steps:
+        yield "a quantized graph is calibrated on the inputs of one call"
+    if mode == Mode.EXPORTED and block and (block.applications > 1 or block.kind == BlockKind.CELL_SEQUENCE):
+        yield "an exported graph holds one application of a block"
+    if subject.out and mode != Mode.IMPERATIVE:
+        yield "only the mode imperative has `out`"
+    if bound and Step.DIFFERENTIATE in program.steps:
+        yield "an executor takes no second derivative"
+    if subject.numpy and (sparse or program.dtype == DType.BFLOAT16):
+        yield "mx.np has neither sparse arrays nor bfloat16"
+    if Step.RESHAPE in program.steps and (sparse or any(tensor.view for tensor in program.types.values())):
+        yield "a sparse array or a view keeps its shape"
+    if not bound and mode != Mode.IMPERATIVE:
+        if not subject.arguments:
+            yield "a block needs an input"
+        for name, tensor in program.types.items():
+            if name not in subject.arguments and (tensor.view or tensor.storage != Storage.DENSE):
+                yield f"a hybridized block's parameter is a dense array of its own; give {name} a shape"

@@ -90,7 +90,7 @@ def inferred_graph(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mappin
         return InferredGraph(tensors, found[1])
 
     body = [f"yield infer_results(graph(), {literal(shapes)}, {literal(dtypes)})"]
-    return query_of(body, read, [*subjects.loading(subject.extensions), subjects.graph(subject)])
+    return query_of(body, read, [*subjects.loading(subject.extensions), *subjects.graph(subject)])
 
 
 def own_operators(extensions: Sequence[Extension]) -> Query[dict[str, ExtensionKind]]:

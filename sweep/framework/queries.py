@@ -80,6 +80,17 @@ class BuildInfo(NamedTuple):
         return (*(("mkldnn",) if mkldnn else ()), "native", *(("gpu",) if "CUDA" in self.features else ()))
 
 
+class FunctionInfo(NamedTuple):
+    """A function of `mx.np` or `mx.npx`."""
+
+    # None if the build has no such function.
+    parameters: list[str] | None
+    # Whether it takes any other keyword too.
+    takes_more: bool
+    # Whether `mx.sym` has it too.
+    symbolic: bool
+
+
 @dataclass(frozen=True)
 class Signature:
     """The inputs that an operator takes with certain parameters, in order."""
@@ -124,6 +135,15 @@ def operator(op: str) -> Query[OperatorInfo | None]:
     return query_of([f"yield describe_operator({literal(op)})"], lambda found: found and OperatorInfo._make(found))
 
 
+def function_info(name: str, required: bool = False) -> Query[FunctionInfo]:
+    body = [f"found = describe_function({literal(name)})", *["assert found[0] is not None"] * required, "yield found"]
+    return query_of(body, FunctionInfo._make)
+
+
+def is_mxnet_2() -> Query[bool]:
+    return query_of(["yield MXNET_2"], bool)
+
+
 def signature(op: str, params: Mapping[str, object], extensions: Sequence[Extension] = ()) -> Query[Signature]:
     body = [f"yield input_names({literal(op)}, {literal(params)})"]
     return query_of(body, lambda found: Signature(*map(tuple, found)), subjects.loading(extensions))
@@ -136,7 +156,8 @@ def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, D
         return Inferred(found[0], {name: DType(word) for name, word in found[1].items() if word in tuple(DType)})
 
     body = [f"yield infer_inputs(graph(), {literal(shapes)}, {literal(dtypes)})"]
-    return query_of(body, read, [*subjects.loading(subject.extensions), subjects.graph(subject)])
+    definitions = [*subjects.loading(subject.extensions), *subjects.graph(subject)]
+    return query_of(subjects.under_its_semantics(subject, body), read, definitions)
 
 
 def block_kind(block: Block, shape: Shape, dtype: DType, extensions: Sequence[Extension] = ()) -> Query[BlockKind]:
@@ -163,7 +184,8 @@ def block(subject: Subject, made: Block, arrays: Mapping[str, Values], dtype: DT
     body = ["net = make_block()", "yield from describe_block(net, lambda x: call_block(net, x), inputs)"]
     definitions = [*subjects.loading(subject.extensions), *subjects.make_block(made, shape, dtype)]
     definitions.append(subjects.call_block(subject, made, shape, dtype))
-    return query_of(["with block_semantics():", *indented(body)], read, definitions, arrays)
+    body = subjects.under_its_semantics(subject, ["with block_semantics():", *indented(body)])
+    return query_of(body, read, definitions, arrays)
 
 
 def _read_graph(

@@ -1,10 +1,13 @@
-"""Gluon 2 traces to `mx.np`'s operators. Many compute the same as an operator of MXNet 1, which has a record."""
+"""Names that differ between releases, or between the registry and Python, for the same thing."""
 
 from dataclasses import replace
 
 from sweep.model.subject import GraphNode
 from sweep.model.words import DType
 
+# Parameters of functions that MXNet 2 renamed. It still takes the old names.
+RENAMED = {"ddof": "correction", "UPLO": "upper", "rcond": "rtol"}
+# Gluon 2 traces to `mx.np`'s operators. Many compute the same as an operator of MXNet 1, which has a record.
 _SAME_AS = {
     **{
         f"_npi_{name}": name for name in ("negative", "square", "sqrt", "exp", "log", "log1p", "tanh", "stack", "where")

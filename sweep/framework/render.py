@@ -2,7 +2,7 @@
 
 The text defines a generator, `run(calls, buffers, grad_req, seed, begin)`, whose first four arguments are those of an
 Invocation. It calls `begin` with the name of each stage. It yields the provoked errors, if it has that step, and then
-the outputs, gradients, inputs and head gradients after each call. The same text runs on every release.
+the fields of CallResults after each call. The same text runs on every release.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from sweep.framework import subjects
 from sweep.model.program import Invocation, Program, Step
+from sweep.model.subject import Subject
 from sweep.model.words import DType, Mode, Phase, Storage
 from sweep.probe.messages import FunctionCall
 from sweep.syntax import bracketed, function, indented, literal
@@ -22,7 +23,8 @@ _HYBRIDIZE = {
     Mode.STATIC_SHAPE: "static_alloc=True, static_shape=True",
     Mode.EXPORTED: "",
 }
-_EACH_CALL = (Step.RESHAPE, Step.FEED, Step.SEED, Step.FORWARD, Step.BACKWARD, Step.READ)
+_EACH_FORWARD = (Step.RESHAPE, Step.FEED, Step.SEED, Step.FORWARD, Step.DIFFERENTIATE, Step.REPEAT)
+_EACH_CALL = (*_EACH_FORWARD, Step.BACKWARD, Step.INSPECT, Step.READ)
 WAIT = "mx.nd.waitall()"
 FORWARD, BACKWARD = "forward", "backward"
 
@@ -57,6 +59,11 @@ def _renderer(program: Program) -> _Renderer:
     return _Gluon(program) if program.subject.block or program.mode in _HYBRIDIZE else _Imperative(program)
 
 
+def _has_numpy_operators(subject: Subject) -> bool:
+    """As a model or a block's trace from Gluon 2 has."""
+    return any(node.op.startswith("_np") for node in subject.nodes)
+
+
 class _Renderer(ABC):
     """The steps, in the terms of one way to run a subject. In the text, `x` has the input arrays by name."""
 
@@ -70,6 +77,8 @@ class _Renderer(ABC):
         self.program, self.subject = program, program.subject
         self.training = program.phase == Phase.TRAIN
         self.uses_gluon = self.subject.block is not None or Step.UNROLL in program.steps
+        self.second_order = Step.DIFFERENTIATE in program.steps
+        self.views = [name for name, tensor in program.types.items() if tensor.view]
         self.in_bfloat16 = [name for name, tensor in program.types.items() if tensor.dtype == DType.BFLOAT16]
 
     @abstractmethod
@@ -97,7 +106,12 @@ class _Renderer(ABC):
     def definitions(self, name: str) -> list[str]:
         steps = self.program.steps
         once = [line for step in steps if step not in _EACH_CALL for line in self._step(step)]
-        each = [f"begin({literal(FORWARD)})", *(line for s in steps if s in _EACH_CALL for line in self._step(s))]
+        each = [f"begin({literal(FORWARD)})", *(line for s in steps if s in _EACH_FORWARD for line in self._step(s))]
+        if (backwards := self.program.backwards) > 1:
+            each = [f"if call % {backwards} == 0:  # One forward serves {backwards} backwards.", *indented(each)]
+        each += [
+            line for step in steps if step in _EACH_CALL and step not in _EACH_FORWARD for line in self._step(step)
+        ]
         if Step.FEED in steps:
             loop = ["for call, (inputs, heads) in enumerate(calls):", *indented(each)]
             body = ["inputs = calls[0][0]", *self.setup(), *once, *loop]
@@ -105,6 +119,7 @@ class _Renderer(ABC):
             body = ["[(inputs, heads)] = calls", *self.setup(), *once, *each]
         if self.uses_gluon:
             body = ["with block_semantics():", *indented(body)]
+        body = subjects.under_its_semantics(self.subject, body, self.program.empty_results)
         return [
             *subjects.loading(self.subject.extensions),
             *self.subject_definitions(),
@@ -114,7 +129,7 @@ class _Renderer(ABC):
     def _step(self, step: Step) -> list[str]:
         feed = f"overwrite({self.inputs}, inputs)"
         match step:
-            case Step.UNROLL:
+            case Step.UNROLL | Step.DIFFERENTIATE:
                 return []
             case Step.PROVOKE:
                 why = "# One good call first, so that deferred shapes are those of the right input."
@@ -130,6 +145,8 @@ class _Renderer(ABC):
                 return [f"mx.random.seed(seed{' + call' * (Step.FEED in self.program.steps)})"]
             case Step.FORWARD:
                 return [*self.forward(), WAIT]
+            case Step.REPEAT:
+                return ["earlier = list(map(to_numpy, outputs))", *self._step(Step.SEED), *self._step(Step.FORWARD)]
             case Step.BACKWARD:
                 backward = [f"begin({literal(BACKWARD)})", *self.backward(), WAIT]
                 narrow = "heads = [to_bfloat16(h) if out.dtype == BFLOAT16 else h for h, out in zip(heads, outputs)]"
@@ -139,21 +156,37 @@ class _Renderer(ABC):
                     "if heads:",
                     *indented(backward),
                 ]
+            case Step.INSPECT:
+                arrays = ["outputs", self.gradients, self.inputs, "wholes" if self.views else "{}"]
+                repeats = ["faults.update(unrepeated(earlier, outputs))"] * (Step.REPEAT in self.program.steps)
+                return [*bracketed("storages, faults = examine(", arrays, ")"), *repeats]
             case Step.READ:
-                differentiates = Step.BACKWARD in self.program.steps
-                return bracketed(
-                    "yield read(", ["outputs", self.gradients, self.inputs, *["heads"] * differentiates], ")"
-                )
+                return self._read()
+
+    def _read(self) -> list[str]:
+        steps, gradients, outputs, heads = self.program.steps, self.gradients, "outputs", "heads"
+        if self.second_order:
+            gradients = f'{{name: item for name, item in {gradients}.items() if asked[name] != "null"}}'
+        if not self.subject.numpy_shapes and (self.uses_gluon or _has_numpy_operators(self.subject)):
+            # Their references are records of MXNet 1's operators, which give no 0-d result.
+            outputs, heads = "[*map(with_an_axis, outputs)]", "[*map(with_an_axis, heads)]"
+        arguments = [outputs, gradients, self.inputs, *[heads] * (Step.BACKWARD in steps)]
+        if Step.INSPECT in steps:
+            return bracketed("yield (*read(", arguments, "), storages, faults)")
+        return bracketed("yield read(", arguments, ")")
 
     def upload(self, variable: str, given: str, make: str = "array", only: list[str] | None = None) -> list[str]:
         """Makes MXNet's arrays from the dictionary `given`."""
         kept = "" if only is None else f" if name in {literal(only)}"
         lines = [f"{variable} = {{name: {make}(values) for name, values in {given}.items(){kept}}}"]
-        for name, tensor in self.program.types.items() if given == "inputs" else ():
-            if tensor.storage != Storage.DENSE and (only is None or name in only):
-                lines.append(
-                    "{0}[{1}] = {0}[{1}].tostype({2})".format(variable, literal(name), literal(tensor.storage))
-                )
+        if self.views and given == "inputs":
+            lines.append(f"wholes = {{name: between_rows(inputs[name], {make}) for name in {literal(self.views)}}}")
+            lines.append(f"{variable}.update({{name: whole[1:-1] for name, whole in wholes.items()}})")
+        for name, tensor in self.program.types.items():
+            storage, item = tensor.storage if given == "inputs" else tensor.grad_storage, f"{variable}[{literal(name)}]"
+            if storage != Storage.DENSE and (only is None or name in only):
+                convert = [f"{item} = {item}.tostype({literal(storage)})"]
+                lines += convert if given == "inputs" else [f"if {literal(name)} in {variable}:", *indented(convert)]
         if self.in_bfloat16:
             names = f"{variable}.keys() & {literal(self.in_bfloat16)}"
             lines.append(f"{variable}.update({{name: to_bfloat16({variable}[name]) for name in {names}}})")
@@ -171,10 +204,15 @@ class _Executor(_Renderer):
     inputs, gradients = "x", "grads"
 
     def subject_definitions(self) -> list[str]:
-        return [f"{subjects.graph(self.subject)}\nsymbol = graph()"]
+        *others, graph = subjects.graph(self.subject)
+        return [*others, graph + "\nsymbol = graph()" * (not self.subject.numpy)]
 
     def setup(self) -> list[str]:
-        arrays = [*self.upload("x", "inputs"), *self.upload("grads", "buffers")]
+        arrays = [
+            *["symbol = graph()"] * self.subject.numpy,
+            *self.upload("x", "inputs"),
+            *self.upload("grads", "buffers"),
+        ]
         return [*arrays, self.bind(literal(self.subject.arguments))]
 
     def bind(self, data: str) -> str:
@@ -249,7 +287,7 @@ class _Imperative(_Renderer):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.make = "block_array" if self.uses_gluon else "array"
+        self.make = "block_array" if self.uses_gluon else "numpy_array" if self.subject.numpy else "array"
 
     def subject_definitions(self) -> list[str]:
         return [subjects.operator_calls(self.subject)]
@@ -258,7 +296,10 @@ class _Imperative(_Renderer):
         return f"call_operators({arrays})"
 
     def setup(self, only: list[str] | None = None) -> list[str]:
+        why = "# autograd takes no first gradient of an input whose request is null."
+        widened = 'asked, grad_req = grad_req, {name: word.replace("null", "write") for name, word in grad_req.items()}'
         return [
+            *[why, widened] * self.second_order,
             *self.upload("x", "inputs", self.make, only),
             *self.upload("grads", "buffers", self.make, only),
             "for name in grads:",
@@ -279,12 +320,15 @@ class _Imperative(_Renderer):
         call = [f"outputs = {self.call('x')}"]
         if self.program.phase == Phase.INFERENCE:
             return call
+        if self.second_order:
+            call.append(f"outputs += first_gradients(outputs, heads, [{self.inputs}[name] for name in buffers])")
         return [f"with mx.autograd.record(train_mode={self.training}):", *indented(call)]
 
     def backward(self) -> list[str]:
-        given = "outputs, heads"
+        given = "outputs[-len(buffers) :], heads[-len(buffers) :]" if self.second_order else "outputs, heads"
         given = f"*recorded({given})" if self.program.several_outputs else given
-        return [f"mx.autograd.backward({given}, train_mode={self.training})"]
+        keeps = ", retain_graph=True" * (self.program.backwards > 1)
+        return [f"mx.autograd.backward({given}, train_mode={self.training}{keeps})"]
 
     def provoke(self) -> list[str]:
         first, backward = literal(self.subject.arguments[0]), self.program.phase != Phase.INFERENCE
@@ -317,6 +361,9 @@ class _Gluon(_Imperative):
         if not self.subject.block:
             lines += ["for name, weight in net.collect_params().items():", "    weight.shape = inputs[name].shape"]
             lines.append("    weight.cast(inputs[name].dtype.name)")
+            for name, tensor in self.program.types.items():
+                if tensor.grad_storage != Storage.DENSE and name not in self.subject.arguments:
+                    lines.append(f"net.collect_params()[{literal(name)}]._grad_stype = {literal(tensor.grad_storage)}")
         found = "weights_of(net)" if self.subject.block else "net.collect_params()"
         lines += [*super().setup(self.subject.arguments), f"weights = initialize({found}, inputs, grad_req)"]
         narrow = [f"for name in weights.keys() & {literal(self.in_bfloat16)}:", "    cast_to_bfloat16(weights[name])"]

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import cast
 
-from sweep.framework.error_texts import explain_exception
+from sweep.framework.error_texts import Asked, explain_exception
 from sweep.framework.render import BACKWARD, FORWARD
 from sweep.model.program import CallResults, Invocation, NoResult, Observation, ProvokedError, Step
 from sweep.model.words import DType, GradReq
@@ -22,18 +24,31 @@ def kernels_in(printed: bytes) -> str:
     )
 
 
+def _asked(invocation: Invocation, stage: str) -> Asked:
+    program, subject = invocation.program, invocation.program.subject
+    dtypes = {item.dtype or program.dtype for item in subject.inputs}
+    found = {
+        Asked.OTHER_DTYPE: program.dtype != DType.FLOAT32 and stage != BACKWARD,
+        Asked.MIXED_DTYPES: len(dtypes) > 1 and stage != BACKWARD,
+        Asked.ADD: GradReq.ADD in invocation.requests.values(),
+        Asked.OUT: subject.out,
+        Asked.SPARSE: Step.INSPECT in program.steps,
+        Asked.SECOND_ORDER: Step.DIFFERENTIATE in program.steps,
+    }
+    return reduce(or_, (what for what, holds in found.items() if holds), Asked.NOTHING)
+
+
 def observation_of(reply: Reply, invocation: Invocation) -> Observation:
     program = invocation.program
     yielded, provoked = list(reply.yielded), []
     if Step.PROVOKE in program.steps and yielded:
         provoked = [ProvokedError._make(item) for item in cast("Iterable[Iterable[object]]", yielded.pop(0))]
-    calls = [CallResults._make(item) for item in cast("Iterable[Iterable[object]]", yielded)]
+    calls = [CallResults(*item) for item in cast("Iterable[CallResults]", yielded)]
     no_result: NoResult | None = None
     stages = reply.stages
     if reply.raised:
         *stages, (failed, printed) = stages
-        other_dtype = program.dtype != DType.FLOAT32 and failed != BACKWARD
-        no_result = explain_exception(reply.raised, other_dtype, GradReq.ADD in invocation.requests.values())
+        no_result = explain_exception(reply.raised, _asked(invocation, failed))
         no_result = no_result._replace(message=f"{failed}: " * bool(no_result.traceback) + no_result.message)
         # A CustomOp's own exception is only printed.
         if b"Error in " in printed and (lines := _UNINDENTED.findall(printed)):

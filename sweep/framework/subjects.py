@@ -1,14 +1,15 @@
 """A subject as its user would write it: calls to `mx.sym` or `mx.nd`, or a Gluon block."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sweep.model.subject import Block, BlockKind, Extension, ExtensionKind, GraphNode, Subject
+from sweep.model.subject import Block, BlockKind, Extension, ExtensionKind, GraphNode, Subject, is_function
 from sweep.model.tensor import Shape
 from sweep.model.words import DType
 from sweep.operators import records
-from sweep.syntax import attribute, bracketed, comment, function, identifiers, keywords, literal, text_block
+from sweep.syntax import attribute, bracketed, comment, function, identifiers, indented, keywords, literal, text_block
 
 # In tracebacks, the name of a user's block file begins with this.
 BLOCK_FILE = "<block file>"
@@ -19,7 +20,7 @@ _NAMESPACES = ("contrib", "linalg", "image")
 _WITHOUT_FUNCTION = ("_np", "_random_", "_sparse_")
 _NUMPY_DTYPES = [dtype for dtype in DType if dtype != DType.BFLOAT16]
 # What the functions below use besides their own variables.
-_TAKEN = ("mx", "np", "x", "listed", "symbolic", "imperative")
+_TAKEN = ("mx", "np", "x", "listed", "symbolic", "imperative", "registered", "front")
 
 
 def loading(extensions: Sequence[Extension], one_line: bool = False) -> list[str]:
@@ -40,9 +41,22 @@ def as_called(node: GraphNode) -> GraphNode:
     return replace(node, op="Custom", params={"op_type": node.op.removeprefix(CUSTOM_PREFIX), **node.params})
 
 
-def graph(subject: Subject) -> str:
+def under_its_semantics(subject: Subject, body: list[str], empty_results: bool = False) -> list[str]:
+    if not (subject.numpy_shapes or empty_results):
+        return body
+    # What an older release makes of an empty result is worth seeing.
+    arguments = f"arrays={subject.numpy}" + ", required=False" * (not subject.numpy_shapes)
+    return [f"with numpy_semantics({arguments}):", *indented(body)]
+
+
+def graph(subject: Subject) -> list[str]:
     """Defines `graph()`, which gives the symbol."""
     names = [item.name for item in subject.inputs]
+    if subject.numpy:
+        return [
+            operator_calls(subject),
+            function("graph()", [f"return numpy_symbol(call_operators, {literal(names)})"]),
+        ]
     variables = identifiers([*names, *(node.name for node in subject.nodes)], _TAKEN)
 
     def edge(name: str, index: int | None) -> str:
@@ -53,11 +67,11 @@ def graph(subject: Subject) -> str:
     for node in subject.nodes:
         called, arguments = _symbolic_call(node, edge)
         if subject.outputs == ((node.name, None),):
-            return function("graph()", lines + bracketed(f"return {called}(", arguments, ")"))
+            return [function("graph()", lines + bracketed(f"return {called}(", arguments, ")"))]
         lines += bracketed(f"{variables[node.name]} = {called}(", arguments, ")")
     outputs = [edge(*output) for output in subject.outputs]
     lines += bracketed("return mx.sym.Group([", outputs, "])") if outputs[1:] else [f"return {outputs[0]}"]
-    return function("graph()", lines)
+    return [function("graph()", lines)]
 
 
 def _symbolic_call(node: GraphNode, edge: Callable[[str, int], str]) -> tuple[str, list[str]]:
@@ -97,7 +111,10 @@ def _public(module: str, op: str) -> str:
 
 
 def operator_calls(subject: Subject) -> str:
-    """Defines `call_operators(x)`, from the input arrays by name to the list of outputs."""
+    """Defines `call_operators(x)`, from the input arrays by name to the list of outputs.
+
+    For `mx.np` arrays it takes a second argument, which is `mx.sym` if they are symbols.
+    """
     variables = identifiers([node.name for node in subject.nodes], _TAKEN)
 
     def edge(name: str, index: int | None) -> str:
@@ -107,22 +124,50 @@ def operator_calls(subject: Subject) -> str:
 
     lines = []
     for node in subject.nodes:
-        called = (
-            f"imperative({literal(node.op)})" if node.op.startswith(_WITHOUT_FUNCTION) else _public("mx.nd", node.op)
-        )
-        arguments = [edge(*source) for source in node.inputs] + keywords(node.params)
+        called, arguments = _call(node, [edge(*source) for source in node.inputs], subject.numpy)
+        if out := ", ".join(edge(name, 0) for name in subject.out):
+            arguments.append(f"out=[{out}]" if subject.out[1:] else f"out={out}")
         lines += bracketed(f"{variables[node.name]} = listed({called}(", arguments, "))")
-    return function("call_operators(x)", lines + bracketed("return [", [edge(*item) for item in subject.outputs], "]"))
+    lines += bracketed("return [", [edge(*item) for item in subject.outputs], "]")
+    return function("call_operators(x, front=mx)" if subject.numpy else "call_operators(x)", lines)
+
+
+def _call(node: GraphNode, arrays: list[str], numpy: bool) -> tuple[str, list[str]]:
+    if is_function(node.op):
+        return functools.reduce(attribute, node.op.split("."), "front"), _function_arguments(node, arrays)
+    if numpy:
+        return "registered", [literal(node.op), *arrays, *keywords(node.params), "front=front"]
+    called = f"imperative({literal(node.op)})" if node.op.startswith(_WITHOUT_FUNCTION) else _public("mx.nd", node.op)
+    return called, arrays + keywords(node.params)
+
+
+def _function_arguments(node: GraphNode, arrays: list[str]) -> list[str]:
+    """The inputs that it always takes go by position, since releases name them differently."""
+    record, params = records().get(node.op), dict(node.params)
+    if record is None:
+        return arrays + keywords(params)
+    params |= {name: str(params[name]) for name in record.words if params.get(name) in (math.inf, -math.inf)}
+    first = [literal(params.pop(name)) for name in record.by_position]
+    if record.variadic:
+        return [*first, *([f"[{', '.join(arrays)}]"] if record.takes_list else arrays), *keywords(params)]
+    if not record.all_inputs:
+        return [f"*{item}" if item.startswith("(") else item for item in first] + keywords(params)
+    given = dict(zip(record.inputs_for(node.params, len(arrays)) or (), arrays, strict=True))
+    given |= {name: literal(params.pop(name)) for name in record.all_inputs if name in params}
+    names = [name for name in record.all_inputs if name in given]
+    return [*first, *(f"{name}=" * (name in record.optional_inputs) + given[name] for name in names), *keywords(params)]
 
 
 def symbol_block(subject: Subject) -> list[str]:
-    """A graph as a block. A SymbolBlock is the one HybridBlock that is written the same way in every release."""
+    """A graph as a block. A SymbolBlock is the one HybridBlock that takes `mx.nd` arrays in every release."""
+    call = function("call_block(net, x)", bracketed("return listed(net(", _arguments(subject), "))"))
+    if subject.numpy:
+        weights = [item.name for item in subject.inputs if item.shape is None]
+        made = f"return numpy_block(call_operators, {literal(subject.arguments)}, {literal(weights)})"
+        return [operator_calls(subject), function("make_block()", [made]), call]
     variables = [f"mx.sym.var({literal(name)})" for name in subject.arguments]
-    return [
-        graph(subject),
-        function("make_block()", bracketed("return mx.gluon.SymbolBlock(graph(), [", variables, "])")),
-        function("call_block(net, x)", bracketed("return listed(net(", _arguments(subject), "))")),
-    ]
+    made_of_symbol = bracketed("return mx.gluon.SymbolBlock(graph(), [", variables, "])")
+    return [*graph(subject), function("make_block()", made_of_symbol), call]
 
 
 def make_block(block: Block, shape: Shape, dtype: DType) -> list[str]:

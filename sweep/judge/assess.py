@@ -11,7 +11,7 @@ from sweep.model.program import CannotRun, Invocation, NoResult, Observation, Pr
 from sweep.model.tensor import ENGINE, output_name
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, UNAVAILABLE, GradReq, Mode, OracleKind, Status, Symptom
-from sweep.operators.record import Implausible
+from sweep.operators.record import Implausible, Trait
 from sweep.oracles.compare import Comparer, TensorComparison, held_before
 from sweep.oracles.formulas import formula_failed
 from sweep.oracles.reference import Anchoring
@@ -24,6 +24,8 @@ class Assessment(NamedTuple):
     compared: dict[str, TensorComparison]
     # Set if the reference went on from the build's own results within the graph.
     anchoring: Anchoring | None = None
+    # Whether it is a graph in an executor, which was right in the first backward of each forward.
+    only_later_backwards: bool = False
 
     @property
     def wrong(self) -> list[TensorComparison]:
@@ -41,6 +43,8 @@ def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer
         found = _assess(harness, invocation, seen, comparer)
     except CannotRun as ended:
         found = Assessment(without_results(ended.reason), {})
+    if found.verdict.status in DEFECT_STATUSES and (reason := _unpromised(harness, found)):
+        found = Assessment(Verdict(Status.UNSUPPORTED, message=f"{reason}: {found.verdict.message}"), {})
     verdict = found.verdict
     weaker = verdict.oracle != OracleKind.REFERENCE and harness.choice.no_reference
     verdict = verdict._replace(
@@ -55,6 +59,18 @@ def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer
         sketches=tuple(map(sketch, seen.calls[0].outputs)) if invocation.program.subject.model and seen.calls else None,
     )
     return found._replace(verdict=verdict)
+
+
+def _unpromised(harness: Harness, found: Assessment) -> str | None:
+    """Why a failure is no defect, where MXNet promises nothing. Such a case still passes if it is right."""
+    resolved = harness.fixture.resolved
+    if resolved.subject.out and not (
+        resolved.subject.numpy or any(x.record.has(Trait.IN_PLACE) for x in resolved.recorded)
+    ):
+        return "mx.nd does not promise that this operator can write over its input"
+    if found.only_later_backwards:
+        return "an executor reuses the memory between its nodes, and does not promise a second backward"
+    return None
 
 
 def _assess(harness: Harness, invocation: Invocation, seen: Observation, comparer: Comparer) -> Assessment:
@@ -98,6 +114,7 @@ def _compare(
     if Step.PROVOKE in program.steps and not seen.provoked:
         undecided = "the subject could not be made to fail"
     differentiates = any(request != GradReq.NULL for request in requests.values())
+    first_right = program.mode == Mode.EXECUTOR and program.backwards > 1 and len(program.subject.nodes) != 1
     for call, results in enumerate(seen.calls):
         before = held_before(invocation, call, before)
         try:
@@ -117,11 +134,17 @@ def _compare(
                 undecided = "it has no reference, and its twin's backward, with every request write, fails"
             for item in comparer.call(expected, results, calls[call], requests, before):
                 undecided = undecided or (item.undecided and f"{item.result.name}: {item.undecided}")
-                _keep_worst(compared, item, f"call {call + 1}: " if len(calls) > 1 else "")
+                _keep_worst(compared, item, _place(call, len(calls), program.backwards))
+                first_right = first_right and not (item.result.symptom and call % program.backwards == 0)
         before = {**before, **results.gradients}
     if oracle == OracleKind.FINITE_DIFFERENCE and not differentiates:
         oracle = OracleKind.TWIN
-    return Assessment(conclude(compared, oracle, undecided), compared, anchoring)
+    return Assessment(conclude(compared, oracle, undecided), compared, anchoring, first_right)
+
+
+def _place(call: int, calls: int, backwards: int) -> str:
+    forward, backward = divmod(call, backwards)
+    return f"call {forward + 1}: " * (calls > backwards) + f"backward {backward + 1}: " * (backwards > 1)
 
 
 def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, prefix: str) -> None:

@@ -38,16 +38,15 @@ class Harness:
 
     def foreseen(self, mode: Mode) -> list[Expectations]:
         """What the strongest oracle expects of each call, before the case has run. Empty if there is none."""
-        calls = range(self.fixture.point.calls)
+        calls = range(len(self.fixture.inputs))
         return [oracle.expect(call) for oracle in self.choice.oracles(mode)[:1] for call in calls]
 
     def invocation(self, case: Case, poisoned: bool = True) -> Invocation:
         """With `poisoned`, the buffers of `write` start as NaN; without, they start finite like the others."""
         fixture, operands = self.fixture, self.fixture.resolved.operands
         if case.mode not in self._calls:
-            shapes = [[output.shape for output in item.outputs] for item in self.foreseen(case.mode)]
-            self._calls[case.mode] = fixture.calls(shapes)
-        names = fixture.differentiable if case.grad_req else []
+            self._calls[case.mode] = fixture.calls([item.output_shapes for item in self.foreseen(case.mode)])
+        names = fixture.differentiable if case.grad_req and fixture.has_backward else []
         # An input that no case names was cut out of a model's middle, where gradients are written if any is wanted.
         inner = GradReq.WRITE if set(case.grad_req.values()) - {GradReq.NULL} else GradReq.NULL
         requests = {name: case.grad_req.get(operands[name].request or name, inner) for name in names}

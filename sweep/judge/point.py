@@ -154,7 +154,7 @@ class Judge:
         """For a model, with the place where it goes wrong."""
         case, whole = attempt.case, attempt.harness.fixture
         subject, graph = whole.resolved.subject, whole.resolved.graph
-        if not (subject.model and graph) or verdict.status == Status.TIMEOUT or self._point.calls > 1:
+        if not (subject.model and graph) or verdict.status == Status.TIMEOUT or len(whole.inputs) > 1:
             return verdict
 
         tensors: dict[tuple[str, ...], str | None] = {}
@@ -212,7 +212,7 @@ class Judge:
         """NaN left by `write` means never written, or added to. A finite buffer shows which."""
         finite = self._run([(a.case, a.harness, a.harness.invocation(a.case, poisoned=False)) for a in attempts])
         for attempt, other in zip(attempts, finite, strict=True):
-            verdict, compared, _ = attempt.found
+            verdict, compared, *_ = attempt.found
             for name, item in list(compared.items()):
                 if item.poisoned and name in other.found.compared:
                     told = other.found.compared[name]

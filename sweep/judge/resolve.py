@@ -14,18 +14,28 @@ import numpy as np
 from sweep.framework import model_queries, queries
 from sweep.framework.model_queries import InferredGraph
 from sweep.framework.queries import OperatorInfo, Weight
-from sweep.framework.releases import as_in_version_1
+from sweep.framework.releases import RENAMED, as_in_version_1
 from sweep.framework.subjects import CUSTOM_PREFIX, as_called
 from sweep.framework.switches import narrowed_float32
 from sweep.judge.model_inputs import follow_indices, model_operands
 from sweep.judge.runner import QueryFailed, Runner
 from sweep.model.case import Point
 from sweep.model.program import CannotRun, NoResult
-from sweep.model.subject import BLOCK_WEIGHTS, Block, BlockKind, GraphNode, Input, Model, Subject, reachable
+from sweep.model.subject import (
+    BLOCK_WEIGHTS,
+    Block,
+    BlockKind,
+    GraphNode,
+    Input,
+    Model,
+    Subject,
+    is_function,
+    reachable,
+)
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import Backend, DType, Status, Unchecked
+from sweep.model.words import FLOAT_DTYPES, Backend, DType, Status, Unchecked
 from sweep.operators import records
-from sweep.operators.record import Domain, Invalid, Params, require
+from sweep.operators.record import Domain, Invalid, Params, Trait, require
 from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
 from sweep.oracles.evaluation import RecordGraph, RecordNode
@@ -95,14 +105,35 @@ def _for_build(subject: Subject, runner: Runner, find: FindOperator | None) -> S
         return range(count) if count and index is None else [index]
 
     outputs = tuple((name, each) for name, index in subject.outputs for each in shown(name, index))
-    return replace(subject, nodes=tuple(_node_for_build(node, runner, find) for node in subject.nodes), outputs=outputs)
+    nodes = tuple(
+        _function_for_build(node, runner, bool(subject.out))
+        if is_function(node.op)
+        else _node_for_build(node, runner, find)
+        for node in subject.nodes
+    )
+    numpy = not subject.model and any(is_function(node.op) or node.op.startswith("_np") for node in subject.nodes)
+    return replace(subject, nodes=nodes, outputs=outputs, numpy=numpy)
+
+
+def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> GraphNode:
+    parameters, takes_more, symbolic = runner.function(node.op)
+    if parameters is None:
+        raise _unsupported(f"this build has no function {node.op}")
+    record = records().get(node.op)
+    by_position = (*record.by_position, *record.all_inputs) if record else ()
+    for name in () if takes_more else (*node.params, *["out"] * with_out):
+        if name not in (*parameters, *by_position) and RENAMED.get(name) not in parameters:
+            raise _unsupported(f"this build's {node.op} has no parameter {name}")
+    # MXNet 2 hybridizes a block by running it.
+    return replace(node, symbolic=(symbolic or runner.is_mxnet_2) and not (record and record.has(Trait.IMPERATIVE)))
 
 
 def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) -> GraphNode:
     if node.extension:
         return as_called(node)
     record = records().get(node.op)
-    counter = "num_args" if record and record.variadic else ""
+    counter = "num_args" if record and record.variadic and not record.counts_its_inputs else ""
+    node = replace(node, symbolic=not (record and record.has(Trait.IMPERATIVE)))
     if find:
         names = (node.op, *(record.aliases if record else ()))
         op, entry = next(((name, found) for name in names if (found := find(name))), (node.op, None))
@@ -119,19 +150,21 @@ def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) 
     return replace(node, params={counter: len(node.inputs), **node.params}) if counter else node
 
 
-def _with_record(node: GraphNode) -> RecordNode | None:
+def _with_record(node: GraphNode, runner: Runner) -> RecordNode | None:
     record = records().get(node.op)
     if (
         record
         and record.parameters.issuperset(node.params)
         and record.inputs_for(node.params, len(node.inputs)) is not None
     ):
-        return RecordNode(node.name, record, record.with_defaults(node.params), node.inputs)
+        mxnet_2 = record.has(Trait.CHANGED_IN_MXNET_2) and runner.is_mxnet_2
+        return RecordNode(node.name, record, record.with_defaults(node.params), node.inputs, mxnet_2)
     return None
 
 
 def _has_no_gradient(node: GraphNode) -> bool:
-    return bool(node.inputs) and node.op in known_names().without_gradient
+    record = records().get(node.op)
+    return record.has(Trait.NO_GRADIENT) if record else node.op in known_names().without_gradient
 
 
 def _has_fraction(value: object) -> bool:
@@ -160,19 +193,21 @@ class _Resolver:
         if traced:
             nodes, outputs = tuple(as_in_version_1(node, self._dtype) for node in traced.nodes), traced.outputs
         used = reachable(nodes, outputs)
-        found = [_with_record(node) for node in nodes if node.name in used]
+        found = [_with_record(node, self._runner) for node in nodes if node.name in used]
         recorded = [node for node in found if node]
         for node in recorded if settings.backend != Backend.GPU else ():
             gpu_only = node.record.gpu_only and node.record.gpu_only(node.params)
             require(not gpu_only, f"{node.record.name} takes these parameters only on a GPU")
         self._follow(recorded, inferred)
-        if not (block or inferred) and (None in found or self._inputs.keys() - self._shapes.keys()):
+        # A function may have no symbol to ask, and needs none if every shape is written.
+        lacks_record = None in found and not self._subject.numpy
+        if not (block or inferred) and (lacks_record or self._inputs.keys() - self._shapes.keys()):
             self._infer()
             self._follow(recorded, None)
         in_use = [node for node in nodes if node.name in used]
         found = [self._with_formula(node) or own for node, own in zip(in_use, found, strict=True)]
         recorded = [node for node in found if node]
-        graph = RecordGraph(tuple(recorded), outputs) if outputs and len(recorded) == len(found) else None
+        graph = RecordGraph(tuple(recorded), outputs, written.out) if outputs and len(recorded) == len(found) else None
         if self._subject.formulas and graph is None:
             lacking = next((node.op for node, own in zip(in_use, found, strict=True) if not own), "the block")
             raise formula_failed(f"a formula is of use only if all else has a reference too, and {lacking} has none")
@@ -189,10 +224,12 @@ class _Resolver:
         precision = Precision.of(narrowest)
         if narrowest == DType.FLOAT32 and narrowed_float32(settings.backend, settings.env):
             precision = replace(precision, roundoff=Precision.of(DType.FLOAT16).roundoff)
-        derivative = all(node.record.derivative for node in recorded) and not any(map(_has_no_gradient, nodes))
-        return ResolvedSubject(
+        without_gradient = [node for node in nodes if node.inputs and _has_no_gradient(node)]
+        derivative = all(node.record.derivative for node in recorded) and not without_gradient
+        resolved = ResolvedSubject(
             self._subject, self._dtype, operands, recorded, graph, narrowest, precision, traced, derivative
         )
+        return replace(resolved, forward_only=len(self._subject.nodes) == 1 and bool(without_gradient))
 
     def _with_formula(self, node: GraphNode) -> RecordNode | None:
         params = dict(node.params)
@@ -222,13 +259,16 @@ class _Resolver:
         self, nodes: Sequence[GraphNode], recorded: Sequence[RecordNode], operands: Mapping[str, Operand]
     ) -> DType:
         dtypes: list[str] = [self._dtype, *(item.type.dtype for item in operands.values() if not item.domain.integers)]
+        if recorded and all(node.record.has(Trait.MULTI_PRECISION) for node in recorded):
+            return DType.FLOAT32
         for node in recorded:
             stated = node.record.precision
             dtypes.append((stated(node.params) if callable(stated) else stated) or self._dtype)
         params = [*(vars(node.params) for node in recorded), *(node.params for node in nodes)]
         if any(_has_fraction(value) for named in params for value in named.values()):
             dtypes.append(DType.FLOAT32)
-        return next(dtype for dtype in DType if dtype in dtypes)
+        # What MXNet makes of integers, where that is no integer, is a float32.
+        return next((dtype for dtype in FLOAT_DTYPES if dtype in dtypes), DType.FLOAT32)
 
     def _ask_about(self, block: Block) -> Subject | None:
         """Finds how a block is called and what its weights are. Gives its graph, if it has one."""
@@ -285,7 +325,8 @@ class _Resolver:
             for role, name in missing:
                 if role in derived:
                     known[role] = self._shapes[name] = tuple(map(int, derived[role]))
-                    require(min(known[role]) > 0, f"{name} would have the shape {known[role]}")
+                    least = 0 if self._subject.numpy_shapes else 1
+                    require(min(known[role]) >= least, f"{name} would have the shape {known[role]}")
         for role, (name, _) in edges:
             domain = record.domains.get(role)
             if (
@@ -306,7 +347,8 @@ class _Resolver:
         inferred = self._runner.ask(queries.inputs(self._subject, self._shapes, dtypes), self._dtype)
         self._shapes = inferred.shapes | self._shapes
         self._dtypes = (inferred.dtypes if dtypes else {}) | self._dtypes
-        missing = ", ".join(name for name in self._inputs if not all(self._shapes.get(name, [0])))
+        left_out = [name for name, item in self._inputs.items() if item.shape is None]
+        missing = ", ".join(name for name in left_out if min(self._shapes.get(name, [0]), default=1) <= 0)
         require(not missing, f"the shape of {missing} does not follow from the others; write it in the spec")
 
     def _operand(self, name: str) -> Operand:
@@ -314,18 +356,19 @@ class _Resolver:
 
     def _input(self, item: Input) -> Operand:
         domain = self._domains.get(item.name) or (Domain(low=0) if item.integers else Domain())
+        widened = DType.FLOAT32 if domain.at_least_float32 and self._dtype != DType.FLOAT64 else self._dtype
+        dtype = DType(item.dtype or domain.dtype or self._dtypes.get(item.name, widened))
+        if not (dtype.is_float or item.integers or domain.integers):
+            domain = inputs.of_integers(domain)
         if item.range:
             domain = replace(domain, low=item.range[0], high=item.range[1])
         if item.integers:
             domain = replace(domain, integers=True)
-        widened = DType.FLOAT32 if domain.at_least_float32 and self._dtype != DType.FLOAT64 else self._dtype
-        tensor = TensorType(
-            self._shapes[item.name], DType(item.dtype or domain.dtype or self._dtypes.get(item.name, widened))
-        )
-        values = None if item.values is None else inputs.cast(np.array(item.values), tensor.dtype)
+        tensor = TensorType(self._shapes[item.name], dtype, item.storage, item.grad_storage, item.view)
+        values = None if item.values is None else inputs.cast(np.reshape(np.array(item.values), tensor.shape), dtype)
         has_request = item.name in self._point.requests
-        request = item.name if has_request and tensor.dtype.is_float else None
-        return Operand(tensor, domain, values, request, auxiliary=not has_request and not domain.integers)
+        request = item.name if has_request and dtype.is_float else None
+        return Operand(tensor, domain, values, request, not has_request and not domain.integers, item.density)
 
     def _weight(self, name: str) -> Operand:
         (tensor, initial), domain = self._weights[name], self._domains.get(name)

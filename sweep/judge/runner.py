@@ -4,7 +4,7 @@ import atexit
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from sweep.builds.install import info
 from sweep.builds.model import Build
 from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import error_texts, queries, switches
+from sweep.framework.error_texts import Asked
 from sweep.framework.limits import known_limit
 from sweep.framework.queries import OperatorInfo, Query
 from sweep.framework.render import as_call
@@ -73,10 +74,15 @@ class Runner:
         # What the current point's cases may take beyond the settings' timeout.
         self.extra_seconds = 0
         self._operators: dict[str, OperatorInfo | None] = {}
+        self.function = cache(lambda name: self.ask(queries.function_info(name)))
 
     @cached_property
     def probe(self) -> Probe:
         return self._start()
+
+    @cached_property
+    def is_mxnet_2(self) -> bool:
+        return self.ask(queries.is_mxnet_2())
 
     def begin(self, spec: str) -> None:
         """Before each point. No process serves two specs, so one operator never takes the blame for another."""
@@ -115,7 +121,8 @@ class Runner:
                 reply = self.probe.ask(query.call, max(self.settings.timeout, 30))
                 if reply.raised is None:
                     return query.read(reply.yielded)
-                reason = error_texts.explain_exception(reply.raised, dtype != DType.FLOAT32)
+                asked = Asked.NOTHING if dtype == DType.FLOAT32 else Asked.OTHER_DTYPE
+                reason = error_texts.explain_exception(reply.raised, asked)
             except ProbeEnded as ended:
                 reason = ended.reason
             else:
@@ -137,7 +144,7 @@ class Runner:
 
     def run(self, invocations: Sequence[Invocation], first: bool = False) -> list[Observation]:
         """Runs them in turn, going on in a new process after an error, crash or hang. `first` marks first attempts."""
-        limits = [known_limit(invocation.program) for invocation in invocations]
+        limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
         observed: list[Observation] = []
         while len(observed) < len(possible):

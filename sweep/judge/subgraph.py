@@ -76,4 +76,4 @@ def cut(fixture: Fixture, names: Collection[str]) -> Fixture:
         graph=RecordGraph(tuple(recorded), outputs),
         later_operands=(),
     )
-    return Fixture(replace(fixture.point, calls=1), part, fixture.phase, fixture.seed, fixture.draw)
+    return Fixture(replace(fixture.point, calls=1, backwards=1), part, fixture.phase, fixture.seed, fixture.draw)

@@ -39,6 +39,8 @@ class RunOptions:
     # For a spec that is a model's graph file: each input as NAME=SHAPE, and the weights.
     inputs: Sequence[str] = ()
     weights: str | None = None
+    # Only the specs that have one of these.
+    tags: Sequence[str] = ()
     # For `run.json`.
     command: Sequence[str] = ()
 

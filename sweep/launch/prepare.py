@@ -31,9 +31,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     survey = choose_builds(options, cluster)
     # Specs whose operators have records are checked before any build is installed, or any node is asked.
     deployment = cache(lambda: prepare_builds(survey, link, progress))
-    overrides = Overrides(
-        options.modes, options.phases, options.dtypes, options.where, options.strength, options.inputs, options.weights
-    )
+    overrides = Overrides(**{item.name: getattr(options, item.name) for item in dataclasses.fields(Overrides)})
     here = [source.source for source in (local_builds(survey) if link.embedded else sources_of(survey))]
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
     with catalog_of(here + [DEFAULT_BUILD] * (not link.embedded), eager=True, say=progress.note) as local:

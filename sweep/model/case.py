@@ -43,6 +43,9 @@ class Point:
     tolerance: Tolerance | None = None
     # Where each call has its own values of some axes: the subject of each call after the first.
     later_subjects: tuple[Subject, ...] = ()
+    # How many backwards follow each forward, and the order of the derivative that they take.
+    backwards: int = 1
+    order: int = 1
 
 
 class Target(NamedTuple):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, Phase, Status, Unchecked
+from sweep.model.words import DType, GradReq, Mode, Phase, Status, Symptom, Unchecked
 
 
 class Step(StrEnum):
-    """What a program may do, in the order in which it does so. The last six are repeated for each call."""
+    """What a program may do, in the order in which it does so. Those from RESHAPE on are repeated for each call."""
 
     # Replace a fused RNN by cells with the same weights.
     UNROLL = auto()
@@ -24,7 +24,13 @@ class Step(StrEnum):
     # Seed the build's random numbers.
     SEED = auto()
     FORWARD = auto()
+    # Within the forward, take the first gradients as further outputs. The backward is then theirs.
+    DIFFERENTIATE = auto()
+    # Seed and run the forward again, which must give the same numbers.
+    REPEAT = auto()
     BACKWARD = auto()
+    # Look at what the values do not show: each result's storage and structure, and the rows around a view.
+    INSPECT = auto()
     READ = auto()
 
 
@@ -41,11 +47,15 @@ class Program:
     steps: tuple[Step, ...]
     # Whether its backward takes more than one head gradient.
     several_outputs: bool = False
+    # So many calls in a row share one forward.
+    backwards: int = 1
+    # Whether a result within it has no elements.
+    empty_results: bool = False
 
 
 class CallArrays(NamedTuple):
     inputs: Mapping[str, Values]
-    # One head gradient for each output.
+    # One head gradient for each output, and for each first gradient.
     heads: Sequence[Values]
 
 
@@ -69,6 +79,9 @@ class CallResults(NamedTuple):
     inputs: Mapping[str, Values]
     # Each head gradient, as it is after a backward.
     heads: Sequence[Values] = ()
+    # From the step INSPECT, by the tensor's name: each output's storage; and a symptom, with a sentence.
+    storages: Mapping[str, str] = {}
+    faults: Mapping[str, tuple[Symptom, str]] = {}
 
 
 class ProvokedError(NamedTuple):

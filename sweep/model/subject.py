@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from sweep.model.tensor import Shape
-from sweep.model.words import DType
+from sweep.model.words import DType, Storage
 
 # An input of the subject (index 0), or one output of an earlier node.
 Edge = tuple[str, int]
@@ -14,6 +14,11 @@ Edge = tuple[str, int]
 Output = tuple[str, int | None]
 # The name under which a spec gives one request for all the weights of a block or a model.
 BLOCK_WEIGHTS = "params"
+
+
+def is_function(op: str) -> bool:
+    """Whether it is a Python function, such as `np.sum`, and no name in the operator registry."""
+    return op.startswith(("np.", "npx."))
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,13 @@ class Input:
     range: tuple[float, float] | None = None
     integers: bool = False
     # Nested lists of numbers, which have that shape.
-    values: list[object] | None = None
+    values: object = None
     dtype: DType | None = None
+    storage: Storage = Storage.DENSE
+    # The share of a sparse input's elements, or rows, that are stored.
+    density: float | None = None
+    grad_storage: Storage = Storage.DENSE
+    view: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,8 @@ class GraphNode:
     # Whether the build's operator has a state that only a symbol can be given.
     hidden_state: bool = False
     extension: ExtensionKind | None = None
+    # Whether the build can make a symbol of it.
+    symbolic: bool = True
 
 
 class BlockKind(StrEnum):
@@ -121,6 +133,10 @@ class Subject:
     extensions: tuple[Extension, ...] = ()
     # By the operator's name.
     formulas: Mapping[str, Formula] = field(default_factory=dict)
+    # The inputs that a lone operator is also given as `out=`.
+    out: tuple[str, ...] = ()
+    # Whether it works on `mx.np` arrays. Resolving it for a build decides that.
+    numpy: bool = False
 
     @property
     def label(self) -> str:
@@ -131,6 +147,11 @@ class Subject:
     def arguments(self) -> list[str]:
         """The inputs that a Gluon block is called with. The others are its weights."""
         return [item.name for item in self.inputs if item.shape is not None]
+
+    @property
+    def numpy_shapes(self) -> bool:
+        """Whether it needs NumPy's rules for shapes. Under MXNet 1's own, a 0 or no axis at all means unknown."""
+        return self.numpy or any(item.shape is not None and not min(item.shape, default=0) for item in self.inputs)
 
 
 def reachable(nodes: tuple[GraphNode, ...], outputs: tuple[Output, ...]) -> set[str]:

@@ -23,6 +23,10 @@ class TensorType:
     shape: Shape
     dtype: DType
     storage: Storage = Storage.DENSE
+    # That of its gradient's buffer.
+    grad_storage: Storage = Storage.DENSE
+    # Whether it is a slice of a larger array.
+    view: bool = False
 
     @property
     def size(self) -> int:

@@ -13,6 +13,7 @@ from sweep.operators.record import RECORDS, Record
 @cache
 def records() -> Mapping[str, Record]:
     """Every record, under its name and under each alias."""
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    # The functions come last, since many reuse an operator's record.
+    for module in sorted(pkgutil.walk_packages(__path__, f"{__name__}."), key=lambda item: item.name.count(".")):
+        importlib.import_module(module.name)
     return RECORDS

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu, sigmoid, tanh
-from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, record, require
+from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, Trait, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant, from_result
 
@@ -35,6 +35,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "Activation",
     "_npx_activation",
     domains={"data": _AROUND_ZERO},
+    traits=Trait.IN_PLACE,
     # Above 20, softrelu returns its input, which is right to float32's precision only.
     precision=lambda p: "float32" if p.act_type in ("softrelu", "mish") else None,
 )
@@ -160,6 +161,7 @@ _NO_LENGTH = "only softmax takes a length"
         "length": lambda shapes, p: Domain(1, shapes["data"][p.axis], integers=True, dtype="int32"),
     },
     no_gradient=("length",),
+    traits=Trait.IN_PLACE,
     precision=lambda p: p.dtype,
 )
 def softmax(
@@ -181,7 +183,7 @@ def softmax(
     return _softmax(data, axis, temperature, np.arange(size).reshape((-1,) + (1,) * len(after)) < length)
 
 
-@record("softmin", domains={"data": _LOGITS}, precision=lambda p: p.dtype)
+@record("softmin", domains={"data": _LOGITS}, traits=Trait.IN_PLACE, precision=lambda p: p.dtype)
 def softmin(
     data: Array,
     *,
@@ -194,7 +196,9 @@ def softmin(
     return _softmax(-data, axis, temperature)
 
 
-@record("log_softmax", "_npx_log_softmax", domains={"data": _LOGITS}, precision=lambda p: p.dtype)
+@record(
+    "log_softmax", "_npx_log_softmax", domains={"data": _LOGITS}, traits=Trait.IN_PLACE, precision=lambda p: p.dtype
+)
 def log_softmax(
     data: Array,
     *,
@@ -236,6 +240,7 @@ def dropout_factor(data: Array, output: Array, p: float, axes: Dims) -> tuple[Ar
     domains={"data": Domain(avoid=(0.0,))},
     random=_drops,
     factor=dropout_factor,
+    traits=Trait.SECOND_ORDER,
     ignores=("cudnn_off",),
 )
 def dropout(

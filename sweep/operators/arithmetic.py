@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Invalid, Params, Shape, Shapes, record, require
+from sweep.model.words import Storage
+from sweep.operators import storage
+from sweep.operators.record import NO_TRAITS, Array, Domain, Invalid, Params, Shape, Shapes, Trait, Use, record, require
+from sweep.operators.storage import CSR, DENSE, ROW_SPARSE
 from sweep.operators.tools import constant
 
 Binary = Callable[[Array, Array], Array]
@@ -16,6 +19,11 @@ Binary = Callable[[Array, Array], Array]
 ANY = Domain(-2, 2)
 NOT_ZERO = Domain(-2, 2, avoid=(0,))
 BASE = Domain(0.25, 3)
+_WHOLE, _REAL = Trait.INTEGERS, NO_TRAITS
+_LINEAR = Trait.INTEGERS | Trait.SECOND_ORDER
+_BOTH = ("lhs", "rhs")
+# A csr array with a dense one of its shape, or with a dense row or column.
+_SCALED = storage.or_dense(storage.listed((CSR, DENSE, CSR), (DENSE, CSR, CSR)))
 
 
 def spread(x: Array, shape: Shape) -> Array:
@@ -30,17 +38,23 @@ def alike(*names: str) -> Callable[[Shapes, Params], Shapes]:
     return lambda known, _: {name: known[given] for given in names if given in known for name in names}
 
 
-def _elementwise(function: Binary, *names: str, int8: bool = False, **domains: Domain) -> None:
-    int8_inputs = ("lhs", "rhs") if int8 else None
+def _elementwise(
+    function: Binary, *names: str, lhs: Domain = ANY, rhs: Domain = ANY, traits: Trait = _WHOLE, **fields: Any
+) -> None:
+    fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "shapes": alike("lhs", "rhs")}
 
-    @record(*names, domains={"lhs": ANY, "rhs": ANY} | domains, shapes=alike("lhs", "rhs"), int8_inputs=int8_inputs)
+    @record(*names, traits=traits | Trait.BINARY | Trait.IN_PLACE, **fields)
     def forward(lhs: Array, rhs: Array) -> Array:
         require(lhs.shape == rhs.shape, f"the shapes {lhs.shape} and {rhs.shape} differ")
         return function(lhs, rhs)
 
 
-def _broadcast(function: Binary, *names: str, **domains: Domain) -> None:
-    @record(*names, domains={"lhs": ANY, "rhs": ANY} | domains)
+def _broadcast(
+    function: Binary, *names: str, lhs: Domain = ANY, rhs: Domain = ANY, traits: Trait = _WHOLE, **fields: Any
+) -> None:
+    traits |= Trait.BINARY | Trait.BROADCAST | Trait.IN_PLACE
+
+    @record(*names, domains={"lhs": lhs, "rhs": rhs}, traits=traits, **fields)
     def forward(lhs: Array, rhs: Array) -> Array:
         try:
             shape = np.broadcast_shapes(lhs.shape, rhs.shape)
@@ -49,10 +63,17 @@ def _broadcast(function: Binary, *names: str, **domains: Domain) -> None:
         return function(spread(lhs, shape), spread(rhs, shape))
 
 
-def _scalar(function: Binary, *names: str, data: Any = ANY) -> None:
-    @record(*names, domains={"data": data}, ignores=("is_int",))
-    def forward(data: Array, *, scalar: float = 1.0) -> Array:
-        return function(data, float(scalar))
+def _scalar(function: Binary, *names: str, data: Any = ANY, traits: Trait = _WHOLE, **fields: Any) -> None:
+    traits |= Trait.SCALAR | Trait.IN_PLACE
+
+    @record(*names, domains={"data": data}, ignores=("is_int",), traits=traits, **fields)
+    def forward(data: Array, *, scalar: float = 1.0, use: Use) -> Array:
+        return function(data, in_dtype(scalar, use.dtypes[0]) if Trait.DISCRETE in traits else float(scalar))
+
+
+def in_dtype(scalar: float, dtype: str) -> float:
+    """As it is when an array of that dtype is compared with it."""
+    return float(np.dtype(dtype).type(scalar)) if dtype in ("float16", "float32") else scalar
 
 
 def _reflected(function: Binary) -> Binary:
@@ -64,56 +85,87 @@ def _near_scalar(_: Shapes, params: Params) -> Domain:
 
 
 # On a tie the whole gradient goes to the left operand; autograd's own maximum would share it. NaN always wins.
-def _maximum(lhs: Array, rhs: Array) -> Array:
+def maximum(lhs: Array, rhs: Array) -> Array:
     return np.where((constant(lhs) >= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
 
 
-def _minimum(lhs: Array, rhs: Array) -> Array:
+def minimum(lhs: Array, rhs: Array) -> Array:
     return np.where((constant(lhs) <= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
 
 
-_elementwise(np.add, "elemwise_add", "_Plus", "_add", "_plus", "_sparse_elemwise_add", int8=True)
-_elementwise(np.subtract, "elemwise_sub", "_Minus", "_minus", "_sub", "_sparse_elemwise_sub")
-_elementwise(np.multiply, "elemwise_mul", "_Mul", "_mul", "_sparse_elemwise_mul", int8=True)
-_elementwise(np.divide, "elemwise_div", "_Div", "_div", "_sparse_elemwise_div", rhs=NOT_ZERO)
+def _of_product(given: Sequence[Storage], _: Params) -> Sequence[Storage]:
+    sparse = set(given) - {DENSE}
+    # The documentation has a csr array times a dense one as dense, and later releases keep it csr.
+    return [DENSE] if len(sparse) != 1 else [*sparse, DENSE] if set(given) == {CSR, DENSE} else [*sparse]
+
+
+_elementwise(
+    np.add,
+    "elemwise_add",
+    "_Plus",
+    "_add",
+    "_plus",
+    "_sparse_elemwise_add",
+    traits=_LINEAR,
+    int8_inputs=_BOTH,
+    storage=storage.or_dense(storage.shared),
+)
+_elementwise(np.add, "_grad_add", storage=storage.shared)
+_elementwise(np.subtract, "elemwise_sub", "_Minus", "_minus", "_sub", "_sparse_elemwise_sub", storage=storage.shared)
+_elementwise(
+    np.multiply, "elemwise_mul", "_Mul", "_mul", "_sparse_elemwise_mul", int8_inputs=_BOTH, storage=_of_product
+)
+_elementwise(np.divide, "elemwise_div", "_Div", "_div", "_sparse_elemwise_div", rhs=NOT_ZERO, storage=storage.dense)
 _elementwise(np.mod, "_mod", "_Mod", rhs=NOT_ZERO)
-_elementwise(np.power, "_power", "_Power", lhs=BASE)
-_elementwise(np.hypot, "_hypot", "_Hypot", lhs=NOT_ZERO)
-_elementwise(_maximum, "_maximum", "_Maximum")
-_elementwise(_minimum, "_minimum", "_Minimum")
+_elementwise(np.power, "_power", "_Power", lhs=BASE, traits=_REAL, storage=storage.dense)
+_elementwise(np.hypot, "_hypot", "_Hypot", lhs=NOT_ZERO, traits=_REAL, storage=storage.shared)
+_elementwise(maximum, "_maximum", "_Maximum", storage=storage.shared)
+_elementwise(minimum, "_minimum", "_Minimum", storage=storage.shared)
 
-_broadcast(np.add, "broadcast_add", "broadcast_plus", "_sparse_broadcast_add", "_sparse_broadcast_plus")
-_broadcast(np.subtract, "broadcast_sub", "broadcast_minus", "_sparse_broadcast_sub", "_sparse_broadcast_minus")
-_broadcast(np.multiply, "broadcast_mul", "_sparse_broadcast_mul")
-_broadcast(np.divide, "broadcast_div", "_sparse_broadcast_div", rhs=NOT_ZERO)
+_broadcast(
+    np.add, "broadcast_add", "broadcast_plus", "_sparse_broadcast_add", "_sparse_broadcast_plus", storage=storage.dense
+)
+_broadcast(
+    np.subtract,
+    "broadcast_sub",
+    "broadcast_minus",
+    "_sparse_broadcast_sub",
+    "_sparse_broadcast_minus",
+    storage=storage.dense,
+)
+_broadcast(np.multiply, "broadcast_mul", "_sparse_broadcast_mul", storage=_SCALED)
+_broadcast(np.divide, "broadcast_div", "_sparse_broadcast_div", rhs=NOT_ZERO, storage=_SCALED)
 _broadcast(np.mod, "broadcast_mod", rhs=NOT_ZERO)
-_broadcast(np.power, "broadcast_power", lhs=BASE)
-_broadcast(np.hypot, "broadcast_hypot", lhs=NOT_ZERO)
-_broadcast(_maximum, "broadcast_maximum", "_npi_maximum")
-_broadcast(_minimum, "broadcast_minimum", "_npi_minimum")
+_broadcast(np.power, "broadcast_power", lhs=BASE, traits=_REAL)
+_broadcast(np.hypot, "broadcast_hypot", lhs=NOT_ZERO, traits=_REAL)
+_broadcast(maximum, "broadcast_maximum", "_npi_maximum")
+_broadcast(minimum, "broadcast_minimum", "_npi_minimum")
 
-_scalar(np.add, "_plus_scalar", "_PlusScalar")
-_scalar(np.subtract, "_minus_scalar", "_MinusScalar")
-_scalar(_reflected(np.subtract), "_rminus_scalar", "_RMinusScalar")
-_scalar(np.multiply, "_mul_scalar", "_MulScalar")
-_scalar(np.divide, "_div_scalar", "_DivScalar")
+_scalar(np.add, "_plus_scalar", "_PlusScalar", traits=_LINEAR, storage=storage.dense)
+_scalar(np.subtract, "_minus_scalar", "_MinusScalar", traits=_LINEAR, storage=storage.dense)
+_scalar(_reflected(np.subtract), "_rminus_scalar", "_RMinusScalar", traits=_LINEAR)
+_scalar(np.multiply, "_mul_scalar", "_MulScalar", storage=storage.of_first)
+_scalar(np.divide, "_div_scalar", "_DivScalar", storage=storage.of_first)
 _scalar(_reflected(np.divide), "_rdiv_scalar", "_RDivScalar", data=NOT_ZERO)
 _scalar(np.mod, "_mod_scalar", "_ModScalar")
 _scalar(_reflected(np.mod), "_rmod_scalar", "_RModScalar", data=NOT_ZERO)
-_scalar(np.power, "_power_scalar", "_PowerScalar", data=lambda _, p: BASE if p.scalar % 1 else NOT_ZERO)
-_scalar(_reflected(np.power), "_rpower_scalar", "_RPowerScalar")
-_scalar(np.hypot, "_hypot_scalar", "_HypotScalar", "_npi_hypot_scalar", data=NOT_ZERO)
-_scalar(_maximum, "_maximum_scalar", "_MaximumScalar", "_npi_maximum_scalar", data=_near_scalar)
-_scalar(_minimum, "_minimum_scalar", "_MinimumScalar", "_npi_minimum_scalar", data=_near_scalar)
+_scalar(np.power, "_power_scalar", "_PowerScalar", data=lambda _, p: BASE if p.scalar % 1 else NOT_ZERO, traits=_REAL)
+_scalar(_reflected(np.power), "_rpower_scalar", "_RPowerScalar", traits=_REAL)
+_scalar(np.hypot, "_hypot_scalar", "_HypotScalar", "_npi_hypot_scalar", data=NOT_ZERO, traits=_REAL)
+_scalar(maximum, "_maximum_scalar", "_MaximumScalar", "_npi_maximum_scalar", data=_near_scalar)
+_scalar(minimum, "_minimum_scalar", "_MinimumScalar", "_npi_minimum_scalar", data=_near_scalar)
 
 
 def _comparison(word: str, test: Binary) -> None:
     def ones_where_true(lhs: Array, rhs: Array) -> Array:
         return 1.0 * test(constant(lhs), constant(rhs))
 
-    _elementwise(ones_where_true, f"_{word}", f"_{word.title()}")
-    _broadcast(ones_where_true, f"broadcast_{word}")
-    _scalar(ones_where_true, f"_{word}_scalar", f"_{word.title().replace('_', '')}Scalar", data=_near_scalar)
+    traits = Trait.NO_GRADIENT | Trait.DISCRETE | Trait.INTEGERS
+    keeps_zeros = None if "logical" in word else storage.where(lambda p: not test(0, p.scalar), storage.of_first)
+    _elementwise(ones_where_true, f"_{word}", f"_{word.title()}", traits=traits)
+    _broadcast(ones_where_true, f"broadcast_{word}", traits=traits)
+    names = f"_{word}_scalar", f"_{word.title().replace('_', '')}Scalar"
+    _scalar(ones_where_true, *names, data=_near_scalar, traits=traits, storage=keeps_zeros)
 
 
 _comparison("equal", np.equal)
@@ -127,7 +179,14 @@ _comparison("logical_or", np.logical_or)
 _comparison("logical_xor", np.logical_xor)
 
 
-@record("add_n", "ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n")
+@record(
+    "add_n",
+    "ElementWiseSum",
+    "_sparse_ElementWiseSum",
+    "_sparse_add_n",
+    traits=_LINEAR | Trait.IN_PLACE,
+    storage=storage.or_dense(lambda given, _: [ROW_SPARSE if set(given) == {ROW_SPARSE} else DENSE]),
+)
 def add_n(*args: Array) -> Array:
     require(len({term.shape for term in args}) == 1, "the inputs must have one shape")
     return reduce(np.add, args)

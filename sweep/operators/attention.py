@@ -6,10 +6,10 @@ import math
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Params, Shapes, record, require
+from sweep.operators.record import Array, Params, Shapes, Trait, record, require
 
 
-@record("_contrib_div_sqrt_dim")
+@record("_contrib_div_sqrt_dim", traits=Trait.SECOND_ORDER)
 def div_sqrt_dim(data: Array) -> Array:
     return data / math.sqrt(data.shape[-1])
 

@@ -9,7 +9,7 @@ from sweep.operators.record import Array, Domain, Params, Shapes, record, requir
 from sweep.operators.tools import constant, with_gradient
 
 
-def _converted(boxes: Array, given: str, wanted: str) -> Array:
+def reformatted(boxes: Array, given: str, wanted: str) -> Array:
     first, second = boxes[..., :2], boxes[..., 2:]
     if given == wanted:
         return boxes
@@ -22,7 +22,7 @@ def _area(low: Array, high: Array) -> Array:
     return np.prod(np.maximum(high - low, 0), axis=-1)
 
 
-def _overlaps(box: Array, others: Array) -> Array:
+def overlaps(box: Array, others: Array) -> Array:
     """Intersection over union."""
     shared = _area(np.maximum(box[:2], others[:, :2]), np.minimum(box[2:], others[:, 2:]))
     union = _area(box[:2], box[2:]) + _area(others[:, :2], others[:, 2:]) - shared
@@ -43,7 +43,7 @@ def _detections(_: Shapes, p: Params) -> Domain:
         rows, data = data.shape[:-1], data.copy()
         centres = generator.choice([1.0, 3.0], (*rows, 1)) + generator.uniform(-0.01, 0.01, (*rows, 2))
         sides = generator.choice([1.0, 0.93, 0.6], (*rows, 1)) + generator.uniform(-0.01, 0.01, (*rows, 2))
-        boxes = _converted(np.concatenate([centres, sides], axis=-1), "center", p.in_format)
+        boxes = reformatted(np.concatenate([centres, sides], axis=-1), "center", p.in_format)
         data[..., p.coord_start : p.coord_start + 4] = boxes
         ranks = np.argsort(generator.random(rows), axis=-1)
         data[..., p.score_index] = (ranks + generator.uniform(0.2, 0.8, rows)) / rows[-1]
@@ -86,20 +86,20 @@ def box_nms(
         """The rows that remain, best first, padded with -1."""
         scores = boxes[:, score_index]
         ids = np.rint(boxes[:, id_index]) if id_index >= 0 else np.full(len(boxes), background_id + 1)
-        corners, ranked = _converted(boxes[:, coordinates], in_format, "corner"), np.argsort(-scores, kind="stable")
+        corners, ranked = reformatted(boxes[:, coordinates], in_format, "corner"), np.argsort(-scores, kind="stable")
         left = ranked[(scores[ranked] > valid_thresh) & (ids[ranked] != background_id)][: topk if topk > 0 else None]
         kept: list[int] = []
         while len(left):
             best, left = left[0], left[1:]
             kept.append(best)
             rivals = (ids[left] == ids[best]) | bool(force_suppress)
-            left = left[~(rivals & (_overlaps(corners[best], corners[left]) > overlap_thresh))]
+            left = left[~(rivals & (overlaps(corners[best], corners[left]) > overlap_thresh))]
         return kept + [-1] * (len(boxes) - len(kept))
 
     batches = np.reshape(data, (-1, *data.shape[-2:]))
     source = np.array([survivors(boxes) for boxes in constant(batches)])
     moved = batches[np.arange(len(source))[:, None], source]
-    boxes = _converted(moved[..., coordinates], in_format, out_format)
+    boxes = reformatted(moved[..., coordinates], in_format, out_format)
     output = np.concatenate([moved[..., :coord_start], boxes, moved[..., coord_start + 4 :]], axis=-1)
     return np.reshape(
         np.where(source[..., None] >= 0, with_gradient(moved, output, lambda head: head), -1.0), data.shape

@@ -5,9 +5,12 @@ from __future__ import annotations
 import autograd.numpy as np
 from numpy.random import Generator
 
-from sweep.operators.record import Array, Domain, Params, Shapes, record, require
+from sweep.operators import storage
+from sweep.operators.record import Array, Domain, Params, Shapes, Trait, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import constant, with_gradient
+
+_STRAIGHT = Trait.UNARY | Trait.IN_PLACE | Trait.SECOND_ORDER
 
 
 @record(
@@ -15,6 +18,8 @@ from sweep.operators.tools import constant, with_gradient
     "_sparse__contrib_round_ste",
     domains={"data": Domain(-3, 3, avoid=(-2.5, -1.5, -0.5, 0.5, 1.5, 2.5))},
     derivative=False,
+    traits=_STRAIGHT,
+    storage=storage.of_first,
 )
 def round_ste(data: Array) -> Array:
     plain = constant(data)
@@ -22,17 +27,24 @@ def round_ste(data: Array) -> Array:
     return with_gradient(data, np.copysign(np.floor(np.abs(plain) + 0.5), plain), lambda head: head)
 
 
-@record("_contrib_sign_ste", "_sparse__contrib_sign_ste", domains={"data": Domain(avoid=(0,))}, derivative=False)
+@record(
+    "_contrib_sign_ste",
+    "_sparse__contrib_sign_ste",
+    domains={"data": Domain(avoid=(0,))},
+    derivative=False,
+    traits=_STRAIGHT,
+    storage=storage.of_first,
+)
 def sign_ste(data: Array) -> Array:
-    return with_gradient(data, np.sign(constant(data)), lambda head: head)
+    return with_gradient(data, np.sign(np.nan_to_num(constant(data))), lambda head: head)
 
 
-@record("_contrib_gradientmultiplier", ignores=("is_int",), derivative=False)
+@record("_contrib_gradientmultiplier", ignores=("is_int",), derivative=False, storage=storage.of_first)
 def gradient_multiplier(data: Array, *, scalar: float = 1.0) -> Array:
     return with_gradient(data, data, lambda head: scalar * head)
 
 
-@record("_contrib_quadratic")
+@record("_contrib_quadratic", storage=storage.where(lambda p: not p.c, storage.listed((storage.CSR, storage.CSR))))
 def quadratic(data: Array, *, a: float = 0.0, b: float = 0.0, c: float = 0.0) -> Array:
     return a * data * data + b * data + c
 

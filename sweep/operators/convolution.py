@@ -7,7 +7,8 @@ from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
+from sweep.operators import storage
+from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, Trait, record, require
 from sweep.operators.tools import as_tuple
 from sweep.operators.windows import (
     Window,
@@ -166,6 +167,8 @@ def _fully_connected_shapes(shapes: Shapes, p: Params) -> Shapes:
     "_npx_fully_connected",
     "_sparse_FullyConnected",
     shapes=_fully_connected_shapes,
+    traits=Trait.SECOND_ORDER,
+    storage=storage.dense,
     int8_inputs=("data", "weight", "bias"),
     **_LAYER,
 )
@@ -173,7 +176,7 @@ def fully_connected(
     data: Array, weight: Array, bias: Array = None, *, num_hidden: int, no_bias: bool = False, flatten: bool = True
 ) -> Array:
     leading = data.shape[:1] if flatten else data.shape[:-1]
-    rows = np.reshape(data, (prod(leading), -1))
+    rows = np.reshape(data, (prod(leading), prod(data.shape[len(leading) :])))
     require(weight.shape == (num_hidden, rows.shape[1]), "the weight has the wrong shape")
     out = np.dot(rows, weight.T)
     if bias is not None:

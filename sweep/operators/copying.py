@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, NoReference, Params, Shape, record, require
-from sweep.operators.tools import as_tuple, constant, with_gradient
+from sweep.model.words import Storage
+from sweep.operators import storage
+from sweep.operators.record import Array, NoReference, Params, Shape, Trait, record, require
+from sweep.operators.tools import as_tuple, axis_of, constant, with_gradient
+
+_COPIES = Trait.UNARY | Trait.IN_PLACE | Trait.INTEGERS
+_FILLS = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def rounds_to(dtype: str | None) -> str | None:
@@ -30,12 +36,14 @@ def _own_dtype(params: Params) -> str | None:
     return rounds_to(params.dtype)
 
 
-@record("identity", "_copy")
+@record("identity", "_copy", traits=_COPIES | Trait.SECOND_ORDER, storage=storage.of_first)
 def identity(data: Array) -> Array:
     return data
 
 
-@record("BlockGrad", "stop_gradient", "_sparse_stop_gradient", derivative=False)
+@record(
+    "BlockGrad", "stop_gradient", "_sparse_stop_gradient", derivative=False, traits=_COPIES, storage=storage.of_first
+)
 def block_grad(data: Array) -> Array:
     return constant(data)
 
@@ -66,28 +74,28 @@ def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> 
     return data
 
 
-@record("cast_storage", "_sparse_cast_storage")
+@record("cast_storage", "_sparse_cast_storage", traits=Trait.SECOND_ORDER, storage=lambda _, p: [Storage(p.stype)])
 def cast_storage(data: Array, *, stype: str) -> Array:
     require(stype != "csr" or data.ndim == 2, "a csr array has two dimensions")
     return data
 
 
-@record("zeros_like", "_sparse_zeros_like")
+@record("zeros_like", "_sparse_zeros_like", traits=_COPIES | _FILLS, storage=storage.of_first)
 def zeros_like(data: Array) -> Array:
     return np.zeros(data.shape)
 
 
-@record("ones_like")
+@record("ones_like", traits=_COPIES | _FILLS)
 def ones_like(data: Array) -> Array:
     return np.ones(data.shape)
 
 
-@record("_zeros", ignores=("ctx",))
+@record("_zeros", ignores=("ctx",), traits=_FILLS)
 def zeros(*, shape: Shape = (), dtype: str = "float32") -> Array:
     return np.zeros(as_tuple(shape))
 
 
-@record("_ones", ignores=("ctx",))
+@record("_ones", ignores=("ctx",), traits=_FILLS)
 def ones(*, shape: Shape = (), dtype: str = "float32") -> Array:
     return np.ones(as_tuple(shape))
 
@@ -110,9 +118,36 @@ def arange(
     return np.repeat(values, repeat)
 
 
-@record("shape_array", "_npx_shape_array", no_gradient=("data",), dtypes=lambda *_: ["int64"])
+@record("shape_array", "_npx_shape_array", no_gradient=("data",), dtypes=lambda *_: ["int64"], traits=_FILLS)
 def shape_array(data: Array) -> Array:
     return np.array(data.shape, dtype=float)
+
+
+@record("size_array", dtypes=lambda *_: ["int64"], traits=_FILLS)
+def size_array(data: Array) -> Array:
+    return np.array([data.size], dtype=float)
+
+
+@record("_eye", ignores=("ctx",), traits=_FILLS)
+def eye(*, N: int, M: int = 0, k: int = 0, dtype: str = "float32") -> Array:
+    return np.eye(N, M or N, k)
+
+
+@record("_linspace", "_npi_linspace", ignores=("ctx", "step", "repeat", "infer_range"), precision=_own_dtype)
+def linspace(
+    *, start: float, stop: float | None = None, num: int, endpoint: bool = True, dtype: str = "float32"
+) -> Array:
+    require(num > 0 and stop is not None, "it needs stop, and num must be positive")
+    return np.linspace(start, stop, num, endpoint)
+
+
+@record("_contrib_arange_like", "_npx_arange_like", ignores=("ctx",), traits=Trait.NO_GRADIENT, precision="float32")
+def arange_like(
+    data: Array, *, start: float = 0.0, step: float = 1.0, repeat: int = 1, axis: int | None = None
+) -> Array:
+    require(repeat >= 1, "repeat must be positive")
+    shape = data.shape if axis is None else (data.shape[axis_of(axis, data.ndim)],)
+    return np.reshape(start + step * (np.arange(math.prod(shape)) // repeat), shape) * 1.0
 
 
 @record("_full", "_npi_full", ignores=("ctx",), precision=_own_dtype)

@@ -7,17 +7,27 @@ from collections.abc import Callable
 import autograd.numpy as np
 from autograd.extend import defvjp, primitive
 
-from sweep.operators.record import Array, Domain, record, require
+from sweep.operators import storage
+from sweep.operators.record import Array, Domain, Trait, record, require
 from sweep.operators.tools import constant, from_result
 
 WIDE = Domain(-3, 3)
 POSITIVE = Domain(0.1, 4)
 NOT_ZERO = Domain(-2, 2, avoid=(0,))
 INSIDE_ONE = Domain(-0.9, 0.9)
+UNARY, _SECOND = Trait.UNARY | Trait.IN_PLACE, Trait.SECOND_ORDER
+STEPS = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
-def unary(name: str, function: Callable[[Array], Array], domain: Domain, *aliases: str, **fields: object) -> None:
-    record(name, *aliases, domains={"data": domain}, **fields)(lambda data: function(data))
+def unary(
+    name: str,
+    function: Callable[[Array], Array],
+    domain: Domain,
+    *aliases: str,
+    traits: Trait = UNARY,
+    **fields: object,
+) -> None:
+    record(name, *aliases, domains={"data": domain}, traits=UNARY | traits, **fields)(lambda data: function(data))
 
 
 def _scipy(name: str) -> Callable[[Array], Array]:
@@ -26,7 +36,8 @@ def _scipy(name: str) -> Callable[[Array], Array]:
     def function(x: Array) -> Array:
         import scipy.special
 
-        return getattr(scipy.special, name)(x)
+        # SciPy has no long double, in which integers arrive.
+        return getattr(scipy.special, name)(np.asarray(x, float))
 
     function.__name__ = name
     wrapped: Callable[[Array], Array] = primitive(function)
@@ -49,48 +60,61 @@ def _logistic(x: Array) -> Array:
 sigmoid = from_result(_logistic, lambda y: y * (1 - y))
 tanh = from_result(np.tanh, lambda y: 1 - y * y)
 
-unary("abs", np.abs, NOT_ZERO, "_sparse_abs")
-unary("negative", np.negative, WIDE, "_sparse_negative")
-unary("reciprocal", np.reciprocal, NOT_ZERO)
-unary("square", np.square, WIDE, "_sparse_square")
-unary("sqrt", np.sqrt, POSITIVE, "_sparse_sqrt")
-unary("rsqrt", lambda x: 1 / np.sqrt(x), POSITIVE, "_sparse_rsqrt")
-unary("cbrt", cbrt, NOT_ZERO, "_sparse_cbrt")
-unary("rcbrt", lambda x: 1 / cbrt(x), NOT_ZERO)
+unary("abs", np.abs, NOT_ZERO, "_sparse_abs", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
+unary("negative", np.negative, WIDE, "_sparse_negative", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
+unary("reciprocal", np.reciprocal, NOT_ZERO, traits=_SECOND)
+unary("square", np.square, WIDE, "_sparse_square", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
+unary("sqrt", np.sqrt, POSITIVE, "_sparse_sqrt", traits=_SECOND, storage=storage.of_first)
+unary("rsqrt", lambda x: 1 / np.sqrt(x), POSITIVE, "_sparse_rsqrt", traits=_SECOND)
+unary("cbrt", cbrt, NOT_ZERO, "_sparse_cbrt", traits=_SECOND, storage=storage.of_first)
+unary("rcbrt", lambda x: 1 / cbrt(x), NOT_ZERO, traits=_SECOND)
 
-unary("exp", np.exp, WIDE, "_sparse_exp")
-unary("expm1", np.expm1, WIDE, "_sparse_expm1")
-unary("log", np.log, POSITIVE, "_sparse_log")
-unary("log2", np.log2, POSITIVE, "_sparse_log2")
-unary("log10", np.log10, POSITIVE, "_sparse_log10")
-unary("log1p", np.log1p, Domain(-0.9, 3), "_sparse_log1p")
+unary("exp", np.exp, WIDE, "_sparse_exp", traits=_SECOND)
+unary("expm1", np.expm1, WIDE, "_sparse_expm1", traits=_SECOND, storage=storage.of_first)
+unary("log", np.log, POSITIVE, "_sparse_log", traits=_SECOND)
+unary("log2", np.log2, POSITIVE, "_sparse_log2", traits=_SECOND)
+unary("log10", np.log10, POSITIVE, "_sparse_log10", traits=_SECOND)
+unary("log1p", np.log1p, Domain(-0.9, 3), "_sparse_log1p", traits=_SECOND, storage=storage.of_first)
 
-unary("sin", np.sin, WIDE, "_sparse_sin")
-unary("cos", np.cos, WIDE, "_sparse_cos")
-unary("tan", np.tan, Domain(-1.3, 1.3), "_sparse_tan")
-unary("arcsin", np.arcsin, INSIDE_ONE, "_sparse_arcsin")
-unary("arccos", np.arccos, INSIDE_ONE, "_sparse_arccos")
-unary("arctan", np.arctan, WIDE, "_sparse_arctan")
-unary("sinh", np.sinh, WIDE, "_sparse_sinh")
-unary("cosh", np.cosh, WIDE, "_sparse_cosh")
-unary("tanh", tanh, Domain(-2, 2), "_sparse_tanh")
-unary("arcsinh", np.arcsinh, WIDE, "_sparse_arcsinh")
-unary("arccosh", np.arccosh, Domain(1.1, 4), "_sparse_arccosh")
-unary("arctanh", np.arctanh, INSIDE_ONE, "_sparse_arctanh")
+unary("sin", np.sin, WIDE, "_sparse_sin", traits=_SECOND, storage=storage.of_first)
+unary("cos", np.cos, WIDE, "_sparse_cos", traits=_SECOND)
+unary("tan", np.tan, Domain(-1.3, 1.3), "_sparse_tan", traits=_SECOND, storage=storage.of_first)
+unary("arcsin", np.arcsin, INSIDE_ONE, "_sparse_arcsin", traits=_SECOND, storage=storage.of_first)
+unary("arccos", np.arccos, INSIDE_ONE, "_sparse_arccos", traits=_SECOND)
+unary("arctan", np.arctan, WIDE, "_sparse_arctan", traits=_SECOND, storage=storage.of_first)
+unary("sinh", np.sinh, WIDE, "_sparse_sinh", traits=_SECOND, storage=storage.of_first)
+unary("cosh", np.cosh, WIDE, "_sparse_cosh", traits=_SECOND)
+unary("tanh", tanh, Domain(-2, 2), "_sparse_tanh", traits=_SECOND, storage=storage.of_first)
+unary("arcsinh", np.arcsinh, WIDE, "_sparse_arcsinh", traits=_SECOND, storage=storage.of_first)
+unary("arccosh", np.arccosh, Domain(1.1, 4), "_sparse_arccosh", traits=_SECOND)
+unary("arctanh", np.arctanh, INSIDE_ONE, "_sparse_arctanh", traits=_SECOND, storage=storage.of_first)
 
 # MXNet keeps pi, and the constants of its digamma series, as float32 for every dtype, as it does a float parameter.
-unary("degrees", np.degrees, WIDE, "_sparse_degrees", precision="float32")
-unary("radians", np.radians, WIDE, "_sparse_radians", precision="float32")
+unary("degrees", np.degrees, WIDE, "_sparse_degrees", precision="float32", storage=storage.of_first)
+unary("radians", np.radians, WIDE, "_sparse_radians", precision="float32", traits=_SECOND, storage=storage.of_first)
 unary("erf", erf, Domain(-2, 2), "_npx_erf", precision="float32")
 unary("erfinv", erfinv, INSIDE_ONE, "_npx_erfinv", precision="float32")
 unary("gamma", gamma, Domain(0.3, 4), "_npx_gamma", "_sparse_gamma", precision="float32")
-unary("gammaln", gammaln, Domain(0.3, 4), "_npx_gammaln", "_sparse_gammaln", precision="float32")
+unary(
+    "gammaln",
+    lambda x: gammaln(np.where(constant(x) == -np.inf, np.inf, x)),
+    Domain(0.3, 4),
+    "_npx_gammaln",
+    "_sparse_gammaln",
+    precision="float32",
+)
 
-unary("sigmoid", sigmoid, WIDE, "_sparse_sigmoid")
+unary("sigmoid", sigmoid, WIDE, "_sparse_sigmoid", traits=_SECOND)
 unary("softsign", lambda x: x / (1 + np.abs(x)), WIDE)
 
 
-@record("relu", "_sparse_relu", domains={"data": NOT_ZERO})
+@record(
+    "relu",
+    "_sparse_relu",
+    domains={"data": NOT_ZERO},
+    traits=UNARY | _SECOND | Trait.INTEGERS,
+    storage=storage.of_first,
+)
 def relu(data: Array) -> Array:
     # Written so that NaN stays NaN.
     return np.where(constant(data) <= 0, 0.0, data)
@@ -98,7 +122,8 @@ def relu(data: Array) -> Array:
 
 @record(
     "hard_sigmoid",
-    domains={"data": lambda _, p: _around(-p.beta / p.alpha, (1 - p.beta) / p.alpha) if p.alpha else WIDE},
+    domains={"data": lambda _, p: around(-p.beta / p.alpha, (1 - p.beta) / p.alpha) if p.alpha else WIDE},
+    traits=Trait.IN_PLACE,
 )
 def hard_sigmoid(data: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
     return np.clip(alpha * data + beta, 0, 1)
@@ -107,7 +132,8 @@ def hard_sigmoid(data: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array
 @record(
     "smooth_l1",
     "_npx_smooth_l1",
-    domains={"data": lambda _, p: _around(-(p.scalar**-2), p.scalar**-2) if p.scalar else WIDE},
+    domains={"data": lambda _, p: around(-(p.scalar**-2), p.scalar**-2) if p.scalar else WIDE},
+    traits=Trait.IN_PLACE,
 )
 def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
     require(scalar != 0, "scalar must not be 0")
@@ -115,13 +141,20 @@ def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
     return np.where(np.abs(constant(data)) < corner, (scalar * data) ** 2 / 2, np.abs(data) - corner / 2)
 
 
-@record("clip", "_npi_clip", "_sparse_clip", domains={"data": lambda _, p: _around(p.a_min, p.a_max)})
+@record(
+    "clip",
+    "_npi_clip",
+    "_sparse_clip",
+    domains={"data": lambda _, p: around(p.a_min, p.a_max)},
+    traits=Trait.IN_PLACE | _SECOND | Trait.INTEGERS,
+    storage=storage.where(lambda p: p.a_min <= 0 <= p.a_max, storage.of_first),
+)
 def clip(data: Array, *, a_min: float, a_max: float) -> Array:
     require(a_min <= a_max, "a_min must not exceed a_max")
     return np.where(constant(data) < a_min, a_min, np.where(constant(data) > a_max, a_max, data))
 
 
-def _around(*corners: float) -> Domain:
+def around(*corners: float) -> Domain:
     """Values on every side of the corners, but for those so far out that they only mean "no limit"."""
     near = sorted(corner for corner in corners if abs(corner) < 1000) or [0.0]
     margin = (near[-1] - near[0]) / 3 or 1
@@ -131,10 +164,11 @@ def _around(*corners: float) -> Domain:
 def _step(name: str, function: Callable[[Array], Array], *aliases: str) -> None:
     """A staircase, whose gradient is zero between its jumps."""
     jumps = tuple(half / 2 for half in range(-4, 5))
-    unary(name, lambda x: function(constant(x)), Domain(-2, 2, avoid=jumps), *aliases)
+    domain, traits = Domain(-2, 2, avoid=jumps), STEPS | Trait.INTEGERS
+    unary(name, lambda x: function(constant(x)), domain, *aliases, traits=traits, storage=storage.of_first)
 
 
-_step("sign", np.sign, "_sparse_sign")
+_step("sign", lambda x: 1.0 * (x > 0) - (x < 0), "_sparse_sign")
 _step("floor", np.floor, "_sparse_floor")
 _step("ceil", np.ceil, "_sparse_ceil")
 _step("trunc", np.trunc, "_sparse_trunc")
@@ -142,4 +176,4 @@ _step("fix", np.trunc, "_sparse_fix")
 # Neither rounds a half to even, as NumPy would: `round` takes it away from zero, and `rint` takes it down.
 _step("round", lambda x: np.sign(x) * np.floor(np.abs(x) + 0.5), "_sparse_round")
 _step("rint", lambda x: np.ceil(x - 0.5), "_sparse_rint")
-unary("logical_not", lambda x: 1.0 * (constant(x) == 0), Domain())
+unary("logical_not", lambda x: 1.0 * (constant(x) == 0), Domain(), traits=STEPS | Trait.INTEGERS)

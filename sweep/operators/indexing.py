@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import autograd.numpy as np
 from numpy.random import Generator
 
+from sweep.operators import storage
 from sweep.operators.arithmetic import alike
 from sweep.operators.copying import converted, rounds_to
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, Use, record, require
 from sweep.operators.tools import as_tuple, axis_of, constant
 
 
@@ -37,6 +39,9 @@ def _size_along(shape: Shape, axis: int | None) -> int:
     "_npi_take",
     domains={"indices": lambda shapes, p: _below(_size_along(shapes["a"], p.axis))},
     no_gradient=("indices",),
+    storage=storage.where(
+        lambda p: p.axis == 0 and p.mode != "raise", storage.listed((storage.CSR, storage.DENSE, storage.CSR))
+    ),
 )
 def take(a: Array, indices: Array, *, axis: int = 0, mode: str = "clip") -> Array:
     axis = axis_of(axis, a.ndim)
@@ -72,6 +77,7 @@ def pick(data: Array, index: Array, *, axis: int | None = -1, keepdims: bool = F
     shapes=lambda known, _: {"indices": known["a"][:1]},
     domains={"indices": lambda shapes, _: Domain(0, shapes["a"][-1] - 1, integers=True, dtype="int32")},
     no_gradient=("indices",),
+    traits=Trait.NO_GRADIENT,
 )
 def batch_take(a: Array, indices: Array) -> Array:
     require(a.ndim >= 2 and indices.size == a.size // a.shape[-1], "there must be one index for each row")
@@ -79,17 +85,18 @@ def batch_take(a: Array, indices: Array) -> Array:
     return np.reshape(a, (indices.size, -1))[rows, _positions(indices, a.shape[-1], "clip")]
 
 
-@record(
-    "Embedding",
-    "_npx_embedding",
-    "_sparse_Embedding",
-    shapes=lambda _, p: {"weight": (p.input_dim, p.output_dim)},
-    domains={"data": lambda _, p: _below(p.input_dim)},
-    no_gradient=("data",),
+_EMBEDDING: dict[str, Any] = {
+    "shapes": lambda _, p: {"weight": (p.input_dim, p.output_dim)},
+    "domains": {"data": lambda _, p: _below(p.input_dim)},
+    "no_gradient": ("data",),
     # `dtype` only names the type of a weight that has none yet.
-    ignores=("dtype", "sparse_grad"),
-    int8_inputs=("weight",),
-)
+    "ignores": ("dtype", "sparse_grad"),
+    "storage": storage.dense,
+}
+
+
+@record("_contrib_SparseEmbedding", **_EMBEDDING)
+@record("Embedding", "_npx_embedding", "_sparse_Embedding", int8_inputs=("weight",), **_EMBEDDING)
 def embedding(data: Array, weight: Array, *, input_dim: int, output_dim: int) -> Array:
     require(weight.shape == (input_dim, output_dim), "weight must have the shape (input_dim, output_dim)")
     return weight[_positions(data, input_dim, "clip")]
@@ -101,6 +108,7 @@ def embedding(data: Array, weight: Array, *, input_dim: int, output_dim: int) ->
     domains={"indices": lambda _, p: _below(p.depth)},
     no_gradient=("indices",),
     precision=lambda p: rounds_to(p.dtype),
+    traits=Trait.NO_GRADIENT,
 )
 def one_hot(
     indices: Array, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: str = "float32"
@@ -138,12 +146,19 @@ def _distinct_cells(shapes: Shapes, params: Params) -> Domain:
     return Domain(0, max(sizes) - 1, integers=True, structure=distinct)
 
 
-@record("gather_nd", "_npi_gather_nd", "_npx_gather_nd", domains={"indices": _cells}, no_gradient=("indices",))
+@record(
+    "gather_nd",
+    "_npi_gather_nd",
+    "_npx_gather_nd",
+    domains={"indices": _cells},
+    no_gradient=("indices",),
+    traits=Trait.SECOND_ORDER,
+)
 def gather_nd(data: Array, indices: Array) -> Array:
     return data[_coordinates(indices, data.shape)]
 
 
-@record("scatter_nd", domains={"indices": _distinct_cells}, no_gradient=("indices",))
+@record("scatter_nd", domains={"indices": _distinct_cells}, no_gradient=("indices",), traits=Trait.SECOND_ORDER)
 def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
     shape = as_tuple(shape)
     require(np.all(constant(indices) >= 0), "an index is negative")
@@ -156,11 +171,85 @@ def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
 
 
 @record(
+    "_scatter_set_nd",
+    "_npi_scatter_set_nd",
+    domains={"indices": _distinct_cells},
+    no_gradient=("indices",),
+    traits=Trait.NO_GRADIENT | Trait.IN_PLACE,
+)
+def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape, use: Use) -> Array:
+    require(use.in_place and lhs.shape == as_tuple(shape), "it is documented only with out: lhs, which has that shape")
+    return np.where(scatter_nd(np.ones(rhs.shape), indices, shape=shape), scatter_nd(rhs, indices, shape=shape), lhs)
+
+
+@record(
+    "fill_element_0index",
+    shapes=lambda known, _: dict.fromkeys(("mhs", "rhs"), known["lhs"][:1]),
+    domains={"rhs": lambda shapes, _: _below(shapes["lhs"][-1])},
+    no_gradient=("rhs",),
+    traits=Trait.NO_GRADIENT | Trait.IMPERATIVE | Trait.IN_PLACE,
+)
+def fill_element(lhs: Array, mhs: Array, rhs: Array) -> Array:
+    require(lhs.ndim == 2 and mhs.shape == rhs.shape == lhs.shape[:1], "each row needs one value and one index")
+    return np.where(_positions(rhs, lhs.shape[1], "raise")[:, None] == np.arange(lhs.shape[1]), mhs[:, None], lhs)
+
+
+@record(
+    "_onehot_encode",
+    domains={"lhs": lambda shapes, _: _below(shapes["rhs"][-1])},
+    no_gradient=("lhs",),
+    traits=Trait.NO_GRADIENT | Trait.DISCRETE | Trait.IMPERATIVE | Trait.IN_PLACE,
+)
+def onehot_encode(lhs: Array, rhs: Array) -> Array:
+    require(rhs.ndim == 2 and lhs.shape == rhs.shape[:1], "lhs needs one index for each row of rhs")
+    return one_hot(lhs, depth=rhs.shape[1])
+
+
+_INDICES = Trait.NO_GRADIENT | Trait.DISCRETE
+
+
+def _stated_sizes(shape: Shape | None) -> Shape:
+    """A first size of -1 is as large as need be."""
+    first, *others = as_tuple(shape, 1)
+    return (2**24 if first == -1 else first, *others)
+
+
+@record(
+    "_ravel_multi_index",
+    "ravel_multi_index",
+    domains={"data": lambda _, p: _below(min(_stated_sizes(p.shape)))},
+    traits=_INDICES,
+)
+def ravel_multi_index(data: Array, *, shape: Shape | None = None) -> Array:
+    sizes = _stated_sizes(shape)
+    require(data.ndim == 2 and len(data) == len(sizes), "data needs one row for each axis of shape")
+    return np.ravel_multi_index(_coordinates(data, sizes), sizes) * 1.0
+
+
+@record(
+    "_unravel_index",
+    "unravel_index",
+    domains={"data": lambda _, p: _below(abs(math.prod(as_tuple(p.shape))))},
+    traits=_INDICES,
+)
+def unravel_index(data: Array, *, shape: Shape | None = None) -> Array:
+    sizes = _stated_sizes(shape)
+    return np.array(np.unravel_index(_positions(data, math.prod(sizes), "raise"), sizes)) * 1.0
+
+
+@record("_contrib_index_array", dtypes=lambda *_: ["int64"], traits=_INDICES)
+def index_array(data: Array, *, axes: Shape | None = None) -> Array:
+    chosen = range(data.ndim) if axes is None else [axis_of(axis, data.ndim) for axis in as_tuple(axes)]
+    return np.moveaxis(np.indices(data.shape)[list(chosen)], 0, -1) * 1.0
+
+
+@record(
     "where",
     "_sparse_where",
     shapes=alike("condition", "x", "y"),
     domains={"condition": Domain(-1, 1, integers=True)},
     no_gradient=("condition",),
+    storage=storage.dense,
 )
 def where(condition: Array, x: Array, y: Array) -> Array:
     require(x.shape == y.shape, "x and y must have one shape")

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, record, require
+from sweep.operators import storage
+from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, record, require
 from sweep.operators.tools import constant, with_gradient
 
 # `grad_scale` is a float32, and stays one when it is divided by a count.
@@ -114,6 +115,7 @@ def _regression(name: str, label: Domain) -> Callable[[Callable[..., Array]], Ca
         no_gradient=("label",),
         derivative=False,
         precision=_QUOTIENT,
+        storage=None if name.startswith("MAE") else storage.dense,
     )
 
 
@@ -174,7 +176,13 @@ def make_loss_layer(
     return with_gradient(data, data, lambda _: np.full(data.shape, grad_scale / divisors.get(str(normalization), 1)))
 
 
-@record("make_loss", "_sparse_make_loss", derivative=False)
+@record(
+    "make_loss",
+    "_sparse_make_loss",
+    derivative=False,
+    traits=Trait.SECOND_ORDER,
+    storage=storage.listed((storage.ROW_SPARSE,) * 2),
+)
 def make_loss(data: Array) -> Array:
     return with_gradient(data, data, lambda _: np.ones(data.shape))
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from functools import reduce
+
 import autograd.numpy as np
 
+from sweep.model.words import Storage
 from sweep.operators.matrices import square, transposed, triangle, triangular
-from sweep.operators.record import Array, Params, Shapes, record, require
+from sweep.operators.record import Array, Params, Shapes, Trait, record, require
 from sweep.operators.tools import axis_of
 
 
@@ -17,20 +22,38 @@ def _product(left: Array, right: Array) -> Array:
     return np.matmul(left, right)
 
 
-@record("dot", "_sparse_dot", ignores=("forward_stype",))
-def dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
+def _of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
+    if p.forward_stype:
+        return [Storage(p.forward_stype)]
+    if given[0] == Storage.CSR != given[1] and p.transpose_a and not p.transpose_b:
+        return [Storage.ROW_SPARSE]
+    # Without forward_stype, that is for the device to choose.
+    return [Storage.CSR, Storage.DENSE] if tuple(given) == (Storage.DENSE, Storage.CSR) else [Storage.DENSE]
+
+
+@record("dot", "_sparse_dot", storage=_of_dot)
+def dot(
+    lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
+) -> Array:
     require(lhs.ndim + rhs.ndim > 2 or not (transpose_a or transpose_b), "two vectors cannot be transposed")
     # Transposing moves the summed axis to the other end and leaves the rest in their order.
     left = np.moveaxis(lhs, 0, -1) if transpose_a else lhs
     right = np.moveaxis(rhs, -1, 0) if transpose_b else rhs
-    product = _product(np.reshape(left, (-1, left.shape[-1])), np.reshape(right, (right.shape[0], -1)))
+    rows, columns = math.prod(left.shape[:-1]), math.prod(right.shape[1:])
+    product = _product(np.reshape(left, (rows, left.shape[-1])), np.reshape(right, (right.shape[0], columns)))
     return np.reshape(product, left.shape[:-1] + right.shape[1:])
 
 
-@record("batch_dot", "_npx_batch_dot", ignores=("forward_stype",))
+@record("batch_dot", "_npx_batch_dot", ignores=("forward_stype",), traits=Trait.SECOND_ORDER)
 def batch_dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     require(min(lhs.ndim, rhs.ndim) >= 3, "batch_dot takes at least three dimensions")
     return _product(transposed(lhs, transpose_a), transposed(rhs, transpose_b))
+
+
+@record("khatri_rao", traits=Trait.NO_GRADIENT)
+def khatri_rao(*args: Array) -> Array:
+    require({x.ndim for x in args} == {2} and len({x.shape[1] for x in args}) == 1, "the matrices' columns must agree")
+    return reduce(lambda left, right: np.reshape(left[:, None] * right, (-1, left.shape[1])), args)
 
 
 @record("linalg_gemm2", "_linalg_gemm2")

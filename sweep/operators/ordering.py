@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Domain, Params, record, require
+from sweep.operators.record import Array, Domain, Params, Trait, Use, record, require
 from sweep.operators.tools import axis_of, constant
 
 NO_TIES = {"data": Domain(distinct=True)}
+_PLACES = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
-def _ranked(
+def ranked(
     data: Array, axis: int | None, is_ascend: bool, perturbed: bool, k: int = 0, seen: Array = None
 ) -> tuple[Array, Array]:
     """Where the first `k` elements in order stand: along the axis, and in the flattened array.
@@ -37,12 +38,12 @@ def _ranked(
     return order.astype(float), np.take_along_axis(np.arange(values.size).reshape(values.shape), order, axis)
 
 
-@record("sort", "_npi_sort", domains=NO_TIES, orders=True)
+@record("sort", "_npi_sort", domains=NO_TIES, orders=True, traits=Trait.IN_PLACE)
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True, perturbed: bool = False) -> Array:
-    return np.ravel(data)[_ranked(data, axis, is_ascend, perturbed)[1]]
+    return np.ravel(data)[ranked(data, axis, is_ascend, perturbed)[1]]
 
 
-@record("argsort", "_npi_argsort", domains=NO_TIES, orders=True)
+@record("argsort", "_npi_argsort", domains=NO_TIES, orders=True, traits=_PLACES)
 def argsort(
     data: Array,
     *,
@@ -52,7 +53,7 @@ def argsort(
     perturbed: bool = False,
     seen: Array = None,
 ) -> Array:
-    return _ranked(data, axis, is_ascend, perturbed, seen=seen)[0]
+    return ranked(data, axis, is_ascend, perturbed, seen=seen)[0]
 
 
 def _topk_dtypes(given: Sequence[str], params: Params) -> list[str]:
@@ -70,8 +71,14 @@ def topk(
     dtype: str = "float32",
     perturbed: bool = False,
     seen: Array = None,
+    use: Use,
 ) -> Array:
-    indices, flat = _ranked(data, axis, is_ascend, perturbed, k, seen if ret_typ == "indices" else None)
+    chosen = {"indices": seen, "both": use.second_seen}.get(ret_typ)
+    if ret_typ == "mask" and seen is not None and seen.shape == data.shape:
+        # The marked elements in their order, which is all that a mask tells.
+        keys = np.where(seen == 1, constant(data) * (1 if is_ascend else -1), np.inf)
+        chosen = ranked(keys, axis, True, False, k)[0]
+    indices, flat = ranked(data, axis, is_ascend, perturbed, k, chosen)
     if ret_typ == "mask":
         return 1.0 * np.isin(np.arange(data.size), flat).reshape(data.shape)
     values = np.ravel(data)[flat]
@@ -79,11 +86,18 @@ def topk(
 
 
 def _place_of(name: str, find: Callable[..., Array]) -> None:
-    @record(name, domains=NO_TIES, orders=True)
+    @record(name, domains=NO_TIES, orders=True, traits=_PLACES | Trait.REDUCTION | Trait.INTEGERS)
     def forward(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+        require(data.size, "no elements have no extreme")
         along = None if axis is None else axis_of(axis, data.ndim)
         return np.atleast_1d(find(constant(data), along, keepdims=bool(keepdims))).astype(float)
 
 
 _place_of("argmax", np.argmax)
 _place_of("argmin", np.argmin)
+
+
+@record("argmax_channel", domains=NO_TIES, orders=True, traits=_PLACES)
+def argmax_channel(data: Array) -> Array:
+    require(data.ndim >= 2, "data needs a channel axis")
+    return np.argmax(constant(data), 1) * 1.0

@@ -5,11 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sweep.model.subject import is_function
 from sweep.model.tensor import Shape as Shape
+from sweep.model.words import Storage
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -23,7 +26,48 @@ Params = SimpleNamespace
 Dims = int | Sequence[int] | None
 
 # Keyword arguments of a forward that the oracle fills in; they are not the operator's parameters.
-_CONTEXT = ("training", "perturbed", "seen")
+_CONTEXT = ("training", "perturbed", "seen", "use")
+
+
+class Trait(Flag):
+    """What a record declares of its operator. A spec can ask for all the operators that have some traits."""
+
+    # Element by element: of one array; of two; of an array and the parameter `scalar`.
+    UNARY = auto()
+    BINARY = auto()
+    SCALAR = auto()
+    # Its inputs may differ in shape, and are broadcast.
+    BROADCAST = auto()
+    # Over the axes that `axis` names.
+    REDUCTION = auto()
+    # Alone, it is judged on its forward.
+    NO_GRADIENT = auto()
+    # Its results are whole numbers or truth values, whatever their dtype, and have to be exact.
+    DISCRETE = auto()
+    # MXNet can differentiate its backward.
+    SECOND_ORDER = auto()
+    # It is meant for integers too.
+    INTEGERS = auto()
+    # It promises the right result when that is written over one of its inputs.
+    IN_PLACE = auto()
+    # Its result may be 0-d, where that of most of MXNet's own operators has one element.
+    ZERO_DIM = auto()
+    # MXNet makes no symbol of it.
+    IMPERATIVE = auto()
+    # It works in float32, and rounds only its result to the case's dtype.
+    MULTI_PRECISION = auto()
+    # A seed has to repeat its result.
+    SAMPLER = auto()
+    # MXNet 2 changed it by design: see `Use.mxnet_2` and `Record.dtypes_in_mxnet_2`.
+    CHANGED_IN_MXNET_2 = auto()
+    # These follow from other fields: it has `storage`; it is a function of `mx.np` or `mx.npx`.
+    SPARSE = auto()
+    NUMPY = auto()
+
+
+NO_TRAITS = Trait(0)
+# The inputs' storages and the parameters -> the storages that the result may have, the documented one first.
+StorageRule = Callable[[Sequence[Storage], Params], Sequence[Storage]]
 
 
 class Invalid(Exception):
@@ -36,6 +80,14 @@ class NoReference(Exception):
 
 class Implausible(Exception):
     """No honest random numbers would give this output: that of a Dropout that drops nothing, say."""
+
+
+class WrongSample(Implausible):
+    """`test(output, **arguments)` gave the message. Scripts contain its text, so it may use NumPy alone."""
+
+    def __init__(self, message: str, test: Callable[..., str], arguments: Mapping[str, Array]) -> None:
+        super().__init__(message)
+        self.test, self.arguments = test, arguments
 
 
 class NotRandom(Implausible):
@@ -71,6 +123,30 @@ class Domain:
     at_least_float32: bool = False
 
 
+@dataclass
+class Use:
+    """What a forward may ask about one call, beyond the values of its inputs."""
+
+    # Of each input.
+    dtypes: Sequence[str]
+    storages: Sequence[Storage]
+    result_dtype: str = "float32"
+    # Whether the result is written over an input.
+    in_place: bool = True
+    mxnet_2: bool = False
+    # What `seen` is for the first output.
+    second_seen: Array = None
+    changed: list[tuple[Array, Array]] = field(default_factory=list)
+
+    def change(self, given: Array, new: Array) -> Array:
+        """Declares that the forward leaves `new` in the input `given`, as an optimizer does in its states.
+
+        If it is said twice, either will do.
+        """
+        self.changed.append((given, new))
+        return new
+
+
 @dataclass(frozen=True)
 class Record:
     """An operator's inputs, their domains, its float64 forward and its quirks.
@@ -80,12 +156,15 @@ class Record:
     with the operator's defaults. It returns an array, or a tuple with one array for each visible output. It may also
     ask for `training` (true in the train phase), for `perturbed` (true under simulated rounding) and, if `random` or
     `orders`, for `seen`: the build's own first output, or None before there is one, from which it works out the
-    choices that the build made.
+    choices that the build made. `use` is a Use.
+
+    A function of `mx.np` takes its inputs' defaults from the forward too, and may get a Python number for any of them.
     """
 
     name: str
     forward: Callable[..., Array]
     aliases: tuple[str, ...] = ()
+    traits: Trait = NO_TRAITS
     # Which of the forward's inputs exist with these parameters. Default: all.
     inputs: Callable[[Params], Sequence[str]] | None = None
     # The shapes of inputs that a spec may leave out, from the shapes that are known.
@@ -113,6 +192,14 @@ class Record:
     # (the inputs' dtypes, parameters) -> the dtype of each result, the last standing for any more. Default: what the
     # parameter `dtype` or `out_dtype` says, or else that of the first input that takes a gradient.
     dtypes: Callable[[Sequence[str], Params], Sequence[str]] | None = None
+    dtypes_in_mxnet_2: Callable[[Sequence[str], Params], Sequence[str]] | None = None
+    # For an operator that has a kernel for sparse arrays.
+    storage: StorageRule | None = None
+    # For a function: the parameters that it takes by position, and whether it takes its inputs as one list.
+    by_position: tuple[str, ...] = ()
+    takes_list: bool = False
+    # Its parameters that take an infinity as the word `inf`.
+    words: tuple[str, ...] = ()
     # A float type that the operator rounds to whatever the case's dtype is, or a function that names one.
     precision: str | Callable[[Params], str | None] | None = None
     # For an operator that has an int8 kernel: the inputs that it rounds to 8 bits, as it does its result.
@@ -124,6 +211,14 @@ class Record:
     # Whether simulated rounding may not reach its steps. Elements then have no bounds of their own.
     opaque: bool = False
 
+    def has(self, traits: Trait) -> bool:
+        implied = (Trait.SPARSE if self.storage else NO_TRAITS) | (Trait.NUMPY if self.is_function else NO_TRAITS)
+        return traits in self.traits | implied
+
+    @cached_property
+    def is_function(self) -> bool:
+        return is_function(self.name)
+
     @cached_property
     def _signature(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.forward).parameters.values())
@@ -133,8 +228,25 @@ class Record:
         return tuple(p.name for p in self._signature if p.kind is not p.KEYWORD_ONLY)
 
     @cached_property
+    def optional_inputs(self) -> dict[str, object]:
+        """With their defaults."""
+        return {p.name: p.default for p in self._signature if p.name in self.all_inputs and p.default is not p.empty}
+
+    @cached_property
+    def _scalar_inputs(self) -> tuple[str, ...]:
+        """Those for which `params` may give a number."""
+        return self.all_inputs if self.name.startswith(("np.", "npx.random.")) and not self.variadic else ()
+
+    @cached_property
     def variadic(self) -> bool:
         return any(p.kind is p.VAR_POSITIONAL for p in self._signature)
+
+    @cached_property
+    def counts_its_inputs(self) -> bool:
+        """Whether a parameter of its own, such as `num_weights`, takes the place of `num_args`."""
+        return self.is_function or not {"num_weights", "num_tensors", "num_arrays", "num_args"}.isdisjoint(
+            self._keywords
+        )
 
     @cached_property
     def context(self) -> tuple[str, ...]:
@@ -151,17 +263,22 @@ class Record:
     @cached_property
     def parameters(self) -> frozenset[str]:
         """Every parameter that the record accounts for."""
-        return frozenset((*self._keywords, *self.ignores, *(("num_args",) if self.variadic else ())))
+        counter = ("num_args",) if self.variadic and not self.counts_its_inputs else ()
+        return frozenset((*self._keywords, *self.ignores, *counter, *self._scalar_inputs))
 
     def with_defaults(self, params: Mapping[str, object]) -> Params:
         """The forward's parameters, with defaults for those not given."""
         missing = [name for name in self.required if name not in params]
         require(not missing, f"{self.name} needs the parameter {', '.join(missing)}")
-        return Params(**{name: params.get(name, default) for name, default in self._keywords.items()})
+        scalars = {name: params[name] for name in self._scalar_inputs if name in params}
+        return Params(**{name: params.get(name, default) for name, default in self._keywords.items()}, **scalars)
 
     def input_names(self, params: Params, count: int = 0) -> tuple[str, ...]:
         """The names of the inputs that exist. A variadic operator's one name is repeated `count` times."""
         stated = tuple(self.inputs(params)) if self.inputs else ()
+        if self._scalar_inputs:
+            arrays = [name for name in self.all_inputs if not hasattr(params, name)]
+            return tuple(name for n, name in enumerate(arrays) if n < count or name not in self.optional_inputs)
         if self.variadic and not stated:
             return self.all_inputs[:-1] + self.all_inputs[-1:] * (count - len(self.all_inputs) + 1)
         return stated or self.all_inputs
@@ -171,9 +288,9 @@ class Record:
         names = self.input_names(self.with_defaults(params), count)
         return names if len(names) == count else None
 
-    def result_dtypes(self, given: Sequence[str], params: Params) -> Sequence[str]:
-        if self.dtypes:
-            return self.dtypes(given, params)
+    def result_dtypes(self, given: Sequence[str], params: Params, mxnet_2: bool = False) -> Sequence[str]:
+        if rule := (mxnet_2 and self.dtypes_in_mxnet_2) or self.dtypes:
+            return rule(given, params)
         inputs = zip(self.input_names(params, len(given)), given, strict=True)
         first = next((dtype for name, dtype in inputs if name not in self.no_gradient), given[0] if given else None)
         return [vars(params).get("dtype") or vars(params).get("out_dtype") or first or "float32"]
@@ -181,10 +298,12 @@ class Record:
     def call(self, arrays: Sequence[Array], params: Params, **context: object) -> tuple[Array, ...]:
         """Runs the forward on one array for each input."""
         keywords = vars(params) | {name: context.get(name) for name in self.context}
+        if "use" in keywords and not keywords["use"]:
+            keywords["use"] = Use(["float64"] * len(arrays), [Storage.DENSE] * len(arrays), "float64")
         if self.variadic:
             result = self.forward(*arrays, **keywords)
         else:
-            result = self.forward(**dict(zip(self.input_names(params), arrays, strict=True)), **keywords)
+            result = self.forward(**dict(zip(self.input_names(params, len(arrays)), arrays, strict=True)), **keywords)
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import autograd.numpy as np
 
+from sweep.model.words import Storage
+from sweep.operators import storage
 from sweep.operators.copying import converted, rounds_to
-from sweep.operators.record import Array, Domain, Shape, record, require
+from sweep.operators.record import Array, Domain, Shape, Trait, record, require
 from sweep.operators.shape import distinct_axes
 from sweep.operators.tools import axis_of, constant, with_gradient
 
@@ -33,32 +36,35 @@ def _shaped(kept: Array, axes: Shape, keepdims: bool) -> Array:
 
 
 def _reduction(reducer: Reducer, *names: str, **fields: Any) -> None:
-    @record(*names, **fields)
+    @record(*names, traits=Trait.REDUCTION | Trait.INTEGERS, **fields)
     def forward(data: Array, *, axis: Axes = None, keepdims: bool = False, exclude: bool = False) -> Array:
         axes = _axes(axis, data.ndim, exclude)
         return _shaped(reducer(data, axes) if axes else data, axes, keepdims)
 
 
-def _sum(x: Array, axes: Shape) -> Array:
+def sum_over(x: Array, axes: Shape) -> Array:
     return np.sum(x, axis=axes, keepdims=True)
 
 
-def _mean(x: Array, axes: Shape) -> Array:
-    total = _sum(x, axes)
-    return total / (x.size // total.size)
+def mean_over(x: Array, axes: Shape) -> Array:
+    total = sum_over(x, axes)
+    return total / math.prod(x.shape[axis] for axis in axes)
 
 
-def _prod(x: Array, axes: Shape) -> Array:
+def prod_over(x: Array, axes: Shape) -> Array:
     zero = constant(x) == 0
     if not zero.any():
         return np.prod(x, axis=axes, keepdims=True)
     # autograd divides the product by each factor, so zeros are taken out. A lone zero still has a gradient.
-    zeros = _sum(zero, axes)
-    return _prod(np.where(zero, 1.0, x), axes) * np.where(zeros == 1, _sum(np.where(zero, x, 0.0), axes), zeros == 0)
+    zeros = sum_over(zero, axes)
+    return prod_over(np.where(zero, 1.0, x), axes) * np.where(
+        zeros == 1, sum_over(np.where(zero, x, 0.0), axes), zeros == 0
+    )
 
 
-def _extreme(choose: Callable[..., Array]) -> Reducer:
+def extreme_over(choose: Callable[..., Array]) -> Reducer:
     def reducer(x: Array, axes: Shape) -> Array:
+        require(x.size, "no elements have no extreme")
         best = choose(x, axis=axes, keepdims=True)
         winners = constant(x) == constant(best)
         if winners.sum() == best.size:
@@ -73,31 +79,43 @@ def _nan_as(neutral: float, x: Array) -> Array:
     return np.where(np.isnan(constant(x)), neutral, x)
 
 
-_reduction(_sum, "sum", "sum_axis", "_sparse_sum")
-_reduction(_mean, "mean", "_sparse_mean")
-_reduction(_prod, "prod", domains={"data": FACTORS})
-_reduction(lambda x, axes: _sum(_nan_as(0.0, x), axes), "nansum")
-_reduction(lambda x, axes: _prod(_nan_as(1.0, x), axes), "nanprod", domains={"data": FACTORS})
-_reduction(_extreme(np.max), "max", "max_axis", domains={"data": Domain(distinct=True)})
-_reduction(_extreme(np.min), "min", "min_axis", domains={"data": Domain(distinct=True)})
+_reduction(sum_over, "sum", "sum_axis", "_sparse_sum", storage=storage.dense)
+_reduction(mean_over, "mean", "_sparse_mean", storage=storage.dense)
+_reduction(
+    lambda x, axes: sum_over(x * x, axes),
+    "_square_sum",
+    storage=lambda given, p: [*given, Storage.DENSE] if p.keepdims else [Storage.DENSE],
+)
+_reduction(prod_over, "prod", domains={"data": FACTORS})
+_reduction(lambda x, axes: sum_over(_nan_as(0.0, x), axes), "nansum")
+_reduction(lambda x, axes: prod_over(_nan_as(1.0, x), axes), "nanprod", domains={"data": FACTORS})
+_reduction(extreme_over(np.max), "max", "max_axis", domains={"data": Domain(distinct=True)})
+_reduction(extreme_over(np.min), "min", "min_axis", domains={"data": Domain(distinct=True)})
 
 
-@record("norm", "_sparse_norm", domains={"data": Domain(avoid=(0,))}, precision=lambda p: rounds_to(p.out_dtype))
+@record(
+    "norm",
+    "_sparse_norm",
+    domains={"data": Domain(avoid=(0,))},
+    precision=lambda p: rounds_to(p.out_dtype),
+    traits=Trait.REDUCTION,
+    storage=storage.dense,
+)
 def norm(
     data: Array, *, ord: int = 2, axis: Axes = None, out_dtype: str | None = None, keepdims: bool = False
 ) -> Array:
     """Over two axes this is the entrywise norm of each matrix, so Frobenius's for `ord` 2."""
     require(ord in (1, 2), "ord must be 1 or 2")
     axes = _axes(axis, data.ndim)
-    kept = _sum(np.abs(data), axes) if ord == 1 else np.sqrt(_sum(np.square(data), axes))
+    kept = sum_over(np.abs(data), axes) if ord == 1 else np.sqrt(sum_over(np.square(data), axes))
     return converted(_shaped(kept, axes, keepdims), out_dtype)
 
 
 @record("moments")
 def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[Array, Array]:
     over = _axes(axes, data.ndim)
-    mean = _mean(data, over)
-    return _shaped(mean, over, keepdims), _shaped(_mean(np.square(data - mean), over), over, keepdims)
+    mean = mean_over(data, over)
+    return _shaped(mean, over, keepdims), _shaped(mean_over(np.square(data - mean), over), over, keepdims)
 
 
 @record("cumsum", "_np_cumsum", precision=lambda p: rounds_to(p.dtype))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import autograd.numpy as np
 
 from sweep.operators.arithmetic import spread
-from sweep.operators.record import Array, Invalid, Shape, record, require
+from sweep.operators.record import Array, Invalid, Shape, Trait, record, require
 from sweep.operators.tools import as_tuple, axis_of
 
 
@@ -119,7 +119,7 @@ def squeeze(data: Array, *, axis: int | Shape | None = None) -> Array:
     return np.reshape(data, [size for one, size in enumerate(data.shape) if one not in dropped] or [1])
 
 
-@record("transpose")
+@record("transpose", traits=Trait.SECOND_ORDER)
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
     order = _from_the_front(axes, data.ndim) or tuple(reversed(range(data.ndim)))
     require(len(order) == data.ndim, "axes must name every axis")
@@ -138,7 +138,7 @@ def reverse(data: Array, *, axis: int | Shape) -> Array:
     return rearranged(data, lambda x: np.flip(x, axes))
 
 
-@record("depth_to_space")
+@record("depth_to_space", traits=Trait.SECOND_ORDER)
 def depth_to_space(data: Array, *, block_size: int) -> Array:
     require(data.ndim == 4 and block_size > 0, "data must have 4 dimensions, and block_size must be positive")
     n, c, h, w = data.shape
@@ -147,7 +147,7 @@ def depth_to_space(data: Array, *, block_size: int) -> Array:
     return np.reshape(np.transpose(blocks, (0, 3, 4, 1, 5, 2)), (n, -1, h * block_size, w * block_size))
 
 
-@record("space_to_depth")
+@record("space_to_depth", traits=Trait.SECOND_ORDER)
 def space_to_depth(data: Array, *, block_size: int) -> Array:
     require(data.ndim == 4 and block_size > 0, "data must have 4 dimensions, and block_size must be positive")
     n, c, h, w = data.shape

@@ -7,11 +7,13 @@ from itertools import pairwise, zip_longest
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Shape, record, require
+from sweep.operators import storage
+from sweep.operators.record import Array, Shape, Trait, record, require
 from sweep.operators.shape import rearranged
-from sweep.operators.tools import as_tuple, axis_of
+from sweep.operators.tools import as_tuple, axis_of, constant
 
 Bounds = tuple[int | None, ...]
+_ASSIGNS = Trait.NO_GRADIENT | Trait.IN_PLACE
 
 
 def _joined(data: Sequence[Array], dim: int) -> Array:
@@ -21,7 +23,13 @@ def _joined(data: Sequence[Array], dim: int) -> Array:
     return np.concatenate(data, axis)
 
 
-@record("Concat", "concat", "_sparse_concat", int8_inputs=("data",))
+@record(
+    "Concat",
+    "concat",
+    "_sparse_concat",
+    int8_inputs=("data",),
+    storage=storage.or_dense(storage.where(lambda p: p.dim == 0, storage.shared)),
+)
 def concat(*data: Array, dim: int = 1) -> Array:
     return _joined(data, dim)
 
@@ -73,16 +81,42 @@ def split_v2(
     return _pieces(data, axis, starts, squeeze_axis)
 
 
-@record("slice", "crop", "_npi_slice", "_npx_slice", "_sparse_slice")
+@record(
+    "slice",
+    "crop",
+    "_npi_slice",
+    "_npx_slice",
+    "_sparse_slice",
+    storage=storage.or_dense(storage.listed((storage.CSR, storage.CSR))),
+)
 def slice_(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     begin, end, step = as_tuple(begin), as_tuple(end), as_tuple(step)
     require(0 < len(begin) == len(end) <= data.ndim, "begin and end must have one length, at most that of the shape")
     require(len(step) in (0, len(begin)) and 0 not in step, "step must be as long as begin, and hold no 0")
     starts = zip(begin, data.shape, strict=False)
     require(all((start or 0) >= -size for start, size in starts), "begin lies before the first element")
-    region = data[tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))]
-    require(region.size, "the slice is empty")
-    return region
+    ends = zip(begin, end, data.shape, step or (1,) * len(begin), strict=False)
+    # Only a slice that ends where it begins is documented to be empty.
+    require(all(len(range(size)[a:b:c]) or a == b or not size for a, b, size, c in ends), "the slice is empty")
+    return data[tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))]
+
+
+def _assigned(data: Array, values: Array, begin: Bounds, end: Bounds, step: Bounds) -> Array:
+    places = slice_(np.arange(data.size).reshape(data.shape), begin=begin, end=end, step=step)
+    require(np.shape(values) in ((), places.shape), f"the values must have the slice's shape, {places.shape}")
+    result = np.array(constant(data))
+    result.flat[places] = constant(values)
+    return result
+
+
+@record("_slice_assign", "_crop_assign", "_npi_slice_assign", traits=_ASSIGNS)
+def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
+    return _assigned(lhs, rhs, begin, end, step)
+
+
+@record("_slice_assign_scalar", "_crop_assign_scalar", "_npi_slice_assign_scalar", traits=_ASSIGNS)
+def slice_assign_scalar(data: Array, *, scalar: float = 0.0, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
+    return _assigned(data, scalar, begin, end, step)
 
 
 @record("slice_axis")

@@ -64,7 +64,8 @@ class Precision:
 
     def element_floor(self, values: Values) -> Values:
         """With room for a factor that underflowed inside the operator, whose product would not have."""
-        floors = np.abs(values)
+        floors = np.array(values, float)
+        np.abs(floors, out=floors)
         # In place, since a model's tensors are large.
         floors *= self._relative_floor
         floors += 2 * self.smallest + min(self.smallest, _TINY) / self.library

@@ -54,6 +54,7 @@ class OracleChoice:
                 raise
             self.failure = failed.reason
         else:
+            self._fixture.empty_results = reference.has_empty_results
             if not (is_block and self._trace_differs(reference)):
                 return reference
             self.no_reference = "the block computes something else when it is traced"
@@ -152,8 +153,7 @@ class OracleChoice:
         Otherwise the hybridized modes are paired with the imperative one through the reference that both must meet.
         """
         fixture = self._fixture
-        shapes = [[output.shape for output in reference.expect(call).outputs] for call in range(fixture.point.calls)]
-        calls = fixture.calls(shapes)
+        calls = fixture.calls([reference.expect(call).output_shapes for call in range(len(fixture.inputs))])
         imperative = None if fixture.random_nodes else results_of(self._run, each_call(fixture, _PLAINEST, calls))
         if imperative is None or _agree(reference, imperative, excuse_kinks=True):
             return False

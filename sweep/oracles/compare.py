@@ -69,18 +69,24 @@ class Comparer:
         before: Mapping[str, Values],
     ) -> Iterator[TensorComparison]:
         """`before` is what each gradient buffer held when the call began."""
+        for name, (symptom, sentence) in results.faults.items():
+            yield TensorComparison(TensorResult(name, np.inf, 0.0, Symptom(symptom)), f"{name} {sentence}")
         if len(results.outputs) != len(expected.outputs):
             yield _misshapen("output", f"{len(results.outputs)} outputs", f"{len(expected.outputs)}", expected.source)
             return
         for index, (expectation, got) in enumerate(zip(expected.outputs, results.outputs, strict=True)):
-            yield self._once(compare_output, (output_name(index), expected.source), expectation, got)
+            yield self._once(compare_output, (name := output_name(index), expected.source), expectation, got)
+            if expectation.storages and (storage := results.storages.get(name)) not in (None, *expectation.storages):
+                right = " or ".join(expectation.storages)
+                yield _misshapen(name, f"the storage {storage}", right, expected.source, Symptom.WRONG_STORAGE)
         if any(
             expectation.shape != got.shape for expectation, got in zip(expected.outputs, results.outputs, strict=True)
         ):
             return
         for name, request in requests.items():
             label, held = (gradient_name(name), expected.source, request), results.gradients.get(name)
-            if request == GradReq.NULL and held is not None:
+            passed_by = name in expected.unreached and held is not None and _same_bits(before[name], held)
+            if passed_by or (request == GradReq.NULL and held is not None):
                 yield self._once(_untouched, label[:1], before[name], held)
             elif request != GradReq.NULL and name in expected.gradients:
                 yield self._once(_gradient, label, expected.gradients[name], before[name], held)
@@ -112,7 +118,7 @@ def held_before(invocation: Invocation, call: int, earlier: Mapping[str, Values]
 
 
 def is_due(change: ExpectedChange, requests: Mapping[str, GradReq]) -> bool:
-    return any(requests.get(name, GradReq.NULL) != GradReq.NULL for name in change.due_with)
+    return change.due_with is None or any(requests.get(name, GradReq.NULL) != GradReq.NULL for name in change.due_with)
 
 
 def _same_bits(before: Values, got: Values) -> bool:
@@ -129,7 +135,7 @@ def _misshapen(
 def _worst_place(expectation: Values, got: Values, element: int | None = None) -> str:
     if element is None:
         with np.errstate(all="ignore"):
-            errors = np.nan_to_num(np.abs(differences(got, expectation)), nan=np.inf, posinf=np.inf)
+            errors = np.asarray(np.nan_to_num(np.abs(differences(got, expectation)), nan=np.inf, posinf=np.inf))
         errors[(got == expectation) | (np.isnan(expectation) & np.isnan(got))] = -1
         element = int(np.argmax(errors))
     found, right = (f"{x.flat[element]:{'.8g' * (x.dtype.kind == 'f')}}" for x in (got, expectation))
@@ -147,7 +153,7 @@ def _conclude(
 ) -> TensorComparison:
     if distance.holds:
         return TensorComparison(TensorResult(name, distance.error, distance.allowed), undecided=distance.undecided)
-    value = expectation.value if offset is None or expectation.value is None else expectation.value + offset
+    value = expectation.value if offset is None or expectation.value is None else np.asarray(expectation.value + offset)
     place = "a slope, " if value is None else _worst_place(value, got, distance.element) + ", "
     sizes = f"which differs from {source} by {distance.error:.3g}, where {distance.allowed:.3g} is allowed"
     if symptom == Symptom.WRONG_VALUE and value is not None and (np.isfinite(value) & ~np.isfinite(got)).any():
@@ -178,7 +184,7 @@ def _altered(name: str, symptom: Symptom, before: Values, got: Values) -> Tensor
         return _misshapen(name, f"the shape {got.shape}", str(before.shape), "its buffer")
     with np.errstate(all="ignore"):
         # Bits may differ while the numbers do not, as those of 0 and -0 do.
-        error = max(largest(got.astype(float) - before), np.finfo(float).tiny)
+        error = max(largest(differences(got, before)), np.finfo(float).tiny)
     message = f"{name} {_SENTENCES[symptom]}: {_worst_place(before, got)}"
     return TensorComparison(TensorResult(name, error, 0.0, symptom), message)
 
@@ -231,5 +237,5 @@ def _gradient(
 
 
 def _rest_is_right(expectation: Values, held: Values, kept: Values, distance: Distance) -> bool:
-    rest = (held - expectation)[~kept]
+    rest = np.asarray(held - expectation)[~kept]
     return largest(rest) <= max(distance.allowed, distance.error * 1e-3) < np.inf

@@ -61,9 +61,11 @@ class FiniteDifferences:
     def _slopes(self, call: int) -> dict[str, list[Slope]]:
         twin, fixture, own = self.twin, self._fixture, self._fixture.resolved.dtype
         (inputs, heads), gradients = twin.calls[call], twin.results[call].gradients
-        if not fixture.resolved.derivative:
+        if fixture.second_order or not fixture.resolved.derivative:
             return {}
-        if not gradients or fixture.size * len(gradients) > _MOST_ELEMENTS:
+        if not (gradients and all(item.size for item in gradients.values())):
+            return {}
+        if fixture.size * len(gradients) > _MOST_ELEMENTS:
             return {}
         found: dict[str, list[Slope]] = {}
         for dtype in (own,) if twin.is_random else (DType.FLOAT64, DType.FLOAT32):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +14,8 @@ from autograd.tracer import getval, isbox, trace_stack
 
 from sweep.model.subject import Edge, Output
 from sweep.model.tensor import Shape, Values, gradient_name, output_name
-from sweep.operators.record import Array, Params, Record, require
+from sweep.model.words import Storage
+from sweep.operators.record import Array, Params, Record, Trait, Use, require
 from sweep.operators.tools import with_gradient
 from sweep.oracles.bounds import Precision, largest
 from sweep.oracles.integers import as_integers, is_integer, require_whole_parameters
@@ -23,6 +26,12 @@ TensorKey = str | tuple[str, int]
 
 # 4 GiB in float32.
 _MOST_ELEMENTS = 1 << 30
+_DENSE = (Storage.DENSE,)
+
+
+def second_result(name: str) -> str:
+    """The key under which a node's second result is `seen`."""
+    return f"{name}[1]"
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class RecordNode:
     record: Record
     params: Params
     inputs: tuple[Edge, ...]
+    mxnet_2: bool = False
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -41,21 +51,30 @@ class RecordNode:
     def is_random(self, training: bool) -> bool:
         return bool(self.record.random and self.record.random(self.params, training))
 
-    def apply(
-        self, arrays: Sequence[Array], training: bool, seen: Values | None = None, perturbed: bool = False
-    ) -> list[Array]:
+    def apply(self, arrays: Sequence[Array], training: bool, **context: object) -> list[Array]:
         with np.errstate(all="ignore"):
-            results = self.record.call(arrays, self.params, training=training, seen=seen, perturbed=perturbed)
+            results = self.record.call(arrays, self.params, training=training, **context)
         results = tuple(item if isbox(item) else np.asarray(item, np.result_type(item, float)) for item in results)
         require(all(item.size <= _MOST_ELEMENTS for item in results), f"{self.record.name}'s result is too large")
-        # A build has no scalars.
+        keeps_shape = not (all(map(np.ndim, arrays)) or self.record.has(Trait.REDUCTION))
+        if keeps_shape or self.record.has(Trait.ZERO_DIM):
+            return list(results)
+        # MXNet's own operators give one element where NumPy would give a 0-d array.
         return [item if item.ndim else item * np.ones(1) for item in results]
+
+    def result_storages(self, given: Sequence[Sequence[Storage]]) -> Sequence[Storage]:
+        """Those that it may have, from those that each input may have. Empty if no record tells."""
+        if rule := self.record.storage:
+            return list(dict.fromkeys(item for each in itertools.product(*given) for item in rule(each, self.params)))
+        return _DENSE if all(tuple(some) == _DENSE for some in given) else ()
 
 
 @dataclass(frozen=True)
 class RecordGraph:
     nodes: tuple[RecordNode, ...]
     outputs: tuple[Output, ...]
+    # The inputs that its outputs are written over.
+    out: tuple[str, ...] = ()
 
     @cached_property
     def upstream(self) -> dict[str, frozenset[str]]:
@@ -95,8 +114,8 @@ class GraphCall:
     # Each in its own dtype.
     inputs: Mapping[str, Values]
     differentiable: Collection[str]
-    # Gives the head gradient of the output with this index and shape. None for the forward alone.
-    heads: Callable[[int, Shape], Values] | None
+    # As `Fixture.head`. None for the forward alone.
+    heads: Callable[[int | str, Shape], Values] | None
     training: bool
     precision: Precision
     # For each random node, or each that is anchored, the build's own first result.
@@ -110,6 +129,10 @@ class GraphCall:
     unwatched: frozenset[str] = frozenset()
     # Replaces each input and each result. Nothing may be differentiable then.
     disturb: Callable[[Edge, Values], Values] | None = None
+    # Of the inputs that are sparse.
+    storages: Mapping[str, Storage] = field(default_factory=dict)
+    # Whether the first gradients are further outputs, and `gradients` theirs.
+    second_order: bool = False
 
 
 def _round_both_ways(value: Array, forward: Callable[[Array], Array], backward: Callable[[Array], Array]) -> Array:
@@ -132,18 +155,26 @@ class Evaluation:
         self._call, self._rounding = call, rounding
         self._made: dict[str, list[Array]] = {}
         self._dtypes: dict[Edge, str] = {(name, 0): values.dtype.name for name, values in call.inputs.items()}
+        self._storages: dict[Edge, Sequence[Storage]] = {(name, 0): [kind] for name, kind in call.storages.items()}
         # For each anchored node, the result that it did not pass on. A backward with simulated rounding keeps none.
         self.own_results: dict[str, Values] = {}
-        # For each input that is changed by design: what it may hold, and the inputs upstream of the change.
-        self.changes: dict[str, tuple[list[Values], frozenset[str]]] = {}
-        # For each node whose first result is an output, that output's index.
+        # For each input that is changed by design: what it may hold, and the inputs upstream of the change if the
+        # backward may make it.
+        self.changes: dict[str, tuple[list[Values], frozenset[str] | None]] = {}
+        # For each node's first or second result that is an output, that output's index.
         self.places: dict[str, int] = {}
         # Whether a value or a gradient between two nodes is too large for the dtype; and whether such a gradient is
         # not finite, as that of a norm is at zero.
         self.overflows = self.singular = False
-        self._tape = tape = Tape(rounding, keeps=call.heads is not None)
+        self.has_empty_results = False
+        # A second derivative has a second tape, whose backward the first one records.
+        self._tapes = [
+            Tape(rounding, keeps=call.heads is not None),
+            *[Tape(None)] * bool(call.heads and call.second_order),
+        ]
         self._inputs: dict[str, Array] = {}
-        with trace_stack.new_trace() as self._trace, np.errstate(all="ignore"):
+        with contextlib.ExitStack() as stack, np.errstate(all="ignore"):
+            self._traces = [stack.enter_context(trace_stack.new_trace()) for _ in self._tapes]
             for node in call.graph.nodes:
                 self._apply(node)
                 for name in call.graph.last_read_by.get(node.name, ()):
@@ -154,20 +185,46 @@ class Evaluation:
             edges = self._output_edges()
             outputs = [self._result(edge) for edge in edges]
             self.dtypes = [self._dtypes[edge] for edge in edges]
+            self.storages = [self._storages.get(edge, _DENSE) for edge in edges]
+            self.gradients: dict[str, Values] = {}
+            if call.heads:
+                outputs += self._differentiate(outputs, call.heads)
             # In float64, or in their own dtype if that is an integer's.
             self.outputs = [
                 np.asarray(getval(output), dtype if is_integer(dtype) else float)
                 for output, dtype in zip(outputs, self.dtypes, strict=True)
             ]
-            self.gradients: dict[str, Values] = {}
-            if call.heads:
-                heads = [call.heads(index, item.shape).astype(float) for index, item in enumerate(self.outputs)]
-                found = tape.gradients(outputs, heads, list(map(self._input, call.differentiable)))
-                self.gradients = dict(zip(call.differentiable, map(np.asarray, found), strict=True))
+        self._write_out()
         # Whether simulated rounding reaches each output.
         self.rounded = list(map(isbox, outputs))
-        tape.entries.clear()
-        del self._made, self._inputs, self._tape
+        for tape in self._tapes:
+            tape.entries.clear()
+        del self._made, self._inputs, self._tapes
+
+    def _differentiate(self, outputs: list[Array], head: Callable[[int | str, Shape], Values]) -> list[Array]:
+        """Sets `gradients`. For a second derivative, it gives the first gradients."""
+        names, firsts = list(self._call.differentiable), []
+        watched = list(map(self._input, names))
+        heads = [head(index, np.shape(item)).astype(float) for index, item in enumerate(outputs)]
+        if self._call.second_order:
+            outputs = firsts = self._tapes[1].gradients(outputs, heads, watched)
+            heads = [head(name, item.shape).astype(float) for name, item in zip(names, watched, strict=True)]
+            watched = [item._value for item in watched]
+            self.dtypes += [self._dtypes[name, 0] for name in names]
+            self.storages += [()] * len(names)
+        self.gradients = dict(
+            zip(names, map(np.asarray, self._tapes[0].gradients(outputs, heads, watched)), strict=True)
+        )
+        return firsts
+
+    def _write_out(self) -> None:
+        out = self._call.graph.out
+        require(len(out) in (0, len(self.outputs)), f"out must name one input for each of {len(self.outputs)} outputs")
+        for index, name in enumerate(out):
+            target, result = self._call.inputs[name], self.outputs[index]
+            fits = (target.shape, target.dtype.name) == (result.shape, self.dtypes[index])
+            require(fits, f"{name} has not the shape and the dtype of the result, and cannot be its out")
+            self.changes[name], self.storages[index] = ([result], None), self._storages.get((name, 0), _DENSE)
 
     @cached_property
     def tensors(self) -> dict[TensorKey, Values]:
@@ -182,8 +239,11 @@ class Evaluation:
         if name not in self._inputs:
             call, values = self._call, self._call.inputs[name]
             values = call.disturb((name, 0), values) if call.disturb else values
-            watched = name in call.differentiable
-            self._inputs[name] = self._tape.watch(values.astype(float), self._trace) if watched else values
+            if name in call.differentiable:
+                values = values.astype(float)
+                for tape, trace in zip(self._tapes, self._traces, strict=True):
+                    values = tape.watch(values, trace)
+            self._inputs[name] = values
         return self._inputs[name]
 
     def _result(self, edge: Edge) -> Array:
@@ -195,33 +255,46 @@ class Evaluation:
     def _output_edges(self) -> list[Edge]:
         edges: list[Edge] = []
         for name, index in self._call.graph.outputs:
-            if not index:
-                self.places[name] = len(edges)
-            indices = range(len(self._made.get(name, [name]))) if index is None else [index]
-            edges += [(name, each) for each in indices]
+            for each in range(len(self._made.get(name, [name]))) if index is None else [index]:
+                if each < 2:
+                    self.places[second_result(name) if each else name] = len(edges)
+                edges.append((name, each))
         return edges
 
     def _apply(self, node: RecordNode) -> None:
         call = self._call
         given = list(map(self._result, node.inputs))
-        dtypes = node.record.result_dtypes([self._dtypes[edge] for edge in node.inputs], node.params)
+        given_dtypes = [self._dtypes[edge] for edge in node.inputs]
+        given_storages = [self._storages.get(edge, _DENSE) for edge in node.inputs]
+        dtypes = node.record.result_dtypes(given_dtypes, node.params, node.mxnet_2)
         if whole := is_integer(dtypes[0]):
-            require_whole_parameters(node.record, node.params, [self._dtypes[edge] for edge in node.inputs])
+            require_whole_parameters(node.record, node.params, given_dtypes)
         # The long double holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
         arrays = [self._passing(item, name in self._made) for item, (name, _) in zip(plain, node.inputs, strict=True)]
-        seen = call.seen.get(node.name) if node.is_random(call.training) or node.record.orders else None
-        results = node.apply(
-            arrays, call.training, None if seen is None else seen.astype(float), self._rounding is not None
+        chooses = node.is_random(call.training) or node.record.orders
+        seen, second = (
+            call.seen[key].astype(float) if chooses and key in call.seen else None
+            for key in (node.name, second_result(node.name))
         )
+        storages = [(*some, Storage.DENSE)[0] for some in given_storages]
+        use = Use(given_dtypes, storages, dtypes[0], bool(call.graph.out), node.mxnet_2, second)
+        results = node.apply(arrays, call.training, seen=seen, perturbed=self._rounding is not None, use=use)
         for index, result in enumerate(results):
             dtype = self._dtypes[node.name, index] = dtypes[min(index, len(dtypes) - 1)]
+            self._storages[node.name, index] = node.result_storages(given_storages)
+            self.has_empty_results |= not result.size
+            if node.record.has(Trait.NO_GRADIENT):
+                result = with_gradient(result, result, np.zeros_like)
             results[index] = _truncated(result, dtype) if is_integer(dtype) else self._passing(result)
         if not whole:
             results[0] = self._anchored(node.name, results[0])
         if call.disturb:
             results = [call.disturb((node.name, index), result) for index, result in enumerate(results)]
         self._made[node.name] = results
+        for (name, _), array in zip(node.inputs, arrays, strict=True) if use.changed else ():
+            if name not in self._made and (new := [getval(new) for old, new in use.changed if old is array]):
+                self.changes[name] = [np.asarray(item, float) for item in new], None
         if node.record.after:
             self._change(node, arrays)
 
@@ -247,6 +320,8 @@ class Evaluation:
             return self._round(value)
 
         def backward(gradient: Array) -> Array:
+            if isbox(gradient):
+                return _rounded(gradient, forward, backward)
             self.singular |= between_nodes and largest(gradient) == np.inf
             return forward(gradient)
 

@@ -23,6 +23,7 @@ from sweep.oracles.bounds import (
     widest_bound,
     worst_outlier,
 )
+from sweep.oracles.inputs import cast
 from sweep.oracles.integers import differences
 from sweep.syntax import literal, rounded_up
 
@@ -100,6 +101,8 @@ class ExpectedValues:
     element_spread: ElementSpread | None = None
     # That of an output.
     dtype: str | None = None
+    # Those that an output may have. Empty if any will do.
+    storages: Sequence[str] = ()
     # The elements that an input's NaN reaches, if any do.
     due_nan: Callable[[], Values | None] = lambda: None
     # Never for a gradient: NaN is also what a buffer that was never written holds.
@@ -140,7 +143,7 @@ class ExpectedValues:
 
     def distance(self, got: Values, slack: float = 0.0) -> Distance:
         with np.errstate(all="ignore"):
-            errors = np.abs(differences(got, self.value) if self._is_exact else got - self.value)
+            errors = np.asarray(np.abs(differences(got, self.value) if self._is_exact else got - self.value))
         undecided = None if self._beyond is None else self._judge_beyond(got, errors, self._beyond)
         error = largest(errors)
         if error == np.inf and self.passes_a_pole():
@@ -169,7 +172,10 @@ class ExpectedValues:
         if (due := self.due_nan()) is not None:
             errors[due & ~np.isnan(got)] = np.inf
             beyond = beyond & ~due
-        if np.array_equal(got[beyond], self.value[beyond], equal_nan=self.nan_agrees and not beyond.all()):
+        # What the dtype cannot hold rightly becomes an infinity.
+        if np.array_equal(
+            got[beyond], cast(self.value[beyond], got.dtype.name), equal_nan=self.nan_agrees and not beyond.all()
+        ):
             return None
         return "the oracle's value is not finite in this dtype; narrow the inputs' range"
 
@@ -219,8 +225,9 @@ class ExpectedChange(NamedTuple):
     """What an input that is changed by design may hold afterwards."""
 
     alternatives: Sequence[ExpectedValues]
-    # The change may be made in the backward, which runs only if one of these inputs has a request.
-    due_with: frozenset[str]
+    # The change may be made in the backward, which runs only if one of these inputs has a request. None if the
+    # forward makes it.
+    due_with: frozenset[str] | None
 
 
 @dataclass
@@ -241,3 +248,12 @@ class Expectations:
     undecided: str | None = None
     # The run of the build that gave the values. A script repeats it, for the formulas to use.
     twin: Invocation | None = None
+    # For a second derivative: how many of the outputs, at their end, are first gradients; and the inputs on which
+    # those do not depend. autograd may leave their buffers alone.
+    first_gradients: int = 0
+    unreached: frozenset[str] = frozenset()
+
+    @property
+    def output_shapes(self) -> list[Shape]:
+        """Of the forward's own."""
+        return [output.shape for output in self.outputs[: len(self.outputs) - self.first_gradients]]

@@ -12,8 +12,8 @@ from sweep.model.case import Point
 from sweep.model.program import CallArrays, Invocation, Observation, Program, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, Phase
-from sweep.operators.record import Domain
+from sweep.model.words import DType, GradReq, Mode, Phase, Storage
+from sweep.operators.record import Domain, Trait
 from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
 from sweep.oracles.evaluation import RecordGraph, RecordNode
@@ -34,9 +34,10 @@ class Operand:
     # The name under which a case gives its request, if it takes one.
     request: str | None = None
     auxiliary: bool = False
+    density: float | None = None
 
     def draw(self, rng: np.random.Generator) -> Values:
-        return inputs.draw(self.type, self.domain, rng) if self.values is None else self.values
+        return inputs.draw(self.type, self.domain, rng, self.density) if self.values is None else self.values
 
 
 @dataclass
@@ -59,6 +60,8 @@ class ResolvedSubject:
     derivative: bool = True
     # For each of the point's `later_subjects`.
     later_operands: Sequence[Mapping[str, Operand]] = ()
+    # True for a lone operator that has no gradient.
+    forward_only: bool = False
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -69,17 +72,34 @@ class ResolvedSubject:
     def stateful(self) -> frozenset[str]:
         """The inputs that may change by design, for oracles that cannot tell how."""
         changed = {name for node in self.recorded if node.record.after for name, _ in node.inputs[1:]}
-        return frozenset(changed | {name for name, operand in self.operands.items() if operand.auxiliary})
+        auxiliary = {name for name, operand in self.operands.items() if operand.auxiliary}
+        return frozenset(changed | auxiliary | {*self.subject.out})
+
+    @cached_property
+    def has_layouts(self) -> bool:
+        """Whether a view or a sparse array may come into it."""
+        subject, types = self.subject, [operand.type for operand in self.operands.values()]
+        params = [*(node.params for node in subject.nodes), subject.block.params if subject.block else {}]
+        asks = any(value and name.endswith(("stype", "sparse_grad")) for some in params for name, value in some.items())
+        return asks or any(item.view or {item.storage, item.grad_storage} != {Storage.DENSE} for item in types)
 
 
 class Fixture:
-    """The inputs and head gradients of each call, in one phase. They follow from the seed, the point and `draw`."""
+    """The inputs and head gradients of each call, in one phase. They follow from the seed, the point and `draw`.
+
+    Each further backward of one forward counts as a call, with the same inputs and other head gradients.
+    """
 
     def __init__(self, point: Point, resolved: ResolvedSubject, phase: Phase, seed: int, draw: int = 0) -> None:
         self.point, self.resolved, self.phase, self.seed, self.draw = point, resolved, phase, seed, draw
         self.rng = partial(inputs.generator, seed, point.key, draw)
         self.training = phase == Phase.TRAIN
         self.differentiable = [name for name, operand in resolved.operands.items() if operand.request]
+        self.has_backward = phase != Phase.INFERENCE and not resolved.forward_only
+        self.backwards = point.backwards if self.has_backward else 1
+        self.second_order = point.order == 2 and self.has_backward and bool(self.differentiable)
+        # Only an oracle can tell.
+        self.empty_results = False
         each_call = [resolved.operands, *(resolved.later_operands or [resolved.operands] * (point.calls - 1))]
         self.inputs = [
             {name: operand.draw(self.rng(call, name)) for name, operand in operands.items()}
@@ -88,9 +108,10 @@ class Fixture:
         weights = resolved.operands.keys() - resolved.subject.arguments if resolved.subject.model else ()
         if (drawn := {name for name in weights if resolved.operands[name].values is None}) and resolved.graph:
             self.inputs = [keep_layers_alive(resolved.graph, x, drawn, resolved.precision) for x in self.inputs]
+        self.inputs = [given for given in self.inputs for _ in range(self.backwards)]
         self.size = sum(values.size for values in self.inputs[0].values())
         self.random_nodes = [node.name for node in resolved.recorded if node.is_random(self.training)]
-        self._heads: dict[tuple[int, int, Shape], Values] = {}
+        self._heads: dict[tuple[int, int | str, Shape], Values] = {}
         self._programs: dict[tuple[object, ...], Program] = {}
 
     @cached_property
@@ -98,21 +119,29 @@ class Fixture:
         """For the build's own random numbers."""
         return int(self.rng("build").integers(1 << 30))
 
-    def head(self, call: int, index: int, shape: Shape) -> Values:
+    def seed_of(self, call: int) -> int:
+        return self.build_seed + call - call % self.backwards
+
+    def head(self, call: int, index: int | str, shape: Shape) -> Values:
+        """Of the output with this index, or of the first gradient of the input with this name."""
+        if self.second_order and isinstance(index, int):
+            call -= call % self.backwards
         if (call, index, shape) not in self._heads:
-            narrowest, dtype = self.resolved.narrowest, self.resolved.dtype
+            narrowest = self.resolved.narrowest
+            dtype = self.resolved.dtype if self.resolved.dtype.is_float else narrowest
             values = inputs.away_from_zero(TensorType(shape, narrowest), 1.0, self.rng(call, index))
             self._heads[call, index, shape] = values if narrowest == dtype else inputs.cast(values, dtype)
         return self._heads[call, index, shape]
 
     def calls(self, output_shapes: Sequence[Sequence[Shape]] = ()) -> list[CallArrays]:
         """Each call's inputs, with head gradients for outputs of these shapes."""
-        if not output_shapes or self.phase == Phase.INFERENCE:
+        if not (output_shapes and self.has_backward):
             return [CallArrays(given, []) for given in self.inputs]
-        return [
-            CallArrays(given, [self.head(call, *output) for output in enumerate(shapes)])
-            for call, (given, shapes) in enumerate(zip(self.inputs, output_shapes, strict=True))
-        ]
+        found = []
+        for call, (given, shapes) in enumerate(zip(self.inputs, output_shapes, strict=True)):
+            firsts = [(name, given[name].shape) for name in self.differentiable] * self.second_order
+            found.append(CallArrays(given, [self.head(call, *item) for item in (*enumerate(shapes), *firsts)]))
+        return found
 
     def invocation(
         self,
@@ -129,17 +158,24 @@ class Fixture:
         given, heads = calls[0]
         backward = bool(heads) and any(request != GradReq.NULL for request in requests.values())
         several = backward and len(heads) > 1
-        key = (mode, len(calls) > 1, seed is not None, backward, several, first, id(subject), dtype)
+        second = self.second_order and bool(heads)
+        key = (mode, len(calls) > 1, seed is not None, backward, several, second, first, id(subject), dtype)
         if key not in self._programs:
             optional = {Step.FEED: len(calls) > 1, Step.SEED: seed is not None, Step.BACKWARD: backward}
             optional |= {Step.UNROLL: first == Step.UNROLL, Step.PROVOKE: first == Step.PROVOKE}
             optional[Step.RESHAPE] = len(calls) > 1 and bool(self.resolved.later_operands)
+            samples = seed is not None and any(node.record.has(Trait.SAMPLER) for node in self.resolved.recorded)
+            optional |= {Step.DIFFERENTIATE: second, Step.REPEAT: samples and not self.resolved.stateful}
+            optional[Step.INSPECT] = samples or self.resolved.has_layouts
             steps = tuple(step for step in Step if optional.get(step, True))
             types = {name: operand.type for name, operand in self.resolved.operands.items()}
             if dtype:
                 types = {name: replace(kind, dtype=DType(given[name].dtype.name)) for name, kind in types.items()}
             subject, dtype = subject or self.resolved.subject, dtype or self.resolved.dtype
-            self._programs[key] = Program(subject, types, mode, self.phase, dtype, steps, several)
+            backwards = self.backwards if len(calls) > 1 else 1
+            self._programs[key] = Program(
+                subject, types, mode, self.phase, dtype, steps, several, backwards, self.empty_results
+            )
         return Invocation(self._programs[key], calls, buffers, requests, seed)
 
     def all_write(
@@ -154,7 +190,7 @@ class Fixture:
 
         Its buffers start at zero, so that it has the gradient even from a kernel that always adds.
         """
-        names = [] if self.phase == Phase.INFERENCE else self.differentiable
+        names = self.differentiable if self.has_backward else []
         buffers = {name: np.zeros_like(calls[0].inputs[name]) for name in names}
         requests = dict.fromkeys(names, GradReq.WRITE)
-        return self.invocation(mode, calls, buffers, requests, self.build_seed + call, first, subject)
+        return self.invocation(mode, calls, buffers, requests, self.seed_of(call), first, subject)

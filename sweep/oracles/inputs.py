@@ -3,17 +3,19 @@
 import hashlib
 import importlib
 import math
+from dataclasses import replace
 from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sweep.model.tensor import TensorType, Values
-from sweep.model.words import DType
+from sweep.model.words import DType, Storage
 from sweep.operators.record import Domain
 
 # How far values stay from a kink, as a share of the range.
 _MARGIN = 0.02
+_DENSITY = 0.5
 
 
 def generator(*labels: object) -> np.random.Generator:
@@ -22,10 +24,19 @@ def generator(*labels: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(digest))
 
 
-def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator) -> Values:
+def of_integers(domain: Domain) -> Domain:
+    """A float input's domain, for a case in an integer dtype. Few whole numbers lie in most, so it is widened."""
+    if domain.low == -domain.high <= -1 and not domain.structure:
+        domain = replace(domain, low=-max(5, domain.high), high=max(5, domain.high))
+    return replace(domain, integers=True)
+
+
+def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator, density: float | None = None) -> Values:
     size = tensor.size
+    if not size:
+        return cast(np.zeros(tensor.shape), tensor.dtype)
     if domain.integers:
-        values = _integers(domain, size, rng)
+        values = _integers(_within(domain, tensor.dtype), size, rng)
     else:
         # Distinct values sit one to a cell of an even grid, in the cell's middle half.
         unit = (rng.permutation(size) + 0.25 + rng.random(size) / 2) / size if domain.distinct else rng.random(size)
@@ -33,7 +44,20 @@ def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator) -> Values
     values = values.reshape(tensor.shape)
     if domain.structure:
         values = np.asarray(domain.structure(values, rng))
+    if tensor.storage != Storage.DENSE:
+        # A csr array stores elements, and a row_sparse one whole rows.
+        units = tensor.shape if tensor.storage == Storage.CSR else tensor.shape[:1] + (1,) * (values.ndim - 1)
+        count = math.prod(units)
+        stored = rng.permutation(count) < math.ceil(count * (_DENSITY if density is None else density))
+        values = np.where(stored.reshape(units), values, 0)
     return cast(values, tensor.dtype)
+
+
+def _within(domain: Domain, dtype: DType) -> Domain:
+    if dtype.is_float:
+        return domain
+    low, high = (0, 1) if dtype == DType.BOOL else (np.iinfo(str(dtype)).min, np.iinfo(str(dtype)).max)
+    return replace(domain, low=min(max(domain.low, low), high), high=max(min(domain.high, high), low))
 
 
 def _ml_dtypes() -> ModuleType:
@@ -49,8 +73,8 @@ def float_limits(dtype: str) -> "np.finfo[np.floating]":
 def cast(values: ArrayLike, dtype: str) -> Values:
     with np.errstate(over="ignore", invalid="ignore"):
         if dtype == DType.BFLOAT16:
-            return np.ascontiguousarray(values).astype(_ml_dtypes().bfloat16).astype(np.float32)
-        return np.ascontiguousarray(values).astype(dtype)
+            return np.asarray(values).astype(_ml_dtypes().bfloat16, order="C").astype(np.float32)
+        return np.asarray(values).astype(dtype, order="C")
 
 
 def _integers(domain: Domain, size: int, rng: np.random.Generator) -> Values:
@@ -58,7 +82,9 @@ def _integers(domain: Domain, size: int, rng: np.random.Generator) -> Values:
     count = max(1, math.floor(domain.high) - low + 1)
     if domain.distinct and size <= count:
         return np.asarray(low + rng.choice(count, size, replace=False), np.float64)
-    return np.asarray(low + np.floor(rng.random(size) * count))
+    values = low + np.floor(rng.random(size) * count)
+    # A divisor of zero kills the process.
+    return np.where(values == 0, low + count - 1, values) if domain.avoid == (0,) else values
 
 
 def _spread(unit: Values, domain: Domain) -> Values:

@@ -15,9 +15,9 @@ from sweep.model.case import Tolerance
 from sweep.model.program import CallResults, CannotRun, NoResult
 from sweep.model.subject import Edge
 from sweep.model.tensor import Values, gradient_name, output_name
-from sweep.model.words import OracleKind, Phase, Status, Unchecked
-from sweep.operators.record import Implausible, Invalid, NoReference
-from sweep.oracles.bounds import ELEMENT_ROUNDOFFS, largest
+from sweep.model.words import OracleKind, Status, Storage, Unchecked
+from sweep.operators.record import Implausible, Invalid, NoReference, Trait
+from sweep.oracles.bounds import ELEMENT_ROUNDOFFS, Precision, largest
 from sweep.oracles.compare import TensorComparison, compare_output
 from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, TensorKey
 from sweep.oracles.expectations import Expectations, ExpectedChange, ExpectedValues
@@ -30,6 +30,7 @@ from sweep.oracles.tape import RoundingNoise
 _GENTLE = 1e-11
 # Kinks are looked for with noise of this many roundoffs (less in float16, where that would be most of a percent).
 _ROUGH, _ROUGHEST, _ROUGH_SAMPLES = 8, 2e-3, 6
+_EXACT = Tolerance(0, 0, "it is discrete")
 _SOURCE = "the reference"
 _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 
@@ -58,11 +59,19 @@ class ReferenceOracle:
         anchoring: Anchoring | None = None,
     ) -> None:
         self._fixture, self._graph = fixture, graph
-        self._reads_outputs = bool(fixture.random_nodes) and not revealed
-        seen = revealed or [{}] * fixture.point.calls
+        # Equal elements may be put in any order. In a model, anchoring sees to that.
+        orders = not fixture.resolved.subject.model and any(
+            x.record.orders and "seen" in x.record.context for x in graph.nodes
+        )
+        self._reads_outputs = bool(fixture.random_nodes or orders) and not revealed
+        seen = revealed or [{}] * len(fixture.inputs)
         self._calls = [reference_at(fixture, graph, call, results, anchoring) for call, results in enumerate(seen)]
         # By the identity of the outputs, which are kept so that it stays theirs.
         self._given_outputs: dict[tuple[int, ...], tuple[Expectations, CallResults]] = {}
+
+    @property
+    def has_empty_results(self) -> bool:
+        return any(reference.exact.has_empty_results for reference in self._calls)
 
     @cached_property
     def wrong_anchor(self) -> TensorComparison | None:
@@ -92,11 +101,19 @@ def reference_at(
     fixture: Fixture, graph: RecordGraph, call: int, seen: Mapping[str, Values], anchoring: Anchoring | None = None
 ) -> Reference:
     inputs = fixture.inputs[call]
-    heads = None if fixture.phase == Phase.INFERENCE else partial(fixture.head, call)
+    heads = partial(fixture.head, call) if fixture.has_backward else None
     at = GraphCall(graph, inputs, fixture.differentiable, heads, fixture.training, fixture.resolved.precision, seen)
-    # A formula says nothing of its operator's states.
-    unwatched = fixture.resolved.stateful if fixture.resolved.subject.formulas else frozenset()
-    at = replace(at, anchored=bool(anchoring), pinned=anchoring == Anchoring.PINNED, unwatched=unwatched)
+    # A formula says nothing of its operator's states, and nor does MXNet of what a further backward does to them.
+    unknown = fixture.resolved.subject.formulas or call % fixture.backwards
+    types = {name: operand.type for name, operand in fixture.resolved.operands.items()}
+    at = replace(
+        at,
+        anchored=bool(anchoring),
+        pinned=anchoring == Anchoring.PINNED,
+        unwatched=fixture.resolved.stateful if unknown else frozenset(),
+        storages={name: tensor.storage for name, tensor in types.items() if tensor.storage != Storage.DENSE},
+        second_order=fixture.second_order,
+    )
     return Reference(at, fixture.point.tolerance)
 
 
@@ -137,6 +154,15 @@ class Reference:
             output.nan_agrees, output.truly_infinite = True, lambda: self._has_infinite_input
             # Without simulated rounding, nothing shows which elements come from terms that cancel.
             output.element_spread = output.element_spread if self.exact.rounded[index] else None
+            output.storages = self.exact.storages[index]
+            if output.dtype == "float16":
+                # It may have been worked out in a wider type.
+                output.precision = max(output.precision, Precision.of("float16"), key=lambda item: item.roundoff)
+            if self._is_discrete and output.value.dtype.kind == "f":
+                output.value, output.tolerance = (
+                    cast(output.value, output.dtype).astype(float),
+                    self._tolerance or _EXACT,
+                )
         gradients = {name: self._expect(gradient_name(name), value) for name, value in self.exact.gradients.items()}
         for gradient in gradients.values():
             gradient.passes_a_pole = lambda: self._passes_a_pole
@@ -144,7 +170,31 @@ class Reference:
             name: ExpectedChange([self._expect((name, number), item) for number, item in enumerate(items)], upstream)
             for name, (items, upstream) in self.exact.changes.items()
         }
-        return Expectations(OracleKind.REFERENCE, _SOURCE, outputs, gradients, changes, self.call.unwatched)
+        written_over = zip(self.call.graph.out, outputs, strict=False)
+        changes |= {name: ExpectedChange([output], None) for name, output in written_over}
+        found = Expectations(OracleKind.REFERENCE, _SOURCE, outputs, gradients, changes, self.call.unwatched)
+        if self.call.second_order:
+            found.first_gradients, found.unreached = len(gradients), frozenset(filter(self._is_unreached, gradients))
+        return found
+
+    @property
+    def _is_discrete(self) -> bool:
+        """Only alone: rounding in an earlier node may rightly move a result by whole steps."""
+        first, *others = self.call.graph.nodes
+        return not others and first.record.has(Trait.DISCRETE)
+
+    def _is_unreached(self, name: str) -> bool:
+        """Whether the first gradients are the same whatever this input holds. Those of a ReLU are not."""
+        if self.exact.gradients[name].any():
+            return False
+        count, values = len(self.exact.gradients), self.call.inputs[name]
+        try:
+            others = _evaluate(
+                replace(self.call, inputs={**self.call.inputs, name: cast(-1.5 * values, values.dtype.name)})
+            )
+        except (Invalid, NoReference, Implausible):
+            return False
+        return all(map(np.array_equal, others.outputs[-count:], self.exact.outputs[-count:]))
 
     def wrong_anchor(self) -> TensorComparison | None:
         """The first node whose result on the build is wrong, given the build's results before it."""
@@ -207,7 +257,7 @@ class Reference:
         with np.errstate(all="ignore"):
             for key, value in self.exact.tensors.items():
                 alike = key in moved and moved[key].shape == value.shape
-                found[key] = np.abs(moved[key] - value) if alike else np.full(value.shape, np.inf)
+                found[key] = np.asarray(np.abs(moved[key] - value)) if alike else np.full(value.shape, np.inf)
                 if alike and largest(found[key]) == np.inf:
                     found[key] = np.where(np.isfinite(value), np.nan_to_num(found[key], nan=np.inf, posinf=np.inf), 0)
         return found
@@ -267,5 +317,7 @@ def _evaluate(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluat
     except Exception as error:
         if rounding and isinstance(error, np.linalg.LinAlgError):
             raise Invalid(str(error)) from None
+        if call.second_order and not all(node.record.has(Trait.SECOND_ORDER) for node in call.graph.nodes):
+            raise NoReference("a record has no second derivative") from None
         message, frames = f"{type(error).__name__}: {error}", traceback.format_exc().rstrip()
         raise CannotRun(NoResult(Status.INCONCLUSIVE, message, Unchecked.REFERENCE_FAILED, frames)) from None

@@ -114,7 +114,7 @@ class Tape:
         sums: dict[_Entry, Array] = {}
         for output, head in zip(outputs, heads, strict=True):
             if isbox(output):
-                sums[output._node] = add_outgrads(sums.get(output._node), head.reshape(output.shape))
+                sums[output._node] = add_outgrads(sums.get(output._node), anp.reshape(head, output.shape))
         while self.entries:
             entry = self.entries.pop()
             if entry in sums:
@@ -192,6 +192,8 @@ defvjp(
     lambda answer, chosen, x, y: unbroadcast_f(x, lambda head: anp.where(chosen, head, 0.0)),
     lambda answer, chosen, x, y: unbroadcast_f(y, lambda head: anp.where(chosen, 0.0, head)),
 )
+# Its rule for `broadcast_to` forgets empty axes.
+defvjp(anp.broadcast_to, lambda answer, x, shape: unbroadcast_f(x, lambda head: head))
 notrace_primitives[_Entry] = notrace_primitives[VJPNode]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from sweep.model.program import CallArrays, CallResults, Invocation, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Values
-from sweep.model.words import DType, Mode, OracleKind, Phase
+from sweep.model.words import DType, Mode, OracleKind
 from sweep.oracles.bounds import largest
 from sweep.oracles.expectations import Expectations, ExpectedValues, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
@@ -57,14 +57,14 @@ class Twin:
         self.fixture, self._run, self._invocations, self.results = fixture, run, invocations, results
         self.mode, self.calls = invocations[0].program.mode, [invocation.calls[0] for invocation in invocations]
         # Whether its backward ran too.
-        self.complete = fixture.phase == Phase.INFERENCE or not fixture.differentiable or bool(results[0].gradients)
+        self.complete = not (fixture.has_backward and fixture.differentiable) or bool(results[0].gradients)
         self._perturbed: dict[int, list[CallResults]] = {}
 
     @classmethod
     def of(cls, fixture: Fixture, run: RunOnBuild, mode: Mode) -> Twin | None:
         """None if not even its forward runs."""
         forwards = [
-            fixture.invocation(mode, [arrays], {}, {}, fixture.build_seed + call)
+            fixture.invocation(mode, [arrays], {}, {}, fixture.seed_of(call))
             for call, arrays in enumerate(fixture.calls())
         ]
         forward = results_of(run, forwards)
@@ -88,6 +88,7 @@ class Twin:
                 unwatched=self.fixture.resolved.stateful,
                 forward_only=not self.complete,
                 twin=self._invocations[call],
+                first_gradients=len(results.gradients) * self.fixture.second_order,
             )
             for call, results in enumerate(self.results)
         ]
@@ -138,7 +139,7 @@ class Twin:
     def forward(self, inputs: Sequence[Mapping[str, Values]], dtype: DType, call: int) -> list[Sequence[Values]] | None:
         """The outputs for each set of inputs, with that call's random numbers. None if any run fails."""
         # Seeding costs more than a small forward does.
-        return self._forward(inputs, dtype, self.fixture.build_seed + call if self.is_random else None)
+        return self._forward(inputs, dtype, self.fixture.seed_of(call) if self.is_random else None)
 
     def _forward(
         self, inputs: Sequence[Mapping[str, Values]], dtype: DType | None, seed: int | None
@@ -150,14 +151,14 @@ class Twin:
     @cached_property
     def is_random(self) -> bool:
         other = self._forward([self.calls[0].inputs], None, self.fixture.build_seed ^ 1)
-        return other is not None and not same_outputs(self.results[0].outputs, other[0], self.fixture)
+        return other is not None and not same_outputs(self.results[0].outputs[: len(other[0])], other[0], self.fixture)
 
     def repeats(self, inputs: Mapping[str, Values], dtype: DType, call: int) -> bool:
         """Whether the forward in that dtype is the function whose gradient the twin has."""
         again = self.forward([inputs], dtype, call)
         return again is not None and all(
             got.shape == expected.shape and expected.distance(got).holds
-            for expected, got in zip(self.expect(call).outputs, again[0], strict=True)
+            for expected, got in zip(self.expect(call).outputs, again[0], strict=False)
         )
 
 
@@ -173,8 +174,8 @@ class UnrolledCells:
     """A fused RNN's cells, whose results may be as far from the truth as `first` allows the fused operator's to be."""
 
     def __init__(self, fixture: Fixture, run: RunOnBuild, first: Oracle) -> None:
-        expected = [first.expect(call) for call in range(fixture.point.calls)]
-        calls = fixture.calls([[output.shape for output in item.outputs] for item in expected])
+        expected = [first.expect(call) for call in range(len(fixture.inputs))]
+        calls = fixture.calls([item.output_shapes for item in expected])
         invocations = each_call(fixture, Mode.IMPERATIVE, calls, Step.UNROLL)
         node, *others = fixture.resolved.subject.nodes
         has_cells = not (others or node.params.get("projection_size") or node.params.get("use_sequence_length"))

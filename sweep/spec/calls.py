@@ -25,7 +25,10 @@ def read_calls(listed: list[object], axes: Collection[str]) -> list[dict[str, ob
 
 def require_same_object(first: Subject, later: Subject, number: int) -> None:
     def form(subject: Subject) -> object:
-        return replace(subject, inputs=()), [(x.name, x.shape is None, x.dtype, x.integers) for x in subject.inputs]
+        kinds = [
+            (x.name, x.shape is None, x.dtype, x.integers, x.storage, x.grad_storage, x.view) for x in subject.inputs
+        ]
+        return replace(subject, inputs=()), kinds
 
     if form(first) != form(later):
         raise Mistake(

@@ -1,5 +1,6 @@
 """The operators that specs may name: those with records and, only when needed, those of the run's builds."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,7 +11,7 @@ from sweep.framework import queries
 from sweep.framework.model_queries import own_operators
 from sweep.framework.queries import Registry, Signature
 from sweep.framework.subjects import CUSTOM_PREFIX, as_called
-from sweep.model.subject import Block, Extension, ExtensionKind, GraphNode
+from sweep.model.subject import Block, Extension, ExtensionKind, GraphNode, is_function
 from sweep.operators import records
 from sweep.operators.record import Record
 from sweep.spec.known_names import known_names
@@ -93,6 +94,8 @@ class Catalog:
 
     def operator(self, name: str, thorough: bool = False) -> Operator:
         """`thorough` asks the builds about a recorded operator too, which is worth it only if a spec seems wrong."""
+        if is_function(name := re.sub(r"^(mxnet|mx)\.(?=npx?\.)", "", name)):
+            return self._function(name)
         if name not in records():
             name = self._spelled(name)
         record = records().get(name)
@@ -118,6 +121,25 @@ class Catalog:
             for key in sorted({*record.parameters, *typed})
         }
         return Operator(record.name, record.all_inputs, record.variadic, parameters)
+
+    def _function(self, name: str) -> Operator:
+        """Without a record, it takes its arrays by position."""
+        if record := records().get(name):
+            # An `npx` function has the parameters of the operator behind it.
+            behind = next((found for found in records().values() if found.forward is record.forward), record)
+            typed = {} if behind.is_function else self.operator(behind.name).parameters
+            parameters = {
+                key: typed.get(key, Parameter(nullable=key not in record.all_inputs))._replace(
+                    required=key in record.required
+                )
+                for key in sorted(record.parameters)
+            }
+            return Operator(name, record.all_inputs, record.variadic, parameters)
+        try:
+            found = self.ask(queries.function_info(name, required=True))
+        except SweepError:
+            raise SweepError(f"unknown function '{name}'. {nearest(name, filter(is_function, records()))}") from None
+        return Operator(name, (), True, dict.fromkeys(found.parameters or (), Parameter()))
 
     def check_block(self, block: Block) -> None:
         """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""

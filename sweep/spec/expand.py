@@ -41,7 +41,7 @@ class Spec:
 
     name: str
     axes: dict[str, list[object]]
-    # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req` and `calls`.
+    # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req`, `calls` and the like.
     body: dict[str, object]
     modes: tuple[Mode, ...] = (Mode.EXECUTOR,)
     phases: tuple[Phase, ...] = (Phase.TRAIN,)
@@ -65,6 +65,7 @@ class Spec:
     model: ModelFile | None = None
     extensions: tuple[Extension, ...] = ()
     formulas: dict[str, Formula] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -84,28 +85,27 @@ class Spec:
             wiring, *later = self.wirings(body, choice, self._sources)
             requests = read_requests(body, wiring)
             calls = 1 + len(later) if isinstance(body.get("calls"), list) else read_count(body, "calls")
+            backwards, order = read_count(body, "backwards"), read_count(body, "order")
         except Mistake as mistake:
             raise SweepError(f"the spec '{self.name}', at {self.describe(choice)}: {mistake}") from None
-        key = identity.point_key(self.name, values, wiring.subject)
-        settings, suffixes = self._settings(requests)
-        later_subjects = tuple(item.subject for item in later)
-        ids = identity.case_ids(key, calls, self.check, suffixes, later_subjects)
-        cases = tuple(Case(found, *setting) for found, setting in zip(ids, settings, strict=True))
-        axes = {axis: self._spellings[axis][position] for axis, position in choice.items()}
-        return Point(
+        point = Point(
             self.name,
             index,
-            axes,
+            {axis: self._spellings[axis][position] for axis, position in choice.items()},
             wiring.subject,
-            key,
+            identity.point_key(self.name, values, wiring.subject),
             requests,
-            cases,
-            calls,
-            self.check,
-            self.against,
-            self.tolerance,
-            later_subjects,
+            calls=calls,
+            check=self.check,
+            against=self.against,
+            tolerance=self.tolerance,
+            later_subjects=tuple(item.subject for item in later),
+            backwards=backwards,
+            order=order,
         )
+        settings, suffixes = self._settings(requests)
+        ids = identity.case_ids(point, suffixes)
+        return replace(point, cases=tuple(Case(found, *setting) for found, setting in zip(ids, settings, strict=True)))
 
     def wirings(self, body: dict[str, object], choice: Choice, sources: Sources) -> list[Wiring]:
         """Of each call, where `calls` is a list. Otherwise the one that all calls have."""

@@ -176,6 +176,9 @@ class _Reader:
         return node
 
     def _item(self, parent: ast.AST, item: Any, depth: int) -> Any:
+        if item is None:
+            # The key of a mapping that `**` unpacks.
+            return None
         if isinstance(parent, ast.List) and isinstance(item, ast.Starred):
             return ast.Starred(self.read(item.value, depth + 1), ast.Load())
         return self.read(item, depth + 1)

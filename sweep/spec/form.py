@@ -3,26 +3,40 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sweep.errors import SweepError
 from sweep.model.case import Tolerance
+from sweep.model.subject import is_function
 from sweep.model.words import Backend, Check, DType, Mode, Phase
+from sweep.operators import records
+from sweep.operators.record import Trait
 from sweep.spec import limits, names
 from sweep.spec.expand import Spec
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.identity import value_key
 from sweep.spec.space import Product
+from sweep.spec.traits import operators_with
 from sweep.spec.values import Mistake, as_list, meaning, shown, spelling
 from sweep.yamlfile import Document
 
 _SUBJECTS = ("op", "graph", "block", "model")
-_ONLY_WITH = {"params": ("op", "block"), "outputs": ("graph",), "applications": ("block",), "weights": ("model",)}
-_BODY = (*_SUBJECTS, "params", "inputs", "outputs", "applications", "grad_req", "calls", "weights", "load", "reference")
+_ONLY_WITH = {
+    "params": ("op", "block"),
+    "out": ("op",),
+    "outputs": ("graph",),
+    "applications": ("block",),
+    "weights": ("model",),
+}
+_BODY = (*_SUBJECTS, *_ONLY_WITH, "inputs", "grad_req", "calls", "backwards", "order", "load", "reference")
 _BLOCK_MODES = (Mode.IMPERATIVE, Mode.HYBRID, Mode.STATIC_ALLOC, Mode.STATIC_SHAPE)
 _Word = TypeVar("_Word", bound=str)
+
+
+# A mapping under `op` chooses operators by their traits.
+_OR_TRAITS = BeforeValidator(lambda op: "${op}" if isinstance(op, dict) else op)
 
 
 class _Form(BaseModel):
@@ -31,7 +45,7 @@ class _Form(BaseModel):
 
 class _NodeForm(_Form):
     name: str = Field(min_length=1)
-    op: str
+    op: Annotated[str, _OR_TRAITS]
     inputs: object = None
     params: object = None
 
@@ -46,7 +60,8 @@ class _SpecForm(_Form):
     """A value that may be an expression is any object here, and is checked once it is filled in."""
 
     name: str | None = Field(None, min_length=1)
-    op: str | None = None
+    tags: object = None
+    op: Annotated[str | None, _OR_TRAITS] = None
     graph: list[_NodeForm] | None = Field(None, min_length=1)
     block: str | None = None
     model: str | None = None
@@ -65,6 +80,9 @@ class _SpecForm(_Form):
     dtypes: object = None
     backends: object = None
     calls: object = None
+    backwards: object = None
+    order: object = None
+    out: object = None
     against: str | None = None
     check: str | None = None
     tolerance: _ToleranceForm | None = None
@@ -90,15 +108,17 @@ def read_form(document: Document) -> Spec:
     for key in ("model", "weights", "load", "reference"):
         if "${" in spelling(body.get(key)):
             raise Mistake((key,), f"'{key}' names files, and takes no expression. Write a spec for each.")
+    axes = _axes(_operator_axis(body, form.axes or {}) | (form.axes or {}))
     if form.graph:
         body["graph"] = [node.model_dump(exclude_none=True) for node in form.graph]
-    axes = _axes(form.axes or {})
+    elif isinstance(body.get("op"), dict):
+        body["op"] = form.op
     return Spec(
         # The name is part of every case id, and macOS spells accents in file names another way.
         name=unicodedata.normalize("NFC", form.name or document.path.stem),
         axes=axes,
         body=body,
-        modes=_words("modes", form.modes, names.mode) or (_BLOCK_MODES if form.block else (Mode.EXECUTOR,)),
+        modes=_words("modes", form.modes, names.mode) or _default_modes(form, axes),
         phases=_words("phases", form.phases, names.phase) or (Phase.TRAIN,),
         dtypes=_words("dtypes", form.dtypes, names.dtype) or (DType.FLOAT32,),
         backends=_words("backends", form.backends, names.backend) or tuple(Backend),
@@ -106,7 +126,36 @@ def read_form(document: Document) -> Spec:
         check=_choice("check", form.check, Check) or Check.VALUES,
         against=_choice("against", form.against, ("unrolled",)),
         tolerance=Tolerance(**form.tolerance.model_dump()) if form.tolerance else None,
+        tags=_words("tags", form.tags, names.tag),
     )
+
+
+def _operator_axis(body: dict[str, object], axes: dict[str, object]) -> dict[str, object]:
+    """The axis `op`, if the spec or one of its nodes chooses operators by their traits."""
+    uses = {(): body} | {("graph", n): node for n, node in enumerate(as_list(body.get("graph", [])))}
+    found: dict[str, object] = {}
+    for place, chosen in (((*place, "op"), use.get("op")) for place, use in uses.items()):
+        if isinstance(chosen, dict):
+            if found or "op" in axes:
+                raise Mistake(
+                    place, "choosing operators by their traits makes the axis 'op', and there is one already."
+                )
+            found["op"] = operators_with(chosen, place)
+    return found
+
+
+def _default_modes(form: _SpecForm, axes: dict[str, list[object]]) -> tuple[Mode, ...]:
+    """`executor`, for all that an executor can run."""
+    ops = [op for op in (form.op, *(node.op for node in form.graph or ())) if op]
+    ops += [str(value) for axis, values in axes.items() for value in values if f"${{{axis}}}" in ops]
+    imperative = any(op in records() and records()[op].has(Trait.IMPERATIVE) for op in ops)
+    if form.block:
+        return _BLOCK_MODES
+    if form.out is not None or imperative:
+        return (Mode.IMPERATIVE,)
+    if any(map(is_function, ops)):
+        return Mode.IMPERATIVE, Mode.HYBRID
+    return (Mode.EXECUTOR,) if meaning(form.order) in (None, 1) else (Mode.IMPERATIVE,)
 
 
 def bare(condition: str) -> str:

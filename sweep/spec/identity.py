@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from hashlib import blake2b
 
-from sweep.model.subject import Subject
+from sweep.model.case import Point
+from sweep.model.subject import Input, Subject
+from sweep.model.words import Storage
 from sweep.spec.values import spelling, whole
 
 # 80 bits: no two of a billion cases share an id.
@@ -14,7 +16,7 @@ _JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
-    inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype] for i in subject.inputs]
+    inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype, *_layout(i)] for i in subject.inputs]
     block = subject.block
     if block:
         # The file's folder is where the checkout happens to lie; its text is the subject.
@@ -23,12 +25,17 @@ def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
         # The nodes say in which order they take the inputs, so the order of writing means nothing.
         inputs.sort(key=lambda entry: str(entry[0]))
         nodes = [[node.name, node.op, node.inputs, _without_count(node.params)] for node in subject.nodes]
-        what = [nodes, subject.outputs]
+        what = [nodes, subject.outputs, *subject.out]
     if subject.model:
         # A stated shape follows from the graph and the weights.
         what.append(subject.model.weights and subject.model.weights.digest)
     axes = {axis: value_key(value) for axis, value in values.items()}
     return blake2b(_bytes([name, axes, whole(inputs), whole(what)]), digest_size=16).hexdigest()
+
+
+def _layout(item: Input) -> list[object]:
+    plain = item.storage == item.grad_storage == Storage.DENSE and not item.view
+    return [] if plain else [item.storage, item.density, item.grad_storage, item.view]
 
 
 def value_key(value: object) -> str:
@@ -41,8 +48,10 @@ def case_suffix(mode: str, phase: str, dtype: str, grad_req: Mapping[str, str]) 
     return _bytes([mode, phase, dtype, grad_req])
 
 
-def case_ids(key: str, calls: int, check: str, suffixes: list[bytes], later: Sequence[Subject] = ()) -> list[str]:
-    prefix = f"{key}{''.join(point_key('', {}, subject) for subject in later)} {calls} {check} ".encode()
+def case_ids(point: Point, suffixes: list[bytes]) -> list[str]:
+    later = "".join(point_key("", {}, subject) for subject in point.later_subjects)
+    further = f"{point.backwards} {point.order} " * ((point.backwards, point.order) != (1, 1))
+    prefix = f"{point.key}{later} {point.calls} {point.check} {further}".encode()
     return [blake2b(prefix + suffix, digest_size=_ID_BYTES).hexdigest() for suffix in suffixes]
 
 

@@ -1,18 +1,21 @@
 """One entry of a spec's `inputs`, checked and turned into an Input."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from sweep.errors import SweepError, nearest
 from sweep.model.subject import Input
 from sweep.model.tensor import Shape
-from sweep.model.words import DType
+from sweep.model.words import Storage
 from sweep.oracles.inputs import cast
 from sweep.spec import limits, names
 from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, is_number, shown, whole
 
-_KEYS = ("shape", "range", "integers", "values", "dtype")
+_KEYS = ("shape", "range", "integers", "values", "dtype", "storage", "density", "grad_storage", "view")
+_Word = TypeVar("_Word")
 
 
 def read_input(name: str, written: object) -> Input:
@@ -23,11 +26,8 @@ def read_input(name: str, written: object) -> Input:
         if key not in _KEYS:
             raise Mistake((*place, key), f"unknown key '{key}' in the input '{name}'. {nearest(key, _KEYS)}")
     shape = _shape(name, written.get("shape"), (*place, "shape"))
-    dtype = _dtype(written.get("dtype"), (*place, "dtype"))
-    integers = as_boolean(written.get("integers") or False)
-    if integers is None:
-        raise Mistake((*place, "integers"), f"'integers' is true or false, not {shown(written['integers'])}.")
-    integers = integers or (dtype is not None and not dtype.is_float)
+    dtype = _word(name, written, "dtype", names.dtype)
+    integers = _flag(name, written, "integers") or (dtype is not None and not dtype.is_float)
     bounds = _range(name, written.get("range"), integers)
     values = written.get("values")
     if values is not None:
@@ -35,28 +35,62 @@ def read_input(name: str, written: object) -> Input:
             raise Mistake(place, f"the input '{name}' has both 'values' and 'range'. Keep one.")
         array = _array(name, as_list(values), shape, integers)
         shape, values = array.shape, array.tolist()
-    return Input(name, shape, bounds, integers, values, dtype)
+    storage, grad_storage = (
+        _word(name, written, key, names.storage) or Storage.DENSE for key in ("storage", "grad_storage")
+    )
+    density, view = _density(name, written.get("density")), _flag(name, written, "view")
+    return _possible(Input(name, shape, bounds, integers, values, dtype, storage, density, grad_storage, view))
+
+
+def _possible(item: Input) -> Input:
+    axes = None if item.shape is None else len(item.shape)
+    sparse = {item.storage, item.grad_storage} - {Storage.DENSE}
+    for key, wrong, text in (
+        ("density", item.density is not None and item.storage == Storage.DENSE, "is dense. Add 'storage'"),
+        ("density", item.density is not None and item.values is not None, "has 'values', whose zeros decide that"),
+        ("shape", Storage.CSR in sparse and axes not in (None, 2), "needs two axes to be csr"),
+        ("shape", (sparse or item.view) and axes == 0, "needs an axis to be sparse or a view"),
+        ("view", item.view and item.storage != Storage.DENSE, "is sparse, and only a dense array has views"),
+    ):
+        if wrong:
+            raise Mistake(("inputs", item.name, key), f"'{key}' does not fit: the input '{item.name}' {text}.")
+    return item
+
+
+def _flag(name: str, written: dict[str, object], key: str) -> bool:
+    flag = as_boolean(written.get(key) or False)
+    if flag is None:
+        raise Mistake(("inputs", name, key), f"'{key}' is true or false, not {shown(written[key])}.")
+    return flag
+
+
+def _density(name: str, written: object) -> float | None:
+    if written is None:
+        return None
+    if not (is_number(written) and 0 <= written <= 1):
+        raise Mistake(("inputs", name, "density"), f"'density' is a number from 0 to 1, not {shown(written)}.")
+    return float(written)
 
 
 def _shape(name: str, written: object, place: Place) -> Shape | None:
     if written is None:
         return None
     shape = as_list(whole(written))
-    if not shape or not all(is_integer(size) and size > 0 for size in shape):
+    if not all(is_integer(size) and size >= 0 for size in shape):
         raise Mistake(
             place,
-            f"the shape of '{name}' must be a list of whole numbers above 0, such as [2, 3], not {shown(written)}.",
+            f"the shape of '{name}' must be a list of whole numbers, 0 or more, such as [2, 3], not {shown(written)}.",
         )
     if len(shape) > limits.DIMENSIONS:
         raise Mistake(place, f"'{name}' has {len(shape):,} dimensions, past the limit of {limits.DIMENSIONS}.")
     return tuple(shape)
 
 
-def _dtype(written: object, place: Place) -> DType | None:
+def _word(name: str, written: dict[str, object], key: str, read: Callable[[object], _Word]) -> _Word | None:
     try:
-        return None if written is None else names.choose("dtype", written, DType)
+        return None if written.get(key) is None else read(written[key])
     except SweepError as failure:
-        raise Mistake(place, str(failure)) from None
+        raise Mistake(("inputs", name, key), str(failure)) from None
 
 
 def _range(name: str, written: object, integers: bool) -> tuple[float, float] | None:
@@ -77,7 +111,7 @@ def _array(name: str, values: list[object], shape: Shape | None, integers: bool)
         array = np.array(values)
     except ValueError:
         raise Mistake(place, f"the rows in the values of '{name}' differ in length. Make them equal.") from None
-    if array.dtype.kind not in "biuf" or not array.size:
+    if array.dtype.kind not in "biuf":
         raise Mistake(place, f"the values of '{name}' must be numbers, in nested lists, not {shown(values)}.")
     array = array.astype(int) if array.dtype == bool else array
     if integers and not (np.isfinite(array) & (array == np.round(array))).all():

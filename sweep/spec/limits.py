@@ -21,3 +21,4 @@ CASE_BYTES = 4 * 2**30
 # A point's cases are judged and stored together.
 POINT_CASES = 1_000_000
 CALLS = 10_000
+ORDER = 2

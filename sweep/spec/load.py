@@ -34,6 +34,7 @@ class Overrides:
     # For a model's graph file.
     inputs: Sequence[str] = ()
     weights: str | None = None
+    tags: Sequence[str] = ()
 
 
 def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[Spec]:
@@ -53,7 +54,7 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
         request = ModelRequest(file, overrides.inputs, overrides.weights, modes, phases)
         return parse_documents(model_specs(request, catalog, file.parent).encode(), file)
 
-    drafts = _drafts(names, documents_of)
+    drafts = _tagged(_drafts(names, documents_of), _flag("--tag", overrides.tags, canonical.tag))
     selection = None if overrides.where is None else bare(overrides.where)
     narrowed = _narrowed_by(selection, [spec for _, spec in drafts])
     specs = []
@@ -131,6 +132,17 @@ def _drafts(names: Sequence[str], documents_of: Callable[[Path], list[Document]]
                 raise document.error(["name"], f"the name '{spec.name}' is taken by {place}. Give each spec its own.")
             drafts[spec.name] = document, spec
     return list(drafts.values())
+
+
+def _tagged(drafts: list[tuple[Document, Spec]], tags: Sequence[str]) -> list[tuple[Document, Spec]]:
+    """Those that have any of the tags."""
+    known = {tag for _, spec in drafts for tag in spec.tags}
+    for tag in tags:
+        if tag not in known:
+            raise SweepError(
+                f"--tag: no spec has the tag '{tag}'. {nearest(tag, known) if known else 'They have none.'}"
+            )
+    return [(document, spec) for document, spec in drafts if not tags or set(tags) & set(spec.tags)]
 
 
 def _flag(flag: str, typed: Sequence[str], word: Callable[[object], _Word]) -> tuple[_Word, ...]:

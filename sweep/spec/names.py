@@ -1,10 +1,11 @@
 """The backend, mode, phase, dtype or request that a word stands for, however it was typed."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
-from sweep.model.words import FLOAT_DTYPES, Backend, DType, GradReq, Mode, Phase
+from sweep.model.words import Backend, DType, GradReq, Mode, Phase, Storage
 
 _Word = TypeVar("_Word", bound=str)
 
@@ -29,8 +30,17 @@ def phase(text: object) -> Phase:
 
 
 def dtype(text: object) -> DType:
-    """Of a case."""
-    return choose("dtype", text, FLOAT_DTYPES)
+    return choose("dtype", text, DType)
+
+
+def storage(text: object) -> Storage:
+    return choose("storage", text, Storage, dense="default")
+
+
+def tag(text: object) -> str:
+    if isinstance(text, list | dict | None) or not re.fullmatch(r"[\w.-]+", word := str(text).strip().lower()):
+        raise SweepError(f"a tag is one word, not '{text!s:.60}'. For several, write a list: [nightly, sparse].")
+    return word
 
 
 def request(text: object) -> GradReq:

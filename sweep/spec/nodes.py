@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Signature
+from sweep.model.subject import is_function
 from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
 from sweep.spec.values import Mistake, Place, frozen, shown
@@ -65,6 +66,8 @@ def inputs_of(
 ) -> OperatorInputs:
     """`count` is how many inputs the spec gives. `ask` is None once the spec is loaded and has all its answers."""
     record = operator.record
+    if record is None and is_function(operator.name):
+        return OperatorInputs(tuple(f"x{n}" for n in range(count)), (), bool(count), frozenset())
     if record is None:
         return _from_build(operator, params, count, ask, place)
     watched = _ReadTracker(vars(record.with_defaults(params)))
@@ -83,9 +86,9 @@ class _ReadTracker(Params):
         super().__init__(_values=values, read_so_far=set())
 
     def __getattr__(self, name: str) -> object:
+        self.read_so_far.add(name)
         if name not in self._values:
             raise AttributeError(name)
-        self.read_so_far.add(name)
         return self._values[name]
 
 

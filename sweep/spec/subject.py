@@ -1,7 +1,7 @@
 """From a spec's `op`, `graph`, `block` or `model`, with every expression filled in, to a Subject."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from sweep.errors import nearest
@@ -65,8 +65,9 @@ def _read(body: dict[str, object], sources: Sources) -> Wiring:
 
 def read_count(body: dict[str, object], key: str) -> int:
     count = whole(body.get(key, 1))
-    if not is_integer(count) or not 1 <= count <= limits.CALLS:
-        raise Mistake((key,), f"'{key}' is a whole number from 1 to the limit of {limits.CALLS:,}, not {shown(count)}.")
+    most = limits.ORDER if key == "order" else limits.CALLS
+    if not is_integer(count) or not 1 <= count <= most:
+        raise Mistake((key,), f"'{key}' is a whole number from 1 to the limit of {most:,}, not {shown(count)}.")
     return int(count)
 
 
@@ -109,17 +110,25 @@ class _GraphReader:
         self._undefined: dict[str, Place] = {}
 
     def _use(
-        self, entry: dict[str, object], count: int, place: Place
+        self, entry: dict[str, object], given: Collection[object], place: Place
     ) -> tuple[Operator, dict[str, object], OperatorInputs]:
         operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
         place = (*place, "params")
         params = read_params(operator, entry.get("params"), place)
+        count = len(given)
+        if given is self._written and (record := operator.record) and record.is_function and not record.variadic:
+            # A function's optional arrays are taken in order, so one that the spec skips is given its default.
+            arrays = [name for name in record.all_inputs if name not in params]
+            count = max((n + 1 for n, name in enumerate(arrays) if name in given), default=0)
+            skipped = [name for name in arrays[:count] if name not in given and name in record.optional_inputs]
+            params |= {name: record.optional_inputs[name] for name in skipped if name in record.parameters}
+            count -= len(skipped)
         slots = inputs_of(operator, params, count, self._sources.signature, place)
         self._deciding[place] = slots.deciding
         return operator, params, slots
 
     def single(self, body: dict[str, object]) -> Wiring:
-        operator, params, slots = self._use(body, len(self._written), ())
+        operator, params, slots = self._use(body, self._written, ())
         if slots.positional:
             if len(self._written) > len(slots.names):
                 raise Mistake(("inputs",), _too_many(operator, slots))
@@ -141,7 +150,9 @@ class _GraphReader:
             out, operator.name, tuple((name, 0) for name in names), params, extension=operator.extension
         )
         self._slots[out] = slots
-        return self._wiring([(out, None)])
+        wiring = self._wiring([(out, None)])
+        wiring.subject = replace(wiring.subject, out=_read_out(body.get("out"), names))
+        return wiring
 
     def graph(self, body: dict[str, object]) -> Wiring:
         entries = [as_mapping(entry, ("graph",)) for entry in as_list(body["graph"])]
@@ -171,7 +182,7 @@ class _GraphReader:
     def _add(self, name: str, entry: dict[str, object], place: Place, later: list[str]) -> set[str]:
         """Adds a node, and returns every name that it takes at this point or might at another."""
         given = [_reference(text) for text in as_list(entry.get("inputs", []))]
-        operator, params, slots = self._use(entry, len(given), place)
+        operator, params, slots = self._use(entry, given, place)
         for n, (source, index) in enumerate(given):
             # An operator's main input decides the other shapes, and nothing decides its own.
             may_follow = n > 0 or (len(given) > 1 and (slots.positional or slots.names[:1] == ("lhs",)))
@@ -218,15 +229,22 @@ class _GraphReader:
                 if source not in self._nodes:
                     flows[source] = flows.get(source, False) or slot not in slots.no_gradient
         inputs = {name: found for name, found in self._written.items() if name in flows}
-        if (flows or any(slots.positional for slots in self._slots.values())) and not any(
-            found.shape for found in inputs.values()
-        ):
+        takes_inputs = flows or any(slots.positional for slots in self._slots.values())
+        if takes_inputs and all(found.shape is None for found in inputs.values()):
             example = f"`inputs: {{{next(iter(flows), 'a')}: [2, 3]}}`"
             raise Mistake(("inputs",), f"no input has a shape, so none can follow. Add one, such as {example}.")
         inputs |= {name: Input(name) for name in flows if name not in inputs}
         differentiable = [name for name, flowing in flows.items() if flowing and not inputs[name].integers]
         subject = Subject(tuple(inputs.values()), nodes, tuple(outputs))
         return Wiring(subject, differentiable, self._possible, self._deciding)
+
+
+def _read_out(written: object, inputs: Collection[str]) -> tuple[str, ...]:
+    names = () if written is None else tuple(map(str, as_list(written)))
+    for name in names:
+        if name not in inputs or names.count(name) > 1:
+            raise Mistake(("out",), f"'out' names inputs, each once, and '{name}' is none. {nearest(name, inputs)}")
+    return names
 
 
 def _reference(text: object) -> tuple[str, int | None]:

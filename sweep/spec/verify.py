@@ -73,7 +73,7 @@ class _Verifier:
         self._used_operators: set[str] = set()
         self._models_checked: set[str] = set()
         self._blocks_checked: set[tuple[str, ...]] = set()
-        self._widest = max(spec.dtypes)
+        self._widest = max(spec.dtypes, key=lambda dtype: int("".join(filter(str.isdigit, dtype)) or 8))
         # The template of each use of an operator: the spec itself, or each node of its graph.
         graph = self._parts.get("graph")
         self._uses = list(graph.children.values()) if graph else [spec.template] if "op" in self._parts else []
@@ -147,7 +147,7 @@ class _Verifier:
             for choice in self._tries(part.axes):
                 with self._at(choice):
                     self._check_input(part, self._space.values(choice))
-        others = [self._parts[key] for key in ("calls", "applications") if key in self._parts]
+        others = [self._parts[key] for key in ("calls", "applications", "backwards", "order") if key in self._parts]
         for part in others + ([] if self._uses else _entries(self._parts.get("params"))):
             for choice in self._tries(part.axes):
                 with self._at(choice):
@@ -244,7 +244,7 @@ class _Verifier:
         return axes
 
     def _written_wiring_axes(self) -> set[str]:
-        parts = [self._parts.get(key) for key in ("block", "outputs", "grad_req")]
+        parts = [self._parts.get(key) for key in ("block", "outputs", "out", "grad_req")]
         parts += [use.children.get(key) for use in self._uses for key in ("op", "name")]
         parts += [use.children.get("inputs") for use in self._uses if use is not self._spec.template]
         for entry in _entries(self._parts.get("inputs")):
@@ -293,7 +293,7 @@ def _entries(part: Template | None) -> list[Template]:
 
 def _input_shapes(subject: Subject, operators: Collection[Operator]) -> dict[str, Shape]:
     """The written shapes, and those that records can tell from them without running anything."""
-    shapes = {found.name: found.shape for found in subject.inputs if found.shape}
+    shapes = {found.name: found.shape for found in subject.inputs if found.shape is not None}
     left_out = {found.name for found in subject.inputs} - set(shapes)
     records = {operator.name: operator.record for operator in operators}
     for node in subject.nodes:

@@ -1,6 +1,6 @@
 import pytest
 
-from sweep.framework.error_texts import explain_exception, with_last_words
+from sweep.framework.error_texts import Asked, explain_exception, with_last_words
 from sweep.probe.messages import Raised
 
 PROBE, OURS, USERS = "/sweep/probe/execute.py", "<sweep>1", "<block file> own.py"
@@ -56,7 +56,7 @@ def test_only_a_declared_limit_is_unsupported(status, error):
 @pytest.mark.parametrize("error", ["AddTo is not supported for data", "Transpose does not support inplace"])
 def test_a_limit_about_buffers_is_one_only_under_add(error):
     raised = Raised(f"MXNetError: {error}", "", [PROBE, OURS, MXNET])
-    assert [explain_exception(raised, adds=adds).status for adds in (True, False)] == ["unsupported", "error"]
+    assert [explain_exception(raised, asked).status for asked in (Asked.ADD, Asked.NOTHING)] == ["unsupported", "error"]
 
 
 def test_a_message_is_the_same_on_every_run():

@@ -13,7 +13,7 @@ CASES = Path(__file__).parent.parent / "cases"
 
 
 def expected_rows():
-    for folder in ("history", "current", "sharper", "deployed"):
+    for folder in ("history", "current", "sharper", "deployed", "surface"):
         with open(CASES / folder / "expected.csv") as table:
             # By target, so that each probe is started once.
             for row in sorted(csv.DictReader(table), key=lambda row: (row["build"], row["backend"])):

@@ -175,6 +175,18 @@ class Matcher:
                 "shared": [node.op for node in _shared(point.subject)],
                 "inf": math.inf,
             }
+            # A parameter may have one of these names.
+            further = {
+                "storages": [str(item.storage) for item in inputs],
+                "grad_storages": [str(item.grad_storage) for item in inputs],
+                "views": [item.name for item in inputs if item.view],
+                "shapes": [list(item.shape) for item in inputs if item.shape is not None],
+                "empty": any(0 in (item.shape or ()) for item in inputs),
+                "finite": all(np.isfinite(item.values).all() for item in inputs if item.values is not None),
+                "out": list(point.subject.out),
+                "order": point.order,
+                "backwards": point.backwards,
+            }
             named = {name: None if text == "null" else meaning(text) for name, text in row["params"] + row["shapes"]}
-            found.append(named | facts)
+            found.append(further | named | facts)
         return found

@@ -1,7 +1,8 @@
 """The statements with which a script checks each call's results. The expectations write most of them.
 
 In scope are `buffers`, and the call's `inputs`, `heads`, `outputs` and `gradients`. `after` and `heads_after` have its
-inputs and heads as they are afterwards. `results` has the last four for every call.
+inputs and heads as they are afterwards. A program that inspects its results gives `storages` and `faults` too.
+`results` has what every call gave.
 """
 
 import inspect
@@ -15,13 +16,14 @@ from sweep.model.program import CallResults, Invocation, Step
 from sweep.model.tensor import gradient_name, head_name, input_name, output_name
 from sweep.model.verdict import Verdict
 from sweep.model.words import GradReq, Status, Symptom
-from sweep.operators.record import Implausible, NotRandom
+from sweep.operators.record import Implausible, NotRandom, WrongSample
 from sweep.oracles.bounds import largest, rounding_of_add
 from sweep.oracles.compare import is_due
 from sweep.oracles.expectations import Expectation, Expectations, ExpectedValues, ScriptTensor
-from sweep.syntax import bracketed, comment, keywords, literal, without_annotations
+from sweep.syntax import bracketed, comment, indented, keywords, literal, without_annotations
 
 _NO_RESULTS = (Symptom.ERROR, Symptom.CRASH, Symptom.TIMEOUT)
+_FAULTS = (Symptom.BAD_STRUCTURE, Symptom.NOT_REPEATABLE, Symptom.INPUT_MODIFIED)
 
 
 class Checks:
@@ -80,6 +82,11 @@ class Checks:
 
     def _tensors(self, call: int, expected: Expectations) -> Iterator[str]:
         _, calls, buffers, requests, _ = self._invocation
+        inspects = Step.INSPECT in self._invocation.program.steps
+        if inspects and (
+            self._verdict.status != Status.MISMATCH or any(x.symptom in _FAULTS for x in self._wrong.values())
+        ):
+            yield 'check_same("what is found besides the values", faults, {})'
         if any(tensor.symptom == Symptom.WRONG_SHAPE for tensor in self._verdict.tensors):
             yield f'check_same("the number of outputs", len(outputs), {len(expected.outputs)})'
         for index, output in enumerate(expected.outputs):
@@ -88,6 +95,9 @@ class Checks:
                     yield f'check_same("the dtype of {label}", outputs[{index}].dtype.name, {literal(output.dtype)})'
                 else:
                     yield from output.write(self._tensor(label, f"outputs[{index}]"))
+                if inspects and output.storages:
+                    right = f"storages[{literal(label)}] in {literal(list(map(str, output.storages)))}"
+                    yield f"check_same({literal(f'that {label} has the right storage')}, {right}, True)"
             if (label := head_name(index)) in self._wrong:
                 given = f"heads[{index}].astype(outputs[{index}].dtype)"
                 yield f"check_same({literal(label)}, heads_after[{index}], {given})"
@@ -100,6 +110,8 @@ class Checks:
             if request == GradReq.NULL and self._wants(label):
                 # A Gluon parameter has no buffer under null.
                 yield f"check_same({literal(label)}, gradients.get({key}, {before}), {before})"
+            elif name in expected.unreached and label not in self._wrong:
+                continue
             elif request != GradReq.NULL and gradient and self._wants(label, gradient):
                 tensor = self._tensor(label, f"gradients[{key}]")
                 if request == GradReq.ADD:
@@ -108,7 +120,7 @@ class Checks:
                 yield from gradient.write(tensor)
         for name in calls[call].inputs:
             label, key, change = input_name(name), literal(name), expected.changes.get(name)
-            if change and self._wants(label):
+            if change and name not in expected.unwatched and self._wants(label):
                 tensor = self._tensor(label, f"after[{key}]")
                 options = [item.spelled(tensor) for item in change.alternatives]
                 options += [] if is_due(change, requests) else [f"inputs[{key}]"]
@@ -150,6 +162,12 @@ class Checks:
 
     def _is_random(self, implausible: Implausible, seen: CallResults) -> Iterator[str]:
         """The right output is unknown, but it is not this one."""
+        if isinstance(implausible, WrongSample):
+            self.definitions.append(without_annotations(inspect.getsource(implausible.test)))
+            given = [f"{name}={self._arrays.mark(name, values)}," for name, values in implausible.arguments.items()]
+            yield from [f"objection = {implausible.test.__name__}(", *indented(["outputs[0],", *given]), ")"]
+            yield 'ok &= check_same("what is implausible about the sample", objection, "")'
+            return
         plain, near = seen.outputs[0], self._replay.fixture.resolved.precision.floor(largest(seen.outputs[0]))
         if isinstance(implausible, NotRandom):
             plain, near = implausible.plain, implausible.near

@@ -74,8 +74,8 @@ def rerun(stored: StoredCase, note: Note) -> Rerun:
         shown = assess(replay.harness, replay.invocation, seen, Comparer()).verdict
         result.shown = shown if shown.status != verdict.status else None
     result.arrays = {f"buffer:{name}": values for name, values in replay.invocation.buffers.items()}
-    for call in range(stored.point.calls):
-        prefix = f"call{call + 1}:" * (stored.point.calls > 1)
+    for call in range(calls := len(replay.invocation.calls)):
+        prefix = f"call{call + 1}:" * (calls > 1)
         result.arrays |= {prefix + name: values for name, values in _arrays(replay, seen, call)}
     return result
 

@@ -92,7 +92,9 @@ def _case(stored: StoredCase, replay: Replay, arrays: Arrays) -> tuple[list[str]
     data = data if requests else []
     # A model's weights would fill pages.
     in_bulk = program.subject.model is not None and len(calls) == 1
-    given = [_call_data(call, Step.BACKWARD in program.steps, in_bulk, arrays) for call in calls]
+    with_heads = Step.BACKWARD in program.steps or Step.DIFFERENTIATE in program.steps
+    given = [_call_data(call, with_heads, in_bulk, arrays) for call in calls]
+    results = "outputs, gradients, after, heads_after" + ", storages, faults" * (Step.INSPECT in program.steps)
     provokes = Step.PROVOKE in program.steps
     first, arguments = (
         "provoked, " * provokes,
@@ -101,7 +103,7 @@ def _case(stored: StoredCase, replay: Replay, arrays: Arrays) -> tuple[list[str]
     if len(calls) == 1:
         data += given[0]
         run = [
-            f"[{first}(outputs, gradients, after, heads_after)] = run([(inputs, heads)], {arguments})",
+            f"[{first}({results})] = run([(inputs, heads)], {arguments})",
             *checks.calls[0],
         ]
     else:
@@ -109,7 +111,7 @@ def _case(stored: StoredCase, replay: Replay, arrays: Arrays) -> tuple[list[str]
         run = [f"[{first}*results] = run(calls, {arguments})"]
         for number, statements in enumerate(checks.calls):
             run += [
-                f"(inputs, heads), (outputs, gradients, after, heads_after) = calls[{number}], results[{number}]",
+                f"(inputs, heads), ({results}) = calls[{number}], results[{number}]",
                 *statements,
             ]
     if provokes:

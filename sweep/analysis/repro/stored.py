@@ -19,6 +19,7 @@ from sweep.model.case import Case, Point, Selection, Target
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES
 from sweep.operators import records
+from sweep.operators.record import Trait
 from sweep.spec import names
 from sweep.spec.expand import Spec
 from sweep.store.files import restore_attachments
@@ -104,7 +105,8 @@ class StoredCase:
     @property
     def has_records(self) -> bool:
         """Whether its operators can be written down without asking a build for their names."""
-        return all(node.op in records() for node in self.point.subject.nodes)
+        found = [records().get(node.op) for node in self.point.subject.nodes]
+        return all(record and not (record.is_function or record.has(Trait.CHANGED_IN_MXNET_2)) for record in found)
 
 
 def find_case(folder: Path, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:

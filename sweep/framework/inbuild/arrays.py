@@ -27,11 +27,11 @@ def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) 
     with mx.autograd.pause():
         for name, target in targets.items():
             if target is not None:
-                array(values[name]).copyto(target.as_nd_ndarray() if MXNET_2 else target)
+                array(values[name]).copyto(target.as_nd_ndarray() if hasattr(mx, "np") else target)
 
 
 def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
-    fits = [head.shape for head in heads] == [out.shape or (1,) for out in outputs]  # MXNet does not check.
+    fits = [head.shape or (1,) for head in heads] == [out.shape or (1,) for out in outputs]  # MXNet does not check.
     dtypes = ["float32" if np.dtype(out.dtype).names else out.dtype for out in outputs]
     return [
         head.astype(dtype, copy=False).reshape(out.shape) for head, out, dtype in zip(heads, outputs, dtypes) if fits
@@ -40,7 +40,7 @@ def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarra
 
 # Of all dtypes, only bfloat16 has named fields.
 def to_numpy(result: mx.nd.NDArray) -> np.ndarray:
-    return np.atleast_1d((mx.nd.amp_cast(result, "float32") if np.dtype(result.dtype).names else result).asnumpy())
+    return (mx.nd.amp_cast(result, "float32") if np.dtype(result.dtype).names else result).asnumpy()  # type: ignore[no-any-return]
 
 
 def read(
@@ -56,4 +56,5 @@ def read(
 def listed(result: object) -> list[mx.nd.NDArray]:
     if isinstance(result, (list, tuple)):
         return [leaf for item in result for leaf in listed(item)]
-    return list(result) if isinstance(result, mx.sym.Symbol) else [] if result is None else [result]
+    several = isinstance(result, mx.sym.Symbol) and len(result.list_outputs()) > 1
+    return list(result) if several else [] if result is None else [result]  # type: ignore[call-overload]

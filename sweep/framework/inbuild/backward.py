@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 
 import mxnet as mx
+import numpy as np
 
-from sweep.framework.inbuild.arrays import MXNET_2, ctx
+from sweep.framework.inbuild.arrays import MXNET_2, array, ctx, fit
 
 
 def bind(
@@ -26,6 +27,17 @@ def executor_backward(executor: mx.executor.Executor, heads: list[mx.nd.NDArray]
         executor.backward(heads)
     else:  # This executor is a wrapper around autograd, and offers no way to pass the flag on.
         mx.autograd.backward(executor.outputs, heads, train_mode=False)
+
+
+def first_gradients(
+    outputs: list[mx.nd.NDArray], heads: list[np.ndarray], variables: list[mx.nd.NDArray]
+) -> list[mx.nd.NDArray]:
+    """Recorded, so that they can be differentiated in turn."""
+    heads = [array(head) for head in fit(heads[: -len(variables)], outputs)]
+    if not heads:
+        return []
+    outputs, heads = recorded(outputs, heads)
+    return list(mx.autograd.grad(outputs, variables, heads, True, True, mx.autograd.is_training()))
 
 
 def recorded(outputs: list[mx.nd.NDArray], heads: list[mx.nd.NDArray]) -> list[list[mx.nd.NDArray]]:

@@ -37,6 +37,10 @@ def load_module(file: str, text: str) -> types.ModuleType:
     return sys.modules[file]
 
 
+def with_an_axis(item: mx.nd.NDArray) -> mx.nd.NDArray:
+    return item if item.shape else item.reshape((1,))
+
+
 def weights_of(net: mx.gluon.Block) -> dict[str, mx.gluon.Parameter]:
     """Each parameter once, under a name that is the same for every instance of the block."""
     everything = list(net.collect_params().items())

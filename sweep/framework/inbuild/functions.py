@@ -1,0 +1,79 @@
+"""`mx.np` and `mx.npx`: NumPy's rules for shapes and arrays, and their functions in a block or a symbol."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from typing import Callable, Iterator
+
+import mxnet as mx
+import numpy as np
+
+from sweep.framework.inbuild.arrays import MXNET_2, array, ctx, listed
+from sweep.framework.inbuild.deployed import Unavailable
+from sweep.framework.inbuild.registry import imperative, symbolic
+
+
+@contextlib.contextmanager
+def numpy_semantics(arrays: bool, required: bool = True) -> Iterator[None]:
+    """Shapes may hold a 0 or be empty. With `arrays`, blocks work on `mx.np` arrays."""
+    there = hasattr(mx, "np" if arrays else "np_shape")
+    if required and not there:
+        raise Unavailable("this release has no " + ("mx.np" if arrays else "empty or 0-d arrays"))
+    with contextlib.ExitStack() as stack:
+        for manager in [ctx, mx.np_shape(True), *([mx.util.np_array(True)] if arrays else [])] if there else []:
+            stack.enter_context(manager)
+        yield
+
+
+def numpy_array(values: np.ndarray) -> mx.nd.NDArray:
+    return array(values).as_np_ndarray()
+
+
+def registered(op: str, *inputs: mx.nd.NDArray, **params: object) -> list[mx.nd.NDArray]:
+    """Calls an operator of the registry on `mx.np` arrays or symbols."""
+    classic = [item.as_nd_ndarray() for item in inputs]
+    if params.pop("front") is mx.sym:
+        outputs = symbolic(op, *classic, name=mx.name.NameManager().get(None, op + str(id(classic))), **params)
+    else:
+        outputs = imperative(op)(*(inputs if op.startswith("_np") else classic), **params)
+    return [item.as_np_ndarray() for item in listed(outputs)]
+
+
+def numpy_symbol(call: Callable[..., list[mx.sym.Symbol]], names: list[str]) -> mx.sym.Symbol:
+    outputs = call({name: mx.sym.var(name).as_np_ndarray() for name in names}, mx.sym)
+    return mx.sym.Group([item.as_nd_ndarray() for item in outputs])
+
+
+def numpy_block(call: Callable[..., list[mx.nd.NDArray]], arguments: list[str], weights: list[str]) -> mx.gluon.Block:
+    def forward(net: mx.gluon.Block, *given: mx.nd.NDArray) -> object:
+        return call(dict(zip(arguments, given), **{name: getattr(net, name).data() for name in weights}), mx)
+
+    def hybrid_forward(net: mx.gluon.Block, F: object, *given: mx.nd.NDArray, **named: mx.nd.NDArray) -> object:
+        return call(dict(zip(arguments, given), **named), F if F is mx.sym else mx)
+
+    methods = {"forward": forward} if MXNET_2 else {"hybrid_forward": hybrid_forward}
+    net = type("Subject", (mx.gluon.HybridBlock,), methods)()
+    for name in weights:
+        setattr(net, name, mx.gluon.Parameter(name))
+        if not MXNET_2:
+            net.params.update({name: getattr(net, name)})
+    return net
+
+
+def describe_function(name: str) -> tuple[object, ...]:
+    """The fields of `FunctionInfo`."""
+    if not hasattr(mx, "np"):
+        raise Unavailable("this release has no mx.np")
+    own, in_symbols = (
+        functools.reduce(lambda x, part: getattr(x, part, None), name.split("."), root) for root in (mx, mx.sym)
+    )
+    if not callable(own):
+        return None, False, False
+    try:
+        found = list(inspect.signature(own).parameters.values())
+    except ValueError:  # One of NumPy's own, to which MXNet falls back.
+        found = []
+    names = [item.name for item in found if item.kind in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY)]
+    return names, any(item.kind == item.VAR_KEYWORD for item in found), callable(in_symbols)

@@ -1,0 +1,45 @@
+"""Views and sparse arrays, and what their values do not show."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import mxnet as mx
+import numpy as np
+
+from sweep.framework.inbuild.arrays import to_numpy
+
+
+def between_rows(values: np.ndarray, make: Callable[[np.ndarray], mx.nd.NDArray]) -> mx.nd.NDArray:
+    """A larger array, whose `[1:-1]` holds the values."""
+    row = np.full((1, *values.shape[1:]), 7, values.dtype)
+    return make(np.concatenate([row, values, row]))
+
+
+def examine(
+    outputs: list[mx.nd.NDArray],
+    grads: dict[str, mx.nd.NDArray],
+    x: dict[str, mx.nd.NDArray],
+    wholes: dict[str, object],
+) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
+    """Each output's storage; and for each tensor that has a fault, its symptom and a sentence."""
+    named = {f"output[{n}]" if n else "output": item for n, item in enumerate(outputs)}
+    storages = {name: getattr(item, "stype", "default") for name, item in named.items()}
+    named.update({kind + name: item for kind, some in (("grad:", grads), ("input:", x)) for name, item in some.items()})
+    faults = {}
+    for name, item in named.items():
+        try:
+            # An array that stores nothing may have no index arrays at all.
+            if isinstance(item, mx.nd.sparse.BaseSparseNDArray) and item._aux_data(0).size:
+                item.check_format()
+        except mx.MXNetError as error:
+            faults[name] = "bad_structure", "is malformed: " + str(error).split("Stack")[0].strip().split(": ")[-1]
+    for name, whole in wholes.items():
+        if (to_numpy(whole)[[0, -1]] != np.full(1, 7, whole.dtype)).any():
+            faults["input:" + name] = "input_modified", "is a view, and the rows around it were modified"
+    return storages, faults
+
+
+def unrepeated(earlier: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> dict[str, tuple[str, str]]:
+    same = all(one.tobytes() == to_numpy(other).tobytes() for one, other in zip(earlier, outputs))
+    return {} if same else {"output": ("not_repeatable", "differs from what the same seed gave before")}

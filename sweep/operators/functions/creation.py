@@ -1,0 +1,52 @@
+"""New arrays. They are float32 unless a dtype is given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from sweep.operators.functions.declare import EXACT, Forward, always, without_gradient
+from sweep.operators.record import NO_TRAITS, Trait
+
+
+def _new(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+    fields.setdefault("precision", lambda p: p.dtype if p.dtype in ("float16", "float64") else "float32")
+    without_gradient(name, forward, traits, ignores=("ctx",), **fields)
+
+
+_new("zeros", lambda *, shape, dtype=None, order="C": np.zeros(shape), EXACT)
+_new("ones", lambda *, shape, dtype=None, order="C": np.ones(shape), EXACT)
+_new("full", lambda *, shape, fill_value, dtype=None, order="C": np.full(shape, fill_value))
+_new("eye", lambda *, N, M=None, k=0, dtype=None: np.eye(N, M, k), EXACT)
+_new("identity", lambda *, n, dtype=None: np.identity(n), EXACT)
+_new(
+    "indices",
+    lambda *, dimensions, dtype=None: np.indices(dimensions),
+    EXACT | Trait.CHANGED_IN_MXNET_2,
+    dtypes=lambda _, p: [p.dtype or "int32"],
+    dtypes_in_mxnet_2=lambda _, p: [p.dtype or "int64"],
+)
+_new(
+    "arange",
+    lambda *, start, stop=None, step=1, dtype=None: np.arange(*((0, start) if stop is None else (start, stop)), step),
+)
+_new("linspace", lambda *, start, stop, num=50, endpoint=True, dtype=None: np.linspace(start, stop, num, endpoint))
+_new(
+    "logspace",
+    lambda *, start, stop, num=50, endpoint=True, base=10.0, dtype=None: np.logspace(start, stop, num, endpoint, base),
+)
+_new("hanning", lambda *, M, dtype=None: np.hanning(M), precision="float32")
+_new("hamming", lambda *, M, dtype=None: np.hamming(M), precision="float32")
+_new("blackman", lambda *, M, dtype=None: np.blackman(M), precision="float32")
+
+_LIKE = EXACT | Trait.INTEGERS
+without_gradient("zeros_like", lambda a, *, dtype=None, order="C": np.zeros(a.shape), _LIKE)
+without_gradient("ones_like", lambda a, *, dtype=None, order="C": np.ones(a.shape), _LIKE)
+without_gradient(
+    "full_like", lambda a, *, fill_value, dtype=None, order="C": np.full(a.shape, fill_value), Trait.INTEGERS
+)
+# Its symbol gives one array in place of several.
+without_gradient(
+    "diag_indices_from", lambda arr: np.diag_indices_from(arr), _LIKE | Trait.IMPERATIVE, dtypes=always("int64")
+)

@@ -1,0 +1,98 @@
+"""The three ways to make a record from a line of NumPy, and the rules for the dtypes of results."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import autograd.numpy as np
+import numpy
+
+from sweep.operators.copying import rounds_to
+from sweep.operators.record import NO_TRAITS, Array, Invalid, Params, Trait, record
+from sweep.operators.tools import constant
+
+Forward = Callable[..., Array]
+DTypes = Callable[[Sequence[str], Params], Sequence[str]]
+# NumPy promises that `out` may be an input.
+FUNCTION = Trait.ZERO_DIM | Trait.IN_PLACE
+EXACT = Trait.NO_GRADIENT | Trait.DISCRETE
+
+
+def always(*dtypes: str) -> DTypes:
+    return lambda *_: dtypes
+
+
+def promoted(given: Sequence[str], params: Params) -> list[str]:
+    """An integer array with a float array takes the float's type, and with a Python float, float32."""
+    if floats := [dtype for dtype in given if "float" in dtype]:
+        return [max(floats)]
+    scalars = [vars(params).get(name) for name in ("x1", "x2", "x", "y")]
+    if not given or any(isinstance(scalar, float) for scalar in scalars):
+        return ["float32"]
+    return [numpy.result_type(*given, *(scalar for scalar in scalars if scalar is not None)).name]
+
+
+def real(given: Sequence[str], params: Params) -> list[str]:
+    """For a result that is no integer. That of integers is float32, where NumPy's is float64."""
+    (dtype,) = promoted(given, params)
+    return [vars(params).get("dtype") or (dtype if "float" in dtype else "float32")]
+
+
+def stated_precision(params: Params) -> str | None:
+    return rounds_to(vars(params).get("dtype"))
+
+
+def function(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+    """For a forward that autograd can follow. What NumPy refuses is no valid use."""
+
+    @functools.wraps(forward)
+    def refusing(*arrays: Array, **named: Any) -> Array:
+        try:
+            return forward(*arrays, **named)
+        except (ValueError, IndexError) as refusal:
+            raise Invalid(f"NumPy refuses it: {refusal}") from None
+
+    fields.setdefault("precision", stated_precision)
+    record(name if "." in name and name.startswith("np") else f"np.{name}", traits=FUNCTION | traits, **fields)(
+        refusing
+    )
+
+
+def without_gradient(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+    """For any NumPy at all."""
+
+    @functools.wraps(forward)
+    def plain(*arrays: Array, **named: Any) -> Array:
+        return forward(*map(constant, arrays), **{key: constant(value) for key, value in named.items()})
+
+    function(name, plain, traits | Trait.NO_GRADIENT, **fields)
+
+
+def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+    """For a function that only copies its inputs' elements, or fills with zeros. It is run on their positions."""
+    inputs = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
+    moved = set(inputs) - {*fields.get("no_gradient", ())}
+
+    @functools.wraps(forward)
+    def gathering(*arrays: Array, **named: Any) -> Array:
+        pool = [np.zeros(1)]
+
+        def positions(x: Array) -> Array:
+            start = sum(map(np.size, pool))
+            pool.append(np.ravel(np.array(x, float) if isinstance(x, tuple | int | float) else x))
+            return start + np.arange(np.size(x)).reshape(np.shape(x))
+
+        named = {key: positions(x) if key in moved and x is not None else constant(x) for key, x in named.items()}
+        places, elements = forward(*map(positions, arrays), **named), np.concatenate(pool)
+        if isinstance(places, list | tuple):
+            return [elements[numpy.asarray(item, int)] for item in places]
+        return elements[numpy.asarray(places, int)]
+
+    function(name, gathering, traits | Trait.INTEGERS, **fields)
+
+
+def indices(given: Array) -> Array:
+    return numpy.asarray(constant(given)).astype(int)

@@ -1,0 +1,108 @@
+"""Functions that only move, repeat or leave out elements."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import autograd.numpy as anp
+import numpy as np
+
+from sweep.operators.functions.declare import function, indices, moving, promoted
+from sweep.operators.record import Array, Domain, NoReference, Params, Shapes, Trait, require
+from sweep.operators.tools import constant
+
+_SECOND = Trait.SECOND_ORDER
+
+
+def _each_its_own(given: list[str], _: Params) -> list[str]:
+    return given
+
+
+moving("copy", lambda a: a, _SECOND)
+moving("ravel", lambda x, *, order="C": np.ravel(x, order))
+moving("reshape", lambda a, *, newshape, order="C": np.reshape(a, newshape, order))
+moving("squeeze", lambda a, *, axis=None: np.squeeze(a, axis))
+moving("expand_dims", lambda a, *, axis: np.expand_dims(a, axis))
+moving("transpose", lambda a, *, axes=None: np.transpose(a, axes), _SECOND)
+moving("swapaxes", lambda a, *, axis1, axis2: np.swapaxes(a, axis1, axis2))
+moving("moveaxis", lambda a, *, source, destination: np.moveaxis(a, source, destination), _SECOND)
+moving("flip", lambda m, *, axis=None: np.flip(m, axis))
+moving("fliplr", lambda m: np.fliplr(m))
+moving("flipud", lambda m: np.flipud(m))
+moving("roll", lambda a, *, shift, axis=None: np.roll(a, shift, axis), _SECOND)
+moving("rot90", lambda m, *, k=1, axes=(0, 1): np.rot90(m, k, axes), _SECOND)
+moving("repeat", lambda a, *, repeats, axis=None: np.repeat(a, repeats, axis))
+moving("tile", lambda A, *, reps: np.tile(A, reps))
+moving("broadcast_to", lambda array, *, shape: np.broadcast_to(array, shape))
+moving("broadcast_arrays", lambda *args: np.broadcast_arrays(*args), _SECOND, dtypes=_each_its_own)
+moving(
+    "meshgrid",
+    lambda *xi, indexing="xy", sparse=False: np.meshgrid(*xi, indexing=indexing, sparse=sparse),
+    dtypes=_each_its_own,
+)
+moving("atleast_1d", lambda *arys: np.atleast_1d(*arys), dtypes=_each_its_own)
+moving("atleast_2d", lambda *arys: np.atleast_2d(*arys), dtypes=_each_its_own)
+moving("atleast_3d", lambda *arys: np.atleast_3d(*arys), dtypes=_each_its_own)
+moving("diag", lambda array, *, k=0: np.diag(array, k))
+moving("diagflat", lambda array, *, k=0: np.diagflat(array, k))
+moving("diagonal", lambda a, *, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2))
+moving("tril", lambda m, *, k=0: np.tril(m, k))
+
+_JOINS: dict[str, Any] = {"takes_list": True, "dtypes": promoted}
+moving("concatenate", lambda *seq, axis=0: np.concatenate(seq, axis), **_JOINS)
+moving("stack", lambda *arrays, axis=0: np.stack(arrays, axis), **_JOINS)
+moving("hstack", lambda *arrays: np.hstack(arrays), **_JOINS)
+moving("vstack", lambda *arrays: np.vstack(arrays), **_JOINS)
+moving("dstack", lambda *arrays: np.dstack(arrays), **_JOINS)
+moving("column_stack", lambda *tup: np.column_stack(tup), **_JOINS)
+moving("append", lambda arr, values, *, axis=None: np.append(arr, values, axis), dtypes=promoted)
+
+moving("split", lambda ary, *, indices_or_sections, axis=0: np.split(ary, indices_or_sections, axis))
+moving("array_split", lambda ary, *, indices_or_sections, axis=0: np.array_split(ary, indices_or_sections, axis))
+moving("hsplit", lambda ary, *, indices_or_sections: np.hsplit(ary, indices_or_sections))
+moving("vsplit", lambda ary, *, indices_or_sections: np.vsplit(ary, indices_or_sections))
+moving("dsplit", lambda ary, *, indices_or_sections: np.dsplit(ary, indices_or_sections))
+
+
+def _by_index(array: str, index: str) -> dict[str, Any]:
+    def domain(shapes: Shapes, p: Params) -> Domain:
+        size = math.prod(shapes[array]) if p.axis is None else shapes[array][p.axis]
+        return Domain(0, size - 1, integers=True, dtype="int64")
+
+    return {"domains": {index: domain}, "no_gradient": (index,)}
+
+
+def _take(a: Array, indices_: Array, axis: int | None, mode: Any) -> Array:
+    require(mode != "raise" or (indices_ >= 0).all(), "unlike NumPy's, it refuses a negative index by default")
+    return np.take(a, indices_, axis, mode=mode)
+
+
+moving(
+    "take",
+    lambda a, indices, *, axis=None, mode="raise": _take(a, np.array(indices, int), axis, mode),
+    **_by_index("a", "indices"),
+)
+moving("delete", lambda arr, obj, *, axis=None: np.delete(arr, indices(obj), axis), **_by_index("arr", "obj"))
+moving(
+    "insert",
+    lambda arr, obj, values, *, axis=None: np.insert(arr, indices(obj), values, axis),
+    **_by_index("arr", "obj"),
+)
+
+
+def _pad(
+    x: Array, *, pad_width: Any, mode: Any = "constant", constant_values: float = 0.0, reflect_type: str = "even"
+) -> Array:
+    if reflect_type != "even":
+        raise NoReference("an odd reflection")
+    if mode in ("maximum", "minimum"):
+        # Those of the values and of their ranks lie in the same places.
+        order = np.argsort(constant(x), None)
+        return anp.ravel(x)[order[np.pad(np.argsort(order).reshape(x.shape), pad_width, mode)]]
+    require(mode in ("constant", "edge", "reflect", "symmetric", "wrap"), f"MXNet has no mode {mode}")
+    places = np.pad(np.arange(1, x.size + 1).reshape(x.shape), pad_width, mode)
+    return anp.concatenate([np.full(1, constant_values), anp.ravel(x)])[places]
+
+
+function("pad", _pad, Trait.INTEGERS, domains={"x": Domain(distinct=True)})

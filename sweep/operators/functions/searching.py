@@ -1,0 +1,83 @@
+"""Sorting, counting and finding."""
+
+from __future__ import annotations
+
+import autograd.numpy as anp
+import numpy as np
+
+from sweep.operators.functions.declare import EXACT, always, function, indices, without_gradient
+from sweep.operators.ordering import ranked
+from sweep.operators.record import Array, Domain, Params, Trait, require
+from sweep.operators.summaries import histogram, rising
+from sweep.operators.tools import constant
+
+_NO_TIES = {"a": Domain(distinct=True)}
+_SOME_ZEROS = Domain(-1, 1, integers=True)
+_COUNTS = EXACT | Trait.INTEGERS
+
+
+def _sort(a: Array, *, axis: int | None = -1, perturbed: bool) -> Array:
+    if np.isnan(constant(a)).any() or not a.size:
+        return np.sort(constant(a), axis)
+    return anp.ravel(a)[ranked(a, axis, True, perturbed)[1]]
+
+
+def _argsort(a: Array, *, axis: int | None = -1, perturbed: bool, seen: Array) -> Array:
+    return ranked(a, axis, True, perturbed, seen=seen)[0]
+
+
+function("sort", _sort, Trait.INTEGERS, domains=_NO_TIES, orders=True, ignores=("kind",))
+function("argsort", _argsort, _COUNTS, domains=_NO_TIES, orders=True, ignores=("kind",), dtypes=always("int64"))
+
+
+def _unique(
+    ar: Array,
+    *,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+) -> Array:
+    # MXNet follows a NumPy whose inverse was always flat, and for which each NaN was a value of its own.
+    found = np.unique(ar.astype(float), True, True, True, axis, equal_nan=False)
+    wanted = True, return_index, return_inverse, return_counts
+    return [item.ravel() if n else item for n, item in enumerate(found) if wanted[n]]
+
+
+without_gradient(
+    "unique",
+    _unique,
+    _COUNTS,
+    domains={"ar": Domain(-2, 2, integers=True)},
+    dtypes=lambda given, _: [given[0], "int64"],
+)
+without_gradient(
+    "nonzero", lambda a: np.nonzero(np.atleast_1d(a)), _COUNTS, domains={"a": _SOME_ZEROS}, dtypes=always("int64")
+)
+without_gradient(
+    "npx.nonzero", lambda a: np.argwhere(np.atleast_1d(a)), _COUNTS, domains={"a": _SOME_ZEROS}, dtypes=always("int64")
+)
+# Unlike NumPy's, its counts have the dtype of `x`.
+without_gradient(
+    "bincount",
+    lambda x, weights=None, *, minlength=0: np.bincount(indices(x), weights, minlength),
+    domains={"x": Domain(0, 5, integers=True, dtype="int32")},
+    no_gradient=("x",),
+    dtypes=lambda given, _: given[-1:],
+)
+
+
+def _histogram(a: Array, bins: Array = 10, *, range: Array = None) -> Array:
+    if isinstance(bins, int):
+        require(range is not None, "unlike NumPy's, it needs a range")
+        return histogram(a, bin_cnt=bins, range=range)
+    return histogram(a, np.asarray(bins))
+
+
+def _histogram_dtypes(given: list[str], _: Params) -> list[str]:
+    return ["int64", given[0]]
+
+
+without_gradient(
+    "histogram", _histogram, domains={"bins": Domain(distinct=True, structure=rising)}, dtypes=_histogram_dtypes
+)

@@ -1,0 +1,266 @@
+"""The int8 operators, one at a time. Each integer array comes with the range of real numbers that it stands for."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sweep.operators import convolution, indexing, pooling, shape, slicing
+from sweep.operators.record import RECORDS, Array, Domain, NoReference, Params, Shapes, Trait, Use, record, require
+from sweep.operators.tools import constant
+
+_Forward = Callable[..., Array]
+_LARGEST = {"int8": 127, "uint8": 255, "int32": 2**31 - 1}
+# Small enough that no pair of products saturates, which they may without VNNI.
+_INT8 = Domain(-60, 60, integers=True, dtype="int8")
+_LOW, _HIGH = Domain(-4, -1, dtype="float32"), Domain(1, 4, dtype="float32")
+
+
+def _quantized(
+    word: str, result: Callable[[Sequence[str], Params], str], **fields: Any
+) -> Callable[[_Forward], _Forward]:
+    """An input with `min` or `max` in its name is an end of a range."""
+
+    def register(forward: _Forward) -> _Forward:
+        names = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
+        ends = {name: _LOW if "min" in name else _HIGH for name in names if "min" in name or "max" in name}
+        others = fields.pop("shapes", lambda *_: {})
+        fields["domains"] = dict.fromkeys(names, _INT8) | ends | fields.get("domains", {})
+        return record(
+            f"_contrib_{word}",
+            shapes=lambda known, p: {**others(known, p), **dict.fromkeys(ends, (1,))},
+            dtypes=lambda given, p: [result(given, p), "float32"],
+            traits=Trait.NO_GRADIENT,
+            precision="float32",
+            **fields,
+        )(forward)
+
+    return register
+
+
+def _step(low: Array, high: Array, dtype: str) -> Array:
+    """The real number that 1 stands for."""
+    return np.maximum(np.abs(constant(low)), np.abs(constant(high))).astype(float) / _LARGEST[dtype]
+
+
+def _nearest(x: Array, dtype: str) -> Array:
+    largest = _LARGEST[dtype]
+    return np.clip(np.sign(x) * np.floor(np.abs(x) + 0.5), -largest * (dtype != "uint8"), largest)
+
+
+def _either(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple[Array, ...]:
+    """A range ends at 127 or 255, or for MKLDNN half a step further. `results` gets that half, or 0."""
+    both = [results(half) for half in (0.0, 0.5)]
+    if seen is None or seen.shape != both[0][0].shape:
+        return both[0]
+    return min(both, key=lambda found: float(np.abs(found[0] - seen).max(initial=0)))
+
+
+def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) -> tuple[Array, ...]:
+    data, low, high = (np.atleast_1d(np.asarray(constant(x), float)) for x in (data, low, high))
+    if dtype == "uint8" and (low[0] or data.min() < 0 or data.max() > high[0]):
+        raise NoReference("the backends differ on a uint8 range that does not start at 0, and on values outside it")
+    largest = _step(low, high, dtype) * _LARGEST[dtype]
+
+    def results(half: float) -> tuple[Array, ...]:
+        whole = _nearest(data / largest * (_LARGEST[dtype] + half), dtype)
+        if seen is not None and seen.shape == whole.shape:
+            # What lies at the lower end, or beyond, may take the one value that int8 has to spare.
+            whole = np.where((seen == -128) & (data <= -0.999 * largest), -128, whole)
+        return whole, -largest if dtype == "int8" else low, largest
+
+    return _either(results, seen)
+
+
+_CHOOSES: dict[str, Any] = {"random": lambda *_: True}
+_REAL = {"data": Domain(dtype="float32")}
+
+
+@_quantized("quantize", lambda _, p: p.out_type, domains=_REAL, **_CHOOSES)
+def quantize(data: Array, min_range: Array, max_range: Array, *, out_type: str = "uint8", seen: Array) -> Array:
+    return _to_integers(data, min_range, max_range, out_type, seen)
+
+
+def _chosen_type(_: object, p: Params) -> str:
+    unsigned = p.min_calib_range is not None and p.min_calib_range >= 0
+    return str(p.out_type) if p.out_type != "auto" else "uint8" if unsigned else "int8"
+
+
+@_quantized("quantize_v2", _chosen_type, domains=_REAL, **_CHOOSES)
+def quantize_v2(
+    data: Array,
+    *,
+    out_type: str = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    seen: Array,
+    use: Use,
+) -> Array:
+    if "float" not in use.dtypes[0]:
+        raise NoReference("integers pass through it")
+    calibrated = min_calib_range is not None and max_calib_range is not None
+    ends = (min_calib_range, max_calib_range) if calibrated else (constant(data).min(), constant(data).max())
+    return _to_integers(data, *ends, use.result_dtype, seen)
+
+
+@_quantized("quantize_asym", lambda *_: "uint8", domains=_REAL)
+def quantize_asymmetric(
+    data: Array, *, min_calib_range: float | None = None, max_calib_range: float | None = None
+) -> Array:
+    values = np.asarray(constant(data), float)
+    low, high = (
+        (values.min(), values.max())
+        if None in (min_calib_range, max_calib_range)
+        else (min_calib_range, max_calib_range)
+    )
+    scale = np.full(1, 255 / (high - low))  # type: ignore[operator]
+    return _nearest(values * scale + 255 - high * scale, "uint8"), scale, 255 - high * scale
+
+
+@_quantized("dequantize", lambda *_: "float32", **_CHOOSES)
+def dequantize(
+    data: Array, min_range: Array, max_range: Array, *, out_type: str = "float32", seen: Array, use: Use
+) -> Array:
+    require(use.dtypes[0] in ("int8", "uint8"), "it takes int8 or uint8")
+    if use.dtypes[0] == "uint8" and constant(min_range).any():
+        raise NoReference("the backends differ on a uint8 range that does not start at 0")
+    real, largest = data * _step(min_range, max_range, use.dtypes[0]), _LARGEST[use.dtypes[0]]
+    return _either(lambda half: (real * largest / (largest + half),), seen)
+
+
+@_quantized(
+    "requantize", lambda *_: "int8", domains={"data": Domain(-(2**30), 2**30, integers=True, dtype="int32")}, **_CHOOSES
+)
+def requantize(
+    data: Array,
+    min_range: Array,
+    max_range: Array,
+    *,
+    out_type: str = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    seen: Array,
+) -> Array:
+    if out_type != "int8":
+        raise NoReference("only MKLDNN gives another type")
+    real = data.astype(float) * _step(min_range, max_range, "int32")
+    ends = (
+        (real.min(), real.max()) if None in (min_calib_range, max_calib_range) else (min_calib_range, max_calib_range)
+    )
+    return _to_integers(real, *ends, "int8", seen)
+
+
+def _same(given: Sequence[str], _: Params) -> str:
+    return given[0]
+
+
+@_quantized("quantized_act", _same)
+def activation(data: Array, min_data: Array, max_data: Array, *, act_type: str) -> Array:
+    require(act_type == "relu", "it takes only relu")
+    return np.maximum(data, 0), min_data, max_data
+
+
+@_quantized("quantized_flatten", _same)
+def flatten(data: Array, min_data: Array, max_data: Array) -> Array:
+    return shape.flatten(data), min_data, max_data
+
+
+def _with_parameters_of(plain: _Forward) -> Callable[[_Forward], _Forward]:
+    def sign(forward: _Forward) -> _Forward:
+        *own, _ = inspect.signature(forward).parameters.values()
+        more = [p for p in inspect.signature(plain).parameters.values() if p.kind == p.KEYWORD_ONLY]
+        forward.__signature__ = inspect.Signature([*own, *more])  # type: ignore[attr-defined]
+        return forward
+
+    return sign
+
+
+@_quantized("quantized_pooling", _same, ignores=("cudnn_off",))
+@_with_parameters_of(pooling.pooling)
+def pool(data: Array, min_data: Array, max_data: Array, **params: Any) -> Array:
+    require(params["pool_type"] in ("max", "avg"), "it takes only max and avg")
+    pooled = pooling.pooling(data.astype(float), **params)
+    if (np.abs(pooled % 1 - 0.5) < 1e-6).any():
+        raise NoReference("a mean that is a half may be rounded either way")
+    return np.rint(pooled), min_data, max_data
+
+
+@_quantized(
+    "quantized_embedding",
+    lambda *_: "int8",
+    shapes=RECORDS["Embedding"].shapes,
+    domains=RECORDS["Embedding"].domains,
+    ignores=("dtype", "sparse_grad"),
+)
+def embedding(
+    data: Array, weight: Array, min_weight: Array, max_weight: Array, *, input_dim: int, output_dim: int
+) -> Array:
+    return indexing.embedding(data, weight, input_dim=input_dim, output_dim=output_dim), min_weight, max_weight
+
+
+def _layer(word: str, name: str, plain: _Forward) -> None:
+    made = RECORDS[name]
+
+    def inputs(p: Params) -> list[str]:
+        arrays = ["data", "weight", *["bias"] * (not p.no_bias)]
+        return [*arrays, *(f"{end}_{array}" for array in arrays for end in ("min", "max"))]
+
+    @_quantized(word, lambda *_: "int32", inputs=inputs, shapes=made.shapes, ignores=made.ignores)
+    @_with_parameters_of(plain)
+    def forward(
+        data: Array,
+        weight: Array,
+        bias: Array = None,
+        min_data: Array = None,
+        max_data: Array = None,
+        min_weight: Array = None,
+        max_weight: Array = None,
+        min_bias: Array = None,
+        max_bias: Array = None,
+        *,
+        use: Use,
+        **params: Any,
+    ) -> Array:
+        step = _step(min_data, max_data, use.dtypes[0]) * _step(min_weight, max_weight, "int8")
+        if bias is not None:
+            bias = bias.astype(float) * _step(min_bias, max_bias, "int8") / step
+            if np.abs(bias - np.rint(bias)).max() > 1e-3:
+                raise NoReference("the backends round a bias differently")
+        total = plain(data.astype(float), weight.astype(float), None if bias is None else np.rint(bias), **params)
+        return total, -step * _LARGEST["int32"], step * _LARGEST["int32"]
+
+
+_layer("quantized_conv", "Convolution", convolution.convolution)
+_layer("quantized_fully_connected", "FullyConnected", convolution.fully_connected)
+
+
+def _concat_inputs(p: Params) -> list[str]:
+    arrays = [f"arg{n}" for n in range(p.num_args)]
+    return [*arrays, *(f"{array}_{end}" for array in arrays for end in ("min", "max"))]
+
+
+def _concat_shapes(_: Shapes, p: Params) -> Shapes:
+    return dict.fromkeys(_concat_inputs(p)[p.num_args :], (1,))
+
+
+@record(
+    "_contrib_quantized_concat",
+    inputs=_concat_inputs,
+    shapes=_concat_shapes,
+    domains={
+        f"arg{n}{end}": domain for n in range(64) for end, domain in (("", _INT8), ("_min", _LOW), ("_max", _HIGH))
+    },
+    dtypes=lambda given, p: ["int8" if "int8" in given else "uint8", "float32"],
+    traits=Trait.NO_GRADIENT,
+    precision="float32",
+)
+def concat(*data: Array, num_args: int, dim: int = 1, use: Use) -> Array:
+    lows, highs = (np.array(list(map(constant, data[num_args + end :: 2])), float) for end in (0, 1))
+    low, high = np.minimum(lows.min(0), 0), np.maximum(highs.max(0), 0)
+    real = [
+        x.astype(float) * _step(*ends, dtype) for x, *ends, dtype in zip(data, lows, highs, use.dtypes, strict=False)
+    ]
+    return _nearest(slicing.concat(*real, dim=dim) / _step(low, high, use.result_dtype), use.result_dtype), low, high
