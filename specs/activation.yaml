@@ -1,4 +1,5 @@
 name: activation
+tags: [dense]
 op: Activation
 axes:
   act_type: [relu, sigmoid, tanh, softrelu, softsign]
@@ -14,6 +15,7 @@ modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: activation-modes
+tags: [dense]
 op: Activation
 axes:
   act_type: [relu, sigmoid, tanh, softrelu, softsign]
@@ -25,6 +27,7 @@ dtypes: [float16, float32]
 calls: 2
 ---
 name: leaky-relu
+tags: [dense]
 op: LeakyReLU
 axes:
   act_type: [leaky, elu, selu, gelu]
@@ -39,6 +42,7 @@ modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: leaky-relu-modes
+tags: [dense]
 op: LeakyReLU
 axes:
   act_type: [leaky, elu, selu, gelu, prelu]
@@ -51,6 +55,7 @@ dtypes: [float16, float32]
 calls: 2
 ---
 name: leaky-relu-negative-slope
+tags: [dense]
 op: LeakyReLU
 axes:
   act_type: [leaky, elu]
@@ -59,6 +64,7 @@ params: {act_type: "${act_type}", slope: "${slope}"}
 inputs: {data: [4, 16]}
 ---
 name: leaky-relu-prelu
+tags: [dense]
 op: LeakyReLU
 axes:
   slopes: [one, each_channel, each_example_and_channel]
@@ -72,6 +78,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: leaky-relu-rrelu
+tags: [dense]
 op: LeakyReLU
 params: {act_type: rrelu, lower_bound: 0.1, upper_bound: 0.6}
 inputs: {data: [4, 16]}
@@ -79,6 +86,7 @@ modes: [executor, imperative]
 phases: [train, predict, inference]
 ---
 name: dropout
+tags: [dense]
 op: Dropout
 axes:
   p: [0, 0.2, 0.5]
@@ -92,6 +100,7 @@ modes: [executor, imperative]
 phases: [train, predict, inference]
 ---
 name: dropout-modes
+tags: [dense]
 op: Dropout
 params: {p: 0.4}
 inputs: {data: [8, 16]}

@@ -1,4 +1,5 @@
 name: div-sqrt-dim
+tags: [dense]
 op: _contrib_div_sqrt_dim
 axes:
   rank: [1, 2, 4]
@@ -8,6 +9,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [width]}
 ---
 name: div-sqrt-dim-modes
+tags: [dense]
 op: _contrib_div_sqrt_dim
 inputs:
   data: [2, 3]
@@ -17,6 +19,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: self-attention-scores
+tags: [dense]
 op: _contrib_interleaved_matmul_selfatt_qk
 axes:
   steps: [1, 2, 4]
@@ -29,6 +32,7 @@ inputs:
   queries_keys_values: ${[steps, batch, heads * head_width * 3]}
 ---
 name: self-attention-scores-modes
+tags: [dense]
 op: _contrib_interleaved_matmul_selfatt_qk
 params:
   heads: 2
@@ -39,6 +43,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: self-attention-values
+tags: [dense]
 op: _contrib_interleaved_matmul_selfatt_valatt
 axes:
   steps: [1, 4]
@@ -51,6 +56,7 @@ inputs:
   queries_keys_values: ${[steps, batch, heads * head_width * 3]}
 ---
 name: self-attention-values-modes
+tags: [dense]
 op: _contrib_interleaved_matmul_selfatt_valatt
 params:
   heads: 2
@@ -62,6 +68,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: cross-attention-scores
+tags: [dense]
 op: _contrib_interleaved_matmul_encdec_qk
 axes:
   query_steps: [1, 3]
@@ -76,6 +83,7 @@ inputs:
   keys_values: ${[steps, batch, heads * head_width * 2]}
 ---
 name: cross-attention-scores-modes
+tags: [dense]
 op: _contrib_interleaved_matmul_encdec_qk
 params:
   heads: 2
@@ -87,6 +95,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: cross-attention-values
+tags: [dense]
 op: _contrib_interleaved_matmul_encdec_valatt
 axes:
   query_steps: [1, 3]
@@ -101,6 +110,7 @@ inputs:
   attention: ${[batch * heads, query_steps, steps]}
 ---
 name: cross-attention-values-modes
+tags: [dense]
 op: _contrib_interleaved_matmul_encdec_valatt
 params:
   heads: 2

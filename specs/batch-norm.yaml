@@ -1,4 +1,5 @@
 name: batch-norm
+tags: [dense]
 op: BatchNorm
 axes:
   rank: [2, 3, 4, 5]
@@ -14,6 +15,7 @@ inputs:
   data: ${[4, channels] + [2] * (rank - 2) if axis == 1 else [4] + [2] * (rank - 2) + [channels]}
 ---
 name: batch-norm-statistics
+tags: [dense]
 op: BatchNorm
 axes:
   axis: [0, 1, 2]
@@ -33,6 +35,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: batch-norm-modes
+tags: [dense]
 op: BatchNorm
 axes:
   channels: [3, 16]
@@ -47,6 +50,7 @@ calls: 2
 ---
 # Only MKLDNN has a kernel for it.
 name: batch-norm-with-relu
+tags: [dense]
 op: _contrib_BatchNormWithReLU
 axes:
   batch: [1, 4]
@@ -63,6 +67,7 @@ phases: [train, inference]
 backends: [mkldnn]
 ---
 name: batch-norm-with-relu-modes
+tags: [dense]
 op: _contrib_BatchNormWithReLU
 params: {fix_gamma: false}
 inputs: {data: [2, 2, 2, 2]}
@@ -71,6 +76,7 @@ modes: [executor, imperative, hybrid]
 phases: [train, predict, inference]
 ---
 name: batch-norm-v1
+tags: [dense]
 op: BatchNorm_v1
 axes:
   rank: [2, 4]
@@ -84,6 +90,7 @@ inputs:
   data: ${[4, channels] + [2] * (rank - 2)}
 ---
 name: batch-norm-v1-modes
+tags: [dense]
 op: BatchNorm_v1
 axes:
   output_mean_var: [false, true]
@@ -95,6 +102,7 @@ phases: [train, predict, inference]
 calls: 2
 ---
 name: batch-norm-v1-ranks
+tags: [dense]
 op: BatchNorm_v1
 axes:
   rank: [3, 4, 5]
@@ -104,6 +112,7 @@ inputs:
 grad_req: [write]
 ---
 name: sync-batch-norm
+tags: [dense]
 op: _contrib_SyncBatchNorm
 axes:
   rank: [2, 3, 4]
@@ -119,6 +128,7 @@ inputs:
   data: ${[4, channels] + [2] * (rank - 2)}
 ---
 name: sync-batch-norm-modes
+tags: [dense]
 op: _contrib_SyncBatchNorm
 axes:
   output_mean_var: [false, true]

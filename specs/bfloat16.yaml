@@ -1,5 +1,6 @@
 # Skipped before MXNet 1.7, and on a processor without AVX-512.
 name: bfloat16-convolution
+tags: [deployed]
 axes: {channels: [3, 16], kernel: [1, 3], no_bias: [true, false]}
 op: Convolution
 params: {kernel: "${[kernel] * 2}", num_filter: 16, no_bias: "${no_bias}"}
@@ -10,6 +11,7 @@ phases: [train, inference]
 backends: [mkldnn]
 ---
 name: bfloat16-dense
+tags: [deployed]
 axes: {width: [8, 1024]}
 op: FullyConnected
 params: {num_hidden: 6}
@@ -20,6 +22,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: bfloat16-layers
+tags: [deployed]
 axes:
   layer:
     - {op: Activation, params: {act_type: relu}}

@@ -1,4 +1,5 @@
 name: box-nms
+tags: [dense]
 op: _contrib_box_nms
 axes:
   overlap_thresh: [0.2, 0.6]
@@ -21,6 +22,7 @@ inputs:
   data: [2, 2, 6, 6]
 ---
 name: box-nms-columns
+tags: [dense]
 op: _contrib_box_nms
 axes:
   coord_start: [0, 1]
@@ -36,6 +38,7 @@ inputs:
 ---
 # A box may start left of the image.
 name: box-nms-negative-x
+tags: [dense]
 op: _contrib_box_nms
 axes:
   in_format: [corner, center]
@@ -48,6 +51,7 @@ inputs:
 phases: [inference]
 ---
 name: box-nms-modes
+tags: [dense]
 op: _contrib_box_nms
 params:
   overlap_thresh: 0.6

@@ -1,6 +1,7 @@
 # Broadcasting, in arithmetic and by itself.
 
 name: broadcast-add
+tags: [dense]
 op: broadcast_add
 axes:
   # Which operand has size 1 along each axis.
@@ -15,6 +16,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: broadcast-sub
+tags: [dense]
 op: broadcast_sub
 axes:
   # Which operand has size 1 along each axis.
@@ -29,6 +31,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-mul
+tags: [dense]
 op: broadcast_mul
 axes:
   # Which operand has size 1 along each axis.
@@ -43,6 +46,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: broadcast-div
+tags: [dense]
 op: broadcast_div
 axes:
   # Which operand has size 1 along each axis.
@@ -57,6 +61,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-mod
+tags: [dense]
 op: broadcast_mod
 axes:
   # Which operand has size 1 along each axis.
@@ -71,6 +76,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-power
+tags: [dense]
 op: broadcast_power
 axes:
   # Which operand has size 1 along each axis.
@@ -85,6 +91,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-hypot
+tags: [dense]
 op: broadcast_hypot
 axes:
   # Which operand has size 1 along each axis.
@@ -99,6 +106,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-maximum
+tags: [dense]
 op: broadcast_maximum
 axes:
   # Which operand has size 1 along each axis.
@@ -113,6 +121,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-minimum
+tags: [dense]
 op: broadcast_minimum
 axes:
   # Which operand has size 1 along each axis.
@@ -128,6 +137,7 @@ dtypes: [float16, float32]
 ---
 # Operands of different ranks, whose axes alternate so that MXNet cannot merge them.
 name: broadcast-mul-ranks
+tags: [dense]
 op: broadcast_mul
 axes:
   rank: [1, 3, 5]
@@ -138,6 +148,7 @@ inputs:
 modes: [executor, static_alloc]
 ---
 name: broadcast-axis
+tags: [dense]
 op: broadcast_axis
 axes:
   axis: [[0], [2], [3], [0, 2], [0, 2, 3]]
@@ -150,6 +161,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: broadcast-to
+tags: [dense]
 op: broadcast_to
 axes:
   # 0 keeps the size that the axis has.
@@ -164,6 +176,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: broadcast-like
+tags: [dense]
 op: broadcast_like
 axes:
   first: [1, 3]

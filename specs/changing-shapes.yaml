@@ -1,5 +1,6 @@
 # One executor or block, called with inputs that grow and shrink.
 name: changing-convolution
+tags: [deployed]
 axes: {batch: 3, size: 6, channels: [3, 16]}
 op: Convolution
 params: {kernel: [3, 3], num_filter: 16}
@@ -9,6 +10,7 @@ grad_req: [write, add]
 modes: [executor, hybrid, static_alloc, static_shape]
 ---
 name: changing-dense
+tags: [deployed]
 axes: {length: 4}
 graph:
   - {name: dense, op: FullyConnected, inputs: [x], params: {num_hidden: 5, flatten: false}}

@@ -1,4 +1,5 @@
 name: round-ste
+tags: [dense]
 op: _contrib_round_ste
 axes:
   rank: [1, 2, 4]
@@ -8,6 +9,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [width]}
 ---
 name: round-ste-modes
+tags: [dense]
 op: _contrib_round_ste
 inputs:
   data: [2, 3]
@@ -17,6 +19,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: sign-ste
+tags: [dense]
 op: _contrib_sign_ste
 axes:
   rank: [1, 2, 4]
@@ -26,6 +29,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [width]}
 ---
 name: sign-ste-modes
+tags: [dense]
 op: _contrib_sign_ste
 inputs:
   data: [2, 3]
@@ -35,6 +39,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: gradient-multiplier
+tags: [dense]
 op: _contrib_gradientmultiplier
 axes:
   rank: [1, 2, 4]
@@ -47,6 +52,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [width]}
 ---
 name: gradient-multiplier-modes
+tags: [dense]
 op: _contrib_gradientmultiplier
 params:
   scalar: -0.5
@@ -58,6 +64,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: quadratic
+tags: [dense]
 op: _contrib_quadratic
 axes:
   rank: [1, 2, 4]
@@ -74,6 +81,7 @@ inputs:
   data: ${[2] * (rank - 1) + [width]}
 ---
 name: quadratic-modes
+tags: [dense]
 op: _contrib_quadratic
 params:
   a: 1.5
@@ -87,6 +95,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: boolean-mask
+tags: [dense]
 op: _contrib_boolean_mask
 axes:
   rows: [1, 3, 8]
@@ -99,6 +108,7 @@ inputs:
 modes: [imperative]
 ---
 name: boolean-mask-modes
+tags: [dense]
 op: _contrib_boolean_mask
 inputs:
   data: [4, 3]
@@ -109,6 +119,7 @@ dtypes: [float16, float32, float64]
 calls: 1
 ---
 name: index-copy
+tags: [dense]
 op: _contrib_index_copy
 axes:
   rows: [4, 8]
@@ -120,6 +131,7 @@ inputs:
   new_tensor: ${[copied] + [width] * (rank - 1)}
 ---
 name: index-copy-modes
+tags: [dense]
 op: _contrib_index_copy
 inputs:
   old_tensor: [4, 3]
@@ -131,6 +143,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: hawkesll
+tags: [dense]
 op: _contrib_hawkesll
 axes:
   batch: [1, 3]
@@ -141,6 +154,7 @@ inputs:
   lags: ${[batch, events]}
 ---
 name: hawkesll-modes
+tags: [dense]
 op: _contrib_hawkesll
 inputs:
   lda: [2, 2]
@@ -153,6 +167,7 @@ calls: 2
 grad_req: {lda: [write, add], default: [write]}
 ---
 name: count-sketch
+tags: [dense]
 op: _contrib_count_sketch
 axes:
   rank: [2, 4]
@@ -170,6 +185,7 @@ phases: [train, inference]
 backends: [gpu]
 ---
 name: fft
+tags: [dense]
 op: _contrib_fft
 axes:
   rank: [2, 4]
@@ -185,6 +201,7 @@ phases: [train, inference]
 backends: [gpu]
 ---
 name: ifft
+tags: [dense]
 op: _contrib_ifft
 axes:
   rank: [2, 4]

@@ -1,4 +1,5 @@
 name: foreach
+tags: [graphs]
 axes: {length: [1, 4]}
 block: control_flow.py:block
 params: {kind: foreach}
@@ -7,6 +8,7 @@ grad_req: {params: [null], default: [null, write, add]}
 phases: [train, inference]
 ---
 name: while-loop
+tags: [graphs]
 axes: {steps: [1, 3]}
 block: control_flow.py:block
 params: {kind: while_loop}
@@ -15,6 +17,7 @@ grad_req: {params: [null], default: [null, write, add]}
 phases: [train, inference]
 ---
 name: cond
+tags: [graphs]
 axes: {flag: [0, 1]}
 block: control_flow.py:block
 params: {kind: cond}

@@ -1,5 +1,6 @@
 # What the `convolution` grid leaves out: three dimensions, 1x1 kernels, dilation and groups.
 name: convolution-geometry
+tags: [dense]
 op: Convolution
 axes:
   dim: [1, 2, 3]
@@ -22,6 +23,7 @@ inputs:
   data: ${[2, groups * channels] + [5, 6, 5][:dim]}
 ---
 name: convolution-channels
+tags: [dense]
 op: Convolution
 axes:
   channels: [1, 8, 17, 32]
@@ -40,6 +42,7 @@ inputs:
 grad_req: [write, add]
 ---
 name: convolution-modes
+tags: [dense]
 op: Convolution
 axes:
   dim: [1, 2, 3]
@@ -57,6 +60,7 @@ dtypes: [float32, float64]
 ---
 # The weights change between the calls, which exposes a kernel that caches them or changes their layout.
 name: convolution-second-call
+tags: [dense]
 op: Convolution
 axes:
   dim: [1, 2, 3]
@@ -73,6 +77,7 @@ phases: [train, predict, inference]
 calls: 2
 ---
 name: convolution-channels-last
+tags: [dense]
 op: Convolution
 axes:
   dim: [2, 3]
@@ -92,6 +97,7 @@ dtypes: [float16, float32]
 backends: [gpu]
 ---
 name: convolution-v1
+tags: [dense]
 op: Convolution_v1
 axes:
   kernel: [1, 3]
@@ -112,6 +118,7 @@ params:
 inputs: {data: [2, 4, 6, 7]}
 ---
 name: convolution-v1-modes
+tags: [dense]
 op: Convolution_v1
 params: {kernel: [2, 3], num_filter: 3}
 inputs: {data: [2, 2, 4, 4]}
@@ -122,6 +129,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: im2col
+tags: [dense]
 op: im2col
 axes:
   kernel: [[1, 1], [3, 3], [2, 3]]
@@ -141,6 +149,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: im2col-dimensions
+tags: [dense]
 op: im2col
 axes:
   dim: [1, 2, 3]
@@ -149,6 +158,7 @@ inputs:
   data: ${[1, 2] + [3] * dim}
 ---
 name: col2im
+tags: [dense]
 op: col2im
 axes:
   kernel: [1, 2, 3]
@@ -169,6 +179,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: col2im-dimensions
+tags: [dense]
 op: col2im
 axes:
   dim: [1, 2, 3]

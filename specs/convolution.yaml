@@ -1,4 +1,5 @@
 name: convolution
+tags: [dense]
 op: Convolution
 axes:                          # the cartesian product of these
   dim: [1, 2]

@@ -1,6 +1,7 @@
 # Copies and casts. Their gradient is the head gradient itself, which each mode hands on in its own way.
 
 name: identity
+tags: [dense]
 op: identity
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -9,6 +10,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: cast
+tags: [dense]
 op: Cast
 axes: {dtype: [float16, float32, float64]}
 params: {dtype: "${dtype}"}
@@ -18,6 +20,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: amp-cast
+tags: [dense]
 op: amp_cast
 axes: {dtype: [float16, float32]}
 params: {dtype: "${dtype}"}
@@ -27,6 +30,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: amp-cast-float64
+tags: [dense]
 op: amp_cast
 axes: {dtype: [float32, float64]}
 params: {dtype: "${dtype}"}
@@ -36,6 +40,7 @@ phases: [inference]
 dtypes: [float32, float64]
 ---
 name: amp-multicast
+tags: [dense]
 op: amp_multicast
 axes: {cast_narrow: [false, true]}
 params: {num_outputs: 2, cast_narrow: "${cast_narrow}"}
@@ -44,6 +49,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: amp-multicast-mixed
+tags: [dense]
 op: amp_multicast
 axes: {cast_narrow: [false, true]}
 params: {num_outputs: 2, cast_narrow: "${cast_narrow}"}
@@ -53,6 +59,7 @@ modes: [executor, imperative]
 dtypes: [float16, float32]
 ---
 name: cast-storage
+tags: [dense]
 op: cast_storage
 axes: {stype: [default, csr, row_sparse]}
 params: {stype: "${stype}"}
@@ -62,6 +69,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: block-grad
+tags: [dense]
 graph:
   - {name: stopped, op: BlockGrad, inputs: [x]}
   - {name: out, op: elemwise_mul, inputs: [stopped, x]}

@@ -1,4 +1,5 @@
 name: deconvolution
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]
@@ -22,6 +23,7 @@ inputs:
   data: ${[2, groups * channels] + [3, 4][:dim]}
 ---
 name: deconvolution-bias
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]
@@ -38,6 +40,7 @@ inputs:
   data: ${[2, channels] + [3] * dim}
 ---
 name: deconvolution-one-filter
+tags: [dense]
 op: Deconvolution
 axes:
   channels: [3, 8, 16, 32]
@@ -47,6 +50,7 @@ inputs:
 grad_req: [null, write]
 ---
 name: deconvolution-target-shape
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]
@@ -62,6 +66,7 @@ inputs:
 grad_req: {data: [write], weight: [add]}
 ---
 name: deconvolution-modes
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]
@@ -79,6 +84,7 @@ dtypes: [float32, float64]
 ---
 # The weights change between the calls, which exposes a kernel that caches them or changes their layout.
 name: deconvolution-second-call
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]
@@ -96,6 +102,7 @@ calls: 2
 ---
 # Only MKLDNN and cuDNN have a 3-D kernel.
 name: deconvolution-3d
+tags: [dense]
 op: Deconvolution
 axes:
   channels: [3, 16]

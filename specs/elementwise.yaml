@@ -1,6 +1,7 @@
 # Functions of one array. Each record says which values suit its function.
 
 name: abs
+tags: [dense]
 op: abs
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -9,6 +10,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: negative
+tags: [dense]
 op: negative
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -17,6 +19,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: reciprocal
+tags: [dense]
 op: reciprocal
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -25,6 +28,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: square
+tags: [dense]
 op: square
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -33,6 +37,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: sqrt
+tags: [dense]
 op: sqrt
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -41,6 +46,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: rsqrt
+tags: [dense]
 op: rsqrt
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -49,6 +55,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: cbrt
+tags: [dense]
 op: cbrt
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -57,6 +64,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: rcbrt
+tags: [dense]
 op: rcbrt
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -65,6 +73,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: exp
+tags: [dense]
 op: exp
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -73,6 +82,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: expm1
+tags: [dense]
 op: expm1
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -81,6 +91,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: log
+tags: [dense]
 op: log
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -89,6 +100,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: log2
+tags: [dense]
 op: log2
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -97,6 +109,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: log10
+tags: [dense]
 op: log10
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -105,6 +118,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: log1p
+tags: [dense]
 op: log1p
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -113,6 +127,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: sin
+tags: [dense]
 op: sin
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -121,6 +136,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: cos
+tags: [dense]
 op: cos
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -129,6 +145,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: tan
+tags: [dense]
 op: tan
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -137,6 +154,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arcsin
+tags: [dense]
 op: arcsin
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -145,6 +163,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arccos
+tags: [dense]
 op: arccos
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -153,6 +172,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arctan
+tags: [dense]
 op: arctan
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -161,6 +181,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: degrees
+tags: [dense]
 op: degrees
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -169,6 +190,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: radians
+tags: [dense]
 op: radians
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -177,6 +199,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: sinh
+tags: [dense]
 op: sinh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -185,6 +208,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: cosh
+tags: [dense]
 op: cosh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -193,6 +217,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: tanh
+tags: [dense]
 op: tanh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -201,6 +226,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arcsinh
+tags: [dense]
 op: arcsinh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -209,6 +235,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arccosh
+tags: [dense]
 op: arccosh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -217,6 +244,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: arctanh
+tags: [dense]
 op: arctanh
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -225,6 +253,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: erf
+tags: [dense]
 op: erf
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -233,6 +262,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: erfinv
+tags: [dense]
 op: erfinv
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -241,6 +271,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: gamma
+tags: [dense]
 op: gamma
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -249,6 +280,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: gammaln
+tags: [dense]
 op: gammaln
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -257,6 +289,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: relu
+tags: [dense]
 op: relu
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -265,6 +298,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: sigmoid
+tags: [dense]
 op: sigmoid
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -273,6 +307,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: softsign
+tags: [dense]
 op: softsign
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {data: "${shape}"}
@@ -282,18 +317,21 @@ dtypes: [float16, float32, float64]
 ---
 # Between the poles.
 name: gamma-negative
+tags: [dense]
 op: gamma
 inputs: {data: {values: [-2.6, -2.3, -1.5, -1.2, -0.7, -0.2]}}
 modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: gammaln-negative
+tags: [dense]
 op: gammaln
 inputs: {data: {values: [-2.6, -2.3, -1.5, -1.2, -0.7, -0.2]}}
 modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: hard-sigmoid
+tags: [dense]
 op: hard_sigmoid
 axes:
   alpha: [0.2, 1.5, -0.5]
@@ -307,6 +345,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: staircase
+tags: [dense]
 op: ${function}
 axes: {function: [sign, floor, ceil, trunc, fix, round, rint]}
 inputs: {data: [3, 5]}
@@ -314,6 +353,7 @@ modes: [executor, imperative]
 phases: [inference]
 ---
 name: smooth-l1
+tags: [dense]
 op: smooth_l1
 axes: {scalar: [1, 0.5, 3]}
 params: {scalar: "${scalar}"}
@@ -323,6 +363,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: clip
+tags: [dense]
 op: clip
 axes:
   a_min: [-2, -0.5, 0]

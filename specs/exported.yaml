@@ -1,5 +1,6 @@
 # Blocks and graphs that are exported, and imported again as a SymbolBlock.
 name: exported-graph
+tags: [deployed]
 axes: {axis: [1, -1], eps: [0.001, 0.25]}
 graph:
   - {name: dense, op: FullyConnected, inputs: [x], params: {num_hidden: 5, flatten: false}}
@@ -10,6 +11,7 @@ modes: [exported]
 dtypes: [float32, float64]
 ---
 name: exported-convolution
+tags: [deployed]
 axes: {strides: [1, 2], use_bias: [true, false]}
 block: gluon.nn.Conv2D
 params: {channels: 4, kernel_size: 3, strides: "${strides}", use_bias: "${use_bias}", activation: relu}
@@ -17,6 +19,7 @@ inputs: {x: [2, 3, 7, 7]}
 modes: [exported]
 ---
 name: exported-gru
+tags: [deployed]
 axes: {layers: [1, 2]}
 block: gluon.rnn.GRU
 params: {hidden_size: 4, num_layers: "${layers}"}

@@ -1,6 +1,6 @@
 # Operators that have no gradient. Those that give whole numbers or truth values have to be exact.
 
-name: comparison
+name: comparison-of-few-values
 tags: [forward-only]
 op: {with: [binary, no_gradient], without: [numpy]}
 # Few values, so that many are equal or zero.
@@ -11,7 +11,7 @@ modes: [executor, imperative]
 phases: [inference]
 dtypes: [float16, float32, int32]
 ---
-name: comparison-with-scalar
+name: comparison-with-edge-values
 tags: [forward-only]
 op: {with: [scalar, no_gradient]}
 axes: {scalar: [0, 0.1, -2]}
@@ -96,14 +96,14 @@ tags: [forward-only]
 op: ${use[0]}
 axes:
   use:
-    - [_zeros, {shape: [2, 3]}]
+    - [_zeros, {shape: [2, 3], dtype: float32}]
     - [_ones, {shape: [2, 3], dtype: int8}]
-    - [_full, {shape: [2, 3], value: -1.5}]
-    - [_eye, {N: 3, M: 4, k: -1}]
-    - [_eye, {N: 3, k: 4}]
-    - [_arange, {start: 2, stop: -1, step: -0.5, repeat: 2}]
-    - [_linspace, {start: -1, stop: 2, num: 7}]
-    - [_linspace, {start: 0, stop: 1, num: 4, endpoint: false}]
+    - [_full, {shape: [2, 3], value: -1.5, dtype: float32}]
+    - [_eye, {N: 3, M: 4, k: -1, dtype: float32}]
+    - [_eye, {N: 3, k: 4, dtype: float32}]
+    - [_arange, {start: 2, stop: -1, step: -0.5, repeat: 2, dtype: float32}]
+    - [_linspace, {start: -1, stop: 2, num: 7, dtype: float32}]
+    - [_linspace, {start: 0, stop: 1, num: 4, endpoint: false, dtype: float32}]
 params: ${use[1]}
 modes: [executor, imperative]
 phases: [inference]

@@ -1,4 +1,5 @@
 name: fully-connected
+tags: [dense]
 op: FullyConnected
 axes:
   batch: [1, 4]
@@ -16,6 +17,7 @@ inputs:
   data: ${[batch] + [2] * (rank - 2) + [features]}
 ---
 name: fully-connected-modes
+tags: [dense]
 op: FullyConnected
 axes:
   features: [3, 16]
@@ -30,6 +32,7 @@ dtypes: [float32, float64]
 ---
 # The weights change between the calls, which exposes a kernel that caches them.
 name: fully-connected-second-call
+tags: [dense]
 op: FullyConnected
 axes:
   features: [3, 16]
@@ -44,6 +47,7 @@ calls: 2
 ---
 # An executor without any gradient is optimized as one for inference is, whatever the phase.
 name: fully-connected-frozen
+tags: [dense]
 op: FullyConnected
 params: {num_hidden: 2, no_bias: true}
 inputs: {data: [2, 3]}

@@ -1,5 +1,6 @@
 # Graphs that MKLDNN fuses. A plain executor fuses too, when it is bound for inference.
 name: fused-convolution
+tags: [deployed]
 axes: {channels: [3, 16], groups: [1, 2], no_bias: [true, false], fix_gamma: [true, false], act: [relu, tanh, softrelu]}
 where: channels % groups == 0
 graph:
@@ -12,6 +13,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: fused-norm-axis
+tags: [deployed]
 axes: {axis: [1, 2, 3]}
 graph:
   - {name: conv, op: Convolution, inputs: [x], params: {kernel: [1, 1], num_filter: 5}}
@@ -22,6 +24,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: fused-residual
+tags: [deployed]
 axes: {shortcut: [x, act, first], channels: [4, 16]}
 graph:
   - {name: first, op: Convolution, inputs: [x], params: {kernel: [3, 3], pad: [1, 1], num_filter: "${channels}"}}
@@ -34,6 +37,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: fused-features
+tags: [deployed]
 axes: {outputs: [[out], [conv, out]]}
 graph:
   - {name: conv, op: Convolution, inputs: [x], params: {kernel: [3, 3], num_filter: 8}}
@@ -45,6 +49,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: fused-sum
+tags: [deployed]
 axes: {other: [x, conv]}
 graph:
   - {name: conv, op: Convolution, inputs: [x], params: {kernel: [1, 1], num_filter: 8}}
@@ -55,6 +60,7 @@ phases: [inference]
 backends: [mkldnn]
 ---
 name: fused-gate
+tags: [deployed]
 axes: {act: [relu, sigmoid], value: [dense, squashed]}
 graph:
   - {name: dense, op: FullyConnected, inputs: [x], params: {num_hidden: 6}}
@@ -66,6 +72,7 @@ modes: [fused]
 backends: [mkldnn]
 ---
 name: fused-attention
+tags: [deployed]
 op: _contrib_interleaved_matmul_selfatt_qk
 params: {heads: 3}
 inputs: {queries_keys_values: [4, 2, 18]}

@@ -1,5 +1,6 @@
 # Defects that need neighbours: a layout that one operator hands to the next, or a buffer that two of them share.
 name: convolution-then-batch-norm
+tags: [graphs]
 axes:
   dim: [1, 2, 3]
   filters: [3, 16]
@@ -18,6 +19,7 @@ modes: [executor, imperative, hybrid]
 phases: [train, inference]
 ---
 name: convolution-activation-pooling
+tags: [graphs]
 axes:
   filters: [3, 16]
   act_type: [relu, tanh]
@@ -37,6 +39,7 @@ modes: [executor, imperative, hybrid, static_shape]
 phases: [train, inference]
 ---
 name: convolution-then-pixel-shuffle
+tags: [graphs]
 axes:
   filters: [4, 16, 32]
 graph:
@@ -51,6 +54,7 @@ modes: [executor, imperative, hybrid]
 phases: [train, inference]
 ---
 name: convolution-joined-to-its-input
+tags: [graphs]
 axes:
   channels: [1, 8, 16]
   filters: [5, 32]
@@ -65,6 +69,7 @@ modes: [executor, imperative, hybrid]
 phases: [train, inference]
 ---
 name: residual
+tags: [graphs]
 axes:
   channels: [3, 16]
 graph:
@@ -80,6 +85,7 @@ phases: [train, inference]
 calls: 2
 ---
 name: sum-then-identity
+tags: [graphs]
 graph:
   - {name: sum, op: elemwise_add, inputs: [lhs, rhs]}
   - {name: out, op: identity, inputs: [sum]}
@@ -87,6 +93,7 @@ inputs: {lhs: [2, 3], rhs: [2, 3]}
 modes: [executor, imperative, hybrid, static_alloc, static_shape]
 ---
 name: parameter-plus-function
+tags: [graphs]
 graph:
   - {name: f, op: tanh, inputs: [x]}
   - {name: out, op: elemwise_add, inputs: [w, f]}
@@ -95,6 +102,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 ---
 # The same sum where w is left out, so that it is a Gluon parameter and not an argument.
 name: function-plus-parameter
+tags: [graphs]
 graph:
   - {name: f, op: tanh, inputs: [x]}
   - {name: out, op: elemwise_add, inputs: [f, w]}
@@ -103,6 +111,7 @@ modes: [imperative, hybrid, static_alloc, static_shape]
 ---
 # Inputs whose gradients are sums of many terms.
 name: fan-out-and-in
+tags: [graphs]
 graph:
   - {name: a, op: sin, inputs: [x]}
   - {name: b, op: cos, inputs: [x]}
@@ -117,6 +126,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 calls: 2
 ---
 name: unused-output
+tags: [graphs]
 graph:
   - {name: parts, op: SliceChannel, inputs: [x], params: {num_outputs: 3, axis: 1}}
   - {name: out, op: elemwise_mul, inputs: ["parts[0]", "parts[2]"]}
@@ -125,6 +135,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 dtypes: [float16, float32, float64]
 ---
 name: shared-weight
+tags: [graphs]
 graph:
   - {name: first, op: FullyConnected, inputs: [x, w], params: {num_hidden: 4, no_bias: true}}
   - {name: active, op: Activation, inputs: [first], params: {act_type: tanh}}
@@ -135,6 +146,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 calls: 2
 ---
 name: stopped-gradient
+tags: [graphs]
 graph:
   - {name: joined, op: Concat, inputs: [x, y]}
   - {name: negated, op: negative, inputs: [joined]}
@@ -144,6 +156,7 @@ modes: [executor, imperative, hybrid, static_alloc]
 ---
 # A cell's output is its state too, so the symbol has one node as two of its outputs.
 name: output-twice
+tags: [graphs]
 block: gluon.rnn.RNNCell
 params: {hidden_size: 3}
 inputs: {data: [2, 4]}
@@ -152,6 +165,7 @@ modes: [executor, imperative]
 ---
 # Between two other operators, the backward may work in place.
 name: prelu-in-between
+tags: [graphs]
 graph:
   - {name: before, op: tanh, inputs: [x]}
   - {name: leaky, op: LeakyReLU, inputs: [before, gamma], params: {act_type: prelu}}
@@ -160,6 +174,7 @@ inputs: {x: [4, 4]}
 modes: [executor, imperative, hybrid, static_alloc]
 ---
 name: dropout-in-between
+tags: [graphs]
 graph:
   - {name: before, op: cos, inputs: [x]}
   - {name: dropped, op: Dropout, inputs: [before]}

@@ -1,4 +1,5 @@
 name: image-flip-left-right
+tags: [dense]
 op: _image_flip_left_right
 axes:
   height: [1, 2, 3]
@@ -8,6 +9,7 @@ inputs:
   data: ${[height, width, channels]}
 ---
 name: image-flip-left-right-modes
+tags: [dense]
 op: _image_flip_left_right
 inputs:
   data: [2, 4, 3]
@@ -17,6 +19,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: image-flip-top-bottom
+tags: [dense]
 op: _image_flip_top_bottom
 axes:
   height: [1, 2, 3]
@@ -26,6 +29,7 @@ inputs:
   data: ${[height, width, channels]}
 ---
 name: image-flip-top-bottom-modes
+tags: [dense]
 op: _image_flip_top_bottom
 inputs:
   data: [2, 4, 3]
@@ -35,6 +39,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: image-adjust-lighting
+tags: [dense]
 op: _image_adjust_lighting
 axes:
   height: [1, 3]
@@ -47,6 +52,7 @@ inputs:
   data: ${[height, width, channels]}
 ---
 name: image-adjust-lighting-modes
+tags: [dense]
 op: _image_adjust_lighting
 params:
   alpha: [0.1, 0.2, -0.1]
@@ -58,6 +64,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: image-crop
+tags: [dense]
 op: _image_crop
 axes:
   batched: [false, true]
@@ -75,6 +82,7 @@ inputs:
   data: ${([2] if batched else []) + [4, 5, channels]}
 ---
 name: image-crop-modes
+tags: [dense]
 op: _image_crop
 params:
   x: 1
@@ -89,6 +97,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: image-to-tensor
+tags: [dense]
 op: _image_to_tensor
 axes:
   batched: [false, true]
@@ -99,6 +108,7 @@ inputs:
   data: ${([2] if batched else []) + [height, width, channels]}
 ---
 name: image-to-tensor-modes
+tags: [dense]
 op: _image_to_tensor
 inputs:
   data: [2, 4, 3]
@@ -107,6 +117,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: image-normalize
+tags: [dense]
 op: _image_normalize
 axes:
   batched: [false, true]
@@ -123,6 +134,7 @@ inputs:
   data: ${([2] if batched else []) + [channels, height, width]}
 ---
 name: image-normalize-defaults
+tags: [dense]
 op: _image_normalize
 inputs:
   data: [3, 2, 2]
@@ -130,6 +142,7 @@ modes: [executor, imperative]
 phases: [inference]
 ---
 name: image-normalize-modes
+tags: [dense]
 op: _image_normalize
 params:
   mean: [0.5, -0.25, 2]

@@ -1,6 +1,7 @@
 # Operators that choose elements by the values of another input.
 
 name: take
+tags: [dense]
 op: take
 axes:
   axis: [0, 1, -1]
@@ -21,6 +22,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: pick
+tags: [dense]
 op: pick
 axes:
   axis: [0, 1, -1]
@@ -40,6 +42,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: embedding
+tags: [dense]
 op: Embedding
 axes:
   input_dim: [1, 4, 20]
@@ -54,6 +57,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: embedding-twice
+tags: [dense]
 op: Embedding
 params: {input_dim: 4, output_dim: 3}
 inputs: {data: [2, 3]}
@@ -62,6 +66,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 phases: [train, inference]
 ---
 name: gather-nd
+tags: [dense]
 op: gather_nd
 axes:
   indexed_axes: [1, 2, 3]
@@ -77,12 +82,14 @@ dtypes: [float32, float64]
 ---
 # The rows are chosen so that a build which does not wrap the columns still stays inside the buffer.
 name: gather-nd-negative
+tags: [dense]
 op: gather_nd
 inputs: {data: [3, 4], indices: {values: [[1, 2], [-1, -3]]}}
 modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: scatter-nd
+tags: [dense]
 op: scatter_nd
 axes:
   indexed_axes: [1, 2, 3]
@@ -98,6 +105,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: where
+tags: [dense]
 op: where
 axes:
   condition: [elements, rows]
@@ -111,12 +119,14 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: batch-take
+tags: [dense]
 op: batch_take
 inputs: {a: [4, 3]}
 modes: [executor]
 phases: [inference]
 ---
 name: one-hot
+tags: [dense]
 op: one_hot
 params: {depth: 4, on_value: 2.5, off_value: -1}
 inputs: {indices: {shape: [2, 5], range: [-1, 4], integers: true}}

@@ -3,6 +3,7 @@
 # same to the operator before it.
 
 name: layout-into-one
+tags: [graphs]
 axes:
   then: [Flatten, identity, relu, square, sum, transpose]
   filters: [3, 16]
@@ -18,6 +19,7 @@ modes: [executor, imperative, static_shape]
 phases: [train, inference]
 ---
 name: layout-into-two
+tags: [graphs]
 axes:
   then: [elemwise_add, elemwise_mul, add_n, Concat]
   filters: [3, 16]
@@ -33,6 +35,7 @@ modes: [executor, imperative, static_shape]
 phases: [train, inference]
 ---
 name: layout-into-slice
+tags: [graphs]
 axes:
   begin: [0, 1]
   end: [2, null]
@@ -49,6 +52,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: layout-into-concat
+tags: [graphs]
 axes:
   filters: [3, 16]
 graph:
@@ -63,6 +67,7 @@ modes: [executor, imperative, static_shape]
 phases: [train, inference]
 ---
 name: layout-into-reshape
+tags: [graphs]
 axes:
   filters: [3, 16]
 graph:
@@ -78,6 +83,7 @@ modes: [executor, imperative, static_shape]
 phases: [train, inference]
 ---
 name: layout-into-softmax
+tags: [graphs]
 axes:
   then: [softmax, log_softmax]
   axis: [1, 3]
@@ -91,6 +97,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: layout-back-into-one
+tags: [graphs]
 axes:
   first: [relu, tanh, LeakyReLU, softmax, log_softmax, BatchNorm, LayerNorm, identity]
   channels: [3, 16]
@@ -104,6 +111,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: layout-back-into-pooling
+tags: [graphs]
 axes:
   pool_type: [max, avg]
   channels: [3, 16]
@@ -117,6 +125,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: layout-back-into-lrn
+tags: [graphs]
 axes:
   channels: [3, 8, 16]
   filters: [3, 16]

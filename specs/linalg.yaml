@@ -1,4 +1,5 @@
 name: linalg-potrf
+tags: [dense]
 op: linalg_potrf
 axes:
   batch: [1, 3]
@@ -9,6 +10,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-potrf-modes
+tags: [dense]
 op: linalg_potrf
 inputs:
   A: [2, 3, 3]
@@ -18,6 +20,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-potri
+tags: [dense]
 op: linalg_potri
 axes:
   batch: [1, 3]
@@ -28,6 +31,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-potri-modes
+tags: [dense]
 op: linalg_potri
 inputs:
   A: [2, 3, 3]
@@ -37,6 +41,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-syevd
+tags: [dense]
 op: _linalg_syevd
 axes:
   batch: [1, 3]
@@ -47,6 +52,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-syevd-modes
+tags: [dense]
 op: _linalg_syevd
 inputs:
   A: [2, 3, 3]
@@ -56,6 +62,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-inverse
+tags: [dense]
 op: linalg_inverse
 axes:
   batch: [1, 3]
@@ -66,6 +73,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-inverse-modes
+tags: [dense]
 op: linalg_inverse
 inputs:
   A: [2, 3, 3]
@@ -76,6 +84,7 @@ calls: 2
 ---
 # The order changes slowest and only rises, so that MXNet's scratch memory has to grow again and again.
 name: linalg-det
+tags: [dense]
 op: linalg_det
 axes:
   order: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]
@@ -86,6 +95,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-det-large-batch
+tags: [dense]
 op: linalg_det
 axes:
   order: [1, 2, 3]
@@ -93,6 +103,7 @@ inputs:
   A: ${[2, 64, order, order]}
 ---
 name: linalg-det-modes
+tags: [dense]
 op: linalg_det
 inputs:
   A: [128, 2, 2]
@@ -102,6 +113,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-slogdet
+tags: [dense]
 op: linalg_slogdet
 axes:
   order: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]
@@ -112,6 +124,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-slogdet-large-batch
+tags: [dense]
 op: linalg_slogdet
 axes:
   order: [1, 2, 3]
@@ -119,6 +132,7 @@ inputs:
   A: ${[2, 64, order, order]}
 ---
 name: linalg-slogdet-modes
+tags: [dense]
 op: linalg_slogdet
 inputs:
   A: [128, 2, 2]
@@ -128,6 +142,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-sumlogdiag
+tags: [dense]
 op: linalg_sumlogdiag
 axes:
   batch: [1, 3]
@@ -138,6 +153,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-sumlogdiag-modes
+tags: [dense]
 op: linalg_sumlogdiag
 inputs:
   A: [2, 3, 3]
@@ -147,6 +163,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-gelqf
+tags: [dense]
 op: linalg_gelqf
 axes:
   batch: [1, 3]
@@ -158,6 +175,7 @@ inputs:
   A: ${[batch] * batch_rank + [rows, rows + extra_columns]}
 ---
 name: linalg-gelqf-modes
+tags: [dense]
 op: linalg_gelqf
 inputs:
   A: [2, 2, 3]
@@ -167,6 +185,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-extractdiag
+tags: [dense]
 op: linalg_extractdiag
 axes:
   batch: [1, 3]
@@ -180,6 +199,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-extractdiag-modes
+tags: [dense]
 op: linalg_extractdiag
 params:
   offset: 1
@@ -191,6 +211,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-makediag
+tags: [dense]
 op: linalg_makediag
 axes:
   batch: [1, 3]
@@ -204,6 +225,7 @@ inputs:
   A: ${[batch] * batch_rank + [length]}
 ---
 name: linalg-makediag-modes
+tags: [dense]
 op: linalg_makediag
 params:
   offset: -1
@@ -215,6 +237,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-extracttrian
+tags: [dense]
 op: linalg_extracttrian
 axes:
   batch: [1, 3]
@@ -230,6 +253,7 @@ inputs:
   A: ${[batch] * batch_rank + [order, order]}
 ---
 name: linalg-extracttrian-modes
+tags: [dense]
 op: linalg_extracttrian
 inputs:
   A: [2, 3, 3]
@@ -239,6 +263,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-maketrian
+tags: [dense]
 op: linalg_maketrian
 axes:
   batch: [1, 3]
@@ -254,6 +279,7 @@ inputs:
   A: ${[batch] * batch_rank + [length]}
 ---
 name: linalg-maketrian-modes
+tags: [dense]
 op: linalg_maketrian
 inputs:
   A: [2, 6]

@@ -1,4 +1,5 @@
 name: softmax-output
+tags: [dense]
 op: SoftmaxOutput
 axes:
   classes_along: [row, last, second]
@@ -19,6 +20,7 @@ inputs:
 ---
 # A label with the shape of the data holds probabilities.
 name: softmax-output-probabilities
+tags: [dense]
 op: SoftmaxOutput
 axes:
   rank: [2, 3, 4]
@@ -35,6 +37,7 @@ inputs:
   label: ${[2, 3, 4, 2][:rank]}
 ---
 name: softmax-output-head-gradient
+tags: [dense]
 op: SoftmaxOutput
 axes:
   multi_output: [false, true]
@@ -47,6 +50,7 @@ inputs:
 ---
 # Without use_ignore every label counts, `ignore_label` too.
 name: softmax-output-valid
+tags: [dense]
 op: SoftmaxOutput
 axes:
   use_ignore: [false, true]
@@ -59,6 +63,7 @@ inputs:
   label: {values: [0, 1, 2, 1]}
 ---
 name: softmax-output-modes
+tags: [dense]
 op: SoftmaxOutput
 inputs:
   data: [3, 4]
@@ -69,6 +74,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: linear-regression-output
+tags: [dense]
 op: LinearRegressionOutput
 axes:
   batch: [1, 4]
@@ -84,6 +90,7 @@ inputs:
   label: ${[batch, outputs * 2] if flat_label else [batch, outputs, 2][:rank]}
 ---
 name: linear-regression-output-modes
+tags: [dense]
 op: LinearRegressionOutput
 inputs:
   data: [2, 3]
@@ -94,6 +101,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: logistic-regression-output
+tags: [dense]
 op: LogisticRegressionOutput
 axes:
   batch: [1, 4]
@@ -109,6 +117,7 @@ inputs:
   label: ${[batch, outputs * 2] if flat_label else [batch, outputs, 2][:rank]}
 ---
 name: logistic-regression-output-modes
+tags: [dense]
 op: LogisticRegressionOutput
 inputs:
   data: [2, 3]
@@ -119,6 +128,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: mae-regression-output
+tags: [dense]
 op: MAERegressionOutput
 axes:
   batch: [1, 4]
@@ -134,6 +144,7 @@ inputs:
   label: ${[batch, outputs * 2] if flat_label else [batch, outputs, 2][:rank]}
 ---
 name: mae-regression-output-modes
+tags: [dense]
 op: MAERegressionOutput
 inputs:
   data: [2, 3]
@@ -144,6 +155,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: svm-output
+tags: [dense]
 op: SVMOutput
 axes:
   batch: [2, 5]
@@ -160,6 +172,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [classes]}
 ---
 name: svm-output-modes
+tags: [dense]
 op: SVMOutput
 inputs:
   data: [3, 4]
@@ -170,6 +183,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: make-loss-layer
+tags: [dense]
 op: MakeLoss
 axes:
   rank: [1, 2, 3]
@@ -185,6 +199,7 @@ inputs:
   data: ${[batch, 3, 2][:rank]}
 ---
 name: make-loss-layer-modes
+tags: [dense]
 op: MakeLoss
 params:
   normalization: valid
@@ -196,6 +211,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: make-loss
+tags: [dense]
 op: make_loss
 axes:
   rank: [1, 2, 4]
@@ -205,6 +221,7 @@ inputs:
   data: ${[batch] * (rank - 1) + [width]}
 ---
 name: make-loss-modes
+tags: [dense]
 op: make_loss
 inputs:
   data: [2, 3]
@@ -214,6 +231,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: softmax-cross-entropy
+tags: [dense]
 op: softmax_cross_entropy
 axes:
   batch: [1, 4, 9]
@@ -224,6 +242,7 @@ inputs:
   data: {shape: "${[batch, classes]}", range: "${[centre - spread, centre + spread]}"}
 ---
 name: softmax-cross-entropy-unlikely-label
+tags: [dense]
 op: softmax_cross_entropy
 inputs:
   data: {values: [[0, 30], [1, 0]]}
@@ -231,6 +250,7 @@ inputs:
 dtypes: [float16, float32, float64]
 ---
 name: softmax-cross-entropy-modes
+tags: [dense]
 op: softmax_cross_entropy
 inputs:
   data: [3, 4]
@@ -241,6 +261,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: kl-sparse-regularizer
+tags: [dense]
 op: IdentityAttachKLSparseReg
 axes:
   batch: [1, 4]
@@ -257,6 +278,7 @@ inputs:
 ---
 # `mx.nd` has no way to pass its moving average, so there is no imperative mode.
 name: kl-sparse-regularizer-modes
+tags: [dense]
 op: IdentityAttachKLSparseReg
 params:
   penalty: 0.5

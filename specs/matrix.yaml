@@ -1,4 +1,5 @@
 name: dot
+tags: [dense]
 op: dot
 axes:
   lhs_rank: [1, 2, 3]
@@ -16,6 +17,7 @@ inputs:
   rhs: ${[2, outer][:rhs_rank - 1] + [inner] if transpose_b else [inner] + [2, outer][:rhs_rank - 1]}
 ---
 name: dot-modes
+tags: [dense]
 op: dot
 params:
   transpose_b: true
@@ -28,6 +30,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: batch-dot
+tags: [dense]
 op: batch_dot
 axes:
   batch: [1, 3]
@@ -45,6 +48,7 @@ inputs:
   rhs: ${[batch] * batch_rank + ([columns, inner] if transpose_b else [inner, columns])}
 ---
 name: batch-dot-modes
+tags: [dense]
 op: batch_dot
 params:
   transpose_a: true
@@ -58,6 +62,7 @@ calls: 2
 ---
 # `before` and `between` count the batch axes in front of the rows, and between the rows and the columns.
 name: linalg-gemm
+tags: [dense]
 op: linalg_gemm
 axes:
   before: [0, 1]
@@ -76,6 +81,7 @@ inputs:
   B: ${[2] * before + [4 if transpose_b else 3] + [2] * between + [3 if transpose_b else 4]}
 ---
 name: linalg-gemm-modes
+tags: [dense]
 op: linalg_gemm
 inputs:
   A: [2, 3]
@@ -87,6 +93,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-gemm2
+tags: [dense]
 op: linalg_gemm2
 axes:
   before: [0, 2]
@@ -107,6 +114,7 @@ inputs:
   B: ${[2] * before + [4 if transpose_b else 3] + [2] * between + [3 if transpose_b else 4]}
 ---
 name: linalg-gemm2-modes
+tags: [dense]
 op: linalg_gemm2
 inputs:
   A: [2, 3]
@@ -117,6 +125,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: linalg-syrk
+tags: [dense]
 op: linalg_syrk
 axes:
   batch_rank: [0, 1, 2]
@@ -131,6 +140,7 @@ inputs:
   A: ${[2] * batch_rank + [rows, columns]}
 ---
 name: linalg-syrk-modes
+tags: [dense]
 op: linalg_syrk
 inputs:
   A: [2, 3]
@@ -142,6 +152,7 @@ calls: 2
 # B is never larger than A. With add on both, a larger B makes 1.9.1 write to freed memory, which would fail other
 # cases at random.
 name: linalg-trmm
+tags: [dense]
 op: linalg_trmm
 axes:
   batch_rank: [0, 2]
@@ -160,6 +171,7 @@ inputs:
   B: ${[2] * batch_rank + ([min(order, 3), order] if rightside else [order, min(order, 3)])}
 ---
 name: linalg-trmm-modes
+tags: [dense]
 op: linalg_trmm
 inputs:
   A: [3, 3]
@@ -171,6 +183,7 @@ calls: 2
 ---
 # As for trmm, B is never larger than A.
 name: linalg-trsm
+tags: [dense]
 op: linalg_trsm
 axes:
   batch_rank: [0, 2]
@@ -189,6 +202,7 @@ inputs:
   B: ${[2] * batch_rank + ([min(order, 3), order] if rightside else [order, min(order, 3)])}
 ---
 name: linalg-trsm-modes
+tags: [dense]
 op: linalg_trsm
 inputs:
   A: [3, 3]

@@ -1,4 +1,5 @@
 name: layer-norm
+tags: [dense]
 op: LayerNorm
 axes:
   rank: [1, 2, 4]
@@ -13,6 +14,7 @@ inputs:
   data: ${[2] * (axis % rank) + [size] + [2] * (rank - 1 - axis % rank)}
 ---
 name: layer-norm-modes
+tags: [dense]
 op: LayerNorm
 axes:
   axis: [1, -1]
@@ -25,6 +27,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: group-norm
+tags: [dense]
 op: GroupNorm
 axes:
   rank: [3, 4, 5]
@@ -38,6 +41,7 @@ inputs:
   data: ${[2, groups * channels] + [4, 1, 2][:rank - 2]}
 ---
 name: group-norm-modes
+tags: [dense]
 op: GroupNorm
 params: {num_groups: 2, eps: 0.01}
 inputs: {data: [2, 4, 3, 2]}
@@ -48,6 +52,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: instance-norm
+tags: [dense]
 op: InstanceNorm
 axes:
   rank: [3, 4, 5]
@@ -59,6 +64,7 @@ inputs:
   data: ${[batch, channels] + [4, 1, 2][:rank - 2]}
 ---
 name: instance-norm-modes
+tags: [dense]
 op: InstanceNorm
 inputs: {data: [2, 3, 2, 3]}
 grad_req: {data: [write, add], default: [write]}
@@ -67,6 +73,7 @@ phases: [train, predict, inference]
 calls: 2
 ---
 name: l2-normalization
+tags: [dense]
 op: L2Normalization
 axes:
   over: [instance, channel, spatial]
@@ -82,6 +89,7 @@ phases: [train, inference]
 dtypes: [float16, float32, float64]
 ---
 name: lrn
+tags: [dense]
 op: LRN
 axes:
   nsize: [1, 3, 5]
@@ -96,6 +104,7 @@ inputs:
 phases: [train, inference]
 ---
 name: lrn-few-channels
+tags: [dense]
 op: LRN
 axes:
   nsize: [3, 5]
@@ -103,6 +112,7 @@ params: {nsize: "${nsize}", alpha: 2}
 inputs: {data: [2, 2, 2, 3]}
 ---
 name: lrn-modes
+tags: [dense]
 op: LRN
 axes:
   channels: [5, 16]

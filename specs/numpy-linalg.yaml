@@ -61,12 +61,20 @@ axes:
     - [np.linalg.solve, {a: [2, 3, 3], b: [2, 3, 2]}, {}]
     - [np.linalg.tensorinv, {a: [2, 3, 6]}, {}]
     - [np.linalg.tensorinv, {a: [4, 2, 2]}, {ind: 1}]
-    - [np.linalg.tensorsolve, {a: [2, 3, 6], b: [2, 3]}, {}]
-    - [np.linalg.tensorsolve, {a: [4, 2, 2], b: [2, 2]}, {axes: [0]}]
 inputs: ${use[1]}
 params: ${use[2]}
 modes: [imperative, hybrid]
 dtypes: [float32, float64]
+---
+# Few cases, since each may hang MXNet 2.
+name: np-tensorsolve
+tags: [numpy]
+op: np.linalg.tensorsolve
+axes: {axes: [null, [0]]}
+params: {axes: "${axes}"}
+inputs: {a: "${[4, 2, 2] if axes else [2, 2, 4]}", b: [2, 2]}
+grad_req: [write]
+modes: [imperative]
 ---
 name: np-norm
 tags: [numpy]

@@ -1,6 +1,7 @@
 # Sorting, and the largest or smallest few.
 
 name: sort
+tags: [dense]
 op: sort
 axes:
   axis: [0, 1, -1]
@@ -14,12 +15,14 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: sort-without-axis
+tags: [dense]
 op: sort
 inputs: {data: [2, 5]}
 modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: sort-flattened
+tags: [dense]
 op: sort
 params: {axis: null}
 inputs: {data: [2, 5]}
@@ -27,6 +30,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: topk
+tags: [dense]
 op: topk
 axes:
   ret_typ: [value, indices, mask, both]

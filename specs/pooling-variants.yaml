@@ -1,4 +1,5 @@
 name: pooling-geometry
+tags: [dense]
 op: Pooling
 axes:
   pool_type: [max, avg, sum]
@@ -25,6 +26,7 @@ inputs:
 ---
 # With the `full` convention, the last window may hang over the edge.
 name: pooling-overhang
+tags: [dense]
 op: Pooling
 axes:
   pool_type: [max, avg]
@@ -44,6 +46,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: pooling-lp
+tags: [dense]
 op: Pooling
 axes:
   p_value: [1, 2, 3]
@@ -63,6 +66,7 @@ inputs:
 dtypes: [float32, float64]
 ---
 name: pooling-layouts
+tags: [dense]
 op: Pooling
 axes:
   pool_type: [max, avg, sum, lp]
@@ -83,6 +87,7 @@ inputs:
 dtypes: [float16, float32, float64]
 ---
 name: pooling-global
+tags: [dense]
 op: Pooling
 axes:
   pool_type: [max, avg, sum]
@@ -96,6 +101,7 @@ modes: [executor, static_alloc]
 calls: 2
 ---
 name: pooling-same
+tags: [dense]
 op: Pooling
 axes:
   stride: [1, 2]
@@ -104,6 +110,7 @@ inputs: {data: [1, 2, 6]}
 modes: [executor, imperative]
 ---
 name: pooling-v1
+tags: [dense]
 op: Pooling_v1
 axes:
   pool_type: [max, avg, sum]

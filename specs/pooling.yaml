@@ -1,5 +1,6 @@
 # apache/mxnet #12411: MKLDNN's backward after a forward with train_mode=False.
 name: pooling
+tags: [dense]
 op: Pooling
 axes:
   pool_type: [max, avg, sum, lp]

@@ -1,5 +1,6 @@
 # MKLDNN's int8 path. On a processor without VNNI, some of these saturate.
 name: quantized-convolution
+tags: [deployed]
 axes: {kernel: [1, 3], groups: [1, 4, 16], low: [-1, 0], no_bias: [true, false]}
 op: Convolution
 params: {kernel: "${[kernel] * 2}", num_filter: 16, num_group: "${groups}", no_bias: "${no_bias}"}
@@ -8,6 +9,7 @@ modes: [quantized]
 backends: [mkldnn]
 ---
 name: quantized-dense
+tags: [deployed]
 axes: {width: [8, 256], low: [-1, 0], no_bias: [true, false]}
 op: FullyConnected
 params: {num_hidden: 12, no_bias: "${no_bias}"}
@@ -16,6 +18,7 @@ modes: [quantized]
 backends: [mkldnn]
 ---
 name: quantized-hidden-layer
+tags: [deployed]
 axes:
   layer:
     - {op: Activation, params: {act_type: relu}}
@@ -30,6 +33,7 @@ modes: [quantized]
 backends: [mkldnn]
 ---
 name: quantized-pooled
+tags: [deployed]
 axes: {pool: [max, avg], fix_gamma: [true, false]}
 graph:
   - {name: first, op: Convolution, inputs: [x], params: {kernel: [3, 3], num_filter: 16}}
@@ -41,6 +45,7 @@ modes: [quantized]
 backends: [mkldnn]
 ---
 name: quantized-residual
+tags: [deployed]
 axes: {act: [relu, tanh]}
 graph:
   - {name: side, op: Convolution, inputs: [x], params: {kernel: [1, 1], num_filter: 8}}

@@ -1,6 +1,7 @@
 # Reductions over no named axis, one, several and all.
 
 name: sum
+tags: [dense]
 op: sum
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -15,6 +16,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: mean
+tags: [dense]
 op: mean
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -29,6 +31,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: prod
+tags: [dense]
 op: prod
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -42,6 +45,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: nansum
+tags: [dense]
 op: nansum
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -55,6 +59,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: nanprod
+tags: [dense]
 op: nanprod
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -68,6 +73,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: max
+tags: [dense]
 op: max
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -82,6 +88,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: min
+tags: [dense]
 op: min
 axes:
   axis: [null, 0, -1, [0, 2], [1, 0, 2]]
@@ -95,6 +102,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: norm
+tags: [dense]
 op: norm
 axes:
   ord: [1, 2]
@@ -109,6 +117,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: norm-out-dtype
+tags: [dense]
 op: norm
 axes: {out_dtype: [float16, float32, float64]}
 params: {axis: 1, out_dtype: "${out_dtype}"}
@@ -117,6 +126,7 @@ grad_req: [write]
 dtypes: [float32, float64]
 ---
 name: with-nan
+tags: [dense]
 op: ${operator}
 axes: {operator: [nansum, nanprod]}
 params: {axis: 1}
@@ -125,6 +135,7 @@ modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: with-infinity
+tags: [dense]
 op: ${operator}
 axes: {operator: [sum, mean, nansum, max, min]}
 params: {axis: 1}
@@ -133,6 +144,7 @@ phases: [inference]
 dtypes: [float32, float64]
 ---
 name: product-with-zero
+tags: [dense]
 op: ${operator}
 axes: {operator: [prod, nanprod]}
 params: {axis: 1}
@@ -141,12 +153,14 @@ modes: [executor, imperative]
 ---
 # More elements than float16 can count.
 name: mean-long
+tags: [dense]
 op: mean
 inputs: {data: {shape: [70000], range: [0, 1]}}
 grad_req: [write]
 dtypes: [float16, float32]
 ---
 name: moments
+tags: [dense]
 op: moments
 axes:
   axes: [[0], [1], [-1], [0, 2], [0, 1, 2]]
@@ -160,6 +174,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: cumsum
+tags: [dense]
 op: cumsum
 axes:
   axis: [null, 0, 1]
@@ -173,6 +188,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: cumsum-negative-axis
+tags: [dense]
 op: cumsum
 params: {axis: -1}
 inputs: {a: [3, 4]}
@@ -180,6 +196,7 @@ modes: [executor, imperative]
 phases: [inference]
 ---
 name: cumsum-dtype
+tags: [dense]
 op: cumsum
 axes: {dtype: [float16, float32, float64]}
 params: {axis: 1, dtype: "${dtype}"}

@@ -1,4 +1,5 @@
 name: roi-pooling
+tags: [dense]
 op: ROIPooling
 axes:
   batch: [1, 3]
@@ -15,6 +16,7 @@ inputs:
   rois: ${[regions, 5]}
 ---
 name: roi-pooling-modes
+tags: [dense]
 op: ROIPooling
 params:
   pooled_size: [2, 2]
@@ -28,6 +30,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: roi-align
+tags: [dense]
 op: _contrib_ROIAlign
 axes:
   batch: [1, 3]
@@ -49,6 +52,7 @@ inputs:
 ---
 # A region with a negative image index is documented to give zeros.
 name: roi-align-ignored-region
+tags: [dense]
 op: _contrib_ROIAlign
 params:
   pooled_size: [2, 2]
@@ -59,6 +63,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: roi-align-modes
+tags: [dense]
 op: _contrib_ROIAlign
 params:
   pooled_size: [2, 2]
@@ -72,6 +77,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: ps-roi-pooling
+tags: [dense]
 op: _contrib_PSROIPooling
 axes:
   batch: [1, 3]
@@ -91,6 +97,7 @@ inputs:
   rois: ${[regions, 5]}
 ---
 name: ps-roi-pooling-modes
+tags: [dense]
 op: _contrib_PSROIPooling
 params:
   output_dim: 2
@@ -105,6 +112,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: deformable-ps-roi-pooling
+tags: [dense]
 op: _contrib_DeformablePSROIPooling
 axes:
   classes: [1, 2]
@@ -127,6 +135,7 @@ inputs:
   trans: ${[3, 2 * classes] + [part_size or pooled_size] * 2}
 ---
 name: deformable-ps-roi-pooling-unshifted
+tags: [dense]
 op: _contrib_DeformablePSROIPooling
 axes:
   spatial_scale: [1, 0.5]
@@ -145,6 +154,7 @@ inputs:
   rois: [3, 5]
 ---
 name: deformable-ps-roi-pooling-modes
+tags: [dense]
 op: _contrib_DeformablePSROIPooling
 params:
   output_dim: 1

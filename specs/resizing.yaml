@@ -1,4 +1,5 @@
 name: adaptive-avg-pooling
+tags: [dense]
 op: _contrib_AdaptiveAvgPooling2D
 axes:
   batch: [1, 2]
@@ -12,6 +13,7 @@ inputs:
   data: ${[batch, channels, height, width]}
 ---
 name: adaptive-avg-pooling-modes
+tags: [dense]
 op: _contrib_AdaptiveAvgPooling2D
 params:
   output_size: [2, 3]
@@ -23,6 +25,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: bilinear-resize
+tags: [dense]
 op: _contrib_BilinearResize2D
 axes:
   channels: [1, 3]
@@ -39,6 +42,7 @@ inputs:
   data: ${[2, channels, height, width]}
 ---
 name: bilinear-resize-scale
+tags: [dense]
 op: _contrib_BilinearResize2D
 axes:
   mode: [size, odd_scale]
@@ -56,6 +60,7 @@ inputs:
   data: ${[1, 2, height, width]}
 ---
 name: bilinear-resize-parity
+tags: [dense]
 op: _contrib_BilinearResize2D
 axes:
   mode: [to_even_down, to_even_up, to_odd_down, to_odd_up]
@@ -69,6 +74,7 @@ inputs:
   data: ${[1, 2, height, width]}
 ---
 name: bilinear-resize-like
+tags: [dense]
 op: _contrib_BilinearResize2D
 axes:
   new_height: [2, 5]
@@ -81,6 +87,7 @@ inputs:
   like: ${[2, 2, new_height, 4]}
 ---
 name: bilinear-resize-one-scale
+tags: [dense]
 op: _contrib_BilinearResize2D
 axes:
   scaled: [height, width]
@@ -94,6 +101,7 @@ inputs:
 phases: [inference]
 ---
 name: bilinear-resize-modes
+tags: [dense]
 op: _contrib_BilinearResize2D
 params:
   height: 5
@@ -106,6 +114,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: upsampling-nearest
+tags: [dense]
 op: UpSampling
 axes:
   batch: [1, 2]
@@ -120,6 +129,7 @@ inputs:
   data: ${[batch, channels, height, width]}
 ---
 name: upsampling-several
+tags: [dense]
 op: UpSampling
 axes:
   multi_input_mode: [concat, sum]
@@ -135,6 +145,7 @@ inputs:
   second: ${[2, channels, second_height, 2 * second_height]}
 ---
 name: upsampling-bilinear
+tags: [dense]
 op: UpSampling
 axes:
   batch: [1, 2]
@@ -150,6 +161,7 @@ inputs:
   weight: ${[channels, 1] + [2 * scale - scale % 2] * 2}
 ---
 name: upsampling-modes
+tags: [dense]
 op: UpSampling
 params:
   sample_type: nearest
@@ -162,6 +174,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: crop
+tags: [dense]
 op: Crop
 axes:
   channels: [1, 3]
@@ -178,6 +191,7 @@ inputs:
   data: ${[2, channels, 5, 5]}
 ---
 name: crop-like
+tags: [dense]
 op: Crop
 axes:
   top: [0, 1]
@@ -190,6 +204,7 @@ inputs:
   like: [2, 2, 2, 3]
 ---
 name: crop-modes
+tags: [dense]
 op: Crop
 params:
   h_w: [2, 3]
@@ -201,6 +216,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: correlation
+tags: [dense]
 op: Correlation
 axes:
   kernel_size: [1, 3]
@@ -221,6 +237,7 @@ inputs:
   data1: [2, 2, 5, 6]
 ---
 name: correlation-modes
+tags: [dense]
 op: Correlation
 params:
   pad_size: 1

@@ -1,5 +1,6 @@
 # apache/mxnet #12099: the fused operator against its cells, unrolled, and against the reference.
 name: rnn-fused
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]
@@ -10,6 +11,7 @@ against: unrolled
 ---
 # The size at which upstream's test was loosened. Each case is costly, so there are few requests.
 name: rnn-fused-large
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]

@@ -1,4 +1,5 @@
 name: rnn
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]
@@ -19,6 +20,7 @@ grad_req: [write]
 phases: [train, inference]
 ---
 name: rnn-frozen-inputs
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]
@@ -36,6 +38,7 @@ grad_req: [null, write]
 modes: [executor, imperative]
 ---
 name: rnn-modes
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]
@@ -50,6 +53,7 @@ calls: 2
 ---
 # The CPU has no backward for a projection.
 name: rnn-projection
+tags: [dense]
 op: RNN
 axes:
   layers: [1, 2]
@@ -68,6 +72,7 @@ phases: [inference]
 ---
 # Dropout between the layers must be off outside training. In training its mask is hidden, so there is no reference.
 name: rnn-dropout
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_tanh, lstm, gru]
@@ -79,6 +84,7 @@ phases: [train, predict, inference]
 ---
 # A backend without a kernel for an option must refuse it, not ignore it.
 name: rnn-options
+tags: [dense]
 op: RNN
 axes:
   option: [none, lengths, clip]
@@ -94,6 +100,7 @@ modes: [executor, imperative]
 phases: [inference]
 ---
 name: rnn-cudnn-options
+tags: [dense]
 op: RNN
 axes:
   bidirectional: [false, true]

@@ -1,4 +1,5 @@
 name: bilinear-sampler
+tags: [dense]
 op: BilinearSampler
 axes:
   batch: [1, 2]
@@ -12,6 +13,7 @@ inputs:
   grid: {shape: "${[batch, 2, grid_height, 4]}", range: "${[-reach, reach]}"}
 ---
 name: bilinear-sampler-modes
+tags: [dense]
 op: BilinearSampler
 inputs:
   data: [2, 2, 3, 4]
@@ -22,6 +24,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: grid-generator
+tags: [dense]
 op: GridGenerator
 axes:
   transform_type: [affine, warp]
@@ -35,6 +38,7 @@ inputs:
   data: ${[batch, 6] if transform_type == 'affine' else [batch, 2, height, width]}
 ---
 name: grid-generator-modes
+tags: [dense]
 op: GridGenerator
 params:
   transform_type: affine
@@ -46,6 +50,7 @@ phases: [predict, inference]
 calls: 2
 ---
 name: spatial-transformer
+tags: [dense]
 op: SpatialTransformer
 axes:
   batch: [1, 2]
@@ -62,6 +67,7 @@ inputs:
   data: ${[batch, channels, height, width]}
 ---
 name: spatial-transformer-modes
+tags: [dense]
 op: SpatialTransformer
 params:
   transform_type: affine
@@ -76,6 +82,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: deformable-convolution
+tags: [dense]
 op: _contrib_DeformableConvolution
 axes:
   kernel_height: [1, 3]
@@ -97,6 +104,7 @@ inputs:
   data: [2, 4, 4, 4]
 ---
 name: deformable-convolution-bias
+tags: [dense]
 op: _contrib_DeformableConvolution
 params:
   kernel: [2, 2]
@@ -106,6 +114,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: deformable-convolution-modes
+tags: [dense]
 op: _contrib_DeformableConvolution
 params:
   kernel: [2, 2]
@@ -121,6 +130,7 @@ grad_req: {data: [write, add], default: [write]}
 ---
 # The CPU has the forward alone.
 name: modulated-deformable-convolution-forward
+tags: [dense]
 op: _contrib_ModulatedDeformableConvolution
 axes:
   kernel_height: [1, 3]
@@ -146,6 +156,7 @@ inputs:
 phases: [inference]
 ---
 name: modulated-deformable-convolution-forward-modes
+tags: [dense]
 op: _contrib_ModulatedDeformableConvolution
 params:
   kernel: [2, 2]
@@ -158,6 +169,7 @@ dtypes: [float32, float64]
 calls: 2
 ---
 name: modulated-deformable-convolution
+tags: [dense]
 op: _contrib_ModulatedDeformableConvolution
 axes:
   num_group: [1, 2]

@@ -1,4 +1,5 @@
 name: sequence-last
+tags: [dense]
 op: SequenceLast
 axes:
   steps: [1, 2, 5]
@@ -13,6 +14,7 @@ inputs:
   data: ${([batch, steps] if axis else [steps, batch]) + [3, 2][:rank - 2]}
 ---
 name: sequence-last-modes
+tags: [dense]
 op: SequenceLast
 params:
   use_sequence_length: true
@@ -25,6 +27,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: sequence-mask
+tags: [dense]
 op: SequenceMask
 axes:
   steps: [1, 2, 5]
@@ -41,6 +44,7 @@ inputs:
   data: ${([batch, steps] if axis else [steps, batch]) + [3, 2][:rank - 2]}
 ---
 name: sequence-mask-modes
+tags: [dense]
 op: SequenceMask
 params:
   use_sequence_length: true
@@ -53,6 +57,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: sequence-reverse
+tags: [dense]
 op: SequenceReverse
 axes:
   steps: [1, 2, 5]
@@ -65,6 +70,7 @@ inputs:
   data: ${[steps, batch] + [3, 2][:rank - 2]}
 ---
 name: sequence-reverse-modes
+tags: [dense]
 op: SequenceReverse
 params:
   use_sequence_length: true
@@ -77,6 +83,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: ctc-loss
+tags: [dense]
 op: CTCLoss
 axes:
   steps: [3, 6]
@@ -95,6 +102,7 @@ inputs:
   label: ${[batch, labels]}
 ---
 name: ctc-loss-dtypes
+tags: [dense]
 op: CTCLoss
 inputs:
   data: [5, 2, 4]
@@ -103,6 +111,7 @@ phases: [inference]
 dtypes: [float16, float32, float64]
 ---
 name: ctc-loss-modes
+tags: [dense]
 op: CTCLoss
 inputs:
   data: [5, 2, 4]

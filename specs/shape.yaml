@@ -1,6 +1,7 @@
 # Operators that move or repeat elements.
 
 name: reshape
+tags: [dense]
 op: Reshape
 axes:
   # 0 keeps a dimension, -1 is inferred, -2 keeps the rest, -3 joins two, -4 splits one.
@@ -17,6 +18,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: reshape-target-shape
+tags: [dense]
 op: Reshape
 axes: {keep_highest: [false, true]}
 params: {target_shape: [3, 0], keep_highest: "${keep_highest}"}
@@ -25,6 +27,7 @@ modes: [executor, imperative, hybrid, static_alloc, static_shape]
 dtypes: [float16, float32]
 ---
 name: reshape-like
+tags: [dense]
 op: reshape_like
 axes:
   begin: [null, 1, -2]
@@ -36,6 +39,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: flatten
+tags: [dense]
 op: Flatten
 axes:
   batch: [1, 2]
@@ -47,6 +51,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: expand-dims
+tags: [dense]
 op: expand_dims
 axes:
   axis: [0, 1, -1, -2]
@@ -59,6 +64,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: squeeze
+tags: [dense]
 op: squeeze
 axes:
   axis: [null, 0, -2, [0, 2]]
@@ -71,6 +77,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: transpose
+tags: [dense]
 op: transpose
 axes:
   order: [default, same, last_two_swapped, channels_last, rotated]
@@ -90,6 +97,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: swap-axis
+tags: [dense]
 op: SwapAxis
 axes:
   dim1: [0, 1, -1]
@@ -103,6 +111,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: reverse
+tags: [dense]
 op: reverse
 axes:
   axis: [0, 1, 2, [0, 2]]
@@ -116,6 +125,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: depth-to-space
+tags: [dense]
 op: depth_to_space
 axes:
   block_size: [1, 2, 3]
@@ -129,6 +139,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: space-to-depth
+tags: [dense]
 op: space_to_depth
 axes:
   block_size: [1, 2, 3]
@@ -142,6 +153,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: tile
+tags: [dense]
 op: tile
 axes:
   first: [1, 2, 3]
@@ -156,6 +168,7 @@ dtypes: [float32, float64]
 ---
 # MXNet broadcasts over two axes for each one that is tiled.
 name: tile-many-axes
+tags: [dense]
 op: tile
 axes:
   rank: [1, 3]
@@ -166,6 +179,7 @@ modes: [executor, imperative]
 phases: [inference]
 ---
 name: repeat
+tags: [dense]
 op: repeat
 axes:
   repeats: [1, 2, 3]

@@ -1,6 +1,7 @@
 # Operators that join arrays, cut them apart, or give them a border.
 
 name: concat
+tags: [dense]
 op: Concat
 axes:
   dim: [0, 1, -1]
@@ -16,6 +17,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: concat-three
+tags: [dense]
 op: Concat
 params: {dim: 1}
 inputs: {a: [2, 1, 3], b: [2, 4, 3], c: [2, 2, 3]}
@@ -23,6 +25,7 @@ modes: [executor, static_alloc]
 dtypes: [float16, float32]
 ---
 name: stack
+tags: [dense]
 op: stack
 axes:
   axis: [0, 1, -1]
@@ -34,6 +37,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: slice-channel
+tags: [dense]
 op: SliceChannel
 axes:
   num_outputs: [1, 2, 3]
@@ -50,6 +54,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: slice-channel-unused-output
+tags: [dense]
 graph:
   - {name: parts, op: SliceChannel, inputs: [x], params: {num_outputs: 2, axis: 1}}
 outputs: ["parts[1]"]
@@ -58,6 +63,7 @@ modes: [executor, imperative, static_shape]
 dtypes: [float16, float32, float64]
 ---
 name: split-v2
+tags: [dense]
 op: _split_v2
 axes:
   by: [sections, indices]
@@ -78,6 +84,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: slice
+tags: [dense]
 op: slice
 axes:
   begin: [null, 1, -4]
@@ -96,6 +103,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: slice-axis
+tags: [dense]
 op: slice_axis
 axes:
   axis: [0, 1, -1]
@@ -109,6 +117,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: slice-like
+tags: [dense]
 op: slice_like
 axes:
   axes: [[], [0], [-1], [0, 2]]
@@ -120,6 +129,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: pad
+tags: [dense]
 op: Pad
 axes:
   mode: [constant, edge, reflect]
@@ -138,6 +148,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: diag
+tags: [dense]
 op: diag
 axes:
   k: [0, 1, -1]

@@ -1,4 +1,5 @@
 name: softmax
+tags: [dense]
 op: softmax
 axes:
   rank: [1, 2, 3, 4]
@@ -12,6 +13,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: softmax-modes
+tags: [dense]
 op: softmax
 axes:
   axis: [1, -1]
@@ -23,6 +25,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: softmax-output-dtype
+tags: [dense]
 op: softmax
 axes:
   output_dtype: [float16, float32, float64]
@@ -32,6 +35,7 @@ modes: [executor, imperative]
 dtypes: [float16, float32, float64]
 ---
 name: log-softmax
+tags: [dense]
 op: log_softmax
 axes:
   rank: [1, 2, 3, 4]
@@ -45,6 +49,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: log-softmax-modes
+tags: [dense]
 op: log_softmax
 axes:
   axis: [1, -1]
@@ -56,6 +61,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: log-softmax-output-dtype
+tags: [dense]
 op: log_softmax
 axes:
   output_dtype: [float16, float32, float64]
@@ -65,6 +71,7 @@ modes: [executor, imperative]
 dtypes: [float16, float32, float64]
 ---
 name: softmin
+tags: [dense]
 op: softmin
 axes:
   rank: [1, 2, 3, 4]
@@ -78,6 +85,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: softmin-modes
+tags: [dense]
 op: softmin
 axes:
   axis: [1, -1]
@@ -89,6 +97,7 @@ dtypes: [float16, float32, float64]
 calls: 2
 ---
 name: softmin-output-dtype
+tags: [dense]
 op: softmin
 axes:
   output_dtype: [float16, float32, float64]
@@ -98,6 +107,7 @@ modes: [executor, imperative]
 dtypes: [float16, float32, float64]
 ---
 name: softmax-length
+tags: [dense]
 op: softmax
 axes:
   rank: [2, 3]
@@ -111,6 +121,7 @@ modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: softmax-activation
+tags: [dense]
 op: SoftmaxActivation
 axes:
   over: [instance, channel]

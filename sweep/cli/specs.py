@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -66,13 +67,17 @@ def coverage(
     from sweep.spec.builds import shipped_specs
 
     found = coverage.coverage(info(ensure(build or DEFAULT_BUILD, say)), shipped_specs(say))
-    rows = [row for row in found if every or row.kind != "other" or row.specs]
+    rows = [row for row in found if every or row.kind != "other" or row.specs or row.lists]
     if form == "json":
         show(json.dumps([asdict(row) for row in rows], indent=2))
     else:
         show_table(
-            ("op", "kind", "specs", "oracle", "reason"),
-            [(row.op, row.kind, _some(row.specs), row.oracle, row.reason) for row in rows],
+            ("op", "list", "specs", "oracle", "reason"),
+            [
+                (row.op, name, _some(part.specs), part.oracle, part.reason)
+                for row in rows
+                for name, part in (row.lists or {row.kind: row}).items()
+            ],
         )
     say(coverage.summary(found))
 
@@ -83,7 +88,8 @@ def _some(names: list[str]) -> str:
 
 def new(
     op: Annotated[
-        str, typer.Argument(metavar="OPERATOR|MODEL.json", help="An operator's name or alias, or a model's graph file.")
+        str,
+        typer.Argument(metavar="OPERATOR|MODEL.json", help="An operator, a function such as np.sum, or a graph file."),
     ],
     build: _Build = None,
     output: Annotated[
@@ -102,6 +108,7 @@ def new(
     from sweep.builds.install import DEFAULT_BUILD, ensure, info
     from sweep.spec.builds import catalog_of, shipped_specs
     from sweep.spec.draft import Draft, draft, draft_own
+    from sweep.spec.examples import draft_from_example
     from sweep.spec.model_specs import ModelRequest, is_graph_file, model_specs
 
     if is_graph_file(op) and load:
@@ -115,7 +122,8 @@ def new(
         elif load:
             made = draft_own(op, load, asked, catalog, folder)
         else:
-            made = draft(op, asked, info(asked).operators, shipped_specs)
+            examples = cache(shipped_specs)
+            made = draft_from_example(op, catalog, examples) or draft(op, asked, info(asked).operators, examples)
     if output is None:
         show(made.text.rstrip("\n"))
     else:

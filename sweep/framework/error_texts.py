@@ -11,7 +11,7 @@ from sweep.probe.messages import FILE_NAME, Raised
 
 
 class Asked(Flag):
-    """What a case asks for beyond the usual, and a build may rightly turn down in words that otherwise mean a defect."""
+    """What a case asks for beyond the usual. A build may turn that down in words that otherwise mean a defect."""
 
     NOTHING = 0
     OTHER_DTYPE = auto()

@@ -60,7 +60,7 @@ def _limits(program: Program) -> Iterator[str]:
     for node in subject.nodes:
         if node.hidden_state and mode == Mode.IMPERATIVE:
             yield f"{node.op} has a hidden state, which is not supported in mx.nd"
-        if not node.symbolic and mode != Mode.IMPERATIVE:
+        if node.modes and mode not in node.modes:
             yield f"this build makes no symbol of {node.op}; use the mode imperative"
     if program.dtype not in _MKLDNN_DTYPES.get(mode, DType):
         yield f"the mode {mode} does not take {program.dtype}"

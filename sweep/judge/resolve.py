@@ -33,7 +33,7 @@ from sweep.model.subject import (
     reachable,
 )
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import FLOAT_DTYPES, Backend, DType, Status, Unchecked
+from sweep.model.words import FLOAT_DTYPES, Backend, DType, Mode, Status, Unchecked
 from sweep.operators import records
 from sweep.operators.record import Domain, Invalid, Params, Trait, require
 from sweep.oracles import inputs
@@ -48,6 +48,8 @@ from sweep.spec.limits import CASE_BYTES
 FindOperator = Callable[[str], OperatorInfo | None]
 # About the least memory that a large case takes, in sizes of its inputs. `benchmarks.models` measures it.
 _PEAK_OVER_INPUTS = 20
+_IMPERATIVE = (Mode.IMPERATIVE,)
+_WITHOUT_SYMBOLS = (Mode.IMPERATIVE, Mode.HYBRID, Mode.STATIC_ALLOC, Mode.STATIC_SHAPE, Mode.EXPORTED)
 
 
 def resolve(point: Point, dtype: DType, runner: Runner, find: FindOperator | None) -> ResolvedSubject:
@@ -124,8 +126,10 @@ def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> Grap
     for name in () if takes_more else (*node.params, *["out"] * with_out):
         if name not in (*parameters, *by_position) and RENAMED.get(name) not in parameters:
             raise _unsupported(f"this build's {node.op} has no parameter {name}")
+    if record and record.has(Trait.IMPERATIVE):
+        return replace(node, modes=_IMPERATIVE)
     # MXNet 2 hybridizes a block by running it.
-    return replace(node, symbolic=(symbolic or runner.is_mxnet_2) and not (record and record.has(Trait.IMPERATIVE)))
+    return replace(node, modes=None if symbolic else _WITHOUT_SYMBOLS if runner.is_mxnet_2 else _IMPERATIVE)
 
 
 def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) -> GraphNode:
@@ -133,10 +137,13 @@ def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) 
         return as_called(node)
     record = records().get(node.op)
     counter = "num_args" if record and record.variadic and not record.counts_its_inputs else ""
-    node = replace(node, symbolic=not (record and record.has(Trait.IMPERATIVE)))
+    node = replace(node, modes=_IMPERATIVE) if record and record.has(Trait.IMPERATIVE) else node
     if find:
         names = (node.op, *(record.aliases if record else ()))
-        op, entry = next(((name, found) for name in names if (found := find(name))), (node.op, None))
+        # A later release may give the name to an operator that has more inputs, as MXNet 2 did `_sample_multinomial`.
+        lone = record and len(record.all_inputs) == 1 and record.has(Trait.SAMPLER)
+        entries = ((name, found) for name in names if (found := find(name)) and not (lone and found.inputs[1:]))
+        op, entry = next(entries, (node.op, None))
         if entry is None:
             raise _unsupported(f"this build has no operator {node.op}")
         counter = entry.counter

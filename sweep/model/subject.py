@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from sweep.model.tensor import Shape
-from sweep.model.words import DType, Storage
+from sweep.model.words import DType, Mode, Storage
 
 # An input of the subject (index 0), or one output of an earlier node.
 Edge = tuple[str, int]
@@ -93,8 +93,8 @@ class GraphNode:
     # Whether the build's operator has a state that only a symbol can be given.
     hidden_state: bool = False
     extension: ExtensionKind | None = None
-    # Whether the build can make a symbol of it.
-    symbolic: bool = True
+    # The modes in which the build can call it, if not in all.
+    modes: tuple[Mode, ...] | None = None
 
 
 class BlockKind(StrEnum):

@@ -37,7 +37,8 @@ def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Cal
         for role in roles
     }
     domains |= {"lrs": _RATES, "wds": _RATES, "rescale_grad": Domain(0.5, 2, dtype=wide.get("dtype"))}
-    traits = UPDATE | Trait.MULTI_PRECISION if wide else UPDATE
+    # LAMB may take the norms of the float16 weights.
+    traits = UPDATE | (Trait.CHANGED_IN_MXNET_2 if "lamb" in name else Trait.MULTI_PRECISION if wide else UPDATE)
     return record(name, inputs=inputs, shapes=shapes, domains=domains, traits=traits, precision="float32")
 
 
@@ -140,8 +141,9 @@ def _multi_lamb(name: str, first: str) -> None:
         weights = data[len(roles) - 1 if "weight32" in roles else 0 :: len(roles)]
         found = []
         for n, (weight, direction, lr) in enumerate(zip(weights, directions, as_tuple(learning_rates), strict=True)):
-            # The norm is that of the float16 weight, which in training differs from `weight32` only by rounding.
-            norms = (np.sqrt(np.sum(np.reshape(x * x, (-1, 1)), axis=0)) for x in (data[n * len(roles)], direction))
+            # MXNet 1 measures the float16 weight, which in training differs from `weight32` only by rounding.
+            measured = weight if use.mxnet_2 else data[n * len(roles)]
+            norms = (np.sqrt(np.sum(np.reshape(x * x, (-1, 1)), axis=0)) for x in (measured, direction))
             new = lamb_step(weight, direction, *norms, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound)
             found.append(use.change(weight, new) if "weight32" in roles else new)
         return found

@@ -91,6 +91,7 @@ def randint(
 @sampler(
     "_sample_multinomial",
     "sample_multinomial",
+    "_sample_categorical",
     traits=Trait.SAMPLER,
     domains={"data": CHANCES},
     dtypes=lambda given, p: [p.dtype, given[0]],

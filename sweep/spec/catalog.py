@@ -95,7 +95,7 @@ class Catalog:
     def operator(self, name: str, thorough: bool = False) -> Operator:
         """`thorough` asks the builds about a recorded operator too, which is worth it only if a spec seems wrong."""
         if is_function(name := re.sub(r"^(mxnet|mx)\.(?=npx?\.)", "", name)):
-            return self._function(name)
+            return self._function(name, thorough)
         if name not in records():
             name = self._spelled(name)
         record = records().get(name)
@@ -122,7 +122,7 @@ class Catalog:
         }
         return Operator(record.name, record.all_inputs, record.variadic, parameters)
 
-    def _function(self, name: str) -> Operator:
+    def _function(self, name: str, thorough: bool) -> Operator:
         """Without a record, it takes its arrays by position."""
         if record := records().get(name):
             # An `npx` function has the parameters of the operator behind it.
@@ -134,12 +134,19 @@ class Catalog:
                 )
                 for key in sorted(record.parameters)
             }
-            return Operator(name, record.all_inputs, record.variadic, parameters)
+            further = self._parameters_of(name) if thorough else None
+            return Operator(name, record.all_inputs, record.variadic, (further or {}) | parameters)
+        if (further := self._parameters_of(name)) is None:
+            raise SweepError(f"unknown function '{name}'. {nearest(name, filter(is_function, records()))}")
+        return Operator(name, (), True, further)
+
+    def _parameters_of(self, function: str) -> dict[str, Parameter] | None:
+        """None if no build has it."""
         try:
-            found = self.ask(queries.function_info(name, required=True))
+            found = self.ask(queries.function_info(function, required=True))
         except SweepError:
-            raise SweepError(f"unknown function '{name}'. {nearest(name, filter(is_function, records()))}") from None
-        return Operator(name, (), True, dict.fromkeys(found.parameters or (), Parameter()))
+            return None
+        return dict.fromkeys({*(found.parameters or ())} - {"out", "name"}, Parameter())
 
     def check_block(self, block: Block) -> None:
         """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""

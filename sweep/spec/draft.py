@@ -163,6 +163,10 @@ class _ShapeSearch:
         return bool(answer and answer.shapes and all(map(all, answer.shapes.values())))
 
 
+def spec_name(op: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", "-", op.strip("_")).lower()
+
+
 def _text(
     op: str,
     entry: OperatorInfo,
@@ -171,8 +175,7 @@ def _text(
     shapes: dict[str, Shape],
     accepted: bool,
 ) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", op.strip("_")).lower().replace("_", "-")
-    lines = [f"name: {words}", f"op: {op}"]
+    lines = [f"name: {spec_name(op)}", f"op: {op}"]
     if axes:
         lines += ["axes:", *(f"  {name}: {_yaml(values)}" for name, values in axes.items())]
     settings = []

@@ -17,8 +17,10 @@ class KnownNames(NamedTuple):
     other: dict[str, dict[str, str]]
     # Gluon's own blocks, each with its parameters.
     blocks: dict[str, list[str]]
-    # Operators without a record whose gradient is zero or absent by design, such as samplers.
+    # Operators whose gradient is zero or absent by design, such as samplers.
     without_gradient: list[str]
+    # The further lists that coverage is counted against. An operator may be in several.
+    lists: dict[str, list[str]]
 
 
 @cache

@@ -17,6 +17,8 @@ from sweep import framework
 from sweep.builds.model import Build
 from sweep.errors import SweepError
 from sweep.model.words import DType, Phase, Storage
+from sweep.operators import records
+from sweep.operators.record import Trait
 from sweep.spec.catalog import Catalog
 from sweep.spec.form import read_form
 from sweep.spec.known_names import known_names
@@ -26,11 +28,10 @@ from sweep.spec.verify import verified
 from sweep.spec.write import OperatorCall, as_yaml
 from sweep.yamlfile import parse_documents
 
-_NOT_YET = {
-    r"_update(_phase\d)?$|^multi_|^reset_arrays$": "optimizer updates cannot be checked yet",
-    r"random|sample|shuffle|^(uniform|normal)$": "samplers cannot be checked yet",
+_NO_SPEC = {
+    r"^_?(preloaded_)?multi_\w*update$": "write its spec with its weights under `out`",
     r"^Custom$": "write its spec with `load` and `reference`",
-    r"^_(copyto|set_value|slice_assign\w*|crop_assign\w*|scatter_set_nd)$": "it only writes into an array",
+    r"^(_copyto|_set_value|_scatter_set_nd|reset_arrays)$": "it only writes into an array",
 }
 
 
@@ -67,7 +68,9 @@ def record(build: Build, command: Sequence[str], catalog: Catalog) -> Recording:
         status = _run([build.python, str(recorder), calls.name, *command], os.environ | build.env)
         alike: dict[str, list[_Event]] = {}
         for event in _events(calls):
-            key = event.model_dump_json(include={"op": True, "params": True, "inputs": {"__all__": {"shape", "dtype"}}})
+            key = event.model_dump_json(
+                include={"op": True, "params": True, "inputs": {"__all__": {"shape", "dtype", "storage"}}}
+            )
             alike.setdefault(key, []).append(event)
     recording, numbers = Recording(status), Counter[str]()
     for events in alike.values():
@@ -106,28 +109,32 @@ def _events(lines: Iterable[bytes]) -> Iterable[_Event]:
 def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dict[str, object]:
     """Raises SweepError with the reason why there can be none."""
     first = events[0]
-    reasons = [first.failure, *(reason for pattern, reason in _NOT_YET.items() if re.search(pattern, op))]
-    reasons += ["it has no input"] * (not first.inputs)
-    reasons += ["sparse arrays cannot be checked yet" for item in first.inputs if item.storage != Storage.DENSE]
+    reasons = [first.failure, *(reason for pattern, reason in _NO_SPEC.items() if re.search(pattern, op))]
+    reasons += ["it has no input"] * (not first.inputs and not (op in records() and records()[op].has(Trait.SAMPLER)))
     for reason in filter(None, reasons):
         raise SweepError(reason)
     operator = catalog.operator(op, thorough=True)
-    params = read_params(operator, meaning(first.params) if operator.parameters else {}, ())
+    given = {key: value for key, value in first.params.items() if key != "ctx"}
+    params = read_params(operator, meaning(given) if operator.parameters else {}, ())
     slots = inputs_of(operator, params, len(first.inputs), catalog.signature, ())
     dtype = next((item.dtype for item in first.inputs if item.dtype.startswith("float")), DType.FLOAT32.value)
     inputs = []
     for number, (item, role) in enumerate(zip(first.inputs, slots.names, strict=False)):
         entry: dict[str, object] = {"shape": item.shape} | ({"dtype": item.dtype} if item.dtype != dtype else {})
+        entry |= {"storage": item.storage} if item.storage != Storage.DENSE else {}
         ends = [end for event in events for end in event.inputs[number].range]
         # A constant would hide most defects, and a record knows better which indices are valid.
         if len(set(ends)) > 1 and not (operator.record and role in slots.no_gradient):
             entry["range"] = [min(ends), max(ends)]
         inputs.append(entry)
-    differentiable = operator.record is not None or op in known_names().differentiable
+    record = operator.record
+    differentiable = not record.has(Trait.NO_GRADIENT) if record else op in known_names().differentiable
     phases = {Phase.TRAIN if event.training and differentiable else Phase.INFERENCE for event in events}
     spec = {
         "name": name,
         **OperatorCall(operator, params, inputs).as_spec(catalog.signature),
+        # As an optimizer calls it.
+        **({"out": "weight"} if op.endswith(("_update", "_phase2")) else {}),
         "grad_req": ["write"],
         "modes": sorted({event.mode for event in events}),
         "phases": sorted(map(str, phases)),

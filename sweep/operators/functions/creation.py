@@ -17,7 +17,13 @@ def _new(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) 
 
 _new("zeros", lambda *, shape, dtype=None, order="C": np.zeros(shape), EXACT)
 _new("ones", lambda *, shape, dtype=None, order="C": np.ones(shape), EXACT)
-_new("full", lambda *, shape, fill_value, dtype=None, order="C": np.full(shape, fill_value))
+_new(
+    "full",
+    lambda *, shape, fill_value, dtype=None, order="C": np.full(shape, fill_value),
+    Trait.CHANGED_IN_MXNET_2,
+    dtypes=lambda _, p: [p.dtype or {bool: "bool"}.get(type(p.fill_value), "float32")],
+    dtypes_in_mxnet_2=lambda _, p: [p.dtype or {bool: "bool", int: "int64"}.get(type(p.fill_value), "float32")],
+)
 _new("eye", lambda *, N, M=None, k=0, dtype=None: np.eye(N, M, k), EXACT)
 _new("identity", lambda *, n, dtype=None: np.identity(n), EXACT)
 _new(

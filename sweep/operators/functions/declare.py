@@ -35,6 +35,12 @@ def promoted(given: Sequence[str], params: Params) -> list[str]:
     return [numpy.result_type(*given, *(scalar for scalar in scalars if scalar is not None)).name]
 
 
+def promoted_in_mxnet_2(given: Sequence[str], params: Params) -> list[str]:
+    """There, integers with a Python float give float64."""
+    found = promoted(given, params)
+    return ["float64"] if found == ["float32"] and "float32" not in given else found
+
+
 def real(given: Sequence[str], params: Params) -> list[str]:
     """For a result that is no integer. That of integers is float32, where NumPy's is float64."""
     (dtype,) = promoted(given, params)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import autograd.numpy as np
@@ -10,7 +10,15 @@ import numpy
 
 from sweep.operators import arithmetic, elementwise
 from sweep.operators.arithmetic import ANY, BASE, NOT_ZERO, in_dtype, spread
-from sweep.operators.functions.declare import EXACT, always, function, promoted, real, without_gradient
+from sweep.operators.functions.declare import (
+    EXACT,
+    always,
+    function,
+    promoted,
+    promoted_in_mxnet_2,
+    real,
+    without_gradient,
+)
 from sweep.operators.record import NO_TRAITS, RECORDS, Array, Domain, Params, Shapes, Trait, Use, require
 from sweep.operators.tools import constant
 
@@ -19,13 +27,17 @@ _WHOLE = Domain(-60, 60, integers=True)
 _UNARY = Trait.UNARY | Trait.INTEGERS
 
 
+def _least_float(given: Sequence[str], params: Params) -> list[str]:
+    return ["float16"] if given[0] in ("bool", "int8", "uint8") else real(given, params)
+
+
 def _same_as(name: str, op: str | None = None, without: Trait = NO_TRAITS) -> None:
-    """MXNet 1 keeps an integer an integer, even its root. MXNet 2 gives a float32."""
+    """MXNet 1 keeps an integer an integer, even its root. MXNet 2 gives a float."""
     made = RECORDS[op or name]
     fields: dict[str, Any] = {"domains": {"x": made.domains["data"]}, "precision": made.precision}
     traits = made.traits & ~without
-    if not made.has(Trait.INTEGERS):
-        fields["dtypes_in_mxnet_2"], traits = real, traits | Trait.CHANGED_IN_MXNET_2
+    if name in ("fix", "rint") or not (made.has(Trait.INTEGERS) or name == "reciprocal"):
+        fields["dtypes_in_mxnet_2"], traits = _least_float, traits | Trait.CHANGED_IN_MXNET_2
     function(name, lambda x: made.forward(x), traits, **fields)
 
 
@@ -108,8 +120,10 @@ def _binary(
         require(not whole_power or (x2 >= 0).all(), "an integer has no negative power")
         return combine(x1, x2)
 
-    fields = {"dtypes": promoted, "domains": {"x1": x1, "x2": x2}, **fields}
-    function(name, forward, traits | Trait.BINARY | Trait.BROADCAST, **fields)
+    if "dtypes" not in fields:
+        fields |= {"dtypes": promoted, "dtypes_in_mxnet_2": promoted_in_mxnet_2}
+        traits |= Trait.CHANGED_IN_MXNET_2
+    function(name, forward, traits | Trait.BINARY | Trait.BROADCAST, domains={"x1": x1, "x2": x2}, **fields)
 
 
 def _mod(x1: Array, x2: Array) -> Array:

@@ -1,0 +1,55 @@
+"""A first spec from a shipped one, for what shape inference cannot help with: functions, updates and samplers."""
+
+from collections.abc import Callable, Iterable
+
+from sweep.model.subject import is_function
+from sweep.operators import records
+from sweep.operators.record import Trait
+from sweep.spec.catalog import Catalog
+from sweep.spec.draft import Draft, spec_name
+from sweep.spec.expand import Spec
+from sweep.spec.known_names import known_names
+from sweep.spec.write import as_yaml
+
+_HINTS = {
+    Trait.SECOND_ORDER: "`order: 2` checks its second derivative",
+    Trait.SPARSE: "an input may have `storage: csr` or `row_sparse`",
+    Trait.INTEGERS: "`dtypes` may have int8, uint8, int32 and int64",
+    Trait.IN_PLACE: "`out: INPUT` writes its result over that input",
+}
+
+
+def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[Spec]]) -> Draft | None:
+    """None for an operator that is better drafted from the build's registry."""
+    record = records().get(op)
+    needs_storage = op in ("_sparse_retain", "_contrib_SparseEmbedding")
+    if not is_function(op) and (record is None or (record.name in known_names().differentiable and not needs_storage)):
+        return None
+    operator = catalog.operator(op)
+    example = next(_examples(operator.name, specs()), None)
+    if example is None and not is_function(op):
+        return None
+    spec = example or {"op": operator.name, "inputs": {next(iter(operator.inputs), "a"): [2, 3]}}
+    given = spec.get("params")
+    others = [name for name in operator.parameters if name not in (*operator.inputs, *(given if isinstance(given, dict) else ()))]
+    notes = [f"Other parameters: {', '.join(others)}"] * bool(others)
+    notes += [hint[0].upper() + hint[1:] for trait, hint in _HINTS.items() if record and record.has(trait)]
+    text = as_yaml([{"name": spec_name(operator.name), **spec}]) + "".join(f"# {note}.\n" for note in notes)
+    return Draft(text, example is not None)
+
+
+def _examples(op: str, specs: Iterable[Spec]) -> Iterable[dict[str, object]]:
+    """Those of ordinary values come first."""
+    lone = (spec for spec in specs if "op" in spec.body and op in (found.name for found in spec.operators.values()))
+    for spec in sorted(
+        lone, key=lambda spec: len({"edges", "integers", "in-place", "sparse", "second-order"} & set(spec.tags))
+    ):
+        for point in map(spec.point, spec.indices()):
+            if point.subject.label == op and all(
+                item.shape is None or min(item.shape, default=0) for item in point.subject.inputs
+            ):
+                body = spec.body_at(spec.space.choice(point.index))
+                params = dict(point.subject.nodes[0].params)
+                kept = {"op": op, "params": params, "inputs": body.get("inputs"), "out": body.get("out")}
+                lists = {key: list(map(str, getattr(spec, key))) for key in ("modes", "phases", "dtypes")}
+                yield {key: value for key, value in kept.items() if value} | lists
