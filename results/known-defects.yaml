@@ -30,6 +30,7 @@
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: With stride and dilate both above 1, the gradient of data lands in the wrong cells.
+  workaround: Use `Convolution`.
   found_in: mxnet==1.9.1
 
 - op: [im2col, col2im]
@@ -115,6 +116,7 @@
   reason: >-
     For negative inputs, the derivative of selu is computed as scale * (alpha + output), not scale * alpha + output.
     It is 5% too small at an input of -0.7, and negative below -3.03.
+  workaround: Write it as `1.0507 * LeakyReLU(x, act_type='elu', slope=1.6733)`.
   found_in: mxnet==1.9.1
 
 - op: LeakyReLU
@@ -151,6 +153,7 @@
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: In instance mode on more than two dimensions, the forward normalizes the last axis and the backward differentiates axis 1.
+  workaround: Use `softmax`.
   found_in: mxnet==1.9.1
 
 - op: [BatchNorm, _contrib_BatchNormWithReLU]
@@ -190,6 +193,7 @@
   when: {where: len(data) == 1}
   symptoms: [wrong_value, not_written]
   reason: A 1-D array is documented to be divided by its norm, but each element is normalized alone, which gives its sign.
+  workaround: Give the array a first axis of length 1.
   found_in: mxnet==1.9.1
 
 - op: LRN
@@ -298,6 +302,7 @@
   reason: >-
     Within a bound or hybridized graph, PReLU writes its data's gradient over the head gradient, and then works out
     gamma's from that. So in a network, the slopes learn from a wrong gradient.
+  workaround: Run the block without hybridizing it.
   found_in: mxnet==1.9.1
 
 - op: "cos,Dropout,sin"
@@ -339,6 +344,7 @@
   reason: >-
     Fusion drops an activation whose input has a second reader, as where a shortcut leaves before the ReLU.
     An executor that is bound without gradients fuses by itself, unless MXNET_SUBGRAPH_BACKEND is NONE.
+  workaround: Do not fuse such a graph, and set `MXNET_SUBGRAPH_BACKEND=NONE`.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,BatchNorm"
@@ -405,7 +411,7 @@
 
 # Operators on tensors
 
-- op: clip
+- op: [clip, np.clip]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
@@ -417,25 +423,26 @@
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: _split_v2
+- op: [_split_v2, np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: cumsum
+- op: [cumsum, np.cumsum]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: cumsum
+- op: [cumsum, np.cumsum]
   when: {where: axis < 0}
   symptoms: [error]
   reason: A negative axis fails an internal index check.
+  workaround: Count the axis from the front.
   found_in: mxnet==1.9.1
 
-- op: mean
+- op: [mean, np.mean]
   when: {request: add}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements, together with the new gradient.
@@ -467,6 +474,7 @@
   tensors: [grad:data]
   symptoms: [wrong_value, not_written]
   reason: The gradient of a factor that is zero is NaN. It should be the product of the other factors.
+  workaround: Multiply the slices with `elemwise_mul`.
   found_in: mxnet==1.9.1
 
 - op: norm
@@ -569,6 +577,7 @@
   reason: >-
     The forward counts a negative index from the end and the backward does not. The gradient goes to the wrong element,
     or outside the buffer, which can crash the process.
+  workaround: Add the axis's length to negative indices first.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
@@ -606,7 +615,7 @@
     added. If B is the larger, freed memory is written and the process may die later.
   found_in: mxnet==1.9.1
 
-- op: [linalg_inverse, _linalg_syevd]
+- op: [linalg_inverse, _linalg_syevd, np.linalg.inv]
   when: {request: add}
   symptoms: [not_written, wrong_value]
   reason: With add, the gradient is computed over its own scratch space, so nothing, or a wrong value, is added.
@@ -678,6 +687,7 @@
   symptoms: [wrong_value]
   reason: MakeLoss with batch normalization divides by the product of all dimensions but the last, which is the batch
     size only for two-dimensional data. A vector of losses is not divided at all.
+  workaround: Set `grad_scale` to one over the batch size instead.
   found_in: mxnet==1.9.1
 
 - op: softmax_cross_entropy
@@ -720,12 +730,14 @@
   when: {where: scale_height != null and scale_width == null}
   symptoms: [error]
   reason: BilinearResize2D with scale_height but no scale_width raises "bad optional access" instead of using width.
+  workaround: Give both scales.
   found_in: mxnet==1.9.1
 
 - op: _contrib_BilinearResize2D
   when: {where: scale_height == null and scale_width != null}
   symptoms: [wrong_shape]
   reason: BilinearResize2D ignores scale_width unless scale_height is given too, so the output has the wrong width.
+  workaround: Give both scales.
   found_in: mxnet==1.9.1
 
 - op: _contrib_ROIAlign
@@ -768,17 +780,19 @@
 
 # Images
 
-- op: [_image_flip_left_right, _image_flip_top_bottom]
-  tensors: [grad:data]
+- op: [_image_flip_left_right, _image_flip_top_bottom, "_image_flip_left_right,sin", "_image_flip_top_bottom,sin"]
+  tensors: [grad:data, grad:a, "output[1]"]
   symptoms: [wrong_value]
   reason: The head gradient is passed back without being flipped.
+  workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
-- op: _image_flip_left_right
+- op: [_image_flip_left_right, _image_random_flip_left_right]
   when: {where: "data[-2] % 2 == 1"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: flip_left_right leaves the middle column uninitialized when the width is odd.
+  workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
 - op: _image_flip_top_bottom
@@ -786,13 +800,15 @@
   tensors: [output]
   symptoms: [wrong_value]
   reason: flip_top_bottom leaves the middle row uninitialized when the height is odd.
+  workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
-- op: _image_adjust_lighting
+- op: [_image_adjust_lighting, _image_random_lighting]
   when: {where: "data[-1] == 1"}
   tensors: [output]
   symptoms: [wrong_value]
-  reason: adjust_lighting leaves its whole output uninitialized when the image has one channel.
+  reason: The whole output is left uninitialized when the image has one channel.
+  workaround: Leave such images as they are.
   found_in: mxnet==1.9.1
 
 - op: _image_to_tensor
@@ -802,10 +818,11 @@
     shape error unless height, width and channels are all equal.
   found_in: mxnet==1.9.1
 
-- op: _image_to_tensor
-  tensors: [grad:data]
-  symptoms: [wrong_value]
+- op: [_image_to_tensor, "_image_to_tensor,sin"]
+  tensors: [grad:data, "output[1]"]
+  symptoms: [wrong_value, wrong_shape]
   reason: The head gradient is copied back as it is, neither transposed nor divided by 255.
+  workaround: Use `transpose`, and divide by 255.
   found_in: mxnet==1.9.1
 
 - op: _image_normalize
@@ -814,12 +831,21 @@
   reason: normalize refuses its own default mean and std, which have four elements, so both must be given.
   found_in: mxnet==1.9.1
 
+- op: _image_random_saturation
+  when: {where: "data[-1] == 3"}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: The grey that each pixel is blended with comes from its blue channel alone, so the image darkens.
+  found_in: mxnet==1.9.1
+
 # Other contributed operators
 
 - op: [_contrib_round_ste, _contrib_sign_ste]
-  when: {request: add, mode: [static_alloc, static_shape]}
+  when:
+    - {request: add, mode: [static_alloc, static_shape]}
+    - {request: add, mode: executor, where: "storages != ['default']"}
   symptoms: [add_overwrote]
-  reason: With add in a block hybridized with static_alloc, the gradient replaces what its buffer held.
+  reason: With add in a block hybridized with static_alloc, or in an executor with sparse data, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
 - op: _contrib_boolean_mask
@@ -841,4 +867,432 @@
   tensors: [grad:lda, grad:alpha, grad:beta]
   symptoms: [wrong_value]
   reason: With add on lda, partial sums are counted several times, so the gradients of lda, alpha and beta are all wrong.
+  found_in: mxnet==1.9.1
+
+- op: _contrib_bipartite_matching
+  when: {where: topk > 0}
+  symptoms: [wrong_value]
+  reason: It makes one match more than topk allows.
+  found_in: mxnet==1.9.1
+
+- op: _contrib_quantized_concat
+  when: {backend: native, mode: executor}
+  symptoms: [crash]
+  reason: With MKLDNN off, an executor dies of a segmentation fault where imperative code says that the operator is not implemented.
+  found_in: mxnet==1.9.1
+
+- op: _contrib_quantized_conv
+  when: {where: "'uint8' in dtypes"}
+  tensors: ["output[1]", "output[2]"]
+  symptoms: [wrong_value]
+  reason: With uint8 data, the range that comes with the result is worked out as for int8, so the dequantized values are twice too large.
+  found_in: mxnet==1.9.1
+
+# Integers, and empty arrays
+
+- op: [abs, floor, np.mod, np.power]
+  when: [{dtype: int64}, {where: "'int64' in dtypes"}]
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: An int64 is computed as a float, so a value above 2 ** 53 loses its last digits. For np.power that starts at 2 ** 24.
+  found_in: mxnet==1.9.1
+
+- op: mean
+  when: {where: "'uint8' in dtypes and data[0] % 256 == 0"}
+  symptoms: [crash]
+  reason: The count is converted to the data's type, so a mean of 256 values of uint8 divides by zero and kills the process.
+  workaround: Cast to float32 first.
+  found_in: mxnet==1.9.1
+
+- op: all_finite
+  when: {dtype: float64, where: "max(values['data']) > 3.4e38"}
+  symptoms: [wrong_value]
+  reason: A float64 is tested as a float32, so a finite value above 3.4e38 counts as infinite.
+  found_in: mxnet==1.9.1
+
+- op: _unravel_index
+  when: {where: len(data) > 1}
+  symptoms: [crash, wrong_shape]
+  reason: With indices of several dimensions, the output is too small for what is written to it, which damages the heap.
+  workaround: Flatten the indices first.
+  found_in: mxnet==1.9.1
+
+- op: [np.add, np.multiply, np.power, np.equal, np.less]
+  when: {dtype: [int8, uint8, int32, int64], where: x2 % 1 > 0}
+  tensors: [output]
+  symptoms: [wrong_dtype, wrong_value]
+  reason: A fractional number beside an integer array is cut to an integer, so `a * 1.5` is `a`, and `a == 1.5` holds where `a` is 1.
+  workaround: Cast the array to a float type first.
+  found_in: mxnet==1.9.1
+
+- op: broadcast_add
+  when: {other_request: [write, add], where: empty}
+  symptoms: [crash]
+  reason: When an operand is broadcast against an axis of length 0, the backward dies of a segmentation fault.
+  found_in: mxnet==1.9.1
+
+- op: [take, np.take, np.dot, np.inner, np.add, np.subtract, np.multiply, np.true_divide, np.mod, np.power, np.maximum,
+       np.minimum, np.arctan2, np.hypot, np.copysign, np.ldexp]
+  when: {request: write, where: empty}
+  symptoms: [not_written]
+  reason: When the result is empty, the gradient of an operand that is not empty keeps its old contents instead of becoming zero.
+  workaround: Skip empty batches, or zero the gradients before each backward.
+  found_in: mxnet==1.9.1
+
+- op: slice
+  when: {backend: mkldnn, where: "begin[0] != null and begin[0] == end[0]"}
+  symptoms: [error]
+  reason: A slice of no rows fails the check delay_alloc, which is raised at the next wait.
+  found_in: mxnet==1.9.1
+
+- op: [np.sum, np.prod]
+  when: {other_request: [write, add], where: empty and axis != null}
+  symptoms: [error]
+  reason: A reduction whose result is empty fails an internal size check.
+  found_in: mxnet==1.9.1
+
+- op: np.prod
+  when: {where: empty}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: The product of no elements is 0. It should be 1.
+  found_in: mxnet==1.9.1
+
+# Views, and results written over an input
+
+- op: Pooling
+  when: {backend: mkldnn, request: [write, add], params: {pool_type: max}, where: views}
+  symptoms: [wrong_value]
+  reason: When the data is a slice of another array, such as `x[1:3]`, the gradient of max pooling goes to the wrong cells.
+  workaround: Pool a `copy()` of the slice.
+  found_in: mxnet==1.9.1
+
+- op: [np.flip, np.dot, np.matmul, np.einsum]
+  when: {where: out}
+  symptoms: [wrong_value]
+  reason: With out set to an operand, the operand is overwritten while it is still being read. NumPy gives the right result.
+  workaround: Leave out `out`, and assign the result.
+  found_in: mxnet==1.9.1
+
+# Sparse arrays
+
+- op: [elemwise_add, elemwise_sub, elemwise_mul, _grad_add, _maximum, _minimum, _hypot]
+  when: {where: "storages == ['csr', 'csr']"}
+  tensors: [output]
+  symptoms: [bad_structure]
+  reason: The result of two csr arrays has its column indices out of order, or wrong row offsets, and fails `check_format`.
+  workaround: Convert the result with `tostype('default').tostype('csr')`.
+  found_in: mxnet==1.9.1
+
+- op: [abs, relu, square]
+  when: {mode: executor, where: "grad_storages == ['csr']"}
+  tensors: [grad:data]
+  symptoms: [bad_structure]
+  reason: A csr gradient has its column indices out of order, and fails `check_format`.
+  workaround: Give the input a dense gradient buffer.
+  found_in: mxnet==1.9.1
+
+- op: [elemwise_add, elemwise_mul]
+  when: {where: "out and storages == ['csr', 'csr']"}
+  symptoms: [crash]
+  reason: With out set to one of two csr operands, as in `a += b`, the process dies of a segmentation fault.
+  workaround: Write `a = a + b`.
+  found_in: mxnet==1.9.1
+
+- op: [sin, identity]
+  when:
+    - {request: add, mode: executor, where: "grad_storages != ['default']"}
+    - {other_request: add, mode: imperative, where: "grad_storages != ['default']"}
+  symptoms: [wrong_value, error]
+  reason: With add into a sparse gradient buffer, an executor adds to uninitialized memory, and imperative code fails the check IsDefaultData.
+  workaround: Give the input a dense gradient buffer.
+  found_in: mxnet==1.9.1
+
+- op: dot
+  when:
+    - {params: {transpose_a: true, transpose_b: false}, where: "storages[0] == 'csr'"}
+    - {params: {transpose_b: false}, grad_req: {rhs: null}, where: "storages[0] == 'csr'"}
+    - {where: "storages[0] == 'csr' and grad_storages[1] == 'row_sparse'"}
+  tensors: [grad:lhs]
+  symptoms: [not_written]
+  reason: The gradient of a csr left operand is never written, with transpose_a, or unless the right operand takes a dense gradient too.
+  workaround: Make an operand dense if it needs a gradient.
+  found_in: mxnet==1.9.1
+
+- op: dot
+  when: {mode: imperative, params: {transpose_a: false}, where: "storages == ['default', 'csr']"}
+  tensors: [grad:rhs]
+  symptoms: [not_written]
+  reason: In imperative code, the gradient of a csr right operand is never written.
+  workaround: Make an operand dense if it needs a gradient.
+  found_in: mxnet==1.9.1
+
+- op: FullyConnected
+  when: {backend: mkldnn, mode: executor, phase: inference, where: "'row_sparse' in storages"}
+  symptoms: [error]
+  reason: An executor that is bound without gradients fails a storage type check on a row_sparse weight.
+  found_in: mxnet==1.9.1
+
+# Optimizer updates
+
+- op: [nag_mom_update, mp_nag_mom_update]
+  when: {params: {wd: {not: 0}}}
+  symptoms: [wrong_value]
+  reason: The momentum's weight decay is taken from the new weight instead of the old one, so later steps drift from the formula.
+  found_in: mxnet==1.9.1
+
+- op: mp_lamb_update_phase2
+  tensors: [input:weight32, output, input:weight]
+  symptoms: [wrong_value]
+  reason: The float32 copy of the weight is never updated, so every step starts again from the first weight.
+  workaround: Train with LAMB in float32, without `multi_precision`.
+  found_in: mxnet==1.9.1
+
+- op: [_adamw_update, _mp_adamw_update]
+  when: {where: "not out and (values['rescale_grad'] == [0] or not finite)"}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: When a rescale_grad of zero or NaN skips the update, the result is uninitialized memory instead of the unchanged weight.
+  workaround: Pass `out=weight`.
+  found_in: mxnet==1.9.1
+
+- op: _multi_adamw_update
+  when: {dtype: float16}
+  symptoms: [wrong_value]
+  reason: In float16, the bytes of the float32 learning rates, decays and etas are read as float16 numbers.
+  workaround: Use `_multi_mp_adamw_update`.
+  found_in: mxnet==1.9.1
+
+# Second derivatives, and a second backward
+
+- op: [arcsinh, arccosh, np.arcsinh, np.arccosh, "arcsinh,sin", "arccosh,sin", "np.arcsinh,sin", "np.arccosh,sin"]
+  when: {request: [write, add], where: order == 2}
+  symptoms: [wrong_value]
+  reason: The second derivative has the wrong sign.
+  workaround: Write the function with `log`, `sqrt`, `square` and `elemwise_add`.
+  found_in: mxnet==1.9.1
+
+- op: ["radians,sin", "np.radians,sin", "clip,sin", "np.clip,sin", "Dropout,sin", "npx.dropout,sin",
+       "FullyConnected,sin", "npx.fully_connected,sin"]
+  when: {request: [write, add], where: order == 2}
+  symptoms: [wrong_value]
+  reason: >-
+    The first gradient is not differentiated with respect to its head gradient. So a second derivative is right for the
+    operator alone, and lacks terms when a nonlinear one follows, as in a gradient penalty.
+  found_in: mxnet==1.9.1
+
+- op: [Dropout, linalg_det, linalg_slogdet, SpatialTransformer]
+  when: {request: [write, add], where: backwards > 1}
+  symptoms: [wrong_value]
+  reason: The backward overwrites what the forward saved, so a second backward with retain_graph is wrong.
+  workaround: Run the forward again before each backward.
+  found_in: mxnet==1.9.1
+
+# Samplers
+
+- op: _sample_unique_zipfian
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: Draws are rounded to the nearest class instead of down, so class 0 comes about half as often as documented.
+  found_in: mxnet==1.9.1
+
+- op: np.random.chisquare
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: It draws from a gamma distribution of scale 1/2 instead of 2, so its values are a quarter of what they should be.
+  workaround: Use `np.random.gamma(df / 2, 2)`.
+  found_in: mxnet==1.9.1
+
+- op: [np.random.gumbel, np.random.logistic]
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: The uniform number behind a draw can be exactly 0 or 1, so about one draw in 40 million is infinite.
+  workaround: Draw again where the result is not finite.
+  found_in: mxnet==1.9.1
+
+- op: np.random.multivariate_normal
+  tensors: [output]
+  symptoms: [not_repeatable, wrong_value]
+  reason: The seed does not repeat its draws, and the Cholesky factor is applied transposed, so the covariance is wrong.
+  workaround: Multiply `np.random.normal` draws by the Cholesky factor yourself.
+  found_in: mxnet==1.9.1
+
+# mx.np
+
+- op: [np.std, np.var, np.quantile, np.percentile, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.linalg.pinv,
+       np.linalg.eig, np.linalg.eigh, np.linalg.eigvals, np.linalg.eigvalsh]
+  when: {request: [write, add]}
+  symptoms: [wrong_value, not_written]
+  reason: The gradient is zero, with no error, so nothing before this function learns.
+  workaround: Write `std` and `var` with `mean`, and `atleast_*` with `reshape`.
+  found_in: mxnet==1.9.1
+
+- op: np.matmul
+  when: {request: [write, add], where: "1 in a[1:-2] or 1 in b[1:-2]"}
+  symptoms: [wrong_value]
+  reason: When an operand's batch has an axis of length 1 that is broadcast and is not its first, its gradient sums the wrong matrices.
+  workaround: Give both operands the same batch with `np.broadcast_to`.
+  found_in: mxnet==1.9.1
+
+- op: [np.rot90, "np.rot90,sin"]
+  when: {where: k % 2 == 1}
+  tensors: [grad:m, grad:a, "output[1]"]
+  symptoms: [wrong_value]
+  reason: The head gradient is rotated the same way as the data instead of back.
+  workaround: Use `np.flip` and `np.swapaxes`.
+  found_in: mxnet==1.9.1
+
+- op: np.arctan2
+  when: {request: [write, add], where: "len(shapes) == 1 and 'x1' in given"}
+  tensors: [grad:x2]
+  symptoms: [wrong_value]
+  reason: When the first operand is a number, the second gets the derivative that belongs to the first.
+  workaround: Pass the number as an array.
+  found_in: mxnet==1.9.1
+
+- op: np.where
+  when: {request: [write, add], where: "'y' in given"}
+  tensors: [grad:x]
+  symptoms: [wrong_value]
+  reason: When y is a number, x gets its gradient where the condition is false.
+  workaround: Pass the number as an array.
+  found_in: mxnet==1.9.1
+
+- op: np.einsum
+  when: {request: [write, add], where: "len(shapes) > 1 and 1 in b"}
+  symptoms: [wrong_value]
+  reason: The gradient of an operand that is broadcast along an axis of length 1 is not summed over that axis.
+  workaround: Expand the operand with `np.broadcast_to`.
+  found_in: mxnet==1.9.1
+
+- op: np.einsum
+  when: {request: write, params: {subscripts: ["ii", "ii->i"]}}
+  symptoms: [not_written]
+  reason: With a repeated subscript, only the diagonal of the gradient is written, and the rest keeps its old contents.
+  workaround: Use `np.trace` or `np.diagonal`.
+  found_in: mxnet==1.9.1
+
+- op: np.linalg.norm
+  when: {request: [write, add], params: {ord: 2}, where: len(axis) == 2}
+  symptoms: [wrong_value]
+  reason: The gradient of the largest singular value of a matrix is wrong.
+  found_in: mxnet==1.9.1
+
+- op: np.average
+  when: {other_request: [write, add], where: len(shapes) == 1}
+  tensors: ["head:output"]
+  symptoms: [head_modified]
+  reason: Without weights, the backward divides the head gradient in place, so whatever shares that array gets a wrong gradient.
+  workaround: Use `np.mean`.
+  found_in: mxnet==1.9.1
+
+- op: np.average
+  when: {params: {returned: true}, where: len(shapes) == 1 and axis != null}
+  tensors: ["output[1]"]
+  symptoms: [wrong_shape]
+  reason: Without weights, the count that is returned is one number instead of one for each average.
+  found_in: mxnet==1.9.1
+
+- op: np.pad
+  when: {params: {constant_values: {not: 0}}}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: constant_values is ignored, and the padding is zero.
+  workaround: Subtract the value, pad, and add it again.
+  found_in: mxnet==1.9.1
+
+- op: [np.sum, np.mean]
+  when: {where: not finite}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: A sum with an infinite term that is not the last is NaN instead of infinite.
+  found_in: mxnet==1.9.1
+
+- op: np.unique
+  when: {where: not finite}
+  symptoms: [wrong_shape, wrong_value]
+  reason: A NaN among the values makes it drop others.
+  workaround: Remove NaN first.
+  found_in: mxnet==1.9.1
+
+- op: [np.ediff1d, np.polyval]
+  when:
+    - {grad_req: {ary: null}, request: [write, add]}
+    - {grad_req: {p: null}, request: [write, add]}
+    - {grad_req: {p: add}, request: write}
+    - {grad_req: {p: write}, request: add}
+  tensors: [grad:to_begin, grad:to_end, grad:x]
+  symptoms: [not_written, write_accumulated, add_overwrote]
+  reason: The first input's request is used for the others too, so when it takes no gradient they get none.
+  found_in: mxnet==1.9.1
+
+- op: [np.flip, np.fliplr, np.flipud]
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  found_in: mxnet==1.9.1
+
+- op: [np.diff, np.ediff1d]
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  found_in: mxnet==1.9.1
+
+- op: np.trace
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  found_in: mxnet==1.9.1
+
+- op: [np.linalg.solve, np.linalg.tensorinv]
+  when: {request: add}
+  symptoms: [add_overwrote]
+  reason: With add, the gradient replaces what its buffer held.
+  found_in: mxnet==1.9.1
+
+- op: [np.dot, np.inner, np.tensordot, np.einsum]
+  when:
+    - {request: add, where: "'subscripts' not in given"}
+    - {request: add, params: {optimize: true}}
+  symptoms: [wrong_value]
+  reason: With add, a product whose operands have to be transposed adds uninitialized scratch memory to the gradient.
+  found_in: mxnet==1.9.1
+
+- op: np.linalg.norm
+  when: {request: add}
+  symptoms: [wrong_value]
+  reason: With add, uninitialized scratch memory is added to the gradient.
+  found_in: mxnet==1.9.1
+
+- op: np.where
+  when: {request: add, where: "'y' not in given and x != y"}
+  symptoms: [wrong_value]
+  reason: With add, an operand that is broadcast gets uninitialized scratch memory added to its gradient.
+  found_in: mxnet==1.9.1
+
+- op: np.flip
+  when: {where: axis < 0}
+  symptoms: [error]
+  reason: A negative axis fails an internal index check.
+  workaround: Count the axis from the front.
+  found_in: mxnet==1.9.1
+
+- op: [np.deg2rad, np.rad2deg]
+  symptoms: [error]
+  reason: They call an operator that does not exist, and raise AttributeError.
+  workaround: Use `np.radians` and `np.degrees`.
+  found_in: mxnet==1.9.1
+
+- op: np.copysign
+  when: {phase: [train, predict], where: len(shapes) == 1}
+  symptoms: [error]
+  reason: With a number as one operand, recording the gradient fails a check of the number of inputs.
+  workaround: Pass the number as an array.
+  found_in: mxnet==1.9.1
+
+- op: np.linalg.solve
+  when: {other_request: [write, add], where: len(b) == 1}
+  symptoms: [error]
+  reason: With a vector on the right, the backward fails an internal shape check.
+  workaround: Give the vector a second axis of length 1.
   found_in: mxnet==1.9.1

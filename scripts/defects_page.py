@@ -21,9 +21,32 @@ source. Each is shown by a script that needs only MXNet and NumPy, which [`sweep
 This page is written from [`results/known-defects.yaml`](../results/known-defects.yaml) by
 `python -m scripts.defects_page`.
 
-| operator | condition | effect |
-| --- | --- | --- |
+The most harmful come first. MXNet's default settings are MKLDNN on, float32, the request `write`, and imperative or
+plainly hybridized code in training or inference. A workaround avoids that one defect: look the operator up for others.
 """
+ALWAYS = "Silently wrong under default settings"
+SOMETIMES = "Silently wrong under default settings, for some parameters or inputs"
+OTHER_SETTINGS = "Silently wrong under other settings"
+CRASHES = "Crashes"
+ERRORS = "Errors"
+COLUMNS = "| operator | condition | effect | workaround |\n| --- | --- | --- | --- |\n"
+DEFAULTS = {
+    "backend": ["mkldnn"],
+    "dtype": ["float32"],
+    "mode": ["imperative", "hybrid"],
+    "phase": ["train", "inference"],
+    **dict.fromkeys(["request", "other_request", "grad_req"], ("write",)),
+}
+# What avoids any defect that needs one of these values.
+WORKAROUNDS = [
+    (["request", "other_request", "grad_req"], {"add"}, "Use `write`, and add the gradients up yourself."),
+    (["grad_req"], {"null"}, "Give that input the request `write`."),
+    (["mode"], {"static_alloc", "static_shape"}, "Hybridize without `static_alloc`."),
+    (["mode"], {"executor"}, "Run it imperatively."),
+    (["mode"], {"quantized"}, "Leave that layer out of the quantization."),
+    (["dtype"], {"float16", "bfloat16"}, "Compute it in float32."),
+    (["backend"], {"mkldnn"}, "Set `MXNET_MKLDNN_ENABLED=0`."),
+]
 TAIL = """
 ## Defects that the shipped specs do not show
 
@@ -41,13 +64,39 @@ def cell(text):
     return re.sub(r"`[^`]*`|([|*<])", lambda found: "\\" * bool(found[1]) + found[0], " ".join(text.split()))
 
 
+def harm(entry):
+    if set(entry.symptoms) <= {"error", "crash", "timeout"}:
+        return CRASHES if "crash" in entry.symptoms else ERRORS
+    by_default = [
+        terms
+        for terms in entry.conditions
+        if all(any(map(term.holds, DEFAULTS[term.key])) for term in terms if term.key in DEFAULTS)
+    ]
+    if not by_default:
+        return OTHER_SETTINGS
+    return ALWAYS if any(all(term.key in DEFAULTS for term in terms) for terms in by_default) else SOMETIMES
+
+
+def workaround(entry):
+    def needs(terms, keys, values):
+        return any(term.key in keys and not term.negated and set(term.values) <= values for term in terms)
+
+    general = (text for *what, text in WORKAROUNDS if all(needs(terms, *what) for terms in entry.conditions))
+    return entry.workaround or next(general, "")
+
+
 def page():
-    rows = []
+    rows = {heading: [] for heading in (ALWAYS, SOMETIMES, OTHER_SETTINGS, CRASHES, ERRORS)}
     for entry in read_known(ROOT / "results" / "known-defects.yaml"):
         subject = ", ".join("any" if name == ANY_OPERATOR else f"`{name}`" for name in entry.ops)
         link = f" ([upstream]({entry.link}))" if entry.link else ""
-        rows.append(f"| {subject} | {cell(entry.condition)} | {cell(entry.reason)}{link} |\n")
-    return HEAD + "".join(sorted(rows, key=lambda row: re.sub(r"_contrib_|\W|_", "", row).lower())) + TAIL
+        cells = subject, cell(entry.condition), cell(entry.reason) + link, cell(workaround(entry))
+        rows[harm(entry)].append(f"| {' | '.join(cells)} |\n")
+    text = HEAD
+    for heading, some in rows.items():
+        text += f"\n## {heading}\n\n{COLUMNS}"
+        text += "".join(sorted(some, key=lambda row: re.sub(r"_contrib_|\W|_", "", row).lower()))
+    return text + TAIL
 
 
 if __name__ == "__main__":

@@ -79,8 +79,8 @@ def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING) -> NoResult:
         return NoResult(Status.UNSUPPORTED, text, unavailable=kind == "Unavailable")
     if unchecked := _raised_by(raised):
         return NoResult(Status.INCONCLUSIVE, message, unchecked, frames)
-    declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message)
-    declared = declared and (asked & (Asked.ADD | Asked.OUT) or not re.search(_ABOUT_ADD, message))
+    unasked = re.search(_ABOUT_ADD, message) and not asked & (Asked.ADD | Asked.OUT)
+    declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message) and not unasked
     if declared or any(what in asked and re.search(words, message) for what, words in _LIMITS.items()):
         return NoResult(Status.UNSUPPORTED, message, traceback=frames, unavailable=_PROCESSOR in message)
     return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))

@@ -59,6 +59,11 @@ def _either(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple
     return min(both, key=lambda found: float(np.abs(found[0] - seen).max(initial=0)))
 
 
+def _ends(data: Array, low: float | None, high: float | None) -> Array:
+    """The calibrated range, or else that of the data."""
+    return np.array([data.min(), data.max()] if low is None or high is None else [low, high])
+
+
 def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) -> tuple[Array, ...]:
     data, low, high = (np.atleast_1d(np.asarray(constant(x), float)) for x in (data, low, high))
     if dtype == "uint8" and (low[0] or data.min() < 0 or data.max() > high[0]):
@@ -101,9 +106,8 @@ def quantize_v2(
 ) -> Array:
     if "float" not in use.dtypes[0]:
         raise NoReference("integers pass through it")
-    calibrated = min_calib_range is not None and max_calib_range is not None
-    ends = (min_calib_range, max_calib_range) if calibrated else (constant(data).min(), constant(data).max())
-    return _to_integers(data, *ends, use.result_dtype, seen)
+    low, high = _ends(constant(data), min_calib_range, max_calib_range)
+    return _to_integers(data, low, high, use.result_dtype, seen)
 
 
 @_quantized("quantize_asym", lambda *_: "uint8", domains=_REAL)
@@ -147,10 +151,8 @@ def requantize(
     if out_type != "int8":
         raise NoReference("only MKLDNN gives another type")
     real = data.astype(float) * _step(min_range, max_range, "int32")
-    ends = (
-        (real.min(), real.max()) if None in (min_calib_range, max_calib_range) else (min_calib_range, max_calib_range)
-    )
-    return _to_integers(real, *ends, "int8", seen)
+    low, high = _ends(real, min_calib_range, max_calib_range)
+    return _to_integers(real, low, high, "int8", seen)
 
 
 def _same(given: Sequence[str], _: Params) -> str:
@@ -260,7 +262,5 @@ def _concat_shapes(_: Shapes, p: Params) -> Shapes:
 def concat(*data: Array, num_args: int, dim: int = 1, use: Use) -> Array:
     lows, highs = (np.array(list(map(constant, data[num_args + end :: 2])), float) for end in (0, 1))
     low, high = np.minimum(lows.min(0), 0), np.maximum(highs.max(0), 0)
-    real = [
-        x.astype(float) * _step(*ends, dtype) for x, *ends, dtype in zip(data, lows, highs, use.dtypes, strict=False)
-    ]
+    real = [x.astype(float) * step for x, step in zip(data, map(_step, lows, highs, use.dtypes), strict=False)]
     return _nearest(slicing.concat(*real, dim=dim) / _step(low, high, use.result_dtype), use.result_dtype), low, high

@@ -140,7 +140,8 @@ class Fixture:
         found = []
         for call, (given, shapes) in enumerate(zip(self.inputs, output_shapes, strict=True)):
             firsts = [(name, given[name].shape) for name in self.differentiable] * self.second_order
-            found.append(CallArrays(given, [self.head(call, *item) for item in (*enumerate(shapes), *firsts)]))
+            heads = [self.head(call, n, shape) for n, shape in enumerate(shapes)]
+            found.append(CallArrays(given, heads + [self.head(call, name, shape) for name, shape in firsts]))
         return found
 
     def invocation(

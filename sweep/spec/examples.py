@@ -1,6 +1,6 @@
 """A first spec from a shipped one, for what shape inference cannot help with: functions, updates and samplers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from sweep.model.subject import is_function
 from sweep.operators import records
@@ -31,14 +31,15 @@ def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[S
         return None
     spec = example or {"op": operator.name, "inputs": {next(iter(operator.inputs), "a"): [2, 3]}}
     given = spec.get("params")
-    others = [name for name in operator.parameters if name not in (*operator.inputs, *(given if isinstance(given, dict) else ()))]
+    used = (*operator.inputs, *(given if isinstance(given, dict) else ()))
+    others = [name for name in operator.parameters if name not in used]
     notes = [f"Other parameters: {', '.join(others)}"] * bool(others)
     notes += [hint[0].upper() + hint[1:] for trait, hint in _HINTS.items() if record and record.has(trait)]
     text = as_yaml([{"name": spec_name(operator.name), **spec}]) + "".join(f"# {note}.\n" for note in notes)
     return Draft(text, example is not None)
 
 
-def _examples(op: str, specs: Iterable[Spec]) -> Iterable[dict[str, object]]:
+def _examples(op: str, specs: Iterable[Spec]) -> Iterator[dict[str, object]]:
     """Those of ordinary values come first."""
     lone = (spec for spec in specs if "op" in spec.body and op in (found.name for found in spec.operators.values()))
     for spec in sorted(

@@ -118,6 +118,7 @@ _Request = Annotated[str, _read_by(names.request)]
 _InputRequest = Annotated[str, _read_by(partial(names.choose, "request", valid=(*GradReq, ABSENT), none="null"))]
 _Text = Annotated[str, _read_by(spelling)]
 _Value = Annotated[str, _read_by(canonical)]
+_Sentences = Annotated[str, Field(min_length=1), AfterValidator(lambda text: " ".join(text.split()))]
 
 
 class _Condition(BaseModel):
@@ -167,7 +168,8 @@ class KnownDefect(BaseModel):
     when: _Some[_Condition] = []
     tensors: _Some[Annotated[str, _read_by(_tensor)]] = []
     symptoms: _Some[Annotated[str, _read_by(partial(names.choose, "symptom", valid=Symptom))]]
-    reason: Annotated[str, Field(min_length=1), AfterValidator(lambda text: " ".join(text.split()))]
+    reason: _Sentences
+    workaround: _Sentences | None = None
     link: Annotated[str | None, AfterValidator(_link)] = None
     found_in: _Some[_Text] = []
     _place: str = ""

@@ -182,7 +182,7 @@ class Matcher:
                 "views": [item.name for item in inputs if item.view],
                 "shapes": [list(item.shape) for item in inputs if item.shape is not None],
                 "empty": any(0 in (item.shape or ()) for item in inputs),
-                "finite": all(np.isfinite(item.values).all() for item in inputs if item.values is not None),
+                "finite": all(np.isfinite(np.array(item.values or [], float)).all() for item in inputs),
                 "out": list(point.subject.out),
                 "order": point.order,
                 "backwards": point.backwards,

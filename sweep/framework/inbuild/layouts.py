@@ -20,7 +20,7 @@ def examine(
     outputs: list[mx.nd.NDArray],
     grads: dict[str, mx.nd.NDArray],
     x: dict[str, mx.nd.NDArray],
-    wholes: dict[str, object],
+    wholes: dict[str, mx.nd.NDArray],
 ) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
     """Each output's storage; and for each tensor that has a fault, its symptom and a sentence."""
     named = {f"output[{n}]" if n else "output": item for n, item in enumerate(outputs)}

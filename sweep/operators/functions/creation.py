@@ -35,7 +35,7 @@ _new(
 )
 _new(
     "arange",
-    lambda *, start, stop=None, step=1, dtype=None: np.arange(*((0, start) if stop is None else (start, stop)), step),
+    lambda *, start, stop=None, step=1, dtype=None: np.arange(start, stop, step),
 )
 _new("linspace", lambda *, start, stop, num=50, endpoint=True, dtype=None: np.linspace(start, stop, num, endpoint))
 _new(

@@ -153,8 +153,15 @@ def _quantile(name: str, whole: int) -> None:
         low, high = (ordered[end.astype(int).ravel()] for end in ends)
         return np.reshape(low + (high - low) * part[interpolation], shape)
 
-    fields = {"domains": _NO_TIES | {"q": Domain(0, whole)}, "no_gradient": ("q",), "ignores": ("overwrite_input",)}
-    function(name, forward, dtypes=lambda given, p: real(given[:1], p), precision="float32", **fields)
+    function(
+        name,
+        forward,
+        domains=_NO_TIES | {"q": Domain(0, whole)},
+        no_gradient=("q",),
+        ignores=("overwrite_input",),
+        dtypes=lambda given, p: real(given[:1], p),
+        precision="float32",
+    )
 
 
 _quantile("quantile", 1)
