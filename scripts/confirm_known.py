@@ -43,7 +43,9 @@ def shows(folder, example):
     # A script that is itself broken fails too, but not in the way that the case did.
     if stored.verdict.status == "mismatch":
         return done.returncode == 1 and "Traceback" not in done.stderr
-    return done.returncode not in (0, 1) or "MXNetError" in done.stderr or "mxnet/base.py" in done.stderr
+    raised = (stored.verdict.message or "").partition(": ")[2].partition(":")[0]
+    in_mxnet = ("MXNetError", "mxnet/base.py", *[f"\n{raised}: "] * raised.endswith("Error"))
+    return done.returncode not in (0, 1) or any(text in done.stderr for text in in_mxnet)
 
 
 def main(folder):

@@ -15,7 +15,7 @@ modes: [executor, imperative]
 dtypes: [float32, float64]
 ---
 name: activation-modes
-tags: [dense]
+tags: [dense, smoke]
 op: Activation
 axes:
   act_type: [relu, sigmoid, tanh, softrelu, softsign]
@@ -100,7 +100,7 @@ modes: [executor, imperative]
 phases: [train, predict, inference]
 ---
 name: dropout-modes
-tags: [dense]
+tags: [dense, smoke]
 op: Dropout
 params: {p: 0.4}
 inputs: {data: [8, 16]}

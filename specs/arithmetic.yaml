@@ -1,7 +1,7 @@
 # Arithmetic on arrays of one shape, and on an array and a scalar.
 
 name: elemwise-add
-tags: [dense]
+tags: [dense, smoke]
 op: elemwise_add
 axes: {shape: [[7], [2, 16, 3, 2]]}
 inputs: {lhs: "${shape}", rhs: "${shape}"}
@@ -115,7 +115,7 @@ inputs: {lhs: [3, 5], rhs: [3, 5]}
 modes: [executor, imperative]
 ---
 name: scalar
-tags: [dense]
+tags: [dense, smoke]
 op: _${operator}_scalar
 axes:
   operator: [plus, minus, rminus, mul, div, rdiv, power, rpower, mod, rmod, hypot, maximum, minimum]

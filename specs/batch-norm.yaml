@@ -35,7 +35,7 @@ modes: [executor, imperative]
 phases: [train, inference]
 ---
 name: batch-norm-modes
-tags: [dense]
+tags: [dense, smoke]
 op: BatchNorm
 axes:
   channels: [3, 16]

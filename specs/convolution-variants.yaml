@@ -42,7 +42,7 @@ inputs:
 grad_req: [write, add]
 ---
 name: convolution-modes
-tags: [dense]
+tags: [dense, smoke]
 op: Convolution
 axes:
   dim: [1, 2, 3]

@@ -9,7 +9,7 @@ phases: [inference]
 dtypes: [int8, uint8, int32, int64]
 ---
 name: binary-integers
-tags: [integers]
+tags: [integers, smoke]
 op: {with: [binary, integers], without: [numpy, no_gradient]}
 inputs: {lhs: [4, 6], rhs: "${[1, 6] if op[0] == 'b' else [4, 6]}"}
 modes: [executor, imperative]
@@ -83,7 +83,7 @@ modes: [imperative]
 phases: [train, inference]
 ---
 name: unary-extremes
-tags: [edges]
+tags: [edges, smoke]
 op: {with: [unary], without: [numpy]}
 axes:
   values:
@@ -113,7 +113,7 @@ out: data
 phases: [inference]
 ---
 name: binary-out
-tags: [in-place]
+tags: [in-place, smoke]
 op: {with: [binary], without: [numpy]}
 axes: {out: [lhs, rhs]}
 inputs: {lhs: [2, 16, 3, 2], rhs: [2, 16, 3, 2]}
@@ -139,7 +139,7 @@ phases: [inference]
 ---
 # MKLDNN has to copy a view, or respect its offset.
 name: view
-tags: [in-place]
+tags: [in-place, smoke]
 op: ${use[0]}
 axes:
   use:

@@ -22,7 +22,7 @@ phases: [inference]
 dtypes: [float32, float64]
 ---
 name: forward-only
-tags: [forward-only]
+tags: [forward-only, smoke]
 op: ${use[0]}
 axes:
   use:

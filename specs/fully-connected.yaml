@@ -17,7 +17,7 @@ inputs:
   data: ${[batch] + [2] * (rank - 2) + [features]}
 ---
 name: fully-connected-modes
-tags: [dense]
+tags: [dense, smoke]
 op: FullyConnected
 axes:
   features: [3, 16]
@@ -47,7 +47,7 @@ calls: 2
 ---
 # An executor without any gradient is optimized as one for inference is, whatever the phase.
 name: fully-connected-frozen
-tags: [dense]
+tags: [dense, smoke]
 op: FullyConnected
 params: {num_hidden: 2, no_bias: true}
 inputs: {data: [2, 3]}

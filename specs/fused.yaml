@@ -1,6 +1,6 @@
 # Graphs that MKLDNN fuses. A plain executor fuses too, when it is bound for inference.
 name: fused-convolution
-tags: [deployed]
+tags: [deployed, smoke]
 axes: {channels: [3, 16], groups: [1, 2], no_bias: [true, false], fix_gamma: [true, false], act: [relu, tanh, softrelu]}
 where: channels % groups == 0
 graph:

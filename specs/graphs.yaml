@@ -69,7 +69,7 @@ modes: [executor, imperative, hybrid]
 phases: [train, inference]
 ---
 name: residual
-tags: [graphs]
+tags: [graphs, smoke]
 axes:
   channels: [3, 16]
 graph:

@@ -57,7 +57,7 @@ phases: [train, inference]
 dtypes: [float16, float32]
 ---
 name: embedding-twice
-tags: [dense]
+tags: [dense, smoke]
 op: Embedding
 params: {input_dim: 4, output_dim: 3}
 inputs: {data: [2, 3]}

@@ -3,7 +3,7 @@
 # same to the operator before it.
 
 name: layout-into-one
-tags: [graphs]
+tags: [graphs, smoke]
 axes:
   then: [Flatten, identity, relu, square, sum, transpose]
   filters: [3, 16]

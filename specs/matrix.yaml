@@ -17,7 +17,7 @@ inputs:
   rhs: ${[2, outer][:rhs_rank - 1] + [inner] if transpose_b else [inner] + [2, outer][:rhs_rank - 1]}
 ---
 name: dot-modes
-tags: [dense]
+tags: [dense, smoke]
 op: dot
 params:
   transpose_b: true

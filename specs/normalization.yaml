@@ -14,7 +14,7 @@ inputs:
   data: ${[2] * (axis % rank) + [size] + [2] * (rank - 1 - axis % rank)}
 ---
 name: layer-norm-modes
-tags: [dense]
+tags: [dense, smoke]
 op: LayerNorm
 axes:
   axis: [1, -1]

@@ -15,7 +15,7 @@ phases: [inference]
 dtypes: [int8, uint8, int32, int64]
 ---
 name: np-unary-edges
-tags: [numpy, edges]
+tags: [numpy, edges, smoke]
 op: {with: [numpy, unary]}
 axes:
   values:

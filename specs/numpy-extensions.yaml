@@ -1,7 +1,7 @@
 # mx.npx. Each is an operator that has specs of its own, so these check the way from Python to it.
 
 name: npx
-tags: [numpy]
+tags: [numpy, smoke]
 op: ${use[0]}
 axes:
   use:

@@ -1,7 +1,7 @@
 # Optimizer updates: the new weight and every state, with and without `out`.
 
 name: update
-tags: [optimizers]
+tags: [optimizers, smoke]
 op: ${use[0]}
 axes:
   use:

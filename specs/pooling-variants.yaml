@@ -87,7 +87,7 @@ inputs:
 dtypes: [float16, float32, float64]
 ---
 name: pooling-global
-tags: [dense]
+tags: [dense, smoke]
 op: Pooling
 axes:
   pool_type: [max, avg, sum]

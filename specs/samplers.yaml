@@ -21,7 +21,7 @@ phases: [inference]
 dtypes: [float16, float32, float64]
 ---
 name: random-new
-tags: [samplers]
+tags: [samplers, smoke]
 op: ${use[0]}
 axes:
   use:

@@ -10,7 +10,7 @@ dtypes: [float32, float64]
 ---
 # Under a sine, the head gradient of the first pass depends on the input too.
 name: second-order-under-sine
-tags: [second-order]
+tags: [second-order, smoke]
 graph:
   - {name: y, op: {with: [second_order, unary]}, inputs: [x]}
   - {name: z, op: sin, inputs: [y]}
@@ -82,7 +82,7 @@ modes: [imperative, hybrid]
 ---
 # Operators that keep something from their forward, or work in their outputs.
 name: backward-twice
-tags: [second-order]
+tags: [second-order, smoke]
 op: ${use[0]}
 axes:
   use:

@@ -17,7 +17,7 @@ phases: [train, inference]
 dtypes: [float32, float64]
 ---
 name: concat-three
-tags: [dense]
+tags: [dense, smoke]
 op: Concat
 params: {dim: 1}
 inputs: {a: [2, 1, 3], b: [2, 4, 3], c: [2, 2, 3]}

@@ -13,7 +13,7 @@ inputs:
 modes: [executor, imperative]
 ---
 name: softmax-modes
-tags: [dense]
+tags: [dense, smoke]
 op: softmax
 axes:
   axis: [1, -1]

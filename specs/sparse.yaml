@@ -1,7 +1,7 @@
 # Sparse inputs, results and gradients. Each result's storage and structure are checked with its values.
 
 name: sparse-unary
-tags: [sparse]
+tags: [sparse, smoke]
 op: {with: [sparse, unary]}
 axes: {storage: [csr, row_sparse], density: [0, 0.5, 1]}
 inputs: {data: {shape: [4, 5], storage: "${storage}", density: "${density}"}}
@@ -37,7 +37,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: sparse-binary
-tags: [sparse]
+tags: [sparse, smoke]
 op: {with: [sparse, binary], without: [broadcast]}
 axes:
   storages: [[csr, csr], [row_sparse, row_sparse], [csr, default], [default, csr], [row_sparse, default], [default, row_sparse]]
@@ -69,7 +69,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: sparse-dot
-tags: [sparse]
+tags: [sparse, smoke]
 op: dot
 axes:
   storages: [[csr, default], [csr, row_sparse], [default, csr]]

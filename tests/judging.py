@@ -56,9 +56,10 @@ class Planted:
 
     def plant(self, fault):
         self._control.write_text(fault)
-        self._control.with_suffix(".struck").unlink(missing_ok=True)
+        for flag in (".struck", ".once"):
+            self._control.with_suffix(flag).unlink(missing_ok=True)
 
     @property
     def struck(self):
-        """Whether a fault of outputs found one to spoil."""
+        """Whether the fault found something to spoil."""
         return self._control.with_suffix(".struck").exists()

@@ -51,7 +51,10 @@ def checked(
     whole: bool,
     apart: bool = True,
 ) -> Array:
-    """The build's own sample, if it is plausible. `apart` says that its elements are independent."""
+    """The build's own sample, if it is plausible. `apart` says that its elements are independent.
+
+    `cdf` gives NaN for an element whose distribution is unknown.
+    """
     if seen is None or seen.shape != shape:
         return np.broadcast_to(cuts[len(cuts) // 2], shape) * 1.0
     # An integer dtype cuts a real number towards zero.
@@ -70,12 +73,12 @@ def checked(
         "high": np.minimum(high + slack(high), edge),
         "whole": np.array(whole),
         "cuts": cuts,
-        "least": cdf(np.where(exact, cuts, cuts - slack(cuts))),
-        "most": cdf(np.where(exact, cuts, cuts + slack(cuts))),
+        "least": np.nan_to_num(cdf(np.where(exact, cuts, cuts - slack(cuts))), nan=0),
+        "most": np.nan_to_num(cdf(np.where(exact, cuts, cuts + slack(cuts))), nan=1),
         "apart": np.array(apart),
     }
     if found := objection(seen, **arguments):
-        raise WrongSample(found, objection, arguments)
+        raise WrongSample(found, objection, seen, arguments)
     return seen
 
 

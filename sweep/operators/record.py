@@ -83,11 +83,11 @@ class Implausible(Exception):
 
 
 class WrongSample(Implausible):
-    """`test(output, **arguments)` gave the message. Scripts contain its text, so it may use NumPy alone."""
+    """`test(sample, **arguments)` gave the message. Scripts contain its text, so it may use NumPy alone."""
 
-    def __init__(self, message: str, test: Callable[..., str], arguments: Mapping[str, Array]) -> None:
+    def __init__(self, message: str, test: Callable[..., str], sample: Array, arguments: Mapping[str, Array]) -> None:
         super().__init__(message)
-        self.test, self.arguments = test, arguments
+        self.test, self.sample, self.arguments = test, sample, arguments
 
 
 class NotRandom(Implausible):

@@ -8,7 +8,7 @@ from typing import Any
 
 import autograd.numpy as np
 
-from sweep.operators.distributions import chosen, drawn
+from sweep.operators.distributions import checked, chosen, drawn
 from sweep.operators.record import Array, Domain, Implausible, Shape, Trait, Use, record, require
 from sweep.operators.tools import as_tuple, constant
 
@@ -116,8 +116,9 @@ def unique_zipfian(*, range_max: int, shape: Shape | None = None, seen: Array, u
     if seen.min() < 0 or seen.max() >= range_max or not np.diff(np.sort(seen)).all():
         raise Implausible("a row repeats a class, or has one outside the range")
     # Only a row's first class is drawn from all of them.
-    chosen(seen[:, 0], use, size[:1], np.diff(np.log(np.arange(range_max + 1) + 1.0)) / np.log(range_max + 1))
-    return seen
+    cuts = np.arange(range_max)[:, None, None] + np.zeros(size[1])
+    chances = np.where(np.arange(size[1]) == 0, np.log(cuts + 2) / np.log(range_max + 1), np.nan)
+    return checked(seen, use, size, (0, range_max - 1), cuts, lambda _: chances, whole=True, apart=False)
 
 
 def places_in(rows: Array, seen: Array) -> Array:

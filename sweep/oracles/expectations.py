@@ -206,7 +206,7 @@ class ExpectedValues:
         arguments += [f"rtol={self.tolerance.rtol}"] if self.tolerance else []
         checks = [f"check({', '.join(arguments)})"]
         if (due := self.due_nan()) is not None and due.any():
-            kept = f"bool(np.isnan({actual}[{tensor.spell(f'nan:{tensor.name}', due)}]).all())"
+            kept = f"bool(np.isnan(np.resize({actual}, {due.shape})[{tensor.spell(f'nan:{tensor.name}', due)}]).all())"
             checks.append(f"check_same({literal(f'that NaN reaches {name}')}, {kept}, True)")
         return checks
 

@@ -29,7 +29,7 @@ class Scripts:
 
     def plant(self, fault):
         self.fault.write_text(fault)
-        self.fault.with_suffix(".struck").unlink(missing_ok=True)
+        self.fault.with_suffix(".once").unlink(missing_ok=True)
 
     def run(self, path):
         output = Path(f"{path}.out")

@@ -8,6 +8,7 @@ import pytest
 from sweep.builds.supervise import Probe
 from sweep.framework import library
 from sweep.model.words import DEPLOYED_MODES, Mode
+from sweep.operators import records
 from tests.analysis.judging import judged_run
 from tests.analysis.scripts import scripts_of
 
@@ -44,7 +45,6 @@ net = mx.gluon.nn.HybridSequential()
 net.add(mx.gluon.nn.Dense(3), mx.gluon.nn.BatchNorm(scale=True))
 net.initialize(); net.hybridize(); net(mx.nd.ones((4, 3))); net.export("model")
 """
-# `_scatter_plus_scalar` has no record.
 UNRECORDED = """
 graph:
   - {name: first, op: FIRST, inputs: [x]}
@@ -77,6 +77,13 @@ SUBJECTS = {
         "reference",
     ),
 }
+
+
+@pytest.fixture(autouse=True)
+def without_two_records(monkeypatch):
+    """Every differentiable operator of `mx.nd` has a record, and a fork's own would have none."""
+    for name in ("_scatter_plus_scalar", "_scatter_elemwise_div"):
+        monkeypatch.delitem(records(), name)
 
 
 def run_of(tmp_path, text, scripts, request="add"):

@@ -25,7 +25,7 @@ def forward(build, op, tensor, mode):
 @pytest.mark.parametrize("mode", [mode for mode in Mode if mode not in (Mode.FUSED, Mode.QUANTIZED)])
 @pytest.mark.parametrize("dtype", ["float16", "int8", "int64"])
 def test_an_input_has_the_dtype_of_its_type(default_build, mode, dtype):
-    ((outputs, _, after, _),) = forward(default_build, "square", TensorType((3, 3), DType(dtype)), mode).calls
+    ((outputs, _, after, *_),) = forward(default_build, "square", TensorType((3, 3), DType(dtype)), mode).calls
     assert (outputs[0].dtype, outputs[0].tolist(), after["x"].dtype) == (dtype, (VALUES**2).tolist(), dtype)
 
 

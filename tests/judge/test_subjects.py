@@ -123,7 +123,11 @@ def test_every_parameter_of_a_block_is_compared(default_build, tmp_path):
     [
         ("op: dot\ninputs: {lhs: [2, 3], rhs: [4, 2]}", "unsupported", "not a valid use"),
         ("op: khatri_rao\ninputs: {a: [2, 3], b: [4, 2]}", "unsupported", "not a valid use"),
-        ("op: khatri_rao\ninputs: {a: [2, 3], b: [4, 3]}", "unsupported", "non-differentiable"),
+        (
+            "graph: [{name: k, op: khatri_rao, inputs: [a, a]}, {name: s, op: sin, inputs: [k]}]\ninputs: {a: [2, 3]}",
+            "unsupported",
+            "non-differentiable",
+        ),
         ("op: broadcast_to\nparams: {shape: [99999, 99999]}\ninputs: {data: [1, 1]}", "unsupported", "too large"),
         ("op: LRN\nparams: {nsize: 3}\ninputs: {data: [1, 4, 2, 2]}\ndtypes: [float64]", "unsupported", "data type"),
         (

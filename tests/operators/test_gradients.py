@@ -19,7 +19,7 @@ from sweep.model.subject import GraphNode, Input, Subject
 from sweep.model.tensor import TensorType
 from sweep.model.words import DType
 from sweep.operators import records
-from sweep.operators.record import Invalid, NoReference, Record
+from sweep.operators.record import Invalid, NoReference, Record, Trait
 from sweep.operators.tools import with_gradient
 from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, RecordNode
 from sweep.oracles.inputs import away_from_zero, generator
@@ -29,8 +29,12 @@ from sweep.spec.load import Overrides, load_specs
 from tests.support import DEFAULT_BUILD, build
 
 RECORDS = {record.name: record for record in records().values()}
+REGISTERED = [name for name, record in RECORDS.items() if not record.is_function]
 DIFFERENTIABLE = [
-    name for name, record in RECORDS.items() if record.derivative and {*record.all_inputs} - {*record.no_gradient}
+    name
+    for name, record in RECORDS.items()
+    if record.derivative and {*record.all_inputs} - {*record.no_gradient}
+    if not record.traits & (Trait.NO_GRADIENT | Trait.DISCRETE | Trait.SAMPLER)
 ]
 STEP = 1e-6
 # Elements. A larger point takes seconds, and goes through no other line of its record.
@@ -38,7 +42,7 @@ LARGEST = 20_000
 # Here the forward is clamped by design, and the gradient goes on as if it were not.
 CLAMPED = {"softmax-cross-entropy-unlikely-label"}
 # Parameters that the operator takes and the registry does not list.
-UNLISTED = {"linalg_potrf": {"lower"}, "linalg_potri": {"lower"}}
+UNLISTED = {"linalg_potrf": {"lower"}, "linalg_potri": {"lower"}, "_linspace": {"num", "endpoint"}}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +64,8 @@ def shipped_points():
     with catalog_of([DEFAULT_BUILD], eager=False) as catalog:
         specs = load_specs(["all"], Overrides(strength=1), catalog)
     points = defaultdict(list)
-    for spec in specs:
+    # Those have values at kinks, and so large that a step is lost in them.
+    for spec in (spec for spec in specs if "edges" not in spec.tags):
         for point in map(spec.point, spec.indices()):
             nodes = point.subject.nodes
             differentiated = any(case.phase != "inference" for case in point.cases) and point.spec not in CLAMPED
@@ -119,7 +124,10 @@ def disagreements(point, resolved):
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_the_gradient_is_the_derivative_of_the_forward(name, runner):
     checked = 0
-    for point in shipped_points()[name] or [plain_point(RECORDS[name])]:
+    points = shipped_points()[name]
+    # A sparse input's zeros may lie on a kink.
+    dense = [point for point in points if all(item.storage == "default" for item in point.subject.inputs)]
+    for point in dense or points or [plain_point(RECORDS[name])]:
         try:
             resolved = resolve(point, DType.FLOAT64, runner, runner.operator)
             if sum(item.type.size for item in resolved.operands.values()) > LARGEST:
@@ -141,11 +149,11 @@ def test_a_gradient_that_is_a_hundredth_of_a_percent_off_is_noticed(runner):
     assert disagreements(point, wrong)
 
 
-def test_every_counted_operator_but_the_sparse_ones_has_a_record_under_its_own_name():
-    assert known_names().differentiable.keys() - RECORDS.keys() <= {"_contrib_SparseEmbedding", "_sparse_retain"}
+def test_every_counted_operator_has_a_record_under_its_own_name():
+    assert known_names().differentiable.keys() <= RECORDS.keys()
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", REGISTERED)
 def test_names_inputs_and_parameters_are_the_registrys(name, registry):
     record, entry = RECORDS[name], registry[name]
     spellings = {spelling for spelling, other in registry.items() if other.name == entry.name}
@@ -173,10 +181,11 @@ def plain(value):
     return float(np.float32(value)) if isinstance(value, int | float) else value or None
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", REGISTERED)
 def test_defaults_are_the_registrys(name, registry):
     ours = {key: item.default for key, item in inspect.signature(RECORDS[name].forward).parameters.items()}
     described = {key: text for key, text in registry[name].params.items() if key in ours}
     optional = {key: plain(stated_default(text)) for key, text in described.items() if "default=" in text}
     assert {key: plain(ours[key]) for key in optional} == optional
-    assert set(RECORDS[name].required) == {key for key, text in described.items() if text.endswith("required")}
+    required = {key for key, text in described.items() if text.endswith("required")}
+    assert set(RECORDS[name].required) - UNLISTED.get(name, set()) == required

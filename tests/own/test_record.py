@@ -50,10 +50,11 @@ def test_a_gluon_loop_runs_as_it_would_alone_and_its_specs_pass(default_build, t
     alone = subprocess.run(command, env=os.environ | default_build.env, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (7, alone.stdout), done.stderr
     assert done.stderr.startswith(alone.stderr) and "MXNET_" not in done.stderr
-    assert "of adam_update: optimizer updates" in done.stderr
+    assert "of _copyto: it only writes into an array" in done.stderr
 
     specs = specs_in(tmp_path / "calls.yaml", default_build)
     assert {"Convolution", "BatchNorm", "Dropout", "Pooling", "FullyConnected", "log_softmax", "pick"} <= specs.keys()
+    assert specs["adam_update"].body["out"] == "weight"
     assert specs["Convolution"].body["inputs"]["data"] == {"shape": [6, 2, 8, 8], "range": [3.0, 7.7]}
     assert (specs["Convolution"].modes, specs["pick"].modes, specs["pick"].phases) == (
         ("hybrid",),

@@ -2,8 +2,9 @@ import pytest
 
 from sweep.builds.install import info
 from sweep.spec.builds import catalog_of, shipped_specs
-from sweep.spec.coverage import coverage
+from sweep.spec.coverage import coverage, shares
 from sweep.spec.draft import draft
+from sweep.spec.examples import draft_from_example
 from tests.spec.helpers import points
 from tests.support import DEFAULT_BUILD, build
 
@@ -43,3 +44,32 @@ def test_a_first_spec_loads(default_build, load, op, axis):
     assert made.accepted
     assert {point.subject.label for point in points(spec)} == {op}
     assert axis is None or len(spec.axes[axis]) > 1
+
+
+def test_the_shipped_specs_judge_nine_tenths_of_each_list_and_the_rest_has_its_reason(default_build):
+    found = coverage(info(default_build), shipped_specs())
+    counts = shares(found)
+    assert len(counts) == 8
+    assert {title: count for title, count in counts.items() if count[0] < 0.9 * count[1]} == {}
+    gaps = [part for row in found for part in row.lists.values() if part.oracle != "reference" or not part.runs]
+    assert gaps
+    assert all(part.reason and "has no spec" not in part.reason for part in gaps)
+
+
+def test_a_dense_spec_does_not_count_for_sparse_arrays(default_build, load):
+    lists = rows(info(default_build), [load("op: sin\ninputs: {data: [2]}")])["sin"].lists
+    assert {title: part.oracle for title, part in lists.items()} == {
+        "differentiable": "reference",
+        "second-order": None,
+        "sparse": None,
+    }
+
+
+def test_whatever_is_covered_has_a_first_spec_that_loads(default_build, load):
+    specs = shipped_specs()
+    covered = [row.op for row in coverage(info(default_build), specs) if row.specs and row.kind != "differentiable"]
+    with catalog_of([DEFAULT_BUILD], eager=False) as catalog:
+        for op in covered[::7]:
+            made = draft_from_example(op, catalog, lambda: specs)
+            assert made.accepted, op
+            assert {point.subject.label for point in points(load(made.text, catalog))} == {op}

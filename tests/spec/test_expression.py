@@ -28,6 +28,7 @@ def evaluate(text, values=VALUES):
         ("[true, False, null, None]", [True, False, None, None]),
         ("opts['a'] is not None", True),
         ("{'n': k / 2}", {"n": 1.5}),
+        ("{**opts, 'n': k}", {"a": 1, "n": 3}),
         ("1e-3 * k\n  + 0", 0.003),
     ],
 )
@@ -69,7 +70,7 @@ def test_names_are_those_used():
         "(k := 1)",
         "max(shape, key=len)",
         "shape[0](1)",
-        "{**opts}",
+        "max(**opts)",
         "1 << k",
         "b'a'",
         "1j",

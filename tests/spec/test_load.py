@@ -62,7 +62,7 @@ def names(*arguments, **overrides):
         ("op: relu", 1, "no input has a shape"),
         ("op: concat", 1, "no input has a shape"),
         ("op: relu\ninputs:\n  date: [2]", 3, "no input 'date'. Did you mean 'data'?"),
-        ("op: relu\naxes: {n: [3, 1, 2]}\ninputs:\n  data: ${[n - 1]}", 4, "not [0]. (At n = 1.)"),
+        ("op: relu\naxes: {n: [3, 1, 2]}\ninputs:\n  data: ${[n - 2]}", 4, "not [-1]. (At n = 1.)"),
         ("op: relu\ninputs:\n  data:\n    shap: [2]", 4, "Did you mean 'shape'?"),
         ("op: relu\ninputs:\n  data: {shape: [2], range: [1, 0]}", 3, "[low, high]"),
         ("op: relu\ninputs:\n  data: {shape: [2], range: [0.2, 0.8], integers: true}", 3, "holds no integer"),
@@ -125,13 +125,13 @@ def test_where_keeps_an_expression_from_the_points_where_it_fails(load):
 
 def test_a_mistake_at_the_far_end_of_a_huge_product_is_found(refusal):
     axes = json.dumps({name: list(range(10)) for name in "abcdefghi"})
-    text = f"op: relu\naxes: {axes}\ninputs:\n  data: ${{[81 - (a + b + c + d + e + f + g + h + i)]}}"
-    assert "not [0]" in refusal(text)
+    text = f"op: relu\naxes: {axes}\ninputs:\n  data: ${{[80 - (a + b + c + d + e + f + g + h + i)]}}"
+    assert "not [-1]" in refusal(text)
 
 
 def test_a_mistake_that_the_sample_misses_is_reported_at_its_point(load):
     axes = json.dumps({name: list(range(10)) for name in "abcdef"})
-    size = "0 if [a, b, c, d, e, f] == [3, 1, 4, 1, 5, 9] else 1"
+    size = "-1 if [a, b, c, d, e, f] == [3, 1, 4, 1, 5, 9] else 1"
     spec = load(f"op: relu\naxes: {axes}\ninputs:\n  data: ${{[{size}]}}")
     with pytest.raises(SweepError, match="the spec 'spec', at a = 3, b = 1, c = 4"):
         spec.point(314159)
@@ -261,3 +261,52 @@ def test_a_spec_with_any_value_anywhere_expands_or_is_refused_with_a_line(tmp_pa
         assert str(error).startswith(f"{path}:1: ")
     else:
         assert spec.count()[1] == len(ids(spec)) > 0
+
+
+def test_tags_choose_specs(write):
+    path = write(
+        "---\n".join(
+            f"name: {name}\n{RELU}tags: {tags}\n" for name, tags in [("a", "x"), ("b", ["x", "y"]), ("c", ["z"])]
+        )
+    )
+    assert names(path, tags=["x"]) == ["a", "b"]
+    assert names(path, tags=["y", "z"]) == ["b", "c"]
+    with pytest.raises(SweepError, match="Choose from: x, y, z"):
+        names(path, tags=["none"])
+
+
+def test_every_shipped_spec_has_an_area_and_smoke_has_some_of_each():
+    specs = load_specs(["all"], Overrides(), without_builds())
+    assert [spec.name for spec in specs if not set(spec.tags) - {"smoke"}] == []
+    assert {tag for spec in specs if "smoke" in spec.tags for tag in spec.tags} == {
+        tag for spec in specs for tag in spec.tags
+    }
+
+
+def test_traits_make_an_axis_of_operators(load):
+    ops = {
+        point.subject.label
+        for point in points(load("op: {with: [unary, sparse], without: no_gradient}\ninputs: {data: [2]}"))
+    }
+    assert {"sin", "relu"} <= ops
+    assert not ops & {"cos", "floor", "dot"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("op: {with: [unery]}\ninputs: {data: [2]}", "Did you mean 'unary'?"),
+        ("op: {with: [unary, binary]}\ninputs: {data: [2]}", "chooses no operator"),
+        ("op: np.matmull\ninputs: {a: [2]}", "np.matmul"),
+        (RELU + "out: dta", "Did you mean 'data'?"),
+        (RELU + "order: 3", "'order'"),
+        (RELU + "backwards: 0", "'backwards'"),
+        ("op: relu\ninputs: {data: {shape: [2], storage: csr}}", "csr"),
+        ("op: relu\ninputs: {data: {shape: [2, 2], storage: rowsparse}}", "Did you mean 'row_sparse'?"),
+        ("op: relu\ninputs: {data: {shape: [2, 2], density: 0.5}}", "Add 'storage'"),
+        ("op: relu\ninputs: {data: {shape: [2, 2], storage: csr, density: 50}}", "from 0 to 1"),
+        ("op: relu\ninputs: {data: {shape: [2, 2], storage: csr, view: true}}", "only a dense array has views"),
+    ],
+)
+def test_a_mistake_in_a_further_key_is_explained(refusal, text, message):
+    assert message in refusal(text)

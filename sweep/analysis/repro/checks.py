@@ -9,6 +9,8 @@ import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from sweep.analysis.repro.arrays import Arrays
 from sweep.analysis.repro.replay import Replay
 from sweep.framework.render import render
@@ -91,9 +93,10 @@ class Checks:
             yield f'check_same("the number of outputs", len(outputs), {len(expected.outputs)})'
         for index, output in enumerate(expected.outputs):
             if self._wants(label := output_name(index), output):
-                if label in self._wrong and self._wrong[label].symptom == Symptom.WRONG_DTYPE:
+                symptom = self._wrong[label].symptom if label in self._wrong else None
+                if symptom == Symptom.WRONG_DTYPE:
                     yield f'check_same("the dtype of {label}", outputs[{index}].dtype.name, {literal(output.dtype)})'
-                else:
+                elif symptom != Symptom.NOT_REPEATABLE:
                     yield from output.write(self._tensor(label, f"outputs[{index}]"))
                 if inspects and output.storages:
                     right = f"storages[{literal(label)}] in {literal(list(map(str, output.storages)))}"
@@ -162,7 +165,8 @@ class Checks:
 
     def _is_random(self, implausible: Implausible, seen: CallResults) -> Iterator[str]:
         """The right output is unknown, but it is not this one."""
-        if isinstance(implausible, WrongSample):
+        # A sample that was worked out from the output would need the record's code.
+        if isinstance(implausible, WrongSample) and np.array_equal(implausible.sample, seen.outputs[0], equal_nan=True):
             self.definitions.append(without_annotations(inspect.getsource(implausible.test)))
             given = [f"{name}={self._arrays.mark(name, values)}," for name, values in implausible.arguments.items()]
             yield from [f"objection = {implausible.test.__name__}(", *indented(["outputs[0],", *given]), ")"]

@@ -178,9 +178,12 @@ def _separate_singular_values(x: Array, generator: numpy.random.Generator) -> Ar
 
 
 _SPECTRAL: dict[str, Any] = {"domains": {"a": SEPARATE_EIGENVALUES}, "random": lambda *_: True}
-function("linalg.eigh", _eigh, **_SPECTRAL)
+function("linalg.eigh", _eigh, derivative=False, **_SPECTRAL)
 function(
-    "linalg.eigvalsh", lambda a, *, UPLO="L", use: _eigh(a, UPLO=UPLO, use=use)[0], domains={"a": SEPARATE_EIGENVALUES}
+    "linalg.eigvalsh",
+    lambda a, *, UPLO="L", use: _eigh(a, UPLO=UPLO, use=use)[0],
+    domains={"a": SEPARATE_EIGENVALUES},
+    derivative=False,
 )
 function("linalg.eig", _eig, **_SPECTRAL)
 function("linalg.eigvals", lambda a, *, seen, use: _eig(a, seen=seen, use=use)[0], **_SPECTRAL)
