@@ -231,6 +231,8 @@ class _Executor(_Renderer):
         return [f"outputs = executor.forward(is_train={self.training})"]
 
     def backward(self) -> list[str]:
+        if self.program.backwards > 1:
+            return [f"executor_backward(executor, heads, is_train={self.training}, retain_graph=True)"]
         if self.training:
             return ["executor.backward(heads)"]
         return ["executor_backward(executor, heads, is_train=False)"]

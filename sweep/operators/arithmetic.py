@@ -161,11 +161,12 @@ def _comparison(word: str, test: Binary) -> None:
         return 1.0 * test(constant(lhs), constant(rhs))
 
     traits = Trait.NO_GRADIENT | Trait.DISCRETE | Trait.INTEGERS
-    keeps_zeros = None if "logical" in word else storage.where(lambda p: not test(0, p.scalar), storage.of_first)
+    # Release 1.3 gives a dense result, and none documents its storage.
+    rule = storage.or_dense(storage.where(lambda p: not test(0, p.scalar), storage.of_first))
     _elementwise(ones_where_true, f"_{word}", f"_{word.title()}", traits=traits)
     _broadcast(ones_where_true, f"broadcast_{word}", traits=traits)
     names = f"_{word}_scalar", f"_{word.title().replace('_', '')}Scalar"
-    _scalar(ones_where_true, *names, data=_near_scalar, traits=traits, storage=keeps_zeros)
+    _scalar(ones_where_true, *names, data=_near_scalar, traits=traits, storage=None if "logical" in word else rule)
 
 
 _comparison("equal", np.equal)

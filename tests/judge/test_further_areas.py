@@ -121,8 +121,13 @@ def test_a_registry_name_of_mx_np_runs_in_every_mode(default_build, tmp_path):
     ],
 )
 def test_a_function_runs_on_the_releases_that_have_it(tmp_path, name, ending):
-    spec = written(tmp_path, "op: np.multiply\ninputs: {x1: [2, 3], x2: []}")
+    spec = written(tmp_path, "op: np.split\nparams: {indices_or_sections: 2}\ninputs: {ary: [2, 3]}\ngrad_req: [write]")
     assert {(row.verdict.status, row.verdict.symptom) for row in judge(spec, support.build(name))} == {ending}
+
+
+def test_the_executor_of_mxnet_2_keeps_its_graph_for_a_second_backward(tmp_path):
+    spec = written(tmp_path, "op: softmax\ninputs: {data: [2, 3]}\nbackwards: 2")
+    assert statuses(judge(spec, support.build("mxnet==2.0.0b1"))) == {"pass"}
 
 
 @pytest.mark.parametrize(

@@ -57,4 +57,6 @@ def listed(result: object) -> list[mx.nd.NDArray]:
     if isinstance(result, (list, tuple)):
         return [leaf for item in result for leaf in listed(item)]
     several = isinstance(result, mx.sym.Symbol) and len(result.list_outputs()) > 1
+    if several and type(result) is not mx.sym.Symbol:  # In 1.6, one of mx.np cannot be iterated.
+        return [item.as_np_ndarray() for item in result.as_nd_ndarray()]  # type: ignore[attr-defined]
     return list(result) if several else [] if result is None else [result]  # type: ignore[call-overload]

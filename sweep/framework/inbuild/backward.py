@@ -20,13 +20,15 @@ def bind(
     return executor
 
 
-def executor_backward(executor: mx.executor.Executor, heads: list[mx.nd.NDArray], is_train: bool) -> None:
+def executor_backward(
+    executor: mx.executor.Executor, heads: list[mx.nd.NDArray], is_train: bool, retain_graph: bool = False
+) -> None:
     if not MXNET_2:
         executor.backward(heads, is_train=is_train)
-    elif is_train:
+    elif is_train and not retain_graph:
         executor.backward(heads)
-    else:  # This executor is a wrapper around autograd, and offers no way to pass the flag on.
-        mx.autograd.backward(executor.outputs, heads, train_mode=False)
+    else:  # This executor is a wrapper around autograd, and offers no way to pass the flags on.
+        mx.autograd.backward(executor.outputs, heads, retain_graph, is_train)
 
 
 def first_gradients(
