@@ -35,11 +35,19 @@ if [ -n "$missing" ]; then
     fi
 fi
 
-if [ "$1" = test ] && ! command -v actionlint >/dev/null; then
-    if command -v micromamba >/dev/null &&
-        micromamba create --quiet --yes --prefix "$PWD/.venv/actionlint" --channel conda-forge actionlint; then
-        ln -sf ../actionlint/bin/actionlint .venv/bin/actionlint
+# A program, its package, and what goes untested without it.
+from_conda_forge() {
+    if command -v "$1" >/dev/null; then
+        return
+    elif command -v micromamba >/dev/null &&
+        micromamba create --quiet --yes --prefix "$PWD/.venv/$2" --channel conda-forge "$2"; then
+        ln -sf "../$2/bin/$1" ".venv/bin/$1"
     else
-        echo "The example workflow will not be linted. For that, install actionlint (conda-forge has it)." >&2
+        echo "$3 will not be tested. For that, install $2 (conda-forge has it)." >&2
     fi
+}
+
+if [ "$1" = test ]; then
+    from_conda_forge actionlint actionlint "The example workflow"
+    from_conda_forge minio minio-server "Object storage"
 fi

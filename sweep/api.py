@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from sweep.store.location import Location
+
 _Name = str | os.PathLike[str]
 _Names = _Name | Sequence[_Name]
 
 
 @dataclass(frozen=True)
 class RunResults:
-    folder: Path
+    # A Path, unless the run is in object storage: then its `str` is the URL.
+    folder: Location
     # That of `sweep run`: 0, 1 for defects, or 3 if the run is incomplete.
     exit_code: int
     # As `sweep explain --format json` lists them.
@@ -41,7 +44,7 @@ class RunResults:
 
 
 def run(
-    specs: _Names,
+    specs: _Names = (),
     *,
     builds: _Names = (),
     backends: str | Sequence[str] = (),
@@ -50,8 +53,8 @@ def run(
     modes: str | Sequence[str] = (),
     phases: str | Sequence[str] = (),
     dtypes: str | Sequence[str] = (),
-    where: str | None = None,
-    seed: int = 0,
+    where: str | Sequence[str] | None = None,
+    seed: int | Sequence[int] = (),
     pool_builds: Mapping[str, _Names] | None = None,
     strength: int | None = None,
     shard: str | None = None,
@@ -61,22 +64,27 @@ def run(
     inputs: Mapping[str, Sequence[int]] | None = None,
     weights: _Name | None = None,
     tags: _Names = (),
+    ops: _Names = (),
+    failed: _Name | None = None,
+    fail_fast: bool = False,
+    budget: str | None = None,
 ) -> RunResults:
     """As `sweep run`, with its flags as keywords. Where that would exit 2, this raises, with the same message."""
     from sweep.launch.options import RunOptions
     from sweep.launch.run import run_sweep
+    from sweep.store.location import locate
 
     options = RunOptions(
         specs=_texts(specs),
         builds=_texts(builds),
         backends=_texts(backends),
         cluster=None if cluster is None else os.fspath(cluster),
-        out=None if out is None else Path(out).expanduser(),
+        out=None if out is None else locate(out),
         modes=_texts(modes),
         phases=_texts(phases),
         dtypes=_texts(dtypes),
-        where=where,
-        seed=seed,
+        where=[] if where is None else _texts(where),
+        seeds=list(seed) if isinstance(seed, Sequence) else [seed],
         pool_builds=[f"{pool}={build}" for pool, some in (pool_builds or {}).items() for build in _texts(some)],
         strength=strength,
         shard=shard,
@@ -86,18 +94,28 @@ def run(
         inputs=[f"{name}={','.join(map(str, shape))}" for name, shape in (inputs or {}).items()],
         weights=None if weights is None else os.fspath(weights),
         tags=_texts(tags),
+        ops=_texts(ops),
+        failed=None if failed is None else locate(failed),
+        fail_fast=fail_fast,
+        budget=budget,
     )
-    return load(run_sweep(options))
+    return _load(run_sweep(options))
 
 
-def load(folder: _Name) -> RunResults:
-    """The results in a run folder."""
+def load(folder: _Name | Location) -> RunResults:
+    """The results in a run folder, which may be a URL."""
+    from sweep.store.location import RemotePath, locate
+
+    return _load(folder if isinstance(folder, RemotePath) else locate(folder))
+
+
+def _load(folder: Location) -> RunResults:
     from sweep.analysis.defects.describe import describe_all
     from sweep.analysis.defects.find import find_defects
     from sweep.launch.summary import summarize
     from sweep.store.reader import open_results
 
-    path = Path(folder).expanduser().absolute()
+    path = folder.absolute() if isinstance(folder, Path) else folder
     with open_results([path]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
         defects = find_defects(results)

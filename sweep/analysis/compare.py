@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 from sweep.analysis.defects.describe import describe_all
 from sweep.analysis.defects.find import Defect, defects_in, finish_defects, ops_where
@@ -12,6 +11,7 @@ from sweep.analysis.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
 from sweep.model.case import Selection, Tolerance
 from sweep.model.words import JUDGED_STATUSES
+from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import Results, choose_targets, literals, open_results, unchecked_cases
 from sweep.text import count, one_line
@@ -106,7 +106,9 @@ class RunComparison:
         return "\n\n".join(blocks)
 
 
-def compare(old: Path, new: Path, selection: Selection, old_build: str | None, new_build: str | None) -> RunComparison:
+def compare(
+    old: Location, new: Location, selection: Selection, old_build: str | None, new_build: str | None
+) -> RunComparison:
     with open_results([new]) as newer, open_results([old]) as older:
         # `--build` names a build of either run, and the others a place that either has.
         choose_targets(selection, older.targets + newer.targets, f"{old}, {new}")
@@ -155,7 +157,7 @@ def _side(selection: Selection, results: Results, build: str | None) -> Selectio
 
 
 @contextmanager
-def open_baseline(folders: Sequence[Path], selection: Selection, results: Results, flag: str) -> Iterator[Results]:
+def open_baseline(folders: Sequence[Location], selection: Selection, results: Results, flag: str) -> Iterator[Results]:
     with open_results(folders, selection, beside=results) as baseline:
         require_one_build(baseline, flag)
         yield baseline

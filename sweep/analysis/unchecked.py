@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator
 from sweep.analysis.defects.groups import WORDING
 from sweep.model.words import UNAVAILABLE, Status
 from sweep.spec.known_names import known_names
+from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Tally
 from sweep.store.reader import Results, literals, skipped_specs
 from sweep.text import count
 
 _MOST_REASONS, _LONGEST_REASON, _MOST_NAMED = 3, 120, 8
 _HAS_BACKWARD = "list_has_any(map_values(grad_req), ['write', 'add'])"
+_THINNING = ("strength", "selection", "only_layouts", "only_cases")
 _COMPARED = "status IN ('pass', 'mismatch')"
 
 
@@ -20,12 +22,28 @@ def not_checked(results: Results, tally: Tally) -> list[str]:
     totals = sum(tally.values(), Counter[str]())
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
     found = [_with_reasons(results, status, totals[status]) for status in statuses]
-    return [*found, *_about_specs(results, tally), *_judged_otherwise(results)]
+    return [*_not_run(results, totals.total()), *found, *_about_specs(results, tally), *_judged_otherwise(results)]
 
 
 def thinned_specs(results: Results) -> set[str]:
     specs = (spec for run in results.runs for spec in run.manifest.specs)
-    return {spec.name for spec in specs if spec.resolved.get("strength") or spec.resolved.get("selection")}
+    return {spec.name for spec in specs if any(map(spec.resolved.get, _THINNING))}
+
+
+def unfinished_specs(results: Results, tally: Tally) -> set[str]:
+    due = expected_rows([run.manifest for run in results.runs])
+    return {spec for (spec, target), statuses in tally.items() if statuses.total() < due[spec, target]}
+
+
+def _not_run(results: Results, stored: int) -> list[str]:
+    reasons = dict.fromkeys(run.manifest.stopped or "" for run in results.runs if run.manifest.ended_by)
+    due = expected_rows([run.manifest for run in results.runs])
+    planned = sum(cases for (_, target), cases in due.items() if target in results.targets)
+    if not reasons or stored >= planned:
+        return []
+    # Rounded down, so that it never says 100%.
+    share = f"{1000 * stored // planned / 10:.1f}%"
+    return [f"Only {stored:,} of {planned:,} cases ({share}) were run, since {' and '.join(reasons)}"]
 
 
 def never_compared(results: Results, key: str) -> list[tuple[str, ...]]:
@@ -63,7 +81,7 @@ def _about_specs(results: Results, tally: Tally) -> Iterator[str]:
         "ran on no target": named - {spec for spec, _ in tally.keys() - skipped_specs(results, tally).keys()},
         "never gave a result to compare": {spec for spec, what in uncompared if what == "result"},
         "never gave a gradient to compare": {spec for spec, what in uncompared if what == "gradient"},
-        "ran only in part, under --strength or --where": thinned_specs(results),
+        "ran only in part, under --strength, --where, --op or --failed": thinned_specs(results),
     }.items():
         if specs:
             yield f"{count(len(specs), 'spec')} {what}: {_listed(specs)}"

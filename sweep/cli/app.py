@@ -21,6 +21,7 @@ _COMMANDS = (
     *(
         results.report,
         results.compare,
+        results.trend,
         results.gate,
         run.bisect,
         specs.coverage,

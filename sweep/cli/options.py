@@ -1,23 +1,23 @@
 """The arguments and flags that several commands share."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 # What to run.
 Specs = Annotated[
-    list[str], Argument(metavar="SPEC...", help="A file, a folder, a shipped spec, `all`, or a model's .json.")
+    list[str] | None, Argument(metavar="SPEC...", help="A file, a folder, a shipped spec, `all`, or a model's .json.")
 ]
 Modes = Annotated[list[str] | None, Option("--mode", metavar="M", help="Replace the specs' modes.")]
 Phases = Annotated[list[str] | None, Option("--phase", metavar="P", help="Replace the specs' phases.")]
 Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Replace the specs' dtypes.")]
-Where = Annotated[str | None, Option(metavar="EXPR", help="Keep only the points where this holds.")]
+Where = Annotated[list[str] | None, Option(metavar="EXPR", help="Keep only the points where this holds.")]
+Ops = Annotated[list[str] | None, Option("--op", metavar="GLOB", help="Keep only the points with such an operator.")]
 Tags = Annotated[list[str] | None, Option("--tag", metavar="T", help="Keep only the specs with any of these tags.")]
 Strength = Annotated[
     int | None, Option(metavar="T", help="Take only enough points that every T axis values come together once.")
 ]
-Seed = Annotated[int, Option(metavar="N", help="Decides the inputs.")]
+Seeds = Annotated[list[int] | None, Option("--seed", metavar="N", help="Decides the inputs. Default: 0.")]
 Inputs = Annotated[
     list[str] | None, Option("--input", metavar="NAME=SHAPE", help="For a model: an input, as data=1,3,224,224.")
 ]
@@ -30,14 +30,14 @@ Backends = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="FILE|ADDRESS", help="A cluster file, a Ray address or a job server. Default: here.")
 ]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Where the results go. Default: a new folder under results/.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="A folder or a URL. Default: a new folder under results/.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Run at most N tasks at once. Default: one per core.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long one case may take. A large one gets more.")]
 Wait = Annotated[float, Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")]
 
 # What to read.
-Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
-Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Run folders. Shards are read as one run.")]
+Folder = Annotated[str, Argument(metavar="DIR", help="A run folder, or its URL.")]
+Folders = Annotated[list[str], Argument(metavar="DIR...", help="Run folders or URLs. Shards are read as one run.")]
 OnlyBuilds = Annotated[list[str] | None, Option("--build", metavar="B", help="Read only this build. Repeatable.")]
 OnlyBackends = Annotated[list[str] | None, Option("--backend", metavar="B", help="Read only this backend. Repeatable.")]
 OnlyPools = Annotated[list[str] | None, Option("--pool", metavar="P", help="Read only this pool. Repeatable.")]

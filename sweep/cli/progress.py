@@ -11,7 +11,10 @@ from datetime import timedelta
 
 from sweep.cli.output import say
 from sweep.launch.options import Progress
-from sweep.text import printable
+from sweep.text import one_line, printable
+
+# A little longer than it takes to hear of a slow case again.
+_SLOW_SHOWN_SECONDS = 8
 
 
 @contextlib.contextmanager
@@ -35,11 +38,15 @@ class _Lines(Progress):
         # When the first rows came, and how many cases were done then. Start-up must not count against the rate.
         self._first: tuple[float, int] | None = None
         self._initial = 0
+        self._slow = -math.inf, ""
 
     def note(self, text: str) -> None:
         # A run of hours must not end because the terminal has gone.
         with contextlib.suppress(OSError):
             say(text)
+
+    def slow(self, text: str) -> None:
+        self._slow = time.monotonic(), text
 
     def update(self, done: int, total: int, failing: int) -> None:
         now = time.monotonic()
@@ -57,6 +64,8 @@ class _Lines(Progress):
                 rate = (done - self._first[1]) / (now - self._first[0])
                 text += f", {rate:,.0f} a second" if rate >= 10 else f", {rate:.2g} a second"
                 text += f", {_duration((total - done) / rate)} left" if done < total else ""
+            if done < total and now - self._slow[0] < _SLOW_SHOWN_SECONDS:
+                text += f"; {one_line(self._slow[1])}"
             self._show(text, done, total)
 
     def _interval(self, elapsed: float) -> float:
@@ -75,7 +84,7 @@ class _Bar(_Lines):
         from rich.console import Console
 
         super().__init__()
-        columns = progress.BarColumn(20), progress.TextColumn("{task.description}")
+        columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
         self._bar = progress.Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True)
         self._task = self._bar.add_task("")
 

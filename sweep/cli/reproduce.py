@@ -7,6 +7,7 @@ import typer
 
 from sweep.cli.options import Folder
 from sweep.cli.output import say, show, show_table
+from sweep.store.location import locate
 
 CaseId = Annotated[str, typer.Argument(metavar="CASE_ID", help="A case's id, or enough of its start to be unique.")]
 Build = Annotated[str | None, typer.Option("--build", metavar="B", help="One of the run's builds, or another.")]
@@ -34,7 +35,7 @@ def rerun(
     from sweep.analysis.repro import rerun as reruns
     from sweep.analysis.repro.stored import find_case
 
-    result = reruns.rerun(find_case(folder, case_id, build, backend, pool), say)
+    result = reruns.rerun(find_case(locate(folder), case_id, build, backend, pool), say)
     if result.output.strip():
         show("MXNet's output:")
         show("".join(f"  | {line}\n" for line in result.output.strip("\n").split("\n")))
@@ -66,5 +67,5 @@ def repro(
     from sweep.analysis.repro.files import write_script
     from sweep.analysis.repro.stored import find_case
 
-    if text := write_script(find_case(folder, case_id, build, backend, pool), output, say):
+    if text := write_script(find_case(locate(folder), case_id, build, backend, pool), output, say):
         show(text.removesuffix("\n"))

@@ -1,4 +1,4 @@
-"""The commands that read results: `query`, `explain`, `compare`, `gate` and `report`."""
+"""The commands that read results: `query`, `explain`, `compare`, `trend`, `gate` and `report`."""
 
 import json
 import sys
@@ -10,13 +10,14 @@ from typer import Argument, Exit, Option
 
 from sweep import errors
 from sweep.cli.options import Folders, Format, OnlyBackends, OnlyBuilds, OnlyPools
-from sweep.cli.output import say, show
+from sweep.cli.output import say, show, show_table
 from sweep.model.case import Selection
-from sweep.text import one_line
+from sweep.store.location import Location, locate
+from sweep.text import count, one_line
 
 _NAMED = "failures-by-request, support-matrix, nearest-bound, mkldnn-fallback, disagreements, slowest, or a .sql file."
 _Baselines = Annotated[
-    list[Path] | None, Option(metavar="DIR", help="Accept the failures that this run has too. Repeatable.")
+    list[str] | None, Option(metavar="DIR", help="Accept the failures that this run has too. Repeatable.")
 ]
 _Known = Annotated[
     list[Path] | None, Option(metavar="FILE", help="Accept these defects; `shipped` lists 1.9.1's. Repeatable.")
@@ -47,7 +48,7 @@ def query(
     if (sql is None) == (named is None):
         raise errors.SweepError("give either --sql TEXT or --named NAME.")
     text = named_sql(named or "") if sql is None else sql
-    with open_results(folders, Selection(builds, backends, pools)) as results:
+    with open_results(_located(folders), Selection(builds, backends, pools)) as results:
         _warn(results.notes, results.gaps)
         for piece in answer(results, text, form):
             sys.stdout.write(piece)
@@ -70,8 +71,8 @@ def explain(
     from sweep.analysis.gate.decide import Acceptance, decide
     from sweep.analysis.gate.summary import to_explanation
 
-    acceptance = Acceptance(baseline or (), baseline_build or (), known or ())
-    with acceptance.open(folders, Selection(builds, backends, pools)) as opened:
+    acceptance = Acceptance(_located(baseline), baseline_build or (), known or ())
+    with acceptance.open(_located(folders), Selection(builds, backends, pools)) as opened:
         verdict = decide(*opened, list_accepted=True)
     if form == "json":
         show(json.dumps([defect.to_json() | {"accepted_by": by} for defect, by in verdict.defects], indent=2))
@@ -82,8 +83,8 @@ def explain(
 
 
 def compare(
-    old: Annotated[Path, Argument(metavar="OLD", help="The earlier run's folder.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="The later run's folder. It may be the same one.")],
+    old: Annotated[str, Argument(metavar="OLD", help="The earlier run's folder.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The later run's folder. It may be the same one.")],
     form: Format = "table",
     old_build: Annotated[str | None, Option(metavar="B", help="The build of OLD, if it has several.")] = None,
     new_build: Annotated[str | None, Option(metavar="B", help="The build of NEW, if it has several.")] = None,
@@ -97,10 +98,39 @@ def compare(
     """
     from sweep.analysis import compare as analysis
 
-    found = analysis.compare(old, new, Selection(builds, backends, pools), old_build, new_build)
+    found = analysis.compare(locate(old), locate(new), Selection(builds, backends, pools), old_build, new_build)
     show(json.dumps(found.to_json(), indent=2) if form == "json" else found.to_text())
     _warn(found.notes, found.gaps)
     raise Exit(found.exit_code)
+
+
+def trend(
+    folders: Folders,
+    form: Format = "table",
+    builds: OnlyBuilds = None,
+    backends: OnlyBackends = None,
+    pools: OnlyPools = None,
+) -> None:
+    """Show each defect's first and last sighting in a series of runs. Defects do not make it exit 1.
+
+    Example: sweep trend results/nightly-*
+    """
+    from sweep.analysis import trend as analysis
+    from sweep.store.reader import all_gaps, open_results
+
+    with open_results(_located(folders), Selection(builds, backends, pools), partial=True) as results:
+        gaps = all_gaps(results, results.tally())
+        found = analysis.trend(results)
+    if form == "json":
+        show(json.dumps(found.to_json(), indent=2))
+    elif found.histories:
+        names = [run.name for run in found.runs]
+        rows = [(item.state, names[item.first], names[item.last], item.defect.title) for item in found.histories]
+        show_table(("state", "first seen", "last seen", "defect"), rows)
+    else:
+        show(f"No defect in {count(len(found.runs), 'run')}.")
+    _warn([], gaps)
+    raise Exit(errors.Exit.of(gaps))
 
 
 def gate(
@@ -110,6 +140,9 @@ def gate(
     require: Annotated[
         list[str] | None, Option(metavar="BACKEND", help="Exit 3 unless this backend really ran. Repeatable.")
     ] = None,
+    partial: Annotated[
+        bool, Option("--partial", help="Judge a run that --budget ended, or a part of the baseline's cases.")
+    ] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
     write_known: Annotated[
@@ -132,7 +165,9 @@ def gate(
     if write_known:
         refuse_to_overwrite(write_known)
     chosen = Selection(builds, backends, pools)
-    verdict = decide.gate(folders, chosen, baseline or (), baseline_build or (), known or (), require or ())
+    verdict = decide.gate(
+        _located(folders), chosen, _located(baseline), baseline_build or (), known or (), require or (), partial
+    )
     for path, render in ((junit, to_junit), (markdown, to_markdown)):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -164,11 +199,15 @@ def report(
     from sweep.analysis.gate.decide import Acceptance
     from sweep.analysis.report.page import write_report
 
-    acceptance = Acceptance(baseline or (), baseline_build or (), known or ())
-    verdict = write_report(folders, Selection(builds, backends, pools), output, acceptance)
+    acceptance = Acceptance(_located(baseline), baseline_build or (), known or ())
+    verdict = write_report(_located(folders), Selection(builds, backends, pools), output, acceptance)
     _warn(verdict.notes, verdict.gaps)
     say(f"wrote {output}")
     raise Exit(errors.Exit.of(verdict.gaps))
+
+
+def _located(folders: Sequence[str] | None) -> list[Location]:
+    return [locate(folder) for folder in folders or ()]
 
 
 def _warn(notes: Sequence[str], gaps: Sequence[str] = ()) -> None:

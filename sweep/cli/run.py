@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Exit, Option
@@ -12,6 +11,7 @@ from sweep.cli.output import say, show, show_table
 from sweep.cli.progress import shown_progress
 from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
+from sweep.store.location import Location, locate
 from sweep.text import count, one_line
 
 _BUILDS = "A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."
@@ -19,7 +19,7 @@ _BUILDS = "A pip requirement, a wheel file or an interpreter. Default: mxnet==1.
 
 def run(
     context: Context,
-    specs: flags.Specs,
+    specs: flags.Specs = None,
     builds: Annotated[list[str] | None, Option("--build", metavar="B", help=_BUILDS)] = None,
     backends: flags.Backends = None,
     cluster: flags.Cluster = None,
@@ -29,7 +29,8 @@ def run(
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
     tags: flags.Tags = None,
-    seed: flags.Seed = 0,
+    ops: flags.Ops = None,
+    seeds: flags.Seeds = None,
     pool_builds: Annotated[
         list[str] | None, Option("--pool-build", metavar="POOL=B", help="One pool's build, in place of any other.")
     ] = None,
@@ -38,6 +39,11 @@ def run(
     workers: flags.Workers = None,
     timeout: flags.Timeout = 60,
     wait: flags.Wait = 0,
+    failed: Annotated[str | None, Option(metavar="DIR", help="Run only the cases that failed in this run.")] = None,
+    fail_fast: Annotated[bool, Option("--fail-fast", help="End at the first defect.")] = False,
+    budget: Annotated[
+        str | None, Option(metavar="TIME", help="End after this long, such as 90s or 10m, with a little of every spec.")
+    ] = None,
     inputs: flags.Inputs = None,
     weights: flags.Weights = None,
 ) -> None:
@@ -48,7 +54,7 @@ def run(
     from sweep.launch.run import run_sweep
 
     with shown_progress() as progress:
-        folder = run_sweep(_run_options(context, out), progress)
+        folder = run_sweep(_run_options(context), progress)
     _summarize(folder)
 
 
@@ -66,15 +72,16 @@ def resume(
     """
     from sweep.launch.run import resume_sweep
 
+    location = locate(folder)
     with shown_progress() as progress:
-        resume_sweep(folder, cluster, workers, wait, progress)
-    _summarize(folder)
+        resume_sweep(location, cluster, workers, wait, progress)
+    _summarize(location)
 
 
 def bisect(
     context: Context,
-    specs: flags.Specs,
     builds: Annotated[list[str], Option("--build", metavar="B", help="Each build, in order. Two or more.")],
+    specs: flags.Specs = None,
     backends: flags.Backends = None,
     cluster: flags.Cluster = None,
     out: flags.Out = None,
@@ -83,7 +90,8 @@ def bisect(
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
     tags: flags.Tags = None,
-    seed: flags.Seed = 0,
+    ops: flags.Ops = None,
+    seeds: flags.Seeds = None,
     strength: flags.Strength = None,
     workers: flags.Workers = None,
     timeout: flags.Timeout = 60,
@@ -99,19 +107,20 @@ def bisect(
     """
     from sweep.launch import bisect as bisecting
 
-    found = bisecting.bisect(_run_options(context, out), shown_progress)
+    found = bisecting.bisect(_run_options(context), shown_progress)
     show_table(("build", "verdict", "failing", "cases", "results"), found.rows)
     show(f"\nRan {len(found.tried)} of {len(found.builds)} builds.\n{found.conclusion}")
     raise Exit(found.exit_code)
 
 
-def _run_options(context: Context, out: Path | None) -> RunOptions:
+def _run_options(context: Context) -> RunOptions:
     """The command's parameters have the names of its fields."""
-    given = {name: value for name, value in context.params.items() if value is not None and name != "out"}
-    return RunOptions(**given, out=out and out.expanduser(), command=["sweep", *sys.argv[1:]])
+    given = {name: value for name, value in context.params.items() if value is not None}
+    given |= {name: locate(given[name]) for name in ("out", "failed") if name in given}
+    return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 
 
-def _summarize(folder: Path) -> None:
+def _summarize(folder: Location) -> None:
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)

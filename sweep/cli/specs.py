@@ -19,13 +19,14 @@ _Build = Annotated[str | None, typer.Option(metavar="B", help="The build to ask.
 
 
 def plan(
-    specs: flags.Specs,
+    specs: flags.Specs = None,
     build: Annotated[list[str] | None, typer.Option(metavar="B", help="Take operators from this build too.")] = None,
     modes: flags.Modes = None,
     phases: flags.Phases = None,
     dtypes: flags.Dtypes = None,
     where: flags.Where = None,
     tags: flags.Tags = None,
+    ops: flags.Ops = None,
     strength: flags.Strength = None,
     form: flags.Format = "table",
     inputs: flags.Inputs = None,
@@ -40,9 +41,9 @@ def plan(
 
     with catalog_of(build or (), eager=bool(build), say=say) as catalog:
         overrides = Overrides(
-            modes or (), phases or (), dtypes or (), where, strength, inputs or (), weights, tags or ()
+            modes or (), phases or (), dtypes or (), where or (), strength, inputs or (), weights, tags or (), ops or ()
         )
-        loaded = load_specs(specs, overrides, catalog)
+        loaded = load_specs(specs or (), overrides, catalog)
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]
     rows = [(spec.name, *size) for spec, size in zip(loaded, sizes, strict=True)]
     if form == "json":

@@ -24,6 +24,8 @@ LOSSES = 8
 # About what a worker pays to take up another target: an import of the build.
 _SWITCH_SECONDS = 1.5
 _FAULTS_SHOWN = 3
+# The stage of the points that are in none of a spec's broad samples.
+_DEEP = 3
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,25 @@ class _Parts:
 
 
 class Stream:
-    """One spec on one target."""
+    """One spec on one target, under one seed."""
 
-    def __init__(self, share: Share) -> None:
-        self.spec, self.target = share.spec, share.target
+    def __init__(self, share: Share, broad_first: bool = False) -> None:
+        self.spec, self.target, self.seed = share.spec, share.target, share.seed
         # Not in any worker's hands. Each case of a point that was taken apart counts as a point.
         self.points, self.cases = share.points, share.cases
         self.seconds_per_case: float | None = None
         self.begun = False
         self.parts: dict[int, _Parts] = {}
-        self._fresh = _lacking(share)
+        self.seconds = 0.0
+        self._fresh = _staged(share) if broad_first else ((_DEEP, point) for point in _lacking(share))
+        self._next: tuple[int, tuple[int, int]] | None = None
         self._returned: deque[Batch] = deque()
+
+    @property
+    def stage(self) -> int:
+        """Which of the spec's broad samples its next point belongs to."""
+        self._next = self._next or next(self._fresh, None)
+        return self._next[0] if self._next else _DEEP
 
     def take(self, most_cases: float) -> Batch:
         self.begun = True
@@ -72,14 +82,19 @@ class Stream:
             by_time = BATCH_SECONDS / 2 / self.seconds_per_case if self.seconds_per_case else 0
             room = min(most_cases, by_time, BATCH_CASES)
             points: list[tuple[int, int]] = []
-            while not points or (room > 0 and len(points) < self.points):
+            stage = self.stage
+            while not points or (room > 0 and len(points) < self.points and self.stage == stage):
                 if self._returned and self._returned[0].retries:
                     break
-                points += self._returned.popleft().points if self._returned else [next(self._fresh)]
+                points += self._returned.popleft().points if self._returned else [self._take_fresh()]
                 room -= points[-1][1]
             batch = Batch(self, points)
         self.points, self.cases = self.points - len(batch.points), self.cases - batch.cases
         return batch
+
+    def _take_fresh(self) -> tuple[int, int]:
+        (_, point), self._next = self._next or next(self._fresh), None
+        return point
 
     def put_back(self, batch: Batch) -> None:
         """Untried points are batched anew. Work that was lost stays as it is, with its history."""
@@ -94,14 +109,31 @@ def _lacking(share: Share) -> Iterator[tuple[int, int]]:
             yield index, cases
 
 
+def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The same points, each with its stage, and the earlier stages first."""
+    # Which points a shard has can be told only by dealing them all, and a whole product may be too large for that.
+    own = {index for index, _ in _lacking(share)} if share.shard[1] > 1 or share.stored else None
+    taken: set[int] = set()
+    for stage, sample in enumerate(share.spec.broad_samples()):
+        for index in [index for index in sample if index not in taken and (own is None or index in own)]:
+            taken.add(index)
+            yield stage, (index, share.spec.cases_at(index))
+    yield from ((_DEEP, point) for point in _lacking(share) if point[0] not in taken)
+
+
+def _urgency(stream: Stream, target: Target, last: Stream | None) -> tuple[float, ...]:
+    """The earliest stage first. In the last, each spec gets the same time, so that a huge one starves none."""
+    return stream.stage, stream.target != target, stream.seconds if stream.stage == _DEEP else stream is not last
+
+
 class Backlog:
     """The work of one pool that one kind of worker can do."""
 
-    def __init__(self, shares: Sequence[Share], emit: Emit) -> None:
-        self._emit = emit
+    def __init__(self, shares: Sequence[Share], emit: Emit, broad_first: bool = False) -> None:
+        self._emit, self._broad_first = emit, broad_first
         self._streams: dict[Target, list[Stream]] = {}
         for share in shares:
-            self._streams.setdefault(share.target, []).append(Stream(share))
+            self._streams.setdefault(share.target, []).append(Stream(share, broad_first))
         # Why rows will be missing.
         self.problems: list[str] = []
 
@@ -121,6 +153,10 @@ class Backlog:
 
     def take(self, target: Target, last: Stream | None, staff: Counter[Target]) -> Batch | None:
         """The next batch for a worker. It keeps its target and its spec while it can: each change costs time."""
+        if self._broad_first:
+            streams = [stream for some in self._streams.values() for stream in some if stream.points]
+            chosen = min(streams, key=lambda stream: _urgency(stream, target, last), default=None)
+            return chosen.take(BATCH_CASES) if chosen else None
         if not any(stream.points for stream in self._streams[target]):
             other = self.neediest(staff)
             if other is None or (staff[other] and self._seconds_left(other) < _SWITCH_SECONDS * staff[other]):
@@ -141,6 +177,7 @@ class Backlog:
 
     def deliver(self, batch: Batch, result: Result) -> None:
         stream = batch.stream
+        stream.seconds += result.seconds
         if rest := batch.points[result.reached :]:
             stream.put_back(replace(batch, points=rest))
         for index, why in result.faults.items():

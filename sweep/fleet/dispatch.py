@@ -17,7 +17,7 @@ from typing import Any
 import ray
 
 from sweep.fleet.backlog import Backlog, Batch
-from sweep.fleet.messages import Emit, Note, Share, Work
+from sweep.fleet.messages import Emit, Note, Share, Slow, Work
 from sweep.fleet.provision import pinned, remote
 from sweep.fleet.roster import Roster
 from sweep.fleet.staffing import Hand, Lane, hire, must_yield
@@ -47,7 +47,9 @@ class Dispatcher:
         for share in work.shares:
             shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
         pools = {pool.name: pool for pool in work.cluster.pools}
-        self._lanes = [Lane(pools[name], gpu, Backlog(own, emit)) for (name, gpu), own in shares.items()]
+        self._lanes = [
+            Lane(pools[name], gpu, Backlog(own, emit, work.broad_first)) for (name, gpu), own in shares.items()
+        ]
 
     def run(self) -> list[str]:
         """Returns why rows are missing, if any are."""
@@ -80,7 +82,7 @@ class Dispatcher:
         options = self._actor_class.options(
             num_cpus=pool.threads, num_gpus=int(hand.lane.gpu), scheduling_strategy=pinned(hand.member.node)
         )
-        hand.actor = options.remote(Post(pool, hand.member.builds, work.seed, work.timeout, work.judge))
+        hand.actor = options.remote(Post(pool, hand.member.builds, work.timeout, work.judge))
         self._when(hand.actor.start.remote(hand.target), hand, self._started)
 
     def _when(self, reference: Any, hand: Hand, then: Callable[[Hand, Future[Any]], None]) -> None:
@@ -125,7 +127,7 @@ class Dispatcher:
         hand.batch, hand.stream, hand.target = batch, stream, stream.target
         hand.heard, hand.asked = time.monotonic(), None
         indices = [index for index, _ in batch.points]
-        task = Task(stream.target, spec, indices, batch.case, batch.retries, batch.crash)
+        task = Task(stream.target, stream.seed, spec, indices, batch.case, batch.retries, batch.crash)
         self._when(hand.actor.run.remote(task), hand, self._finished)
         return True
 
@@ -199,6 +201,8 @@ class Dispatcher:
             # Not through the queue: a controller that is behind must not take that for silence.
             if not future.exception():
                 hand.heard, hand.asked = time.monotonic(), None
+                if slow := future.result():
+                    self._events.put(functools.partial(self._emit, Slow(f"{slow} on {hand.target}")))
 
         now, asked = time.monotonic(), hand.asked
         if asked is not None and now - asked > _SILENT_SECONDS:

@@ -57,7 +57,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Share:
-    """What one spec still owes on one target."""
+    """What one spec still owes on one target, under one seed."""
 
     spec: Spec
     target: Target
@@ -67,6 +67,7 @@ class Share:
     shard: tuple[int, int, int]
     # The points that are stored already, in order.
     stored: Sequence[int] = ()
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,6 @@ class Work:
     sources: Mapping[str, Source]
     # The version that every node must find for each build.
     versions: Mapping[str, str]
-    seed: int
     timeout: float
     workers: int | None = None
     wait: float = 0
@@ -89,6 +89,8 @@ class Work:
     judge: str = "sweep.judge.point:judge_point"
     # The specs' attachments, in the launcher's cache.
     files: Mapping[Attachment, Source] = field(default_factory=dict)
+    # Whether to run a little of every spec first, since the run may be ended early.
+    broad_first: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,13 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Slow:
+    """Names a case that has been running for some seconds. It is sent again while that lasts."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Answer:
     value: Any
 
@@ -125,8 +134,8 @@ class Failed:
 
 
 Request = Survey | AskBuild | Call | Work
-# A request gets any number of the first three, then one `Answer` or `Failed`.
-Event = Rows | Joined | Note | Answer | Failed
+# A request gets any number of the first four, then one `Answer` or `Failed`.
+Event = Rows | Joined | Note | Slow | Answer | Failed
 Emit = Callable[[Event], None]
 
 

@@ -36,7 +36,6 @@ class Post:
 
     pool: Pool
     builds: Mapping[str, Build]
-    seed: int
     timeout: float
     judge: str
 
@@ -44,6 +43,7 @@ class Post:
 @dataclass(frozen=True)
 class Task:
     target: Target
+    seed: int
     # None where it is that of the worker's last task.
     spec: Spec | None
     indices: Sequence[int]
@@ -72,17 +72,24 @@ class Worker:
     def __init__(self, post: Post) -> None:
         self._post = post
         self._spec: Spec | None = None
+        # The point that is being judged, and since when.
+        self._current: tuple[Point, float] | None = None
         sys.meta_path.insert(0, _NoPandas())
 
     def start(self, target: Target) -> None:
         """Begins to import the build, and loads the rest of this process meanwhile."""
         from sweep.judge.runner import runner_for
 
-        runner_for(*self._setup(target))
+        runner_for(*self._setup(target, 0))
         pkgutil.resolve_name("sweep.store.rows")
 
-    def pulse(self) -> None:
+    def pulse(self) -> str | None:
         """Answered by a thread of its own: one point may take many minutes, and silence must mean something else."""
+        if (current := self._current) is None:
+            return None
+        point, since = current
+        at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
+        return f"{point.spec}{f' ({at})' * bool(at)} has run for {time.monotonic() - since:.0f} s"
 
     def run(self, task: Task) -> Result:
         from sweep.store.rows import encode
@@ -104,7 +111,7 @@ class Worker:
             if time.monotonic() - began > BATCH_SECONDS:
                 break
         if judged:
-            shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": self._post.seed}
+            shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": task.seed}
             result.data = encode(judged, shared, task.retries)
             result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
         result.seconds = time.monotonic() - began
@@ -117,21 +124,24 @@ class Worker:
             point = dataclasses.replace(point, cases=(point.cases[task.case],))
         if task.crash:
             return point, [Verdict(Status.CRASH, symptom=Symptom.CRASH, message=task.crash, attempts=0)]
+        self._current = point, time.monotonic()
         try:
-            verdicts = pkgutil.resolve_name(self._post.judge)(point, *self._setup(task.target))
+            verdicts = pkgutil.resolve_name(self._post.judge)(point, *self._setup(task.target, task.seed))
         except SweepError as error:
             raise _Unable(str(error)) from None
+        finally:
+            self._current = None
         assert len(verdicts) == len(point.cases)
         return point, verdicts
 
-    def _setup(self, target: Target) -> tuple[Build, Settings]:
+    def _setup(self, target: Target, seed: int) -> tuple[Build, Settings]:
         from sweep.judge.runner import Settings
 
         post = self._post
         # Ray has named this worker's GPU there. CPU work must not see one, on a GPU node either.
         gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if target.backend == "gpu" else ""
         env = {**post.pool.env, "CUDA_VISIBLE_DEVICES": gpus}
-        return post.builds[target.build], Settings(target.backend, env, post.pool.threads, post.seed, post.timeout)
+        return post.builds[target.build], Settings(target.backend, env, post.pool.threads, seed, post.timeout)
 
 
 class _NoPandas:

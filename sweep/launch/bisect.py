@@ -12,6 +12,7 @@ from sweep.launch.options import Progress, RunOptions
 from sweep.launch.run import run_sweep
 from sweep.launch.summary import summarize
 from sweep.store import folder as folders
+from sweep.store.location import Location
 from sweep.store.runs import read_manifest
 
 # For the builds that were run, by position: whether each has defects, or None if it could not be judged.
@@ -21,7 +22,7 @@ Verdicts = dict[int, bool | None]
 @dataclass(frozen=True)
 class Tried:
     build: str
-    folder: Path | None = None
+    folder: Location | None = None
     cases: int = 0
     failing: int = 0
     # Why it has no verdict.
@@ -116,7 +117,7 @@ def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContex
     try:
         change = first_change(len(builds), runs.fails)
     finally:
-        if is_new and runs.options.out:
+        if is_new and isinstance(runs.options.out, Path):
             with contextlib.suppress(OSError):
                 runs.options.out.rmdir()
     return Bisection(builds, runs.tried, change)

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import signal
 import threading
+import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sweep.errors import SweepError
 from sweep.fleet.link import Link
-from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Work
+from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Slow, Work
 from sweep.launch.options import Progress
 from sweep.model.words import DEFECT_STATUSES
 from sweep.store.completeness import expected_rows
-from sweep.store.manifest import Manifest
+from sweep.store.location import Location
+from sweep.store.lock import Lock
+from sweep.store.manifest import EarlyEnd, Manifest
 
 if TYPE_CHECKING:
     from sweep.store.writer import Writer
@@ -23,29 +26,52 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.2
 
 
-def collect(folder: Path, manifest: Manifest, work: Work, link: Link, progress: Progress) -> None:
-    """The caller holds the folder's lock."""
+class Limits(NamedTuple):
+    """When to end a run before it is complete."""
+
+    # By `time.monotonic`.
+    deadline: float = math.inf
+    fail_fast: bool = False
+
+
+class _Ending(NamedTuple):
+    # Why it stopped, unless that is because all is done.
+    stopped: str | None
+    on_purpose: EarlyEnd | None = None
+
+
+_NO_LIMITS = Limits()
+
+
+def collect(
+    folder: Location,
+    lock: Lock,
+    manifest: Manifest,
+    work: Work,
+    link: Link,
+    progress: Progress,
+    limits: Limits = _NO_LIMITS,
+) -> None:
     with _caught_signals() as signals:
         if work.shares:
             link.send(work)
         # Arrow loads while Ray starts.
         from sweep.store.writer import Writer
 
-        writer = Writer(folder, manifest)
-        stopped: str | None = "the launcher failed"
+        writer = Writer(folder, manifest, lock)
+        ending = _Ending("the launcher failed")
         try:
-            stopped = _receive(writer, link, progress, signals) if work.shares else None
+            ending = _receive(writer, link, progress, signals, limits) if work.shares else _Ending(None)
         except SweepError as error:
-            stopped = str(error)
+            ending = _Ending(str(error))
         finally:
             link.hang_up()
-            writer.finish(stopped)
+            writer.finish(*ending)
     if writer.unrecorded:
         progress.note(writer.unrecorded)
 
 
-def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signal.Signals]) -> str | None:
-    """Returns why it stopped, unless that is because all is done."""
+def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signal.Signals], limits: Limits) -> _Ending:
     manifest = writer.manifest
     total = expected_rows([manifest]).total()
     done = sum(count.cases for count in manifest.counts)
@@ -53,7 +79,11 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
     while True:
         progress.update(done, total, failing)
         if signals:
-            return f"interrupted by {signals[0].name}"
+            return _Ending(f"interrupted by {signals[0].name}")
+        if failing and limits.fail_fast:
+            return _Ending("--fail-fast ended it at its first defect", "fail_fast")
+        if time.monotonic() > limits.deadline:
+            return _Ending("its --budget was spent", "budget")
         match link.receive(_POLL_SECONDS):
             case Rows(spec, target, data, statuses):
                 writer.add(spec, target, data, statuses)
@@ -69,10 +99,12 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
                 manifest.nodes += [] if entry in manifest.nodes else [entry]
             case Note(text):
                 progress.note(text)
+            case Slow(text):
+                progress.slow(text)
             case Failed(text):
-                return text
+                return _Ending(text)
             case Answer(problems):
-                return "; ".join(problems) or None
+                return _Ending("; ".join(problems) or None)
         writer.flush_if_due()
 
 

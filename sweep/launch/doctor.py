@@ -32,7 +32,7 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     """Installs only the builds that are named. With none named, those that a run would use are tried if cached."""
     cluster = read_cluster(cluster_name or LOCAL)
     named = [install.resolve(name) for name in builds]
-    defaults = choose_builds(RunOptions(specs=()), cluster)
+    defaults = choose_builds(RunOptions(), cluster)
     yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
     yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")
     if cluster.is_local and not (cluster.path and local_cluster.running(Path(cluster.path))):

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from sweep.errors import SweepError
+from sweep.store.location import Location
 
 _MOST_SHARDS = 10_000
 _MOST_WORKERS = 100_000
@@ -17,16 +17,17 @@ _MOST_SECONDS = 10**7
 class RunOptions:
     """The arguments of `sweep run`, as the user typed them. Those that need no spec and no build are checked here."""
 
-    specs: Sequence[str]
+    specs: Sequence[str] = ()
     builds: Sequence[str] = ()
     backends: Sequence[str] = ()
     cluster: str | None = None
-    out: Path | None = None
+    out: Location | None = None
     modes: Sequence[str] = ()
     phases: Sequence[str] = ()
     dtypes: Sequence[str] = ()
-    where: str | None = None
-    seed: int = 0
+    where: Sequence[str] = ()
+    # None given means 0, or those of `failed`.
+    seeds: Sequence[int] = ()
     # Each as POOL=BUILD.
     pool_builds: Sequence[str] = ()
     strength: int | None = None
@@ -41,17 +42,34 @@ class RunOptions:
     weights: str | None = None
     # Only the specs that have one of these.
     tags: Sequence[str] = ()
+    # Only the points that have an operator which matches one of these.
+    ops: Sequence[str] = ()
+    # Only the cases that failed in this run.
+    failed: Location | None = None
+    fail_fast: bool = False
+    # As 90s, 10m or 2h.
+    budget: str | None = None
     # For `run.json`.
     command: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**63:
-            raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {self.seed}.")
+        for seed in self.seeds:
+            if not 0 <= seed < 2**63:
+                raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {seed}.")
         if not 0 < self.timeout <= _MOST_SECONDS:
             raise SweepError(f"--timeout is the seconds that one case may take, up to 1e7, not {self.timeout:g}.")
         check_capacity(self.workers, self.wait)
         self.shard_numbers()
         self.builds_by_pool()
+        self.budget_seconds()
+
+    def budget_seconds(self) -> float:
+        if self.budget is None:
+            return math.inf
+        found = re.fullmatch(r"\s*(\d+\.?\d*)\s*([smh])\s*", self.budget.lower())
+        if not found or not float(found[1]):
+            raise SweepError(f"--budget {self.budget}: write a time above 0 with its unit, such as 90s, 10m or 2h.")
+        return float(found[1]) * 60.0 ** "smh".index(found[2])
 
     def shard_numbers(self) -> tuple[int, int]:
         found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", "1/1" if self.shard is None else self.shard)
@@ -81,6 +99,9 @@ class Progress:
 
     def note(self, text: str) -> None:
         pass
+
+    def slow(self, text: str) -> None:
+        """Of a case that is taking long. Called again every few seconds, until it ends."""
 
     def update(self, done: int, total: int, failing: int) -> None:
         """In cases. Called often, whether or not anything has changed."""

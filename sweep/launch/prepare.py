@@ -21,6 +21,7 @@ from sweep.spec.builds import catalog_of
 from sweep.spec.catalog import Catalog
 from sweep.spec.expand import Spec
 from sweep.spec.load import Overrides, load_specs
+from sweep.store.location import without_credentials
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.version import __version__
 
@@ -28,6 +29,13 @@ _Answer = TypeVar("_Answer")
 
 
 def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
+    failed = None
+    if options.failed:
+        # Late, since it loads DuckDB.
+        from sweep.launch.failed import read_failed
+
+        failed = read_failed(options.failed)
+        options = failed.as_defaults(options)
     survey = choose_builds(options, cluster)
     # Specs whose operators have records are checked before any build is installed, or any node is asked.
     deployment = cache(lambda: prepare_builds(survey, link, progress))
@@ -36,7 +44,11 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
     with catalog_of(here + [DEFAULT_BUILD] * (not link.embedded), eager=True, say=progress.note) as local:
         catalog = local if link.embedded else _remote_catalog(deployment, link, progress, local)
-        specs = load_specs(options.specs, overrides, catalog)
+        if failed and not options.specs:
+            specs = failed.stored_specs(options)
+        else:
+            specs = load_specs(options.specs, overrides, catalog)
+    specs = failed.among(specs, progress.note) if failed else specs
     targets = choose_targets(deployment(), survey.backends)
     for name in options.builds:
         if name not in deployment().sources:
@@ -45,14 +57,14 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     manifest = _manifest(options, specs, deployment(), targets)
     turns = turns_of(manifest)
     shares = [
-        Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]))
+        Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]), seed=seed)
+        for seed in manifest.seeds
         for target in targets
         for spec, entry in zip(specs, manifest.specs, strict=True)
         if target.backend in spec.backends and entry.cases
     ]
-    return manifest, dataclasses.replace(
-        work_for(manifest, shares, deployment(), options.wait), workers=options.workers
-    )
+    work = work_for(manifest, shares, deployment(), options.wait)
+    return manifest, dataclasses.replace(work, workers=options.workers, broad_first=options.budget is not None)
 
 
 def _remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: Progress, local: Catalog) -> Catalog:
@@ -91,7 +103,6 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
         shares,
         deployment.sources,
         versions,
-        manifest.seed,
         manifest.timeout,
         None,
         wait,
@@ -122,12 +133,14 @@ def _manifest(
         for name, info in deployment.builds.items()
     ]
     target_entries = [_target_entry(target, deployment.cluster, bool(options.backends)) for target in targets]
+    seeds = list(dict.fromkeys(options.seeds)) or [0]
     return Manifest(
         sweep_version=__version__,
-        sweep_id=_sweep_id(spec_entries, builds, target_entries, options.seed),
-        command=list(options.command),
+        sweep_id=_sweep_id(spec_entries, builds, target_entries, seeds),
+        command=list(map(without_credentials, options.command)),
         started=now(),
-        seed=options.seed,
+        seed=seeds[0],
+        further_seeds=seeds[1:],
         timeout=options.timeout,
         shard=shard,
         cluster=dataclasses.asdict(deployment.cluster),
@@ -144,10 +157,10 @@ def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEn
     return TargetEntry(**target._asdict(), threads=pool.threads, env=pool.env, switches=in_force, requested=requested)
 
 
-def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seed: int) -> str:
+def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seeds: list[int]) -> str:
     parts = [
         *(json.dumps(spec.resolved) for spec in specs),
         *(json.dumps([build.name, build.identity, build.version]) for build in builds),
         *(json.dumps(target.model_dump(exclude={"requested"}), sort_keys=True) for target in targets),
     ]
-    return hashlib.sha256(json.dumps([seed, *sorted(parts)]).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([*sorted(seeds), *sorted(parts)]).encode()).hexdigest()[:16]

@@ -1,6 +1,7 @@
 """What a folder still lacks, and whether it can be run as the rest was."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 from sweep.builds import install
@@ -21,14 +22,15 @@ _REMEDY = "Its results must not be mixed with those that are there. Put the old 
 
 
 def lacking(manifest: Manifest, contents: FolderContents) -> list[Share]:
-    tally, turns, shares = manifest.tally(), turns_of(manifest), []
+    turns, shares = turns_of(manifest), []
     for entry in manifest.specs:
         spec = Spec.from_json(entry.resolved)
-        for target in (t.key for t in manifest.targets if t.backend in entry.backends):
-            stored = contents.points.get((entry.name, target), ())
+        targets = [target.key for target in manifest.targets if target.backend in entry.backends]
+        for seed, target in itertools.product(manifest.seeds, targets):
+            stored = contents.points.get((entry.name, target, seed), ())
             if len(stored) < entry.points:
-                points, cases = entry.points - len(stored), entry.cases - tally[entry.name, target].total()
-                shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored))
+                points, cases = entry.points - len(stored), entry.cases - sum(map(spec.cases_at, stored))
+                shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored, seed))
     return shares
 
 

@@ -4,36 +4,38 @@ Each starts the controller first and imports what is heavy afterwards, so that R
 """
 
 import dataclasses
-from pathlib import Path
+import time
 
 from sweep.fleet.link import Link
 from sweep.fleet.model import EMBEDDED, Cluster
 from sweep.launch.options import Progress, RunOptions, check_capacity
 from sweep.store import folder as folders
+from sweep.store.location import Location
+from sweep.store.lock import locked_for_writing
 
 
-def run_sweep(options: RunOptions, progress: Progress | None = None) -> Path:
+def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location:
     """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
-    progress = progress or Progress()
+    progress, deadline = progress or Progress(), time.monotonic() + options.budget_seconds()
     if options.out is not None:
         folders.refuse_occupied(options.out)
     cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
     with Link(cluster) as link:
-        from sweep.launch.collect import collect
+        from sweep.launch.collect import Limits, collect
         from sweep.launch.prepare import prepare
         from sweep.store.files import keep_attachments
 
         manifest, work = prepare(options, cluster, link, progress)
         folder = folders.make(options.out)
-        with folders.locked_for_writing(folder):
+        with locked_for_writing(folder) as lock:
             folders.refuse_occupied(folder)
             keep_attachments(folder, work.files)
-            collect(folder, manifest, work, link, progress)
+            collect(folder, lock, manifest, work, link, progress, Limits(deadline, options.fail_fast))
     return folder
 
 
 def resume_sweep(
-    folder: Path,
+    folder: Location,
     address: str | None = None,
     workers: int | None = None,
     wait: float = 0,
@@ -51,7 +53,7 @@ def resume_sweep(
     check_capacity(workers, wait)
     moved = None if address is None else _read_cluster(address)
     read_manifest(folder)  # So that no lock is left in a folder that is not a run's.
-    with folders.locked_for_writing(folder):
+    with locked_for_writing(folder) as lock:
         manifest = read_manifest(folder)
         contents = scan_folder(folder, manifest)
         for loss in contents.losses:
@@ -60,7 +62,7 @@ def resume_sweep(
         if not shares:
             progress.note(f"{folder} lacks nothing")
             if not manifest.complete or manifest != read_manifest(folder):
-                Writer(folder, manifest).finish(None)
+                Writer(folder, manifest, lock).finish(None)
             return
         restore_attachments(folder, {item for share in shares for item in share.spec.attachments})
         cluster = Cluster.from_json(manifest.cluster)
@@ -69,7 +71,7 @@ def resume_sweep(
         with Link(cluster) as link:
             work = prepare_remainder(manifest, shares, cluster, wait, link, progress)
             manifest.cluster = dataclasses.asdict(cluster)
-            collect(folder, manifest, dataclasses.replace(work, workers=workers), link, progress)
+            collect(folder, lock, manifest, dataclasses.replace(work, workers=workers), link, progress)
 
 
 def _read_cluster(text: str) -> Cluster:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from sweep.analysis.unchecked import not_checked
 from sweep.errors import Exit
 from sweep.model.words import DEFECT_STATUSES, Status
 from sweep.store.completeness import expected_rows, shortfalls
+from sweep.store.location import Location
 from sweep.store.reader import Results, open_results, skipped_specs, unchecked_cases
 from sweep.store.runs import read_manifest
 
@@ -35,7 +35,7 @@ class Summary:
         return Exit.of(self.shortfalls, self.failing)
 
 
-def summarize(folder: Path) -> Summary:
+def summarize(folder: Location) -> Summary:
     manifest = read_manifest(folder)
     tally = manifest.tally()
     counts = {target.key: Counter[str]() for target in manifest.targets}
@@ -52,14 +52,17 @@ def summarize(folder: Path) -> Summary:
         caveats = not_checked(results, {key: tally[key] for key in expected_rows([manifest])})
     for (spec, target), reason in lacking.items():
         skipped.setdefault(f"{target}, since {reason}", []).append(spec)
-    reasons = shortfalls([manifest], tally, lacking) + [item.sentence for item in unchecked]
+    # A defect is all that --fail-fast asks for, so a target that it never reached is no shortfall.
+    partial = manifest.ended_by is not None
+    reasons = [] if manifest.ended_by == "fail_fast" else shortfalls([manifest], tally, lacking, partial)
+    reasons = [*filter(None, [manifest.stopped] * (bool(reasons) or not partial)), *reasons]
     return Summary(
         header=["build", "backend", "pool", *columns],
         rows=[[*target, *(own[name] for name in columns)] for target, own in counts.items()],
         skipped={backend: specs for backend, specs in skipped.items() if specs},
         cases=totals.total() - totals["missing"],
         failing=sum(totals[status] for status in DEFECT_STATUSES),
-        shortfalls=[*filter(None, [manifest.stopped]), *reasons],
+        shortfalls=reasons + [item.sentence for item in unchecked],
         resumable=not manifest.complete,
         tracebacks=[f"In the spec '{item.spec}': {item.message}" for item in unchecked],
         not_checked=caveats,

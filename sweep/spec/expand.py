@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping
@@ -66,6 +67,10 @@ class Spec:
     extensions: tuple[Extension, ...] = ()
     formulas: dict[str, Formula] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
+    # From `--op`: the positions on `layout_axes` that are kept.
+    only_layouts: tuple[tuple[int, ...], ...] | None = None
+    # From `--failed`: the index of each point that is kept, rising, with the ids of its cases that are.
+    only_cases: tuple[tuple[int, tuple[str, ...]], ...] | None = None
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -75,7 +80,30 @@ class Spec:
 
     def indices(self) -> Iterator[int]:
         """The points to run, rising."""
-        return self.space.indices() if self._covering is None else iter(self._covering)
+        return self.space.indices() if self._listed is None else iter(self._listed)
+
+    def broad_samples(self) -> Iterator[list[int]]:
+        """Ever larger sets of the points to run: one; one with each value of each axis; and one with each pair."""
+        yield list(itertools.islice(self.indices(), 1))
+        with contextlib.suppress(Mistake):
+            for strength in (1, 2):
+                yield self._listed or cover(self.space, strength) or list(self.indices())
+
+    def index_of(self, axes: Mapping[str, str]) -> int | None:
+        """The point that has this column `axes`, if there is one."""
+        if axes.keys() != self.axes.keys() or any(text not in self._spellings[axis] for axis, text in axes.items()):
+            return None
+        choice = {axis: self._spellings[axis].index(text) for axis, text in axes.items()}
+        return self._product.index(choice) if self.space.count(choice) else None
+
+    def labels(self) -> dict[tuple[int, ...], str]:
+        """The column `op`, for each combination of positions on `layout_axes` that some point has."""
+        return {
+            tuple(choice[axis] for axis in self.layout_axes): resolve(
+                self.body_at(self.space.complete(choice)), self._sources
+            ).subject.label
+            for choice in self.space.combinations(self.layout_axes)
+        }
 
     def point(self, index: int) -> Point:
         choice = self._product.choice(index)
@@ -105,7 +133,9 @@ class Spec:
         )
         settings, suffixes = self._settings(requests)
         ids = identity.case_ids(point, suffixes)
-        return replace(point, cases=tuple(Case(found, *setting) for found, setting in zip(ids, settings, strict=True)))
+        cases = (Case(found, *setting) for found, setting in zip(ids, settings, strict=True))
+        kept = self._kept_cases.get(index)
+        return replace(point, cases=tuple(cases if kept is None else (case for case in cases if case.id in kept)))
 
     def wirings(self, body: dict[str, object], choice: Choice, sources: Sources) -> list[Wiring]:
         """Of each call, where `calls` is a list. Otherwise the one that all calls have."""
@@ -122,6 +152,8 @@ class Spec:
         return {str(key): part.fill(values) for key, part in self.template.children.items()}
 
     def cases_at(self, index: int) -> int:
+        if index in self._kept_cases:
+            return len(self._kept_cases[index])
         product = self._product
         wiring = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
         if wiring not in self._cases_by_wiring:
@@ -135,9 +167,9 @@ class Spec:
 
     def count(self) -> tuple[int, int]:
         """The numbers of points and cases to run."""
-        if self._covering is None:
+        if self._listed is None:
             return self.full_count()
-        return len(self._covering), sum(map(self.cases_at, self._covering))
+        return len(self._listed), sum(map(self.cases_at, self._listed))
 
     def full_count(self) -> tuple[int, int]:
         """What `count` would give without a strength."""
@@ -181,7 +213,9 @@ class Spec:
                 conditions += [] if text is None else [(place, Expression(text, self.axes))]
             except ExpressionError as failure:
                 raise Mistake(place, str(failure)) from None
-        return Space(self.axes, conditions)
+        return Space(
+            self.axes, conditions, None if self.only_layouts is None else (self.layout_axes, self.only_layouts)
+        )
 
     @cached_property
     def _ways(self) -> list[tuple[Phase, Mode]]:
@@ -196,7 +230,14 @@ class Spec:
         return Product(self.axes)
 
     @cached_property
-    def _covering(self) -> list[int] | None:
+    def _kept_cases(self) -> dict[int, tuple[str, ...]]:
+        return dict(self.only_cases or ())
+
+    @cached_property
+    def _listed(self) -> list[int] | None:
+        """The points to run, unless that is all of them."""
+        if self.only_cases is not None:
+            return list(self._kept_cases)
         return None if self.strength is None else cover(self.space, self.strength)
 
     @cached_property

@@ -1,15 +1,18 @@
 """From the names on a command line to checked specs. Every mistake is reported here, before anything starts."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
+from sweep.operators import records
 from sweep.shipped import shipped
 from sweep.spec import names as canonical
 from sweep.spec.catalog import Catalog
+from sweep.spec.choose import with_operators
 from sweep.spec.expand import WHERE_FLAG, Spec
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.form import bare, read_form
@@ -29,16 +32,17 @@ class Overrides:
     modes: Sequence[str] = ()
     phases: Sequence[str] = ()
     dtypes: Sequence[str] = ()
-    where: str | None = None
+    where: Sequence[str] = ()
     strength: int | None = None
     # For a model's graph file.
     inputs: Sequence[str] = ()
     weights: str | None = None
     tags: Sequence[str] = ()
+    ops: Sequence[str] = ()
 
 
 def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[Spec]:
-    """`names` are files, folders, graph files, shipped files' stems, or `all`. `--where` may empty a spec."""
+    """`names` are files, folders, graph files, shipped files' stems, shipped specs' names, or `all`."""
     if overrides.strength is not None and overrides.strength < 1:
         raise SweepError(f"--strength is 1 or more, not {overrides.strength}. With 2, every pair of values is run.")
     modes = _flag("--mode", overrides.modes, canonical.mode)
@@ -54,9 +58,9 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
         request = ModelRequest(file, overrides.inputs, overrides.weights, modes, phases)
         return parse_documents(model_specs(request, catalog, file.parent).encode(), file)
 
+    names = names or ["all"] * bool(overrides.ops or overrides.tags)
     drafts = _tagged(_drafts(names, documents_of), _flag("--tag", overrides.tags, canonical.tag))
-    selection = None if overrides.where is None else bare(overrides.where)
-    narrowed = _narrowed_by(selection, [spec for _, spec in drafts])
+    narrowed = {text: _narrowed_by(text, [spec for _, spec in drafts]) for text in map(bare, overrides.where)}
     specs = []
     for document, draft in drafts:
         spec = replace(
@@ -65,7 +69,7 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
             modes=draft.modes if is_graph_file(str(document.path)) else modes or draft.modes,
             phases=phases or draft.phases,
             dtypes=_flag("--dtype", overrides.dtypes, canonical.dtype) or draft.dtypes,
-            selection=selection if draft.name in narrowed else None,
+            selection=_all_of([text for text, some in narrowed.items() if draft.name in some]),
             strength=overrides.strength,
         )
         try:
@@ -80,27 +84,42 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
                 raise SweepError(f"--where, on the spec '{spec.name}': {mistake}") from None
             raise document.error(mistake.place, str(mistake)) from None
     if not specs:
+        selection = _all_of(list(narrowed))
         raise SweepError(f"--where `{selection}` is false at every point, so nothing would be checked. Loosen it.")
-    return specs
+    return with_operators(specs, overrides.ops)
 
 
-def spec_files(name: str) -> list[Path]:
+def _all_of(conditions: Sequence[str]) -> str | None:
+    return " and ".join(f"({text})" if conditions[1:] else text for text in conditions) or None
+
+
+def _files_of(name: str) -> tuple[list[Path], str | None]:
+    """The files, and the name of the one spec that is wanted from them, if not all are."""
     path = Path(os.path.expanduser(name))
     stems = {file.stem: file for file in _in_folder(shipped("specs"))}
     if os.path.isdir(path) and name:
         # A run's folder may well be named after its spec.
         if found := _in_folder(path):
-            return found
-        if name != "all" and name not in stems:
+            return found, None
+        if name != "all" and name not in stems and name not in _shipped_names():
             raise SweepError(f"{path}: the folder has no .yaml or .yml file.")
     elif name and os.path.exists(path):
-        return [path]
+        return [path], None
     if name == "all":
-        return list(stems.values())
+        return list(stems.values()), None
     if name in stems:
-        return [stems[name]]
+        return [stems[name]], None
+    if name in (named := _shipped_names()):
+        return [named[name]], name
+    if name in records():
+        raise SweepError(f"'{name}' is an operator, and no spec. For its cases in the shipped specs: all --op {name}")
     nearby = [str(file) for file in _in_folder(path.parent)] if os.path.isdir(path.parent) else []
-    raise SweepError(f"'{name}' is no file, folder or shipped spec. {nearest(name, ['all', *stems, *nearby])}")
+    raise SweepError(f"'{name}' is no file, folder or shipped spec. {nearest(name, ['all', *stems, *named, *nearby])}")
+
+
+def _shipped_names() -> dict[str, Path]:
+    files = _in_folder(shipped("specs"))
+    return {name: file for file in files for name in re.findall(r"^name: (\S+)$", file.read_text("utf-8"), re.M)}
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -115,9 +134,12 @@ def _in_folder(folder: Path) -> list[Path]:
 def _drafts(names: Sequence[str], documents_of: Callable[[Path], list[Document]]) -> list[tuple[Document, Spec]]:
     if not names:
         raise SweepError("no spec is named. Give a file, a folder, a shipped spec such as `convolution`, or `all`.")
-    files = {os.path.realpath(file): file for name in names for file in spec_files(name)}
+    files: dict[str, tuple[Path, set[str | None]]] = {}
+    for some, only in map(_files_of, names):
+        for file in some:
+            files.setdefault(os.path.realpath(file), (file, set()))[1].add(only)
     drafts: dict[str, tuple[Document, Spec]] = {}
-    for file in files.values():
+    for file, wanted in files.values():
         documents = documents_of(file)
         if not documents:
             raise SweepError(f"{file}:1: the file holds no spec. `sweep new OPERATOR` writes a first one.")
@@ -126,6 +148,8 @@ def _drafts(names: Sequence[str], documents_of: Callable[[Path], list[Document]]
                 spec = read_form(document)
             except Mistake as mistake:
                 raise document.error(mistake.place, str(mistake)) from None
+            if not wanted & {None, spec.name}:
+                continue
             if spec.name in drafts:
                 other = drafts[spec.name][0]
                 place = f"{other.path}:{other.line(['name'])}"
@@ -152,10 +176,8 @@ def _flag(flag: str, typed: Sequence[str], word: Callable[[object], _Word]) -> t
         raise SweepError(f"{flag}: {failure}") from None
 
 
-def _narrowed_by(selection: str | None, specs: Sequence[Spec]) -> set[str]:
+def _narrowed_by(selection: str, specs: Sequence[Spec]) -> set[str]:
     """The specs that have every axis that `--where` uses. The others are run whole."""
-    if selection is None:
-        return set()
     axes: dict[str, list[object]] = {}
     for axis, values in (item for spec in specs for item in spec.axes.items()):
         axes.setdefault(axis, []).extend(values)

@@ -6,7 +6,7 @@ table of allowed combinations. The tables and the axes outside them are independ
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,20 +65,35 @@ class Product:
 
 class Space(Product):
     def __init__(
-        self, axes: Mapping[str, Sequence[object]], conditions: Sequence[tuple[Place, Expression]] = ()
+        self,
+        axes: Mapping[str, Sequence[object]],
+        conditions: Sequence[tuple[Place, Expression]] = (),
+        only: tuple[tuple[str, ...], Collection[tuple[int, ...]]] | None = None,
     ) -> None:
+        """`only` has some varying axes, and the positions that they may have together."""
         super().__init__(axes)
         self._tables: list[_Allowed] = []
         for place, condition in conditions:
             for part in condition.conjuncts():
                 try:
-                    self._narrow(part)
+                    self._require(part)
                 except ExpressionError as failure:
                     raise Mistake(place, str(failure)) from None
+        if only:
+            self._narrow(only[0], set(only[1]).__contains__)
         self._table_of = {axis: table for table in self._tables for axis in table.axes}
 
-    def _narrow(self, part: Expression) -> None:
-        used = self.varying(part.names)
+    def _require(self, part: Expression) -> None:
+        used, values = self.varying(part.names), {name: self.axes[name][0] for name in part.names}
+
+        def is_true(positions: tuple[int, ...]) -> bool:
+            for axis, position in zip(used, positions, strict=True):
+                values[axis] = self.axes[axis][position]
+            return bool(part.evaluate(values))
+
+        self._narrow(used, is_true)
+
+    def _narrow(self, used: tuple[str, ...], is_true: Callable[[tuple[int, ...]], bool]) -> None:
         joined = [table for table in self._tables if not table.axes or set(table.axes) & set(used)]
         tied = self.varying({*used, *(axis for table in joined for axis in table.axes)})
         for axes, limit in ((used, limits.CONDITION_POINTS), (tied, limits.TIED_POINTS)):
@@ -92,12 +107,10 @@ class Space(Product):
             allowed &= table.spread(tied)
         # Only where the earlier parts hold, since they may guard this one: `b != 0 and a % b == 0`.
         reached = _Allowed(tied, allowed).spread(used)
-        values = {name: self.axes[name][0] for name in part.names}
         holds = bytearray(reached.tobytes())
-        for n, combination in enumerate(itertools.product(*(self.axes[axis] for axis in used))):
+        for n, positions in enumerate(itertools.product(*(range(self.sizes[axis]) for axis in used))):
             if holds[n]:
-                values.update(zip(used, combination, strict=True))
-                holds[n] = bool(part.evaluate(values))
+                holds[n] = is_true(positions)
         allowed &= _Allowed(used, np.frombuffer(holds, bool).reshape(reached.shape)).spread(tied)
         self._tables = [table for table in self._tables if not any(table is other for other in joined)]
         self._tables.append(_Allowed(tied, allowed))

@@ -15,15 +15,17 @@ def expected_rows(shards: Sequence[Manifest]) -> Counter[tuple[str, Target]]:
         for target in shard.targets:
             for spec in shard.specs:
                 if target.backend in spec.backends:
-                    cases[spec.name, target.key] += spec.cases
+                    cases[spec.name, target.key] += spec.cases * len(shard.seeds)
     return cases
 
 
-def shortfalls(shards: Sequence[Manifest], tally: Tally, skipped: Collection[tuple[str, Target]] = ()) -> list[str]:
+def shortfalls(
+    shards: Sequence[Manifest], tally: Tally, skipped: Collection[tuple[str, Target]] = (), partial: bool = False
+) -> list[str]:
     """A sentence for each reason why these shards of one sweep, holding these rows, are incomplete.
 
     The shards answer only for their own share: another may hold what they did not judge. A spec does not apply
-    to a target where it is `skipped`.
+    to a target where it is `skipped`. With `partial`, cases may be missing, but each target must have judged some.
     """
     expected = expected_rows(shards)
     stored: Counter[tuple[str, Target]] = Counter()
@@ -46,7 +48,8 @@ def shortfalls(shards: Sequence[Manifest], tally: Tally, skipped: Collection[tup
     for target in dict.fromkeys(t.key for shard in shards for t in shard.targets):
         name = target.in_words
         due = [count for (_, key), count in expected.items() if key == target]
-        if lacking := sum(count for (_, key), count in missing.items() if key == target):
+        lacking = sum(count for (_, key), count in missing.items() if key == target)
+        if lacking and not (partial and judged_on[target]):
             reasons.append(f"{lacking:,} of {sum(due):,} cases are missing for {name}")
         elif not due and target in spare:
             continue

@@ -1,22 +1,26 @@
 """A run folder's `files/`, which holds its specs' attachments, so that the folder needs nothing else."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from sweep.builds.attachments import cached, copy_checked
+from sweep.errors import SweepError
 from sweep.model.subject import Attachment
-from sweep.store.folder import reporting_write_errors
+from sweep.store.folder import replace_file, reporting_write_errors
+from sweep.store.location import Location, on_disk
 
 FILES = "files"
 
 
-def keep_attachments(folder: Path, attachments: Iterable[Attachment]) -> None:
+def keep_attachments(folder: Location, attachments: Iterable[Attachment]) -> None:
     with reporting_write_errors(folder / FILES):
         for attachment in attachments:
-            copy_checked(cached(attachment), folder / FILES / attachment.file_name, attachment)
+            replace_file(folder, f"{FILES}/{attachment.file_name}", cached(attachment).read_bytes())
 
 
-def restore_attachments(folder: Path, attachments: Iterable[Attachment]) -> None:
+def restore_attachments(folder: Location, attachments: Iterable[Attachment]) -> None:
     """Into this machine's cache, where probes look for them."""
     for attachment in attachments:
-        copy_checked(folder / FILES / attachment.file_name, cached(attachment), attachment)
+        kept = folder / FILES / attachment.file_name
+        if not kept.is_file() and not cached(attachment).is_file():
+            raise SweepError(f"{kept} is missing. Restore it, or start a new run.")
+        copy_checked(on_disk(kept) if kept.is_file() else cached(attachment), cached(attachment), attachment)

@@ -1,33 +1,37 @@
-"""A run's folder: who may write it, and how a file in it is replaced whole."""
+"""A run's folder: how it is made, and how a file in it is replaced whole."""
 
 import contextlib
 import errno
-import fcntl
 import itertools
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from sweep.errors import Incomplete, SweepError
+from sweep.store.location import Location, RemotePath
 
 MANIFEST = "run.json"
 CASES = "cases"
-_LOCK = ".lock"
 # Outside `cases/`, where no reader of that folder can come upon it.
 _DRAFT = ".draft"
 
 
-def refuse_occupied(folder: Path) -> None:
+def refuse_occupied(folder: Location) -> None:
     """Results are never overwritten, nor mixed with another run's."""
-    if os.path.exists(folder) and not os.path.isdir(folder):
+    try:
+        with reporting_write_errors(folder):
+            is_file, holds_run = folder.is_file(), (folder / MANIFEST).exists() or any((folder / CASES).glob("*"))
+    except Incomplete as error:
+        # Nothing has run yet.
+        raise SweepError(str(error)) from None
+    if is_file:
         raise SweepError(f"--out {folder} is a file. Name a folder.")
-    if os.path.lexists(folder / MANIFEST) or (os.path.isdir(folder / CASES) and any((folder / CASES).glob("*"))):
+    if holds_run:
         raise SweepError(f"{folder} already holds a run. Name another --out, or finish that run with `sweep resume`.")
 
 
-def make(folder: Path | None) -> Path:
+def make(folder: Location | None) -> Location:
     """The folder asked for, or a new one under `results/`."""
     with reporting_write_errors(folder or Path("results")):
         if folder is not None:
@@ -43,43 +47,32 @@ def make(folder: Path | None) -> Path:
     raise AssertionError("unreachable")
 
 
-@contextlib.contextmanager
-def locked_for_writing(folder: Path) -> Iterator[None]:
-    """Makes this process the folder's only writer. The kernel lifts the lock when it ends, however it ends."""
-    with reporting_write_errors(folder):
-        lock = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        with reporting_write_errors(folder):
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise SweepError(f"another run is writing {folder}. Let it finish, or end it first.") from None
-        yield
-    finally:
-        os.close(lock)
-
-
-@contextlib.contextmanager
-def replacing(folder: Path, name: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `name` in one step, once all of it is on the disk."""
-    draft = folder / _DRAFT
-    try:
-        with reporting_write_errors(folder / name):
+def replace_file(folder: Location, name: str, data: bytes) -> None:
+    """The file takes the place of `name` in one step, once all of it is stored."""
+    with reporting_write_errors(folder / name):
+        if isinstance(folder, RemotePath):
+            (folder / name).write_bytes(data)
+            return
+        draft = folder / _DRAFT
+        try:
             with draft.open("wb") as file:
-                yield file
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
+            (folder / name).parent.mkdir(exist_ok=True)
             draft.replace(folder / name)
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
 
 
 @contextlib.contextmanager
-def reporting_write_errors(path: Path) -> Iterator[None]:
+def reporting_write_errors(path: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise Incomplete(f"cannot write {path}: the disk is full. Free some space.") from None
-        raise SweepError(f"cannot write {path}: {error.strerror or error}. Use a folder you can write to.") from None
+        remote = isinstance(path, RemotePath)
+        remedy = "Check the bucket, the connection and the credentials" if remote else "Use a folder you can write to"
+        raise SweepError(f"cannot write {path}: {str(error.strerror or error).rstrip('.')}. {remedy}.") from None

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -11,6 +11,8 @@ from sweep.store import FORMAT_VERSION
 
 # The number of cases with each status, for each spec and target.
 Tally = dict[tuple[str, Target], Counter[str]]
+
+EarlyEnd = Literal["budget", "fail_fast"]
 
 
 def now() -> str:
@@ -54,7 +56,7 @@ class SpecEntry(BaseModel):
     resolved: dict[str, Any]
     # Where it applies; on any other backend it is skipped.
     backends: list[str]
-    # For each target where it applies, in this shard.
+    # For each seed and each target where it applies, in this shard.
     points: int
     cases: int
 
@@ -86,7 +88,11 @@ class Manifest(BaseModel):
     complete: bool = False
     # Why the run ended early, if it did.
     stopped: str | None = None
+    # Set if it ended early because that was asked for. Then it is judged by what it found.
+    ended_by: EarlyEnd | None = None
     seed: int
+    # Each case has a row for each of these too.
+    further_seeds: list[int] = []
     timeout: float
     # K and N of `--shard K/N`.
     shard: tuple[int, int] = (1, 1)
@@ -100,6 +106,10 @@ class Manifest(BaseModel):
     files: list[FileEntry] = []
     # What those files hold.
     counts: list[CountEntry] = []
+
+    @property
+    def seeds(self) -> list[int]:
+        return [self.seed, *self.further_seeds]
 
     @property
     def started_at(self) -> datetime:

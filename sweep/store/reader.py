@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
@@ -17,6 +16,7 @@ from sweep.model.case import Selection, Target
 from sweep.model.words import UNAVAILABLE, Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
+from sweep.store.location import Location, on_disk
 from sweep.store.manifest import Tally
 from sweep.store.migration import derived_columns
 from sweep.store.runs import RunFolder, check_pages, distinct, lacking_shards, read_run
@@ -62,8 +62,10 @@ class Results:
     # Sentences: why the results are not whole (exit 3), and what else a reader should know.
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # Whether a case stands in several folders for one target, under different seeds or not.
+    # Whether a case has several rows for one target: in several folders, or under several seeds.
     repeats: bool = False
+    # Whether it is no gap that a run was ended early on purpose.
+    partial: bool = False
 
     @property
     def name(self) -> str:
@@ -92,7 +94,7 @@ class Results:
         return tally
 
     def _refuse_repeats_in(self, run: RunFolder) -> None:
-        again = "count(*) - count(DISTINCT hash(case_id))"
+        again = "count(*) - count(DISTINCT hash(case_id, seed))"
         rows = f"FROM {self.view} WHERE run = {literal(run.name)}"
         if self.db.sql(f"SELECT 1 {rows} GROUP BY build, backend, pool HAVING {again} > 0").fetchall():
             raise Incomplete(f"{run.name} has the same case twice. Look for a copied file in cases/.")
@@ -104,7 +106,8 @@ def all_gaps(results: Results, tally: Tally) -> list[str]:
         run.manifest.model_copy(update={"targets": [t for t in run.manifest.targets if t.key in results.targets]})
         for run in results.runs
     ]
-    gaps = results.gaps or [f"{reason}." for reason in shortfalls(chosen, tally, skipped_specs(results, tally))]
+    skipped = skipped_specs(results, tally)
+    gaps = results.gaps or [f"{reason}." for reason in shortfalls(chosen, tally, skipped, results.partial)]
     return gaps + [item.sentence for item in unchecked_cases(results, tally)]
 
 
@@ -145,7 +148,10 @@ def unchecked_cases(results: Results, tally: Tally) -> list[UncheckedCases]:
 
 @contextmanager
 def open_results(
-    folders: Sequence[Path], selection: Selection = EVERY_TARGET, beside: Results | None = None
+    folders: Sequence[Location],
+    selection: Selection = EVERY_TARGET,
+    beside: Results | None = None,
+    partial: bool = False,
 ) -> Iterator[Results]:
     """The folders as the view `cases`; or, `beside` other results, as the view `baseline` in their database.
 
@@ -154,9 +160,10 @@ def open_results(
     runs, notes = distinct([read_run(folder) for folder in folders])
     present = dict.fromkeys(t.key for run in runs for t in run.manifest.targets)
     targets = choose_targets(selection, list(present), ", ".join(run.name for run in runs))
-    gaps = [gap for run in runs for gap in run.gaps()] + lacking_shards(runs)
+    partial = beside.partial if beside else partial
+    gaps = [gap for run in runs if not (partial and run.manifest.ended_by) for gap in run.gaps()] + lacking_shards(runs)
     with _database(beside) as db:
-        results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes)
+        results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes, partial=partial)
         try:
             _make_view(results, everything=len(targets) == len(present))
             _find_repeats(results)
@@ -198,7 +205,7 @@ def _make_view(results: Results, everything: bool) -> None:
         derived = derived_columns(results.db, run.manifest)
         columns = ", ".join(f'{derived.get(name, "")} "{name}"' for name in SCHEMA.names)
         # A folder may well be named `mxnet==1.9.1` or `run[2]`, which is neither a partition nor a pattern.
-        files = literals(glob.escape(str(path.absolute())) for path in run.files)
+        files = literals(glob.escape(str(on_disk(path))) for path in run.files)
         if files:
             parts.append(
                 f"SELECT {columns}, {literal(run.name)} AS run FROM read_parquet([{files}], hive_partitioning = false)"
@@ -215,6 +222,7 @@ def _make_view(results: Results, everything: bool) -> None:
 
 
 def _find_repeats(results: Results) -> None:
+    results.repeats = len({seed for run in results.runs for seed in run.manifest.seeds}) > 1
     sweeps: dict[object, set[object]] = {}
     for run in results.runs:
         for key in expected_rows([run.manifest]):
@@ -226,7 +234,8 @@ def _find_repeats(results: Results) -> None:
     [(repeated,)] = results.db.sql(
         f"""
         SELECT coalesce(sum(again), 0) FROM (
-            SELECT count(*) - count(DISTINCT hash(case_id)) AS again FROM {results.view} GROUP BY build, backend, pool
+            SELECT count(*) - count(DISTINCT hash(case_id, seed)) AS again FROM {results.view}
+            GROUP BY build, backend, pool
         )
         """
     ).fetchall()

@@ -8,7 +8,6 @@ from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +15,7 @@ import pyarrow.parquet as pq
 from sweep.errors import SweepError
 from sweep.model.case import Target
 from sweep.store.folder import CASES, reporting_write_errors
+from sweep.store.location import Location
 from sweep.store.manifest import FileEntry, Manifest, Tally
 from sweep.store.writer import file_metadata
 
@@ -24,18 +24,18 @@ _DAMAGED = "damaged"
 
 @dataclass
 class FolderContents:
-    # The indices of the stored points, in order, for each spec and target.
-    points: dict[tuple[str, Target], array[int]] = field(default_factory=dict)
+    # The indices of the stored points, in order, for each spec, target and seed.
+    points: dict[tuple[str, Target, int], array[int]] = field(default_factory=dict)
     # A sentence for each file that is gone or was damaged.
     losses: list[str] = field(default_factory=list)
 
 
-def scan_folder(folder: Path, manifest: Manifest) -> FolderContents:
+def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
     """Reads every file, sets damaged ones aside, and brings the manifest's files and counts up to date."""
     contents = FolderContents()
-    points: dict[tuple[str, Target], array[int]] = defaultdict(lambda: array("q"))
+    points: dict[tuple[str, Target, int], array[int]] = defaultdict(lambda: array("q"))
     tally: Tally = defaultdict(Counter)
-    paths = sorted((folder / CASES).glob("*.parquet"))
+    paths: list[Location] = sorted((folder / CASES).glob("*.parquet"), key=str)
     names = {path.name for path in paths}
     contents.losses += [f"{folder / CASES / file.name} is gone" for file in manifest.files if file.name not in names]
     listed, manifest.files = {file.name: file for file in manifest.files}, []
@@ -50,22 +50,22 @@ def scan_folder(folder: Path, manifest: Manifest) -> FolderContents:
             continue
         if not file_metadata(manifest).items() <= (table.schema.metadata or {}).items():
             raise SweepError(f"{path} belongs to another run or shard. Move it out of this folder.")
-        columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "point"))
+        columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "seed", "point"))
         groups = Counter(zip(*columns, strict=True))
-        for (spec, build, backend, pool, status, _), count in groups.items():
+        for (spec, build, backend, pool, status, *_), count in groups.items():
             tally[spec, Target(build, backend, pool)][status] += count
-        for spec, build, backend, pool, point in {(*key[:4], key[5]) for key in groups}:
-            points[spec, Target(build, backend, pool)].append(point)
+        for spec, build, backend, pool, seed, point in {(*key[:4], *key[5:]) for key in groups}:
+            points[spec, Target(build, backend, pool), seed].append(point)
         manifest.files.append(entry)
-    for (spec, target), indices in points.items():
-        contents.points[spec, target] = ordered = array("q", sorted(indices))
+    for (spec, target, seed), indices in points.items():
+        contents.points[spec, target, seed] = ordered = array("q", sorted(indices))
         if any(first == second for first, second in pairwise(ordered)):
             raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
     manifest.set_tally(tally)
     return contents
 
 
-def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
+def _read(path: Location) -> tuple[pa.Table | None, FileEntry]:
     """Every column, since a file with an intact footer may still have a damaged page."""
     try:
         data = path.read_bytes()
@@ -79,8 +79,9 @@ def _read(path: Path) -> tuple[pa.Table | None, FileEntry]:
     return table, FileEntry(name=path.name, rows=rows, bytes=len(data), crc32=zlib.crc32(data))
 
 
-def _set_aside(path: Path) -> Path:
+def _set_aside(path: Location) -> Location:
     place = path.parent.parent / _DAMAGED / f"{path.name}.{uuid.uuid4().hex[:8]}"
     with reporting_write_errors(place):
         place.parent.mkdir(exist_ok=True)
-        return path.rename(place)
+        path.rename(place)  # type: ignore[arg-type]
+    return place

@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +13,7 @@ from sweep.errors import Incomplete, SweepError
 from sweep.store import FORMAT_VERSION
 from sweep.store.completeness import expected_rows
 from sweep.store.folder import CASES, MANIFEST
+from sweep.store.location import Location, on_disk
 from sweep.store.manifest import Manifest
 from sweep.store.schema import columns_of
 from sweep.store.writer import file_metadata
@@ -23,9 +23,9 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class RunFolder:
-    folder: Path
+    folder: Location
     manifest: Manifest
-    files: list[Path]
+    files: list[Location]
     rows: int
 
     @property
@@ -40,10 +40,11 @@ class RunFolder:
 
     def refuse_rewritten(self) -> None:
         """The newest file of an unfinished run may have grown since it was listed. No other change is ours."""
+        paths = {path.name: path for path in self.files}
         for entry in self.manifest.files:
-            path = self.folder / CASES / entry.name
+            path = paths[entry.name]
             may_grow = not self.manifest.complete and entry is self.manifest.files[-1]
-            grown = may_grow and pq.read_metadata(path.absolute()).num_rows > entry.rows
+            grown = may_grow and pq.read_metadata(on_disk(path)).num_rows > entry.rows
             if not grown and entry.crc32 not in (None, zlib.crc32(path.read_bytes())):
                 raise Incomplete(f"{path} is not as run.json says. Restore it, or delete it and run `sweep resume`.")
 
@@ -55,16 +56,15 @@ class RunFolder:
         return [f"{self.name} has {self.rows:,} of its {expected:,} cases{why}. `sweep resume` runs the rest."]
 
 
-def read_run(folder: Path) -> RunFolder:
+def read_run(folder: Location) -> RunFolder:
     manifest = read_manifest(folder)
     listed = {entry.name: entry for entry in manifest.files}
     names = sorted({*listed, *(path.name for path in (folder / CASES).glob("*.parquet") if path.name[0] != ".")})
     faults, rows = [], 0
-    for name in names:
-        path = folder / CASES / name
+    paths = [folder / CASES / name for name in names]
+    for name, path in zip(names, paths, strict=True):
         try:
-            # pyarrow would take a relative path with a colon for a URL.
-            footer = pq.read_metadata(path.absolute())
+            footer = pq.read_metadata(on_disk(path))
         except FileNotFoundError:
             faults.append(f"{path} is missing.")
         except (OSError, pa.ArrowException):
@@ -79,7 +79,7 @@ def read_run(folder: Path) -> RunFolder:
     if faults:
         more = [f"And {len(faults) - _MOST_NAMED:,} more files."] * (len(faults) > _MOST_NAMED)
         raise Incomplete("\n".join([*faults[:_MOST_NAMED], *more, "Restore the folder, or run `sweep resume` on it."]))
-    return RunFolder(folder, manifest, [folder / CASES / name for name in names], rows)
+    return RunFolder(folder, manifest, paths, rows)
 
 
 def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
@@ -87,7 +87,7 @@ def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
     return not marked or not set(columns_of(manifest.format_version)) <= set(footer.schema.to_arrow_schema().names)
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Location) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         if (folder / CASES).is_dir():
@@ -111,7 +111,7 @@ def check_pages(run: RunFolder) -> None:
     """Reads every file to its end, and raises Incomplete for the first that cannot be."""
     for path in run.files:
         try:
-            with pq.ParquetFile(path.absolute(), page_checksum_verification=True) as file:
+            with pq.ParquetFile(on_disk(path), page_checksum_verification=True) as file:
                 for batch in file.iter_batches():
                     batch.validate(full=True)
         except (OSError, pa.ArrowException):
@@ -133,7 +133,7 @@ def distinct(runs: Sequence[RunFolder]) -> tuple[list[RunFolder], list[str]]:
 
 def _same_files(run: RunFolder, other: RunFolder) -> bool:
     return len(run.files) == len(other.files) and all(
-        one.samefile(two) or one.read_bytes() == two.read_bytes()
+        on_disk(one).samefile(on_disk(two)) or one.read_bytes() == two.read_bytes()
         for one, two in zip(run.files, other.files, strict=True)
     )
 

@@ -9,7 +9,6 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,13 +17,16 @@ from sweep.errors import SweepError
 from sweep.model.case import Target
 from sweep.store import rows
 from sweep.store.completeness import expected_rows
-from sweep.store.folder import CASES, MANIFEST, replacing, reporting_write_errors
-from sweep.store.manifest import FileEntry, Manifest, Tally, now
+from sweep.store.folder import CASES, MANIFEST, replace_file, reporting_write_errors
+from sweep.store.location import Location
+from sweep.store.lock import Lock
+from sweep.store.manifest import EarlyEnd, FileEntry, Manifest, Tally, now
 from sweep.store.schema import FORMAT_KEY, SCHEMA, SHARD_KEY, SWEEP_KEY, columns_of
 
 # A file is left alone from this size on. It bounds the launcher's memory, and the cost of a rewrite.
 FILE_ROWS = 50_000
 FLUSH_SECONDS = 3.0
+_UNSHARED = Lock()
 
 
 def file_metadata(manifest: Manifest) -> dict[bytes, bytes]:
@@ -33,10 +35,10 @@ def file_metadata(manifest: Manifest) -> dict[bytes, bytes]:
 
 
 class Writer:
-    """The caller holds the folder's lock. `manifest.files` and `manifest.counts` say what is there already."""
+    """`manifest.files` and `manifest.counts` say what is there already."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.folder, self.manifest = folder, manifest
+    def __init__(self, folder: Location, manifest: Manifest, lock: Lock = _UNSHARED) -> None:
+        self.folder, self.manifest, self._lock = folder, manifest, lock
         # A run is resumed in its own format, so that all its files have the same columns.
         self._schema = pa.schema(map(SCHEMA.field, columns_of(manifest.format_version)), file_metadata(manifest))
         self._stored = manifest.tally()
@@ -48,7 +50,7 @@ class Writer:
         self._flushed = time.monotonic()
         # Why the run ended, if the disk would not take even that.
         self.unrecorded: str | None = None
-        manifest.complete, manifest.finished, manifest.stopped = False, None, None
+        manifest.complete, manifest.finished, manifest.stopped, manifest.ended_by = False, None, None, None
         self._save_manifest()
         with reporting_write_errors(folder / CASES):
             (folder / CASES).mkdir(exist_ok=True)
@@ -70,23 +72,27 @@ class Writer:
         self._write_newest()
         self._save_manifest()
 
-    def finish(self, stopped: str | None) -> None:
+    def finish(self, stopped: str | None, ended_by: EarlyEnd | None = None) -> None:
         """Keeps all that the disk will take, and records how the run ended."""
         try:
             if self._unwritten:
                 self._write_newest()
         except SweepError as error:
-            stopped = stopped or str(error)
+            stopped, ended_by = str(error) if ended_by else stopped or str(error), None
         self.manifest.complete = (
             sum(map(Counter.total, self._stored.values())) == expected_rows([self.manifest]).total()
         )
-        self.manifest.stopped = None if self.manifest.complete else stopped
+        self.manifest.stopped, self.manifest.ended_by = (None, None) if self.manifest.complete else (stopped, ended_by)
         self.manifest.finished = now()
         try:
             self._save_manifest()
         except SweepError as error:
             # The `run.json` that is there says that the run is not complete, and `resume` goes by the files.
             self.unrecorded = stopped or str(error)
+
+    def put(self, name: str, data: bytes) -> None:
+        self._lock.confirm()
+        replace_file(self.folder, name, data)
 
     def _write_newest(self) -> None:
         name = f"part-{self._number:06}.parquet"
@@ -96,9 +102,8 @@ class Writer:
         sink = pa.BufferOutputStream()
         with pq.ParquetWriter(sink, self._schema, compression="zstd", write_page_checksum=True) as parquet:
             parquet.write_table(table.select(self._schema.names))
-        data = sink.getvalue()
-        with replacing(self.folder, f"{CASES}/{name}") as file:
-            file.write(data)
+        data = sink.getvalue().to_pybytes()
+        self.put(f"{CASES}/{name}", data)
         entry = FileEntry(name=name, rows=table.num_rows, bytes=len(data), crc32=zlib.crc32(data))
         self.manifest.files = [*(file for file in self.manifest.files if file.name != name), entry]
         for key, statuses in self._unwritten.items():
@@ -110,5 +115,4 @@ class Writer:
 
     def _save_manifest(self) -> None:
         self.manifest.set_tally(self._stored)
-        with replacing(self.folder, MANIFEST) as file:
-            file.write(self.manifest.model_dump_json(indent=1).encode())
+        self.put(MANIFEST, self.manifest.model_dump_json(indent=1).encode())

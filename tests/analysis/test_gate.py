@@ -125,7 +125,7 @@ def test_an_entry_that_meets_only_passing_cases_is_fixed(tmp_path, biased):
 
 def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
     spec = "op: clip\naxes: {top: [1, 2]}\nparams: {a_min: 0, a_max: '${top}'}\ninputs: {data: [4]}\ngrad_req: [write]"
-    folder = judged_run(tmp_path / "run", spec, where="top == 1")
+    folder = judged_run(tmp_path / "run", spec, where=["top == 1"])
     verdict = gate([folder], known=known(tmp_path, "op: clip, symptoms: wrong_value"))
     assert (verdict.known[0].passing, verdict.known[0].fixed) == (1, False)
     assert "ran only in part" in to_text(verdict)

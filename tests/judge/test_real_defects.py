@@ -50,7 +50,7 @@ def shipped(name, build, backend, **overrides):
 
 @pytest.mark.parametrize("backend", ["mkldnn", "native"])
 def test_kernels_are_named_where_they_ran(backend):
-    rows = shipped("convolution", support.DEFAULT_BUILD, backend, where="size == 7 and kernel == 3 and stride == 1")
+    rows = shipped("convolution", support.DEFAULT_BUILD, backend, where=("size == 7", "kernel == 3", "stride == 1"))
     for _, case, verdict in rows:
         differentiates = set(case.grad_req.values()) != {"null"}
         assert verdict.kernel_forward.startswith("convolution:") == (backend == "mkldnn")
@@ -75,7 +75,7 @@ def test_error_recovery_passes_once_fixed(build):
     [("mxnet==1.9.1", "mkldnn", "mismatch"), ("mxnet==1.9.1", "native", None), ("mxnet-mkl==1.3.1", "mkldnn", "crash")],
 )
 def test_pooling_finds_the_max_pooling_defect_of_predict(build, backend, status):
-    rows = shipped("pooling", build, backend, modes=("executor",), where="pool_type == 'max'")
+    rows = shipped("pooling", build, backend, modes=("executor",), where=("pool_type == 'max'",))
     failed = {(row.case.phase, row.verdict.status) for row in rows if row.verdict.status != "pass"}
     assert failed == ({("predict", status)} if status else set())
 

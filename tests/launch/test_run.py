@@ -13,7 +13,7 @@ import pytest
 from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
 from sweep.launch.run import resume_sweep, run_sweep
-from sweep.store.folder import locked_for_writing
+from sweep.store.lock import locked_for_writing
 from tests import support
 from tests.fleet.running import RELU, SWEEP, manifest, rows, verdicts, write
 
@@ -173,7 +173,7 @@ def test_a_full_disk_ends_the_run_as_incomplete(relu, tmp_path):
         ({"builds": ["mxnet==1.4.0"], "backends": ["mkldnn"]}, "has no MKLDNN"),
         ({"shard": "3/2"}, "write K/N"),
         ({"shard": "0/2"}, "write K/N"),
-        ({"seed": -1}, "--seed"),
+        ({"seeds": [0, -1]}, "--seed"),
         ({"workers": 0}, "--workers"),
         ({"timeout": float("nan")}, "--timeout"),
         ({"pool_builds": ["mxnet==1.9.1"]}, "write POOL=BUILD"),

@@ -136,7 +136,7 @@ def test_a_spec_travels_as_strict_json_and_as_a_pickle(load):
         inputs: {data: "${[n, m]}"}
         tolerance: {rtol: 1e-3, reason: because}
         """,
-        where="n < 3",
+        where=["n < 3"],
         strength=1,
     )
     for copy in (

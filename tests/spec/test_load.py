@@ -120,7 +120,7 @@ def test_the_limits(refusal, text, message):
 def test_where_keeps_an_expression_from_the_points_where_it_fails(load):
     text = DENSE + "axes: {n: [0, 2], other: [0, 2]}\nparams: {num_hidden: '${4 // n}'}\n"
     assert load(text + "where: ${n > other}").count() == (1, 27)
-    assert load(text, where="n").count() == (2, 54)
+    assert load(text, where=["n"]).count() == (2, 54)
 
 
 def test_a_mistake_at_the_far_end_of_a_huge_product_is_found(refusal):
@@ -152,21 +152,21 @@ def test_where_narrows_the_specs_that_have_its_axes(write):
             for name, axis in [("a", "n: [1, 2]"), ("b", "m: [1, 2]"), ("c", "n: 1")]
         )
     )
-    specs = load_specs([file], Overrides(where="n == 2"), without_builds())
+    specs = load_specs([file], Overrides(where=["n == 2"]), without_builds())
     assert {spec.name: len(points(spec)) for spec in specs} == {"a": 1, "b": 2}
     with pytest.raises(SweepError, match="no spec has all of the axes m, n"):
-        names(file, where="n == m")
+        names(file, where=["n == m"])
 
 
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
         (
-            {"where": "sise > 1"},
+            {"where": ["sise > 1"]},
             "--where: the expression `sise > 1` uses the unknown name 'sise'. Did you mean 'size'?",
         ),
-        ({"where": "size > 9"}, "false at every point"),
-        ({"where": "size[0]"}, "--where, on the spec 'spec'"),
+        ({"where": ["size > 9"]}, "false at every point"),
+        ({"where": ["size[0]"]}, "--where, on the spec 'spec'"),
         ({"modes": ("hybird",)}, "--mode: unknown mode 'hybird'. Did you mean 'hybrid'?"),
         ({"strength": 0}, "--strength is 1 or more"),
     ],

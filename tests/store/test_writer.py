@@ -15,6 +15,7 @@ from sweep.model.verdict import TensorResult, Verdict
 from sweep.store import folder as folders
 from sweep.store import rows, writer
 from sweep.store.completeness import shortfalls
+from sweep.store.lock import locked_for_writing
 from sweep.store.manifest import Manifest, SpecEntry, TargetEntry, now
 from sweep.store.recovery import scan_folder
 from sweep.store.runs import read_manifest
@@ -132,7 +133,7 @@ def test_the_points_of_a_damaged_file_count_as_missing(filled, damage):
     manifest = read_manifest(filled)
     contents = scan_folder(filled, manifest)
 
-    assert list(contents.points["s", TARGET]) == [0, 1, 2, 3, 8, 9]
+    assert list(contents.points["s", TARGET, 7]) == [0, 1, 2, 3, 8, 9]
     assert "part-000002.parquet" in contents.losses[0]
     store = Writer(filled, manifest)
     add(store, range(4, 8))
@@ -143,7 +144,7 @@ def test_the_points_of_a_damaged_file_count_as_missing(filled, damage):
 
 def test_files_count_even_if_the_manifest_never_heard_of_them(filled):
     manifest = manifest_of()
-    assert list(scan_folder(filled, manifest).points["s", TARGET]) == list(range(10))
+    assert list(scan_folder(filled, manifest).points["s", TARGET, 7]) == list(range(10))
     assert sum(file.rows for file in manifest.files) == 20
 
 
@@ -161,12 +162,12 @@ def test_a_copied_file_is_refused(filled):
 
 def test_a_folder_has_one_writer_and_one_run(filled):
     with (
-        folders.locked_for_writing(filled),
+        locked_for_writing(filled),
         pytest.raises(SweepError, match="another run is writing"),
-        folders.locked_for_writing(filled),
+        locked_for_writing(filled),
     ):
         pass
-    with folders.locked_for_writing(filled), pytest.raises(SweepError, match="already holds a run"):
+    with locked_for_writing(filled), pytest.raises(SweepError, match="already holds a run"):
         folders.refuse_occupied(filled)
 
 

@@ -1,9 +1,9 @@
 """The defects in words, for a terminal."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from sweep.analysis.defects.find import Defect, find_defects
+from sweep.store.location import Location
 from sweep.store.reader import open_results
 from sweep.text import case_in_words, count, one_line
 
@@ -12,7 +12,7 @@ _IN_FULL = 10
 _LONGEST_MESSAGE = 300
 
 
-def defects_of_run(folders: Sequence[Path]) -> str:
+def defects_of_run(folders: Sequence[Location]) -> str:
     """The text with which `run` closes. It is empty where there is no defect."""
     with open_results(folders) as results:
         defects = find_defects(results)

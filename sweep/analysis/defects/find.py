@@ -157,7 +157,8 @@ def finish_defects(defects: list[Defect], results: Results, baseline: Results | 
 
     points = {(defect.place["spec"], defect.place["point"]) for defect in defects}
     chosen = f"point IN ({', '.join(str(point) for _, point in points)}) AND spec IN ({literals(s for s, _ in points)})"
-    rows = {_identity(row): row for row in _rows(results, chosen)}
+    # Under another seed the same case may have passed. The last row wins.
+    rows = {_identity(row): row for row in _rows(results, f"{chosen} ORDER BY {IS_DEFECT}, seed DESC")}
     examples = [rows[_identity(defect.place)] for defect in defects]
     if baseline:
         chosen = f"{IS_DEFECT} AND case_id IN ({literals(row['case_id'] for row in examples)})"

@@ -25,7 +25,7 @@ IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
 # A message without its paths, line numbers, addresses and other numbers, any of which may differ between two builds.
 WORDING = r"""trim(regexp_replace(message, '\S*/\S*|\S+\.(cc|cpp|cu|cuh|h|hpp|py)\b\S*|0x[0-9a-f]+|\d+', '', 'g'))"""
 # A case that gave no results has one failure, with no tensor.
-_FAILURES = f"""
+FAILURES = f"""
     CASE WHEN {IS_DEFECT} THEN list_concat(
         [{{'tensor': t.name, 'symptom': t.symptom, 'error': t.error, 'wording': NULL::VARCHAR}}
             FOR t IN coalesce(tensors, []) IF t.symptom IS NOT NULL],
@@ -51,7 +51,7 @@ _CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status"
 
 def group_cases(results: Results, baseline: Results | None = None) -> None:
     """Makes the table `case_groups`. With no baseline, every case is new."""
-    rows = f"SELECT *, {_FAILURES} AS found FROM {results.view}"
+    rows = f"SELECT *, {FAILURES} AS found FROM {results.view}"
     if baseline is None:
         rows = f"""
             SELECT *, NULL::VARCHAR AS old_status, NULL::VARCHAR AS old_failures, NULL::DOUBLE AS old_ratio,
@@ -145,7 +145,7 @@ def pairing_key(baseline: Results) -> str:
 
 def _old_rows(baseline: Results) -> str:
     key = pairing_key(baseline)
-    rows = f"SELECT {key} AS pairing_key, status, error_ratio, varies, {_FAILURES} AS found FROM {baseline.view}"
+    rows = f"SELECT {key} AS pairing_key, status, error_ratio, varies, {FAILURES} AS found FROM {baseline.view}"
     if baseline.repeats:
         # A case that the baselines hold several times has passed if it ever did, and has all of its failures.
         rows = f"""

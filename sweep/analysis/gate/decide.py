@@ -21,11 +21,12 @@ from sweep.analysis.defects.groups import group_cases
 from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
-from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs
+from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
 from sweep.errors import Exit, Incomplete
 from sweep.model.case import Selection, Target
 from sweep.model.words import Symptom
 from sweep.spec import names
+from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import EVERY_TARGET, Results, all_gaps, literal, open_results
 from sweep.text import count
@@ -95,18 +96,18 @@ class GateResult:
 class Acceptance:
     """What `--baseline`, `--baseline-build` and `--known` say."""
 
-    baselines: Sequence[Path] = ()
+    baselines: Sequence[Location] = ()
     baseline_builds: Sequence[str] = ()
     known: Sequence[Path] = ()
 
     @contextmanager
     def open(
-        self, folders: Sequence[Path], selection: Selection
+        self, folders: Sequence[Location], selection: Selection, partial: bool = False
     ) -> Iterator[tuple[Results, Results | None, list[KnownDefect]]]:
         """The results, the baseline, and the entries."""
         entries = [entry for path in self.known for entry in read_known(path)]
         with ExitStack() as stack:
-            results = stack.enter_context(open_results(folders, selection))
+            results = stack.enter_context(open_results(folders, selection, partial=partial))
             baseline = None
             if self.baselines:
                 chosen = replace(selection, builds=self.baseline_builds)
@@ -115,17 +116,19 @@ class Acceptance:
 
 
 def gate(
-    folders: Sequence[Path],
+    folders: Sequence[Location],
     selection: Selection = EVERY_TARGET,
-    baselines: Sequence[Path] = (),
+    baselines: Sequence[Location] = (),
     baseline_builds: Sequence[str] = (),
     known: Sequence[Path] = (),
     require: Sequence[str] = (),
+    partial: bool = False,
 ) -> GateResult:
     """Damaged results give a verdict too, so that a CI job's reports name the file."""
     backends = [names.backend(name) for name in require]
     try:
-        with Acceptance(baselines, baseline_builds, known).open(folders, selection) as (results, baseline, entries):
+        acceptance = Acceptance(baselines, baseline_builds, known)
+        with acceptance.open(folders, selection, partial) as (results, baseline, entries):
             verdict = decide(results, baseline, entries)
             verdict.gaps += _unmet(results, verdict.tally, backends)
             verdict.gaps = verdict.gaps or _nothing_compared(results, verdict)
@@ -145,7 +148,18 @@ def decide(
     group_cases(results, baseline)
     if baseline:
         verdict.notes += baseline.notes + _warnings_about(baseline, results)
-        verdict.gaps += baseline.gaps + _some(_lacking(results, baseline, old_tally))
+        verdict.gaps += baseline.gaps + _some(_lacking_targets(results, baseline))
+        lacked = _lacking_cases(results, baseline, old_tally)
+        if results.partial and lacked:
+            total = sum(statuses.total() for statuses in old_tally.values())
+            verdict.not_checked.insert(0, f"{lacked.total():,} of the baseline's {count(total, 'case')} were not run")
+        elif lacked:
+            verdict.gaps += _some(
+                [
+                    f"The results lack {count(cases, 'case')} of the spec '{spec}' that the baseline has on {place}."
+                    for (spec, place), cases in lacked.items()
+                ]
+            )
         unjudged = "status IN ('unsupported', 'inconclusive')"
         verdict.lost = changes(results, f"old_status = 'pass' AND {unjudged}")
         verdict.not_checked += _some(list(map(str, changes(results, f"old_failures IS NOT NULL AND {unjudged}"))))
@@ -154,8 +168,9 @@ def decide(
     ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
+    thinned = thinned_specs(results) | unfinished_specs(results, verdict.tally)
     for table in load_tables(results, ops):
-        _sort_failures(table, results, verdict, list_accepted)
+        _sort_failures(table, results, verdict, thinned, list_accepted)
     verdict.new, verdict.inherited, verdict.accepted = (
         finish_defects(some, results) for some in (verdict.new, verdict.inherited, verdict.accepted)
     )
@@ -167,8 +182,10 @@ def decide(
     return verdict
 
 
-def _sort_failures(table: CaseTable, results: Results, verdict: GateResult, list_accepted: bool) -> None:
-    failures, unknown = table.now.failures, _unknown(table, results, verdict.known)
+def _sort_failures(
+    table: CaseTable, results: Results, verdict: GateResult, thinned: set[str], list_accepted: bool
+) -> None:
+    failures, unknown = table.now.failures, _unknown(table, results, verdict.known, thinned)
     new = {failure: rows & unknown[failure] for failure, rows in new_failures(table).items()}
     verdict.new += defects_in(table, new, table.now)
     verdict.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
@@ -181,11 +198,10 @@ def _sort_failures(table: CaseTable, results: Results, verdict: GateResult, list
             verdict.unaccepted[spec, target] += cases
 
 
-def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage]) -> Failures:
+def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage], thinned: set[str]) -> Failures:
     """The failures that no entry accepts. Each of `usages` is told what its entry met."""
     unknown = dict(table.now.failures)
     matcher = Matcher(table, results)
-    thinned = thinned_specs(results)
     doubtful = table.of_specs(spec.name for spec in table.specs if spec.tolerance or spec.name in thinned)
     for usage in usages:
         if not matcher.applies(usage.entry):
@@ -201,7 +217,7 @@ def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage]) -
         usage.right |= {tensor for tensor, rows in by_tensor.items() if rows & table.now.passed}
         usage.asked |= {tensor for tensor, rows in by_tensor.items() if rows}
         # Saturation is the processor's doing, so a run on another one says nothing about it.
-        usage.doubtful |= bool(covered & doubtful) or Symptom.SATURATED in usage.entry.symptoms
+        usage.doubtful |= results.partial or bool(covered & doubtful) or Symptom.SATURATED in usage.entry.symptoms
     return unknown
 
 
@@ -242,26 +258,28 @@ def _unmet(results: Results, tally: Tally, require: Sequence[str]) -> list[str]:
     return gaps
 
 
-def _lacking(results: Results, baseline: Results, old_tally: Tally) -> list[str]:
+def _lacking_targets(results: Results, baseline: Results) -> list[str]:
     places = {(target.backend, target.pool) for target in results.targets}
-    gaps = [
+    return [
         f"The baseline has the backend {target.backend} in the pool {target.pool}, and the results do not."
         for target in baseline.targets
         if (target.backend, target.pool) not in places
     ]
-    lacked: Counter[tuple[str, str, str]] = Counter()
+
+
+def _lacking_cases(results: Results, baseline: Results, old_tally: Tally) -> Counter[tuple[str, str]]:
+    """By spec, and by backend and pool."""
+    places = {(target.backend, target.pool) for target in results.targets}
+    lacked: Counter[tuple[str, str]] = Counter()
     for change in missing(results, baseline, old_tally):
         if (change.backend, change.pool) in places:
-            lacked[change.spec, change.backend, change.pool] += change.cases
-    return gaps + [
-        f"The results lack {count(cases, 'case')} of the spec '{spec}' that the baseline has on {backend} {pool}."
-        for (spec, backend, pool), cases in lacked.items()
-    ]
+            lacked[change.spec, f"{change.backend} {change.pool}"] += change.cases
+    return lacked
 
 
 def _warnings_about(baseline: Results, results: Results) -> list[str]:
     def seeds(side: Results) -> set[int]:
-        return {run.manifest.seed for run in side.runs}
+        return {seed for run in side.runs for seed in run.manifest.seeds}
 
     def contents(side: Results) -> set[str]:
         chosen = {target.build for target in side.targets}

@@ -65,8 +65,12 @@ def _defects(gate: GateResult) -> Iterator[TestCase]:
 
 def _specs(gate: GateResult) -> Iterator[TestCase]:
     new = [one for defect in gate.new for one in (defect, *defect.in_graphs)]
+    builds = list(dict.fromkeys(target.build for _, target in gate.tally))
     for (spec, target), statuses in gate.tally.items():
+        # CI follows a test by its name, and a wheel's name changes with every version.
+        group = f"build {builds.index(target.build) + 1} " * bool(builds[1:]) + f"{target.backend} {target.pool}"
         counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status]) or "no cases"
+        counts += f" on {target.build}"
         faults = [
             str(change)
             for change in gate.lost
@@ -77,8 +81,8 @@ def _specs(gate: GateResult) -> Iterator[TestCase]:
             titles = [defect.title for defect in new if spec in defect.specs and target in defect.targets]
             faults = [f"{count(cases, 'case')} not accepted", *titles, *faults]
         if faults:
-            yield _test(str(target), spec, Failure, faults[0], "\n".join([*map(one_line, faults), counts]))
+            yield _test(group, spec, Failure, faults[0], "\n".join([*map(one_line, faults), counts]))
         elif any(statuses[status] for status in JUDGED_STATUSES):
-            yield _test(str(target), spec, text=counts)
+            yield _test(group, spec, text=counts)
         else:
-            yield _test(str(target), spec, Skipped, f"Nothing was judged: {counts}")
+            yield _test(group, spec, Skipped, f"Nothing was judged: {counts}")

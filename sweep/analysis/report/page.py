@@ -14,9 +14,11 @@ from sweep.analysis.defects.describe import details
 from sweep.analysis.gate.decide import Acceptance, GateResult, decide
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
+from sweep.analysis.trend import runs_of, trend
 from sweep.errors import SweepError
 from sweep.model.case import Selection
 from sweep.model.words import Status
+from sweep.store.location import Location
 from sweep.store.reader import Results
 from sweep.text import count, printable
 from sweep.version import __version__
@@ -27,7 +29,7 @@ _NOTHING = Acceptance()
 
 
 def write_report(
-    folders: Sequence[Path], selection: Selection, path: Path, acceptance: Acceptance = _NOTHING
+    folders: Sequence[Location], selection: Selection, path: Path, acceptance: Acceptance = _NOTHING
 ) -> GateResult:
     if path.is_dir() or path.suffix in (".json", ".parquet"):
         raise SweepError(f"-o {path}: name the page's file, such as report.html.")
@@ -76,6 +78,7 @@ def _render(results: Results, verdict: GateResult) -> str:
         ],
         symptoms=sorted({symptom for defect in defects for symptom in defect.symptoms}),
         matrix=matrix(results),
+        trend=trend(results) if runs_of(results.runs)[1:] else None,
         data=_harmless(Figures(results).data()),
         version=__version__,
         style=Markup(style),

@@ -30,7 +30,7 @@ class Replay:
     ) -> None:
         point, case, self._runner = stored.point, stored.case, runner
         resolved = resolve(point, case.dtype, runner, find)
-        self.fixture = Fixture(point, resolved, case.phase, stored.manifest.seed, verdict.draw)
+        self.fixture = Fixture(point, resolved, case.phase, stored.seed, verdict.draw)
         if verdict.subgraph and not whole:
             self.fixture = cut(self.fixture, verdict.subgraph)
         self.harness = Harness(self.fixture, runner)

@@ -23,6 +23,7 @@ from sweep.operators.record import Trait
 from sweep.spec import names
 from sweep.spec.expand import Spec
 from sweep.store.files import restore_attachments
+from sweep.store.location import Location
 from sweep.store.manifest import Manifest, TargetEntry
 from sweep.store.reader import Results, literal, literals, open_results
 from sweep.text import case_in_words
@@ -39,6 +40,7 @@ class StoredCase:
     manifest: Manifest
     # With this case alone.
     point: Point
+    seed: int
     # What the row says, and where it ran.
     verdict: Verdict
     found_on: Target
@@ -61,7 +63,7 @@ class StoredCase:
         # The column `shapes` has them as text, and the point has them anyway.
         stored = {name: row[name] for name in Verdict._fields if name != "shapes" and row[name] is not None}
         verdict = _VERDICT.validate_python(stored)
-        return cls(manifest, replace(point, cases=cases), verdict, found_on, target)
+        return cls(manifest, replace(point, cases=cases), row["seed"], verdict, found_on, target)
 
     @property
     def case(self) -> Case:
@@ -99,7 +101,7 @@ class StoredCase:
             return kept.probe
 
         target = self.target
-        settings = Settings(target.backend, target.env, target.threads, self.manifest.seed, self.manifest.timeout)
+        settings = Settings(target.backend, target.env, target.threads, self.seed, self.manifest.timeout)
         return Runner(start, settings, echo)
 
     @property
@@ -109,7 +111,7 @@ class StoredCase:
         return all(record and not (record.is_function or record.has(Trait.CHANGED_IN_MXNET_2)) for record in found)
 
 
-def find_case(folder: Path, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:
+def find_case(folder: Location, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:
     """A build or a backend that the case ran on chooses its row. Any other takes the place of the row's own."""
     asked = {"build": build, "backend": backend and names.backend(backend)}
     with open_results([folder], Selection(pools=[pool] if pool else [])) as results:
@@ -119,7 +121,7 @@ def find_case(folder: Path, prefix: str, build: str | None, backend: str | None,
         rows = [row for row in rows if row[part] == wanted] or rows
     changes = {part: wanted for part, wanted in asked.items() if wanted and wanted != rows[0][part]}
     rows = [row for row in rows if row["status"] in DEFECT_STATUSES] or rows
-    # Rows that differ only in what is replaced leave nothing to choose.
+    # Rows that differ only in what is replaced leave nothing to choose. Of several seeds, the least is taken.
     open_parts = [part for part in Target._fields if part not in changes and len({row[part] for row in rows}) > 1]
     if open_parts:
         listed = "".join(f"\n  {_target(row)}: {row['status']}" for row in rows)
@@ -133,7 +135,7 @@ def rows_of(results: Results, cases: Sequence[tuple[str, int]]) -> list[Row]:
     """The rows of these case ids. With each one's point, Parquet's statistics spare most of the reading."""
     numbers = ", ".join(str(point) for _, point in cases)
     chosen = f"point IN ({numbers}) AND case_id IN ({literals(case_id for case_id, _ in cases)})"
-    query = f"FROM {results.view} WHERE {chosen} ORDER BY build, backend, pool"
+    query = f"FROM {results.view} WHERE {chosen} ORDER BY build, backend, pool, seed"
     rows: list[Row] = results.db.sql(query).to_arrow_table().to_pylist()
     return rows
 

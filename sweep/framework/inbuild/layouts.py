@@ -28,6 +28,8 @@ def examine(
     named.update({kind + name: item for kind, some in (("grad:", grads), ("input:", x)) for name, item in some.items()})
     faults = {}
     for name, item in named.items():
+        if item is None:  # The gradient of an input whose request is null.
+            continue
         item.wait_to_read()  # An operator's error must not be taken for a malformed result.
         try:
             # An array that stores nothing may have no index arrays at all.

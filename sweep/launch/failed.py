@@ -1,0 +1,79 @@
+"""`--failed DIR`: the cases that failed in an earlier run, and what it takes to run them as they ran there."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sweep.errors import SweepError
+from sweep.launch.options import RunOptions
+from sweep.model.words import DEFECT_STATUSES
+from sweep.spec.choose import CaseIds, with_cases, with_operators
+from sweep.spec.expand import Spec
+from sweep.store.files import restore_attachments
+from sweep.store.location import Location
+from sweep.store.manifest import Manifest
+from sweep.store.reader import literals, open_results
+from sweep.text import count
+
+
+@dataclass(frozen=True)
+class FailedCases:
+    folder: Location
+    manifest: Manifest
+    by_spec: dict[str, CaseIds]
+    # Those with which something failed.
+    builds: list[str]
+    backends: list[str]
+    seeds: list[int]
+
+    def as_defaults(self, options: RunOptions) -> RunOptions:
+        """A cluster file may name its own builds."""
+        own_builds = options.builds or options.pool_builds or options.cluster
+        return replace(
+            options,
+            builds=options.builds if own_builds else self.builds,
+            backends=options.backends or self.backends,
+            seeds=options.seeds or self.seeds,
+        )
+
+    def stored_specs(self, options: RunOptions) -> list[Spec]:
+        if any((options.modes, options.phases, options.dtypes, options.where, options.tags, options.strength)):
+            raise SweepError(
+                "without a SPEC, only --op can narrow --failed. Name the specs too, or leave the flag out."
+            )
+        specs = [Spec.from_json(entry.resolved) for entry in self.manifest.specs if entry.name in self.by_spec]
+        restore_attachments(self.folder, {item for spec in specs for item in spec.attachments})
+        return with_operators(specs, options.ops)
+
+    def among(self, specs: Sequence[Spec], note: Callable[[str], None]) -> list[Spec]:
+        found = [with_cases(spec, self.by_spec.get(spec.name, {})) for spec in specs]
+        failed = sum(len(ids) for some in self.by_spec.values() for ids in some.values())
+        kept = sum(spec.count()[1] for spec in found)
+        if not kept:
+            raise SweepError(
+                f"--failed: these specs have none of the cases that failed in {self.folder}. Name no SPEC."
+            )
+        if kept < failed:
+            note(
+                f"left out: {count(failed - kept, 'case')} that failed in {self.folder}, which these specs do not have"
+            )
+        return [spec for spec in found if spec.only_cases]
+
+
+def read_failed(folder: Location) -> FailedCases:
+    with open_results([folder]) as results:
+        results.tally()  # Refuses files that are not as the run wrote them.
+        failing = f"FROM {results.view} WHERE status IN ({literals(DEFECT_STATUSES)})"
+        points = results.db.sql(f"SELECT spec, any_value(axes), list(DISTINCT case_id) {failing} GROUP BY spec, point")
+        by_spec: dict[str, dict[tuple[tuple[str, str], ...], list[str]]] = defaultdict(dict)
+        for spec, axes, ids in points.fetchall():
+            by_spec[spec][tuple((axes or {}).items())] = ids
+        builds, backends, seeds = (
+            [value for (value,) in results.db.sql(f"SELECT DISTINCT {column} {failing} ORDER BY 1").fetchall()]
+            for column in ("build", "backend", "seed")
+        )
+        manifest = results.runs[0].manifest
+    if not by_spec:
+        raise SweepError(f"--failed: no case failed in {folder}, so there is nothing to run.")
+    sources = [entry.source for entry in manifest.builds if entry.name in builds]
+    return FailedCases(folder, manifest, dict(by_spec), sources, backends, seeds)
