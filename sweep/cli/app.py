@@ -23,6 +23,7 @@ _COMMANDS = (
         results.compare,
         results.trend,
         results.gate,
+        run.explore,
         run.bisect,
         specs.coverage,
         specs.new,

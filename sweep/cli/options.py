@@ -24,6 +24,13 @@ Inputs = Annotated[
 Weights = Annotated[str | None, Option(metavar="FILE", help="For a model: its .params file. Default: drawn.")]
 
 # Where and how to run it.
+Builds = Annotated[
+    list[str] | None,
+    Option("--build", metavar="B", help="A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."),
+]
+PoolBuilds = Annotated[
+    list[str] | None, Option("--pool-build", metavar="POOL=B", help="One pool's build, in place of any other.")
+]
 Backends = Annotated[
     list[str] | None, Option("--backend", metavar="B", help="mkldnn, native or gpu. Default: all that can run.")
 ]

@@ -1,11 +1,13 @@
-"""The commands that run cases: `run`, `resume` and `bisect`."""
+"""The commands that run cases: `run`, `explore`, `resume` and `bisect`."""
 
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Exit, Option
 
+from sweep import errors
 from sweep.cli import options as flags
 from sweep.cli.output import say, show, show_table
 from sweep.cli.progress import shown_progress
@@ -14,13 +16,11 @@ from sweep.launch.options import RunOptions
 from sweep.store.location import Location, locate
 from sweep.text import count, one_line
 
-_BUILDS = "A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."
-
 
 def run(
     context: Context,
     specs: flags.Specs = None,
-    builds: Annotated[list[str] | None, Option("--build", metavar="B", help=_BUILDS)] = None,
+    builds: flags.Builds = None,
     backends: flags.Backends = None,
     cluster: flags.Cluster = None,
     out: flags.Out = None,
@@ -31,9 +31,7 @@ def run(
     tags: flags.Tags = None,
     ops: flags.Ops = None,
     seeds: flags.Seeds = None,
-    pool_builds: Annotated[
-        list[str] | None, Option("--pool-build", metavar="POOL=B", help="One pool's build, in place of any other.")
-    ] = None,
+    pool_builds: flags.PoolBuilds = None,
     strength: flags.Strength = None,
     shard: Annotated[str | None, Option(metavar="K/N", help="Run the Kth of N parts of the sweep.")] = None,
     workers: flags.Workers = None,
@@ -56,6 +54,39 @@ def run(
     with shown_progress() as progress:
         folder = run_sweep(_run_options(context), progress)
     _summarize(folder)
+
+
+def explore(
+    context: Context,
+    budget: Annotated[str, Option(metavar="TIME", help="How long to go on, such as 90s, 10m or 2h.")],
+    ops: Annotated[
+        list[str] | None, Option("--op", metavar="GLOB", help="Give every graph such an operator. Repeatable.")
+    ] = None,
+    known: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Set these defects aside. Default: `shipped`. Repeatable.")
+    ] = None,
+    builds: flags.Builds = None,
+    backends: flags.Backends = None,
+    cluster: flags.Cluster = None,
+    out: flags.Out = None,
+    seeds: flags.Seeds = None,
+    pool_builds: flags.PoolBuilds = None,
+    workers: flags.Workers = None,
+    timeout: flags.Timeout = 10,
+    wait: flags.Wait = 0,
+) -> None:
+    """Generate small graphs, judge them, and write a shrunk spec for each new defect.
+
+    Example: sweep explore --budget 10m --op Convolution --backend mkldnn
+    """
+    from sweep.launch.run import explore_graphs
+
+    known = known or [Path("shipped")]
+    with shown_progress() as progress:
+        folder, tally = explore_graphs(_run_options(context), known, progress)
+    from sweep.launch.found import describe_exploration
+
+    _summarize(folder, describe_exploration(folder, tally, known), tally.stopped)
 
 
 def resume(
@@ -115,12 +146,13 @@ def bisect(
 
 def _run_options(context: Context) -> RunOptions:
     """The command's parameters have the names of its fields."""
-    given = {name: value for name, value in context.params.items() if value is not None}
+    given = {name: value for name, value in context.params.items() if value is not None and name != "known"}
     given |= {name: locate(given[name]) for name in ("out", "failed") if name in given}
     return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 
 
-def _summarize(folder: Location) -> None:
+def _summarize(folder: Location, defects: str | None = None, stopped: str | None = None) -> None:
+    """An exploration has its own account of the `defects`, and its folder does not tell if it was `stopped`."""
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)
@@ -129,7 +161,9 @@ def _summarize(folder: Location) -> None:
     show_table(summary.header, summary.rows)
     for backend, specs in summary.skipped.items():
         show(f"Skipped on {backend}: {', '.join(specs)}")
-    if summary.failing:
+    if defects:
+        show(f"\n{defects}")
+    elif summary.failing:
         from sweep.analysis.defects.describe import defects_of_run
 
         try:
@@ -142,9 +176,9 @@ def _summarize(folder: Location) -> None:
         show("\n  ".join(map(one_line, lines)) + "\n")
     if summary.not_checked:
         show("\n  ".join(["Not checked:", *map(one_line, summary.not_checked)]))
-    for reason in summary.shortfalls:
+    for reason in [stopped] if stopped else summary.shortfalls:
         show(f"Incomplete: {reason.rstrip('.')}.")
     if summary.resumable:
         show(f"To run the rest: sweep resume {shlex.quote(str(folder))}")
     show(f"{count(summary.cases, 'case')}, {summary.failing:,} failing. Results: {folder}")
-    raise Exit(summary.exit_code)
+    raise Exit(errors.Exit.INCOMPLETE if stopped else summary.exit_code)

@@ -146,6 +146,9 @@ class Backlog:
         """How many more workers could be given something."""
         return sum(stream.points for streams in self._streams.values() for stream in streams)
 
+    def clear(self) -> None:
+        self._streams = {target: [] for target in self._streams}
+
     def neediest(self, staff: Counter[Target]) -> Target | None:
         """The target that gains most from another worker, given how many each has."""
         left = {target: sum(stream.cases for stream in streams) for target, streams in self._streams.items()}
@@ -188,7 +191,7 @@ class Backlog:
             return
         if batch.case is None:
             stream.seconds_per_case = max(result.seconds / sum(result.statuses.values()), 1e-9)
-            self._emit(Rows(stream.spec.name, stream.target, [result.data], result.statuses))
+            self._emit(Rows(stream.spec.name, stream.target, [result.data], result.statuses, result.findings))
             return
         ((index, cases),) = batch.points
         parts = stream.parts.setdefault(index, _Parts())

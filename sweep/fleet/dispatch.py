@@ -43,6 +43,7 @@ class Dispatcher:
         self._actor_class = remote(concurrency_groups={"pulse": 1})(Worker)
         self._problems: list[str] = []
         self._told_of_queue = False
+        self._deadline = time.monotonic() + work.seconds
         shares: dict[tuple[str, bool], list[Share]] = {}
         for share in work.shares:
             shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
@@ -82,7 +83,7 @@ class Dispatcher:
         options = self._actor_class.options(
             num_cpus=pool.threads, num_gpus=int(hand.lane.gpu), scheduling_strategy=pinned(hand.member.node)
         )
-        hand.actor = options.remote(Post(pool, hand.member.builds, work.timeout, work.judge))
+        hand.actor = options.remote(Post(pool, hand.member.builds, work.timeout, work.judge, work.inspect))
         self._when(hand.actor.start.remote(hand.target), hand, self._started)
 
     def _when(self, reference: Any, hand: Hand, then: Callable[[Hand, Future[Any]], None]) -> None:
@@ -188,6 +189,8 @@ class Dispatcher:
             )
             self._lanes.clear()
         for lane in list(self._lanes):
+            if time.monotonic() > self._deadline:
+                lane.backlog.clear()
             for hand in list(lane.hands):
                 if hand.batch:
                     self._take_pulse(hand)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from sweep.model.subject import Attachment
 if TYPE_CHECKING:
     from sweep.builds.model import Build
     from sweep.builds.source import Source
+    from sweep.fleet.worker import Inspect
     from sweep.framework.queries import BuildInfo
     from sweep.spec.expand import Spec
 
@@ -91,6 +93,10 @@ class Work:
     files: Mapping[Attachment, Source] = field(default_factory=dict)
     # Whether to run a little of every spec first, since the run may be ended early.
     broad_first: bool = False
+    # Called on the worker after each point. What it returns comes back as the rows' `findings`.
+    inspect: Inspect | None = None
+    # No batch is begun after this long.
+    seconds: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,7 @@ class Rows:
     target: Target
     data: Sequence[bytes]
     statuses: Mapping[str, int]
+    findings: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)

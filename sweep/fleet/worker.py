@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from sweep.model.case import Point
     from sweep.spec.expand import Spec
 
+    Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
+
 # A batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the run's end.
 BATCH_SECONDS = 1.0
 
@@ -38,6 +40,7 @@ class Post:
     builds: Mapping[str, Build]
     timeout: float
     judge: str
+    inspect: Inspect | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Result:
     faults: dict[int, str] = field(default_factory=dict)
     # Why this node cannot run the target at all.
     unable: str | None = None
+    findings: list[object] = field(default_factory=list)
 
 
 class Worker:
@@ -99,7 +103,7 @@ class Worker:
         result, judged = Result(), []
         for index in task.indices:
             try:
-                judged.append(self._judge(index, task))
+                judged.append(self._judge(index, task, result.findings))
             except _Unable as error:
                 result.unable = str(error)
                 break
@@ -117,7 +121,7 @@ class Worker:
         result.seconds = time.monotonic() - began
         return result
 
-    def _judge(self, index: int, task: Task) -> tuple[Point, Sequence[Verdict]]:
+    def _judge(self, index: int, task: Task, findings: list[object]) -> tuple[Point, Sequence[Verdict]]:
         assert self._spec is not None
         point = self._spec.point(index)
         if task.case is not None:
@@ -126,7 +130,10 @@ class Worker:
             return point, [Verdict(Status.CRASH, symptom=Symptom.CRASH, message=task.crash, attempts=0)]
         self._current = point, time.monotonic()
         try:
-            verdicts = pkgutil.resolve_name(self._post.judge)(point, *self._setup(task.target, task.seed))
+            setup = self._setup(task.target, task.seed)
+            verdicts = pkgutil.resolve_name(self._post.judge)(point, *setup)
+            if self._post.inspect and task.case is None:
+                findings += self._post.inspect(point, verdicts, task.target, *setup)
         except SweepError as error:
             raise _Unable(str(error)) from None
         finally:

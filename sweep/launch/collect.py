@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from sweep.errors import SweepError
+from sweep.errors import Incomplete, SweepError
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Slow, Work
 from sweep.launch.options import Progress
@@ -52,7 +52,7 @@ def collect(
     progress: Progress,
     limits: Limits = _NO_LIMITS,
 ) -> None:
-    with _caught_signals() as signals:
+    with caught_signals() as signals:
         if work.shares:
             link.send(work)
         # Arrow loads while Ray starts.
@@ -76,19 +76,28 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
     total = expected_rows([manifest]).total()
     done = sum(count.cases for count in manifest.counts)
     failing = sum(count.cases for count in manifest.counts if count.status in DEFECT_STATUSES)
-    while True:
+    progress.update(done, total, failing)
+    for rows in arriving(link, manifest, progress, signals):
+        if rows:
+            writer.add(rows.spec, rows.target, rows.data, rows.statuses)
+            done += sum(rows.statuses.values())
+            failing += sum(rows.statuses.get(status, 0) for status in DEFECT_STATUSES)
+        writer.flush_if_due()
         progress.update(done, total, failing)
-        if signals:
-            return _Ending(f"interrupted by {signals[0].name}")
         if failing and limits.fail_fast:
             return _Ending("--fail-fast ended it at its first defect", "fail_fast")
         if time.monotonic() > limits.deadline:
             return _Ending("its --budget was spent", "budget")
-        match link.receive(_POLL_SECONDS):
-            case Rows(spec, target, data, statuses):
-                writer.add(spec, target, data, statuses)
-                done += sum(statuses.values())
-                failing += sum(statuses.get(status, 0) for status in DEFECT_STATUSES)
+    return _Ending(None)
+
+
+def arriving(
+    link: Link, manifest: Manifest, progress: Progress, signals: list[signal.Signals]
+) -> Iterator[Rows | None]:
+    """The rows of the work that was sent, and None several times a second. Raises Incomplete if some will not come."""
+    while not signals:
+        event = link.receive(_POLL_SECONDS)
+        match event:
             case Joined(node, pools):
                 entry: dict[str, object] = {
                     "name": node.name,
@@ -102,14 +111,17 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
             case Slow(text):
                 progress.slow(text)
             case Failed(text):
-                return _Ending(text)
-            case Answer(problems):
-                return _Ending("; ".join(problems) or None)
-        writer.flush_if_due()
+                raise Incomplete(text)
+            case Answer(problems) if problems:
+                raise Incomplete("; ".join(problems))
+            case Answer():
+                return
+        yield event if isinstance(event, Rows) else None
+    raise Incomplete(f"interrupted by {signals[0].name}")
 
 
 @contextlib.contextmanager
-def _caught_signals() -> Iterator[list[signal.Signals]]:
+def caught_signals() -> Iterator[list[signal.Signals]]:
     """Ctrl-C and its kin are noted, and acted on between two writes."""
     caught: list[signal.Signals] = []
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -54,7 +54,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
         if name not in deployment().sources:
             progress.note(f"--build {name} runs nowhere, since every pool has a --pool-build")
 
-    manifest = _manifest(options, specs, deployment(), targets)
+    manifest = new_manifest(options, specs, deployment(), targets)
     turns = turns_of(manifest)
     shares = [
         Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]), seed=seed)
@@ -112,16 +112,11 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
     )
 
 
-def _manifest(
+def new_manifest(
     options: RunOptions, specs: Sequence[Spec], deployment: Deployment, targets: Sequence[Target]
 ) -> Manifest:
     shard, turns = options.shard_numbers(), _turns([spec.name for spec in specs])
-    spec_entries = []
-    for spec in specs:
-        points, cases = shards.count(spec, *shard, turns[spec.name])
-        spec_entries.append(
-            SpecEntry(name=spec.name, resolved=spec.to_json(), backends=list(spec.backends), points=points, cases=cases)
-        )
+    spec_entries = [spec_entry(spec, *shards.count(spec, *shard, turns[spec.name])) for spec in specs]
     builds = [
         BuildEntry(
             name=name,
@@ -148,6 +143,10 @@ def _manifest(
         builds=builds,
         targets=target_entries,
     )
+
+
+def spec_entry(spec: Spec, points: int, cases: int) -> SpecEntry:
+    return SpecEntry(name=spec.name, resolved=spec.to_json(), backends=list(spec.backends), points=points, cases=cases)
 
 
 def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEntry:

@@ -1,10 +1,15 @@
-"""The two ways in: a new run, and the rest of an old one.
+"""The ways in: a new run, an exploration, and the rest of an old one.
 
 Each starts the controller first and imports what is heavy afterwards, so that Ray loads on another core meanwhile.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sweep.fleet.link import Link
 from sweep.fleet.model import EMBEDDED, Cluster
@@ -12,6 +17,9 @@ from sweep.launch.options import Progress, RunOptions, check_capacity
 from sweep.store import folder as folders
 from sweep.store.location import Location
 from sweep.store.lock import locked_for_writing
+
+if TYPE_CHECKING:
+    from sweep.launch.explore import Tally
 
 
 def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location:
@@ -32,6 +40,33 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
             keep_attachments(folder, work.files)
             collect(folder, lock, manifest, work, link, progress, Limits(deadline, options.fail_fast))
     return folder
+
+
+def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progress) -> tuple[Location, Tally]:
+    """Failures that the files `known` explain are not shrunk to the end."""
+    deadline = time.monotonic() + options.budget_seconds()
+    if options.out is not None:
+        folders.refuse_occupied(options.out)
+    cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
+    with Link(cluster) as link:
+        from sweep.analysis.gate.known import read_known
+        from sweep.launch.explore import Exploration, generator_for
+        from sweep.launch.prepare import new_manifest
+        from sweep.launch.targets import choose_builds, choose_targets, prepare_builds
+        from sweep.store.writer import Writer
+
+        entries = [entry for path in known for entry in read_known(path)]
+        survey = choose_builds(options, cluster)
+        deployment = prepare_builds(survey, link, progress)
+        manifest = new_manifest(options, [], deployment, choose_targets(deployment, survey.backends))
+        generator = generator_for(options, deployment, manifest.seed)
+        folder = folders.make(options.out)
+        with locked_for_writing(folder) as lock:
+            folders.refuse_occupied(folder)
+            writer = Writer(folder, manifest, lock)
+            exploration = Exploration(options, deployment, generator, entries, writer, link, progress)
+            exploration.run(deadline)
+    return folder, exploration.tally
 
 
 def resume_sweep(

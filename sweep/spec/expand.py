@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -34,6 +35,8 @@ _Setting = tuple[Mode, Phase, DType, dict[str, GradReq]]
 # The place of a mistake in `--where`, which is in no file.
 WHERE_FLAG = ("--where",)
 _DEFAULT = "default"
+# The one axis of a spec that `explore` has generated.
+GENERATED_AXIS = "generated_graph"
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Spec:
     only_layouts: tuple[tuple[int, ...], ...] | None = None
     # From `--failed`: the index of each point that is kept, rising, with the ids of its cases that are.
     only_cases: tuple[tuple[int, tuple[str, ...]], ...] | None = None
+    # From `explore`: for each position on GENERATED_AXIS, the body, as JSON.
+    generated: tuple[str, ...] = ()
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -148,6 +153,8 @@ class Spec:
         return found
 
     def body_at(self, choice: Choice, instead: Mapping[str, object] | None = None) -> dict[str, object]:
+        if self.generated:
+            return dict(json.loads(self.generated[choice[GENERATED_AXIS]]))
         values = {**self._product.values(choice), **(instead or {})}
         return {str(key): part.fill(values) for key, part in self.template.children.items()}
 

@@ -89,6 +89,11 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
     return with_operators(specs, overrides.ops)
 
 
+def shipped_drafts() -> list[Spec]:
+    """As they are written, which takes a third of the time of loading them: without `operators` and `layout_axes`."""
+    return [draft for _, draft in _drafts(["all"], read_documents)]
+
+
 def _all_of(conditions: Sequence[str]) -> str | None:
     return " and ".join(f"({text})" if conditions[1:] else text for text in conditions) or None
 

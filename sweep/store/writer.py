@@ -51,7 +51,7 @@ class Writer:
         # Why the run ended, if the disk would not take even that.
         self.unrecorded: str | None = None
         manifest.complete, manifest.finished, manifest.stopped, manifest.ended_by = False, None, None, None
-        self._save_manifest()
+        self.save_manifest()
         with reporting_write_errors(folder / CASES):
             (folder / CASES).mkdir(exist_ok=True)
 
@@ -70,7 +70,7 @@ class Writer:
     def flush(self) -> None:
         self._flushed = time.monotonic()
         self._write_newest()
-        self._save_manifest()
+        self.save_manifest()
 
     def finish(self, stopped: str | None, ended_by: EarlyEnd | None = None) -> None:
         """Keeps all that the disk will take, and records how the run ended."""
@@ -85,7 +85,7 @@ class Writer:
         self.manifest.stopped, self.manifest.ended_by = (None, None) if self.manifest.complete else (stopped, ended_by)
         self.manifest.finished = now()
         try:
-            self._save_manifest()
+            self.save_manifest()
         except SweepError as error:
             # The `run.json` that is there says that the run is not complete, and `resume` goes by the files.
             self.unrecorded = stopped or str(error)
@@ -113,6 +113,6 @@ class Writer:
         if self._newest_rows >= FILE_ROWS:
             self._newest, self._newest_rows, self._number = [], 0, self._number + 1
 
-    def _save_manifest(self) -> None:
+    def save_manifest(self) -> None:
         self.manifest.set_tally(self._stored)
         self.put(MANIFEST, self.manifest.model_dump_json(indent=1).encode())

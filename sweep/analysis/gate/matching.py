@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -12,11 +12,13 @@ from sweep.analysis.defects.condition import Feature
 from sweep.analysis.defects.separate import GRADIENT
 from sweep.analysis.defects.table import CaseTable, Failure, Rows, union
 from sweep.analysis.gate.known import ANY_OPERATOR, KnownDefect, Term
+from sweep.model.case import Point, Target
 from sweep.model.subject import GraphNode, Subject
 from sweep.model.tensor import gradient_name
+from sweep.model.verdict import Verdict
 from sweep.model.words import Symptom
 from sweep.operators import records
-from sweep.spec.columns import params_column
+from sweep.spec.columns import params_column, shapes_column
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.values import canonical, meaning
 from sweep.store.reader import Results
@@ -87,6 +89,60 @@ def resembles(entry: KnownDefect, model: Subject, part: Collection[str], row: Ma
         return term.key in (columns := {**row, "other_request": row["request"]}) and term.holds(columns[term.key])
 
     return any(all(map(holds, terms)) and (same or "params" in {t.key for t in terms}) for terms in entry.conditions)
+
+
+def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> dict[str, object]:
+    """What `where` can use. `columns` are the items of `params` and `shapes`."""
+    inputs, nodes = point.subject.inputs, point.subject.nodes
+    facts = {
+        "calls": point.calls,
+        "given": [name for node in nodes for name in node.params],
+        "values": {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs},
+        "dtypes": [str(item.dtype) for item in inputs if item.dtype],
+        "shared": [node.op for node in _shared(point.subject)],
+        "inf": math.inf,
+    }
+    # A parameter may have one of these names.
+    further = {
+        "storages": [str(item.storage) for item in inputs],
+        "grad_storages": [str(item.grad_storage) for item in inputs],
+        "views": [item.name for item in inputs if item.view],
+        "shapes": [list(item.shape) for item in inputs if item.shape is not None],
+        "empty": any(0 in (item.shape or ()) for item in inputs),
+        "finite": all(np.isfinite(np.array(item.values or [], float)).all() for item in inputs),
+        "out": list(point.subject.out),
+        "order": point.order,
+        "backwards": point.backwards,
+    }
+    named = {name: None if text == "null" else meaning(text) for name, text in columns}
+    return further | named | facts
+
+
+def accepting(entries: Sequence[KnownDefect], point: Point, verdict: Verdict, target: Target) -> KnownDefect | None:
+    """For a point of one case, and no run folder: an entry that accepts a failure, if each of its failures has one."""
+    (case,), subject = point.cases, point.subject
+    entries = [entry for entry in entries if concerns(entry, point.spec, subject.label)]
+    params = params_column(subject)
+    names = _where_names(point, [*params.items(), *shapes_column(subject, verdict.shapes).items()]) if entries else {}
+    columns = {**target._asdict(), "mode": case.mode, "phase": case.phase, "dtype": case.dtype}
+    requests = {gradient_name(name): request for name, request in case.grad_req.items()}
+
+    def holds(term: Term, tensor: str) -> bool:
+        if term.key == "where":
+            return _is_true(Expression(term.values[0]), names)
+        if term.key == "other_request":
+            return any(term.holds(request) for other, request in requests.items() if other != tensor)
+        named: Mapping[str, Mapping[str, str]] = {"params": params, "grad_req": case.grad_req, "axes": point.axes}
+        plain = {**columns, "request": requests.get(tensor)}
+        return term.holds(named[term.key].get(term.name) if term.name else plain[term.key])
+
+    def entry_for(tensor: str, symptom: str | None) -> KnownDefect | None:
+        some = (entry for entry in entries if symptom in entry.symptoms and tensor in (entry.tensors or [tensor]))
+        return next((e for e in some if any(all(holds(t, tensor) for t in terms) for terms in e.conditions)), None)
+
+    found = [entry_for(item.name, item.symptom) for item in verdict.tensors if item.symptom]
+    found = found or [entry_for("", verdict.symptom)]
+    return found[0] if all(found) else None
 
 
 class Matcher:
@@ -163,30 +219,5 @@ class Matcher:
     @cached_property
     def _names(self) -> list[dict[str, object]]:
         """What `where` can use, at each point."""
-        found = []
-        for number, row in enumerate(self._table.points.select(["params", "shapes"]).to_pylist()):
-            point = self._table.expanded(number)
-            inputs, nodes = point.subject.inputs, point.subject.nodes
-            facts = {
-                "calls": point.calls,
-                "given": [name for node in nodes for name in node.params],
-                "values": {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs},
-                "dtypes": [str(item.dtype) for item in inputs if item.dtype],
-                "shared": [node.op for node in _shared(point.subject)],
-                "inf": math.inf,
-            }
-            # A parameter may have one of these names.
-            further = {
-                "storages": [str(item.storage) for item in inputs],
-                "grad_storages": [str(item.grad_storage) for item in inputs],
-                "views": [item.name for item in inputs if item.view],
-                "shapes": [list(item.shape) for item in inputs if item.shape is not None],
-                "empty": any(0 in (item.shape or ()) for item in inputs),
-                "finite": all(np.isfinite(np.array(item.values or [], float)).all() for item in inputs),
-                "out": list(point.subject.out),
-                "order": point.order,
-                "backwards": point.backwards,
-            }
-            named = {name: None if text == "null" else meaning(text) for name, text in row["params"] + row["shapes"]}
-            found.append(further | named | facts)
-        return found
+        rows = enumerate(self._table.points.select(["params", "shapes"]).to_pylist())
+        return [_where_names(self._table.expanded(number), row["params"] + row["shapes"]) for number, row in rows]

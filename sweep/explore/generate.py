@@ -1,0 +1,220 @@
+"""Draws graphs, aimed at where graphs break and steered towards what has not been tried."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from random import Random
+
+from sweep.explore import uses
+from sweep.explore.draft import Draft
+from sweep.explore.graph import Graph, Ways, differentiable, roles
+from sweep.explore.layers import CHANNELS, LAYERS, Site
+from sweep.model.subject import Edge, Input, Output, Subject, is_function
+from sweep.model.tensor import Shape
+from sweep.model.words import DType, GradReq, Mode, Phase
+from sweep.operators import records
+from sweep.operators.record import Domain, Invalid, Trait, require
+
+_EAGER = (Mode.EXECUTOR, Mode.IMPERATIVE, Mode.HYBRID)
+_STATIC = (Mode.STATIC_ALLOC, Mode.STATIC_SHAPE)
+WAYS = {
+    "train": Ways((*_EAGER, *_STATIC), (Phase.TRAIN,)),
+    "predict": Ways(_EAGER, (Phase.PREDICT,)),
+    "float64": Ways(_EAGER, (Phase.TRAIN,), (DType.FLOAT64,)),
+    "inference": Ways((*_EAGER, Mode.STATIC_SHAPE, Mode.FUSED, Mode.EXPORTED), (Phase.INFERENCE,)),
+    "numpy": Ways((Mode.IMPERATIVE, Mode.HYBRID, *_STATIC), (Phase.TRAIN,)),
+    "numpy-inference": Ways((Mode.IMPERATIVE, Mode.HYBRID), (Phase.INFERENCE,)),
+}
+_SHARES = {"train": 10, "predict": 2, "float64": 2, "inference": 6}
+# Their results may be in one of MKLDNN's layouts, or share their input's memory.
+_LEAVE_A_LAYOUT = ("Convolution", "Convolution", "Convolution", "Deconvolution", "FullyConnected")
+_KEEP_A_LAYOUT = ("Activation", "BatchNorm", "Pooling", "LRN", "Concat", "elemwise_add", "LeakyReLU")
+_VIEWS = ("Reshape", "Reshape", "Reshape", "Flatten", "expand_dims", "slice", "identity", "SliceChannel")
+_FUSE = ("BatchNorm", "Activation", "elemwise_add", "clip", "LeakyReLU", "relu", "sigmoid", "square", "abs")
+_JOIN = ("add_n", "Concat", "stack")
+_UNARY = ("sin", "cos", "tanh", "square", "sigmoid", "negative", "identity", "_mul_scalar", "Activation")
+# How much more often than others an operator is drawn. These have kernels for MKLDNN, or share memory.
+_WEIGHTS = Counter({**dict.fromkeys((*_KEEP_A_LAYOUT, *_VIEWS, *_JOIN, "softmax", "sum"), 2), "transpose": 4})
+_WEIGHTS.update(dict.fromkeys(_LEAVE_A_LAYOUT, 3))
+_TRIES, _CONTENDERS = 12, 4
+
+
+class Generator:
+    """`ops` are those that graphs may have. If any are `wanted`, every graph has one of them."""
+
+    def __init__(self, seed: int, ops: Collection[str], wanted: Sequence[str] = ()) -> None:
+        self._random, self._ops, self._wanted = Random(seed), ops, list(wanted)
+        self._borrowed = [op for op in uses.specs_by_operator() if op in ops]
+        self._layers = {
+            numpy: [op for op in LAYERS if op in ops and is_function(op) == numpy] for numpy in (False, True)
+        }
+        # How often each pair of operators has been drawn, and each request for each input of an operator.
+        self._tried: Counter[tuple[str | None, ...]] = Counter()
+        self._kernels: set[str] = set()
+        self._promising: set[str] = set()
+        self._draft = Draft()
+
+    def learn(self, kernels_by_graph: Iterable[tuple[str, Collection[str]]]) -> None:
+        """Takes each graph's column `op`, and its kernels. Those operators that reached a new one are drawn more."""
+        self._promising = set()
+        for label, kernels in kernels_by_graph:
+            self._promising.update(label.split(",") if set(kernels) - self._kernels else ())
+            self._kernels.update(kernels)
+
+    def graph(self) -> Graph | None:
+        """None if none could be made, which happens when the builds lack what the wanted operators need."""
+        for _ in range(100 * _TRIES):
+            self._draft = Draft()
+            with contextlib.suppress(Invalid):
+                return self._finished(self._begun())
+        return None
+
+    def _begun(self) -> Edge:
+        random = self._random
+        if self._wanted:
+            op = self._least_tried(self._wanted, None)
+            if op not in LAYERS or (op in self._borrowed and random.random() < 0.3):
+                return self._around_a_use(op)
+            before = random.choice((self._input, self._chain, self._layout)) if not is_function(op) else self._input
+            return self._then(before(), [op])
+        starts: list[Callable[[], Edge]] = [self._chain, self._layout, self._fusing, self._fan_out, self._around_a_use]
+        return random.choices(starts, (22, 32, 12, 9, 25))[0]()
+
+    def _input(self, shape: Shape | None = None) -> Edge:
+        random = self._random
+        if shape is None and random.random() < 0.4:
+            # Sizes on both sides of what vector instructions take at once.
+            sizes = random.choice(((1, 2, 3, 4, 5), (1, 2, 3, 8, 17), (1, 2, 33, 64, 65), (1, 2, 3, 257)))
+            shape = tuple(random.choices(sizes, k=random.choice((1, 2, 2, 2, 3, 3))))
+        item = Input("", shape or self._image(), view=random.random() < 0.12)
+        wide = random.choice(((-20.0, 20.0), (-100.0, 100.0), (-1e-3, 1e-3), (-4.0, -2.0)))
+        return self._draft.input(replace(item, range=wide) if random.random() < 0.1 else item)
+
+    def _image(self) -> Shape:
+        random = self._random
+        count = random.choice((1, 2, 2, 2, 2, 2, 3))
+        sizes = (1, 2, 3, 4) if count == 3 else (1, 2, 3, 4, 4, 5, 6, 7)
+        spatial = [random.choice(sizes)] * count if random.random() < 0.5 else random.choices(sizes, k=count)
+        return random.choice((1, 1, 2, 2, 3)), random.choice(CHANNELS[:-1]), *spatial
+
+    def _chain(self) -> Edge:
+        return self._then(self._then(self._input()))
+
+    def _layout(self) -> Edge:
+        """A layout, perhaps handed on or seen through a view, and then any reader."""
+        value = self._then(self._input(self._image()), _LEAVE_A_LAYOUT)
+        for between, chance in ((_KEEP_A_LAYOUT, 0.25), (_VIEWS, 0.4)):
+            value = self._then(value, between) if self._random.random() < chance else value
+        return self._then(value)
+
+    def _fusing(self) -> Edge:
+        value = self._then(self._input(self._image()), ("Convolution", "Convolution", "FullyConnected", "BatchNorm"))
+        for _ in range(self._random.randint(1, 3)):
+            value = self._then(value, _FUSE)
+        return value
+
+    def _fan_out(self) -> Edge:
+        """One value with many readers, whose gradients have to be summed."""
+        random = self._random
+        value = random.choice((self._input, self._input, lambda: self._then(self._input())))()
+        readers = [self._then(value, _UNARY) for _ in range(random.choice((2, 3, 4, 5, 6, 9, 10)))]
+        op = random.choice(_JOIN)
+        return self._draft.add(op, readers, {"dim": 0} if op == "Concat" else {})[0] if random.random() < 0.5 else value
+
+    def _around_a_use(self, op: str | None = None) -> Edge:
+        draft, random = self._draft, self._random
+        op = op or self._least_tried(self._borrowed, None)
+        subject = uses.draw_use(op, random).subject
+        items = {item.name: item for item in subject.inputs}
+        edges: list[Edge] = []
+        for _, role, (name, _) in roles(subject):
+            item, domain = items[name], records()[op].domains.get(role, Domain())
+            options = [found for found in uses.producers(item, domain, is_function(op)) if found in self._ops]
+            if options and role not in records()[op].no_gradient and random.random() < (0.3 if edges else 0.85):
+                assert isinstance(domain, Domain)
+                edges.append(uses.produce(self._least_tried(options, op), item, domain, draft))
+            else:
+                edges.append(draft.input(item))
+        return random.choice(draft.add(op, edges, subject.nodes[0].params))
+
+    def _then(self, value: Edge, among: Sequence[str] | None = None) -> Edge:
+        """Adds a reader of the value, and gives one of its results."""
+        draft = self._draft
+        numpy = any(is_function(op) for op in (*(node.op for node in draft.nodes), *(among or ())))
+        options = [op for op in among or self._layers[numpy] if op in self._ops]
+        require(options and draft.shape(value), "nothing can follow")
+        for _ in range(_TRIES):
+            op, site = self._least_tried(options, draft.op(value) or ""), Site(draft, self._random, value)
+            with contextlib.suppress(Invalid):
+                params = LAYERS[op](site)
+                return self._random.choice(draft.add(op, site.inputs, params))
+        raise Invalid("no layer fits")
+
+    def _least_tried(self, options: Sequence[str], beside: str | None) -> str:
+        def use(op: str) -> float:
+            return (1 + self._tried[beside, op]) / (1 + _WEIGHTS[op] + (op in self._promising))
+
+        chosen = min(self._random.choices(options, k=min(_CONTENDERS, 1 + len(options) // 4)), key=use)
+        self._tried[beside, chosen] += 1
+        return chosen
+
+    def _finished(self, value: Edge) -> Graph:
+        draft, random = self._draft, self._random
+        last = draft.nodes[-1]
+        record = records()[last.op]
+        random_result = record.random and any(
+            record.random(record.with_defaults(last.params), t) for t in (False, True)
+        )
+        # A result that is random can be followed only as an output, and a discrete one has another dtype.
+        if not (random_result or record.orders or record.dtypes or "dtype" in last.params):
+            for _ in range(random.choice((0, 0, 1, 1, 2))):
+                branches = random.random() < 0.25
+                value = self._then(random.choice(draft.nodes).inputs[0] if branches else value)
+        subject = self._with_weights(draft.subject(self._outputs()))
+        ops = [records()[node.op] for node in subject.nodes]
+        way = random.choices(list(_SHARES), list(_SHARES.values()))[0]
+        forward_only = not differentiable(subject) or any(op.has(Trait.NO_GRADIENT) for op in ops)
+        if any(op.is_function for op in ops):
+            way = "numpy-inference" if forward_only else "numpy"
+        elif forward_only:
+            way = "inference"
+        calls, backwards = random.choices(((1, 1), (2, 1), (3, 1), (1, 2)), (15, 4, 1, 1))[0]
+        return Graph(subject, WAYS[way], self._requests(subject), calls, 1 if "inference" in way else backwards)
+
+    def _outputs(self) -> list[Output]:
+        """The nodes that nothing reads, some with one result alone; and now and then one that is read too."""
+        draft, random = self._draft, self._random
+        read = {name for node in draft.nodes for name, _ in node.inputs}
+        outputs: list[Output] = []
+        for node in draft.nodes:
+            results = draft.results(node.name)
+            if node.name not in read or random.random() < 0.08:
+                outputs.append(random.choice(results) if results[1:] and random.random() < 0.5 else (node.name, None))
+        return outputs
+
+    def _with_weights(self, subject: Subject) -> Subject:
+        """Those that follow from other shapes are either all a block's arguments, or all its parameters."""
+        if self._random.random() < 0.5 and not any(is_function(node.op) for node in subject.nodes):
+            return subject
+        shapes = {item.name: self._draft.shape((item.name, 0)) for item in subject.inputs}
+        return replace(subject, inputs=tuple(replace(item, shape=shapes[item.name]) for item in subject.inputs))
+
+    def _requests(self, subject: Subject) -> dict[str, tuple[GradReq, ...]]:
+        random, names = self._random, differentiable(subject)
+        if random.random() < 0.35:
+            return dict.fromkeys(names, (random.choice((GradReq.WRITE, GradReq.WRITE, GradReq.ADD)),))
+        places = {name: (node.op, role) for node, role, (name, _) in roles(subject)}
+        chosen: dict[str, tuple[GradReq, ...]] = {}
+        for name in names:
+            request = min(random.choices(list(GradReq), (2, 3, 2), k=2), key=lambda r: self._tried[*places[name], r])
+            self._tried[*places[name], request] += 1
+            chosen[name] = (request,)
+        # With no gradient at all, the backward would go unchecked.
+        if names and all(some == (GradReq.NULL,) for some in chosen.values()):
+            chosen[random.choice(names)] = (GradReq.NULL, GradReq.WRITE)
+        return chosen
+
+
+def operators_in_graphs() -> list[str]:
+    return sorted({*LAYERS, *uses.specs_by_operator()})

@@ -1,0 +1,129 @@
+"""A finished graph with its requests, and the spec that says the same."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple, NoReturn
+
+from sweep.errors import SweepError
+from sweep.model.subject import Edge, GraphNode, Input, Output, Subject
+from sweep.model.words import DType, GradReq, Mode, Phase
+from sweep.operators import records
+from sweep.spec.catalog import Catalog, Operator
+from sweep.spec.expand import GENERATED_AXIS, Spec
+from sweep.spec.values import portable
+
+
+class Ways(NamedTuple):
+    """How a graph is run."""
+
+    modes: tuple[Mode, ...]
+    phases: tuple[Phase, ...]
+    dtypes: tuple[DType, ...] = (DType.FLOAT32,)
+
+
+@dataclass(frozen=True)
+class Graph:
+    subject: Subject
+    ways: Ways
+    # By input. One that is missing has `write`.
+    requests: Mapping[str, tuple[GradReq, ...]]
+    calls: int = 1
+    backwards: int = 1
+
+    def body(self) -> dict[str, object]:
+        """A lone operator is written as `op`, and inputs are named by their roles, as known defects name them."""
+        subject, names = self.subject, _names(self.subject)
+        (first, *others), flowing = subject.nodes, differentiable(subject)
+
+        def spelled(edge: Edge | Output) -> str:
+            return names[edge[0]] + (f"[{edge[1]}]" if edge[1] or (edge[1] == 0 and edge in outputs) else "")
+
+        outputs: Sequence[Output] = ()
+        body: dict[str, object]
+        if not others and subject.outputs == ((first.name, None),) and len(set(first.inputs)) == len(first.inputs):
+            body = {"op": first.op, "params": first.params}
+        else:
+            nodes = [
+                {"name": names[node.name], "op": node.op, "inputs": list(map(spelled, node.inputs))}
+                | ({"params": node.params} if node.params else {})
+                for node in subject.nodes
+            ]
+            outputs = subject.outputs
+            last_alone = outputs == ((subject.nodes[-1].name, None),)
+            body = {"graph": nodes, "outputs": not last_alone and list(map(spelled, outputs))}
+        written = {item.name: item for item in subject.inputs if item.shape is not None}
+        body["inputs"] = {names[name]: _entry(written[name]) for name in names if name in written}
+        if self.ways.phases != (Phase.INFERENCE,):
+            asked = {name: self.requests.get(name, (GradReq.WRITE,)) for name in flowing}
+            body["grad_req"] = {names[name]: list(map(str, some)) for name, some in asked.items()}
+        body |= {"calls": self.calls > 1 and self.calls, "backwards": self.backwards > 1 and self.backwards}
+        return {key: portable(value) for key, value in body.items() if value}
+
+    def spec(self, name: str) -> Spec:
+        return Spec(name, {}, self.body(), *self.ways, operators=_operators([self]))
+
+
+def spec_of_many(name: str, graphs: Sequence[Graph]) -> Spec:
+    """A point for each. They have the same ways."""
+    bodies = tuple(json.dumps(graph.body(), separators=(",", ":")) for graph in graphs)
+    axes: dict[str, list[object]] = {GENERATED_AXIS: list(range(len(graphs)))}
+    spec = Spec(name, axes, {}, *graphs[0].ways, operators=_operators(graphs), generated=bodies)
+    return replace(spec, layout_axes=(GENERATED_AXIS,) * (len(graphs) > 1))
+
+
+def roles(subject: Subject) -> Iterator[tuple[GraphNode, str, Edge]]:
+    """Each input of each node, with the operator's name for it."""
+    for node in subject.nodes:
+        names = records()[node.op].inputs_for(node.params, len(node.inputs))
+        yield from ((node, role, edge) for role, edge in zip(names or (), node.inputs, strict=True))
+
+
+def differentiable(subject: Subject) -> list[str]:
+    floats = {item.name for item in subject.inputs if not item.integers}
+    flowing = (name for node, role, (name, _) in roles(subject) if role not in records()[node.op].no_gradient)
+    return [name for name in dict.fromkeys(flowing) if name in floats]
+
+
+def _names(subject: Subject) -> dict[str, str]:
+    """For the inputs, in the order of their first use, and then for the nodes."""
+    wanted: dict[str, str] = {}
+    own = {item.name for item in subject.inputs}
+    for _, role, (name, _) in roles(subject):
+        wanted |= {name: role} if name in own and name not in wanted else {}
+    wanted |= {node.name: node.op.rpartition(".")[2].strip("_").lower() for node in subject.nodes}
+    taken: Counter[str] = Counter()
+    names = {}
+    for name, word in wanted.items():
+        taken[word] += 1
+        names[name] = word if taken[word] == 1 else f"{word}_{taken[word]}"
+    return names
+
+
+def _entry(item: Input) -> object:
+    extras = {
+        "range": item.range,
+        "integers": item.integers,
+        "dtype": item.dtype and str(item.dtype),
+        "view": item.view,
+    }
+    entry = {key: value for key, value in extras.items() if value}
+    if item.values is not None:
+        return {"values": item.values, **entry}
+    return {"shape": item.shape, **entry} if entry else item.shape
+
+
+def _operators(graphs: Sequence[Graph]) -> dict[str, Operator]:
+    return {op: recorded_operator(op) for op in sorted({node.op for graph in graphs for node in graph.subject.nodes})}
+
+
+@cache
+def recorded_operator(name: str) -> Operator:
+    """Graphs are made of operators that have records, so no build has to be asked."""
+
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise SweepError("no build is asked about a generated graph.")
+
+    return Catalog(dict, refuse, refuse, refuse).operator(name)

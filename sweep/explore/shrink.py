@@ -1,0 +1,145 @@
+"""Makes a failing graph small, on the worker that judged it, where the build is at hand."""
+
+import contextlib
+import hashlib
+import json
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from sweep.analysis.gate.known import KnownDefect
+from sweep.analysis.gate.matching import accepting, operator_names
+from sweep.builds.model import Build
+from sweep.explore import smaller
+from sweep.explore.draft import Draft
+from sweep.explore.graph import Graph, Ways
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings, runner_for
+from sweep.model.case import Case, Point, Target
+from sweep.model.verdict import Verdict
+from sweep.model.words import DEFECT_STATUSES, Status
+from sweep.operators.record import Invalid, require
+from sweep.spec.expand import GENERATED_AXIS, Spec
+from sweep.spec.values import Mistake
+
+# How many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
+_MOST_ALIKE = 2
+_MOST_KINDS = 3
+_MOST_SECONDS = 20
+Cause = tuple[str, ...]
+
+
+class Finding(NamedTuple):
+    """What one kind of failure of a generated graph comes down to."""
+
+    point: int
+    # The operators that are left, and how and where they fail.
+    cause: Cause
+    # Of one case. None if enough of its cause have been shrunk before.
+    spec: Spec | None
+    # The place of the known defect that explains it.
+    known: str | None
+
+
+@dataclass
+class Shrinker:
+    """A `Work.inspect`."""
+
+    known: Sequence[KnownDefect]
+    shrunk: Counter[Cause] = field(default_factory=Counter)
+
+    def __call__(
+        self, point: Point, verdicts: Sequence[Verdict], target: Target, build: Build, settings: Settings
+    ) -> list[Finding]:
+        kinds: dict[tuple[object, ...], tuple[Case, Verdict]] = {}
+        for case, verdict in zip(point.cases, verdicts, strict=True):
+            if verdict.status in DEFECT_STATUSES and GENERATED_AXIS in point.axes:
+                kinds.setdefault((*_manner(verdict), verdict.symptom, verdict.tensor), (case, verdict))
+
+        def judge(trial: Point) -> Verdict:
+            return judge_point(trial, build, settings)[0]
+
+        found = []
+        for case, verdict in list(kinds.values())[:_MOST_KINDS]:
+            ways = Ways((case.mode,), (case.phase,), (case.dtype,))
+            requests = {name: (request,) for name, request in case.grad_req.items()}
+            graph = Graph(point.subject, ways, requests, point.calls, point.backwards)
+            found.append(self._shrink(point.index, _Search(graph, verdict, judge, self.known, target), target))
+        # Memory that one graph has corrupted must not count against the next.
+        runner_for(build, settings).renew()
+        return found
+
+    def _shrink(self, index: int, search: "_Search", target: Target) -> Finding:
+        suspects = {name for entry in self.known for op in entry.ops for name in operator_names(op)}
+        search.look_up()
+        search.follow(lambda graph: sorted(smaller.lone_nodes(graph), key=lambda g: g.subject.label not in suspects))
+        search.follow(smaller.fewer_nodes)
+        search.follow(smaller.plainer_settings)
+        search.follow(smaller.fewer_nodes)
+        ways = search.graph.ways
+        cause = (search.graph.subject.label, str(search.verdict.symptom), *ways.modes, *ways.phases, target.backend)
+        if not search.known:
+            self.shrunk[cause] += 1
+            if self.shrunk[cause] > _MOST_ALIKE:
+                return Finding(index, cause, None, None)
+        search.follow(smaller.smaller_sizes)
+        search.follow(smaller.plainer_settings)
+        return Finding(index, cause, _named(search.graph), search.known.place if search.known else None)
+
+
+class _Search:
+    def __init__(
+        self,
+        graph: Graph,
+        verdict: Verdict,
+        judge: Callable[[Point], Verdict],
+        entries: Sequence[KnownDefect],
+        target: Target,
+    ) -> None:
+        self.graph, self.verdict, self._judge, self._entries, self._target = graph, verdict, judge, entries, target
+        self.known: KnownDefect | None = None
+        self._tried = {_named(graph).name}
+        self._deadline = time.monotonic() + _MOST_SECONDS
+
+    def look_up(self) -> None:
+        self.known = accepting(self._entries, _named(self.graph).point(0), self.verdict, self._target)
+
+    def follow(self, steps: Callable[[Graph], Sequence[Graph] | Iterator[Graph]]) -> None:
+        """Takes the first step that still fails, again and again, until a known defect explains the graph."""
+        while not self.known and any(map(self._take, steps(self.graph))):
+            pass
+
+    def _take(self, graph: Graph) -> bool:
+        if time.monotonic() > self._deadline:
+            return False
+        with contextlib.suppress(Invalid, Mistake):
+            require(graph.subject.outputs, "nothing is left")
+            graph = replace(graph, subject=Draft.of(graph.subject).subject(graph.subject.outputs))
+            spec = _named(graph)
+            require(spec.name not in self._tried, "it has been tried")
+            self._tried.add(spec.name)
+            verdict = self._judge(point := spec.point(0))
+            if verdict.status in DEFECT_STATUSES:
+                known = accepting(self._entries, point, verdict, self._target)
+                # Another kind of failure may be that of a graph which the shrinking has made invalid.
+                if known or _manner(verdict) == _manner(self.verdict):
+                    self.graph, self.verdict, self.known = graph, verdict, known
+                    return True
+        return False
+
+
+def _manner(verdict: Verdict) -> tuple[str, ...]:
+    """An error's words up to its first number, after the place where it was raised."""
+    if verdict.status == Status.ERROR:
+        return tuple(re.findall(r"\b[A-Za-z_]{3,}\b", re.sub(r"\S*/\S*", "", verdict.message or ""))[:8])
+    return (Status.MISMATCH if verdict.status == Status.FLAKY else verdict.status,)
+
+
+def _named(graph: Graph) -> Spec:
+    """By its content. A spec's name decides its inputs, so the file that is written fails as the trial did."""
+    digest = hashlib.sha256(json.dumps([graph.body(), graph.ways]).encode()).hexdigest()[:6]
+    words = [op.strip("_").lower().replace("_", "-").replace(".", "-") for op in graph.subject.label.split(",")]
+    return graph.spec("-".join([*words[:4], digest]))

@@ -1,0 +1,112 @@
+"""Uses of operators that are borrowed from the shipped specs, and nodes that can make their inputs.
+
+Layers cover the operators that networks are made of. This way every other one gets neighbours too.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from random import Random
+
+from sweep.explore.draft import Draft
+from sweep.explore.graph import recorded_operator
+from sweep.model.case import Point
+from sweep.model.subject import Edge, Input
+from sweep.model.words import Check, DType, Storage
+from sweep.operators import records
+from sweep.operators.record import Domain, Record, Trait, require
+from sweep.spec.expand import Spec
+from sweep.spec.load import shipped_drafts
+from sweep.spec.space import Choice
+
+_NOT_IN_A_GRAPH = ("out", "order", "load", "reference")
+
+
+@cache
+def specs_by_operator() -> dict[str, list[tuple[Spec, Choice]]]:
+    """Each with the positions on those of its axes that give the operator."""
+    found: dict[str, list[tuple[Spec, Choice]]] = {}
+    for spec in filter(_lends_itself, shipped_drafts()):
+        template = spec.template.children["op"]
+        for choice in spec.space.combinations(sorted(template.axes)):
+            record = records().get(str(template.fill(spec.space.values(choice))))
+            if record and _fits_a_graph(record):
+                found.setdefault(record.name, []).append((spec, choice))
+    return found
+
+
+def _lends_itself(spec: Spec) -> bool:
+    plain = spec.check == Check.VALUES and not spec.tolerance and DType.FLOAT32 in spec.dtypes
+    ordinary = not {"edges", "sparse", "samplers", "optimizers", "integers", "deployed"} & set(spec.tags)
+    return plain and ordinary and "op" in spec.body and spec.body.keys().isdisjoint(_NOT_IN_A_GRAPH)
+
+
+def _fits_a_graph(record: Record) -> bool:
+    """What follows a random or a sorted result can be judged only if that is an output."""
+    special = any(map(record.has, (Trait.IMPERATIVE, Trait.SAMPLER))) or record.opaque
+    return bool(record.all_inputs) and not special
+
+
+def draw_use(op: str, random: Random) -> Point:
+    spec, fixed = random.choice(specs_by_operator()[op])
+    choice = dict(fixed)
+    for axis in (axis for axis in spec.axes if axis not in choice):
+        choice[axis] = random.choice(spec.space.options(choice, axis))
+    name = str(spec.body_at(choice)["op"])
+    point = replace(spec, operators={name: recorded_operator(name)}).point(spec.space.index(choice))
+    node, record = point.subject.nodes[0], records()[op]
+    require(record.parameters.issuperset(node.params), "the record does not model it")
+    require(not (record.gpu_only and record.gpu_only(record.with_defaults(node.params))), "it is for a GPU alone")
+    for item in point.subject.inputs:
+        require(item.storage == item.grad_storage == Storage.DENSE and not item.dtype, "it needs a kind of array")
+        require(item.shape is None or min(item.shape, default=0), "it needs NumPy's rules for shapes")
+    return point
+
+
+def producers(item: Input, domain: object, numpy: bool) -> Iterator[str]:
+    """The operators that can make a value in place of this input."""
+    if item.shape is None or item.values is not None or item.integers:
+        return
+    if not isinstance(domain, Domain) or domain.integers or domain.structure or domain.dtype:
+        return
+    # These only move values, which therefore stay within the domain.
+    yield from ("np.copy", "np.reshape", "np.transpose") if numpy else _MOVING
+    low, high = item.range or (domain.low, domain.high)
+    if low <= -1 and high >= 1 and not domain.avoid:
+        yield from ("np.tanh", "np.add") if numpy else _COMPUTING
+
+
+_MOVING = ("identity", "Reshape", "transpose", "slice", "Concat", "SliceChannel")
+_COMPUTING = ("Convolution", "Convolution", "Convolution", "FullyConnected", "Pooling", "tanh", "elemwise_add")
+
+
+def produce(op: str, item: Input, domain: Domain, draft: Draft) -> Edge:
+    """A value of the input's shape. Raises Invalid."""
+    assert item.shape
+    shape, rank = item.shape, len(item.shape)
+    low, high = item.range or (domain.low, domain.high)
+    # The new input's own domain knows nothing of the poles that this one avoids.
+    low = max([low, *(pole + (high - low) / 20 for pole in domain.avoid if pole < high)])
+    require(low < high, "no room is left")
+    first, *rest = shape
+    ways: dict[str, tuple[list[tuple[int, ...]], dict[str, object]]] = {
+        "Reshape": ([(math.prod(shape),)], {"shape": shape}),
+        "np.reshape": ([(math.prod(shape),)], {"newshape": shape}),
+        "transpose": ([shape[::-1]], {}),
+        "np.transpose": ([shape[::-1]], {}),
+        "slice": ([(first + 2, *rest)], {"begin": (1,), "end": (first + 1,)}),
+        "Concat": ([(1, *rest), (first - 1, *rest)], {"dim": 0}),
+        "SliceChannel": ([(2 * first, *rest)], {"axis": 0, "num_outputs": 2}),
+        "Convolution": ([(first, 8, *rest[1:])], {"kernel": (1,) * (rank - 2), "num_filter": [*rest, 0][0]}),
+        "FullyConnected": ([(*shape[:-1], 8)], {"num_hidden": shape[-1], "flatten": False}),
+        "Pooling": ([shape], {"kernel": (1,) * (rank - 2), "pool_type": "avg"}),
+        "elemwise_add": ([shape, shape], {}),
+        "np.add": ([shape, shape], {}),
+    }
+    shapes, params = ways.get(op, ([shape], {}))
+    require(op not in ("Convolution", "Pooling") or 3 <= rank <= 5, "it needs spatial axes")
+    require(op != "FullyConnected" or rank > 1, "it needs a batch axis")
+    require(all(map(math.prod, shapes)), "it is too short to be joined")
+    bounds = None if (low, high) == (-1, 1) or op in _COMPUTING else (low, high)
+    return draft.add(op, [draft.input(replace(item, shape=own, range=bounds)) for own in shapes], params)[-1]
