@@ -4,7 +4,9 @@
 # Layers and graphs
 
 - op: [Convolution, "Convolution,Reshape,transpose"]
-  when: {backend: native, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
+  when:
+    - {backend: native, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
+    - {dtype: float64, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
   tensors: [grad:data, grad:x]
   symptoms: [add_overwrote]
   reason: With a kernel and stride of 1 and no padding, add on data replaces what the gradient buffer held.
@@ -40,7 +42,9 @@
   found_in: mxnet==1.9.1
 
 - op: Deconvolution
-  when: {backend: native, where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
+  when:
+    - {backend: native, where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
+    - {dtype: float64, where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: With stride and dilate both above 1, products land in the wrong cells of the output.
@@ -295,7 +299,7 @@
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: "tanh,LeakyReLU,sin"
+- op: ["tanh,LeakyReLU,sin", "sin,LeakyReLU", "LeakyReLU,sin"]
   when: {mode: {not: imperative}, params: {act_type: prelu}, other_request: [write, add]}
   tensors: [grad:gamma]
   symptoms: [wrong_value]

@@ -1,5 +1,15 @@
 # Gates a candidate wheel of MXNet against the last release. Copy it to .github/workflows/gate.yml, and set the
 # repository variable SWEEP_SOURCE to what pip should install sweep from, such as git+https://HOST/sweep@TAG.
+#
+# A workflow that calls this one must grant it the permissions below, or GitHub refuses to start it:
+#
+#   gate:
+#     needs: build-wheel
+#     permissions:
+#       actions: read
+#       contents: read
+#     uses: ./.github/workflows/gate.yml
+#     with: {artifact: wheel}
 name: Gate a candidate
 
 on:

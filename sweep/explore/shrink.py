@@ -28,7 +28,8 @@ from sweep.spec.values import Mistake
 # How many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
 _MOST_ALIKE = 2
 _MOST_KINDS = 3
-_MOST_SECONDS = 20
+# Only a graph that hangs takes this long to shrink.
+_MOST_SECONDS = 120
 Cause = tuple[str, ...]
 
 

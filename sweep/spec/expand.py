@@ -154,7 +154,7 @@ class Spec:
 
     def body_at(self, choice: Choice, instead: Mapping[str, object] | None = None) -> dict[str, object]:
         if self.generated:
-            return dict(json.loads(self.generated[choice[GENERATED_AXIS]]))
+            return dict(meaning(json.loads(self.generated[choice[GENERATED_AXIS]])))
         values = {**self._product.values(choice), **(instead or {})}
         return {str(key): part.fill(values) for key, part in self.template.children.items()}
 

@@ -46,6 +46,7 @@ def plant(
     shard=(1, 1),
     stop_at=None,
     strength=None,
+    day=None,
 ):
     """`rule` gets a case, with its axes, requests and settings as attributes. It returns None for a pass, a status,
     {tensor: symptom}, or a Verdict."""
@@ -55,7 +56,7 @@ def plant(
         sweep_version="0",
         sweep_id=repr((spec, places, builds, seed)),
         command=[],
-        started=now(),
+        started=f"2026-01-{day:02}T02:00:00+00:00" if day else now(),
         seed=seed,
         timeout=60,
         shard=shard,

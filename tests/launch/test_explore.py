@@ -1,0 +1,39 @@
+"""`sweep explore`, as a user types it."""
+
+import pytest
+
+from tests import support
+from tests.fleet.running import manifest, rows, write
+
+pytestmark = pytest.mark.usefixtures("default_build")
+
+
+def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path):
+    out, nothing = tmp_path / "out", write(tmp_path / "none.yaml", "[]")
+    # The first slice of graphs runs whatever the budget, and half of those with this operator fail.
+    flags = ["--op", "SVMOutput", "--backend", "native", "--known", nothing, "--out", out]
+    done = support.sweep("explore", "--budget", "1s", *flags)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert manifest(out)["complete"]
+    assert all("SVMOutput" in row["op"].split(",") for row in rows(out))
+    assert {row["op"] for row in rows(out) if row["status"] == "mismatch"} == {"SVMOutput"}
+    assert any("," in row["op"] and row["status"] == "pass" for row in rows(out))
+    (found,) = (out / "found").iterdir()
+    assert str(found) in done.stdout
+
+    again = support.sweep("run", found, "--backend", "native", "--out", tmp_path / "again")
+    (row,) = rows(tmp_path / "again")
+    assert (again.returncode, row["symptom"]) == (1, "add_overwrote")
+    assert row["case_id"] in {row["case_id"] for row in rows(out)}
+    assert support.sweep("gate", out, "--known", "shipped").returncode == 0
+    passed = next(row for row in rows(out) if row["spec"].startswith("explore-") and row["status"] == "pass")
+    assert support.sweep("rerun", out, passed["case_id"], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--budget", "10"], "with its unit"), (["--budget", "9s", "--op", "Convolutoin"], "Did you mean 'Convolution'?")],
+)
+def test_a_wrong_flag_runs_nothing(tmp_path, flags, message):
+    done = support.sweep("explore", *flags, "--out", tmp_path / "out")
+    assert (done.returncode, message in done.stderr, (tmp_path / "out").exists()) == (2, True, False), done.stderr
