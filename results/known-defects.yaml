@@ -6,6 +6,7 @@
 - op: [Convolution, "Convolution,Reshape,transpose"]
   when:
     - {backend: native, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
+    # MKLDNN has no float64, and falls back on the plain kernels.
     - {dtype: float64, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
   tensors: [grad:data, grad:x]
   symptoms: [add_overwrote]
@@ -63,7 +64,7 @@
   reason: A target_shape smaller than the unpadded output raises an error, because MKLDNN is not given the padding that it implies.
   found_in: mxnet==1.9.1
 
-- op: FullyConnected
+- op: [FullyConnected, npx.fully_connected]
   when: {backend: mkldnn, grad_req: {weight: null, bias: {not: null}}}
   tensors: [grad:bias]
   symptoms: [not_written]
@@ -213,7 +214,9 @@
   found_in: mxnet==1.9.1
 
 - op: RNN
-  when: {backend: native, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
+  when:
+    - {backend: native, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
+    - {dtype: float64, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
   tensors: [grad:data, grad:state]
   symptoms: [wrong_value]
   reason: When the parameters take no gradient, those of the data and the state are wrong for every cell but the LSTM.
@@ -221,21 +224,27 @@
   found_in: mxnet==1.9.1
 
 - op: RNN
-  when: {backend: native, params: {num_layers: {not: 1}}, grad_req: {data: null}}
+  when:
+    - {backend: native, params: {num_layers: {not: 1}}, grad_req: {data: null}}
+    - {dtype: float64, params: {num_layers: {not: 1}}, grad_req: {data: null}}
   tensors: [grad:parameters, grad:state, grad:state_cell]
   symptoms: [wrong_value, not_written, write_accumulated, add_overwrote]
   reason: When the data takes no gradient, none is passed between the layers either, so the lower layers' gradients come from stale memory.
   found_in: mxnet==1.9.1
 
 - op: RNN
-  when: {backend: native, request: add}
+  when:
+    - {backend: native, request: add}
+    - {dtype: float64, request: add}
   tensors: [grad:parameters]
   symptoms: [wrong_value]
   reason: With add on the parameters, the buffer is doubled at each time step before that step's gradient is added to it.
   found_in: mxnet==1.9.1
 
 - op: RNN
-  when: {backend: native, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
+  when:
+    - {backend: native, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
+    - {dtype: float64, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
   tensors: [grad:parameters]
   symptoms: [wrong_value]
   reason: With three layers of rnn_relu or rnn_tanh, the gradient of the parameters is wrong.
@@ -287,14 +296,16 @@
   found_in: mxnet==1.9.1
 
 - op: ["Convolution,softmax", "Convolution,log_softmax"]
-  when: {backend: mkldnn, mode: imperative, params: {axis: 3}, where: num_filter >= 8}
+  when: {backend: mkldnn, mode: imperative, params: {axis: [3, -1]}, where: num_filter >= 8}
   symptoms: [crash]
   reason: A softmax along the last axis of a convolution's output in a blocked layout (16 filters, say) dies of a segmentation fault.
   found_in: mxnet==1.9.1
 
-- op: "LRN,Convolution"
-  when: {backend: mkldnn, where: "num_filter >= 8 and w[1] >= 8"}
-  tensors: [grad:x]
+- op: ["LRN,Convolution", "LRN,Deconvolution"]
+  when:
+    - {backend: mkldnn, where: "num_filter >= 8 and w[1] >= 8"}
+    - {backend: mkldnn, where: "data[1] >= 8"}
+  tensors: [grad:x, grad:data]
   symptoms: [wrong_value]
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
   found_in: mxnet==1.9.1
@@ -339,7 +350,9 @@
 
 # Deployed models
 
-- op: ["Convolution,Activation", "Convolution,Activation,elemwise_add", "FullyConnected,Activation,elemwise_mul"]
+- op: ["Convolution,Activation", "Convolution,Activation,elemwise_add", "FullyConnected,Activation,elemwise_mul",
+       "Convolution,LeakyReLU", "Convolution,clip", "FullyConnected,Activation", "FullyConnected,LeakyReLU",
+       "FullyConnected,abs", "FullyConnected,square", "FullyConnected,clip"]
   when:
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'FullyConnected' in shared"}
@@ -490,7 +503,7 @@
   reason: An out_dtype other than the input's dtype fails an internal type check.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add"]
+- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when:
     - {mode: executor, request: [write, add], grad_req: {lhs: add}}
     - {mode: executor, request: [write, add], grad_req: {w: add}}
@@ -499,7 +512,7 @@
   reason: In an executor with add on lhs, what the buffer of lhs held is added to the gradient of rhs too.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add"]
+- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when:
     - {mode: [static_alloc, static_shape], grad_req: {lhs: null, rhs: {not: null}}}
     - {mode: [static_alloc, static_shape], grad_req: {w: null, x: {not: null}}}
@@ -507,7 +520,7 @@
   reason: With static_alloc, backward fails a storage type check when rhs takes a gradient and lhs takes none.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add"]
+- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when: {mode: [static_alloc, static_shape]}
   tensors: [grad:lhs, grad:w]
   symptoms: [not_written, add_overwrote]
@@ -516,14 +529,14 @@
     an argument's grad becomes the head gradient, so add loses what it held.
   found_in: mxnet==1.9.1
 
-- op: "elemwise_add,identity"
+- op: ["elemwise_add,identity", "elemwise_add,sin"]
   when: {grad_req: {lhs: add}}
   tensors: [grad:rhs]
   symptoms: [wrong_value]
   reason: When another operator follows the sum and lhs has add, what the buffer of lhs held is added to the gradient of rhs too.
   found_in: mxnet==1.9.1
 
-- op: "elemwise_add,identity"
+- op: ["elemwise_add,identity", "elemwise_add,sin"]
   when: {mode: [static_alloc, static_shape], grad_req: {lhs: null}}
   tensors: [grad:rhs]
   symptoms: [wrong_value, not_written, add_overwrote]
@@ -591,9 +604,9 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] == 0 and end[1] < 8"}
+  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [crash, error]
-  reason: Slicing fewer channels than one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
+  reason: Slicing channels that do not fill one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
   found_in: mxnet==1.9.1
 
 # Matrix products and linear algebra

@@ -88,7 +88,9 @@ class Shrinker:
                 return Finding(index, cause, None, None)
         search.follow(smaller.smaller_sizes)
         search.follow(smaller.plainer_settings)
-        return Finding(index, cause, _named(search.graph), search.known.place if search.known else None)
+        # On another backend it may meet another defect, for which it has not been shrunk.
+        spec = replace(_named(search.graph, target.backend), backends=(target.backend,))
+        return Finding(index, cause, spec, search.known.place if search.known else None)
 
 
 class _Search:
@@ -102,11 +104,13 @@ class _Search:
     ) -> None:
         self.graph, self.verdict, self._judge, self._entries, self._target = graph, verdict, judge, entries, target
         self.known: KnownDefect | None = None
-        self._tried = {_named(graph).name}
+        self._tried = {_named(graph, target.backend).name}
         self._deadline = time.monotonic() + _MOST_SECONDS
 
     def look_up(self) -> None:
-        self.known = accepting(self._entries, _named(self.graph).point(0), self.verdict, self._target)
+        self.known = accepting(
+            self._entries, _named(self.graph, self._target.backend).point(0), self.verdict, self._target
+        )
 
     def follow(self, steps: Callable[[Graph], Sequence[Graph] | Iterator[Graph]]) -> None:
         """Takes the first step that still fails, again and again, until a known defect explains the graph."""
@@ -119,7 +123,7 @@ class _Search:
         with contextlib.suppress(Invalid, Mistake):
             require(graph.subject.outputs, "nothing is left")
             graph = replace(graph, subject=Draft.of(graph.subject).subject(graph.subject.outputs))
-            spec = _named(graph)
+            spec = _named(graph, self._target.backend)
             require(spec.name not in self._tried, "it has been tried")
             self._tried.add(spec.name)
             verdict = self._judge(point := spec.point(0))
@@ -139,8 +143,8 @@ def _manner(verdict: Verdict) -> tuple[str, ...]:
     return (Status.MISMATCH if verdict.status == Status.FLAKY else verdict.status,)
 
 
-def _named(graph: Graph) -> Spec:
+def _named(graph: Graph, backend: str) -> Spec:
     """By its content. A spec's name decides its inputs, so the file that is written fails as the trial did."""
-    digest = hashlib.sha256(json.dumps([graph.body(), graph.ways]).encode()).hexdigest()[:6]
+    digest = hashlib.sha256(json.dumps([graph.body(), graph.ways, backend]).encode()).hexdigest()[:6]
     words = [op.strip("_").lower().replace("_", "-").replace(".", "-") for op in graph.subject.label.split(",")]
     return graph.spec("-".join([*words[:4], digest]))

@@ -65,8 +65,7 @@ def plainer_settings(graph: Graph) -> Iterator[Graph]:
     yield _changed(graph, inputs=tuple(replace(item, shape=shapes((item.name, 0))) for item in subject.inputs))
     for item in subject.inputs:
         yield _with_input(graph, replace(item, view=False))
-        # A range may be what keeps the input within a later operator's domain.
-        if item.range and not item.integers and item.range[0] <= -1 and item.range[1] >= 1:
+        if not item.integers:
             yield _with_input(graph, replace(item, range=None))
     for node in subject.nodes:
         for name in (name for name in node.params if name not in records()[node.op].required):

@@ -103,7 +103,6 @@ class Exploration:
         self._options, self._deployment, (self._generator, self._wanted) = options, deployment, generator
         self._writer, self._link, self._progress = writer, link, progress
         self._manifest, self._shrinker = writer.manifest, Shrinker(known)
-        self._turns = len(self._manifest.targets) * len(self._manifest.seeds)
         # Shrunk specs that are still to be run, by name, each with the graphs that it stands for.
         self._shrunk: dict[str, tuple[_Judged, list[_Judged]]] = {}
         self._reproduced: set[str] = set()
@@ -145,7 +144,7 @@ class Exploration:
                 # One more start is kept for the last of the shrunk specs.
                 seconds = min(deadline - now - 2 * _START_SECONDS, _LONGEST_SLICE_SECONDS)
                 size = min(int(seconds * total_graphs / total_seconds), 8 * total_graphs)
-                if size < 1 or any(len(graph.rows) < self._turns for graph in graphs):
+                if size < 1 or any(not self._is_whole(graph) for graph in graphs):
                     return
 
     def _block(self, number: int) -> list[_Judged]:
@@ -170,6 +169,7 @@ class Exploration:
             for spec, size in ((spec, spec.count()) for spec in _narrowed(list(points.values())))
             for seed in self._manifest.seeds
             for target in self._manifest.targets
+            if target.backend in spec.backends
         ]
         work = work_for(self._manifest, shares, self._deployment, self._options.wait)
         self._link.send(
@@ -184,10 +184,14 @@ class Exploration:
         finally:
             self._store([*self._settle_shrunk(), *(graph for graph in graphs if self._is_kept(graph))])
 
+    def _is_whole(self, point: _Judged) -> bool:
+        targets = sum(target.backend in point.spec.backends for target in self._manifest.targets)
+        return len(point.rows) == targets * len(self._manifest.seeds)
+
     def _settle_shrunk(self) -> Iterator[_Judged]:
         """Those that have run; and for one that did not fail again, the graphs that it stood for."""
         for name, (shrunk, graphs) in list(self._shrunk.items()):
-            if len(shrunk.rows) == self._turns:
+            if self._is_whole(shrunk):
                 del self._shrunk[name]
                 failed = shrunk.has(DEFECT_STATUSES)
                 self._reproduced |= {name} if failed else set()
@@ -195,7 +199,7 @@ class Exploration:
 
     def _is_kept(self, graph: _Judged) -> bool:
         """Takes note of its findings."""
-        tally, whole = self.tally, len(graph.rows) == self._turns
+        tally, whole = self.tally, self._is_whole(graph)
         tally.judged += whole or bool(graph.findings)
         tally.failing += graph.has(DEFECT_STATUSES)
         if whole:
@@ -218,7 +222,7 @@ class Exploration:
 
     def _store(self, points: Sequence[_Judged]) -> None:
         """`run.json` hears of a point first. After a kill, `resume` then finds it missing, and not unknown."""
-        fresh = {(item.spec.name, item.index): item for item in points if len(item.rows) == self._turns}
+        fresh = {(item.spec.name, item.index): item for item in points if self._is_whole(item)}
         fresh = {key: item for key, item in fresh.items() if key[1] not in self._kept.get(key[0], ())}
         # A spec with nothing judged would make the run incomplete, though no one asked for that spec.
         judged = {*self._kept, *(name for (name, _), item in fresh.items() if item.has(JUDGED_STATUSES))}

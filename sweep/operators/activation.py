@@ -81,7 +81,9 @@ def _plausible(factor: Array, objection: str) -> Array:
 
 def _exponential(x: Array, alpha: float) -> Array:
     positive = constant(x) > 0
-    return np.where(positive, x, alpha * _expm1(np.where(positive, 0.0, x)))
+    # The documented formula is exp(x) - 1, as MKLDNN computes it, so near 0 the result has the rounding error of 1.
+    exponential = _expm1(np.where(positive, 0.0, x)) + 1
+    return np.where(positive, x, alpha * (exponential - 1))
 
 
 @record(

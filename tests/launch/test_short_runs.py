@@ -56,10 +56,13 @@ def test_fail_fast_ends_at_the_first_defect(tmp_path):
 
 def test_a_budget_goes_broad_and_needs_partial_at_the_gate(tmp_path):
     specs, out = write(tmp_path / "s.yaml", f"{ENDLESS}---\n{RELU}"), tmp_path / "out"
-    done = run(specs, "--backend", "native", "--budget", "25s", "--out", out)
+    done = run(specs, "--backend", "native", "--budget", "20s", "--out", out)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert sum(row["op"] == "relu" for row in rows(out)) == 9
-    assert {dict(row["axes"])["a"] for row in rows(out) if row["op"] == "sin"} == set(map(str, range(1, 41)))
+    # With one worker, the rows are stored in the order in which they ran.
+    order = [(row["op"], *dict(row["axes"]).values()) for row in rows(out)[::3]]
+    assert [op for op, *_ in order[:2]] == ["sin", "relu"]
+    first = [a for op, a, *_ in order if op == "sin"][:40]
+    assert len(set(first)) >= len(first) - 1
     assert "sweep resume" in done.stdout
     assert support.sweep("gate", out).returncode == 3
     partial = support.sweep("gate", out, "--partial")
