@@ -1,16 +1,16 @@
 """Plants each kind of fault in each operator's results, and reports the share that the shipped specs catch.
 
-    python -m benchmarks.planted [OPERATOR | FAULT]...
+    python -m benchmarks.planted [--every N] [OPERATOR | FAULT]...
 
 A fault counts as caught when a case that passes without it fails with it, with the right symptom. Where MXNet's own
 defect or refusal leaves no passing case that the fault could strike, there is nothing to plant it in. A fault that
 needs integers, a NaN or very small results gets them by a change to the inputs of the shipped cases.
 """
 
+import argparse
 import itertools
 import math
 import os
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -66,7 +66,8 @@ FAULTS = {
     "second_backward_off": Fault("write", "wrong_value", lambda point: point.backwards > 1),
     "wrong_dtype": Fault(None, "wrong_dtype"),
     "output_off": Fault(None, "wrong_value", lambda point: not has(Trait.SAMPLER)(point)),
-    "wrong_tail": Fault(None, "wrong_value"),
+    # Its inputs lie far outside a sampler's domain, where MXNet may never return.
+    "wrong_tail": Fault(None, "wrong_value", lambda point: not has(Trait.SAMPLER)(point)),
     "integer_off": Fault(None, "wrong_value", lambda point: not has(Trait.SAMPLER)(point)),
     "nan_lost": Fault(None, "wrong_value"),
     "wrong_state": Fault(None, "wrong_value", has(Trait.NO_GRADIENT)),
@@ -158,9 +159,9 @@ def shipped_points(only):
     return dict(sorted(by_operator.items()))
 
 
-def main(named):
+def main(named, every):
     only, faults = set(named) - set(FAULTS), [name for name in named if name in FAULTS] or FAULTS
-    by_operator = shipped_points(only)
+    by_operator = dict(list(shipped_points(only).items())[::every])
     counts = {fault: Counter() for fault in faults}
     with tempfile.TemporaryDirectory() as folder:
         planted = Planted(support.build(support.DEFAULT_BUILD), Path(folder))
@@ -180,4 +181,7 @@ def main(named):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("named", nargs="*", metavar="OPERATOR | FAULT")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="Only every Nth operator, by name.")
+    main(**vars(parser.parse_args()))

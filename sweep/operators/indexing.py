@@ -220,7 +220,9 @@ def _stated_sizes(shape: Shape | None) -> Shape:
     domains={"data": lambda _, p: _below(min(_stated_sizes(p.shape)))},
     traits=_INDICES,
 )
-def ravel_multi_index(data: Array, *, shape: Shape | None = None) -> Array:
+def ravel_multi_index(data: Array, *, shape: Shape | None = None, perturbed: bool) -> Array:
+    # Whole numbers are stored exactly. Cutting off simulated rounding would make every coordinate look like a kink.
+    data = np.rint(constant(data)) if perturbed else data
     sizes = _stated_sizes(shape)
     require(data.ndim == 2 and len(data) == len(sizes), "data needs one row for each axis of shape")
     return np.ravel_multi_index(_coordinates(data, sizes), sizes) * 1.0

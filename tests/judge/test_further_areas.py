@@ -19,6 +19,12 @@ NORMAL = "op: _random_normal\nparams: {loc: 1, scale: 2, shape: [5000]}" + FORWA
 PLANTED = {
     "function": ("op: np.tanh\ninputs: {x: [2, 3]}" + BACKWARD, "slightly_off", "grad:x", "wrong_value"),
     "0-d": ("op: np.sum\ninputs: {a: [2, 3]}" + FORWARD, "output_off", "output", "wrong_value"),
+    "indices": (
+        "op: _ravel_multi_index\nparams: {shape: [3, 4, 5]}\ninputs: {data: [3, 5]}" + FORWARD,
+        "output_off",
+        "output",
+        "wrong_value",
+    ),
     "state": (ADAM, "wrong_state", "input:var", "wrong_value"),
     "out": ("op: sin\ninputs: {data: [2, 3]}\nout: data" + FORWARD, "out_ignored", "input:data", "wrong_value"),
     "csr": (CSR, "malformed_sparse", "output", "bad_structure"),
