@@ -14,7 +14,9 @@
   found_in: mxnet==1.9.1
 
 - op: [Convolution, "Convolution,elemwise_add,Activation"]
-  when: {backend: mkldnn, mode: executor, phase: inference, where: calls > 1 and len(kernel) > 1}
+  when:
+    - {backend: mkldnn, mode: executor, phase: inference, where: calls > 1 and len(kernel) > 1}
+    - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: calls > 1 and len(kernel) > 1}
   tensors: [output]
   symptoms: [wrong_value]
   reason: An executor bound without gradients keeps using the convolution weights of its first call after they are changed.
@@ -53,9 +55,9 @@
   found_in: mxnet==1.9.1
 
 - op: Deconvolution
-  when: {backend: mkldnn, grad_req: {data: {not: null}}, where: "num_filter == 1 and data[1] >= 8"}
+  when: {backend: mkldnn, grad_req: {data: {not: null}}, where: "num_filter == num_group and data[1] >= 8 * num_group"}
   symptoms: [error]
-  reason: With one filter and 8 or more input channels, the backward for data can fail to create a reorder primitive.
+  reason: With one filter and 8 or more input channels in each group, the backward for data can fail to create a reorder primitive.
   found_in: mxnet==1.9.1
 
 - op: Deconvolution
@@ -320,7 +322,7 @@
   workaround: Run the block without hybridizing it.
   found_in: mxnet==1.9.1
 
-- op: "cos,Dropout,sin"
+- op: ["cos,Dropout,sin", "sin,Dropout"]
   when: {backend: mkldnn, mode: executor, phase: train, other_request: null}
   tensors: [output]
   symptoms: [wrong_value]
@@ -335,7 +337,8 @@
     the last of their head gradients.
   found_in: mxnet==1.9.1
 
-- op: "Concat,negative,BlockGrad"
+- op: ["Concat,negative,BlockGrad", "Convolution,identity,BlockGrad", "Convolution,Reshape,BlockGrad",
+       "Convolution,slice,BlockGrad", "Convolution,repeat,BlockGrad", "Convolution,cumsum,BlockGrad"]
   when: {mode: imperative, other_request: [write, add]}
   symptoms: [crash]
   reason: A backward from a BlockGrad can die of a segmentation fault, as it does for BlockGrad(-concat(x, y)).
@@ -348,6 +351,50 @@
   link: https://github.com/apache/mxnet/issues/20858
   found_in: mxnet==1.9.1
 
+- op: "Convolution,BatchNorm"
+  when: {backend: mkldnn, phase: train, params: {axis: {not: 1}}, where: num_filter >= 8}
+  symptoms: [error]
+  reason: The backward of a BatchNorm along another axis than the channels fails the check is_view after a convolution with a blocked layout.
+  found_in: mxnet==1.9.1
+
+- op: ["Convolution,Flatten,slice", "Convolution,Reshape,slice", "Convolution,Flatten,transpose", "Convolution,Reshape,transpose"]
+  when: {backend: mkldnn, mode: {not: imperative}, where: len(kernel) == 3 and num_filter >= 8}
+  symptoms: [error]
+  reason: In a bound graph, a slice or a transpose of a reshaped 3-D convolution takes the convolution's layout for its own, and MKLDNN refuses it.
+  found_in: mxnet==1.9.1
+
+- op: ["sin,elemwise_add", "FullyConnected,elemwise_add"]
+  when: {mode: executor, grad_req: {rhs: add}}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: In an executor, when an input with add is summed with another operator's result, what its buffer held flows back through that operator too.
+  workaround: Use `broadcast_add`.
+  found_in: mxnet==1.9.1
+
+- op: ["elemwise_add,elemwise_sub", "elemwise_add,Concat", "elemwise_add,stack", "sin,elemwise_add"]
+  when: {mode: [static_alloc, static_shape], grad_req: {rhs: null}}
+  tensors: [grad:lhs, grad:data]
+  symptoms: [wrong_value]
+  reason: With static_alloc, when the right term of a sum within a graph takes no gradient, the left term's comes from stale memory.
+  workaround: Use `broadcast_add`.
+  found_in: mxnet==1.9.1
+
+- op: ["sin,elemwise_add", "FullyConnected,sin,elemwise_add", "SliceChannel,Flatten,elemwise_add"]
+  when:
+    - {mode: hybrid, grad_req: {lhs: null}}
+    - {mode: hybrid, grad_req: {rhs: null}}
+  symptoms: [error]
+  reason: In a hybridized block, backward fails a storage type check when a chain of operators is summed with an input that takes no gradient.
+  workaround: Use `broadcast_add`.
+  found_in: mxnet==1.9.1
+
+- op: SequenceLast
+  when: {mode: {not: executor}, params: {use_sequence_length: false}}
+  symptoms: [crash]
+  reason: Without use_sequence_length, a call that is recorded for a gradient dies of a segmentation fault.
+  workaround: Take `data[-1]`.
+  found_in: mxnet==1.9.1
+
 # Deployed models
 
 - op: ["Convolution,Activation", "Convolution,Activation,elemwise_add", "FullyConnected,Activation,elemwise_mul",
@@ -356,6 +403,7 @@
   when:
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'FullyConnected' in shared"}
+    - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: shared}
   tensors: [output, "output[1]"]
   symptoms: [wrong_value]
   reason: >-
@@ -372,7 +420,9 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,elemwise_add"
-  when: {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
+  when:
+    - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
+    - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: "'Convolution' in shared"}
   symptoms: [error]
   reason: When a convolution's result is added to itself, fusion mixes up the new node's inputs, and shape inference fails.
   found_in: mxnet==1.9.1
@@ -604,7 +654,7 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
+  when: {backend: mkldnn, where: "num_filter >= 8 and (begin[1] == 0 or begin[1] == null) and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [crash, error]
   reason: Slicing channels that do not fill one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
   found_in: mxnet==1.9.1
@@ -1136,6 +1186,20 @@
 
 # mx.np
 
+- op: ["np.sin,np.column_stack", "np.tanh,np.column_stack", "np.reshape,np.column_stack", "np.transpose,np.column_stack"]
+  when: {mode: {not: imperative}, where: "len(shapes[0]) == 1"}
+  symptoms: [crash, error]
+  reason: In a hybridized block, column_stack of a 1-D result of another function gets an output that is too small, and writes past its end.
+  workaround: Use `np.stack` with `axis=1`.
+  found_in: mxnet==1.9.1
+
+- op: ["np.sin,np.dstack", "np.sin,np.hstack"]
+  when: {mode: static_shape}
+  symptoms: [error]
+  reason: With static_shape, dstack and hstack of another function's result fail a check on a shape that is not yet known.
+  workaround: Use `np.concatenate`.
+  found_in: mxnet==1.9.1
+
 - op: [np.std, np.var, np.quantile, np.percentile, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.linalg.pinv,
        np.linalg.eig, np.linalg.eigh, np.linalg.eigvals, np.linalg.eigvalsh]
   when: {request: [write, add]}
@@ -1176,7 +1240,7 @@
   found_in: mxnet==1.9.1
 
 - op: np.einsum
-  when: {request: [write, add], where: "len(shapes) > 1 and 1 in b"}
+  when: {request: [write, add], where: "len(shapes) > 1 and 1 in shapes[1]"}
   symptoms: [wrong_value]
   reason: The gradient of an operand that is broadcast along an axis of length 1 is not summed over that axis.
   workaround: Expand the operand with `np.broadcast_to`.
