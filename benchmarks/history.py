@@ -84,8 +84,8 @@ def shows(folder, bug, backend):
     has = "".join(f" AND list_contains(split(op, ','), '{op}')" for op in ops.split())
     with open_results([folder]) as results:
         failing = f"status IN ({literals(DEFECT_STATUSES)}) AND backend = '{backend}'"
-        found = results.db.sql(f"SELECT min(spec) FROM cases WHERE {failing}{has} AND ({condition})").fetchone()
-    return found[0]
+        [(spec,)] = results.db.sql(f"SELECT min(spec) FROM cases WHERE {failing}{has} AND ({condition})").fetchall()
+    return spec
 
 
 def try_build(build, bugs, shipped, budget, folder):

@@ -654,7 +654,7 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, where: "num_filter >= 8 and (begin[1] == 0 or begin[1] == null) and end[1] < num_filter and end[1] % 16 > 0"}
+  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [crash, error]
   reason: Slicing channels that do not fill one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
   found_in: mxnet==1.9.1
