@@ -694,8 +694,10 @@
   reason: With add, the gradient is computed over its own scratch space, so a wrong value is added.
   found_in: mxnet==1.9.1
 
-- op: [linalg_det, linalg_slogdet]
-  when: {other_request: add, where: "len(A) < 3 or max(A[:-2]) < 64"}
+- op: [linalg_det, linalg_slogdet, np.linalg.det, np.linalg.slogdet]
+  when:
+    - {other_request: add, where: "len(A) < 3 or max(A[:-2]) < 64"}
+    - {other_request: add, where: "len(a) < 3 or max(a[:-2]) < 64"}
   symptoms: [crash, error, timeout]
   reason: >-
     With add on a small batch, the backward frees the scratch memory that holds the gradient, and then writes to it.

@@ -19,6 +19,17 @@ inputs:
 grad_req: [write]
 phases: [train, inference]
 ---
+# With two axes, a covering array of pairs has every cell at every depth.
+name: rnn-depth
+tags: [dense]
+op: RNN
+axes:
+  cell: [rnn_tanh, lstm, gru]
+  stack: [[2, false], [2, true], [3, false], [3, true]]
+params: {mode: "${cell}", num_layers: "${stack[0]}", bidirectional: "${stack[1]}", state_size: 3}
+inputs: {data: [4, 2, 5]}
+grad_req: [write]
+---
 name: rnn-frozen-inputs
 tags: [dense]
 op: RNN

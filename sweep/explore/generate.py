@@ -7,7 +7,7 @@ from dataclasses import replace
 from random import Random
 
 from sweep.explore import uses
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.explore.graph import Graph, Ways, differentiable, roles
 from sweep.explore.layers import CHANNELS, LAYERS, Site
 from sweep.model.subject import Edge, Input, Output, Subject, is_function
@@ -53,7 +53,7 @@ class Generator:
         self._tried: Counter[tuple[str | None, ...]] = Counter()
         self._kernels: set[str] = set()
         self._promising: set[str] = set()
-        self._draft = Draft()
+        self._builder = GraphBuilder()
 
     def learn(self, kernels_by_graph: Iterable[tuple[str, Collection[str]]]) -> None:
         """Takes each graph's column `op`, and its kernels. Those operators that reached a new one are drawn more."""
@@ -65,7 +65,7 @@ class Generator:
     def graph(self) -> Graph | None:
         """None if none could be made, which happens when the builds lack what the wanted operators need."""
         for _ in range(100 * _TRIES):
-            self._draft = Draft()
+            self._builder = GraphBuilder()
             with contextlib.suppress(Invalid):
                 return self._finished(self._begun())
         return None
@@ -89,7 +89,7 @@ class Generator:
             shape = tuple(random.choices(sizes, k=random.choice((1, 2, 2, 2, 3, 3))))
         item = Input("", shape or self._image(), view=random.random() < 0.12)
         wide = random.choice(((-20.0, 20.0), (-100.0, 100.0), (-1e-3, 1e-3), (-4.0, -2.0)))
-        return self._draft.input(replace(item, range=wide) if random.random() < 0.1 else item)
+        return self._builder.input(replace(item, range=wide) if random.random() < 0.1 else item)
 
     def _image(self) -> Shape:
         random = self._random
@@ -120,10 +120,12 @@ class Generator:
         value = random.choice((self._input, self._input, lambda: self._then(self._input())))()
         readers = [self._then(value, _UNARY) for _ in range(random.choice((2, 3, 4, 5, 6, 9, 10)))]
         op = random.choice(_JOIN)
-        return self._draft.add(op, readers, {"dim": 0} if op == "Concat" else {})[0] if random.random() < 0.5 else value
+        return (
+            self._builder.add(op, readers, {"dim": 0} if op == "Concat" else {})[0] if random.random() < 0.5 else value
+        )
 
     def _around_a_use(self, op: str | None = None) -> Edge:
-        draft, random = self._draft, self._random
+        builder, random = self._builder, self._random
         op = op or self._least_tried(self._borrowed, None)
         subject = uses.draw_use(op, random).subject
         items = {item.name: item for item in subject.inputs}
@@ -133,22 +135,22 @@ class Generator:
             options = [found for found in uses.producers(item, domain, is_function(op)) if found in self._ops]
             if options and role not in records()[op].no_gradient and random.random() < (0.3 if edges else 0.85):
                 assert isinstance(domain, Domain)
-                edges.append(uses.produce(self._least_tried(options, op), item, domain, draft))
+                edges.append(uses.produce(self._least_tried(options, op), item, domain, builder))
             else:
-                edges.append(draft.input(item))
-        return random.choice(draft.add(op, edges, subject.nodes[0].params))
+                edges.append(builder.input(item))
+        return random.choice(builder.add(op, edges, subject.nodes[0].params))
 
     def _then(self, value: Edge, among: Sequence[str] | None = None) -> Edge:
         """Adds a reader of the value, and gives one of its results."""
-        draft = self._draft
-        numpy = any(is_function(op) for op in (*(node.op for node in draft.nodes), *(among or ())))
+        builder = self._builder
+        numpy = any(is_function(op) for op in (*(node.op for node in builder.nodes), *(among or ())))
         options = [op for op in among or self._layers[numpy] if op in self._ops]
-        require(options and draft.shape(value), "nothing can follow")
+        require(options and builder.shape(value), "nothing can follow")
         for _ in range(_TRIES):
-            op, site = self._least_tried(options, draft.op(value) or ""), Site(draft, self._random, value)
+            op, site = self._least_tried(options, builder.op(value) or ""), Site(builder, self._random, value)
             with contextlib.suppress(Invalid):
                 params = LAYERS[op](site)
-                return self._random.choice(draft.add(op, site.inputs, params))
+                return self._random.choice(builder.add(op, site.inputs, params))
         raise Invalid("no layer fits")
 
     def _least_tried(self, options: Sequence[str], beside: str | None) -> str:
@@ -160,8 +162,8 @@ class Generator:
         return chosen
 
     def _finished(self, value: Edge) -> Graph:
-        draft, random = self._draft, self._random
-        last = draft.nodes[-1]
+        builder, random = self._builder, self._random
+        last = builder.nodes[-1]
         record = records()[last.op]
         random_result = record.random and any(
             record.random(record.with_defaults(last.params), t) for t in (False, True)
@@ -170,8 +172,8 @@ class Generator:
         if not (random_result or record.orders or record.dtypes or "dtype" in last.params):
             for _ in range(random.choice((0, 0, 1, 1, 2))):
                 branches = random.random() < 0.25
-                value = self._then(random.choice(draft.nodes).inputs[0] if branches else value)
-        subject = self._with_weights(draft.subject(self._outputs()))
+                value = self._then(random.choice(builder.nodes).inputs[0] if branches else value)
+        subject = self._with_weights(builder.subject(self._outputs()))
         ops = [records()[node.op] for node in subject.nodes]
         way = random.choices(list(_SHARES), list(_SHARES.values()))[0]
         forward_only = not differentiable(subject) or any(op.has(Trait.NO_GRADIENT) for op in ops)
@@ -184,11 +186,11 @@ class Generator:
 
     def _outputs(self) -> list[Output]:
         """The nodes that nothing reads, some with one result alone; and now and then one that is read too."""
-        draft, random = self._draft, self._random
-        read = {name for node in draft.nodes for name, _ in node.inputs}
+        builder, random = self._builder, self._random
+        read = {name for node in builder.nodes for name, _ in node.inputs}
         outputs: list[Output] = []
-        for node in draft.nodes:
-            results = draft.results(node.name)
+        for node in builder.nodes:
+            results = builder.results(node.name)
             if node.name not in read or random.random() < 0.08:
                 outputs.append(random.choice(results) if results[1:] and random.random() < 0.5 else (node.name, None))
         return outputs
@@ -197,7 +199,7 @@ class Generator:
         """Those that follow from other shapes are either all a block's arguments, or all its parameters."""
         if self._random.random() < 0.5 and not any(is_function(node.op) for node in subject.nodes):
             return subject
-        shapes = {item.name: self._draft.shape((item.name, 0)) for item in subject.inputs}
+        shapes = {item.name: self._builder.shape((item.name, 0)) for item in subject.inputs}
         return replace(subject, inputs=tuple(replace(item, shape=shapes[item.name]) for item in subject.inputs))
 
     def _requests(self, subject: Subject) -> dict[str, tuple[GradReq, ...]]:

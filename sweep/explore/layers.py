@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from random import Random
 
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.model.subject import Edge, Input
 from sweep.model.tensor import Shape
 from sweep.operators.record import require
@@ -23,9 +23,9 @@ _MANY = (2, 2, 3, 3, 4, 5, 6, 9)
 class Site:
     """The value that a layer is to read."""
 
-    def __init__(self, draft: Draft, random: Random, value: Edge) -> None:
-        self._draft, self.random, self.value = draft, random, value
-        self.shape = draft.shape(value)
+    def __init__(self, builder: GraphBuilder, random: Random, value: Edge) -> None:
+        self._builder, self.random, self.value = builder, random, value
+        self.shape = builder.shape(value)
         self.rank = len(self.shape)
         self.inputs = [value]
 
@@ -47,17 +47,17 @@ class Site:
 
     def other(self, shape: Shape | None = None) -> Edge:
         """A new input, or a value that the graph has already, which may be this one."""
-        draft, shape = self._draft, shape or self.shape
-        made = {node.name for node in draft.nodes} | {node.inputs[0][0] for node in draft.nodes}
-        alike = [edge for edge in (self.value, *draft.samples) if draft.shape(edge) == shape]
+        builder, shape = self._builder, shape or self.shape
+        made = {node.name for node in builder.nodes} | {node.inputs[0][0] for node in builder.nodes}
+        alike = [edge for edge in (self.value, *builder.samples) if builder.shape(edge) == shape]
         alike = [edge for edge in alike if edge == self.value or edge[0] in made]
-        return self.random.choice(alike) if alike and self.random.random() < 0.55 else draft.input(Input("", shape))
+        return self.random.choice(alike) if alike and self.random.random() < 0.55 else builder.input(Input("", shape))
 
     def among(self, others: Sequence[Edge]) -> None:
         self.inputs = self.random.sample([self.value, *others], len(others) + 1)
 
     def new(self, item: Input) -> Edge:
-        return self._draft.input(item)
+        return self._builder.input(item)
 
     def spatial(self, *ranks: int) -> int:
         require(self.rank in ranks, "it needs another number of axes")

@@ -14,7 +14,7 @@ from sweep.analysis.gate.known import KnownDefect
 from sweep.analysis.gate.matching import accepting, operator_names
 from sweep.builds.model import Build
 from sweep.explore import smaller
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.explore.graph import Graph, Ways
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings, runner_for
@@ -33,7 +33,7 @@ _MOST_SECONDS = 120
 Cause = tuple[str, ...]
 
 
-class Finding(NamedTuple):
+class ShrunkFailure(NamedTuple):
     """What one kind of failure of a generated graph comes down to."""
 
     point: int
@@ -54,7 +54,7 @@ class Shrinker:
 
     def __call__(
         self, point: Point, verdicts: Sequence[Verdict], target: Target, build: Build, settings: Settings
-    ) -> list[Finding]:
+    ) -> list[ShrunkFailure]:
         kinds: dict[tuple[object, ...], tuple[Case, Verdict]] = {}
         for case, verdict in zip(point.cases, verdicts, strict=True):
             if verdict.status in DEFECT_STATUSES and GENERATED_AXIS in point.axes:
@@ -68,12 +68,12 @@ class Shrinker:
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Graph(point.subject, ways, requests, point.calls, point.backwards)
-            found.append(self._shrink(point.index, _Search(graph, verdict, judge, self.known, target), target))
+            found.append(self._shrink(point.index, _Descent(graph, verdict, judge, self.known, target), target))
         # Memory that one graph has corrupted must not count against the next.
         runner_for(build, settings).renew()
         return found
 
-    def _shrink(self, index: int, search: "_Search", target: Target) -> Finding:
+    def _shrink(self, index: int, search: "_Descent", target: Target) -> ShrunkFailure:
         suspects = {name for entry in self.known for op in entry.ops for name in operator_names(op)}
         search.look_up()
         search.follow(lambda graph: sorted(smaller.lone_nodes(graph), key=lambda g: g.subject.label not in suspects))
@@ -85,15 +85,15 @@ class Shrinker:
         if not search.known:
             self.shrunk[cause] += 1
             if self.shrunk[cause] > _MOST_ALIKE:
-                return Finding(index, cause, None, None)
+                return ShrunkFailure(index, cause, None, None)
         search.follow(smaller.smaller_sizes)
         search.follow(smaller.plainer_settings)
         # On another backend it may meet another defect, for which it has not been shrunk.
         spec = replace(_named(search.graph, target.backend), backends=(target.backend,))
-        return Finding(index, cause, spec, search.known.place if search.known else None)
+        return ShrunkFailure(index, cause, spec, search.known.place if search.known else None)
 
 
-class _Search:
+class _Descent:
     def __init__(
         self,
         graph: Graph,
@@ -122,7 +122,7 @@ class _Search:
             return False
         with contextlib.suppress(Invalid, Mistake):
             require(graph.subject.outputs, "nothing is left")
-            graph = replace(graph, subject=Draft.of(graph.subject).subject(graph.subject.outputs))
+            graph = replace(graph, subject=GraphBuilder.of(graph.subject).subject(graph.subject.outputs))
             spec = _named(graph, self._target.backend)
             require(spec.name not in self._tried, "it has been tried")
             self._tried.add(spec.name)

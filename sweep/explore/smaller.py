@@ -1,4 +1,4 @@
-"""Graphs that are a step simpler than a given one. Some are not valid: `Draft.of` tells."""
+"""Graphs that are a step simpler than a given one. Some are not valid: `GraphBuilder.of` tells."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.explore.graph import Graph
 from sweep.model.subject import Edge, GraphNode, Input, Output, Subject, is_function, reachable
 from sweep.model.words import DEPLOYED_MODES, DType, GradReq, Mode, Phase
@@ -23,7 +23,7 @@ def lone_nodes(graph: Graph) -> Iterator[Graph]:
 
 
 def fewer_nodes(graph: Graph) -> Iterator[Graph]:
-    subject, draft = graph.subject, Draft.of(graph.subject)
+    subject, builder = graph.subject, GraphBuilder.of(graph.subject)
     outputs, made = subject.outputs, {node.name for node in subject.nodes}
     for node in subject.nodes:
         if ((node.name, None),) != outputs:
@@ -38,13 +38,13 @@ def fewer_nodes(graph: Graph) -> Iterator[Graph]:
             continue
         yield _cut(graph, {node.name}, outputs)
         for source in dict.fromkeys(node.inputs):
-            if draft.shape(source) == draft.shape((node.name, 0)):
+            if builder.shape(source) == builder.shape((node.name, 0)):
                 yield _rewired(graph, {(node.name, 0): source})
     for node in subject.nodes:
         for n in range(len(node.inputs)) if records()[node.op].variadic and node.inputs[1:] else ():
             yield _with_node(graph, replace(node, inputs=node.inputs[:n] + node.inputs[n + 1 :]))
-    yield from _with_unshared_inputs(graph, draft)
-    yield from _with_stand_ins(graph, draft)
+    yield from _with_unshared_inputs(graph, builder)
+    yield from _with_stand_ins(graph, builder)
 
 
 def plainer_settings(graph: Graph) -> Iterator[Graph]:
@@ -61,7 +61,7 @@ def plainer_settings(graph: Graph) -> Iterator[Graph]:
     yield replace(graph, requests={})
     for name in graph.requests:
         yield replace(graph, requests={**graph.requests, name: (GradReq.WRITE,)})
-    shapes = Draft.of(subject).shape
+    shapes = GraphBuilder.of(subject).shape
     yield _changed(graph, inputs=tuple(replace(item, shape=shapes((item.name, 0))) for item in subject.inputs))
     for item in subject.inputs:
         yield _with_input(graph, replace(item, view=False))
@@ -78,7 +78,7 @@ def plainer_settings(graph: Graph) -> Iterator[Graph]:
 
 def smaller_sizes(graph: Graph) -> Iterator[Graph]:
     subject = graph.subject
-    derived = Draft.of(subject).derived
+    derived = GraphBuilder.of(subject).derived
     sized = [item for item in subject.inputs if item.shape and item.values is None and item.name not in derived]
     for axis, size in dict.fromkeys(place for item in sized for place in enumerate(item.shape or ())):
         for less in (less for less in _SIZES if less < size):
@@ -97,31 +97,31 @@ def smaller_sizes(graph: Graph) -> Iterator[Graph]:
             yield from (_with_node(graph, replace(node, params={**node.params, name: less})) for less in options)
 
 
-def _with_unshared_inputs(graph: Graph, draft: Draft) -> Iterator[Graph]:
+def _with_unshared_inputs(graph: Graph, builder: GraphBuilder) -> Iterator[Graph]:
     subject = graph.subject
     read = [edge for node in subject.nodes for edge in node.inputs]
     for node in subject.nodes:
         for n, edge in enumerate(node.inputs):
             if read.count(edge) > 1:
-                item, request = _as_input(graph, draft, edge, f"{node.name}.{n}")
+                item, request = _as_input(graph, builder, edge, f"{node.name}.{n}")
                 inputs = (*node.inputs[:n], (item.name, 0), *node.inputs[n + 1 :])
                 wider = replace(subject, inputs=(*subject.inputs, item))
                 more = replace(graph, subject=wider, requests={**graph.requests, item.name: request})
                 yield _with_node(more, replace(node, inputs=inputs))
 
 
-def _with_stand_ins(graph: Graph, draft: Draft) -> Iterator[Graph]:
+def _with_stand_ins(graph: Graph, builder: GraphBuilder) -> Iterator[Graph]:
     """Where any operator would do, it is always the same one, so that one cause comes out as one graph."""
     subject = graph.subject
     made, read = {node.name for node in subject.nodes}, {name for node in subject.nodes for name, _ in node.inputs}
     for node in subject.nodes if subject.nodes[1:] else ():
-        sine, shape = "np.sin" if is_function(node.op) else "sin", draft.shape((node.name, 0))
+        sine, shape = "np.sin" if is_function(node.op) else "sin", builder.shape((node.name, 0))
         if node.op == sine:
             continue
         for source in dict.fromkeys(node.inputs):
-            if (source[0] in made and node.name not in read) or draft.shape(source) == shape:
+            if (source[0] in made and node.name not in read) or builder.shape(source) == shape:
                 yield _with_node(graph, GraphNode(node.name, sine, (source,), {}))
-        item, request = _as_input(graph, draft, (node.name, 0), f"{node.name}.in")
+        item, request = _as_input(graph, builder, (node.name, 0), f"{node.name}.in")
         wider = replace(subject, inputs=(*subject.inputs, replace(item, range=None)))
         more = replace(graph, subject=wider, requests={**graph.requests, item.name: request})
         if node.name in read:
@@ -133,11 +133,11 @@ def _with_stand_ins(graph: Graph, draft: Draft) -> Iterator[Graph]:
             yield _with_node(more, GraphNode(node.name, "Convolution", ((item.name, 0), (weight.name, 0)), params))
 
 
-def _as_input(graph: Graph, draft: Draft, edge: Edge, name: str) -> tuple[Input, tuple[GradReq, ...]]:
+def _as_input(graph: Graph, builder: GraphBuilder, edge: Edge, name: str) -> tuple[Input, tuple[GradReq, ...]]:
     """An input that stands for the value, and its request: what the operators after it were asked for."""
-    subject, sample = graph.subject, draft.samples[edge]
-    if edge[0] in draft.inputs:
-        item = replace(draft.inputs[edge[0]], name=name, shape=sample.shape)
+    subject, sample = graph.subject, builder.samples[edge]
+    if edge[0] in builder.inputs:
+        item = replace(builder.inputs[edge[0]], name=name, shape=sample.shape)
         return item, graph.requests.get(edge[0], (GradReq.WRITE,))
     upstream = reachable(subject.nodes, (edge,))
     frozen = all(some == (GradReq.NULL,) for source, some in graph.requests.items() if source in upstream)
@@ -148,9 +148,9 @@ def _as_input(graph: Graph, draft: Draft, edge: Edge, name: str) -> tuple[Input,
 
 def _cut(graph: Graph, gone: Collection[str], outputs: tuple[Output, ...]) -> Graph:
     """What these nodes gave the others becomes an input."""
-    subject, draft = graph.subject, Draft.of(graph.subject)
+    subject, builder = graph.subject, GraphBuilder.of(graph.subject)
     edges = dict.fromkeys(edge for node in subject.nodes for edge in node.inputs if edge[0] in gone)
-    new = {edge: _as_input(graph, draft, edge, f"{edge[0]}.out{edge[1]}") for edge in edges}
+    new = {edge: _as_input(graph, builder, edge, f"{edge[0]}.out{edge[1]}") for edge in edges}
     wider = replace(subject, inputs=(*subject.inputs, *(item for item, _ in new.values())), outputs=outputs)
     requests = {**graph.requests, **{item.name: request for item, request in new.values()}}
     more = replace(graph, subject=wider, requests=requests)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from random import Random
 
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.explore.graph import recorded_operator
 from sweep.model.case import Point
 from sweep.model.subject import Edge, Input
@@ -81,7 +81,7 @@ _MOVING = ("identity", "Reshape", "transpose", "slice", "Concat", "SliceChannel"
 _COMPUTING = ("Convolution", "Convolution", "Convolution", "FullyConnected", "Pooling", "tanh", "elemwise_add")
 
 
-def produce(op: str, item: Input, domain: Domain, draft: Draft) -> Edge:
+def produce(op: str, item: Input, domain: Domain, builder: GraphBuilder) -> Edge:
     """A value of the input's shape. Raises Invalid."""
     assert item.shape
     shape, rank = item.shape, len(item.shape)
@@ -109,4 +109,4 @@ def produce(op: str, item: Input, domain: Domain, draft: Draft) -> Edge:
     require(op != "FullyConnected" or rank > 1, "it needs a batch axis")
     require(all(map(math.prod, shapes)), "it is too short to be joined")
     bounds = None if (low, high) == (-1, 1) or op in _COMPUTING else (low, high)
-    return draft.add(op, [draft.input(replace(item, shape=own, range=bounds)) for own in shapes], params)[-1]
+    return builder.add(op, [builder.input(replace(item, shape=own, range=bounds)) for own in shapes], params)[-1]

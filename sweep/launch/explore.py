@@ -19,7 +19,7 @@ from sweep.analysis.gate.known import KnownDefect
 from sweep.errors import SweepError, nearest
 from sweep.explore.generate import WAYS, Generator, operators_in_graphs
 from sweep.explore.graph import spec_of_many
-from sweep.explore.shrink import Finding, Shrinker
+from sweep.explore.shrink import Shrinker, ShrunkFailure
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Rows, Share
 from sweep.launch.collect import arriving, caught_signals
@@ -63,7 +63,7 @@ class _Judged:
     spec: Spec
     index: int
     rows: list[tuple[Target, pa.RecordBatch]] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[ShrunkFailure] = field(default_factory=list)
     # Whether some failure came back without a finding.
     unexplained: bool = False
 

@@ -234,7 +234,7 @@ def _find_repeats(results: Results) -> None:
     [(repeated,)] = results.db.sql(
         f"""
         SELECT coalesce(sum(again), 0) FROM (
-            SELECT count(*) - count(DISTINCT hash(case_id, seed)) AS again FROM {results.view}
+            SELECT count(DISTINCT hash(case_id, run)) - count(DISTINCT hash(case_id)) AS again FROM {results.view}
             GROUP BY build, backend, pool
         )
         """

@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from sweep.explore import smaller
-from sweep.explore.draft import Draft
+from sweep.explore.builder import GraphBuilder
 from sweep.explore.generate import Generator, operators_in_graphs
 from sweep.explore.graph import spec_of_many
 from sweep.model.subject import Input
@@ -67,13 +67,13 @@ def test_every_graph_has_the_operator_that_is_wanted(op):
 
 
 def test_a_node_that_does_not_fit_is_refused():
-    draft = Draft()
-    small = draft.input(Input("", (1, 3, 2, 2)))
+    builder = GraphBuilder()
+    small = builder.input(Input("", (1, 3, 2, 2)))
     with pytest.raises(Invalid):
-        draft.add("Convolution", [small], {"kernel": (3, 3), "num_filter": 4})
+        builder.add("Convolution", [small], {"kernel": (3, 3), "num_filter": 4})
     with pytest.raises(Invalid):
-        draft.add("elemwise_add", [small, draft.input(Input("", (1, 3, 2, 1)))], {})
-    assert not draft.nodes
+        builder.add("elemwise_add", [small, builder.input(Input("", (1, 3, 2, 1)))], {})
+    assert not builder.nodes
 
 
 def test_a_smaller_graph_is_refused_or_is_a_spec(graphs):
@@ -82,7 +82,7 @@ def test_a_smaller_graph_is_refused_or_is_a_spec(graphs):
         for steps in (smaller.lone_nodes, smaller.fewer_nodes, smaller.plainer_settings, smaller.smaller_sizes):
             for other in islice(steps(graph), 8):
                 try:
-                    Draft.of(other.subject)
+                    GraphBuilder.of(other.subject)
                 except Invalid:
                     continue
                 valid += len(other.spec("one").point(0).cases) > 0

@@ -70,7 +70,7 @@ def _specs(gate: GateResult) -> Iterator[TestCase]:
         # CI follows a test by its name, and a wheel's name changes with every version.
         group = f"build {builds.index(target.build) + 1} " * bool(builds[1:]) + f"{target.backend} {target.pool}"
         counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status]) or "no cases"
-        counts += f" on {target.build}"
+        counts += f" on {one_line(target.build)}"
         faults = [
             str(change)
             for change in gate.lost

@@ -59,6 +59,12 @@ def _is_true(expression: Expression, names: Mapping[str, object]) -> bool:
         return False
 
 
+def _value(text: str) -> object:
+    """Of a parameter, from its column, which spells None as JSON does."""
+    value = meaning(text.replace("null", "None"))
+    return text if isinstance(value, str) else value
+
+
 def _shared(subject: Subject) -> list[GraphNode]:
     """The nodes whose result has several readers."""
     edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
@@ -78,7 +84,7 @@ def resembles(entry: KnownDefect, model: Subject, part: Collection[str], row: Ma
     same = concerns(entry, row["spec"] or "", Subject((), nodes).label)
     named = {name for op in entry.ops for name in operator_names(op)}
     params = [params_column(Subject((), (node,))) for node in nodes if node.op in named]
-    names = {name: None if text == "null" else meaning(text) for some in params for name, text in some.items()}
+    names = {name: _value(text) for some in params for name, text in some.items()}
     names |= {"calls": 1, "shared": [node.op for node in _shared(model) if node in nodes]}
 
     def holds(term: Term) -> bool:
@@ -114,7 +120,7 @@ def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> dict[str, 
         "order": point.order,
         "backwards": point.backwards,
     }
-    named = {name: None if text == "null" else meaning(text) for name, text in columns}
+    named = {name: _value(text) for name, text in columns}
     return further | named | facts
 
 

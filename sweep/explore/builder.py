@@ -20,7 +20,7 @@ _LARGEST_VALUE = 1e4
 _MISFITS = (ValueError, LookupError, TypeError, ArithmeticError, AssertionError, NoReference, Implausible)
 
 
-class Draft:
+class GraphBuilder:
     def __init__(self) -> None:
         self.inputs: dict[str, Input] = {}
         self.nodes: list[GraphNode] = []
@@ -31,14 +31,14 @@ class Draft:
         self._random = np.random.default_rng(0)
 
     @classmethod
-    def of(cls, subject: Subject) -> "Draft":
+    def of(cls, subject: Subject) -> "GraphBuilder":
         """Shapes that follow from others are worked out anew. Raises Invalid."""
-        draft = cls()
-        draft.inputs = {item.name: item for item in subject.inputs}
+        builder = cls()
+        builder.inputs = {item.name: item for item in subject.inputs}
         for node in subject.nodes:
-            draft.add(node.op, node.inputs, node.params, node.name)
-        require(all((name, index or 0) in draft.samples for name, index in subject.outputs), "an output is gone")
-        return draft
+            builder.add(node.op, node.inputs, node.params, node.name)
+        require(all((name, index or 0) in builder.samples for name, index in subject.outputs), "an output is gone")
+        return builder
 
     def input(self, item: Input) -> Edge:
         """Under a name of its own."""
