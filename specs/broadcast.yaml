@@ -1,7 +1,7 @@
 # Broadcasting, in arithmetic and by itself.
 
 name: broadcast-add
-tags: [dense, smoke]
+tags: [dense]
 op: broadcast_add
 axes:
   # Which operand has size 1 along each axis.

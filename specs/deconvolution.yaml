@@ -66,7 +66,7 @@ inputs:
 grad_req: {data: [write], weight: [add]}
 ---
 name: deconvolution-modes
-tags: [dense, smoke]
+tags: [dense]
 op: Deconvolution
 axes:
   dim: [1, 2]

@@ -17,7 +17,7 @@ inputs:
   data: ${[batch] + [2] * (rank - 2) + [features]}
 ---
 name: fully-connected-modes
-tags: [dense, smoke]
+tags: [dense]
 op: FullyConnected
 axes:
   features: [3, 16]

@@ -1,7 +1,7 @@
 # Products and np.linalg.
 
 name: np-products
-tags: [numpy, smoke]
+tags: [numpy]
 op: ${function}
 axes:
   function: [np.dot, np.matmul, np.inner]

@@ -23,7 +23,7 @@ phases: [inference]
 dtypes: [int8, int32, int64, bool]
 ---
 name: np-reduction-edges
-tags: [numpy, edges, smoke]
+tags: [numpy, edges]
 op: ${function}
 axes:
   function: [np.sum, np.prod, np.mean, np.max, np.min, np.argmax, np.argmin, np.cumsum]

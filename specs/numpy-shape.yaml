@@ -63,7 +63,7 @@ axes:
 inputs: {a: "${shape}", b: "${shape}"}
 ---
 name: np-joining-along
-tags: [numpy, smoke]
+tags: [numpy]
 op: ${use[0]}
 axes:
   use:

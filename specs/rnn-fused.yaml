@@ -1,6 +1,6 @@
 # apache/mxnet #12099: the fused operator against its cells, unrolled, and against the reference.
 name: rnn-fused
-tags: [dense, smoke]
+tags: [dense]
 op: RNN
 axes:
   cell: [rnn_relu, rnn_tanh, lstm, gru]

@@ -21,7 +21,7 @@ phases: [train, inference]
 ---
 # With two axes, a covering array of pairs has every cell at every depth.
 name: rnn-depth
-tags: [dense]
+tags: [dense, smoke]
 op: RNN
 axes:
   cell: [rnn_tanh, lstm, gru]

@@ -69,7 +69,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: sparse-dot
-tags: [sparse, smoke]
+tags: [sparse]
 op: dot
 axes:
   storages: [[csr, default], [csr, row_sparse], [default, csr]]
