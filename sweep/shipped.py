@@ -3,6 +3,8 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
+# What `--known` takes for the shipped file of known defects.
+SHIPPED = "shipped"
 
 
 def shipped(relative: str) -> Path:

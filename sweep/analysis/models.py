@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sweep.analysis.gate.decide import decide
-from sweep.analysis.gate.known import SHIPPED, read_known
+from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import resembles
 from sweep.model.subject import BLOCK_WEIGHTS
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, UNAVAILABLE, Status
 from sweep.oracles.sketch import relative_distance
+from sweep.shipped import SHIPPED
 from sweep.spec.expand import Spec
 from sweep.store.reader import Results, literals
 from sweep.text import count

@@ -39,9 +39,13 @@ def attach(path: Path) -> Attachment:
     return attachment
 
 
+def is_intact(path: Path, attachment: Attachment) -> bool:
+    return path.is_file() and digest_of(path) == attachment.digest
+
+
 def copy_checked(source: Path, target: Path, attachment: Attachment) -> None:
     """Whole or not at all, and only if `target` is not there already."""
-    if target.is_file() and digest_of(target) == attachment.digest:
+    if is_intact(target, attachment):
         return
     if digest_of(source) != attachment.digest:
         raise SweepError(f"{source} is not the file that the run began with. Restore it, or start a new run.")

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from typer import Context, Exit, Option
 
-from sweep import errors
 from sweep.cli import options as flags
 from sweep.cli.output import say, show, show_table
 from sweep.cli.progress import shown_progress
 from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
+from sweep.shipped import SHIPPED
 from sweep.store.location import Location, locate
 from sweep.text import count, one_line
 
@@ -81,12 +81,12 @@ def explore(
     """
     from sweep.launch.run import explore_graphs
 
-    known = known or [Path("shipped")]
+    known = known or [Path(SHIPPED)]
     with shown_progress() as progress:
-        folder, tally = explore_graphs(_run_options(context), known, progress)
+        folder, totals = explore_graphs(_run_options(context), known, progress)
     from sweep.launch.found import describe_exploration
 
-    _summarize(folder, describe_exploration(folder, tally, known), tally.stopped)
+    _summarize(folder, describe_exploration(folder, totals, known))
 
 
 def resume(
@@ -151,8 +151,8 @@ def _run_options(context: Context) -> RunOptions:
     return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 
 
-def _summarize(folder: Location, defects: str | None = None, stopped: str | None = None) -> None:
-    """An exploration has its own account of the `defects`, and its folder does not tell if it was `stopped`."""
+def _summarize(folder: Location, defects: str | None = None) -> None:
+    """An exploration has its own account of the `defects`."""
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)
@@ -176,9 +176,9 @@ def _summarize(folder: Location, defects: str | None = None, stopped: str | None
         show("\n  ".join(map(one_line, lines)) + "\n")
     if summary.not_checked:
         show("\n  ".join(["Not checked:", *map(one_line, summary.not_checked)]))
-    for reason in [stopped] if stopped else summary.shortfalls:
+    for reason in summary.shortfalls:
         show(f"Incomplete: {reason.rstrip('.')}.")
     if summary.resumable:
         show(f"To run the rest: sweep resume {shlex.quote(str(folder))}")
     show(f"{count(summary.cases, 'case')}, {summary.failing:,} failing. Results: {folder}")
-    raise Exit(errors.Exit.INCOMPLETE if stopped else summary.exit_code)
+    raise Exit(summary.exit_code)

@@ -44,7 +44,7 @@ class Generator:
     """`ops` are those that graphs may have. If any are `wanted`, every graph has one of them."""
 
     def __init__(self, seed: int, ops: Collection[str], wanted: Sequence[str] = ()) -> None:
-        self._random, self._ops, self._wanted = Random(seed), ops, list(wanted)
+        self._random, self._ops, self.wanted = Random(seed), ops, list(wanted)
         self._borrowed = [op for op in uses.specs_by_operator() if op in ops]
         self._layers = {
             numpy: [op for op in LAYERS if op in ops and is_function(op) == numpy] for numpy in (False, True)
@@ -72,14 +72,14 @@ class Generator:
 
     def _begun(self) -> Edge:
         random = self._random
-        if self._wanted:
-            op = self._least_tried(self._wanted, None)
+        if self.wanted:
+            op = self._least_tried(self.wanted, None)
             if op not in LAYERS or (op in self._borrowed and random.random() < 0.3):
                 return self._around_a_use(op)
             before = random.choice((self._input, self._chain, self._layout)) if not is_function(op) else self._input
             return self._then(before(), [op])
         starts: list[Callable[[], Edge]] = [self._chain, self._layout, self._fusing, self._fan_out, self._around_a_use]
-        return random.choices(starts, (22, 32, 12, 9, 25))[0]()
+        return random.choices(starts, (20, 28, 10, 7, 35))[0]()
 
     def _input(self, shape: Shape | None = None) -> Edge:
         random = self._random
@@ -130,14 +130,24 @@ class Generator:
         subject = uses.draw_use(op, random).subject
         items = {item.name: item for item in subject.inputs}
         edges: list[Edge] = []
+        # The value that was given for each kind of input, which a second one of that kind may read too.
+        given: list[tuple[Input, object, Edge]] = []
         for _, role, (name, _) in roles(subject):
             item, domain = items[name], records()[op].domains.get(role, Domain())
             options = [found for found in uses.producers(item, domain, is_function(op)) if found in self._ops]
-            if options and role not in records()[op].no_gradient and random.random() < (0.3 if edges else 0.85):
+            kind = replace(item, name=""), domain
+            if (
+                item.shape
+                and (alike := [edge for *other, edge in given if tuple(other) == kind])
+                and random.random() < 0.3
+            ):
+                edges.append(random.choice(alike))
+            elif options and role not in records()[op].no_gradient and random.random() < (0.3 if edges else 0.85):
                 assert isinstance(domain, Domain)
                 edges.append(uses.produce(self._least_tried(options, op), item, domain, builder))
             else:
                 edges.append(builder.input(item))
+            given.append((*kind, edges[-1]))
         return random.choice(builder.add(op, edges, subject.nodes[0].params))
 
     def _then(self, value: Edge, among: Sequence[str] | None = None) -> Edge:

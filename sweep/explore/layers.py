@@ -85,7 +85,7 @@ def _with(shape: Shape, axis: int, size: int) -> Shape:
 
 
 @_layer("relu sigmoid tanh sin cos square negative abs softsign erf identity BlockGrad Flatten")
-@_layer("np.tanh np.sin np.negative np.square np.copy np.ravel npx.relu npx.sigmoid")
+@_layer("np.tanh np.sin np.negative np.square np.copy np.ravel np.squeeze npx.relu npx.sigmoid npx.batch_flatten")
 def _plain(site: Site) -> Parameters:
     return {}
 
@@ -112,7 +112,7 @@ def _clip(site: Site) -> Parameters:
     return {"a_min": site.pick(0.0, -0.5), "a_max": site.pick(0.75, 6.0)}
 
 
-@_layer("elemwise_add elemwise_sub elemwise_mul")
+@_layer("elemwise_add elemwise_sub elemwise_mul reshape_like broadcast_like")
 def _binary(site: Site) -> Parameters:
     site.among([site.other()])
     return {}

@@ -27,7 +27,6 @@ from sweep.spec.values import Mistake
 
 # How many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
 _MOST_ALIKE = 2
-_MOST_KINDS = 3
 # Only a graph that hangs takes this long to shrink.
 _MOST_SECONDS = 120
 Cause = tuple[str, ...]
@@ -64,7 +63,7 @@ class Shrinker:
             return judge_point(trial, build, settings)[0]
 
         found = []
-        for case, verdict in list(kinds.values())[:_MOST_KINDS]:
+        for case, verdict in kinds.values():
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Graph(point.subject, ways, requests, point.calls, point.backwards)
@@ -137,7 +136,7 @@ class _Descent:
 
 
 def _manner(verdict: Verdict) -> tuple[str, ...]:
-    """An error's words up to its first number, after the place where it was raised."""
+    """What a smaller graph must keep: the status, or an error's first words without its paths and numbers."""
     if verdict.status == Status.ERROR:
         return tuple(re.findall(r"\b[A-Za-z_]{3,}\b", re.sub(r"\S*/\S*", "", verdict.message or ""))[:8])
     return (Status.MISMATCH if verdict.status == Status.FLAKY else verdict.status,)

@@ -30,6 +30,7 @@ from sweep.model.case import Target
 from sweep.model.subject import is_function
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.operators import records
+from sweep.spec.choose import operator_patterns
 from sweep.spec.expand import Spec
 from sweep.store import rows as stored_rows
 from sweep.store.writer import Writer
@@ -44,7 +45,7 @@ _START_SECONDS = 3
 
 
 @dataclass
-class Tally:
+class Totals:
     """Of generated graphs, but for `known`, which counts failures by the entry that explains them."""
 
     judged: int = 0
@@ -53,7 +54,6 @@ class Tally:
     # By the operators that were left.
     without_wanted: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
-    stopped: str | None = None
 
 
 @dataclass
@@ -71,22 +71,20 @@ class _Judged:
         return any(status in statuses for _, batch in self.rows for status in batch["status"].to_pylist())
 
 
-def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> tuple[Generator, list[str]]:
-    """And the operators that `--op` asks for."""
+def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> Generator:
     registered = {name for info in deployment.builds.values() for name in info.operators}
     has_numpy = "_npi_add" in registered
     possible = operators_in_graphs()
     ops = [op for op in possible if (has_numpy if is_function(op) else registered & {op, *records()[op].aliases})]
     wanted = []
-    for glob in map(str.strip, options.ops):
-        pattern = records()[glob].name if glob in records() else glob
+    for glob, pattern in operator_patterns(options.ops).items():
         if not (matching := [op for op in ops if fnmatchcase(op, pattern)]):
             if any(fnmatchcase(op, pattern) for op in possible):
                 raise SweepError(f"--op: no build has an operator '{glob}'.")
             remedy = f"Try `sweep run all --op {glob}`." if glob in records() else nearest(glob, ops)
             raise SweepError(f"--op: no generated graph has an operator '{glob}'. {remedy}")
         wanted += matching
-    return Generator(seed, set(ops), list(dict.fromkeys(wanted))), wanted
+    return Generator(seed, set(ops), list(dict.fromkeys(wanted)))
 
 
 class Exploration:
@@ -94,13 +92,13 @@ class Exploration:
         self,
         options: RunOptions,
         deployment: Deployment,
-        generator: tuple[Generator, list[str]],
+        generator: Generator,
         known: Sequence[KnownDefect],
         writer: Writer,
         link: Link,
         progress: Progress,
     ) -> None:
-        self._options, self._deployment, (self._generator, self._wanted) = options, deployment, generator
+        self._options, self._deployment, self._generator = options, deployment, generator
         self._writer, self._link, self._progress = writer, link, progress
         self._manifest, self._shrinker = writer.manifest, Shrinker(known)
         # Shrunk specs that are still to be run, by name, each with the graphs that it stands for.
@@ -108,27 +106,28 @@ class Exploration:
         self._reproduced: set[str] = set()
         self._kept: dict[str, list[int]] = defaultdict(list)
         self._kernels: dict[tuple[str, int], tuple[str, set[str]]] = {}
-        self.tally = Tally()
+        self.totals = Totals()
 
     def run(self, deadline: float) -> None:
-        began = time.monotonic()
+        began, stopped = time.monotonic(), None
         with caught_signals() as self._signals:
             try:
                 for graphs in self._slices(deadline):
-                    self._run(graphs, deadline - time.monotonic() - _START_SECONDS if self.tally.judged else math.inf)
+                    self._run(graphs, deadline - time.monotonic() - _START_SECONDS if self.totals.judged else math.inf)
                     left = f", {deadline - time.monotonic():.0f} s left" * (deadline > time.monotonic())
-                    self._progress.note(f"{count(self.tally.judged, 'graph')}, {self.tally.failing:,} failing{left}")
+                    self._progress.note(f"{count(self.totals.judged, 'graph')}, {self.totals.failing:,} failing{left}")
                 if self._shrunk:
                     self._run([], math.inf)
+                self._manifest.exploring = False
             except SweepError as error:
-                self.tally.stopped = str(error)
+                stopped = str(error)
             finally:
                 self._link.hang_up()
-                self.tally.seconds = time.monotonic() - began
+                self.totals.seconds = time.monotonic() - began
                 try:
                     self._store([graph for _, graphs in self._shrunk.values() for graph in graphs])
                 finally:
-                    self._writer.finish(self.tally.stopped)
+                    self._writer.finish(stopped)
 
     def _slices(self, deadline: float) -> Iterator[list[_Judged]]:
         size, total_graphs, total_seconds = _FIRST_SLICE, 0, 0.0
@@ -199,23 +198,23 @@ class Exploration:
 
     def _is_kept(self, graph: _Judged) -> bool:
         """Takes note of its findings."""
-        tally, whole = self.tally, self._is_whole(graph)
-        tally.judged += whole or bool(graph.findings)
-        tally.failing += graph.has(DEFECT_STATUSES)
+        totals, whole = self.totals, self._is_whole(graph)
+        totals.judged += whole or bool(graph.findings)
+        totals.failing += graph.has(DEFECT_STATUSES)
         if whole:
             texts = (batch[column] for _, batch in graph.rows for column in ("kernel_forward", "kernel_backward"))
             kernels = {kernel for some in texts for text in some.to_pylist() for kernel in (text or "").split(",")}
             self._kernels[graph.spec.name, graph.index] = graph.rows[0][1]["op"][0].as_py(), kernels
         for _, cause, spec, known in graph.findings:
-            if self._wanted and set(cause[0].split(",")).isdisjoint(self._wanted):
-                tally.without_wanted[cause[0]] += 1
+            if (wanted := self._generator.wanted) and set(cause[0].split(",")).isdisjoint(wanted):
+                totals.without_wanted[cause[0]] += 1
                 continue
             if known:
-                tally.known[known] += 1
+                totals.known[known] += 1
             else:
                 self._shrinker.shrunk[cause] += 1
             # One case shows that a known defect is still there.
-            if spec and spec.name not in self._reproduced and not (known and tally.known[known] > 1):
+            if spec and spec.name not in self._reproduced and not (known and totals.known[known] > 1):
                 stands_for = self._shrunk.setdefault(spec.name, (_Judged(spec, 0), []))[1]
                 stands_for += [graph] * (not known)
         return whole and (graph.unexplained or not graph.findings)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import Acceptance, decide
-from sweep.launch.explore import Tally
+from sweep.launch.explore import Totals
 from sweep.model.case import Selection
 from sweep.spec.expand import Spec
 from sweep.spec.write import as_yaml
@@ -17,16 +17,16 @@ FOUND = "found"
 _MOST_NAMED = 8
 
 
-def describe_exploration(folder: Location, tally: Tally, known: Sequence[Path]) -> str:
+def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]) -> str:
     """Writes `found/` on the way."""
     found = _write_found(folder, known)
-    rate = f"{tally.judged / tally.seconds:.1f} a second"
-    lines = [f"{count(tally.judged, 'graph')} in {tally.seconds:.0f} s, {rate}. {tally.failing:,} failed."]
-    if tally.known:
+    rate = f"{totals.judged / totals.seconds:.1f} a second"
+    lines = [f"{count(totals.judged, 'graph')} in {totals.seconds:.0f} s, {rate}. {totals.failing:,} failed."]
+    if totals.known:
         lines.append(
-            f"Set aside: {count(tally.known.total(), 'failure')} of {count(len(tally.known), 'known defect')}."
+            f"Set aside: {count(totals.known.total(), 'failure')} of {count(len(totals.known), 'known defect')}."
         )
-    if others := tally.without_wanted:
+    if others := totals.without_wanted:
         labels = "; ".join(label for label, _ in others.most_common(_MOST_NAMED))
         lines.append(f"Set aside: {count(others.total(), 'failure')} that --op's operators have no part in: {labels}.")
     lines += ["", f"{count(len(found), 'new defect')}:" if found else "No new defects."]
@@ -40,16 +40,21 @@ def _write_found(folder: Location, known: Sequence[Path]) -> list[tuple[Defect, 
     with Acceptance(known=known).open([folder], Selection()) as opened:
         defects, manifest = decide(*opened).new, opened[0].runs[0].manifest
     entries, written = {entry.name: entry for entry in manifest.specs}, []
+    # The body and the comments of each file, by its name. A case may have several defects, and a spec several cases.
+    files: dict[str, tuple[dict[str, object], list[str]]] = {}
     for defect in defects:
         case = defect.example
         spec = Spec.from_json(entries[case.spec].resolved)
-        name = "-".join([spec.name, *case.axes.values()])
         requests = {"grad_req": {key: [value] for key, value in case.grad_req.items()}} if case.grad_req else {}
         ways = {"modes": [case.mode], "phases": [case.phase], "dtypes": [case.dtype]}
-        body = spec.body_at(spec.space.choice(spec.index_of(case.axes) or 0))
-        lines = [f"{defect.op}: {defect.effect}", f"On {case.build}, {case.backend}, with --seed {manifest.seed}:"]
-        comment = "".join(f"# {one_line(line)[:300]}\n" for line in (*lines, case.message or case.status))
-        text = comment + as_yaml([{"name": name, **body, **requests, **ways}])
+        body = {**spec.body_at(spec.space.choice(spec.index_of(case.axes) or 0)), **requests, **ways}
+        name = "-".join([spec.name, *case.axes.values()])
+        if name in files and files[name][0] != body:
+            name += f"-{case.case_id[:6]}"
+        lines = files.setdefault(name, (body, []))[1]
+        lines += [f"{defect.op}: {defect.effect}", f"On {case.build}, {case.backend}, with --seed {manifest.seed}:"]
+        lines.append(case.message or case.status)
+        text = "".join(f"# {one_line(line)[:300]}\n" for line in lines) + as_yaml([{"name": name, **body}])
         replace_file(folder, f"{FOUND}/{name}.yaml", text.encode())
         written.append((defect, folder / FOUND / f"{name}.yaml"))
     return written

@@ -19,15 +19,12 @@ from sweep.store.location import Location
 from sweep.store.lock import locked_for_writing
 
 if TYPE_CHECKING:
-    from sweep.launch.explore import Tally
+    from sweep.launch.explore import Totals
 
 
 def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location:
     """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
-    progress, deadline = progress or Progress(), time.monotonic() + options.budget_seconds()
-    if options.out is not None:
-        folders.refuse_occupied(options.out)
-    cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
+    progress, (cluster, deadline) = progress or Progress(), _begin(options)
     with Link(cluster) as link:
         from sweep.launch.collect import Limits, collect
         from sweep.launch.prepare import prepare
@@ -42,12 +39,9 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
     return folder
 
 
-def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progress) -> tuple[Location, Tally]:
+def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progress) -> tuple[Location, Totals]:
     """Failures that the files `known` explain are not shrunk to the end."""
-    deadline = time.monotonic() + options.budget_seconds()
-    if options.out is not None:
-        folders.refuse_occupied(options.out)
-    cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
+    cluster, deadline = _begin(options)
     with Link(cluster) as link:
         from sweep.analysis.gate.known import read_known
         from sweep.launch.explore import Exploration, generator_for
@@ -59,6 +53,7 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
         survey = choose_builds(options, cluster)
         deployment = prepare_builds(survey, link, progress)
         manifest = new_manifest(options, [], deployment, choose_targets(deployment, survey.backends))
+        manifest.exploring = True
         generator = generator_for(options, deployment, manifest.seed)
         folder = folders.make(options.out)
         with locked_for_writing(folder) as lock:
@@ -66,7 +61,7 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
             writer = Writer(folder, manifest, lock)
             exploration = Exploration(options, deployment, generator, entries, writer, link, progress)
             exploration.run(deadline)
-    return folder, exploration.tally
+    return folder, exploration.totals
 
 
 def resume_sweep(
@@ -107,6 +102,14 @@ def resume_sweep(
             work = prepare_remainder(manifest, shares, cluster, wait, link, progress)
             manifest.cluster = dataclasses.asdict(cluster)
             collect(folder, lock, manifest, dataclasses.replace(work, workers=workers), link, progress)
+
+
+def _begin(options: RunOptions) -> tuple[Cluster, float]:
+    """The cluster, and when the budget is spent."""
+    deadline = time.monotonic() + options.budget_seconds()
+    if options.out is not None:
+        folders.refuse_occupied(options.out)
+    return EMBEDDED if options.cluster is None else _read_cluster(options.cluster), deadline
 
 
 def _read_cluster(text: str) -> Cluster:

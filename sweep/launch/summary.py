@@ -63,7 +63,7 @@ def summarize(folder: Location) -> Summary:
         cases=totals.total() - totals["missing"],
         failing=sum(totals[status] for status in DEFECT_STATUSES),
         shortfalls=reasons + [item.sentence for item in unchecked],
-        resumable=not manifest.complete,
+        resumable=not (manifest.complete or manifest.exploring),
         tracebacks=[f"In the spec '{item.spec}': {item.message}" for item in unchecked],
         not_checked=caveats,
         models=models,

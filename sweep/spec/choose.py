@@ -12,12 +12,16 @@ from sweep.spec.expand import Spec
 CaseIds = Mapping[tuple[tuple[str, str], ...], Sequence[str]]
 
 
+def operator_patterns(globs: Sequence[str]) -> dict[str, str]:
+    """For each `--op`, what to match. The column `op` has an operator under its own name, and never under an alias."""
+    return {glob: records()[glob].name if glob in records() else glob for glob in map(str.strip, globs)}
+
+
 def with_operators(specs: Sequence[Spec], globs: Sequence[str]) -> list[Spec]:
     """Without the points whose column `op` has no match. Each glob has to match somewhere."""
     if not globs:
         return list(specs)
-    # The column has an operator under its own name, and never under an alias.
-    patterns = {glob: records()[glob].name if glob in records() else glob for glob in map(str.strip, globs)}
+    patterns = operator_patterns(globs)
     seen: set[str] = set()
     kept = []
     for spec in specs:

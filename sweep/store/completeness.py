@@ -40,6 +40,8 @@ def shortfalls(
     total = shards[0].shard[1]
     absent = sorted(set(range(1, total + 1)) - {shard.shard[0] for shard in shards})
     reasons = []
+    if any(shard.exploring for shard in shards):
+        reasons.append("the exploration ended before its budget was spent. Explore again")
     missing = expected - stored
     expected = Counter({key: cases for key, cases in expected.items() if key in missing or key not in skipped})
     # A backend that is there by default may go without specs, if its build has some on another.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sweep.builds.attachments import cached, copy_checked
+from sweep.builds.attachments import cached, copy_checked, is_intact
 from sweep.errors import SweepError
 from sweep.model.subject import Attachment
 from sweep.store.folder import replace_file, reporting_write_errors
@@ -20,7 +20,7 @@ def keep_attachments(folder: Location, attachments: Iterable[Attachment]) -> Non
 def restore_attachments(folder: Location, attachments: Iterable[Attachment]) -> None:
     """Into this machine's cache, where probes look for them."""
     for attachment in attachments:
-        kept = folder / FILES / attachment.file_name
-        if not kept.is_file() and not cached(attachment).is_file():
-            raise SweepError(f"{kept} is missing. Restore it, or start a new run.")
-        copy_checked(on_disk(kept) if kept.is_file() else cached(attachment), cached(attachment), attachment)
+        if not is_intact(cached(attachment), attachment):
+            if not (kept := folder / FILES / attachment.file_name).is_file():
+                raise SweepError(f"{kept} is missing. Restore it, or start a new run.")
+            copy_checked(on_disk(kept), cached(attachment), attachment)

@@ -90,6 +90,8 @@ class Manifest(BaseModel):
     stopped: str | None = None
     # Set if it ended early because that was asked for. Then it is judged by what it found.
     ended_by: EarlyEnd | None = None
+    # An exploration has no list of cases by which to tell that some are missing. This is set until its budget is spent.
+    exploring: bool = False
     seed: int
     # Each case has a row for each of these too.
     further_seeds: list[int] = []

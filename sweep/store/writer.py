@@ -79,9 +79,8 @@ class Writer:
                 self._write_newest()
         except SweepError as error:
             stopped, ended_by = str(error) if ended_by else stopped or str(error), None
-        self.manifest.complete = (
-            sum(map(Counter.total, self._stored.values())) == expected_rows([self.manifest]).total()
-        )
+        whole = sum(map(Counter.total, self._stored.values())) == expected_rows([self.manifest]).total()
+        self.manifest.complete = whole and not self.manifest.exploring
         self.manifest.stopped, self.manifest.ended_by = (None, None) if self.manifest.complete else (stopped, ended_by)
         self.manifest.finished = now()
         try:

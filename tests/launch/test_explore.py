@@ -1,9 +1,11 @@
 """`sweep explore`, as a user types it."""
 
+import signal
+
 import pytest
 
 from tests import support
-from tests.fleet.running import manifest, rows, write
+from tests.fleet.running import SWEEP, Background, manifest, rows, write
 
 pytestmark = pytest.mark.usefixtures("default_build")
 
@@ -28,6 +30,19 @@ def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path)
     assert support.sweep("gate", out, "--known", "shipped").returncode == 0
     passed = next(row for row in rows(out) if row["spec"].startswith("explore-") and row["status"] == "pass")
     assert support.sweep("rerun", out, passed["case_id"], cwd=tmp_path).returncode == 0
+
+
+def test_an_exploration_that_is_interrupted_never_passes_the_gate(tmp_path):
+    out = tmp_path / "out"
+    command = [*SWEEP, "explore", "--budget", "1h", "--op", "relu", "--backend", "native", "--out", out]
+    with Background(command, tmp_path / "log") as run:
+        run.until(lambda: "16 graphs" in run.output)
+        run.process.send_signal(signal.SIGTERM)
+        assert run.wait() == 3
+    assert "sweep resume" not in run.output
+    assert support.sweep("resume", out).returncode == 3
+    gate = support.sweep("gate", out, "--known", "shipped", "--partial")
+    assert (gate.returncode, "before its budget was spent" in gate.stdout + gate.stderr) == (3, True)
 
 
 @pytest.mark.parametrize(

@@ -20,14 +20,12 @@ from pydantic import (
 
 from sweep.errors import SweepError
 from sweep.model.words import GradReq, Symptom
-from sweep.shipped import shipped
+from sweep.shipped import SHIPPED, shipped
 from sweep.spec import names
 from sweep.spec.expression import Expression
 from sweep.spec.values import as_list, canonical, meaning, shown, spelling
 from sweep.yamlfile import read_documents
 
-# Stands for the shipped file on a command line.
-SHIPPED = "shipped"
 # Under `op`, for a defect that any subject may show.
 ANY_OPERATOR = "*"
 # The request of an input that a case does not have.
