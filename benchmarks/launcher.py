@@ -7,6 +7,7 @@ them to Parquet. The workers share the machine with it. "Launcher" is the comman
 """
 
 import dataclasses
+import itertools
 import json
 import os
 import random
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import types
 from pathlib import Path
 
 SIZES = [100_000, 1_000_000]
@@ -27,6 +29,8 @@ params: {{kernel: ["${{kernel}}"], num_filter: "${{channels}}"}}
 inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
 """
 CASES_A_POINT = 27
+# What a core judges in a second: small cases, and those of the audit.
+CASE_RATES = (300, 120)
 
 
 def no_work(point, build, settings):
@@ -42,10 +46,10 @@ def no_work(point, build, settings):
 
 
 def one_point_tasks(point, build, settings):
-    """The worker hands each batch back after its first point."""
-    import sweep.fleet.worker
+    """The worker hands each batch back after its first point, since its clock leaps."""
+    from sweep.fleet.worker import batch
 
-    sweep.fleet.worker.BATCH_SECONDS = 0
+    batch.time = types.SimpleNamespace(monotonic=itertools.count(step=60).__next__)
     return no_work(point, build, settings)
 
 
@@ -57,6 +61,7 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     from sweep.launch.collect import collect
     from sweep.launch.options import Progress, RunOptions
     from sweep.launch.prepare import prepare
+    from sweep.store.lock import Lock
 
     class Meter(Progress):
         def __init__(self) -> None:
@@ -82,7 +87,8 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     with Link(EMBEDDED) as link:
         meter = Meter()
         manifest, work = prepare(RunOptions([str(spec)], backends=["native"]), EMBEDDED, link, meter)
-        collect(folder, manifest, dataclasses.replace(work, judge=f"{Path(__file__).stem}:{judge}"), link, meter)
+        work = dataclasses.replace(work, judge=f"{Path(__file__).stem}:{judge}")
+        collect(folder, Lock(), manifest, work, link, meter)
         began, cpu, done = meter.first
         seconds, cpu = time.monotonic() - began, time.process_time() + meter.controller_cpu - cpu
     assert manifest.complete, manifest.stopped
@@ -117,6 +123,15 @@ def main() -> None:
     per_row = (large["cpu"] * small["tasks"] - small["cpu"] * large["tasks"]) / determinant
     per_task = (small["cpu"] * large["rows"] - large["cpu"] * small["rows"]) / determinant
     print(f"the launcher's CPU: {per_task * 1e3:.2f} ms a task, and {per_row * 1e6:.1f} microseconds a row")
+    for rate in CASE_RATES:
+        print(f"worked out from that, at {rate} cases a second on each: {cores_fed(per_task, per_row, rate):,} cores")
+
+
+def cores_fed(per_task: float, per_row: float, rate: float) -> int:
+    """The largest fleet that costs the launcher less than a core. A batch is cut to half the time that it may take."""
+    from sweep.fleet.driver.backlog import batch_seconds
+
+    return max(n for n in range(10, 20_000, 10) if n * (2 * per_task / batch_seconds(n) + rate * per_row) < 1)
 
 
 if __name__ == "__main__":

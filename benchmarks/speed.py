@@ -42,6 +42,7 @@ class Measures:
         self.peers = shutil.copy(Path(__file__).with_name("peers.py"), scratch)
         self.numbers = itertools.count()
         self.grids = functools.cache(self._grids)
+        self.whole_loop = functools.cache(lambda: self.peer(self.peers, "loop"))
 
     def install_pytest(self):
         env, flags = uv_settings()
@@ -79,15 +80,25 @@ class Measures:
         # Or each bind would print a line, which would flatter us.
         return measure(self.build.python, *arguments, env=self.build.env | {"MXNET_SUBGRAPH_VERBOSE": "0"} | env)
 
-    def against(self, name, peer, times):
-        ours = self.grids(1, 2).seconds
+    def against(self, name, peer, times, ours=None):
+        ours = (ours or self.grids(1, 2)).seconds
         report("sweep run convolution --backend mkldnn", f"{ours:.2f} s")
         report(name, f"{peer.seconds:.2f} s")
         report("times faster", f"{peer.seconds / ours:.2f}", times, peer.seconds / ours >= times)
 
     def loop(self):
         """The convolution sweep, start-up included, against a loop in one process"""
-        self.against("one process, 15,552 runs", self.peer(self.peers, "loop"), 4)
+        self.against("one process, 15,552 runs", self.whole_loop(), 7)
+
+    def standing(self):
+        """The same, on a cluster that is already up"""
+        cluster = self.write({"address": "local", "pools": [{"name": "local"}]})
+        measure(SWEEP, "cluster", "up", cluster)
+        try:
+            ours = self.median(lambda: self.sweep("convolution", CASES, "--cluster", cluster))
+        finally:
+            measure(SWEEP, "cluster", "down", cluster)
+        self.against("one process, 15,552 runs", self.whole_loop(), 10, ours)
 
     def xdist(self):
         """The same, against that loop split by point under pytest-xdist"""
@@ -101,7 +112,7 @@ class Measures:
         bare = sum(map(float, each_grid[1:])) / FURTHER_CASES
         report("sweep", f"{ours * 1000:.2f} ms")
         report("bare bind, forward and backward", f"{bare * 1000:.2f} ms")
-        report("ratio", f"{ours / bare:.2f}", "at most 2", ours / bare <= 2)
+        report("ratio", f"{ours / bare:.2f}", "at most 1.4", ours / bare <= 1.4)
 
     def workers(self):
         """Two workers against one"""
@@ -152,7 +163,7 @@ class Measures:
             report(kind, f"{peak:.0f} MB", "1,000 MB", peak <= 1000)
 
 
-MEASURES = ("loop", "xdist", "cpu", "workers", "start", "help", "plan", "memory")
+MEASURES = ("loop", "standing", "xdist", "cpu", "workers", "start", "help", "plan", "memory")
 
 
 def main():

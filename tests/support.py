@@ -14,6 +14,8 @@ from sweep.builds.indexes import uv_settings
 
 ROOT = Path(__file__).parent.parent
 LOCK = ROOT / "requirements.lock"
+# The oldest Ray that a cluster may have. `make test` installs it there, to go before the other on a PYTHONPATH.
+OLDER_RAY, OLDER_RAY_FOLDER = "ray==2.44.1", Path(sys.prefix, "older-ray")
 DEFAULT_BUILD = "mxnet==1.9.1"
 # `make test` installs these before it leaves the network.
 BUILDS = (ROOT / "tests" / "builds.txt").read_text().split()

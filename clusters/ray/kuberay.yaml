@@ -13,11 +13,15 @@ metadata:
   name: sweep
 spec:
   rayVersion: 2.61.0
+  enableInTreeAutoscaling: true
+  # The first version does not read the labels that a task asks for.
+  autoscalerOptions: {version: v2}
   authOptions: {mode: token}
   headGroupSpec:
     rayStartParams: {num-cpus: "0"}
     template:
       spec:
+        restartPolicy: Never
         containers:
           - name: ray
             image: sweep-node
@@ -25,12 +29,13 @@ spec:
               limits: {cpu: "2", memory: 8Gi}
   workerGroupSpecs:
     - groupName: avx2
-      replicas: 2
-      minReplicas: 1
+      replicas: 0
+      minReplicas: 0
       maxReplicas: 4
       resources: {avx2: "1"}
       template:
         spec:
+          restartPolicy: Never
           nodeSelector: {node.kubernetes.io/instance-type: c6a.4xlarge}
           containers:
             - name: ray
@@ -38,12 +43,13 @@ spec:
               resources:
                 limits: {cpu: "14", memory: 24Gi}
     - groupName: avx512
-      replicas: 2
-      minReplicas: 1
+      replicas: 0
+      minReplicas: 0
       maxReplicas: 4
       resources: {avx512: "1"}
       template:
         spec:
+          restartPolicy: Never
           nodeSelector: {node.kubernetes.io/instance-type: c6i.4xlarge}
           containers:
             - name: ray
@@ -51,12 +57,13 @@ spec:
               resources:
                 limits: {cpu: "12", memory: 24Gi}
     - groupName: a100
-      replicas: 1
-      minReplicas: 1
+      replicas: 0
+      minReplicas: 0
       maxReplicas: 1
       labels: {ray.io/accelerator-type: A100}
       template:
         spec:
+          restartPolicy: Never
           nodeSelector: {node.kubernetes.io/instance-type: p4d.24xlarge}
           containers:
             - name: ray

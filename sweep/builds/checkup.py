@@ -6,14 +6,18 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from sweep.builds import libraries
 from sweep.builds.cache import cache_folder
 from sweep.builds.indexes import uv_settings
+from sweep.builds.model import Build
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
+from sweep.framework import queries
+from sweep.framework.error_texts import card_remedy
 from sweep.framework.queries import BuildInfo
 
 # A CPU build and uv's copy of it.
@@ -59,6 +63,22 @@ def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool =
         return f"MXNet {described.version}; backends {', '.join(described.backends)}; {described.gpus} GPUs"
 
     return attempt(name, check)
+
+
+def check_cards(build: Build) -> list[Finding]:
+    """Each GPU that the build sees."""
+    from sweep.builds.inspect import Inspector
+    from sweep.builds.install import info
+
+    def check(number: int) -> str:
+        try:
+            with Inspector(build) as inspector:
+                inspector.ask(queries.card(number))
+        except SweepError as error:
+            raise SweepError(f"{error}. {card_remedy(str(error))}") from None
+        return "a kernel ran"
+
+    return [attempt(f"{build.name} on GPU {n}", partial(check, n)) for n in range(info(build).gpus)]
 
 
 def _system() -> str:

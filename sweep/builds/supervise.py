@@ -66,8 +66,8 @@ def _died(status: int, output: str) -> ProbeEnded:
 class Probe:
     """One build under one environment. A call goes to the serving process, which `renew` replaces.
 
-    With `forks`, that is a child of a parent that has only imported MXNet. MXNet turns OpenMP off in a forked child,
-    and CUDA does not survive a fork, so threads and GPUs need `forks=False`, and pay for a new import instead.
+    With `forks`, that is a child of a parent that has only imported MXNet. That makes no call to CUDA, which would
+    not survive a fork. MXNet turns OpenMP off in a forked child, so threads need `forks=False`, and a new import.
     """
 
     def __init__(self, build: Build, backend: str, env: Mapping[str, str], forks: bool) -> None:

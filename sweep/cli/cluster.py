@@ -17,8 +17,8 @@ def up(file: _File) -> None:
 
     Example: sweep cluster up cpu-generations
     """
-    from sweep.fleet import local_cluster
     from sweep.fleet.clusterfile import read_cluster
+    from sweep.fleet.connect import local_cluster
 
     standing, started = local_cluster.up(read_cluster(file))
     say(f"{'Started' if started else 'Already up'}, at {standing.address}. Its token is in {standing.token_file}.")
@@ -53,8 +53,8 @@ def down(file: _File) -> None:
 
     Example: sweep cluster down cpu-generations
     """
-    from sweep.fleet import local_cluster
     from sweep.fleet.clusterfile import read_cluster
+    from sweep.fleet.connect import local_cluster
 
     # By its path first: the file may have been changed or removed since `up`.
     ended = local_cluster.down(Path(file).expanduser()) or local_cluster.down(

@@ -202,7 +202,9 @@ class Generator:
         for node in builder.nodes:
             results = builder.results(node.name)
             if node.name not in read or random.random() < 0.08:
-                outputs.append(random.choice(results) if results[1:] and random.random() < 0.5 else (node.name, None))
+                # Such a function is several operators, and autograd leaves alone an input that no output reaches.
+                one = results[1:] and not (is_function(node.op) and node.inputs[1:]) and random.random() < 0.5
+                outputs.append(random.choice(results) if one else (node.name, None))
         return outputs
 
     def _with_weights(self, subject: Subject) -> Subject:

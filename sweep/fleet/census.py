@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sweep.errors import SweepError
-from sweep.fleet import hardware, local_cluster, onsite
+from sweep.fleet import hardware
+from sweep.fleet.connect import local_cluster
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Call
 from sweep.fleet.model import Cluster, Node, Pool
 from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
+from sweep.fleet.worker import onsite
 
 if TYPE_CHECKING:
     from sweep.builds.checkup import Finding
@@ -67,7 +69,7 @@ def _ask(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> Any
 
 
 def _list_nodes() -> list[Node]:
-    from sweep.fleet.survey import described_nodes
+    from sweep.fleet.driver.survey import described_nodes
 
     # Nodes without a CPU are left out: they take no work, and this machine may have joined as one.
     return described_nodes()
@@ -75,19 +77,22 @@ def _list_nodes() -> list[Node]:
 
 def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install: bool) -> list[Finding]:
     from sweep.builds.checkup import Finding, check_build, check_machine
-    from sweep.fleet import provision
+    from sweep.fleet.driver import provision
+    from sweep.fleet.driver.placement import call
 
     def describe(node: Node, source: Source) -> BuildInfo:
         return provision.install(node, source)[1]
 
     def check(node: Node) -> list[Finding]:
         pools = [pool for pool in census.pools if matches(pool, node)]
-        if missing := provision.call(node, hardware.missing_packages):
+        if missing := call(node, hardware.missing_packages):
             return [Finding("sweep", "mend", f"the node {hardware.lack_message(missing)}")]
-        found = provision.call(node, check_machine)
+        found = call(node, check_machine)
         for source, gpu in dict.fromkeys((s, pool.backends == ("gpu",)) for pool in pools for s in builds[pool.name]):
-            ready = install or provision.call(node, onsite.has, source)
+            ready = install or call(node, onsite.has, source)
             found.append(check_build(source.name, functools.partial(describe, node, source) if ready else None, gpu))
+            if node.gpus and found[-1].state == "ok":
+                found += call(node, onsite.check_cards, provision.install(node, source)[0])
         return found
 
     def named(node: Node) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""The process that drives Ray for a launcher.
+"""The process that is Ray's driver for a launcher, or its client at a job server.
 
 It is a process of its own because Ray ends a driver without warning when the head or the local node is lost, and the
 launcher must outlive that to keep the results. It also lets Ray load while the launcher reads the specs, and leaves
@@ -23,9 +23,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
 
-from sweep.errors import SweepError
-from sweep.fleet import hardware, lean, session
-from sweep.fleet.messages import Answer, AskBuild, Call, Emit, Event, Failed, Request, Survey, Work
+from sweep.fleet import hardware
+from sweep.fleet.connect import embedded
+from sweep.fleet.messages import Emit, Event, Request, Work
 from sweep.fleet.model import LOCAL, Cluster
 from sweep.fleet.pools import local_nodes
 
@@ -35,41 +35,27 @@ _UNSENT_EVENTS = 16
 _FAREWELL_SECONDS = 10
 
 
-def serve(request: Request, emit: Emit) -> Any:
-    """This process is connected to the cluster."""
-    from sweep.fleet import survey
-    from sweep.fleet.dispatch import Dispatcher
-
-    match request:
-        case Survey():
-            return survey.survey(request, emit)
-        case AskBuild():
-            return survey.ask_build(request)
-        case Call(function, arguments):
-            return function(*arguments)
-        case Work():
-            return Dispatcher(request, emit).run()
-
-
 class Controller:
     def __init__(self, address: str, scratch: Path) -> None:
         self._address, self._scratch = address, scratch
         self._connected = False
 
     def serve(self, request: Request, emit: Emit) -> Any:
+        from sweep.fleet.driver.serve import serve
+
         if not self._connected:
             if self._address == LOCAL:
                 assert isinstance(request, Work)
                 self._embed(request)
             else:
-                session.attach(self._address, self._scratch)
+                from sweep.fleet.connect.attach import attach
+
+                attach(self._address, self._scratch)
             self._connected = True
         return serve(request, emit)
 
     def _embed(self, work: Work) -> None:
         import ray
-
-        from sweep.fleet import embedded
 
         pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
         threads = max(pool.threads for pool in pools)
@@ -83,18 +69,9 @@ class Controller:
 
     def close(self) -> None:
         if self._address != LOCAL and self._connected:
-            from sweep.fleet import embedded
+            from sweep.fleet.connect.attach import leave
 
-            embedded.leave()
-
-
-def answer(serving: Callable[[], Any], emit: Emit) -> None:
-    try:
-        emit(Answer(serving()))
-    except SweepError as error:
-        emit(Failed(str(error)))
-    except Exception:
-        emit(Failed(f"Ray or sweep failed:\n{traceback.format_exc()}"))
+            leave()
 
 
 def main() -> None:
@@ -121,17 +98,17 @@ def main() -> None:
             while True:
                 link.send(events.get())
 
+    if address == LOCAL:
+        embedded.import_ray()
+    # Before any request is read: two threads that import at once can find each other's modules half made.
+    from sweep.fleet.driver.serve import answer
+
     served: Any
     if Cluster(address).is_job_server:
-        from sweep.fleet.jobs import JobRelay
+        from sweep.fleet.connect.jobs import JobRelay
 
         served = JobRelay(address, scratch)
     else:
-        if address == LOCAL:
-            lean.import_ray()
-        # Before any request is read: two threads that import at once can find each other's modules half made.
-        import sweep.fleet.dispatch  # noqa: F401
-
         served = Controller(address, scratch)
     farewells.append(served.close)
     threading.Thread(target=listen, daemon=True).start()

@@ -8,6 +8,7 @@ import os
 import platform
 import re
 import socket
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,18 @@ def describe() -> dict[str, Any]:
         "gpus": [_fields(card).get("Model", "gpu") for card in cards],
         "system": f"{platform.system()} {platform.release()}",
     }
+
+
+def visible_gpus() -> int:
+    """How many of the cards this process may use. CUDA reads its list up to the first entry that names none."""
+    cards, listed = len(describe()["gpus"]), os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return cards
+    names = takewhile(
+        lambda name: int(name) < cards if name.isdecimal() else name.startswith(("GPU-", "MIG-")),
+        map(str.strip, listed.split(",")),
+    )
+    return len(set(names)) if cards else 0
 
 
 def cores() -> int:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sweep.errors import SweepError
-from sweep.fleet import session
+from sweep.fleet.connect import session
 from sweep.fleet.messages import Answer, Event, Failed, Note, Request
 from sweep.fleet.model import LOCAL, Cluster
 
@@ -99,8 +99,9 @@ def _route(cluster: Cluster) -> tuple[str, dict[str, str]]:
     # What is meant for the user's own cluster must not steer this one.
     env = {name: value for name, value in env.items() if not name.startswith(("RAY_AUTH", "RAY_JOB", "RAY_REDIS"))}
     if cluster.path:
-        from sweep.fleet.local_cluster import running
+        from sweep.fleet.connect.local_cluster import running
 
         if standing := running(Path(cluster.path)):
             return standing.address, {**env, **standing.env}
+    session.require_embeddable_ray()
     return LOCAL, {**env, **session.local_environment()}

@@ -14,9 +14,13 @@ from sweep.model.subject import Attachment
 if TYPE_CHECKING:
     from sweep.builds.model import Build
     from sweep.builds.source import Source
-    from sweep.fleet.worker import Inspect
     from sweep.framework.queries import BuildInfo
+    from sweep.judge.runner import Settings
+    from sweep.model.case import Point
+    from sweep.model.verdict import Verdict
     from sweep.spec.expand import Spec
+
+    Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
 
 
 @dataclass(frozen=True)

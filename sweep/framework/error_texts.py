@@ -38,8 +38,15 @@ _INTERNAL = (
 )
 # These are limits under the request `add`, or with `out`. Otherwise the user asked for nothing of the kind.
 _ABOUT_ADD = r"(?i)in-?place|in place|Add_?To|accumulat"
+# How MXNet words the failure of a call to CUDA or to one of its libraries. That is never a limit that it declares.
+_CUDA = r"cudaSuccess|\bCUDA(?: Driver)?: |\bERR: ?\w|cudaMalloc|CU(?:DNN|BLAS|SOLVER|RAND|SPARSE)_STATUS"
+FROM_CUDA = re.compile(_CUDA)
+_WRONG_CARD = r"no kernel image|\bPTX\b|invalid device function"
+# Faults of a card, of its driver, or of a build that was not made for it. No operator can cause them.
+CARD_FAULT = re.compile(rf"{_WRONG_CARD}|\bECC\b|NVLink|busy or unavailable|no CUDA-capable device|driver version")
+_CARD_MEMORY = re.compile(r"out of memory|_STATUS_ALLOC_FAILED")
 # The probe stays in its process after these, and only these.
-GO_ON_AFTER = f"{_DECLARED}|^Unavailable: "
+GO_ON_AFTER = f"(?i)^(?!(?s:.*)(?:{_CUDA}))(?s:.*)(?:{_DECLARED.removeprefix('(?i)')})|^Unavailable: "
 # MKLDNN's int8 kernels of 1.7 cannot read the cache sizes of some AMD processors.
 _PROCESSOR = "x2APIC is not supported"
 _SHAPE_ERROR = re.compile(
@@ -79,11 +86,23 @@ def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING) -> NoResult:
         return NoResult(Status.UNSUPPORTED, text, unavailable=kind == "Unavailable")
     if unchecked := _raised_by(raised):
         return NoResult(Status.INCONCLUSIVE, message, unchecked, frames)
+    if FROM_CUDA.search(message):
+        if _CARD_MEMORY.search(message):
+            return NoResult(Status.INCONCLUSIVE, f"the GPU has too little free memory for it: {message}")
+        return NoResult(Status.ERROR, message, traceback=frames)
     unasked = re.search(_ABOUT_ADD, message) and not asked & (Asked.ADD | Asked.OUT)
     declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message) and not unasked
     if declared or any(what in asked and re.search(words, message) for what, words in _LIMITS.items()):
         return NoResult(Status.UNSUPPORTED, message, traceback=frames, unavailable=_PROCESSOR in message)
     return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))
+
+
+def card_remedy(error: str) -> str:
+    if re.search(_WRONG_CARD, error):
+        return "It has no code for this card: PyPI's wheels end at compute capability 8.x. Build MXNet for the card."
+    if FROM_CUDA.search(error):
+        return "Check the card and its driver with nvidia-smi, and that no other process holds it."
+    return "Use a CUDA build, such as mxnet-cu112==1.9.1, on a node with an NVIDIA GPU and driver."
 
 
 def _raised_by(raised: Raised) -> Unchecked | None:

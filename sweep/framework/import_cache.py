@@ -1,6 +1,6 @@
 """Keeps the bytecode of the functions that MXNet writes for its operators. A probe runs this file's text.
 
-Compiling them is half of MXNet's import. Each run waits for that import, and a pool with `threads` or a GPU repeats
+Compiling them is half of MXNet's import. Each run waits for that import, and a pool with `threads` repeats
 it to confirm each failure. MXNet passes their text straight to `exec`, so that is the only place to step in.
 """
 

@@ -36,7 +36,7 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
         f"import {', '.join(MODULES)}\n{IMPORTS}\nbackend = {literal(backend)}",
         f"attachments = {literal(str(attachments))}",
     ]
-    parts += [*definitions().values(), *["array, read = quick_array, noting_read"] * (backend != Backend.GPU)]
+    parts += [*definitions().values(), "read = noting_read", *["array = quick_array"] * (backend != Backend.GPU)]
     return Startup("\n".join(parts), "finish_call")
 
 

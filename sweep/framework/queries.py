@@ -127,8 +127,8 @@ def parameters_read(op: str) -> Query[list[str]]:
     return query_of(body, lambda refusal: re.findall(r"^(\w+) : ", refusal, re.MULTILINE))
 
 
-def device() -> Query[float]:
-    return query_of(["yield try_device()"], float)
+def card(number: int = 0) -> Query[None]:
+    return query_of([f"yield try_card({number})"], lambda _: None)
 
 
 def operator(op: str) -> Query[OperatorInfo | None]:

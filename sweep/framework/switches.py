@@ -38,5 +38,6 @@ def switches(backend: str, threads: int = 1) -> dict[str, str]:
 
 def narrowed_float32(backend: str, env: Mapping[str, str]) -> bool:
     """Whether a pool's `env` lets the GPU round float32 operands to 11 bits."""
-    names = ("NVIDIA_TF32_OVERRIDE", "MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION")
-    return backend == "gpu" and any(env.get(name, "0") != "0" for name in names)
+    # NVIDIA's libraries document only 0. MXNet reads its switch as a boolean.
+    off_words = {"NVIDIA_TF32_OVERRIDE": ("0",), "MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION": ("0", "false", "")}
+    return backend == "gpu" and any(env.get(name, "0").strip().lower() not in off for name, off in off_words.items())

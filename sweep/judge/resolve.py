@@ -113,8 +113,17 @@ def _for_build(subject: Subject, runner: Runner, find: FindOperator | None) -> S
         else _node_for_build(node, runner, find)
         for node in subject.nodes
     )
+    if find and runner.settings.backend == Backend.GPU:
+        nodes = tuple(_seeded(node, find) if node.name not in dict(outputs) else node for node in nodes)
     numpy = not subject.model and any(is_function(node.op) or node.op.startswith("_np") for node in subject.nodes)
     return replace(subject, nodes=nodes, outputs=outputs, numpy=numpy)
+
+
+def _seeded(node: GraphNode, find: FindOperator) -> GraphNode:
+    """A mask that is no output is found by running again with the same seed, which cuDNN's dropout ignores."""
+    if node.op == "Dropout" and (entry := find(node.op)) and "cudnn_off" in entry.params:
+        return replace(node, params={**node.params, "cudnn_off": True})
+    return node
 
 
 def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> GraphNode:
@@ -228,7 +237,7 @@ class _Resolver:
         require(size <= CASE_BYTES, "its inputs are too large")
         _require_memory(size * self._point.calls)
         narrowest = self._narrowest(nodes, recorded, operands)
-        precision = Precision.of(narrowest)
+        precision = replace(Precision.of(narrowest), has_cudnn=settings.backend == Backend.GPU)
         if narrowest == DType.FLOAT32 and narrowed_float32(settings.backend, settings.env):
             precision = replace(precision, roundoff=Precision.of(DType.FLOAT16).roundoff)
         without_gradient = [node for node in nodes if node.inputs and _has_no_gradient(node)]

@@ -21,12 +21,13 @@ from sweep.framework.render import as_call
 from sweep.framework.replies import observation_of
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
 from sweep.model.subject import Subject
-from sweep.model.words import Backend, DType, Unchecked
+from sweep.model.words import Backend, DType, Status, Unchecked
 from sweep.probe.messages import OTHER_PERTURB_BYTE, PERTURB_BYTE, CallList, FunctionCall, Reply
 
 _Answer = TypeVar("_Answer")
 # Each holds an imported MXNet, about 200 MB.
 _MOST_KEPT = 4
+_DIED = (Status.CRASH, Status.TIMEOUT)
 # How many of a process's invocations are kept, to replay before one that hangs; and the most input elements in
 # one that is kept beyond its point.
 _MOST_REPLAYED, _LARGEST_KEPT = 256, 50_000
@@ -52,7 +53,7 @@ class Settings:
 
     def probe(self, build: Build) -> Probe:
         env = switches.switches(self.backend, self.threads) | self.env | switches.selectors(self.backend)
-        return Probe(build, self.backend, env, forks=self.forks and self.threads == 1 and self.backend != Backend.GPU)
+        return Probe(build, self.backend, env, forks=self.forks and self.threads == 1)
 
 
 class QueryFailed(CannotRun):
@@ -87,17 +88,32 @@ class Runner:
     def begin(self, spec: str) -> None:
         """Before each point. No process serves two specs, so one operator never takes the blame for another."""
         if self._spec is None and self.settings.backend == Backend.GPU:
-            try:
-                self.ask(queries.device())
-            except QueryFailed as failed:
-                remedy = "Use a CUDA build, such as mxnet-cu112==1.9.1, on a node with an NVIDIA GPU and driver."
-                raise ProbeFailed(f"{self.probe.build.name} cannot run on gpu: {failed}. {remedy}") from None
+            self._check_card()
         if self._refused or (self._earlier and spec != self._spec):
             self.renew()
         self._spec, self.extra_seconds = spec, 0
         if self._history and sum(tensor.size for tensor in self._history[-1].program.types.values()) > _LARGEST_KEPT:
             self._history.clear()
         self.take_output()
+
+    def _check_card(self, error: str = "") -> None:
+        """Raises ProbeFailed, which blames the node and no case, if `error` or a small kernel shows a bad card."""
+        if not error_texts.CARD_FAULT.search(error):
+            self.renew()
+            try:
+                raised = self.probe.ask(queries.card().call, max(self.settings.timeout, 30)).raised
+                error = error_texts.explain_exception(raised).message if raised else ""
+            except ProbeEnded as ended:
+                error = str(ended)
+        if error:
+            self.renew()
+            raise ProbeFailed(f"{self.probe.build.name} cannot run on gpu: {error}. {error_texts.card_remedy(error)}")
+
+    def _suspect_card(self, reason: NoResult | None) -> None:
+        """A card that has failed can also crash a process or hang it."""
+        on_gpu = self.settings.backend == Backend.GPU
+        if reason and on_gpu and (reason.status in _DIED or error_texts.FROM_CUDA.search(reason.message)):
+            self._check_card(reason.message)
 
     def renew(self) -> None:
         """What comes next runs in a fresh process."""
@@ -130,6 +146,7 @@ class Runner:
                     self.renew()
                     return query.read(reply.yielded)
             self.renew()
+            self._suspect_card(reason)
             if fresh and not reason.killed:
                 break
         raise QueryFailed(reason, query.call)
@@ -177,6 +194,7 @@ class Runner:
             self._refused |= seen.no_result is not None
         if ended or replies[-1].last:
             self.renew()
+            self._suspect_card(observed[-1].no_result)
         return observed
 
 

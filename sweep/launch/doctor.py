@@ -9,12 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sweep.builds import install
-from sweep.builds.checkup import Finding, attempt, check_build, check_machine
+from sweep.builds.checkup import Finding, attempt, check_build, check_cards, check_machine
 from sweep.builds.source import Source
 from sweep.errors import SweepError
-from sweep.fleet import hardware, local_cluster
+from sweep.fleet import hardware
 from sweep.fleet.census import check_nodes, take_census
 from sweep.fleet.clusterfile import read_cluster
+from sweep.fleet.connect import local_cluster
 from sweep.fleet.model import LOCAL, Cluster
 from sweep.framework.queries import BuildInfo
 from sweep.launch.options import RunOptions
@@ -69,6 +70,7 @@ def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missin
         finding = check_build(source.name, functools.partial(_import_afresh, source) if ready else None)
         working += [source.name] * (finding.state == "ok")
         yield finding
+        yield from check_cards(install.ensure(source)) if finding.state == "ok" else ()
     if working:
         yield attempt("a run", functools.partial(_try_a_run, working[0]))
     else:

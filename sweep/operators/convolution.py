@@ -37,8 +37,15 @@ def _weight(shapes: Shapes, p: Params) -> Domain:
     return Domain(-limit, limit)
 
 
+def _winograd_roundoffs(p: Params) -> float:
+    """cuDNN has it for these kernels alone. The figures are those of a float32 implementation, which a test holds."""
+    dense = max((1, *as_tuple(p.stride), *as_tuple(p.dilate))) == 1
+    return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) * dense
+
+
 _LAYER: dict[str, Any] = {"inputs": _inputs, "domains": {"weight": _weight}}
 _FILTER: dict[str, Any] = {**_LAYER, "ignores": _TUNING, "gpu_only": lambda p: (p.layout or "").endswith("C")}
+_FILTER["tile_roundoffs"] = _winograd_roundoffs
 
 
 def _channels(data: Shape, p: Params) -> int:

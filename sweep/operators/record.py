@@ -177,6 +177,9 @@ class Record:
     outputs: int | None = None
     # Whether its documentation allows these parameters on a GPU alone.
     gpu_only: Callable[[Params], bool] | None = None
+    # Where cuDNN may work it out on transformed tiles: by how many roundoffs of a tensor's largest value that moves
+    # every element of the result and of the gradients, however small its own terms are. Otherwise 0.
+    tile_roundoffs: Callable[[Params], float] | None = None
     # Parameters that cannot change the result, such as `workspace`.
     ignores: tuple[str, ...] = ()
     # For inputs that the operator changes by design: (inputs by name, parameters, training) -> for each such

@@ -39,6 +39,8 @@ class Precision:
     largest: float
     # Its values are held in float32 arrays, and a kernel keeps its running sums in float32.
     is_bfloat16: bool = False
+    # A convolution may then be worked out by Winograd's algorithm. See `Record.tile_roundoffs`.
+    has_cudnn: bool = False
 
     @classmethod
     def of(cls, dtype: str) -> Precision:

@@ -272,6 +272,9 @@ class Evaluation:
         # The long double holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
         arrays = [self._passing(item, name in self._made) for item, (name, _) in zip(plain, node.inputs, strict=True)]
+        tiled = call.precision.has_cudnn and node.record.tile_roundoffs
+        roundoffs = tiled(node.params) if tiled else 0
+        arrays = [self._in_tiles(array, 0, roundoffs) for array in arrays]
         chooses = node.is_random(call.training) or node.record.orders
         seen, second = (
             call.seen[key].astype(float) if chooses and key in call.seen else None
@@ -280,6 +283,7 @@ class Evaluation:
         storages = [(*some, Storage.DENSE)[0] for some in given_storages]
         use = Use(given_dtypes, storages, dtypes[0], bool(call.graph.out), node.mxnet_2, second)
         results = node.apply(arrays, call.training, seen=seen, perturbed=self._rounding is not None, use=use)
+        results[0] = self._in_tiles(results[0], roundoffs, 0)
         for index, result in enumerate(results):
             dtype = self._dtypes[node.name, index] = dtypes[min(index, len(dtypes) - 1)]
             self._storages[node.name, index] = node.result_storages(given_storages)
@@ -326,6 +330,17 @@ class Evaluation:
             return forward(gradient)
 
         return _rounded(array, forward, backward)
+
+    def _in_tiles(self, array: Array, forward: float, backward: float) -> Array:
+        """Moves every element of a value, and of its gradient, by so many roundoffs of the largest."""
+        if not (rounding := self._rounding) or not isbox(array) or not (forward or backward):
+            return array
+
+        def moved(roundoffs: float) -> Callable[[Array], Array]:
+            # The transforms are worked out in float32 at least.
+            return lambda value: value + rounding.noise(value, roundoffs * rounding.library * largest(getval(value)))
+
+        return _rounded(array, moved(forward), moved(backward))
 
     def _round(self, value: Array) -> Array:
         """As storing `value` in the dtype would."""

@@ -73,9 +73,9 @@ class Host:
 
 
 class Network:
-    """A launcher that has the switch, and three hosts. The hosts see neither the launcher's files nor `sweep`."""
+    """A launcher that has the switch, and some hosts. The hosts see neither the launcher's files nor `sweep`."""
 
-    def __init__(self):
+    def __init__(self, names=("ash", "birch", "cedar")):
         tools = all(map(shutil.which, ["ip", "nsenter", "unshare", "mount"]))
         if not tools or subprocess.run([*UNSHARE, "ip", "link", "add", "type", "veth"]).returncode:
             pytest.skip("cannot make network namespaces here: run it with `make test`")
@@ -87,7 +87,7 @@ class Network:
         self.launcher.run("ip", "link", "add", "switch", "type", "bridge")
         self._bring_up(self.launcher, "switch")
         self.hosts = {}
-        for number, name in enumerate(["ash", "birch", "cedar"], 2):
+        for number, name in enumerate(names, 2):
             host = self.hosts[name] = Host(name, f"10.7.0.{number}", env, [self.folder, Path(sweep.__file__).parent])
             ends = [name, "netns", self.launcher.init.pid, "type", "veth", "peer", "eth0", "netns", host.init.pid]
             subprocess.run(
@@ -95,7 +95,7 @@ class Network:
             )
             self.launcher.run("ip", "link", "set", name, "master", "switch", "up")
             self._bring_up(host, "eth0")
-        self.head = self.hosts["ash"]
+        self.head = self.hosts[names[0]]
         self.address = f"{self.head.address}:6379"
         self.job_server = f"http://{self.head.address}:8265"
 
@@ -117,7 +117,10 @@ class Network:
     def sweep(self, log, *arguments, env=None):
         return Background(self.launcher.command(*SWEEP, *arguments), log, self.launcher.env | (env or {}))
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         for host in [*self.hosts.values(), self.launcher]:
             host.close()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from sweep.fleet import shards
-from sweep.fleet.backlog import DEATHS, LOSSES, Backlog
+from sweep.fleet.driver.backlog import DEATHS, LOSSES, Backlog
 from sweep.fleet.messages import Rows, Share
-from sweep.fleet.worker import Result
+from sweep.fleet.worker.batch import Result
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
@@ -52,8 +52,8 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
     chance, events = random.Random(seed), []
     backlog, out = backlog_of(spec, events, [MKLDNN, NATIVE]), []
     while backlog.points or out:
-        if len(out) < 4 and (batch := backlog.take(chance.choice([MKLDNN, NATIVE]), None, Counter())):
-            out.append(batch)
+        if len(out) < 4 and backlog.points:
+            out.append(backlog.take(4))
             continue
         batch, luck = out.pop(chance.randrange(len(out))), chance.random()
         if luck < 0.15:
@@ -72,7 +72,7 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
 def test_only_the_case_that_kills_workers_is_a_crash(spec):
     events, deaths = [], 0
     backlog = backlog_of(spec, events)
-    while batch := backlog.take(MKLDNN, None, Counter()):
+    while batch := backlog.points and backlog.take(1):
         if (100, 5) in cases_in(batch) and not batch.crash:
             deaths += 1
             backlog.worker_died(batch, "killed")
@@ -86,7 +86,7 @@ def test_only_the_case_that_kills_workers_is_a_crash(spec):
 def test_work_that_keeps_losing_nodes_is_given_up_and_not_blamed(spec):
     events, losses = [], 0
     backlog = backlog_of(spec, events)
-    while batch := backlog.take(MKLDNN, None, Counter()):
+    while batch := backlog.points and backlog.take(1):
         if (0, 0) in cases_in(batch):
             losses += 1
             backlog.node_lost(batch)
@@ -103,7 +103,7 @@ def test_stored_points_are_not_run_again(spec):
     cases = sum(spec.cases_at(index) for index in spec.indices() if index % 3)
     events = []
     backlog = Backlog([Share(spec, MKLDNN, 128, cases, (1, 1, 0), stored)], events.append)
-    while batch := backlog.take(MKLDNN, None, Counter()):
+    while batch := backlog.points and backlog.take(1):
         finish(backlog, batch)
     assert {row[1] for rows in delivered(events) for row in rows} == set(range(192)) - set(stored)
 
@@ -111,17 +111,25 @@ def test_stored_points_are_not_run_again(spec):
 @pytest.mark.parametrize(("seconds_per_case", "points"), [(1.0, range(1, 2)), (0.002, range(10, 20))])
 def test_a_batch_is_sized_by_measured_time(spec, seconds_per_case, points):
     backlog = backlog_of(spec, [])
-    finish(backlog, backlog.take(MKLDNN, None, Counter()), seconds_per_case=seconds_per_case)
-    assert len(backlog.take(MKLDNN, None, Counter()).points) in points
+    finish(backlog, backlog.take(1), seconds_per_case=seconds_per_case)
+    assert len(backlog.take(1).points) in points
 
 
-@pytest.mark.parametrize(("seconds_per_case", "changes"), [(1e-5, False), (0.1, True)])
-def test_a_worker_takes_up_another_target_only_if_that_pays_for_the_import(spec, seconds_per_case, changes):
-    backlog, staff = backlog_of(spec, [], [MKLDNN, NATIVE]), Counter([MKLDNN, NATIVE])
-    finish(backlog, backlog.take(NATIVE, None, staff), seconds_per_case=seconds_per_case)
-    while (batch := backlog.take(MKLDNN, None, staff)) and batch.stream.target == MKLDNN:
-        finish(backlog, batch)
-    assert (batch is not None) == changes
+def test_batches_grow_with_the_fleet(spec):
+    events, sizes = [], []
+    for slots in (2, 2_000):
+        backlog = Backlog([Share(spec, MKLDNN, 10**6, 10**8, (1, 1, 0))], events.append)
+        finish(backlog, backlog.take(slots), seconds_per_case=0.005)
+        sizes.append(backlog.take(slots).cases)
+    assert sizes == pytest.approx([100, 2_000], abs=27)
+
+
+def test_one_target_is_dealt_before_the_next(spec):
+    backlog, order = backlog_of(spec, [], [MKLDNN, NATIVE, MKLDNN]), []
+    while backlog.points:
+        finish(backlog, batch := backlog.take(2))
+        order.append(batch.stream.target)
+    assert order == sorted(order)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 200])

@@ -40,7 +40,7 @@ class Deadly(mx.gluon.Block):
         pid = os.getpid()
         while x.shape == (3,) and mx.autograd.is_recording() and not mx.autograd.is_training():
             pid = int(open("/proc/%d/stat" % pid).read().rpartition(")")[2].split()[1])
-            if open("/proc/%d/cmdline" % pid).read().startswith("ray::Worker"):
+            if open("/proc/%d/cmdline" % pid).read().startswith("ray::judge_batch"):
                 os.kill(pid, signal.SIGKILL)
                 os._exit(0)
         return x * 2
@@ -103,7 +103,7 @@ def test_a_run_that_is_ended_leaves_no_process_and_no_file(tmp_path, number):
 def test_killed_probes_and_workers_cost_no_result(tmp_path, quiet):
     with small_run(tmp_path, "--workers", 1) as run:
         run.until(lambda: serving_probes(run.family()))
-        named(run.family(), "ray::Worker")[0].kill()
+        named(run.family(), "ray::judge_batch")[0].kill()
         run.until(lambda: "its work will be done again" in run.output)
         for victim in (lambda probe: probe.parent(), lambda probe: probe):
             before = serving_probes(run.family())
@@ -118,9 +118,9 @@ def test_killed_probes_and_workers_cost_no_result(tmp_path, quiet):
 def test_a_frozen_worker_is_replaced(tmp_path, quiet):
     with small_run(tmp_path, "--workers", 1) as run:
         run.until(lambda: serving_probes(run.family()))
-        named(run.family(), "ray::Worker")[0].suspend()
+        named(run.family(), "ray::judge_batch")[0].suspend()
         assert run.wait() == 0
-        assert "has been silent" in run.output
+        assert "was frozen" in run.output
     assert verdicts(tmp_path / "out") == quiet
 
 
@@ -178,7 +178,7 @@ def test_a_pools_threads_and_env_reach_the_probe_and_the_manifest(tmp_path):
     pools = "address: local\npools: [{name: wide, backends: native, threads: 3, env: {OMP_DYNAMIC: false}}]"
     command = ["run", write(tmp_path / "relu.yaml", RELU), "--cluster", write(tmp_path / "pools.yaml", pools)]
     with Background([*SWEEP, *command, "--out", tmp_path / "out"], tmp_path / "log") as run:
-        env = run.until(lambda: named(run.family(), "ray::Worker") and named(run.family(), "sweep.probe.server"))[
+        env = run.until(lambda: named(run.family(), "ray::judge_batch") and named(run.family(), "sweep.probe.server"))[
             0
         ].environ()
         assert run.wait() == 0

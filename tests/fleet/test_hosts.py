@@ -32,21 +32,18 @@ def _log(text):
             log.write(text + "\\n")
 _log("%s sees %r" % ("gpu" if "MXNET_CUDNN_AUTOTUNE_DEFAULT" in _os.environ else "cpu", _visible))
 def gpu(device):
-    assert _visible
+    assert _visible != ""
     return cpu(device)
 """
 
 
 @pytest.fixture(scope="module")
 def network():
-    network = Network()
-    try:
+    with Network() as network:
         network.start_ray(network.head, '--resources={"old": 1}')
         start_birch(network)
         network.start_ray(network.hosts["cedar"], "--num-gpus=1", "--num-cpus=2", "--labels=card=logical")
         yield network
-    finally:
-        network.close()
 
 
 def start_birch(network):
@@ -142,6 +139,21 @@ def test_a_sweep_through_the_job_server_ends_with_its_results_on_the_launcher(ne
     assert [(row["node"], row["status"]) for row in rows(out)] == [("birch", "pass")] * 10
     assert list(network.hosts["birch"].path(network.folder).glob("cache/files/*.params"))
     assert list(network.hosts["birch"].path(network.folder).glob("cache/builds/*/lib/*/*/mxnet/rebuilt.py"))
+
+
+def test_a_job_whose_link_is_lost_ends_by_itself(network, birch, tmp_path):
+    cluster = cluster_file(tmp_path, network.job_server, {"name": "new", "resource": "new"})
+    spec = write(tmp_path / "long.yaml", RELU.replace("[2, 3, 4]", f"{list(range(1, 9000))}, m: {list(range(99))}"))
+    with network.sweep(tmp_path / "log", "run", spec, "--cluster", cluster, "--out", tmp_path / "out") as run:
+        run.until(lambda: serving_probes(birch.processes()))
+        # For the launcher alone: the switch is on its host.
+        network.launcher.run("ip", "route", "add", "blackhole", network.head.address)
+        try:
+            assert run.wait() == 3
+            until(lambda: not named(birch.processes(), "sweep.probe.server"), seconds=60)
+        finally:
+            network.launcher.run("ip", "route", "delete", "blackhole", network.head.address)
+    assert "has fallen silent" in run.output
 
 
 def test_killing_the_launcher_stops_its_job(network, birch, wheel, tmp_path):

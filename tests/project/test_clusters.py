@@ -53,3 +53,8 @@ def test_both_ask_for_tokens_and_for_our_ray():
     assert LAUNCHER["auth_mode"] == KUBERAY["authOptions"]["mode"] == "token"
     assert KUBERAY["rayVersion"] == version("ray")
     assert f":{version('ray')}-" in LAUNCHER["docker"]["image"]
+
+
+def test_kubernetes_may_add_and_remove_nodes():
+    assert KUBERAY["enableInTreeAutoscaling"]
+    assert all(group["minReplicas"] < group["maxReplicas"] for group in KUBERAY["workerGroupSpecs"])

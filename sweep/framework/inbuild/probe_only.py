@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import mxnet as mx
 import numpy as np
 
-from sweep.framework.inbuild.arrays import ctx, read
+from sweep.framework.inbuild.arrays import backend, ctx, read
 
 RESULTS = []  # type: list[mx.nd.NDArray]
 
@@ -31,11 +31,15 @@ def quick_array(values: np.ndarray) -> mx.nd.NDArray:
 
 
 def noting_read(
-    outputs: list[mx.nd.NDArray], grads: dict[str, mx.nd.NDArray], *rest: object, plain: Callable[..., object] = read
+    outputs: list[mx.nd.NDArray],
+    grads: dict[str, mx.nd.NDArray],
+    x: dict[str, mx.nd.NDArray],
+    heads: Sequence[mx.nd.NDArray] = (),
+    plain: Callable[..., object] = read,
 ) -> object:
-    """Takes the place of `read` on a CPU, so that `finish_call` knows the outputs and the gradients."""
-    RESULTS.extend((*outputs, *grads.values()))
-    return plain(outputs, grads, *rest)
+    """Takes the place of `read`, so that `finish_call` knows the outputs and the gradients; on a GPU, every array."""
+    RESULTS.extend((*outputs, *grads.values(), *((*x.values(), *heads) if backend == "gpu" else ())))
+    return plain(outputs, grads, x, heads)
 
 
 def fill_with_ones(item: mx.nd.NDArray) -> None:
@@ -46,10 +50,16 @@ def fill_with_ones(item: mx.nd.NDArray) -> None:
             ctypes.memset(address_of(item), 1, int(item.size) * np.dtype(item.dtype).itemsize)
 
 
+def spoil(item: mx.nd.NDArray) -> None:
+    """The GPU's pool hands a freed block to the next case as it is, where it would pass for a result."""
+    with contextlib.suppress(Exception):
+        (item.as_nd_ndarray() if hasattr(mx, "np") else item)[:] = 113
+
+
 def finish_call() -> None:
     """Frees the call's arrays, which is when glibc looks for a write past their ends."""
     while RESULTS:
-        fill_with_ones(RESULTS.pop())
+        (spoil if backend == "gpu" else fill_with_ones)(RESULTS.pop())
     # Gluon's arrays are in cycles.
     gc.collect()
     # Errors and frees are asynchronous: whatever is still queued must not surface in the next case.

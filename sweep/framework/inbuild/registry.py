@@ -11,8 +11,6 @@ from typing import Callable
 import mxnet as mx
 import numpy as np
 
-from sweep.framework.inbuild.arrays import array
-
 
 def operator_handle(op: str) -> ctypes.c_void_p:
     handle = ctypes.c_void_p()
@@ -84,8 +82,11 @@ def describe_build() -> tuple[object, ...]:
     return mx.__version__, platform.python_version(), features, package, mx.base._LIB._name, gpus, operators
 
 
-def try_device() -> float:
-    return float((array(np.ones(1, "float32")) + 1).asscalar())
+def try_card(number: int) -> None:
+    """Runs a kernel of the build's own there. A copy alone works on a card for which the build has no code."""
+    total = (mx.nd.array([1, 2], mx.gpu(number)) + 1).sum().asscalar()
+    if total != 5:
+        raise mx.MXNetError(f"CUDA: the card gives {total} for 2 + 3")
 
 
 def input_names(op: str, params: dict[str, object]) -> tuple[object, object]:

@@ -1,9 +1,9 @@
-"""Connects this process to a cluster, and lists its nodes. Imports Ray only once the environment is right for it."""
+"""What every way to a cluster needs: Ray's environment, a folder, our code, and words for what goes wrong."""
 
 from __future__ import annotations
 
-import logging
 import os
+import re
 import secrets
 import socket
 import tempfile
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from sweep.errors import SweepError
-from sweep.fleet.model import Node
 
 # Ray puts sockets some 68 bytes below its folder, and a socket's path has 107 at most.
 _SCRATCH_BYTES = 39
@@ -23,6 +22,9 @@ QUIET_ENVIRONMENT = {
     # An installed package usually lies in a folder that git ignores, and must reach the nodes all the same.
     "RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1",
 }
+_REFUSED_TOKEN = re.compile(r"(?i)AuthenticationError|\bUnauthenticated|\bUnauthorized\b|\bauth\w* token")
+# The oldest Ray that a cluster may have, and the release whose private parts `embedded` knows.
+OLDEST_RAY, EMBEDDED_RAY = "2.44", "2.61"
 TOKEN_REMEDY = (
     "Put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token; `ray get-auth-token` on the head prints it. "
     "For a cluster without tokens, set RAY_AUTH_MODE=disabled."
@@ -40,6 +42,16 @@ def local_environment() -> dict[str, str]:
     }
 
 
+def require_embeddable_ray() -> None:
+    from importlib.metadata import version
+
+    if not (found := version("ray")).startswith(f"{EMBEDDED_RAY}."):
+        raise SweepError(
+            f"a cluster on this machine needs Ray {EMBEDDED_RAY}, and this is Ray {found}. "
+            f"Install 'ray[default]=={EMBEDDED_RAY}.*', or give --cluster the address of a cluster that is running."
+        )
+
+
 def make_scratch() -> Path:
     """A private folder for Ray's sockets and logs, which it makes writable for all."""
     short = len(os.fsencode(tempfile.gettempdir())) + len("/sweep-12345678/ray") <= _SCRATCH_BYTES
@@ -51,47 +63,24 @@ def make_scratch() -> Path:
         raise SweepError(f"cannot make a temporary folder: {error.strerror}. Set TMPDIR to a usable one.") from None
 
 
-def attach(address: str, scratch: Path) -> None:
-    """Connects to a running cluster."""
-    import ray
-
-    from sweep.fleet import embedded
-
-    knock(address)
-    try:
-        where: dict[str, Any] = {"address": address} if "://" in address else embedded.reach(address, scratch)
-        ray.init(**where, runtime_env=shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
-    except Exception as error:
-        raise SweepError(f"cannot connect to Ray at {address}: {cause(error)}") from None
-
-
 def shipped_code() -> dict[str, Any]:
     """The runtime environment that gives workers this very package, whatever their nodes have installed."""
-    return {"py_modules": [str(Path(__file__).parent.parent)], "excludes": ["__pycache__", "_shipped"]}
+    return {"py_modules": [str(Path(__file__).parents[2])], "excludes": ["__pycache__", "_shipped"]}
 
 
-def alive_nodes() -> list[Node]:
-    import ray
-
-    return [
-        Node(node["NodeID"], node["NodeManagerHostname"], node["NodeManagerAddress"], node["Resources"], node["Labels"])
-        for node in ray.nodes()  # type: ignore[no-untyped-call]
-        if node["Alive"]
-    ]
-
-
-def knock(address: str) -> None:
-    """Ray would keep trying a dead address for minutes."""
+def knock(address: str) -> tuple[tuple[str, int], tuple[str, int]] | None:
+    """This end of a connection and the other, if one is tried. Ray would keep trying a dead address for minutes."""
     from urllib.parse import urlsplit
     from urllib.request import getproxies, proxy_bypass
 
     parts = urlsplit(address if "://" in address else f"//{address}")
     # What stands between here and a job server may be a proxy.
     if address == "auto" or (parts.scheme in getproxies() and not proxy_bypass(parts.netloc)):
-        return
+        return None
     try:
         port = parts.port or (443 if parts.scheme == "https" else 80)
-        socket.create_connection((parts.hostname, port), _CONNECT_SECONDS).close()
+        with socket.create_connection((parts.hostname, port), _CONNECT_SECONDS) as connection:
+            return connection.getsockname()[:2], connection.getpeername()[:2]
     except OSError as error:
         raise SweepError(
             f"cannot reach Ray at {address}: {error.strerror or error}. "
@@ -101,7 +90,7 @@ def knock(address: str) -> None:
 
 def cause(error: Exception) -> str:
     text = str(error).strip()
-    if "auth" in f"{type(error).__name__} {text}".lower():
+    if _REFUSED_TOKEN.search(f"{type(error).__name__} {text}"):
         return f"it did not accept this machine's token, or this machine has none. {TOKEN_REMEDY}"
     if "version mismatch" in text.lower():
         return f"{text}\nUse the same Ray and Python here, or give the http:// address of Ray's job server."

@@ -1,4 +1,4 @@
-"""The node's side of `provision`. Imports the rest of sweep late: the node may lack its dependencies."""
+"""The node's side of `driver.provision`, and the questions that a build there can be asked."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from sweep.errors import SweepError
 
 if TYPE_CHECKING:
+    from sweep.builds.checkup import Finding
     from sweep.builds.model import Build
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo, Signature
@@ -57,6 +58,13 @@ def install(source: Source, upload: str | None) -> tuple[Build, BuildInfo]:
     if source.kind == "interpreter" and interpreter_identity(source.name, build.python, build.env) != source.identity:
         raise SweepError(f"build '{source.name}' is another MXNet there. Install the same one, or name a wheel file.")
     return build, info(build)
+
+
+def check_cards(build: Build) -> list[Finding]:
+    from sweep.builds import checkup
+
+    _show_gpus()
+    return checkup.check_cards(build)
 
 
 def has_attachment(attachment: Attachment) -> bool:

@@ -1,4 +1,4 @@
-"""A cluster on this machine that stays up between runs. Imports no Ray: `standing` starts it, in a process apart."""
+"""A cluster on this machine that stays up between runs. Imports no Ray: `embedded` starts it, in a process apart."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Any
 
 from sweep.builds.cache import cache_folder, digest, locked, read_cached
 from sweep.errors import SweepError
-from sweep.fleet import hardware, session
+from sweep.fleet import hardware
+from sweep.fleet.connect import session
 from sweep.fleet.model import Cluster
 from sweep.fleet.pools import local_nodes
 from sweep.shipped import shipped
@@ -63,8 +64,8 @@ def running(file: Path) -> Running | None:
 def up(cluster: Cluster) -> tuple[Running, bool]:
     """The cluster, and whether it had to be started."""
     file = own_file(cluster)
-    machine = hardware.describe()
-    nodes = [dataclasses.asdict(node) for node in local_nodes(cluster.pools, machine["cores"], len(machine["gpus"]))]
+    session.require_embeddable_ray()
+    nodes = [dataclasses.asdict(node) for node in local_nodes(cluster.pools, hardware.cores(), hardware.visible_gpus())]
     with locked(_record(file)):
         if state := running(file):
             if state.nodes != nodes:
@@ -126,7 +127,7 @@ def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
     log = scratch / "start.log"
     with log.open("wb") as output:
         starter = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sweep.fleet.standing", scratch],
+            [sys.executable, "-P", "-m", "sweep.fleet.connect.embedded", "--up", scratch],
             env={**inherited, **env, "OMP_NUM_THREADS": "1", "SWEEP_CACHE": str(cache_folder()), _MARK: mark},
             stdin=subprocess.PIPE,
             stdout=output,

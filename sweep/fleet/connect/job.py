@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import itertools
 import json
 import os
@@ -25,6 +26,10 @@ PIECE = "piece"
 PYTHON = "SWEEP_RAY_PYTHON"
 _MARK = "sweep-event"
 _PULSE_SECONDS = 5
+# The launcher submits an empty job this often, which is all that the server lets it tell a job that is running.
+RENEWAL_SECONDS = 20
+# Either end gives the other up after this long.
+SILENT_SECONDS = 60
 
 
 def name_python() -> None:
@@ -34,6 +39,10 @@ def name_python() -> None:
 
 def piece_stem(source: Source) -> str:
     return f"sweep_wheel_{source.identity.rpartition(':')[2][:32]}_"
+
+
+def renewal_prefix(job: str) -> str:
+    return f"{job}-renewal-"
 
 
 def write_line(number: int, event: Event | None) -> str:
@@ -68,6 +77,7 @@ def main() -> None:
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     threading.Thread(target=pulse, daemon=True).start()
+    threading.Thread(target=_end_when_abandoned, args=[sys.argv[1], emit], daemon=True).start()
     if missing := hardware.missing_packages():
         emit(Failed(f"Ray's head {hardware.lack_message(missing)}"))
     else:
@@ -76,12 +86,29 @@ def main() -> None:
         os._exit(0)
 
 
+def _end_when_abandoned(job: str, emit: Emit) -> None:
+    """Nobody would take its rows, and it would hold the nodes that `resume` needs."""
+    heard, renewals = time.monotonic(), set[str]()
+    time.sleep(RENEWAL_SECONDS)
+    from ray.job_submission import JobSubmissionClient
+
+    while time.monotonic() - heard < SILENT_SECONDS:
+        with contextlib.suppress(Exception):
+            names = (item.submission_id or "" for item in JobSubmissionClient().list_jobs())
+            latest = {name for name in names if name.startswith(renewal_prefix(job))}
+            heard, renewals = time.monotonic() if latest - renewals else heard, latest
+        time.sleep(_PULSE_SECONDS)
+    emit(Failed(f"job {job} has ended itself, since it had not heard from the launcher for {SILENT_SECONDS} s"))
+    os._exit(1)
+
+
 def _serve(emit: Emit) -> None:
     import ray
 
-    from sweep.fleet import controller, provision
+    from sweep.fleet.driver import provision
+    from sweep.fleet.driver.serve import answer, serve
 
-    def serve() -> object:
+    def connect_and_serve() -> object:
         request = pickle.loads(Path(REQUEST).read_bytes())
         for source in sources_of(request):
             pieces = [piece for entry in sys.path for piece in Path(entry).glob(f"{piece_stem(source)}*/{PIECE}")]
@@ -91,9 +118,9 @@ def _serve(emit: Emit) -> None:
         config["runtime_env"] = {"py_modules": config["runtime_env"]["py_modules"][:1]}
         os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(config)
         ray.init(log_to_driver=False)
-        return controller.serve(request, emit)
+        return serve(request, emit)
 
-    controller.answer(serve, emit)
+    answer(connect_and_serve, emit)
 
 
 if __name__ == "__main__":

@@ -5,17 +5,15 @@ from __future__ import annotations
 import dataclasses
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
-
-import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
-from sweep.fleet import hardware, onsite
+from sweep.fleet import hardware
+from sweep.fleet.driver.placement import call
 from sweep.fleet.model import Node
-from sweep.fleet.session import alive_nodes
+from sweep.fleet.worker import onsite
 
 if TYPE_CHECKING:
     from sweep.builds.model import Build
@@ -23,46 +21,12 @@ if TYPE_CHECKING:
     from sweep.framework.queries import BuildInfo
     from sweep.model.subject import Attachment
 
-_T = TypeVar("_T")
-# Ray's annotations leave out options that it documents.
-remote: Any = ray.remote
 CHUNK_BYTES = 16 * 2**20
-_TRIES = 3
 # Bounds the launcher's memory and its share of the network, however many nodes want a wheel.
 _shipping = threading.Semaphore(4)
 _installing: dict[tuple[str, str], threading.Lock] = {}
 # In a job, where a wheel has come in pieces: their paths, by the wheel's identity.
 wheel_pieces: dict[str, list[Path]] = {}
-
-
-class NodeLost(SweepError):
-    pass
-
-
-def pinned(node: Node) -> NodeAffinitySchedulingStrategy:
-    return NodeAffinitySchedulingStrategy(node.id, soft=False)
-
-
-def call(node: Node, function: Callable[..., _T], *arguments: Any) -> _T:
-    """Runs the function on that node. It holds no CPU, so it does not queue behind the node's workers."""
-    task = remote(num_cpus=0, max_retries=0, scheduling_strategy=pinned(node))(function)
-    for _ in range(_TRIES):
-        reference = task.remote(*arguments)
-        while not ray.wait([reference], timeout=5)[0]:
-            _require_alive(node)
-        try:
-            return cast("_T", ray.get(reference))
-        except ray.exceptions.RayTaskError as error:
-            raise SweepError(f"node {node.name}: {error.cause}") from None
-        except ray.exceptions.RayError as error:
-            _require_alive(node)
-            cause = str(error).strip()
-    raise SweepError(f"node {node.name} cannot run a task: {cause}")
-
-
-def _require_alive(node: Node) -> None:
-    if node.id not in {alive.id for alive in alive_nodes()}:
-        raise NodeLost(f"node {node.name} was lost")
 
 
 def with_hardware(node: Node) -> Node:

@@ -12,20 +12,22 @@ from dataclasses import dataclass, field, replace
 
 from sweep.fleet.messages import Emit, Note, Rows, Share
 from sweep.fleet.shards import dealt
-from sweep.fleet.worker import BATCH_SECONDS, Result
-from sweep.model.case import Target
+from sweep.fleet.worker.batch import Result
 
-# Bounds a batch's memory where cases cost next to nothing.
-BATCH_CASES = 2_000
+# For each second that a batch may last. It bounds its memory where cases cost next to nothing.
+_BATCH_CASES = 2_000
 # A case is blamed once it has been alone in this many workers that died.
 DEATHS = 3
 # Work is given up once this many nodes have been lost under it.
 LOSSES = 8
-# About what a worker pays to take up another target: an import of the build.
-_SWITCH_SECONDS = 1.5
 _FAULTS_SHOWN = 3
 # The stage of the points that are in none of a spec's broad samples.
 _DEEP = 3
+
+
+def batch_seconds(slots: int) -> float:
+    """How long a batch may last. It grows with the fleet, so that the driver has some 200 tasks a second at most."""
+    return min(max(1.0, slots / 100), 30.0)
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,9 @@ class Stream:
 
     def __init__(self, share: Share, broad_first: bool = False) -> None:
         self.spec, self.target, self.seed = share.spec, share.target, share.seed
-        # Not in any worker's hands. Each case of a point that was taken apart counts as a point.
+        # Not in any batch. Each case of a point that was taken apart counts as a point.
         self.points, self.cases = share.points, share.cases
         self.seconds_per_case: float | None = None
-        self.begun = False
         self.parts: dict[int, _Parts] = {}
         self.seconds = 0.0
         self._fresh = _staged(share) if broad_first else ((_DEEP, point) for point in _lacking(share))
@@ -74,13 +75,10 @@ class Stream:
         self._next = self._next or next(self._fresh, None)
         return self._next[0] if self._next else _DEEP
 
-    def take(self, most_cases: float) -> Batch:
-        self.begun = True
+    def take(self, room: float) -> Batch:
         if self._returned and self._returned[0].retries:
             batch = self._returned.popleft()
         else:
-            by_time = BATCH_SECONDS / 2 / self.seconds_per_case if self.seconds_per_case else 0
-            room = min(most_cases, by_time, BATCH_CASES)
             points: list[tuple[int, int]] = []
             stage = self.stage
             while not points or (room > 0 and len(points) < self.points and self.stage == stage):
@@ -121,62 +119,42 @@ def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
     yield from ((_DEEP, point) for point in _lacking(share) if point[0] not in taken)
 
 
-def _urgency(stream: Stream, target: Target, last: Stream | None) -> tuple[float, ...]:
+def _urgency(stream: Stream, last: Stream) -> tuple[float, ...]:
     """The earliest stage first. In the last, each spec gets the same time, so that a huge one starves none."""
-    return stream.stage, stream.target != target, stream.seconds if stream.stage == _DEEP else stream is not last
+    return stream.stage, stream.target != last.target, stream.seconds if stream.stage == _DEEP else stream is not last
 
 
 class Backlog:
-    """The work of one pool that one kind of worker can do."""
+    """The work of one pool that one kind of task can do."""
 
     def __init__(self, shares: Sequence[Share], emit: Emit, broad_first: bool = False) -> None:
         self._emit, self._broad_first = emit, broad_first
-        self._streams: dict[Target, list[Stream]] = {}
-        for share in shares:
-            self._streams.setdefault(share.target, []).append(Stream(share, broad_first))
+        # A target at a time, and a spec at a time: a worker pays an import for a target, and a fork for a spec.
+        targets = list(dict.fromkeys(share.target for share in shares))
+        self._streams = [Stream(s, broad_first) for s in sorted(shares, key=lambda s: targets.index(s.target))]
+        self._last = self._streams[0]
+        # What a case took in the batch that ended last.
+        self._latest: float | None = None
         # Why rows will be missing.
         self.problems: list[str] = []
 
     @property
-    def targets(self) -> list[Target]:
-        return list(self._streams)
-
-    @property
     def points(self) -> int:
-        """How many more workers could be given something."""
-        return sum(stream.points for streams in self._streams.values() for stream in streams)
+        """How many more tasks could be given something."""
+        return sum(stream.points for stream in self._streams)
 
     def clear(self) -> None:
-        self._streams = {target: [] for target in self._streams}
+        self._streams = []
 
-    def neediest(self, staff: Counter[Target]) -> Target | None:
-        """The target that gains most from another worker, given how many each has."""
-        left = {target: sum(stream.cases for stream in streams) for target, streams in self._streams.items()}
-        return max((t for t in left if left[t]), key=lambda t: (not staff[t], left[t] / (staff[t] + 1)), default=None)
-
-    def take(self, target: Target, last: Stream | None, staff: Counter[Target]) -> Batch | None:
-        """The next batch for a worker. It keeps its target and its spec while it can: each change costs time."""
-        if self._broad_first:
-            streams = [stream for some in self._streams.values() for stream in some if stream.points]
-            chosen = min(streams, key=lambda stream: _urgency(stream, target, last), default=None)
-            return chosen.take(BATCH_CASES) if chosen else None
-        if not any(stream.points for stream in self._streams[target]):
-            other = self.neediest(staff)
-            if other is None or (staff[other] and self._seconds_left(other) < _SWITCH_SECONDS * staff[other]):
-                return None
-            target = other
-        streams = [stream for stream in self._streams[target] if stream.points]
-        if last is None or last not in streams:
-            last = next((s for s in streams if not s.begun), None) or max(streams, key=self._stream_seconds)
+    def take(self, slots: int) -> Batch:
+        """There have to be `points`. `slots` is how many tasks run at once."""
+        streams = [stream for stream in self._streams if stream.points]
+        stream = self._last = min(streams, key=lambda s: _urgency(s, self._last)) if self._broad_first else streams[0]
+        # A guess for a spec that has not been timed keeps a small one in one worker.
+        pace = stream.seconds_per_case or (None if self._broad_first else self._latest)
+        room = batch_seconds(slots) * min(0.5 / pace if pace else 0, _BATCH_CASES)
         # Batches shrink towards the end, so that the workers finish together.
-        return last.take(sum(stream.cases for stream in streams) / (3 * max(staff[target], 1)))
-
-    def _stream_seconds(self, stream: Stream) -> float:
-        # Until a spec has been timed, it may be the slow one.
-        return stream.cases * (stream.seconds_per_case or _SWITCH_SECONDS)
-
-    def _seconds_left(self, target: Target) -> float:
-        return sum(map(self._stream_seconds, self._streams[target]))
+        return stream.take(min(room, sum(stream.cases for stream in streams) / (3 * slots)))
 
     def deliver(self, batch: Batch, result: Result) -> None:
         stream = batch.stream
@@ -190,7 +168,7 @@ class Backlog:
         if not result.data:
             return
         if batch.case is None:
-            stream.seconds_per_case = max(result.seconds / sum(result.statuses.values()), 1e-9)
+            stream.seconds_per_case = self._latest = max(result.seconds / sum(result.statuses.values()), 1e-9)
             self._emit(Rows(stream.spec.name, stream.target, [result.data], result.statuses, result.findings))
             return
         ((index, cases),) = batch.points

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import ray
 
 from sweep.errors import SweepError
-from sweep.fleet import hardware, provision
+from sweep.fleet.driver import provision
+from sweep.fleet.driver.placement import NodeLost, alive_nodes, call, on_pool
 from sweep.fleet.messages import AskBuild, Emit, Note, Survey, Surveyed
 from sweep.fleet.model import Node, Pool
 from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
-from sweep.fleet.session import alive_nodes
 
 if TYPE_CHECKING:
     from sweep.framework.queries import BuildInfo
 
 
 def survey(request: Survey, emit: Emit) -> Surveyed:
-    pools, nodes = _await_nodes(request, emit)
-    with ThreadPoolExecutor(max(len(pools), 1)) as threads:
+    with contextlib.ExitStack() as demands:
+        pools, nodes = _await_nodes(request, emit, demands)
+        threads = demands.enter_context(ThreadPoolExecutor(max(len(pools), 1)))
         infos = threads.map(lambda pool: _inspect(pool, nodes, request, emit), pools)
         return Surveyed(pools, dict(zip((pool.name for pool in pools), infos, strict=True)))
 
@@ -35,7 +38,7 @@ def ask_build(request: AskBuild) -> Any:
         except SweepError as error:
             refusal = error
         else:
-            return provision.call(node, request.question, build, *request.arguments)
+            return call(node, request.question, build, *request.arguments)
     raise refusal
 
 
@@ -50,29 +53,43 @@ def described_nodes() -> list[Node]:
     def describe(node: Node) -> Node | None:
         try:
             return provision.with_hardware(node)
-        except provision.NodeLost:
+        except NodeLost:
             return None
 
     with ThreadPoolExecutor(32) as threads:
         return list(filter(None, threads.map(describe, [node for node in alive_nodes() if node.cpus])))
 
 
-def demand(pool: Pool, gpu: bool) -> Any:
-    """A task that stays pending while the pool has no room, which is what an autoscaler goes by."""
-    resources = {pool.resource: 0.001} if pool.resource else None
-    task = provision.remote(
-        num_cpus=pool.threads, num_gpus=int(gpu), resources=resources, label_selector=pool.labels or None, max_retries=0
-    )
-    return task(hardware.cores).remote()
+@contextlib.contextmanager
+def _demand(pool: Pool, gpu: bool) -> Iterator[None]:
+    """Keeps one task of the pool pending or running, so that an autoscaler brings a node and leaves it there."""
+    task, ended = on_pool(_hold, pool, gpu), threading.Event()
+
+    def keep() -> None:
+        while not ended.is_set():
+            reference = task.remote()
+            while not (ended.wait(0.1) or ray.wait([reference], timeout=1)[0]):
+                pass
+            ray.cancel(reference)
+
+    threading.Thread(target=keep, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
+def _hold() -> None:
+    time.sleep(1)
 
 
 def _wanted(pool: Pool, request: Survey) -> list[str]:
     return [backend for backend in pool.backends if not request.backends or backend in request.backends]
 
 
-def _await_nodes(request: Survey, emit: Emit) -> tuple[list[Pool], list[Node]]:
+def _await_nodes(request: Survey, emit: Emit, demands: contextlib.ExitStack) -> tuple[list[Pool], list[Node]]:
     deadline = time.monotonic() + request.wait
-    demands: dict[str, ray.ObjectRef[Any]] = {}
+    asked_for: set[str] = set()
     given = request.cluster.pools
     while True:
         nodes = alive_nodes() if given and not any(pool.formed for pool in given) else described_nodes()
@@ -80,15 +97,15 @@ def _await_nodes(request: Survey, emit: Emit) -> tuple[list[Pool], list[Node]]:
         pools = [pool for pool in formed if _wanted(pool, request)]
         empty = [p for p in pools if not any(can_run(p, b, node) for b in _wanted(p, request) for node in nodes)]
         if not empty:
-            for pending in demands.values():
-                ray.cancel(pending)
             return pools, nodes
         if time.monotonic() >= deadline:
             raise SweepError("\n".join(no_node_message(pool, _wanted(pool, request), nodes) for pool in empty))
-        for pool in empty:
-            if pool.name not in demands:
+        # Every pool, since the node of one that is quick to start would be idle while a slow one starts.
+        for pool in (pool for pool in pools if pool.name not in asked_for):
+            asked_for.add(pool.name)
+            demands.enter_context(_demand(pool, _wanted(pool, request) == ["gpu"]))
+            if pool in empty:
                 emit(Note(f"waiting up to {request.wait:g} s for a node of pool '{pool.name}'"))
-                demands[pool.name] = demand(pool, _wanted(pool, request) == ["gpu"])
         time.sleep(1)
 
 

@@ -1,0 +1,69 @@
+"""Connects this process to a running cluster as a Ray driver, through Ray's public interfaces."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import ray
+
+from sweep.errors import SweepError
+from sweep.fleet.connect import session
+
+_JOIN_SECONDS = 90
+# Ray's least.
+_STORE_BYTES = 80 * 2**20
+
+
+def attach(address: str, scratch: Path) -> None:
+    """A driver needs a node on its own machine. Where the cluster has none, this machine joins as one with no CPU."""
+    ends = session.knock(address)
+    try:
+        if ends and "://" not in address and not _has_a_node_here(*ends[1]):
+            _join(address, ends[0][0], scratch)
+        ray.init(address, runtime_env=session.shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
+    except Exception as error:
+        raise SweepError(f"cannot connect to Ray at {address}: {session.cause(error)}") from None
+
+
+def leave() -> None:
+    """Lets a node that joined sign off, so that the cluster does not report it as failed."""
+    joined = [child for child in psutil.Process().children() if _raylet_options(child)]
+    for raylet in joined:
+        raylet.terminate()
+    psutil.wait_procs(joined, timeout=5)
+
+
+def _raylet_options(process: psutil.Process) -> dict[str, str]:
+    with contextlib.suppress(psutil.Error):
+        if process.name() == "raylet":
+            return dict(word.partition("=")[::2] for word in process.cmdline())
+    return {}
+
+
+def _has_a_node_here(head: str, port: int) -> bool:
+    for options in map(_raylet_options, psutil.process_iter()):
+        its_head, _, its_port = options.get("--gcs-address", "").rpartition(":")
+        same = its_port == str(port) and (its_head.strip("[]") == head or ipaddress.ip_address(head).is_loopback)
+        if same and os.access(options.get("--raylet_socket_name", ""), os.W_OK):
+            return True
+    return False
+
+
+def _join(address: str, here: str, scratch: Path) -> None:
+    options = {"address": address, "node-ip-address": here, "num-cpus": 0, "num-gpus": 0}
+    options |= {"object-store-memory": _STORE_BYTES, "temp-dir": str(scratch), "dashboard-agent-listen-port": 0}
+    command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *(f"--{k}={v}" for k, v in options.items())]
+    # Not a pipe, which the node's processes would keep open.
+    with (scratch / "join.log").open("w+", errors="replace") as log:
+        if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=_JOIN_SECONDS):
+            log.seek(0)
+            # The exception, which comes after the last frame of its traceback.
+            last = log.read().rpartition('\n  File "')[2].strip().splitlines()
+            raise RuntimeError("\n".join(last[next((n for n, line in enumerate(last) if n and line[:1].strip()), 0) :]))

@@ -1,0 +1,151 @@
+"""Starts Ray on this machine, for one run or for `sweep cluster up`. The only user of Ray's private modules.
+
+`ray.init()` and `ray start` would also start an API server, whose usage module asks cloud metadata addresses who the
+provider is, and two monitors. No public switch leaves them out. A run does without Ray's two agents too, which outlive
+a killed driver by a minute. As a script, this file is a run's Ray worker; with `--up`, it starts a cluster that stays.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import runpy
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sweep.fleet.model import Node
+
+# Ray's smallest store, and room for each worker's batch of rows.
+_STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20
+# Pieces of wheels pass through a cluster that stays. Ray would give each node a third of the machine's memory.
+_STAYING_STORE_BYTES = 256 * 2**20
+_QUIET = {
+    "enable_metrics_collection": False,
+    "enable_core_worker_task_event_to_gcs": False,
+    "task_events_report_interval_ms": 0,
+    "event_stats": False,
+}
+_AGENT_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port")
+_AGENT_COMMANDS = ("--dashboard_agent_command=", "--runtime_env_agent_command=")
+# Ends when its standard input does, which is a pipe from the raylet.
+_IDLE_AGENT = '/bin/sh -c "read line" agent'
+# What must live as long as this process does.
+_kept: list[object] = []
+
+
+class _Deferred(ModuleType):
+    """Stands in for a module until something in it is used. `importlib`'s lazy loader loads at a second import."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__path__":
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+def import_ray() -> None:
+    """Without what a run never uses. Each of its processes pays for those imports: a tenth of a short sweep."""
+    # Ray wants it for cloud accelerators and for usage reports.
+    sys.modules.setdefault("requests", _Deferred("requests"))
+    from ray._private import utils
+    from ray.util import serialization_addons
+
+    # It loads pydantic and Arrow to learn how to pickle their objects. We send none.
+    serialization_addons.apply = lambda context: None
+    # It loads a web server to choose a flag for an agent that is not started.
+    utils.get_dashboard_dependency_error = lambda: None
+
+
+def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
+    """Starts a cluster of these nodes, and returns its address. The process needs `session.local_environment()`.
+
+    One that `stays` outlives this process, and keeps Ray's agents, so that any driver can use it.
+    """
+    from ray._private import node as ray_node
+    from ray._private.parameter import RayParams
+    from ray._raylet import persist_port  # type: ignore[attr-defined]
+
+    class LocalNode(ray_node.Node):
+        def start_api_server(self, **_: Any) -> None:
+            pass
+
+        def start_raylet(self, *arguments: Any, **options: Any) -> None:
+            # The raylet waits for an agent to announce these. As in Ray's minimal install, -1 says that there is none.
+            for name in () if stays else _AGENT_PORTS:
+                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
+            with contextlib.nullcontext() if stays else _without_agents():
+                super().start_raylet(*arguments, **options)
+
+    address = None
+    for node in nodes:
+        options: dict[str, Any] = {"object_store_memory": _STAYING_STORE_BYTES, "dashboard_agent_listen_port": 0}
+        if not stays:
+            store = _STORE_BYTES + _STORE_BYTES_A_CPU * node.cpus
+            options = {"object_store_memory": store, "worker_path": __file__, "runtime_env_agent_port": _closed_port()}
+        options["_system_config"] = {} if address else {"enable_metrics_collection": False} if stays else dict(_QUIET)
+        parameters = RayParams(
+            gcs_address=address,
+            temp_dir=str(scratch),
+            node_name=node.name,
+            node_ip_address=node.address,
+            num_cpus=node.cpus,
+            num_gpus=node.gpus,
+            resources={name: amount for name, amount in node.resources.items() if name not in ("CPU", "GPU")},
+            labels=dict(node.labels),
+            no_monitor=True,
+            include_log_monitor=False,  # type: ignore[arg-type]
+            **options,
+        )
+        _kept.append(started := LocalNode(parameters, not address, shutdown_at_exit=False, spawn_reaper=not stays))
+        address = str(started.gcs_address)
+    assert address is not None
+    return address
+
+
+def _closed_port() -> int:
+    """A port that nobody listens on, nor can while this process lives."""
+    _kept.append(reserved := socket.socket())
+    reserved.bind(("127.0.0.1", 0))
+    return int(reserved.getsockname()[1])
+
+
+@contextlib.contextmanager
+def _without_agents() -> Iterator[None]:
+    """A raylet insists on two agents, and ends when either does. Each is given a process that waits for the raylet."""
+    from ray._private import services
+
+    start_process = services.start_ray_process
+
+    def start_lean(command: list[str], *arguments: Any, **options: Any) -> Any:
+        for flag in _AGENT_COMMANDS:
+            command = [flag + _IDLE_AGENT if word.startswith(flag) else word for word in command]
+        return start_process(command, *arguments, **options)
+
+    services.start_ray_process = start_lean
+    try:
+        yield
+    finally:
+        services.start_ray_process = start_process
+
+
+def _start_one_that_stays(scratch: Path) -> None:
+    from sweep.fleet.model import Node
+
+    nodes = [Node(**fields) for fields in json.load(sys.stdin)]
+    (scratch / "address").write_text(start(nodes, scratch / "ray", stays=True))
+
+
+if __name__ == "__main__" and sys.argv[1] == "--up":
+    _start_one_that_stays(Path(sys.argv[2]))
+elif __name__ == "__main__":
+    # This folder's modules must not hide others of the same name.
+    del sys.path[: 0 if sys.flags.safe_path else 1]
+    import_ray()
+    runpy.run_module("ray._private.workers.default_worker", run_name="__main__")

@@ -1,0 +1,206 @@
+"""Submits batches as Ray tasks until every pool has run its cases or lost its nodes, and retries what is lost."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import ray
+
+from sweep.fleet.driver.backlog import Backlog, Batch, Stream, batch_seconds
+from sweep.fleet.driver.nodes import TOKEN, Member, Nodes
+from sweep.fleet.driver.placement import on_pool
+from sweep.fleet.driver.queues import PoolQueue, Submitted, next_to_submit
+from sweep.fleet.messages import Emit, Note, Share, Slow, Work
+from sweep.fleet.worker.activity import Activity
+from sweep.fleet.worker.batch import Result, Rules, Task, judge_batch, packed
+
+# The nodes are asked about a task after the first. It is taken back if none has named it for the second.
+_QUIET_SECONDS = 5
+_UNSEEN_SECONDS = 30
+# How long a pool may be without nodes, unless --wait is longer; and with silent ones that Ray still takes for alive.
+_GRACE_SECONDS, _SILENT_GRACE_SECONDS = 20, 180
+_HEAD_SECONDS = 40
+# From 1, since 0 is for a worker that has no task.
+_numbers = itertools.count(1)
+
+
+class Dispatcher:
+    def __init__(self, work: Work, emit: Emit) -> None:
+        self._work, self._emit = work, emit
+        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._seen)
+        self._problems: list[str] = []
+        self._told_of_waiting = False
+        self._deadline = time.monotonic() + work.seconds
+        self._packed_spec = functools.cache(_packed_spec)
+        self._remote = functools.lru_cache(64)(_remote)
+        shares: dict[tuple[str, bool], list[Share]] = {}
+        for share in work.shares:
+            shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
+        pools = {pool.name: pool for pool in work.cluster.pools}
+        rules = {name: packed(Rules(pool, work.timeout, work.judge, work.inspect)) for name, pool in pools.items()}
+        self._queues = [
+            PoolQueue(pools[name], gpu, Backlog(own, emit, work.broad_first), rules[name])
+            for (name, gpu), own in shares.items()
+        ]
+
+    def run(self) -> list[str]:
+        """Returns why rows are missing, if any are."""
+        self._nodes.start()
+        next_tick = time.monotonic() + 1
+        while self._queues:
+            while queue := next_to_submit(self._queues, self._work.workers):
+                self._submit(queue, queue.backlog.take(self._running_at_most(queue)), _UNSEEN_SECONDS)
+            with contextlib.suppress(Empty):
+                self._events.get(timeout=1)()
+            if time.monotonic() >= next_tick:
+                self._tick()
+                next_tick = time.monotonic() + 1
+            for queue in [queue for queue in self._queues if queue.finished]:
+                self._close(queue)
+        self._nodes.stop()
+        return self._problems
+
+    def _running_at_most(self, queue: PoolQueue) -> int:
+        return max(1, min(queue.slots, self._work.workers or queue.slots))
+
+    def _count_nodes(self) -> None:
+        for queue in self._queues:
+            queue.count_on(self._nodes.members.values())
+
+    def _submit(self, queue: PoolQueue, batch: Batch, patience: float) -> None:
+        stream, number, avoided = batch.stream, next(_numbers), queue.avoided
+        task = Task(
+            TOKEN,
+            number,
+            stream.target,
+            stream.seed,
+            queue.rules,
+            self._packed_spec(stream),
+            queue.builds.get(stream.target.build, {}),
+            [index for index, _ in batch.points],
+            batch_seconds(self._running_at_most(queue)),
+            batch.case,
+            batch.retries,
+            batch.crash,
+        )
+        reference = self._remote(queue, avoided).remote(task)
+        queue.tasks[number], queue.served = Submitted(number, batch, reference, avoided, patience), time.monotonic()
+        reference.future().add_done_callback(
+            lambda future: self._events.put(functools.partial(self._finished, queue, number, future))
+        )
+
+    def _finished(self, queue: PoolQueue, number: int, future: Future[Any]) -> None:
+        # The work of a task that was taken back is in another, so its late answer must count for nothing.
+        if not (task := queue.tasks.pop(number, None)):
+            return
+        queue.progressed, error, errors = time.monotonic(), future.exception(), ray.exceptions
+        if error is None:
+            result = future.result()
+            queue.backlog.deliver(task.batch, result)
+            if member := self._nodes.members.get(result.node):
+                self._nodes.heard_from(member)
+                if result.unable:
+                    self._nodes.refuse(member, queue.pool, queue.gpu, result.unable)
+        elif isinstance(error, errors.RayTaskError):
+            # A fault of ours, for which no case may take the blame.
+            faults = {index: f"sweep itself failed: {error}" for index, _ in task.batch.points}
+            queue.backlog.deliver(task.batch, Result(len(faults), faults=faults))
+        elif isinstance(error, errors.WorkerCrashedError | errors.OutOfMemoryError):
+            self._emit(Note(f"a worker of pool {queue.pool.name} died; its work will be done again"))
+            memory = isinstance(error, errors.OutOfMemoryError)
+            how = "Ray killed it because the node ran out of memory" if memory else "it was killed, or it crashed"
+            queue.backlog.worker_died(task.batch, how)
+        else:
+            queue.backlog.node_lost(task.batch)
+
+    def _seen(self, member: Member, found: Sequence[Activity]) -> None:
+        for item in found:
+            if item.frozen:
+                self._emit(Note(f"a worker on {member.node.name} was frozen, and has been killed"))
+            for queue in self._queues:
+                if task := queue.tasks.get(item.task):
+                    task.seen = queue.progressed = time.monotonic()
+                    if item.point and item.seconds > _QUIET_SECONDS:
+                        self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s on {task.batch.stream.target}"))
+
+    def _take_back(self, queue: PoolQueue, task: Submitted) -> None:
+        del queue.tasks[task.number]
+        # By force: an exception within the task would leave its worker a probe that is in mid-message.
+        ray.cancel(task.reference, force=True)
+
+    def _close(self, queue: PoolQueue, why: str | None = None) -> None:
+        self._queues.remove(queue)
+        self._problems += [*queue.backlog.problems, *filter(None, [why])]
+        for task in list(queue.tasks.values()):
+            self._take_back(queue, task)
+
+    def _tick(self) -> None:
+        if time.monotonic() - self._nodes.heard > _HEAD_SECONDS:
+            self._problems.append(
+                f"Ray's head has not answered for {_HEAD_SECONDS} s. If it moves, give `resume` its --cluster"
+            )
+            self._queues.clear()
+        for queue in list(self._queues):
+            if time.monotonic() > self._deadline:
+                queue.backlog.clear()
+            self._check_tasks(queue)
+            self._check_nodes(queue)
+
+    def _check_tasks(self, queue: PoolQueue) -> None:
+        now, pool, avoided = time.monotonic(), queue.pool, queue.avoided
+        unseen = any(not task.seen and now - task.submitted > _QUIET_SECONDS for task in queue.tasks.values())
+        own = [m for m in self._nodes.members.values() if m.state == "ready" and m.suits(pool, queue.gpu)]
+        for member in (member for member in own if unseen or member.asked):
+            self._nodes.ask(member)
+        if any(now - (member.asked or now) > 2 * _QUIET_SECONDS for member in own):
+            return  # Until it answers or falls silent, any task may be running there.
+        lost = max((when for member, when in self._nodes.lost.items() if member.suits(pool, queue.gpu)), default=0)
+        for task in list(queue.tasks.values()):
+            since = task.seen or task.submitted
+            # It may be waiting for nothing but a node that it was told to avoid, and that can be used again.
+            needless = not task.seen and any(member.state == "ready" for member in task.avoided - avoided)
+            if now - since > _UNSEEN_SECONDS and lost > since:
+                self._take_back(queue, task)
+                queue.backlog.node_lost(task.batch)
+            elif now - since > (2 * _QUIET_SECONDS if needless else task.patience):
+                self._take_back(queue, task)
+                # Twice as long, so that a task which runs unseen does come to its end.
+                self._submit(queue, task.batch, 2 * task.patience)
+        if not queue.builds:
+            queue.progressed = now
+        elif queue.tasks and now - queue.progressed > _UNSEEN_SECONDS and not self._told_of_waiting:
+            self._told_of_waiting = True
+            self._emit(Note(f"pool {pool.name} is waiting for CPUs or GPUs that other jobs hold"))
+
+    def _check_nodes(self, queue: PoolQueue) -> None:
+        pool, now, members = queue.pool, time.monotonic(), self._nodes.members.values()
+        if queue.slots:
+            queue.empty_since = None
+            return
+        queue.empty_since = queue.empty_since or now
+        refusal = next(filter(None, (member.refusals.get((pool.name, queue.gpu)) for member in members)), None)
+        if now - self._nodes.heard > 2 * _QUIET_SECONDS:
+            return  # It may be the head that is lost, which calls for another remedy.
+        # No node will join an embedded Ray.
+        silent = any(member.state == "silent" and member.suits(pool, queue.gpu) for member in members)
+        grace = _SILENT_GRACE_SECONDS if silent else _GRACE_SECONDS
+        if self._work.ready or now - queue.empty_since >= max(self._work.wait, grace):
+            why = f"pool '{pool.name}' " + (f"has no usable node: {refusal}" if refusal else "has lost all its nodes")
+            self._emit(Note(why))
+            self._close(queue, why)
+
+
+def _packed_spec(stream: Stream) -> bytes:
+    return packed(stream.spec)
+
+
+def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> Any:
+    return on_pool(judge_batch, queue.pool, queue.gpu, [member.node for member in avoided])

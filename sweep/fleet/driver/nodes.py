@@ -1,0 +1,193 @@
+"""What Ray does not know of its nodes: whether each has the builds, and whether it still answers."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from sweep.errors import SweepError
+from sweep.fleet import hardware
+from sweep.fleet.driver import provision
+from sweep.fleet.driver.placement import NodeLost, alive_nodes, call
+from sweep.fleet.messages import Emit, Joined, Note, Work
+from sweep.fleet.model import Node, Pool
+from sweep.fleet.pools import can_run, matches
+from sweep.fleet.worker import activity, batch
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build
+
+# Marks the workers of this process.
+TOKEN = secrets.token_hex(8)
+_POLL_SECONDS = 2
+_LOOK_SECONDS = 3
+# Ray takes minutes to give up on the tasks of a frozen node.
+_SILENT_SECONDS, _LONGEST_SILENCE = 20, 80
+# Runs a function in the dispatcher's thread, which alone changes any state.
+Later = Callable[[Callable[[], None]], None]
+
+
+@dataclass(eq=False)
+class Member:
+    node: Node
+    state: Literal["preparing", "ready", "silent", "gone"] = "preparing"
+    builds: dict[str, Build] = field(default_factory=dict)
+    # Why it cannot work for a pool, by the pool's name and whether the work is on a GPU.
+    refusals: dict[tuple[str, bool], str] = field(default_factory=dict)
+    # Since when it has owed an answer about its workers, and whether its last answer named a task.
+    asked: float | None = None
+    busy: bool = False
+    # How long it may take to answer. A node that was only overloaded is given longer the next time.
+    patience: int = _SILENT_SECONDS
+
+    def suits(self, pool: Pool, gpu: bool) -> bool:
+        """While it is being prepared, whether it may."""
+        pool = pool if self.node.hardware else dataclasses.replace(pool, formed=False)
+        return (pool.name, gpu) not in self.refusals and can_run(pool, "gpu" if gpu else "native", self.node)
+
+
+class Nodes:
+    """`changed` is called when a node has changed its state, and `seen` with what a node's workers are doing."""
+
+    def __init__(
+        self,
+        work: Work,
+        emit: Emit,
+        later: Later,
+        changed: Callable[[], None],
+        seen: Callable[[Member, Sequence[activity.Activity]], None],
+    ) -> None:
+        self._work, self._emit, self._later, self._changed, self._seen = work, emit, later, changed, seen
+        self._pools = {pool.name: pool for pool in work.cluster.pools}
+        self._targets = list(dict.fromkeys(share.target for share in work.shares))
+        self._stopped = threading.Event()
+        self.members: dict[str, Member] = {}
+        # When the head last answered.
+        self.heard = time.monotonic()
+        # When each node was last lost or fell silent.
+        self.lost: dict[Member, float] = {}
+
+    def start(self) -> None:
+        self._update(alive_nodes())
+        threading.Thread(target=self._poll, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _poll(self) -> None:
+        while not self._stopped.wait(_POLL_SECONDS):
+            try:
+                nodes = alive_nodes()
+            except Exception:
+                continue  # The dispatcher sees `heard` grow old.
+            self.heard = time.monotonic()
+            self._later(functools.partial(self._update, nodes))
+
+    def _update(self, nodes: Sequence[Node]) -> None:
+        gone = [self.members.pop(name) for name in self.members.keys() - {node.id for node in nodes}]
+        for member in gone:
+            member.state, self.lost[member] = "gone", time.monotonic()
+            # An autoscaler ends the nodes of a pool that has finished.
+            self._emit(Note(f"node {member.node.name} was lost; any work that it had will be done again"))
+        # Which formed pool a node belongs to shows only once it has been asked.
+        pools = [dataclasses.replace(pool, formed=False) for pool in self._pools.values()]
+        new = [node for node in nodes if node.id not in self.members and any(matches(pool, node) for pool in pools)]
+        self.members |= {node.id: Member(node) for node in new}
+        for member in (self.members[node.id] for node in new):
+            if self._work.ready:
+                here = dataclasses.replace(member.node, hardware=hardware.describe())
+                self._admit(member, here, dict(self._work.ready), {})
+            else:
+                threading.Thread(target=self._prepare, args=[member], daemon=True).start()
+        if gone or new:
+            self._changed()
+
+    def _prepare(self, member: Member) -> None:
+        node, builds = member.node, {}
+        refusals: dict[tuple[str, bool], str] = {}
+        install = functools.cache(lambda name: provision.install(node, self._work.sources[name]))
+        load = functools.cache(lambda: call(node, batch.load))
+        for target in self._targets:
+            pool, gpu = self._pools[target.pool], target.backend == "gpu"
+            try:
+                node = node if node.hardware else provision.with_hardware(node)
+                if (pool.name, gpu) in refusals or not can_run(pool, target.backend, node):
+                    continue
+                builds[target.build], info = install(target.build)
+                load()
+                for attachment, source in self._work.files.items():
+                    provision.bring(node, attachment, source)
+                version = self._work.versions[target.build]
+                if info.version != version or target.backend not in info.backends:
+                    found = f"{info.version} for {', '.join(info.backends)}"
+                    raise SweepError(f"node {node.name} has {found} as '{target.build}', and the run has {version}")
+                if gpu and not info.gpus:
+                    raise SweepError(f"node {node.name}: '{target.build}' sees no GPU. Check it with nvidia-smi")
+            except NodeLost:
+                return
+            except Exception as error:
+                refusals[pool.name, gpu] = str(error)
+        self._later(lambda: self._admit(member, node, builds, refusals))
+
+    def _admit(
+        self, member: Member, node: Node, builds: dict[str, Build], refusals: dict[tuple[str, bool], str]
+    ) -> None:
+        if member.state == "gone":
+            return
+        member.node, member.builds = node, builds
+        for (pool, gpu), why in refusals.items():
+            self.refuse(member, self._pools[pool], gpu, why)
+        member.state = "ready"
+        served = [t.pool for t in self._targets if member.suits(self._pools[t.pool], t.backend == "gpu")]
+        if served:
+            self._emit(Joined(node, list(dict.fromkeys(served))))
+        self._changed()
+
+    def refuse(self, member: Member, pool: Pool, gpu: bool, why: str) -> None:
+        if (pool.name, gpu) not in member.refusals:
+            member.refusals[pool.name, gpu] = why
+            self._emit(Note(f"pool {pool.name} goes on without node {member.node.name}: {why}"))
+            self._changed()
+
+    def ask(self, member: Member) -> None:
+        """What its workers are doing. If it is long in answering, it gets no more work until it has."""
+        if member.asked is None:
+            member.asked = time.monotonic()
+            threading.Thread(target=self._look, args=[member], daemon=True).start()
+        elif member.state == "ready" and time.monotonic() - member.asked > member.patience:
+            member.state, self.lost[member] = "silent", time.monotonic()
+            self._emit(
+                Note(f"node {member.node.name} has been silent for {member.patience} s; its work will be done again")
+            )
+            self._changed()
+
+    def heard_from(self, member: Member) -> None:
+        member.asked = member.asked and time.monotonic()
+        if member.state == "silent":
+            member.state, member.patience = "ready", min(2 * member.patience, _LONGEST_SILENCE)
+            self._emit(Note(f"node {member.node.name} answers again"))
+            self._changed()
+
+    def _look(self, member: Member) -> None:
+        # An embedded Ray's nodes are this machine, so no further worker has to start.
+        look = activity.look if self._work.ready else functools.partial(call, member.node, activity.look)
+        while member.state != "gone" and not self._stopped.is_set():
+            try:
+                found = look(TOKEN, _LOOK_SECONDS)
+            except SweepError:
+                time.sleep(_POLL_SECONDS)
+            else:
+                return self._later(functools.partial(self._answered, member, found))
+
+    def _answered(self, member: Member, found: Sequence[activity.Activity]) -> None:
+        member.asked, member.busy = None, any(item.task for item in found)
+        self.heard_from(member)
+        self._seen(member, found)
+        if member.busy and member.state == "ready":
+            self.ask(member)

@@ -1,0 +1,90 @@
+"""Each pool's tasks, and whose turn it is to submit another. Which node runs a task is for Ray to decide."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sweep.fleet.driver.backlog import Backlog, Batch
+from sweep.fleet.model import Pool
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build
+    from sweep.fleet.driver.nodes import Member
+
+
+@dataclass(eq=False)
+class Submitted:
+    """A task that is pending or running. Ray does not say which."""
+
+    number: int
+    batch: Batch
+    reference: Any
+    # The nodes that it was told to keep away from.
+    avoided: frozenset[Member]
+    # How long it may go unseen before it is submitted anew.
+    patience: float
+    submitted: float = field(default_factory=time.monotonic)
+    # When a node last said that it runs there.
+    seen: float | None = None
+
+
+@dataclass(eq=False)
+class PoolQueue:
+    """A pool's CPU work, or its GPU work. Each has tasks of its own, so none waits for another."""
+
+    pool: Pool
+    gpu: bool
+    backlog: Backlog
+    # The `Rules`, packed.
+    rules: bytes = b""
+    tasks: dict[int, Submitted] = field(default_factory=dict)
+    # How many tasks its nodes can run at once, counting those that are being prepared.
+    slots: int = 0
+    # By the build's name, and then by the id of each node that is ready.
+    builds: dict[str, dict[str, Build]] = field(default_factory=dict)
+    preparing: frozenset[Member] = frozenset()
+    unusable: frozenset[Member] = frozenset()
+    # When it last submitted a task, and last had news of one.
+    served: float = 0.0
+    progressed: float = field(default_factory=time.monotonic)
+    # Since when it has had no node.
+    empty_since: float | None = None
+
+    def count_on(self, members: Iterable[Member]) -> None:
+        members = frozenset(members)
+        usable = [m for m in members if m.state in ("preparing", "ready") and m.suits(self.pool, self.gpu)]
+        self.preparing = frozenset(member for member in usable if member.state == "preparing")
+        self.unusable = members.difference(usable)
+        self.slots = sum(
+            min(m.node.cpus // self.pool.threads, m.node.gpus if self.gpu else m.node.cpus) for m in usable
+        )
+        self.builds = {}
+        for member in usable:
+            for name, build in member.builds.items():
+                self.builds.setdefault(name, {})[member.node.id] = build
+
+    @property
+    def avoided(self) -> frozenset[Member]:
+        """The last of the work does not wait for a node that is still installing."""
+        return self.unusable | self.preparing if self.builds and not self.backlog.points else self.unusable
+
+    @property
+    def wants_a_task(self) -> bool:
+        """As many are kept pending as can run. Workers then never wait, and an autoscaler can double the pool."""
+        only_preparing = self.preparing and not self.builds
+        return len(self.tasks) < 2 * max(self.slots, 1) and self.backlog.points > 0 and not only_preparing
+
+    @property
+    def finished(self) -> bool:
+        return not self.tasks and not self.backlog.points
+
+
+def next_to_submit(queues: Sequence[PoolQueue], most: int | None) -> PoolQueue | None:
+    """Under `--workers`, which is `most`, the pools take turns, and a task that could only wait goes last."""
+    if most is not None and sum(len(queue.tasks) for queue in queues) >= most:
+        return None
+    wanting = (queue for queue in queues if queue.wants_a_task)
+    return min(wanting, key=lambda q: (len(q.tasks) >= q.slots, len(q.tasks), q.served), default=None)

@@ -1,0 +1,68 @@
+"""What a node's workers are doing. A Ray task cannot be asked, so each leaves a note, which another task reads.
+
+The note is an open file with no name, found through /proc. So it goes when its worker does, however that ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+_NOTE_BYTES = 4096
+
+
+class Activity(NamedTuple):
+    # The task's number, and the point that it has been judging for so many seconds.
+    task: int
+    point: str
+    seconds: float
+    # Whether the worker had been stopped by a signal. It has been killed, so that its CPUs come free.
+    frozen: bool
+
+
+def _prefix(token: str) -> str:
+    return f"sweep-worker-{token}-"
+
+
+@cache
+def _own_note(token: str) -> int:
+    descriptor, path = tempfile.mkstemp(prefix=_prefix(token))
+    os.unlink(path)
+    return descriptor
+
+
+def note(token: str, task: int, point: str = "") -> None:
+    """`token` tells this driver's workers from any others."""
+    # Without a note the task is taken for one that waits, which is no reason to fail it.
+    with contextlib.suppress(OSError):
+        text = json.dumps([task, point[: _NOTE_BYTES // 16], time.monotonic()])
+        os.pwrite(_own_note(token), text.encode().ljust(_NOTE_BYTES), 0)
+
+
+def look(token: str, after: float) -> list[Activity]:
+    """Waits for `after` seconds first. Ray would end a worker that was left idle between two looks."""
+    time.sleep(after)
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, ValueError):
+            if (process / "cmdline").read_bytes().startswith(b"ray::"):
+                found += _read(process, token)
+    return found
+
+
+def _read(process: Path, token: str) -> list[Activity]:
+    for link in (process / "fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if _prefix(token) in os.readlink(link):
+                task, point, since = json.loads(link.read_bytes())
+                if frozen := (process / "stat").read_text().rpartition(") ")[2].startswith("T"):
+                    os.kill(int(process.name), signal.SIGKILL)
+                return [Activity(task, point, time.monotonic() - since, frozen)]
+    return []

@@ -1,0 +1,209 @@
+"""The task that judges a batch of points. Its probes stay warm in the worker, for the next task."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+import pickle
+import pkgutil
+import socket
+import sys
+import threading
+import time
+import traceback
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import ray
+
+from sweep.errors import SweepError
+from sweep.fleet.model import Pool
+from sweep.fleet.worker import activity
+from sweep.model.case import Target
+from sweep.model.verdict import Verdict
+from sweep.model.words import Status, Symptom
+
+if TYPE_CHECKING:
+    from sweep.builds.model import Build
+    from sweep.fleet.messages import Inspect
+    from sweep.judge.runner import Settings
+    from sweep.model.case import Point
+
+# How long a task holds its CPUs on a node that is not ready. An autoscaler would end a node that looked idle.
+_UNREADY_SECONDS = 1
+_IDLE_GPU_SECONDS = 5
+# Held while the probes are in use.
+_probes = threading.Lock()
+_gpu_release: list[threading.Timer] = []
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What stays the same for all of a pool's batches."""
+
+    pool: Pool
+    timeout: float
+    judge: str
+    inspect: Inspect | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    # The driver's token, and its number for this task.
+    token: str
+    number: int
+    target: Target
+    seed: int
+    # The `Rules` and the `Spec`, each `packed`, so that a worker reads them once.
+    rules: bytes
+    spec: bytes
+    # The target's build on each node that is ready for it, by the node's id.
+    builds: Mapping[str, Build]
+    indices: Sequence[int]
+    # The batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the end.
+    seconds: float
+    # The position of the one case to run, of the one point.
+    case: int | None = None
+    # How often this work was lost before.
+    retries: int = 0
+    # If set, the case is not run again: this is the message of its `crash`.
+    crash: str | None = None
+
+
+@dataclass
+class Result:
+    # How many of the task's points were reached.
+    reached: int = 0
+    data: bytes = b""
+    statuses: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0.0
+    # For each point that has no rows because of a fault in sweep or in the spec, why.
+    faults: dict[int, str] = field(default_factory=dict)
+    # Why this node cannot run the target at all.
+    unable: str | None = None
+    # Its id.
+    node: str = ""
+    findings: list[object] = field(default_factory=list)
+
+
+def packed(value: object) -> bytes:
+    return zlib.compress(pickle.dumps(value), 1)
+
+
+@functools.lru_cache(16)
+def _unpacked(data: bytes) -> Any:
+    return pickle.loads(zlib.decompress(data))
+
+
+def load() -> None:
+    """Imports all that judging needs. A node where that kills a worker must be found out before a case is blamed."""
+    if not any(isinstance(finder, _NoPandas) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _NoPandas())
+    pkgutil.resolve_name("sweep.judge.point")
+    pkgutil.resolve_name("sweep.store.rows")
+
+
+def judge_batch(task: Task) -> Result:
+    node = ray.get_runtime_context().get_node_id()
+    if node not in task.builds:
+        time.sleep(_UNREADY_SECONDS)
+        return Result(node=node)
+    while _gpu_release:
+        _gpu_release.pop().cancel()
+    activity.note(task.token, task.number)
+    try:
+        with _probes:
+            return _run(task, node)
+    finally:
+        activity.note(task.token, 0)
+        if task.target.backend == "gpu":
+            # Ray may now give the card to another worker, and its memory must not stay taken.
+            _gpu_release.append(timer := threading.Timer(_IDLE_GPU_SECONDS, _close_probes))
+            timer.daemon = True
+            timer.start()
+
+
+def _close_probes() -> None:
+    from sweep.judge.runner import close_probes
+
+    with _probes:
+        close_probes()
+
+
+def _run(task: Task, node: str) -> Result:
+    from sweep.judge.runner import runner_for
+
+    rules, result, judged = _unpacked(task.rules), Result(node=node), []
+    setup = task.builds[node], _settings(task, rules)
+    try:
+        # The build is imported while the rest of this process loads.
+        runner_for(*setup)
+    except SweepError as error:
+        return Result(unable=str(error), node=node)
+    load()
+    from sweep.store.rows import encode
+
+    spec, began = _unpacked(task.spec), time.monotonic()
+    for index in task.indices:
+        try:
+            judged.append(_judge(spec.point(index), task, rules, setup, result.findings))
+        except _Unable as error:
+            result.unable = str(error)
+            break
+        except SweepError as error:
+            result.faults[index] = str(error)
+        except Exception:
+            result.faults[index] = f"sweep itself failed, which is a bug to report:\n{traceback.format_exc()}"
+        result.reached += 1
+        if time.monotonic() - began > task.seconds:
+            break
+    if judged:
+        shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": task.seed}
+        result.data = encode(judged, shared, task.retries)
+        result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
+    result.seconds = time.monotonic() - began
+    return result
+
+
+def _judge(
+    point: Point, task: Task, rules: Rules, setup: tuple[Build, Settings], findings: list[object]
+) -> tuple[Point, Sequence[Verdict]]:
+    if task.case is not None:
+        point = dataclasses.replace(point, cases=(point.cases[task.case],))
+    if task.crash:
+        return point, [Verdict(Status.CRASH, symptom=Symptom.CRASH, message=task.crash, attempts=0)]
+    at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
+    activity.note(task.token, task.number, point.spec + f" ({at})" * bool(at))
+    try:
+        verdicts = pkgutil.resolve_name(rules.judge)(point, *setup)
+        if rules.inspect and task.case is None:
+            findings += rules.inspect(point, verdicts, task.target, *setup)
+    except SweepError as error:
+        raise _Unable(str(error)) from None
+    assert len(verdicts) == len(point.cases)
+    return point, verdicts
+
+
+def _settings(task: Task, rules: Rules) -> Settings:
+    from sweep.judge.runner import Settings
+
+    pool, backend = rules.pool, task.target.backend
+    # Ray has named this task's GPU there. CPU work must not see one, on a GPU node either.
+    gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if backend == "gpu" else ""
+    return Settings(backend, {**pool.env, "CUDA_VISIBLE_DEVICES": gpus}, pool.threads, task.seed, rules.timeout)
+
+
+class _NoPandas:
+    """Where pandas is installed, Arrow imports it to make its first array, which takes half a second."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("a worker does without pandas", name=name)
+
+
+class _Unable(Exception):
+    pass
