@@ -98,7 +98,7 @@
 - op: Pooling
   when:
     backend: mkldnn
-    params: {pool_type: avg, pooling_convention: full, count_include_pad: true}
+    params: {pool_type: avg, pooling_convention: full, count_include_pad: {not: false}}
     # A window overhangs, and none would on the output's size, by which the backward chooses its kernel.
     where: >-
       (data[2] + 2 * [*pad, 0][0] - kernel[0]) % stride[0] > 0 and
@@ -306,7 +306,7 @@
 - op: ["LRN,Convolution", "LRN,Deconvolution"]
   when:
     - {backend: mkldnn, where: "num_filter >= 8 and w[1] >= 8"}
-    - {backend: mkldnn, where: "data[1] >= 8"}
+    - {backend: mkldnn, where: "data[1] >= 8 and weight[0] >= 8"}
   tensors: [grad:x, grad:data]
   symptoms: [wrong_value]
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
@@ -388,6 +388,53 @@
   workaround: Use `broadcast_add`.
   found_in: mxnet==1.9.1
 
+- op: "BatchNorm,Convolution"
+  when: {backend: mkldnn, phase: train, where: len(kernel) != 2 and num_filter >= 8}
+  symptoms: [error]
+  reason: The backward of a BatchNorm fails the check is_view when a 1-D or 3-D convolution after it hands back a blocked layout.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,RNN"
+  when: {backend: mkldnn, where: num_filter >= 8}
+  symptoms: [error]
+  reason: An RNN fails the check IsMKLDNNData on the result of a 1-D convolution with a blocked layout.
+  found_in: mxnet==1.9.1
+
+- op: ["Convolution,softmax", "Convolution,log_softmax"]
+  when: {backend: mkldnn, mode: executor, where: "'Convolution' in shared and len(kernel) == 1 and num_filter >= 8"}
+  symptoms: [crash]
+  reason: In an executor, a softmax of a 1-D convolution with a blocked layout dies of a segmentation fault if the convolution is an output too.
+  found_in: mxnet==1.9.1
+
+- op: [moments, "moments,sin"]
+  when: {mode: executor, phase: inference}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: In an executor, when nothing reads the mean of moments, it is not written, and the variance is worked out from stale memory.
+  workaround: Keep both outputs.
+  found_in: mxnet==1.9.1
+
+- op: "_contrib_hawkesll,sin"
+  when: {mode: executor}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: In an executor, when nothing reads the log-likelihood of hawkesll, the state that it returns is wrong.
+  workaround: Keep both outputs.
+  found_in: mxnet==1.9.1
+
+- op: [_histogram, BatchNorm]
+  when: {mode: executor, phase: inference, where: "'bin_cnt' in given or 'output_mean_var' in given"}
+  symptoms: [error]
+  reason: In an executor, a histogram or a BatchNorm fails a check on its request when one of its outputs is read and another is not.
+  workaround: Keep all outputs.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,reshape_like"
+  when: {backend: native, mode: executor, phase: inference}
+  symptoms: [error]
+  reason: In an executor, a convolution fails a check on its request when reshape_like reads only the shape of its result.
+  found_in: mxnet==1.9.1
+
 - op: SequenceLast
   when: {mode: {not: executor}, params: {use_sequence_length: false}}
   symptoms: [crash]
@@ -417,6 +464,18 @@
   tensors: [output]
   symptoms: [wrong_value]
   reason: Fusion folds a BatchNorm into the filters of the convolution before it, whatever its axis is.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,BatchNorm"
+  when: {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
+  symptoms: [error]
+  reason: When a convolution before a BatchNorm is an output too, fusion loses the BatchNorm's inputs, and shape inference fails.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,BatchNorm"
+  when: {backend: mkldnn, mode: [executor, fused], phase: inference, params: {axis: {not: 1}}}
+  symptoms: [crash, error]
+  reason: Fusion folds a BatchNorm along another axis into the convolution's filters all the same, which can write past the end of an array.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,elemwise_add"
@@ -705,6 +764,14 @@
   found_in: mxnet==1.9.1
 
 # Loss layers
+
+- op: SoftmaxOutput
+  when: {backend: mkldnn, phase: inference, params: {multi_output: false, preserve_shape: false}, where: "len(data) > 2"}
+  tensors: [output]
+  symptoms: [wrong_value]
+  reason: In inference, MKLDNN takes the softmax of data with further axes along the last one, where the documentation and the plain kernel flatten them.
+  workaround: Flatten the data first.
+  found_in: mxnet==1.9.1
 
 - op: SoftmaxOutput
   when: {request: add}
@@ -1193,6 +1260,13 @@
   symptoms: [crash, error]
   reason: In a hybridized block, column_stack of a 1-D result of another function gets an output that is too small, and writes past its end.
   workaround: Use `np.stack` with `axis=1`.
+  found_in: mxnet==1.9.1
+
+- op: "np.sin,np.concatenate"
+  when: {mode: {not: imperative}, where: "axis == null and len(shapes[0]) > 1"}
+  symptoms: [error]
+  reason: In a hybridized block, concatenate with axis=None flattens the shape of the result that it reads, and the backward fails a shape check.
+  workaround: Use `np.ravel` first.
   found_in: mxnet==1.9.1
 
 - op: ["np.sin,np.dstack", "np.sin,np.hstack"]

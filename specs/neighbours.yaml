@@ -77,3 +77,113 @@ axes:
 inputs: {data: [3, 2, 4]}
 grad_req: [write]
 modes: [executor, imperative, hybrid]
+---
+name: output-that-nobody-reads
+tags: [graphs]
+axes:
+  use:
+    - [moments, {axes: [1]}, 1]
+    - [moments, {axes: [1]}, 0]
+    - [_histogram, {bin_cnt: 4, range: [-0.5, 1]}, 0]
+    - [_histogram, {bin_cnt: 4, range: [-0.5, 1]}, 1]
+    - [BatchNorm, {output_mean_var: true}, 1]
+graph:
+  - {name: several, op: "${use[0]}", inputs: [data], params: "${use[1]}"}
+outputs: ["several[${use[2]}]"]
+inputs: {data: [4, 3]}
+modes: [executor, imperative]
+phases: [inference]
+---
+name: likelihood-that-nobody-reads
+tags: [graphs]
+graph:
+  - {name: hawkes, op: _contrib_hawkesll, inputs: [lda, alpha, beta, state, lags, marks, valid_length, max_time]}
+  - {name: out, op: sin, inputs: ["hawkes[1]"]}
+inputs: {lda: [2, 1], alpha: [1], beta: [1], state: [2, 1], lags: [2, 3], marks: [2, 3], valid_length: [2], max_time: [2]}
+grad_req: [write]
+modes: [executor]
+---
+name: result-read-for-its-shape
+tags: [graphs]
+axes:
+  like: [reshape_like, broadcast_like]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1], num_filter: 2, no_bias: true}}
+  - {name: out, op: "${like}", inputs: [lhs, conv]}
+inputs: {data: [1, 2, 3], lhs: [1, 2, 3]}
+modes: [executor, imperative]
+phases: [inference]
+---
+name: layout-into-rnn
+tags: [graphs]
+axes:
+  filters: [3, 16]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1], num_filter: "${filters}", no_bias: true}}
+  - {name: out, op: RNN, inputs: [conv], params: {mode: rnn_tanh, state_size: 2, num_layers: 1}}
+inputs: {data: [2, 3, 4]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: layout-of-a-gradient-into-batch-norm
+tags: [graphs]
+axes:
+  dim: [1, 2, 3]
+graph:
+  - {name: norm, op: BatchNorm, inputs: [data]}
+  - {name: out, op: Convolution, inputs: [norm, weight], params: {kernel: "${[1] * dim}", num_filter: 16, no_bias: true}}
+inputs: {data: "${[2, 16] + [2] * dim}"}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: fusing-batch-norm
+tags: [graphs]
+axes:
+  axis: [1, 2]
+  outputs: [[norm], [conv, norm]]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1, 1], num_filter: 2, no_bias: true}}
+  - {name: norm, op: BatchNorm, inputs: [conv], params: {axis: "${axis}"}}
+outputs: "${outputs}"
+inputs: {data: [1, 3, 3, 4]}
+modes: [imperative, fused]
+phases: [inference]
+---
+name: softmax-beside-its-layout
+tags: [graphs]
+axes:
+  op: [softmax, log_softmax]
+  filters: [3, 16]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1], num_filter: "${filters}", no_bias: true}}
+  - {name: out, op: "${op}", inputs: [conv]}
+outputs: [conv, out]
+inputs: {data: [1, 2, 3]}
+modes: [executor]
+phases: [inference]
+---
+name: density-beside-another-reader
+tags: [graphs]
+graph:
+  - {name: density, op: _random_pdf_negative_binomial, inputs: [sample, k, p]}
+  - {name: wave, op: sin, inputs: [sample]}
+outputs: [density, wave]
+inputs: {sample: [3, 2], k: [3], p: [3]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: softmax-output-of-many-axes
+tags: [losses]
+op: SoftmaxOutput
+inputs: {data: [2, 3, 2, 2], label: [2, 3, 2]}
+modes: [executor, imperative]
+phases: [inference]
+---
+name: np-joining-flat
+tags: [graphs, numpy]
+graph:
+  - {name: wave, op: np.sin, inputs: [x]}
+  - {name: out, op: np.concatenate, inputs: [wave], params: {axis: null}}
+inputs: {x: [2, 3]}
+grad_req: [write]
+modes: [imperative, hybrid]

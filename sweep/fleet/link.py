@@ -82,7 +82,9 @@ class Link:
 
     def _last_words(self) -> str:
         with contextlib.suppress(OSError):
-            if lines := (self._scratch / _LOG).read_text(errors="replace").strip().splitlines():
+            text = (self._scratch / _LOG).read_text(errors="replace")
+            # Ray follows a fatal error with the frames of its C++ stack.
+            if lines := text.split("*** StackTrace")[0].strip().splitlines():
                 return f" Its last words: {lines[-1][:500]}"
         return ""
 

@@ -20,7 +20,7 @@ def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], N
     """For a function that gives the logarithm."""
 
     def register(logarithm: Callable[..., Array]) -> None:
-        names = list(inspect.signature(logarithm).parameters)[1:]
+        names, counts = list(inspect.signature(logarithm).parameters)[1:], domains.get("sample") is _COUNTS
 
         def shapes(known: Shapes, _: Params) -> Shapes:
             given = next((known[key] for key in names if key in known), known["sample"][:1])
@@ -34,7 +34,8 @@ def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], N
             padded = (
                 np.reshape(given[key], given[key].shape + (1,) * (sample.ndim - given[key].ndim)) for key in names
             )
-            result = logarithm(sample, *padded)
+            # A count takes no gradient, even where a graph has another use for it.
+            result = logarithm(constant(sample) if counts else sample, *padded)
             return result if is_log else np.exp(result)
 
         signature, flag = (
@@ -43,7 +44,6 @@ def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], N
         )
         forward.__signature__ = signature.replace(parameters=[*signature.parameters.values(), flag])  # type: ignore[attr-defined]
         fields: dict[str, Any] = {"domains": dict.fromkeys(("sample", *names), _POSITIVE) | domains, "shapes": shapes}
-        counts = domains.get("sample") is _COUNTS
         # The series of its gamma functions have float32's constants.
         record(f"_{name}", name, no_gradient=("sample",) * counts, precision="float32", **fields)(forward)
 

@@ -73,7 +73,10 @@ class Host:
 
 
 class Network:
-    """A launcher that has the switch, and some hosts. The hosts see neither the launcher's files nor `sweep`."""
+    """A launcher that has the switch, and some hosts, which see neither its files nor `sweep`.
+
+    The first host is the head, where Ray is to be started first. With none, the launcher is.
+    """
 
     def __init__(self, names=("ash", "birch", "cedar")):
         tools = all(map(shutil.which, ["ip", "nsenter", "unshare", "mount"]))
@@ -95,7 +98,7 @@ class Network:
             )
             self.launcher.run("ip", "link", "set", name, "master", "switch", "up")
             self._bring_up(host, "eth0")
-        self.head = self.hosts[names[0]]
+        self.head, self._headless = self.hosts[names[0]] if names else self.launcher, True
         self.address = f"{self.head.address}:6379"
         self.job_server = f"http://{self.head.address}:8265"
 
@@ -105,7 +108,8 @@ class Network:
 
     def start_ray(self, host, *options, env=None):
         role = [f"--address={self.address}"]
-        if host is self.head:
+        if self._headless:
+            self._headless = False
             role = ["--head", "--port=6379", f"--temp-dir={self.folder}/ray", f"--dashboard-host={host.address}"]
         ray = Path(sys.executable).with_name("ray")
         common = [f"--node-ip-address={host.address}", "--num-cpus=1", "--object-store-memory=100000000"]

@@ -1,8 +1,9 @@
-"""Ray's own autoscaler, with a provider that starts its nodes on the head's host."""
+"""Ray's own autoscaler, with a provider that starts its nodes on the same host."""
 
 import json
 import time
 
+from sweep.builds.cache import cache_folder
 from tests.fleet.hosts import Network
 from tests.fleet.running import manifest, named, rows, until, write
 
@@ -55,7 +56,8 @@ def test_a_pool_grows_from_no_node_to_three_and_lets_them_go(default_build, tmp_
         f"block: waits.py:make\naxes: {{n: {list(range(1, 151))}}}\ninputs: {{data: ['${{n}}']}}\ngrad_req: [write]\n"
     )
     spec, out = write(tmp_path / "waits.yaml", spec + "modes: [imperative]\nbackends: [native]"), tmp_path / "out"
-    with Network(["ash", "birch"]) as network:
+    with Network([]) as network:
+        network.head.env["SWEEP_CACHE"] = str(cache_folder())
         config = {**CONFIG, "provider": {**CONFIG["provider"], "gcs_address": network.address}}
         option = f"--autoscaling-config={write(tmp_path / 'autoscaling.yaml', json.dumps(config))}"
         network.start_ray(network.head, option, "--num-cpus=0", "--include-dashboard=false", env=AUTOSCALING)
@@ -70,9 +72,8 @@ def test_a_pool_grows_from_no_node_to_three_and_lets_them_go(default_build, tmp_
             first = started()
             time.sleep(2 * IDLE_SECONDS)
             assert started() == first
-            network.start_ray(network.hosts["birch"], '--resources={"late": 1}')
-            run.until(lambda: len(started()) == 3)
-            run.until(lambda: len(named(network.head.processes(), "ray::judge_batch")) == 3)
+            network.start_ray(network.head, '--resources={"late": 1}')
+            run.until(lambda: len(started()) == 3 and len(named(network.head.processes(), "ray::judge_batch")) == 4)
             (tmp_path / "go").touch()
             assert run.wait() == 0
         until(lambda: not started(), seconds=120)

@@ -21,14 +21,13 @@ from sweep.fleet.messages import Emit, Note, Share, Slow, Work
 from sweep.fleet.worker.activity import Activity
 from sweep.fleet.worker.batch import Result, Rules, Task, judge_batch, packed
 
-# The nodes are asked about a task after the first. It is taken back if none has named it for the second.
+# The nodes are asked about a task after the first. It is abandoned if none has named it for the second.
 _QUIET_SECONDS = 5
 _UNSEEN_SECONDS = 30
 # How long a pool may be without nodes, unless --wait is longer; and with silent ones that Ray still takes for alive.
 _GRACE_SECONDS, _SILENT_GRACE_SECONDS = 20, 180
 _HEAD_SECONDS = 40
-# From 1, since 0 is for a worker that has no task.
-_numbers = itertools.count(1)
+_numbers = itertools.count()
 
 
 class Dispatcher:
@@ -57,7 +56,7 @@ class Dispatcher:
         next_tick = time.monotonic() + 1
         while self._queues:
             while queue := next_to_submit(self._queues, self._work.workers):
-                self._submit(queue, queue.backlog.take(self._running_at_most(queue)), _UNSEEN_SECONDS)
+                self._submit(queue, queue.backlog.take(self._running_at_most(queue)))
             with contextlib.suppress(Empty):
                 self._events.get(timeout=1)()
             if time.monotonic() >= next_tick:
@@ -75,7 +74,7 @@ class Dispatcher:
         for queue in self._queues:
             queue.count_on(self._nodes.members.values())
 
-    def _submit(self, queue: PoolQueue, batch: Batch, patience: float) -> None:
+    def _submit(self, queue: PoolQueue, batch: Batch) -> None:
         stream, number, avoided = batch.stream, next(_numbers), queue.avoided
         task = Task(
             TOKEN,
@@ -92,13 +91,13 @@ class Dispatcher:
             batch.crash,
         )
         reference = self._remote(queue, avoided).remote(task)
-        queue.tasks[number], queue.served = Submitted(number, batch, reference, avoided, patience), time.monotonic()
+        queue.tasks[number], queue.served = Submitted(number, batch, reference, avoided), time.monotonic()
         reference.future().add_done_callback(
             lambda future: self._events.put(functools.partial(self._finished, queue, number, future))
         )
 
     def _finished(self, queue: PoolQueue, number: int, future: Future[Any]) -> None:
-        # The work of a task that was taken back is in another, so its late answer must count for nothing.
+        # The work of a task that was abandoned is in another, so its late answer must count for nothing.
         if not (task := queue.tasks.pop(number, None)):
             return
         queue.progressed, error, errors = time.monotonic(), future.exception(), ray.exceptions
@@ -127,20 +126,30 @@ class Dispatcher:
                 self._emit(Note(f"a worker on {member.node.name} was frozen, and has been killed"))
             for queue in self._queues:
                 if task := queue.tasks.get(item.task):
-                    task.seen = queue.progressed = time.monotonic()
+                    queue.progressed = time.monotonic()
+                    task.seen = task.seen if task.seen and item.point is None else queue.progressed
                     if item.point and item.seconds > _QUIET_SECONDS:
                         self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s on {task.batch.stream.target}"))
 
-    def _take_back(self, queue: PoolQueue, task: Submitted) -> None:
+    def _abandon(self, queue: PoolQueue, task: Submitted) -> None:
+        """If it is running, its node will kill its worker. If it was only pending, it will run in vain."""
         del queue.tasks[task.number]
-        # By force: an exception within the task would leave its worker a probe that is in mid-message.
+        for member in self._nodes.members.values():
+            if member.suits(queue.pool, queue.gpu):
+                member.abandoned.add(task.number)
+        queue.backlog.node_lost(task.batch)
+
+    def _cancel(self, queue: PoolQueue, task: Submitted) -> None:
+        """Only for one that no node can run: Ray aborts the driver if a task ends while it is being cancelled."""
+        del queue.tasks[task.number]
+        # By force: an exception within a task would leave its worker a probe that is in mid-message.
         ray.cancel(task.reference, force=True)
 
     def _close(self, queue: PoolQueue, why: str | None = None) -> None:
         self._queues.remove(queue)
         self._problems += [*queue.backlog.problems, *filter(None, [why])]
         for task in list(queue.tasks.values()):
-            self._take_back(queue, task)
+            self._cancel(queue, task)
 
     def _tick(self) -> None:
         if time.monotonic() - self._nodes.heard > _HEAD_SECONDS:
@@ -155,25 +164,21 @@ class Dispatcher:
             self._check_nodes(queue)
 
     def _check_tasks(self, queue: PoolQueue) -> None:
-        now, pool, avoided = time.monotonic(), queue.pool, queue.avoided
+        now, pool = time.monotonic(), queue.pool
         unseen = any(not task.seen and now - task.submitted > _QUIET_SECONDS for task in queue.tasks.values())
         own = [m for m in self._nodes.members.values() if m.state == "ready" and m.suits(pool, queue.gpu)]
-        for member in (member for member in own if unseen or member.asked):
+        for member in (member for member in own if unseen or member.asked or member.abandoned):
             self._nodes.ask(member)
         if any(now - (member.asked or now) > 2 * _QUIET_SECONDS for member in own):
             return  # Until it answers or falls silent, any task may be running there.
         lost = max((when for member, when in self._nodes.lost.items() if member.suits(pool, queue.gpu)), default=0)
         for task in list(queue.tasks.values()):
-            since = task.seen or task.submitted
-            # It may be waiting for nothing but a node that it was told to avoid, and that can be used again.
-            needless = not task.seen and any(member.state == "ready" for member in task.avoided - avoided)
-            if now - since > _UNSEEN_SECONDS and lost > since:
-                self._take_back(queue, task)
-                queue.backlog.node_lost(task.batch)
-            elif now - since > (2 * _QUIET_SECONDS if needless else task.patience):
-                self._take_back(queue, task)
-                # Twice as long, so that a task which runs unseen does come to its end.
-                self._submit(queue, task.batch, 2 * task.patience)
+            if now - (task.seen or task.submitted) > _UNSEEN_SECONDS and (task.seen or lost > task.submitted):
+                self._abandon(queue, task)
+            elif queue.usable and queue.usable <= task.avoided and not task.seen:
+                # The nodes that it was to avoid are all that there are now.
+                self._cancel(queue, task)
+                self._submit(queue, task.batch)
         if not queue.builds:
             queue.progressed = now
         elif queue.tasks and now - queue.progressed > _UNSEEN_SECONDS and not self._told_of_waiting:

@@ -40,9 +40,10 @@ class Member:
     builds: dict[str, Build] = field(default_factory=dict)
     # Why it cannot work for a pool, by the pool's name and whether the work is on a GPU.
     refusals: dict[tuple[str, bool], str] = field(default_factory=dict)
-    # Since when it has owed an answer about its workers, and whether its last answer named a task.
+    # Since when it has owed an answer about its workers.
     asked: float | None = None
-    busy: bool = False
+    # The tasks that were abandoned since it was last asked.
+    abandoned: set[int] = field(default_factory=set)
     # How long it may take to answer. A node that was only overloaded is given longer the next time.
     patience: int = _SILENT_SECONDS
 
@@ -159,7 +160,8 @@ class Nodes:
         """What its workers are doing. If it is long in answering, it gets no more work until it has."""
         if member.asked is None:
             member.asked = time.monotonic()
-            threading.Thread(target=self._look, args=[member], daemon=True).start()
+            threading.Thread(target=self._look, args=[member, member.abandoned], daemon=True).start()
+            member.abandoned = set()
         elif member.state == "ready" and time.monotonic() - member.asked > member.patience:
             member.state, self.lost[member] = "silent", time.monotonic()
             self._emit(
@@ -174,20 +176,20 @@ class Nodes:
             self._emit(Note(f"node {member.node.name} answers again"))
             self._changed()
 
-    def _look(self, member: Member) -> None:
+    def _look(self, member: Member, abandoned: set[int]) -> None:
         # An embedded Ray's nodes are this machine, so no further worker has to start.
         look = activity.look if self._work.ready else functools.partial(call, member.node, activity.look)
         while member.state != "gone" and not self._stopped.is_set():
             try:
-                found = look(TOKEN, _LOOK_SECONDS)
+                found = look(TOKEN, _LOOK_SECONDS, abandoned)
             except SweepError:
                 time.sleep(_POLL_SECONDS)
             else:
                 return self._later(functools.partial(self._answered, member, found))
 
     def _answered(self, member: Member, found: Sequence[activity.Activity]) -> None:
-        member.asked, member.busy = None, any(item.task for item in found)
+        member.asked = None
         self.heard_from(member)
         self._seen(member, found)
-        if member.busy and member.state == "ready":
+        if any(item.point is not None for item in found) and member.state == "ready":
             self.ask(member)

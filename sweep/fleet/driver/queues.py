@@ -24,10 +24,8 @@ class Submitted:
     reference: Any
     # The nodes that it was told to keep away from.
     avoided: frozenset[Member]
-    # How long it may go unseen before it is submitted anew.
-    patience: float
     submitted: float = field(default_factory=time.monotonic)
-    # When a node last said that it runs there.
+    # When a node last said that it runs there, or first said that it has ended there.
     seen: float | None = None
 
 
@@ -45,6 +43,7 @@ class PoolQueue:
     slots: int = 0
     # By the build's name, and then by the id of each node that is ready.
     builds: dict[str, dict[str, Build]] = field(default_factory=dict)
+    usable: frozenset[Member] = frozenset()
     preparing: frozenset[Member] = frozenset()
     unusable: frozenset[Member] = frozenset()
     # When it last submitted a task, and last had news of one.
@@ -57,7 +56,7 @@ class PoolQueue:
         members = frozenset(members)
         usable = [m for m in members if m.state in ("preparing", "ready") and m.suits(self.pool, self.gpu)]
         self.preparing = frozenset(member for member in usable if member.state == "preparing")
-        self.unusable = members.difference(usable)
+        self.usable, self.unusable = frozenset(usable), members.difference(usable)
         self.slots = sum(
             min(m.node.cpus // self.pool.threads, m.node.gpus if self.gpu else m.node.cpus) for m in usable
         )

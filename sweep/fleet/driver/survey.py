@@ -70,7 +70,6 @@ def _demand(pool: Pool, gpu: bool) -> Iterator[None]:
             reference = task.remote()
             while not (ended.wait(0.1) or ray.wait([reference], timeout=1)[0]):
                 pass
-            ray.cancel(reference)
 
     threading.Thread(target=keep, daemon=True).start()
     try:

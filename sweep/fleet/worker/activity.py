@@ -11,6 +11,7 @@ import os
 import signal
 import tempfile
 import time
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +20,9 @@ _NOTE_BYTES = 4096
 
 
 class Activity(NamedTuple):
-    # The task's number, and the point that it has been judging for so many seconds.
+    # Its latest task, and the point that it has been judging for so many seconds. None if the task has ended.
     task: int
-    point: str
+    point: str | None
     seconds: float
     # Whether the worker had been stopped by a signal. It has been killed, so that its CPUs come free.
     frozen: bool
@@ -38,31 +39,35 @@ def _own_note(token: str) -> int:
     return descriptor
 
 
-def note(token: str, task: int, point: str = "") -> None:
-    """`token` tells this driver's workers from any others."""
-    # Without a note the task is taken for one that waits, which is no reason to fail it.
+def note(token: str, task: int, point: str | None) -> None:
+    """`token` tells this driver's workers from any others. `point` is None once the task has ended."""
+    # Without a note the task is taken for one that is pending, which is no reason to fail it.
     with contextlib.suppress(OSError):
-        text = json.dumps([task, point[: _NOTE_BYTES // 16], time.monotonic()])
+        text = json.dumps([task, point and point[: _NOTE_BYTES // 16], time.monotonic()])
         os.pwrite(_own_note(token), text.encode().ljust(_NOTE_BYTES), 0)
 
 
-def look(token: str, after: float) -> list[Activity]:
-    """Waits for `after` seconds first. Ray would end a worker that was left idle between two looks."""
+def look(token: str, after: float, abandoned: Collection[int]) -> list[Activity]:
+    """Waits for `after` seconds first, since Ray would end a worker that was left idle between two looks.
+
+    Kills any worker whose latest task is `abandoned`. If its answer was lost with a link, Ray never frees its CPUs.
+    """
     time.sleep(after)
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError, ValueError):
             if (process / "cmdline").read_bytes().startswith(b"ray::"):
-                found += _read(process, token)
+                found += _read(process, token, abandoned)
     return found
 
 
-def _read(process: Path, token: str) -> list[Activity]:
+def _read(process: Path, token: str, abandoned: Collection[int]) -> list[Activity]:
     for link in (process / "fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             if _prefix(token) in os.readlink(link):
                 task, point, since = json.loads(link.read_bytes())
-                if frozen := (process / "stat").read_text().rpartition(") ")[2].startswith("T"):
+                frozen = (process / "stat").read_text().rpartition(") ")[2].startswith("T")
+                if frozen or task in abandoned:
                     os.kill(int(process.name), signal.SIGKILL)
                 return [Activity(task, point, time.monotonic() - since, frozen)]
     return []

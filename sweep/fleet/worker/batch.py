@@ -114,12 +114,12 @@ def judge_batch(task: Task) -> Result:
         return Result(node=node)
     while _gpu_release:
         _gpu_release.pop().cancel()
-    activity.note(task.token, task.number)
+    activity.note(task.token, task.number, "")
     try:
         with _probes:
             return _run(task, node)
     finally:
-        activity.note(task.token, 0)
+        activity.note(task.token, task.number, None)
         if task.target.backend == "gpu":
             # Ray may now give the card to another worker, and its memory must not stay taken.
             _gpu_release.append(timer := threading.Timer(_IDLE_GPU_SECONDS, _close_probes))
