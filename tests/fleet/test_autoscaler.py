@@ -1,6 +1,7 @@
 """Ray's own autoscaler, with a provider that starts its nodes on the same host."""
 
 import json
+import re
 import time
 
 from sweep.builds.cache import cache_folder
@@ -65,7 +66,8 @@ def test_a_pool_grows_from_no_node_to_three_and_lets_them_go(default_build, tmp_
         cluster = write(tmp_path / "cluster.yaml", json.dumps({"address": network.address, "pools": pools}))
 
         def started():
-            return {process.pid for process in named(network.head.processes(), "quick,1")}
+            lines = network.head.run("sh", "-c", "cat /proc/[0-9]*/cmdline; true")
+            return set(re.findall(r"--node_id=(f{51}\d{5})", lines)) - {HEAD_ID}
 
         with network.sweep(tmp_path / "log", "run", spec, "--cluster", cluster, "--wait", 300, "--out", out) as run:
             run.until(lambda: named(network.head.processes(), "ray::_hold"))
