@@ -11,7 +11,8 @@ demo: setup
 
 # Tests start Ray as users' clusters do, and stock Ray calls outside addresses: they get no route out.
 # Choose some with, for example, `make test TESTS="tests/spec -x"`.
-TESTS ?= -n 2 --dist loadgroup --durations 15
+# Three processes for two cores, since the tests of faults mostly wait.
+TESTS ?= -n 3 --dist loadgroup --durations 15
 test: test-setup
 	$(BIN)/python scripts/offline.py $(BIN)/pytest $(TESTS)
 

@@ -7,6 +7,7 @@ once, and all of them passed. Exits 1 otherwise.
 import argparse
 import contextlib
 import json
+import os
 import random
 import signal
 import sys
@@ -67,8 +68,13 @@ class Faults:
             idle = host not in self.broken and not (host in self.starting and self.starting[host].is_alive())
             if idle and not self.is_up(host):
                 host.kill_ray()
-                self.starting[host] = threading.Thread(target=self.network.start_ray, args=[host])
+                self.starting[host] = threading.Thread(target=self.start, args=[host])
                 self.starting[host].start()
+
+    def start(self, host):
+        # On a busy machine it may time out, and `mend` then tries again.
+        with contextlib.suppress(AssertionError):
+            self.network.start_ray(host)
 
     def kill_probe(self):
         return self.signal_one(lambda processes: named(processes, "sweep.probe.server"), signal.SIGKILL)
@@ -167,6 +173,8 @@ def main():
     options = parser.parse_args()
     if not is_offline():
         leave_the_network()
+    # Ray lowers its workers' priority, and here they share the cores with every host's daemons.
+    os.environ.setdefault("RAY_worker_niceness", "0")
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as temporary, Network(["ash", *WORKERS]) as network:
         (scratch := options.keep or Path(temporary)).mkdir(exist_ok=True)

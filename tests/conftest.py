@@ -6,6 +6,8 @@ from tests import support
 
 # Before any test imports NumPy. On a busy machine, its waiting threads make the references ten times slower.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Ray lowers its workers' priority, and the other tests would starve them.
+os.environ.setdefault("RAY_worker_niceness", "0")
 
 
 @pytest.fixture(scope="session")

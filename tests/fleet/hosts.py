@@ -86,8 +86,6 @@ class Network:
         self.folder = Path(tempfile.mkdtemp(prefix="hosts-", dir="/tmp"))
         env = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_USAGE_STATS_ENABLED": "0"}
         env |= {"SWEEP_CACHE": str(self.folder / "cache"), "UV_OFFLINE": "1", "no_proxy": "*", "NO_PROXY": "*"}
-        # Ray lowers its workers' priority, and here they share two cores with every host's daemons.
-        env["RAY_worker_niceness"] = "0"
         self.launcher = Host("launcher", "10.7.0.1", env)
         self.launcher.run("ip", "link", "add", "switch", "type", "bridge")
         self._bring_up(self.launcher, "switch")

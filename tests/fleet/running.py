@@ -18,6 +18,25 @@ SMALL = ["convolution", "--backend", "mkldnn", "--where", CORNER]
 SMALL_CASES = 864
 # Three points and nine cases.
 RELU = "op: relu\naxes: {n: [2, 3, 4]}\ninputs: {data: ['${n}', 3]}\n"
+WAITING = """
+import os, time, mxnet as mx
+
+class Waits(mx.gluon.Block):
+    def forward(self, x):
+        time.sleep(0 if os.path.exists(%r) else 0.2)
+        return x * 2
+
+def make():
+    return Waits()
+"""
+
+
+def waiting_spec(folder, points):
+    """Its cases sleep until the folder has a file `go`, so there is a backlog for as long as a test needs one."""
+    write(folder / "waits.py", WAITING % str(folder / "go"))
+    spec = {"block": "waits.py:make", "axes": {"n": list(range(1, points + 1))}, "inputs": {"data": ["${n}"]}}
+    ways = {"grad_req": ["write"], "modes": ["imperative"], "backends": ["native"]}
+    return write(folder / "waits.yaml", json.dumps(spec | ways))
 
 
 def rows(folder):

@@ -6,7 +6,7 @@ import time
 
 from sweep.builds.cache import cache_folder
 from tests.fleet.hosts import Network
-from tests.fleet.running import manifest, named, rows, until, write
+from tests.fleet.running import manifest, named, rows, until, waiting_spec, write
 
 HEAD_ID = "f" * 51 + "00000"
 IDLE_SECONDS = 8
@@ -37,26 +37,10 @@ CONFIG = {
 }
 AUTOSCALING = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
 AUTOSCALING |= dict.fromkeys(["RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"], HEAD_ID)
-# It waits for a file, so that there is a backlog for as long as the test needs one.
-WAITING = """
-import os, time, mxnet as mx
-
-class Waits(mx.gluon.Block):
-    def forward(self, x):
-        time.sleep(0 if os.path.exists(%r) else 0.2)
-        return x * 2
-
-def make():
-    return Waits()
-"""
 
 
 def test_a_pool_grows_from_no_node_to_three_and_lets_them_go(default_build, tmp_path):
-    write(tmp_path / "waits.py", WAITING % str(tmp_path / "go"))
-    spec = (
-        f"block: waits.py:make\naxes: {{n: {list(range(1, 151))}}}\ninputs: {{data: ['${{n}}']}}\ngrad_req: [write]\n"
-    )
-    spec, out = write(tmp_path / "waits.yaml", spec + "modes: [imperative]\nbackends: [native]"), tmp_path / "out"
+    spec, out = waiting_spec(tmp_path, 150), tmp_path / "out"
     with Network([]) as network:
         network.head.env["SWEEP_CACHE"] = str(cache_folder())
         config = {**CONFIG, "provider": {**CONFIG["provider"], "gcs_address": network.address}}

@@ -14,7 +14,19 @@ import pytest
 
 from sweep.builds.install import info
 from tests.fleet.hosts import Network
-from tests.fleet.running import RELU, SMALL, SMALL_CASES, manifest, named, rows, serving_probes, until, verdicts, write
+from tests.fleet.running import (
+    RELU,
+    SMALL,
+    SMALL_CASES,
+    manifest,
+    named,
+    rows,
+    serving_probes,
+    until,
+    verdicts,
+    waiting_spec,
+    write,
+)
 from tests.support import ROOT
 
 pytestmark = pytest.mark.xdist_group("hosts")
@@ -143,14 +155,14 @@ def test_a_sweep_through_the_job_server_ends_with_its_results_on_the_launcher(ne
 
 def test_a_job_whose_link_is_lost_ends_by_itself(network, birch, tmp_path):
     cluster = cluster_file(tmp_path, network.job_server, {"name": "new", "resource": "new"})
-    spec = write(tmp_path / "long.yaml", RELU.replace("[2, 3, 4]", f"{list(range(1, 9000))}, m: {list(range(99))}"))
+    spec = waiting_spec(tmp_path, 2000)
     with network.sweep(tmp_path / "log", "run", spec, "--cluster", cluster, "--out", tmp_path / "out") as run:
-        run.until(lambda: serving_probes(birch.processes()))
+        run.until(lambda: named(birch.processes(), "ray::judge_batch"))
         # For the launcher alone: the switch is on its host.
         network.launcher.run("ip", "route", "add", "blackhole", network.head.address)
         try:
             assert run.wait() == 3
-            until(lambda: not named(birch.processes(), "sweep.probe.server"), seconds=60)
+            until(lambda: not named(birch.processes(), "sweep.probe.server"), seconds=120)
         finally:
             network.launcher.run("ip", "route", "delete", "blackhole", network.head.address)
     assert "has fallen silent" in run.output

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import zipfile
@@ -147,6 +148,14 @@ def test_incomplete_wins_over_defects(tmp_path):
     assert "1 defect" in done.stdout
     assert "on mkldnn in the pool 'local' judged nothing" in done.stdout
     assert "sweep resume" not in done.stdout
+
+
+def test_a_run_says_why_cases_were_inconclusive(tmp_path):
+    spec = write(
+        tmp_path / "log.yaml", "op: log\naxes: {low: [-2, 1]}\ninputs: {data: {shape: [8], range: '${[low, low + 1]}'}}"
+    )
+    done = support.sweep("run", spec, "--backend", "native", "--out", tmp_path / "out")
+    assert re.search(r"cases? inconclusive. Commonest: .*not finite", done.stdout), done.stdout
 
 
 def test_a_full_disk_ends_the_run_as_incomplete(relu, tmp_path):
