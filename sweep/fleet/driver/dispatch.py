@@ -59,6 +59,9 @@ class Dispatcher:
                 self._submit(queue, queue.backlog.take(self._running_at_most(queue)))
             with contextlib.suppress(Empty):
                 self._events.get(timeout=1)()
+            # Before any deadline is checked: a driver that is behind must not take that for a node's silence.
+            for _ in range(self._events.qsize()):
+                self._events.get()()
             if time.monotonic() >= next_tick:
                 self._tick()
                 next_tick = time.monotonic() + 1
@@ -194,9 +197,9 @@ class Dispatcher:
         refusal = next(filter(None, (member.refusals.get((pool.name, queue.gpu)) for member in members)), None)
         if now - self._nodes.heard > 2 * _QUIET_SECONDS:
             return  # It may be the head that is lost, which calls for another remedy.
-        # No node will join an embedded Ray.
         silent = any(member.state == "silent" and member.suits(pool, queue.gpu) for member in members)
         grace = _SILENT_GRACE_SECONDS if silent else _GRACE_SECONDS
+        # No node will join an embedded Ray.
         if self._work.ready or now - queue.empty_since >= max(self._work.wait, grace):
             why = f"pool '{pool.name}' " + (f"has no usable node: {refusal}" if refusal else "has lost all its nodes")
             self._emit(Note(why))
