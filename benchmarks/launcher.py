@@ -2,13 +2,14 @@
 
     python benchmarks/launcher.py [CASES...]
 
-Everything is real but the judging: workers expand points, make rows and send them through Ray, and the launcher writes
-them to Parquet. The workers share the machine with it. "Launcher" is the command's process and its controller together.
+Everything is real but the judging: workers expand points, make rows and send them through Ray, and the launcher stores
+them. The workers share the machine with it. "Launcher" is the command's process and its controller together.
 """
 
 import dataclasses
 import itertools
 import json
+import math
 import os
 import random
 import subprocess
@@ -29,8 +30,11 @@ params: {{kernel: ["${{kernel}}"], num_filter: "${{channels}}"}}
 inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
 """
 CASES_A_POINT = 27
+LEAPS = itertools.count(step=60)
 # What a core judges in a second: small cases, and those of the audit.
 CASE_RATES = (300, 120)
+# The driver asks each node about its tasks every 3 s, by a task. This takes a node to have 16 cores.
+QUESTIONS_A_CORE = 1 / 16 / 3
 
 
 def no_work(point, build, settings):
@@ -45,11 +49,19 @@ def no_work(point, build, settings):
     ]
 
 
+def no_own_files(point, build, settings):
+    """The launcher has to make every file, as it does on a small fleet."""
+    from sweep.fleet.worker import batch
+
+    batch.OWN_FILE_ROWS = math.inf
+    return no_work(point, build, settings)
+
+
 def one_point_tasks(point, build, settings):
     """The worker hands each batch back after its first point, since its clock leaps."""
     from sweep.fleet.worker import batch
 
-    batch.time = types.SimpleNamespace(monotonic=itertools.count(step=60).__next__)
+    batch.time = types.SimpleNamespace(monotonic=LEAPS.__next__)
     return no_work(point, build, settings)
 
 
@@ -117,21 +129,33 @@ def main() -> None:
         print(f"{cases:>10,} cases: {run['rows'] / run['seconds']:,.0f} rows a second, {run['megabytes']:.0f} MB")
     print(f"memory, largest over smallest: {runs[-1]['megabytes'] / runs[0]['megabytes']:.2f}")
 
-    # Two runs with different shares of tasks and rows give the two costs.
-    large, small = runs[-1], in_new_process(min(SMALL_BATCH_POINTS * CASES_A_POINT, sizes[0]), "one_point_tasks")
-    determinant = large["rows"] * small["tasks"] - small["rows"] * large["tasks"]
-    per_row = (large["cpu"] * small["tasks"] - small["cpu"] * large["tasks"]) / determinant
-    per_task = (small["cpu"] * large["rows"] - large["cpu"] * small["rows"]) / determinant
-    print(f"the launcher's CPU: {per_task * 1e3:.2f} ms a task, and {per_row * 1e6:.1f} microseconds a row")
+    small = in_new_process(min(SMALL_BATCH_POINTS * CASES_A_POINT, sizes[0]), "one_point_tasks")
+    per_task, per_row = costs(in_new_process(sizes[-1], "no_own_files"), small)
+    per_filed_row = (runs[-1]["cpu"] - per_task * runs[-1]["tasks"]) / runs[-1]["rows"]
+    print(f"the launcher's CPU: {per_task * 1e3:.2f} ms a task, and {per_row * 1e6:.1f} microseconds a row,")
+    print(f"or {per_filed_row * 1e6:.2f} in a batch that comes as a file")
     for rate in CASE_RATES:
-        print(f"worked out from that, at {rate} cases a second on each: {cores_fed(per_task, per_row, rate):,} cores")
+        loads = {n: n * core_cost(n, rate, per_task, per_row, per_filed_row) for n in range(10, 20_010, 10)}
+        fed = min((n for n, load in loads.items() if load >= 1), default=20_010) - 10
+        each = f"{loads[2000] / 2:.2f} ms for each busy core-second of 2,000"
+        print(f"worked out from that, at {rate} cases a second on each core: {each}, and up to {fed:,} cores")
 
 
-def cores_fed(per_task: float, per_row: float, rate: float) -> int:
-    """The largest fleet that costs the launcher less than a core. A batch is cut to half the time that it may take."""
+def costs(large: dict[str, float], small: dict[str, float]) -> tuple[float, float]:
+    """Of a task and of a row, from two runs with different shares of them."""
+    determinant = large["rows"] * small["tasks"] - small["rows"] * large["tasks"]
+    per_task = (small["cpu"] * large["rows"] - large["cpu"] * small["rows"]) / determinant
+    return per_task, (large["cpu"] * small["tasks"] - small["cpu"] * large["tasks"]) / determinant
+
+
+def core_cost(cores: int, rate: float, per_task: float, per_row: float, per_filed_row: float) -> float:
+    """The launcher's CPU for each second of one busy core. A batch is cut to half the time that it may take."""
     from sweep.fleet.driver.backlog import batch_seconds
+    from sweep.fleet.worker.batch import OWN_FILE_ROWS
 
-    return max(n for n in range(10, 20_000, 10) if n * (2 * per_task / batch_seconds(n) + rate * per_row) < 1)
+    seconds = batch_seconds(cores) / 2
+    rows = rate * (per_filed_row if rate * seconds >= OWN_FILE_ROWS else per_row)
+    return (1 / seconds + QUESTIONS_A_CORE) * per_task + rows
 
 
 if __name__ == "__main__":

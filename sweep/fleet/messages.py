@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sweep.model.case import Point
     from sweep.model.verdict import Verdict
     from sweep.spec.expand import Spec
+    from sweep.store.form import FileForm
 
     Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
 
@@ -101,6 +102,8 @@ class Work:
     inspect: Inspect | None = None
     # No batch is begun after this long.
     seconds: float = math.inf
+    # With this, a worker makes the Parquet file of a large batch itself.
+    form: FileForm | None = None
 
 
 @dataclass(frozen=True)
@@ -109,9 +112,11 @@ class Rows:
 
     spec: str
     target: Target
+    # Arrow data, or with `is_file` one Parquet file.
     data: Sequence[bytes]
     statuses: Mapping[str, int]
     findings: Sequence[Any] = ()
+    is_file: bool = False
 
 
 @dataclass(frozen=True)

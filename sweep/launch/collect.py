@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import signal
 import threading
@@ -54,7 +55,7 @@ def collect(
 ) -> None:
     with caught_signals() as signals:
         if work.shares:
-            link.send(work)
+            link.send(dataclasses.replace(work, form=manifest.form))
         # Arrow loads while Ray starts.
         from sweep.store.writer import Writer
 
@@ -79,7 +80,10 @@ def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signa
     progress.update(done, total, failing)
     for rows in arriving(link, manifest, progress, signals):
         if rows:
-            writer.add(rows.spec, rows.target, rows.data, rows.statuses)
+            if rows.is_file:
+                writer.add_file(rows.spec, rows.target, rows.data[0], rows.statuses)
+            else:
+                writer.add(rows.spec, rows.target, rows.data, rows.statuses)
             done += sum(rows.statuses.values())
             failing += sum(rows.statuses.get(status, 0) for status in DEFECT_STATUSES)
         writer.flush_if_due()

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from sweep.model.case import Target
 from sweep.store import FORMAT_VERSION
+from sweep.store.form import FileForm
 
 # The number of cases with each status, for each spec and target.
 Tally = dict[tuple[str, Target], Counter[str]]
@@ -117,6 +118,10 @@ class Manifest(BaseModel):
     def started_at(self) -> datetime:
         """The column `started`."""
         return datetime.fromisoformat(self.started).astimezone(UTC).replace(tzinfo=None)
+
+    @property
+    def form(self) -> FileForm:
+        return FileForm(self.format_version, self.sweep_id, self.shard, self.started_at)
 
     def tally(self) -> Tally:
         found: Tally = defaultdict(Counter)

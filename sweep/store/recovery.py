@@ -17,7 +17,6 @@ from sweep.model.case import Target
 from sweep.store.folder import CASES, reporting_write_errors
 from sweep.store.location import Location
 from sweep.store.manifest import FileEntry, Manifest, Tally
-from sweep.store.writer import file_metadata
 
 _DAMAGED = "damaged"
 
@@ -48,7 +47,7 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
         ):
             contents.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
             continue
-        if not file_metadata(manifest).items() <= (table.schema.metadata or {}).items():
+        if not manifest.form.metadata.items() <= (table.schema.metadata or {}).items():
             raise SweepError(f"{path} belongs to another run or shard. Move it out of this folder.")
         columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "seed", "point"))
         groups = Counter(zip(*columns, strict=True))

@@ -1,4 +1,4 @@
-"""Verdicts as Arrow data. A worker does this, so that the launcher never touches a single row."""
+"""Verdicts as Arrow data, and that as Parquet. A worker does this, so that the launcher never touches a single row."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from sweep.spec.columns import params_column, shapes_column
-from sweep.store.schema import SCHEMA, TENSOR
+from sweep.store.schema import SCHEMA, TENSOR, columns_of
 
 if TYPE_CHECKING:
     from sweep.model.case import Point
     from sweep.model.tensor import Shape
     from sweep.model.verdict import Verdict
+    from sweep.store.form import FileForm
 
 _OF_VERDICT = ("status", "oracle", "symptom", "error_ratio", "kernel_forward", "kernel_backward", "seconds", "draw")
 
@@ -43,7 +44,7 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "params": _maps([params_column(point.subject) for point, _ in judged]).take(owners),
         "shapes": _maps([shapes_column(point.subject, _shapes(found)) for point, found in judged]).take(owners),
         "calls": [point.calls for point in points],
-        # The writer knows it.
+        # `to_parquet` fills it in.
         "started": [None] * len(cases),
         "point": [point.index for point in points],
         "tolerance": [point.tolerance and point.tolerance.reason for point in points],
@@ -57,6 +58,19 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
 
 def decode(data: bytes) -> pa.RecordBatch:
     return pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA)
+
+
+def to_parquet(batches: Sequence[pa.RecordBatch], form: FileForm) -> bytes:
+    # Most workers never need it.
+    import pyarrow.parquet as pq
+
+    table = pa.Table.from_batches(batches, SCHEMA).combine_chunks()
+    started = pa.repeat(pa.scalar(form.started, SCHEMA.field("started").type), table.num_rows)
+    table = table.set_column(SCHEMA.get_field_index("started"), "started", started)
+    schema, sink = pa.schema(map(SCHEMA.field, columns_of(form.version)), form.metadata), pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as parquet:
+        parquet.write_table(table.select(schema.names))
+    return bytes(sink.getvalue())
 
 
 def _shapes(verdicts: Sequence[Verdict]) -> Mapping[str, Shape] | None:

@@ -16,7 +16,6 @@ from sweep.store.folder import CASES, MANIFEST
 from sweep.store.location import Location, on_disk
 from sweep.store.manifest import Manifest
 from sweep.store.schema import columns_of
-from sweep.store.writer import file_metadata
 
 _MOST_NAMED = 20
 
@@ -83,7 +82,7 @@ def read_run(folder: Location) -> RunFolder:
 
 
 def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
-    marked = file_metadata(manifest).items() <= (footer.metadata or {}).items()
+    marked = manifest.form.metadata.items() <= (footer.metadata or {}).items()
     return not marked or not set(columns_of(manifest.format_version)) <= set(footer.schema.to_arrow_schema().names)
 
 

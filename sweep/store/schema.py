@@ -2,11 +2,6 @@
 
 import pyarrow as pa
 
-FORMAT_KEY = b"sweep.format_version"
-# With these, a file that has strayed into another run's folder can be told from that run's own.
-SWEEP_KEY = b"sweep.sweep_id"
-SHARD_KEY = b"sweep.shard"
-
 _TEXT_MAP = pa.map_(pa.string(), pa.string())
 TENSOR = pa.struct(
     [("name", pa.string()), ("error", pa.float64()), ("allowed", pa.float64()), ("symptom", pa.string())]

@@ -1,9 +1,10 @@
 """Stores rows as they arrive, so that the folder is right at every moment.
 
 The newest file is written again under its own name until it is large. A glob therefore sees each row once even after
-`kill -9`, and frequent writes leave no litter of small files.
+`kill -9`, and frequent writes leave no litter of small files. A large batch comes as a finished file.
 """
 
+import itertools
 import re
 import time
 import zlib
@@ -11,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
 from sweep.model.case import Target
@@ -21,7 +21,6 @@ from sweep.store.folder import CASES, MANIFEST, replace_file, reporting_write_er
 from sweep.store.location import Location
 from sweep.store.lock import Lock
 from sweep.store.manifest import EarlyEnd, FileEntry, Manifest, Tally, now
-from sweep.store.schema import FORMAT_KEY, SCHEMA, SHARD_KEY, SWEEP_KEY, columns_of
 
 # A file is left alone from this size on. It bounds the launcher's memory, and the cost of a rewrite.
 FILE_ROWS = 50_000
@@ -29,25 +28,20 @@ FLUSH_SECONDS = 3.0
 _UNSHARED = Lock()
 
 
-def file_metadata(manifest: Manifest) -> dict[bytes, bytes]:
-    own = {SWEEP_KEY: manifest.sweep_id.encode(), SHARD_KEY: "{}/{}".format(*manifest.shard).encode()}
-    return {FORMAT_KEY: str(manifest.format_version).encode(), **own}
-
-
 class Writer:
     """`manifest.files` and `manifest.counts` say what is there already."""
 
     def __init__(self, folder: Location, manifest: Manifest, lock: Lock = _UNSHARED) -> None:
         self.folder, self.manifest, self._lock = folder, manifest, lock
-        # A run is resumed in its own format, so that all its files have the same columns.
-        self._schema = pa.schema(map(SCHEMA.field, columns_of(manifest.format_version)), file_metadata(manifest))
         self._stored = manifest.tally()
         self._unwritten: Tally = defaultdict(Counter)
         self._newest: list[pa.RecordBatch] = []
         self._newest_rows = 0
         numbers = (re.fullmatch(r"part-(\d+)\.parquet", file.name) for file in manifest.files)
-        self._number = 1 + max((int(number[1]) for number in numbers if number), default=0)
-        self._flushed = time.monotonic()
+        first = 1 + max((int(number[1]) for number in numbers if number), default=0)
+        self._names = map("part-{:06}.parquet".format, itertools.count(first))
+        self._newest_name: str | None = None
+        self._flushed, self._unsaved = time.monotonic(), False
         # Why the run ended, if the disk would not take even that.
         self.unrecorded: str | None = None
         manifest.complete, manifest.finished, manifest.stopped, manifest.ended_by = False, None, None, None
@@ -60,23 +54,30 @@ class Writer:
         self._newest += map(rows.decode, data)
         self._newest_rows += sum(statuses.values())
         self._unwritten[spec, target].update(statuses)
+        self._unsaved = True
         if self._newest_rows >= FILE_ROWS:
             self.flush()
 
+    def add_file(self, spec: str, target: Target, data: bytes, statuses: Mapping[str, int]) -> None:
+        """Takes whole points as `rows.to_parquet` gives them."""
+        # Readers let only the last entry grow.
+        self.manifest.files.insert(0, self._put_rows(next(self._names), data, sum(statuses.values())))
+        self._stored[spec, target].update(statuses)
+        self._unsaved = True
+
     def flush_if_due(self) -> None:
-        if self._unwritten and time.monotonic() - self._flushed >= FLUSH_SECONDS:
+        if self._unsaved and time.monotonic() - self._flushed >= FLUSH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
-        self._flushed = time.monotonic()
+        self._flushed, self._unsaved = time.monotonic(), False
         self._write_newest()
         self.save_manifest()
 
     def finish(self, stopped: str | None, ended_by: EarlyEnd | None = None) -> None:
         """Keeps all that the disk will take, and records how the run ended."""
         try:
-            if self._unwritten:
-                self._write_newest()
+            self._write_newest()
         except SweepError as error:
             stopped, ended_by = str(error) if ended_by else stopped or str(error), None
         whole = sum(map(Counter.total, self._stored.values())) == expected_rows([self.manifest]).total()
@@ -93,24 +94,22 @@ class Writer:
         self._lock.confirm()
         replace_file(self.folder, name, data)
 
-    def _write_newest(self) -> None:
-        name = f"part-{self._number:06}.parquet"
-        table = pa.Table.from_batches(self._newest, SCHEMA).combine_chunks()
-        started = pa.repeat(pa.scalar(self.manifest.started_at, SCHEMA.field("started").type), table.num_rows)
-        table = table.set_column(SCHEMA.get_field_index("started"), "started", started)
-        sink = pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, self._schema, compression="zstd", write_page_checksum=True) as parquet:
-            parquet.write_table(table.select(self._schema.names))
-        data = sink.getvalue().to_pybytes()
+    def _put_rows(self, name: str, data: bytes, count: int) -> FileEntry:
         self.put(f"{CASES}/{name}", data)
-        entry = FileEntry(name=name, rows=table.num_rows, bytes=len(data), crc32=zlib.crc32(data))
+        return FileEntry(name=name, rows=count, bytes=len(data), crc32=zlib.crc32(data))
+
+    def _write_newest(self) -> None:
+        if not self._unwritten:
+            return
+        name = self._newest_name = self._newest_name or next(self._names)
+        self._newest = [pa.concat_batches(self._newest)]
+        entry = self._put_rows(name, rows.to_parquet(self._newest, self.manifest.form), self._newest[0].num_rows)
         self.manifest.files = [*(file for file in self.manifest.files if file.name != name), entry]
         for key, statuses in self._unwritten.items():
             self._stored[key].update(statuses)
         self._unwritten.clear()
-        self._newest = table.to_batches()
         if self._newest_rows >= FILE_ROWS:
-            self._newest, self._newest_rows, self._number = [], 0, self._number + 1
+            self._newest, self._newest_rows, self._newest_name = [], 0, None
 
     def save_manifest(self) -> None:
         self.manifest.set_tally(self._stored)

@@ -117,7 +117,7 @@ def test_a_batch_is_sized_by_measured_time(spec, seconds_per_case, points):
 
 def test_batches_grow_with_the_fleet(spec):
     events, sizes = [], []
-    for slots in (2, 2_000):
+    for slots in (2, 400):
         backlog = Backlog([Share(spec, MKLDNN, 10**6, 10**8, (1, 1, 0))], events.append)
         finish(backlog, backlog.take(slots), seconds_per_case=0.005)
         sizes.append(backlog.take(slots).cases)

@@ -138,6 +138,19 @@ def test_a_case_that_keeps_killing_its_worker_is_that_cases_crash(tmp_path):
     assert [row["status"] for row in found.values()] == ["pass"] * 3
 
 
+def test_a_large_batch_comes_as_a_file_of_its_own(tmp_path):
+    terms = {f"x{number}": [2] for number in range(7)}
+    spec = write(tmp_path / "many.yaml", f"op: add_n\ninputs: {terms}\n")
+    small = write(tmp_path / "relu.yaml", RELU)
+    done = support.sweep("run", spec, small, "--backend", "native", "--out", tmp_path / "out")
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert sorted(file["rows"] for file in manifest(tmp_path / "out")["files"]) == [9, 3**7]
+    assert len(verdicts(tmp_path / "out")) == 9 + 3**7
+    assert len({row["started"] for row in rows(tmp_path / "out")}) == 1
+    assert support.sweep("gate", tmp_path / "out").returncode == 0
+
+
 def test_a_launcher_killed_at_ten_random_moments_ends_with_each_case_once(tmp_path, quiet):
     out, chance = tmp_path / "out", random.Random(4)
     command = ["run", *SMALL, "--out", out]

@@ -18,7 +18,7 @@ from sweep.store.completeness import shortfalls
 from sweep.store.lock import locked_for_writing
 from sweep.store.manifest import Manifest, SpecEntry, TargetEntry, now
 from sweep.store.recovery import scan_folder
-from sweep.store.runs import read_manifest
+from sweep.store.runs import read_manifest, read_run
 from sweep.store.writer import Writer
 
 TARGET = Target("b", "native", "p")
@@ -93,6 +93,27 @@ def test_frequent_flushes_keep_each_row_once_in_one_file(tmp_path):
     recorded = read_manifest(tmp_path)
     assert recorded.complete
     assert [(entry.name, entry.rows, entry.bytes) for entry in recorded.files] == [(file.name, 20, file.stat().st_size)]
+
+
+def test_a_workers_file_is_stored_beside_the_one_that_grows(tmp_path):
+    store = Writer(tmp_path, manifest := manifest_of(cases=6))
+    add(store, [0])
+    store.flush()
+    batch = rows.decode(rows.encode([(point(1), [Verdict("pass")] * 2)], SHARED))
+    store.add_file("s", TARGET, rows.to_parquet([batch], manifest.form), {"pass": 2})
+    store.flush()
+    before = (tmp_path / "run.json").read_bytes()
+    add(store, [2])
+    store.finish(None)
+    assert stored(tmp_path) == [0, 0, 1, 1, 2, 2]
+    assert (run := read_run(tmp_path)).manifest.complete
+    assert run.is_as_written()
+
+    # As a kill between the rewriting of a file and of run.json leaves it.
+    (tmp_path / "run.json").write_bytes(before)
+    (run := read_run(tmp_path)).refuse_rewritten()
+    assert run.rows == 6
+    assert list(scan_folder(tmp_path, run.manifest).points["s", TARGET, 7]) == [0, 1, 2]
 
 
 def test_the_files_open_as_they_are(filled):

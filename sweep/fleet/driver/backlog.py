@@ -26,8 +26,8 @@ _DEEP = 3
 
 
 def batch_seconds(slots: int) -> float:
-    """How long a batch may last. It grows with the fleet, so that the driver has some 200 tasks a second at most."""
-    return min(max(1.0, slots / 100), 30.0)
+    """How long a batch may last. It grows with the fleet, so that tasks stay few, and workers make the files."""
+    return min(max(1.0, slots / 20), 40.0)
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,8 @@ class Backlog:
             return
         if batch.case is None:
             stream.seconds_per_case = self._latest = max(result.seconds / sum(result.statuses.values()), 1e-9)
-            self._emit(Rows(stream.spec.name, stream.target, [result.data], result.statuses, result.findings))
+            data = [result.data]
+            self._emit(Rows(stream.spec.name, stream.target, data, result.statuses, result.findings, result.is_file))
             return
         ((index, cases),) = batch.points
         parts = stream.parts.setdefault(index, _Parts())

@@ -32,7 +32,10 @@ if TYPE_CHECKING:
     from sweep.fleet.messages import Inspect
     from sweep.judge.runner import Settings
     from sweep.model.case import Point
+    from sweep.store.form import FileForm
 
+# From here on a batch gets a file of its own. The launcher gathers smaller ones, which would make too many files.
+OWN_FILE_ROWS = 2_000
 # How long a task holds its CPUs on a node that is not ready. An autoscaler would end a node that looked idle.
 _UNREADY_SECONDS = 1
 _IDLE_GPU_SECONDS = 5
@@ -49,6 +52,7 @@ class Rules:
     timeout: float
     judge: str
     inspect: Inspect | None = None
+    form: FileForm | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ class Task:
 class Result:
     # How many of the task's points were reached.
     reached: int = 0
+    # Arrow data, or with `is_file` a Parquet file.
     data: bytes = b""
     statuses: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
@@ -88,6 +93,7 @@ class Result:
     # Its id.
     node: str = ""
     findings: list[object] = field(default_factory=list)
+    is_file: bool = False
 
 
 def packed(value: object) -> bytes:
@@ -145,7 +151,7 @@ def _run(task: Task, node: str) -> Result:
     except SweepError as error:
         return Result(unable=str(error), node=node)
     load()
-    from sweep.store.rows import encode
+    from sweep.store.rows import decode, encode, to_parquet
 
     spec, began = _unpacked(task.spec), time.monotonic()
     for index in task.indices:
@@ -165,6 +171,8 @@ def _run(task: Task, node: str) -> Result:
         shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": task.seed}
         result.data = encode(judged, shared, task.retries)
         result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
+        if rules.form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
+            result.data, result.is_file = to_parquet([decode(result.data)], rules.form), True
     result.seconds = time.monotonic() - began
     return result
 
