@@ -13,6 +13,12 @@ import numpy as np
 from sweep.framework.inbuild.arrays import backend, ctx, read
 
 RESULTS = []  # type: list[mx.nd.NDArray]
+# MXNet passes lists as arrays of these. ctypes holds their classes weakly, so each case would make them anew.
+ARRAY_TYPES = [
+    kind * length
+    for kind in (ctypes.c_int, ctypes.c_uint, ctypes.c_int64, ctypes.c_void_p, ctypes.c_char_p)
+    for length in range(12)
+]
 
 
 def address_of(item: mx.nd.NDArray) -> int:
