@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from sweep.analysis.defects.groups import WORDING
-from sweep.model.words import UNAVAILABLE, Status
+from sweep.model.words import Status
 from sweep.spec.known_names import known_names
 from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Tally
@@ -18,7 +18,7 @@ _COMPARED = "status IN ('pass', 'mismatch')"
 
 
 def not_checked(results: Results, tally: Tally) -> list[str]:
-    """A sentence for each kind."""
+    """A sentence for each kind. Needs `case_groups`."""
     totals = sum(tally.values(), Counter[str]())
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
     found = [_with_reasons(results, status, totals[status]) for status in statuses]
@@ -53,7 +53,7 @@ def never_compared(results: Results, key: str) -> list[tuple[str, ...]]:
     asks = f"{_HAS_BACKWARD} AND NOT list_contains([{literals(known_names().without_gradient)}], op)"
     query = f"""
         SELECT {key}, CASE WHEN bool_or({_COMPARED}) THEN 'gradient' ELSE 'result' END
-        FROM {results.view} WHERE symptom IS DISTINCT FROM '{UNAVAILABLE}' GROUP BY {key}
+        FROM case_groups WHERE NOT unavailable GROUP BY {key}
         HAVING NOT bool_or({_COMPARED}) OR (bool_or({asks}) AND NOT bool_or({_COMPARED} AND {_HAS_BACKWARD}))
         ORDER BY ALL
     """

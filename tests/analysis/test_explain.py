@@ -225,6 +225,14 @@ def test_failures_at_random_are_one_honest_defect_beside_a_real_one(tmp_path, sh
     assert scattered.title.endswith("sometimes when params['kernel'] IN ('[5]', '[5, 5]')") or share < 0.1
 
 
+def test_among_hundreds_of_sizes_no_list_of_them_explains_failures_at_random(tmp_path):
+    axes = {"size": list(range(8, 308)), "channels": [1, 2, 3, 4, 5], "batch": [1, 2, 3, 4]}
+    spec = {"op": "relu", "axes": axes, "inputs": {"data": "${[batch, channels, size]}"}, "grad_req": ["write"]}
+    unlucky = output_when(lambda case: random.Random(f"{case.size} {case.channels} {case.batch}").random() < 0.01)
+    [defect] = defects_of(plant(tmp_path / "run", unlucky, spec=json.dumps(spec) + "\n"))
+    assert defect.when == "sometimes"
+
+
 def test_a_case_that_fails_under_one_seed_only_is_not_exact(tmp_path):
     [defect] = defects_of(plant(tmp_path / "a", bias_without_weight), plant(tmp_path / "b", seed=1))
     assert (defect.condition, defect.cases, defect.passing) == (BIAS, 72, 72)

@@ -5,13 +5,14 @@ The table `case_groups` has a row for each such group:
     run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, status     as in `cases`
     failures                       JSON: [tensor, symptom] for each failing tensor; null where there is none
     wording                        of an error's message
+    unavailable                    whether the release, the backend or the processor lacks this kind of case
     old_status, old_failures       the same for the baseline's case, without any failure that has since got worse
     points, cases                  the rows' points, and their number
     grew, worst                    whether the errors grew much while passing, and the worst such case
     worse_cases, worse             how many failures got worse, and one of them in words
 """
 
-from sweep.model.words import DEFECT_STATUSES, Status
+from sweep.model.words import DEFECT_STATUSES, UNAVAILABLE, Status
 from sweep.store.reader import Results, literal, literals
 
 # Errors move a little with every change of kernel. These ask for a jump, to a size that begins to matter.
@@ -69,7 +70,8 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
         f"""
         CREATE OR REPLACE TEMP TABLE case_groups AS
         SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, {_as_json("found")} AS failures,
-            found[1].wording AS wording, old_status::VARCHAR AS old_status, old_failures,
+            found[1].wording AS wording, symptom IS NOT DISTINCT FROM '{UNAVAILABLE}' AS unavailable,
+            old_status::VARCHAR AS old_status, old_failures,
             coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
                 AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,
             list(point) AS points,
@@ -79,7 +81,7 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
             min(case_id || ': ' || worse) FILTER (worse IS NOT NULL) AS worse
         FROM ({rows})
         -- Comparing maps is slow.
-        GROUP BY {_CONTEXT}, hash(grad_req), failures, wording, old_status, old_failures, grew
+        GROUP BY {_CONTEXT}, hash(grad_req), failures, wording, unavailable, old_status, old_failures, grew
         """
     )
 

@@ -19,7 +19,7 @@ _STARTS = 4
 _MOST_CONJUNCTIONS = 64
 # A small spec cannot tell a pattern from chance. So many unproven conjunctions of so many terms are taken on trust.
 _TRUSTED, _TRUSTED_TERMS = 3, 4
-# Roughly what it takes to write a term down: a conjunction has to save more than that for each of its terms.
+# The least that it takes to write a term down. A conjunction has to save more than all of its terms take.
 _BITS_IN_A_TERM = 4
 _SEARCH_DEPTH = 3
 
@@ -67,9 +67,9 @@ def outline(table: CaseTable, scattered: Rows, correct: Rows, own: Feature | Non
     points = len(table.points_in(scattered))
 
     def telling(feature: Feature) -> bool:
-        choices, chosen = len(table.values[feature]), len(terms[feature])
+        share = table.having(feature, terms[feature]).bit_count() / table.size
         witnesses = points if feature.of_point else scattered.bit_count()
-        return witnesses * math.log2(choices / chosen) > math.log2(math.comb(choices, chosen)) + _BITS_IN_A_TERM
+        return -witnesses * math.log2(share) > _bits_to_choose(table, feature, terms[feature]) + _BITS_IN_A_TERM
 
     return {feature: values for feature, values in terms.items() if feature == own or telling(feature)}
 
@@ -109,11 +109,11 @@ def _next_conjunction(
 
 def _grow(table: CaseTable, start: int, left: Rows, failing: Rows, correct: Rows) -> Terms | None:
     terms = {feature: frozenset({table.value_at(feature, start)}) for feature in table.features}
-    if table.meeting(terms) & correct:
+    if (alike := table.meeting(terms)) & correct:
         # The same case both failed and passed, under two seeds.
         return None
     # The terms that shut out the most failing cases are the first to go.
-    order = _dearest_first(table, terms, table.meeting(terms))
+    order = _dearest_first(table, terms, alike)
     order.sort(key=lambda feature: (left & table.having(feature, terms[feature])).bit_count())
     return _widen(table, _prune(table, terms, order, correct), failing, correct)
 
@@ -151,21 +151,23 @@ def _fewest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: F
     costs = {feature: _cost(table, feature, terms[feature], own, feature in varied) for feature in terms}
     best = list(_prune(table, terms, sorted(terms, key=lambda feature: -costs[feature]), correct))
 
+    def is_cheaper(chosen: list[Feature]) -> bool:
+        return sum(costs[feature] for feature in chosen) < sum(costs[feature] for feature in best)
+
     def search(chosen: list[Feature], inside: Rows, depth: int) -> None:
         nonlocal best
-        if sum(costs[feature] for feature in chosen) >= sum(costs[feature] for feature in best):
-            return
         if not inside:
             best = chosen
         elif depth:
             # Some term has to shut out this case.
             position = inside.bit_length() - 1
             for feature, values in terms.items():
-                if table.value_at(feature, position) not in values:
+                if is_cheaper([*chosen, feature]) and table.value_at(feature, position) not in values:
                     search([*chosen, feature], inside & table.having(feature, values), depth - 1)
 
     needed = [feature for feature in best if correct & table.meeting(without(terms, [feature]))]
-    search(needed, correct & table.meeting({feature: terms[feature] for feature in needed}), _SEARCH_DEPTH)
+    if is_cheaper(needed):
+        search(needed, correct & table.meeting({feature: terms[feature] for feature in needed}), _SEARCH_DEPTH)
     return {feature: terms[feature] for feature in terms if feature in best}
 
 
@@ -229,4 +231,10 @@ def _doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[
     around = [table.meeting(without(terms, dropped)) & ~inside for dropped in (axes, *([axis] for axis in axes))]
     rate = max((rows & failing).bit_count() / ((rows & (failing | correct)).bit_count() or 1) for rows in around)
     saved = -len(table.points_in(covered)) * math.log2(max(rate, 1 / len(table.points) / 2))
-    return set() if saved > _BITS_IN_A_TERM * (len(axes) + 1) else {frozenset(axes.items())}
+    spent = sum(max(_BITS_IN_A_TERM, _bits_to_choose(table, *term)) for term in axes.items())
+    return set() if saved > spent + _BITS_IN_A_TERM else {frozenset(axes.items())}
+
+
+def _bits_to_choose(table: CaseTable, feature: Feature, values: frozenset[Value]) -> float:
+    """Among hundreds of sizes, some list fits any failures."""
+    return math.log2(math.comb(len(table.values[feature]), len(values)))

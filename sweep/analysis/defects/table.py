@@ -4,9 +4,11 @@ A set of rows is a Python integer with one bit for each row, so that `&`, `|` an
 """
 
 import json
+import operator
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +75,9 @@ class _Column(NamedTuple):
     codes: Numbers
     by_point: bool
 
+    def at(self, places: Numbers) -> frozenset[Value]:
+        return frozenset(self.values[code] for code in np.flatnonzero(np.bincount(self.codes[places])))
+
 
 class CaseTable:
     def __init__(self, op: str, resolved: Mapping[tuple[str, str], Spec], groups: pa.Table, points: pa.Table) -> None:
@@ -110,6 +115,7 @@ class CaseTable:
         self.values = {feature: _sorted(feature, self._columns[feature].values) for feature in self.features}
         self.features = [feature for feature in self.features if len(self.values[feature]) > 1]
         self.having = lru_cache(maxsize=256 if self.size > 1e6 else None)(self._having)
+        self.points_in = lru_cache(maxsize=4)(self._points_in)
         self.point = self._point_of_each_row(spans)
 
     def _axis(self, axis: str) -> _Column:
@@ -198,16 +204,16 @@ class CaseTable:
         return _pack(chosen.take(self.point))
 
     def meeting(self, terms: Terms) -> Rows:
-        rows = self.all
-        for feature, values in terms.items():
-            rows &= self.having(feature, values)
-        return rows
+        return reduce(operator.and_, starmap(self.having, terms.items())) if terms else self.all
 
     def positions(self, rows: Rows) -> Numbers:
         packed = np.frombuffer(rows.to_bytes((self.size + 7) // 8, "little"), np.uint8)
-        return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool))
+        # Most sets are sparse, so only the bytes that are in use are unpacked.
+        used = np.flatnonzero(packed.view(bool))
+        bits = np.flatnonzero(np.unpackbits(packed[used], bitorder="little").view(bool))
+        return used[bits >> 3] * 8 + (bits & 7)
 
-    def points_in(self, rows: Rows) -> Numbers:
+    def _points_in(self, rows: Rows) -> Numbers:
         seen = np.zeros(len(self.points), bool)
         seen[self.point[self.positions(rows)]] = True
         return np.flatnonzero(seen)
@@ -224,13 +230,13 @@ class CaseTable:
         column = self._columns[feature]
         if len(column.values) <= _FEW_VALUES:
             return frozenset(value for value in column.values if rows & self.having(feature, frozenset({value})))
-        places = self.points_in(rows) if column.by_point else self.group_of(self.positions(rows))
-        return frozenset(column.values[code] for code in np.flatnonzero(np.bincount(column.codes[places])))
+        return column.at(self.points_in(rows) if column.by_point else self.group_of(self.positions(rows)))
 
     def hull(self, rows: Rows, features: Collection[Feature] | None = None) -> Terms:
         """The narrowest conjunction that holds for all of `rows`."""
+        points = self.points_in(rows)
         terms = {
-            feature: self.values_in(feature, rows)
+            feature: column.at(points) if (column := self._columns[feature]).by_point else self.values_in(feature, rows)
             for feature in self.features
             if features is None or feature in features
         }
@@ -253,7 +259,8 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
         "run, spec, build, backend, pool, mode, phase, dtype, grad_req, status, failures, old_status, old_failures"
     )
     groups = _by_op(
-        results, f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY op, {context}, wording, grew"
+        results,
+        f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY op, {context}, wording, unavailable, grew",
     )
     points = _by_op(
         results,

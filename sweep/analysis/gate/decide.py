@@ -143,9 +143,9 @@ def decide(
     """Sorts the failures of results that are open already into new and accepted ones."""
     verdict = GateResult(notes=list(results.notes), tally=results.tally(), known=list(map(EntryUsage, entries)))
     verdict.gaps = _some(all_gaps(results, verdict.tally))
-    verdict.not_checked = not_checked(results, verdict.tally) + _made_for_others(entries, results)
     old_tally = baseline.tally() if baseline else {}
     group_cases(results, baseline)
+    verdict.not_checked = not_checked(results, verdict.tally) + _made_for_others(entries, results)
     if baseline:
         verdict.notes += baseline.notes + _warnings_about(baseline, results)
         verdict.gaps += baseline.gaps + _some(_lacking_targets(results, baseline))
