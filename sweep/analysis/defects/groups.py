@@ -74,7 +74,8 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
             old_status::VARCHAR AS old_status, old_failures,
             coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
                 AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,
-            list(point) AS points,
+            -- Threads gather them in any order, and the same results must get the same explanation.
+            list_sort(list(point)) AS points,
             count(*) AS cases,
             max({{'ratio': error_ratio, 'old_ratio': old_ratio, 'case_id': case_id}}) FILTER (grew) AS worst,
             count(worse) AS worse_cases,

@@ -211,7 +211,7 @@ class CaseTable:
         # Most sets are sparse, so only the bytes that are in use are unpacked.
         used = np.flatnonzero(packed.view(bool))
         bits = np.flatnonzero(np.unpackbits(packed[used], bitorder="little").view(bool))
-        return used[bits >> 3] * 8 + (bits & 7)
+        return np.asarray(used[bits >> 3] * 8 + (bits & 7))
 
     def _points_in(self, rows: Rows) -> Numbers:
         seen = np.zeros(len(self.points), bool)
@@ -255,13 +255,9 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
     if not ops:
         return
     wanted, source = f"op IN ({literals(ops)})", "hash(run, spec) AS source"
-    context = (
-        "run, spec, build, backend, pool, mode, phase, dtype, grad_req, status, failures, old_status, old_failures"
-    )
-    groups = _by_op(
-        results,
-        f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY op, {context}, wording, unavailable, grew",
-    )
+    order = """op, run, spec, build, backend, pool, mode, phase, dtype, grad_req, status, failures,
+        old_status, old_failures, wording, unavailable, grew"""
+    groups = _by_op(results, f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY {order}")
     points = _by_op(
         results,
         f"""
