@@ -173,7 +173,7 @@ grad_req: [write]
 modes: [executor, imperative]
 ---
 name: softmax-output-of-many-axes
-tags: [losses]
+tags: [dense]
 op: SoftmaxOutput
 inputs: {data: [2, 3, 2, 2], label: [2, 3, 2]}
 modes: [executor, imperative]

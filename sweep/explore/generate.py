@@ -32,6 +32,7 @@ _LEAVE_A_LAYOUT = ("Convolution", "Convolution", "Convolution", "Deconvolution",
 _KEEP_A_LAYOUT = ("Activation", "BatchNorm", "Pooling", "LRN", "Concat", "elemwise_add", "LeakyReLU")
 _VIEWS = ("Reshape", "Reshape", "Reshape", "Flatten", "expand_dims", "slice", "identity", "SliceChannel")
 _FUSE = ("BatchNorm", "Activation", "elemwise_add", "clip", "LeakyReLU", "relu", "sigmoid", "square", "abs")
+_SEVERAL_RESULTS = ("SliceChannel", "RNN")
 _JOIN = ("add_n", "Concat", "stack")
 _UNARY = ("sin", "cos", "tanh", "square", "sigmoid", "negative", "identity", "_mul_scalar", "Activation")
 # How much more often than others an operator is drawn. These have kernels for MKLDNN, or share memory.
@@ -78,8 +79,15 @@ class Generator:
                 return self._around_a_use(op)
             before = random.choice((self._input, self._chain, self._layout)) if not is_function(op) else self._input
             return self._then(before(), [op])
-        starts: list[Callable[[], Edge]] = [self._chain, self._layout, self._fusing, self._fan_out, self._around_a_use]
-        return random.choices(starts, (20, 28, 10, 7, 35))[0]()
+        starts: dict[Callable[[], Edge], int] = {
+            self._chain: 18,
+            self._layout: 28,
+            self._fusing: 10,
+            self._fan_out: 7,
+            self._several_results: 4,
+            self._around_a_use: 33,
+        }
+        return random.choices(list(starts), list(starts.values()))[0]()
 
     def _input(self, shape: Shape | None = None) -> Edge:
         random = self._random
@@ -123,6 +131,10 @@ class Generator:
         return (
             self._builder.add(op, readers, {"dim": 0} if op == "Concat" else {})[0] if random.random() < 0.5 else value
         )
+
+    def _several_results(self) -> Edge:
+        """What follows reads only one of them, so a backward gets no gradient for the others."""
+        return self._then(self._then(self._input()), _SEVERAL_RESULTS)
 
     def _around_a_use(self, op: str | None = None) -> Edge:
         builder, random = self._builder, self._random

@@ -243,6 +243,10 @@ def on_birch(network, tmp_path, *options):
     return network.sweep(tmp_path / "log", "run", *SMALL, "--cluster", cluster, "--out", tmp_path / "out", *options)
 
 
+# A node is called silent after 20 s, and its tasks are abandoned after 30.
+UNTIL_ABANDONED = 14
+
+
 def assert_unharmed(out, quiet):
     assert verdicts(out) == quiet
     assert any(row["attempts"] > 1 for row in rows(out))
@@ -273,6 +277,7 @@ def test_a_frozen_node_is_noticed_within_a_minute_and_its_late_answer_is_dropped
         run.until(lambda: serving_probes(birch.processes()))
         birch.signal_all(signal.SIGSTOP)
         until(lambda: "node birch has been silent" in run.output, seconds=60)
+        time.sleep(UNTIL_ABANDONED)
         birch.signal_all(signal.SIGCONT)
         finish_with(network, birch, run)
     assert_unharmed(tmp_path / "out", quiet)
@@ -283,6 +288,7 @@ def test_a_node_that_is_cut_off_and_let_back_repeats_nothing(network, birch, qui
         run.until(lambda: serving_probes(birch.processes()))
         network.plug(birch, "down")
         run.until(lambda: "its work will be done again" in run.output)
+        time.sleep(UNTIL_ABANDONED)
         network.plug(birch, "up")
         finish_with(network, birch, run)
     assert_unharmed(tmp_path / "out", quiet)

@@ -9,7 +9,7 @@ import subprocess
 import psutil
 import pytest
 
-from sweep.fleet import local_cluster
+from sweep.fleet.connect import local_cluster
 from tests import support
 from tests.support import sweep
 

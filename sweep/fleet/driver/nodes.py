@@ -164,9 +164,8 @@ class Nodes:
             member.abandoned = set()
         elif member.state == "ready" and time.monotonic() - member.asked > member.patience:
             member.state, self.lost[member] = "silent", time.monotonic()
-            self._emit(
-                Note(f"node {member.node.name} has been silent for {member.patience} s; its work will be done again")
-            )
+            silence = f"node {member.node.name} has been silent for {member.patience} s"
+            self._emit(Note(f"{silence}; unless it answers soon, its work will be done again"))
             self._changed()
 
     def heard_from(self, member: Member) -> None:
