@@ -33,7 +33,7 @@ class Incomplete(SweepError):
 
 def nearest(name: str, valid: Iterable[str]) -> str:
     """The remedy for an unknown name, as a sentence."""
-    names = sorted(valid)
+    names = sorted(set(valid))
     by_lower = {candidate.lower(): candidate for candidate in names}
     close = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.5)
     if close:

@@ -131,6 +131,13 @@ def test_each_pool_runs_on_its_own_nodes_with_a_wheel_that_only_the_launcher_has
     assert gpu["switches"].items() >= {"MXNET_CUDNN_AUTOTUNE_DEFAULT": "0", "NVIDIA_TF32_OVERRIDE": "0"}.items()
 
 
+def test_a_sweep_runs_through_ray_client(network, tmp_path):
+    cluster = cluster_file(tmp_path, f"ray://{network.head.address}:10001", {"name": "new", "resource": "new"})
+    spec, out = write(tmp_path / "relu.yaml", RELU), tmp_path / "out"
+    assert finish(network, tmp_path, "run", spec, "--cluster", cluster, "--out", out)[0] == 0
+    assert [(row["node"], row["status"]) for row in rows(out)] == [("birch", "pass")] * 18
+
+
 def test_a_sweep_through_the_job_server_ends_with_its_results_on_the_launcher(network, wheel, default_build, tmp_path):
     # Another build under the same name, so that it has to travel.
     rebuilt = network.folder / "rebuilt" / wheel.name

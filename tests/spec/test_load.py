@@ -184,6 +184,8 @@ def test_files_folders_and_shipped_stems(write, tmp_path, monkeypatch):
     assert names("mes essais", "mes essais/../mes essais/b.yml", "convolution") == ["b", "é", "convolution"]
     with pytest.raises(SweepError, match="Did you mean 'convolution'"):
         names("convolutoin")
+    with pytest.raises(SweepError, match=r"face-symbol\.json: no such file"):
+        names("face-symbol.json")
     with pytest.raises(SweepError, match=r"has no \.yaml or \.yml file"):
         names(".")
 
