@@ -172,7 +172,10 @@ def require_one_build(results: Results, flag: str) -> None:
 
 def new_failures(table: CaseTable) -> Failures:
     """Those that the baseline does not have for the same case, tensor and symptom, or has with a far smaller error."""
-    return {failure: rows & ~table.old.failures.get(failure, 0) for failure, rows in table.now.failures.items()}
+    return {
+        failure: rows & ~table.with_later_crashes(failure, table.old.failures.get(failure, 0))
+        for failure, rows in table.now.failures.items()
+    }
 
 
 def fixed_in(table: CaseTable, loosened: Iterable[str]) -> list[Defect]:

@@ -134,6 +134,28 @@ def test_a_crash_that_strikes_other_cases_in_each_run_is_not_new(tmp_path):
     assert len(gate([plant(tmp_path / "mended", spec=spec)], baselines=[old]).fixed) == 1
 
 
+@pytest.mark.parametrize("by", ["baseline", "known"])
+@pytest.mark.parametrize(
+    ("status", "backend", "exit_code"), [("flaky", "mkldnn", 0), ("crash", "mkldnn", 1), ("flaky", "native", 1)]
+)
+def test_a_flaky_crash_is_accepted_beside_an_accepted_one_of_its_spec_and_target(
+    tmp_path, by, status, backend, exit_code
+):
+    def damages(case):
+        return (case.data, case.size, case.backend) == ("add", 1, "mkldnn") and Verdict("flaky", symptom="crash")
+
+    def later(case):
+        return (case.data, case.size, case.backend) == ("null", 2, backend) and Verdict(status, symptom="crash")
+
+    run = {"spec": "op: relu\naxes: {size: [1, 2, 3]}\ninputs: {data: ['${size}']}\n", "places": BOTH}
+    accepting = {
+        "baseline": {"baselines": [plant(tmp_path / "old", damages, **run)]},
+        "known": {"known": known(tmp_path, "op: relu, when: {other_request: add}, symptoms: crash")},
+    }
+    new = plant(tmp_path / "new", lambda case: damages(case) or later(case), **run)
+    assert gate([new], **accepting[by]).exit_code == exit_code
+
+
 def test_a_green_gate_says_what_it_did_not_check(tmp_path):
     def rule(case):
         if case.spec == "refused":

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from sweep.analysis.defects.condition import Feature, Terms, Value
 from sweep.model.case import Point
 from sweep.model.subject import BLOCK_WEIGHTS
-from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase
+from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase, Symptom
 from sweep.spec.expand import Spec
 from sweep.spec.space import Product
 from sweep.spec.values import spelling
@@ -241,6 +241,18 @@ class CaseTable:
             if features is None or feature in features
         }
         return {feature: values for feature, values in terms.items() if len(values) < len(self.values[feature])}
+
+    def with_later_crashes(self, failure: Failure, rows: Rows) -> Rows:
+        """`rows`, and if they have a `flaky` crash, the others of its spec and target.
+
+        A write to freed memory may kill its process only in a later case, whatever that case's request.
+        """
+        flaky = self.now.failures.get(failure, 0) & self.now.flaky if failure.symptom == Symptom.CRASH else 0
+        place, left = [Feature(name) for name in ("spec", *TARGET)], rows & flaky
+        while left:
+            same = self.meeting({f: frozenset({self.value_at(f, left.bit_length() - 1)}) for f in place})
+            rows, left = rows | (flaky & same), left & ~same
+        return rows
 
     def own_request(self, tensor: str | None) -> Feature | None:
         """The request that governs a gradient. One request stands for all of a block's parameters."""

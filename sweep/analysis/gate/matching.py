@@ -164,7 +164,8 @@ class Matcher:
         """The cases in which `entry` accepts this failure."""
         if failure.symptom not in entry.symptoms or (entry.tensors and failure.tensor not in entry.tensors):
             return 0
-        return self._meeting(entry, failure.tensor) & self._table.now.failures[failure]
+        table = self._table
+        return table.with_later_crashes(failure, self._meeting(entry, failure.tensor) & table.now.failures[failure])
 
     def covered(self, entry: KnownDefect) -> dict[str | None, Rows]:
         """For each tensor, the cases in which it is computed and the entry would accept its failure."""
