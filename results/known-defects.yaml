@@ -30,6 +30,13 @@
     Assigning new values to that weight then fails the check IsDefaultData.
   found_in: mxnet==1.9.1
 
+- op: Convolution
+  when: {backend: mkldnn, where: "len(kernel) == 3 and len(stride) == 3 and stride[0] >= 3 and len(pad) == 3 and pad[0] > 0 and num_filter >= 8"}
+  tensors: [grad:weight]
+  symptoms: [wrong_value]
+  reason: With a stride of 3 in depth and padding, a plane of a 3-D convolution's weight gradient can be added to stale memory.
+  found_in: mxnet==1.9.1
+
 - op: Convolution_v1
   when: {where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
   tensors: [grad:data]
@@ -75,12 +82,12 @@
 
 - op: [FullyConnected, "FullyConnected,Activation,log_softmax"]
   when:
-    - {backend: mkldnn, mode: executor, phase: inference, where: calls > 1}
+    - {backend: mkldnn, mode: [executor, fused], phase: inference, where: calls > 1}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: calls > 1}
     - {backend: mkldnn, mode: executor, grad_req: {x: null, w: null}, where: calls > 1}
   tensors: [output]
   symptoms: [wrong_value]
-  reason: An executor bound without gradients keeps using the weight of its first call after it is changed, in any phase.
+  reason: A fused graph, or an executor bound without gradients, keeps using the weight of its first call after it is changed, in any phase.
   found_in: mxnet==1.9.1
 
 - op: [Pooling, gluon.model_zoo.vision.resnet18_v1]
@@ -401,13 +408,13 @@
   found_in: mxnet==1.9.1
 
 - op: ["Convolution,softmax", "Convolution,log_softmax"]
-  when: {backend: mkldnn, mode: executor, where: "'Convolution' in shared and len(kernel) == 1 and num_filter >= 8"}
+  when: {backend: mkldnn, mode: executor, where: "'Convolution' in shared and num_filter >= 8"}
   symptoms: [crash]
-  reason: In an executor, a softmax of a 1-D convolution with a blocked layout dies of a segmentation fault if the convolution is an output too.
+  reason: In an executor, a softmax of a convolution with a blocked layout dies of a segmentation fault if the convolution is an output too.
   found_in: mxnet==1.9.1
 
 - op: [moments, "moments,sin"]
-  when: {mode: executor, phase: inference}
+  when: [{mode: executor, phase: inference}, {mode: executor, grad_req: {data: null}}]
   tensors: [output]
   symptoms: [wrong_value]
   reason: In an executor, when nothing reads the mean of moments, it is not written, and the variance is worked out from stale memory.
@@ -427,6 +434,53 @@
   symptoms: [error]
   reason: In an executor, a histogram or a BatchNorm fails a check on its request when one of its outputs is read and another is not.
   workaround: Keep all outputs.
+  found_in: mxnet==1.9.1
+
+- op: ["Convolution,mean,reshape_like", "Convolution,mean,broadcast_like"]
+  when: {mode: imperative, other_request: [write, add]}
+  symptoms: [crash]
+  reason: A backward can die of a segmentation fault when reshape_like or broadcast_like reads only the shape of a chain of results.
+  workaround: Detach the second input.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,reshape_like,transpose"
+  when: {backend: mkldnn, mode: executor, where: num_filter >= 8}
+  symptoms: [error]
+  reason: In an executor, reshape_like keeps a convolution's blocked layout under the new shape, and MKLDNN refuses to transpose that.
+  found_in: mxnet==1.9.1
+
+- op: [identity, "identity,Dropout"]
+  when: {backend: mkldnn, mode: executor, phase: inference}
+  symptoms: [error]
+  reason: Binding without gradients fails a check on the number of arguments, when an identity of an input feeds another identity or a Dropout.
+  found_in: mxnet==1.9.1
+
+- op: "Convolution,LRN,FullyConnected"
+  when: {backend: mkldnn, mode: executor, where: num_filter >= 8}
+  tensors: [grad:data, grad:weight]
+  symptoms: [wrong_value]
+  reason: The gradient of an LRN is wrong when its input has a blocked layout and its head gradient a plain one. The error grows with alpha.
+  found_in: mxnet==1.9.1
+
+- op: "RNN,Deconvolution"
+  when: {backend: mkldnn, where: "data[1] >= 8"}
+  symptoms: [error]
+  reason: The backward of an RNN fails the check IsMKLDNNData when the gradient of its last state comes in a blocked layout.
+  found_in: mxnet==1.9.1
+
+- op: "BatchNorm,Pooling"
+  when: {backend: mkldnn, params: {axis: {not: 1}}}
+  symptoms: [error]
+  reason: The backward of a BatchNorm along another axis than 1 can fail the check is_view when a pooling follows it.
+  found_in: mxnet==1.9.1
+
+- op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
+  spec: regression-on-itself
+  when: {request: write}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: The label's gradient is never written, so an input that is both the data and the label gets stale memory added to its gradient.
+  workaround: Put the label behind `BlockGrad`.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,reshape_like"
@@ -1217,7 +1271,7 @@
     operator alone, and lacks terms when a nonlinear one follows, as in a gradient penalty.
   found_in: mxnet==1.9.1
 
-- op: [Dropout, linalg_det, linalg_slogdet, SpatialTransformer]
+- op: [Dropout, linalg_det, linalg_slogdet, np.linalg.det, SpatialTransformer]
   when: {request: [write, add], where: backwards > 1}
   symptoms: [wrong_value]
   reason: The backward overwrites what the forward saved, so a second backward with retain_graph is wrong.
@@ -1262,7 +1316,7 @@
   workaround: Use `np.stack` with `axis=1`.
   found_in: mxnet==1.9.1
 
-- op: "np.sin,np.concatenate"
+- op: ["np.sin,np.concatenate", "np.sin,np.append"]
   when: {mode: {not: imperative}, where: "axis == null and len(shapes[0]) > 1"}
   symptoms: [error]
   reason: In a hybridized block, concatenate with axis=None flattens the shape of the result that it reads, and the backward fails a shape check.

@@ -187,3 +187,105 @@ graph:
 inputs: {x: [2, 3]}
 grad_req: [write]
 modes: [imperative, hybrid]
+---
+# With a depth of 4 and a step of 3, the kernel's last plane meets the image in one window only.
+name: convolution-long-stride-in-depth
+tags: [edges]
+op: Convolution
+axes:
+  channels: [1, 16]
+  filters: [3, 16]
+  depth: [4, 5]
+  step: [2, 3]
+params: {kernel: [3, 3, 3], num_filter: "${filters}", pad: [1, 1, 1], stride: "${[step, 1, 2]}", no_bias: true}
+inputs: {data: "${[1, channels, depth, 2, 3]}"}
+grad_req: [write]
+---
+name: identity-twice
+tags: [graphs]
+axes:
+  last: [identity, Dropout, sin]
+graph:
+  - {name: first, op: identity, inputs: [data]}
+  - {name: out, op: "${last}", inputs: [first]}
+inputs: {data: [2, 3]}
+modes: [executor, hybrid]
+phases: [inference]
+---
+name: layout-into-lrn
+tags: [graphs]
+axes:
+  filters: [3, 24]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [2, 2], num_filter: "${filters}", no_bias: true}}
+  - {name: norm, op: LRN, inputs: [conv], params: {nsize: 3, alpha: 0.5}}
+  - {name: out, op: FullyConnected, inputs: [norm, dense], params: {num_hidden: 2, no_bias: true}}
+inputs: {data: [1, 2, 3, 3]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: dense-called-again
+tags: [deployed]
+op: FullyConnected
+params: {num_hidden: 2, no_bias: true}
+inputs: {data: [2, 3]}
+calls: 2
+modes: [fused]
+phases: [inference]
+---
+name: batch-norm-into-pooling
+tags: [graphs]
+axes:
+  axis: [1, 2, 3]
+  channels: [1, 3]
+graph:
+  - {name: norm, op: BatchNorm, inputs: [data], params: {axis: "${axis}"}}
+  - {name: out, op: Pooling, inputs: [norm], params: {global_pool: true, kernel: [1, 1]}}
+inputs: {data: "${[1, channels, 2, 2]}"}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: layout-of-a-gradient-into-rnn
+tags: [graphs]
+axes:
+  batch: [3, 16]
+graph:
+  - {name: rnn, op: RNN, inputs: [data], params: {mode: rnn_tanh, state_size: 2, num_layers: 1, state_outputs: true}}
+  - {name: out, op: Deconvolution, inputs: ["rnn[1]", weight], params: {kernel: [1], num_filter: 2}}
+inputs: {data: "${[2, batch, 2]}"}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: regression-on-itself
+tags: [graphs]
+axes:
+  loss: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
+graph:
+  - {name: out, op: "${loss}", inputs: [data, data]}
+inputs: {data: [2, 3]}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: layout-through-reshape-like
+tags: [graphs]
+axes:
+  filters: [4, 16]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1], num_filter: "${filters}", no_bias: true}}
+  - {name: like, op: reshape_like, inputs: [conv, rhs]}
+  - {name: out, op: transpose, inputs: [like]}
+inputs: {data: [1, 1, 3], rhs: "${[1, 6, filters // 2]}"}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: shape-of-a-result-in-a-backward
+tags: [graphs]
+axes:
+  like: [reshape_like, broadcast_like]
+graph:
+  - {name: conv, op: Convolution, inputs: [data, weight], params: {kernel: [1, 1], num_filter: 1, no_bias: true}}
+  - {name: average, op: mean, inputs: [conv], params: {axis: [3]}}
+  - {name: out, op: "${like}", inputs: [lhs, average]}
+inputs: {data: [1, 1, 2, 2], lhs: [1, 1, 2]}
+grad_req: [write]
+modes: [executor, imperative]

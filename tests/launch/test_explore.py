@@ -28,6 +28,8 @@ def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path)
     assert (again.returncode, row["symptom"]) == (1, "add_overwrote")
     assert row["case_id"] in {row["case_id"] for row in rows(out)}
     assert support.sweep("gate", out, "--known", "shipped").returncode == 0
+    rare = write(tmp_path / "rare.yaml", "- {op: SVMOutput, when: {request: write}, symptoms: crash, reason: Rare.}")
+    assert "are fixed" not in support.sweep("gate", out, "--known", rare).stdout
     passed = next(row for row in rows(out) if row["spec"].startswith("explore-") and row["status"] == "pass")
     assert support.sweep("rerun", out, passed["case_id"], cwd=tmp_path).returncode == 0
 

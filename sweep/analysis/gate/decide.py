@@ -202,7 +202,8 @@ def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage], t
     """The failures that no entry accepts. Each of `usages` is told what its entry met."""
     unknown = dict(table.now.failures)
     matcher = Matcher(table, results)
-    doubtful = table.of_specs(spec.name for spec in table.specs if spec.tolerance or spec.name in thinned)
+    # Generated graphs are a sample, so those that pass do not show that a defect is gone.
+    doubtful = table.of_specs(s.name for s in table.specs if s.tolerance or s.generated or s.name in thinned)
     for usage in usages:
         if not matcher.applies(usage.entry):
             continue
