@@ -27,8 +27,8 @@ from sweep.spec.values import Mistake
 
 # How many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
 _MOST_ALIKE = 2
-# Only a graph that hangs takes this long to shrink.
-_MOST_SECONDS = 120
+# Only a graph that hangs takes this long to shrink. It is also about how far an exploration can overrun its budget.
+_MOST_SECONDS = 45
 Cause = tuple[str, ...]
 
 
