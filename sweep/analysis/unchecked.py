@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from sweep.analysis.defects.groups import WORDING
+from sweep.analysis.defects.groups import IS_UNAVAILABLE, WORDING
 from sweep.model.words import Status
 from sweep.spec.known_names import known_names
 from sweep.store.completeness import expected_rows
@@ -17,12 +17,13 @@ _THINNING = ("strength", "selection", "only_layouts", "only_cases")
 _COMPARED = "status IN ('pass', 'mismatch')"
 
 
-def not_checked(results: Results, tally: Tally) -> list[str]:
-    """A sentence for each kind. Needs `case_groups`."""
+def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[str]:
+    """A sentence for each kind. `grouped` says that `case_groups` is there, which spares a pass over the rows."""
     totals = sum(tally.values(), Counter[str]())
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
     found = [_with_reasons(results, status, totals[status]) for status in statuses]
-    return [*_not_run(results, totals.total()), *found, *_about_specs(results, tally), *_judged_otherwise(results)]
+    specs = _about_specs(results, tally, grouped)
+    return [*_not_run(results, totals.total()), *found, *specs, *_judged_otherwise(results)]
 
 
 def thinned_specs(results: Results) -> set[str]:
@@ -48,12 +49,13 @@ def _not_run(results: Results, stored: int) -> list[str]:
     return [f"Only {stored:,} of {planned:,} cases ({share}) were run, since {' and '.join(reasons)}"]
 
 
-def never_compared(results: Results, key: str) -> list[tuple[str, ...]]:
+def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str, ...]]:
     """The values of the columns `key` for which nothing of some kind was compared, and then `result` or `gradient`."""
     asks = f"{_HAS_BACKWARD} AND NOT list_contains([{literals(known_names().without_gradient)}], op)"
+    rows = "case_groups WHERE NOT unavailable" if grouped else f"{results.view} WHERE NOT {IS_UNAVAILABLE}"
     query = f"""
         SELECT {key}, CASE WHEN bool_or({_COMPARED}) THEN 'gradient' ELSE 'result' END
-        FROM case_groups WHERE NOT unavailable GROUP BY {key}
+        FROM {rows} GROUP BY {key}
         HAVING NOT bool_or({_COMPARED}) OR (bool_or({asks}) AND NOT bool_or({_COMPARED} AND {_HAS_BACKWARD}))
         ORDER BY ALL
     """
@@ -76,9 +78,9 @@ def _end_of(message: str) -> str:
     return line if len(line) <= _LONGEST_REASON else "..." + line[-_LONGEST_REASON:]
 
 
-def _about_specs(results: Results, tally: Tally) -> Iterator[str]:
+def _about_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:
     named = {spec.name for run in results.runs for spec in run.manifest.specs}
-    uncompared = never_compared(results, "spec")
+    uncompared = never_compared(results, "spec", grouped)
     for what, specs in {
         "ran on no target": named - {spec for spec, _ in tally.keys() - skipped_specs(results, tally).keys()},
         "never gave a result to compare": {spec for spec, what in uncompared if what == "result"},

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sweep.analysis.defects.groups import group_cases
 from sweep.analysis.unchecked import not_checked
 from sweep.errors import Exit
 from sweep.model.words import DEFECT_STATUSES, Status
@@ -50,7 +49,6 @@ def summarize(folder: Location) -> Summary:
         unchecked = unchecked_cases(results, tally)
         lacking = skipped_specs(results, tally)
         models = _about_models(results)
-        group_cases(results)
         caveats = not_checked(results, {key: tally[key] for key in expected_rows([manifest])})
     for (spec, target), reason in lacking.items():
         skipped.setdefault(f"{target}, since {reason}", []).append(spec)

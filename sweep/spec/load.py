@@ -118,9 +118,9 @@ def _files_of(name: str) -> tuple[list[Path], str | None]:
         return [named[name]], name
     if name in records():
         raise SweepError(f"'{name}' is an operator, and no spec. For its cases in the shipped specs: all --op {name}")
-    nearby = [str(file) for file in _in_folder(path.parent)] if os.path.isdir(path.parent) else []
     if path.suffix == ".json":
         raise SweepError(f"{name}: no such file. Check its path.")
+    nearby = [str(file) for file in _in_folder(path.parent)] if os.path.isdir(path.parent) else []
     raise SweepError(f"'{name}' is no file, folder or shipped spec. {nearest(name, ['all', *stems, *named, *nearby])}")
 
 

@@ -60,11 +60,11 @@ def decode(data: bytes) -> pa.RecordBatch:
     return pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA)
 
 
-def to_parquet(batches: Sequence[pa.RecordBatch], form: FileForm) -> bytes:
+def to_parquet(batch: pa.RecordBatch, form: FileForm) -> bytes:
     # Most workers never need it.
     import pyarrow.parquet as pq
 
-    table = pa.Table.from_batches(batches, SCHEMA).combine_chunks()
+    table = pa.Table.from_batches([batch])
     started = pa.repeat(pa.scalar(form.started, SCHEMA.field("started").type), table.num_rows)
     table = table.set_column(SCHEMA.get_field_index("started"), "started", started)
     schema, sink = pa.schema(map(SCHEMA.field, columns_of(form.version)), form.metadata), pa.BufferOutputStream()

@@ -102,8 +102,9 @@ class Writer:
         if not self._unwritten:
             return
         name = self._newest_name = self._newest_name or next(self._names)
-        self._newest = [pa.concat_batches(self._newest)]
-        entry = self._put_rows(name, rows.to_parquet(self._newest, self.manifest.form), self._newest[0].num_rows)
+        batch = pa.concat_batches(self._newest)
+        self._newest = [batch]
+        entry = self._put_rows(name, rows.to_parquet(batch, self.manifest.form), batch.num_rows)
         self.manifest.files = [*(file for file in self.manifest.files if file.name != name), entry]
         for key, statuses in self._unwritten.items():
             self._stored[key].update(statuses)

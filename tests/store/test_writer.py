@@ -100,7 +100,7 @@ def test_a_workers_file_is_stored_beside_the_one_that_grows(tmp_path):
     add(store, [0])
     store.flush()
     batch = rows.decode(rows.encode([(point(1), [Verdict("pass")] * 2)], SHARED))
-    store.add_file("s", TARGET, rows.to_parquet([batch], manifest.form), {"pass": 2})
+    store.add_file("s", TARGET, rows.to_parquet(batch, manifest.form), {"pass": 2})
     store.flush()
     before = (tmp_path / "run.json").read_bytes()
     add(store, [2])

@@ -23,6 +23,7 @@ WORSE_FACTOR = 100
 
 # DuckDB would make a join of a longer IN.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
+IS_UNAVAILABLE = f"(symptom IS NOT DISTINCT FROM '{UNAVAILABLE}')"
 # A message without its paths, line numbers, addresses and other numbers, any of which may differ between two builds.
 WORDING = r"""trim(regexp_replace(message, '\S*/\S*|\S+\.(cc|cpp|cu|cuh|h|hpp|py)\b\S*|0x[0-9a-f]+|\d+', '', 'g'))"""
 # A case that gave no results has one failure, with no tensor.
@@ -70,7 +71,7 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
         f"""
         CREATE OR REPLACE TEMP TABLE case_groups AS
         SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, {_as_json("found")} AS failures,
-            found[1].wording AS wording, symptom IS NOT DISTINCT FROM '{UNAVAILABLE}' AS unavailable,
+            found[1].wording AS wording, {IS_UNAVAILABLE} AS unavailable,
             old_status::VARCHAR AS old_status, old_failures,
             coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
                 AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,

@@ -145,7 +145,7 @@ def decide(
     verdict.gaps = _some(all_gaps(results, verdict.tally))
     old_tally = baseline.tally() if baseline else {}
     group_cases(results, baseline)
-    verdict.not_checked = not_checked(results, verdict.tally) + _made_for_others(entries, results)
+    verdict.not_checked = not_checked(results, verdict.tally, grouped=True) + _made_for_others(entries, results)
     if baseline:
         verdict.notes += baseline.notes + _warnings_about(baseline, results)
         verdict.gaps += baseline.gaps + _some(_lacking_targets(results, baseline))
@@ -239,7 +239,7 @@ def _nothing_compared(results: Results, verdict: GateResult) -> list[str]:
     }
     return [
         f"No {what} was compared for {Target(*at).in_words}."
-        for *at, what in never_compared(results, "build, backend, pool")
+        for *at, what in never_compared(results, "build, backend, pool", grouped=True)
         if Target(*at) not in failed
     ]
 

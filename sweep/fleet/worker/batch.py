@@ -172,7 +172,7 @@ def _run(task: Task, node: str) -> Result:
         result.data = encode(judged, shared, task.retries)
         result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
         if rules.form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
-            result.data, result.is_file = to_parquet([decode(result.data)], rules.form), True
+            result.data, result.is_file = to_parquet(decode(result.data), rules.form), True
     result.seconds = time.monotonic() - began
     return result
 
