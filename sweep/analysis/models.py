@@ -10,11 +10,11 @@ from sweep.analysis.gate.decide import decide
 from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import resembles
 from sweep.model.subject import BLOCK_WEIGHTS
-from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, UNAVAILABLE, Status
+from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, Status
 from sweep.oracles.sketch import relative_distance
 from sweep.shipped import SHIPPED
 from sweep.spec.expand import Spec
-from sweep.store.reader import Results, literals
+from sweep.store.reader import IS_UNAVAILABLE, Results, literals
 from sweep.text import count
 
 _MOST_NAMED = 6
@@ -48,7 +48,7 @@ def about_models(results: Results) -> list[list[str]]:
         specs = [spec.name for spec in manifest.specs if spec.name == model or spec.name.startswith(f"{model}/")]
         query = f"""
             SELECT {", ".join(_Row._fields)} FROM (SELECT *, grad_req['{BLOCK_WEIGHTS}'] AS request FROM {results.view})
-            WHERE spec IN ({literals(specs)}) AND symptom IS DISTINCT FROM '{UNAVAILABLE}' ORDER BY phase, mode, spec
+            WHERE spec IN ({literals(specs)}) AND NOT {IS_UNAVAILABLE} ORDER BY phase, mode, spec
         """
         rows = [_Row(*row) for row in results.db.sql(query).fetchall()]
         lines = [

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from sweep.analysis.defects.groups import IS_UNAVAILABLE, WORDING
+from sweep.analysis.defects.groups import WORDING
 from sweep.model.words import Status
 from sweep.spec.known_names import known_names
 from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Tally
-from sweep.store.reader import Results, literals, skipped_specs
+from sweep.store.reader import IS_UNAVAILABLE, Results, literals, skipped_specs
 from sweep.text import count
 
 _MOST_REASONS, _LONGEST_REASON, _MOST_NAMED = 3, 120, 8

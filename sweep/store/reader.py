@@ -27,6 +27,7 @@ from sweep.text import count
 _MEMORY_LIMIT = "1200MB"
 # Each thread needs buffers of its own within that limit.
 _MOST_THREADS = 4
+IS_UNAVAILABLE = f"(symptom IS NOT DISTINCT FROM '{UNAVAILABLE}')"
 _CAUSES = {
     Unchecked.SWEEP_FAILED: "sweep's own code failed, which is a bug to report",
     Unchecked.REFERENCE_FAILED: "the reference failed, which is a bug of sweep to report",
@@ -117,7 +118,7 @@ def skipped_specs(results: Results, tally: Tally) -> dict[tuple[str, Target], st
         return {}
     query = f"""
         SELECT min(message), spec, build, backend, pool FROM {results.view} GROUP BY ALL
-        HAVING bool_and(symptom IS NOT DISTINCT FROM '{UNAVAILABLE}') ORDER BY ALL
+        HAVING bool_and({IS_UNAVAILABLE}) ORDER BY ALL
     """
     return {(spec, Target(*at)): reason for reason, spec, *at in results.db.sql(query).fetchall()}
 

@@ -12,8 +12,8 @@ The table `case_groups` has a row for each such group:
     worse_cases, worse             how many failures got worse, and one of them in words
 """
 
-from sweep.model.words import DEFECT_STATUSES, UNAVAILABLE, Status
-from sweep.store.reader import Results, literal, literals
+from sweep.model.words import DEFECT_STATUSES, Status
+from sweep.store.reader import IS_UNAVAILABLE, Results, literal, literals
 
 # Errors move a little with every change of kernel. These ask for a jump, to a size that begins to matter.
 GROWTH_FACTOR = 10
@@ -23,7 +23,6 @@ WORSE_FACTOR = 100
 
 # DuckDB would make a join of a longer IN.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
-IS_UNAVAILABLE = f"(symptom IS NOT DISTINCT FROM '{UNAVAILABLE}')"
 # A message without its paths, line numbers, addresses and other numbers, any of which may differ between two builds.
 WORDING = r"""trim(regexp_replace(message, '\S*/\S*|\S+\.(cc|cpp|cu|cuh|h|hpp|py)\b\S*|0x[0-9a-f]+|\d+', '', 'g'))"""
 # A case that gave no results has one failure, with no tensor.
