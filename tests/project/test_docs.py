@@ -3,18 +3,19 @@ import shlex
 import subprocess
 
 import pytest
+from packaging.utils import parse_wheel_filename
 
 from scripts import defects_page
 from tests.support import ROOT, sweep
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_list_of_defects_is_that_of_the_known_defects_file():
     assert defects_page.PAGE.read_text() == defects_page.page(), "run python -m scripts.defects_page"
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -22,6 +23,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], file
+
+
+def test_the_examples_name_wheels_that_can_be_installed():
+    names = {name for page in PAGES for name in re.findall(r"/([\w.-]+\.whl)", page.read_text())}
+    assert {parse_wheel_filename(name)[0] for name in names} == {"mxnet"}
 
 
 def test_the_tutorial_prints_what_it_shows(default_build, tmp_path):
