@@ -1296,6 +1296,7 @@
 - op: [np.random.gumbel, np.random.logistic]
   tensors: [output]
   symptoms: [wrong_value]
+  rare: true
   reason: The uniform number behind a draw can be exactly 0 or 1, so about one draw in 40 million is infinite.
   workaround: Draw again where the result is not finite.
   found_in: mxnet==1.9.1

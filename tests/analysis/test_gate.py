@@ -123,6 +123,13 @@ def test_an_entry_that_meets_only_passing_cases_is_fixed(tmp_path, biased):
     assert not verdict.notes
 
 
+def test_a_rare_defect_is_accepted_but_passing_cases_do_not_show_it_fixed(tmp_path, biased):
+    entry = "op: Convolution, symptoms: not_written, rare: true, when: {backend: %s}"
+    verdict = gate([biased], known=known(tmp_path, entry % "mkldnn", entry % "native"))
+    struck, spared = verdict.known
+    assert (verdict.exit_code, struck.accepted > 0, spared.passing > 0, spared.fixed) == (0, True, True, False)
+
+
 def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
     spec = "op: clip\naxes: {top: [1, 2]}\nparams: {a_min: 0, a_max: '${top}'}\ninputs: {data: [4]}\ngrad_req: [write]"
     folder = judged_run(tmp_path / "run", spec, where=["top == 1"])

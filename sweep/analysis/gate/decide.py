@@ -24,7 +24,6 @@ from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
 from sweep.errors import Exit, Incomplete
 from sweep.model.case import Selection, Target
-from sweep.model.words import Symptom
 from sweep.spec import names
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
@@ -217,8 +216,7 @@ def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage], t
         usage.failing += (covered & table.now.judged & ~table.now.passed).bit_count()
         usage.right |= {tensor for tensor, rows in by_tensor.items() if rows & table.now.passed}
         usage.asked |= {tensor for tensor, rows in by_tensor.items() if rows}
-        # Saturation is the processor's doing, so a run on another one says nothing about it.
-        usage.doubtful |= results.partial or bool(covered & doubtful) or Symptom.SATURATED in usage.entry.symptoms
+        usage.doubtful |= results.partial or bool(covered & doubtful) or usage.entry.may_not_show
     return unknown
 
 

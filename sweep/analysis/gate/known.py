@@ -166,6 +166,7 @@ class KnownDefect(BaseModel):
     when: _Some[_Condition] = []
     tensors: _Some[Annotated[str, _read_by(_tensor)]] = []
     symptoms: _Some[Annotated[str, _read_by(partial(names.choose, "symptom", valid=Symptom))]]
+    rare: bool = False
     reason: _Sentences
     workaround: _Sentences | None = None
     link: Annotated[str | None, AfterValidator(_link)] = None
@@ -186,6 +187,11 @@ class KnownDefect(BaseModel):
     def place(self) -> str:
         """The file and the line."""
         return self._place
+
+    @property
+    def may_not_show(self) -> bool:
+        """Whether its cases can pass while it is there: by chance, or on a processor that does not saturate."""
+        return self.rare or Symptom.SATURATED in self.symptoms
 
     @property
     def conditions(self) -> list[list[Term]]:
