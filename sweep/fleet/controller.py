@@ -50,7 +50,7 @@ class Controller:
             else:
                 from sweep.fleet.connect.attach import attach
 
-                attach(self._address, self._scratch)
+                attach(self._address, self._scratch, emit)
             self._connected = True
         return serve(request, emit)
 

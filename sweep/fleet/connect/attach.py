@@ -15,19 +15,23 @@ import ray
 
 from sweep.errors import SweepError
 from sweep.fleet.connect import session
+from sweep.fleet.messages import Emit, Note
 
 _JOIN_SECONDS = 90
+# Ray Client's head forks a server for each client while gRPC's threads run, and up to one in five dies of that
+# (ray-project/ray#63202). Nothing has been submitted by then, so it is safe to connect again.
+_CLIENT_ATTEMPTS = 5
 # Ray's least.
 _STORE_BYTES = 80 * 2**20
 
 
-def attach(address: str, scratch: Path) -> None:
+def attach(address: str, scratch: Path, emit: Emit) -> None:
     """A driver needs a node on its own machine. Where the cluster has none, this machine joins as one with no CPU."""
     ends = session.knock(address)
     try:
         if ends and "://" not in address and not _has_a_node_here(*ends[1]):
             _join(address, ends[0][0], scratch)
-        ray.init(address, runtime_env=session.shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
+        _connect(address, emit)
     except Exception as error:
         raise SweepError(f"cannot connect to Ray at {address}: {session.cause(error)}") from None
 
@@ -38,6 +42,20 @@ def leave() -> None:
     for raylet in joined:
         raylet.terminate()
     psutil.wait_procs(joined, timeout=5)
+
+
+def _connect(address: str, emit: Emit) -> None:
+    for attempt in range(1, _CLIENT_ATTEMPTS + 1):
+        try:
+            ray.init(address, runtime_env=session.shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
+            return
+        except ConnectionAbortedError as error:
+            if attempt == _CLIENT_ATTEMPTS:
+                raise ConnectionError(
+                    f"the head failed {attempt} times to start a Ray Client server: {session.cause(error)}\n"
+                    "Start the head with GRPC_ENABLE_FORK_SUPPORT=0, or give the http:// address of Ray's job server."
+                ) from None
+            emit(Note(f"the head did not start a Ray Client server; attempt {attempt + 1} of {_CLIENT_ATTEMPTS}"))
 
 
 def _raylet_options(process: psutil.Process) -> dict[str, str]:
@@ -64,6 +82,4 @@ def _join(address: str, here: str, scratch: Path) -> None:
     with (scratch / "join.log").open("w+", errors="replace") as log:
         if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=_JOIN_SECONDS):
             log.seek(0)
-            # The exception, which comes after the last frame of its traceback.
-            last = log.read().rpartition('\n  File "')[2].strip().splitlines()
-            raise RuntimeError("\n".join(last[next((n for n, line in enumerate(last) if n and line[:1].strip()), 0) :]))
+            raise RuntimeError(log.read())

@@ -89,9 +89,14 @@ def knock(address: str) -> tuple[tuple[str, int], tuple[str, int]] | None:
 
 
 def cause(error: Exception) -> str:
-    text = str(error).strip()
+    text = _without_traceback(str(error))
     if _REFUSED_TOKEN.search(f"{type(error).__name__} {text}"):
         return f"it did not accept this machine's token, or this machine has none. {TOKEN_REMEDY}"
     if "version mismatch" in text.lower():
         return f"{text}\nUse the same Ray and Python here, or give the http:// address of Ray's job server."
     return text or type(error).__name__
+
+
+def _without_traceback(text: str) -> str:
+    """Ray passes on the tracebacks of its other processes. The exception comes after the last frame."""
+    return re.sub(r'(?s)\A.*\n  File "[^\n]*(\n [^\n]*)*', "", text).strip()
