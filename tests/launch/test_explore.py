@@ -34,6 +34,14 @@ def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path)
     assert support.sweep("rerun", out, passed["case_id"], cwd=tmp_path).returncode == 0
 
 
+def test_a_shrunk_spec_is_not_called_skipped_on_the_other_backend(tmp_path):
+    flags = ["--op", "SVMOutput", "--known", write(tmp_path / "none.yaml", "[]"), "--out", tmp_path / "out"]
+    done = support.sweep("explore", "--budget", "1s", *flags)
+    recorded = manifest(tmp_path / "out")
+    assert min(len(spec["backends"]) for spec in recorded["specs"]) == 1 < len(recorded["targets"])
+    assert (done.returncode, "Skipped on" in done.stdout) == (1, False)
+
+
 def test_an_exploration_that_is_interrupted_never_passes_the_gate(tmp_path):
     out = tmp_path / "out"
     command = [*SWEEP, "explore", "--budget", "1h", "--op", "relu", "--backend", "native", "--out", out]
