@@ -126,7 +126,7 @@ def compare(
         fixed: list[Defect] = []
         for table in load_tables(results, ops_where(results, "failures IS DISTINCT FROM old_failures")):
             found += defects_in(table, new_failures(table), table.now)
-            fixed += fixed_in(table, loosened)
+            fixed += fixed_in(table, table.old.failures, loosened)
         [(paired, still_failing)] = results.db.sql(
             """
             SELECT coalesce(sum(cases), 0), coalesce(sum(cases) FILTER (failures NOTNULL AND old_failures NOTNULL), 0)
@@ -178,10 +178,10 @@ def new_failures(table: CaseTable) -> Failures:
     }
 
 
-def fixed_in(table: CaseTable, loosened: Iterable[str]) -> list[Defect]:
-    """The baseline's defects, in the cases where the tensor is now right. A crash, or a looser bound, is no fix."""
+def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[Defect]:
+    """The defects behind `old`, in the cases where the tensor is now right. A crash, or a looser bound, is no fix."""
     strict = ~table.of_specs(loosened)
-    fixed = {failure: rows & strict & table.now.correct(failure.tensor) for failure, rows in table.old.failures.items()}
+    fixed = {failure: rows & strict & table.now.correct(failure.tensor) for failure, rows in old.items()}
     return defects_in(table, fixed, table.old, also_correct=table.now.failures)
 
 

@@ -130,6 +130,14 @@ def test_a_rare_defect_is_accepted_but_passing_cases_do_not_show_it_fixed(tmp_pa
     assert (verdict.exit_code, struck.accepted > 0, spared.passing > 0, spared.fixed) == (0, True, True, False)
 
 
+@pytest.mark.parametrize(("rare", "fixed"), [("false", 72), ("true", 36)])
+def test_a_rare_defect_of_the_baseline_is_not_called_fixed_either(tmp_path, biased, rare, fixed):
+    entry = f"op: Convolution, symptoms: not_written, rare: {rare}, when: {{request: add}}"
+    spared = plant(tmp_path / "new", places=BOTH, builds=("next",))
+    verdict = gate([spared], baselines=[biased], known=known(tmp_path, entry))
+    assert (verdict.exit_code, sum(defect.cases for defect in verdict.fixed)) == (0, fixed)
+
+
 def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
     spec = "op: clip\naxes: {top: [1, 2]}\nparams: {a_min: 0, a_max: '${top}'}\ninputs: {data: [4]}\ngrad_req: [write]"
     folder = judged_run(tmp_path / "run", spec, where=["top == 1"])

@@ -184,23 +184,27 @@ def decide(
 def _sort_failures(
     table: CaseTable, results: Results, verdict: GateResult, thinned: set[str], list_accepted: bool
 ) -> None:
-    failures, unknown = table.now.failures, _unknown(table, results, verdict.known, thinned)
+    matcher = Matcher(table, results)
+    failures, unknown = table.now.failures, _unknown(table, matcher, results, verdict.known, thinned)
     new = {failure: rows & unknown[failure] for failure, rows in new_failures(table).items()}
     verdict.new += defects_in(table, new, table.now)
     verdict.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
     if list_accepted:
         known = {failure: rows & ~unknown[failure] for failure, rows in failures.items()}
         verdict.accepted += defects_in(table, known, table.now)
-    verdict.fixed += fixed_in(table, verdict.loosened)
+    rare = [usage.entry for usage in verdict.known if usage.entry.may_not_show]
+    old = {f: rows & ~union(matcher.described(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
+    verdict.fixed += fixed_in(table, old, verdict.loosened)
     for spec in table.specs_in(rows := union(new.values())):
         for target, cases in count_by_target(table, rows & table.of_specs([spec])).items():
             verdict.unaccepted[spec, target] += cases
 
 
-def _unknown(table: CaseTable, results: Results, usages: Sequence[EntryUsage], thinned: set[str]) -> Failures:
+def _unknown(
+    table: CaseTable, matcher: Matcher, results: Results, usages: Sequence[EntryUsage], thinned: set[str]
+) -> Failures:
     """The failures that no entry accepts. Each of `usages` is told what its entry met."""
     unknown = dict(table.now.failures)
-    matcher = Matcher(table, results)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
     doubtful = table.of_specs(s.name for s in table.specs if s.tolerance or s.generated or s.name in thinned)
     for usage in usages:

@@ -162,10 +162,14 @@ class Matcher:
 
     def accepted(self, entry: KnownDefect, failure: Failure) -> Rows:
         """The cases in which `entry` accepts this failure."""
+        table = self._table
+        return table.with_later_crashes(failure, self.described(entry, failure) & table.now.failures[failure])
+
+    def described(self, entry: KnownDefect, failure: Failure) -> Rows:
+        """The cases in which this failure would be `entry`'s, whether or not they have it."""
         if failure.symptom not in entry.symptoms or (entry.tensors and failure.tensor not in entry.tensors):
             return 0
-        table = self._table
-        return table.with_later_crashes(failure, self._meeting(entry, failure.tensor) & table.now.failures[failure])
+        return self._meeting(entry, failure.tensor)
 
     def covered(self, entry: KnownDefect) -> dict[str | None, Rows]:
         """For each tensor, the cases in which it is computed and the entry would accept its failure."""
