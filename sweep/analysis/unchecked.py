@@ -28,9 +28,7 @@ def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[s
 
 def thinned_specs(results: Results) -> set[str]:
     specs = (spec for run in results.runs for spec in run.manifest.specs)
-    return {
-        spec.name for spec in specs if any(map(spec.resolved.get, _THINNING)) and not spec.resolved.get("generated")
-    }
+    return {spec.name for spec in specs if any(map(spec.resolved.get, _THINNING)) and not spec.generated}
 
 
 def unfinished_specs(results: Results, tally: Tally) -> set[str]:

@@ -61,6 +61,11 @@ class SpecEntry(BaseModel):
     points: int
     cases: int
 
+    @property
+    def generated(self) -> bool:
+        """Whether it holds graphs that `explore` generated."""
+        return bool(self.resolved.get("generated"))
+
 
 class FileEntry(BaseModel):
     # Within `cases/`.
