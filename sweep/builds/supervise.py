@@ -52,8 +52,8 @@ class ProbeFailed(SweepError):
 class ProbeEnded(CannotRun):
     """The serving process died or hung. `output` is what it printed."""
 
-    def __init__(self, reason: NoResult, output: str = "") -> None:
-        super().__init__(reason)
+    def __init__(self, no_result: NoResult, output: str = "") -> None:
+        super().__init__(no_result)
         self.output = output
 
 

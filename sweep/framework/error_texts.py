@@ -5,7 +5,7 @@ from enum import Flag, auto
 
 from sweep.framework.subjects import BLOCK_FILE
 from sweep.model.program import NoResult
-from sweep.model.words import Status, Unchecked
+from sweep.model.words import Reason, Status, Unchecked
 from sweep.probe.allocator import CHECKING_LIBRARY
 from sweep.probe.messages import FILE_NAME, Raised
 
@@ -72,6 +72,12 @@ _NOISE = re.compile(
 )
 _DAMAGED_HEAP = re.compile(r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt")
 _LONGEST = 600
+# What the helpers in `inbuild` raise on purpose.
+_OUR_EXCEPTIONS = {
+    "Unavailable": Reason.UNAVAILABLE,
+    "NotApplied": Reason.NOT_APPLIED,
+    "Inexpressible": Reason.INEXPRESSIBLE,
+}
 
 
 def _trim(text: str) -> str:
@@ -82,18 +88,18 @@ def _trim(text: str) -> str:
 def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING) -> NoResult:
     message, frames = _trim(raised.error), raised.traceback.split("Stack trace")[0].rstrip()
     kind, _, text = message.partition(": ")
-    if kind in ("Unsupported", "Unavailable") and raised.files[-1].startswith(FILE_NAME):
-        return NoResult(Status.UNSUPPORTED, text, unavailable=kind == "Unavailable")
+    if kind in _OUR_EXCEPTIONS and raised.files[-1].startswith(FILE_NAME):
+        return NoResult.because(_OUR_EXCEPTIONS[kind], text)
     if unchecked := _raised_by(raised):
-        return NoResult(Status.INCONCLUSIVE, message, unchecked, frames)
+        return NoResult.raised_by(unchecked, message, frames)
     if FROM_CUDA.search(message):
         if _CARD_MEMORY.search(message):
-            return NoResult(Status.INCONCLUSIVE, f"the GPU has too little free memory for it: {message}")
+            return NoResult.because(Reason.MEMORY, f"the GPU has too little free memory for it: {message}")
         return NoResult(Status.ERROR, message, traceback=frames)
     unasked = re.search(_ABOUT_ADD, message) and not asked & (Asked.ADD | Asked.OUT)
     declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message) and not unasked
     if declared or any(what in asked and re.search(words, message) for what, words in _LIMITS.items()):
-        return NoResult(Status.UNSUPPORTED, message, traceback=frames, unavailable=_PROCESSOR in message)
+        return NoResult.because(Reason.UNAVAILABLE if _PROCESSOR in message else Reason.DECLARED_LIMIT, message, frames)
     return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))
 
 

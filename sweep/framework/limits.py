@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweep.model.program import Invocation, NoResult, Program, Step
 from sweep.model.subject import BlockKind
-from sweep.model.words import Backend, DType, Mode, Status, Storage
+from sweep.model.words import Backend, DType, Mode, Reason, Storage
 
 _ISA_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKLDNN_MAX_CPU_ISA")
 _BELOW_AVX512 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_MIC", "AVX512_MIC_4OPS")
@@ -34,18 +34,18 @@ def int8_saturates(env: Mapping[str, str]) -> bool:
 def unavailable(mode: Mode, dtype: DType, backend: str, env: Mapping[str, str]) -> NoResult | None:
     """Why the target has no such mode or dtype at all, where the build need not be asked."""
     if mode in _MKLDNN_DTYPES and backend != Backend.MKLDNN:
-        return NoResult(Status.UNSUPPORTED, f"the mode {mode} needs MKLDNN", unavailable=True)
+        return NoResult.because(Reason.UNAVAILABLE, f"the mode {mode} needs MKLDNN")
     if dtype == DType.BFLOAT16 and backend == Backend.MKLDNN and not _can_use("avx512bw", _BELOW_AVX512, env):
-        return NoResult(Status.UNSUPPORTED, "MKLDNN needs AVX-512 for bfloat16", unavailable=True)
+        return NoResult.because(Reason.UNAVAILABLE, "MKLDNN needs AVX-512 for bfloat16")
     return None
 
 
 def known_limit(invocation: Invocation) -> NoResult | None:
     """Why MXNet's Python API cannot express the invocation, if it cannot."""
-    reason = _limit_of(invocation.program)
+    limit = _limit_of(invocation.program)
     if invocation.program.subject.out and invocation.buffers:
-        reason = reason or "MXNet refuses `out` over an input while it records; use the phase inference"
-    return NoResult(Status.UNSUPPORTED, reason) if reason else None
+        limit = limit or "MXNet refuses `out` over an input while it records; use the phase inference"
+    return NoResult.because(Reason.INEXPRESSIBLE, limit) if limit else None
 
 
 @lru_cache(256)

@@ -9,8 +9,18 @@ import numpy as np
 from sweep.judge.harness import Harness
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation, ProvokedError, Step
 from sweep.model.tensor import ENGINE, output_name
-from sweep.model.verdict import TensorResult, Verdict
-from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, UNAVAILABLE, GradReq, Mode, OracleKind, Status, Symptom
+from sweep.model.verdict import Doubt, TensorResult, Verdict
+from sweep.model.words import (
+    DEFECT_STATUSES,
+    JUDGED_STATUSES,
+    UNAVAILABLE,
+    GradReq,
+    Mode,
+    OracleKind,
+    Reason,
+    Status,
+    Symptom,
+)
 from sweep.operators.record import Implausible, Trait
 from sweep.oracles.compare import Comparer, TensorComparison, held_before
 from sweep.oracles.formulas import formula_failed
@@ -32,19 +42,20 @@ class Assessment(NamedTuple):
         return [item for item in self.compared.values() if item.result.symptom]
 
 
-def without_results(reason: NoResult) -> Verdict:
-    symptom = Symptom(reason.status) if reason.status in DEFECT_STATUSES else reason.unchecked
-    message = f"{reason.message}\n{reason.traceback}" if reason.unchecked and reason.traceback else reason.message
-    return Verdict(reason.status, symptom=UNAVAILABLE if reason.unavailable else symptom, message=message)
+def without_results(ended: NoResult) -> Verdict:
+    symptom = Symptom(ended.status) if ended.status in DEFECT_STATUSES else ended.unchecked
+    message = f"{ended.message}\n{ended.traceback}" if ended.unchecked and ended.traceback else ended.message
+    verdict = Verdict(ended.status, symptom=symptom, message=message, reason=ended.reason)
+    return verdict._replace(symptom=UNAVAILABLE) if ended.reason == Reason.UNAVAILABLE else verdict
 
 
 def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer: Comparer) -> Assessment:
     try:
         found = _assess(harness, invocation, seen, comparer)
     except CannotRun as ended:
-        found = Assessment(without_results(ended.reason), {})
-    if found.verdict.status in DEFECT_STATUSES and (reason := _unpromised(harness, found)):
-        found = Assessment(Verdict(Status.UNSUPPORTED, message=f"{reason}: {found.verdict.message}"), {})
+        found = Assessment(without_results(ended.no_result), {})
+    if found.verdict.status in DEFECT_STATUSES and (why := _unpromised(harness, found)):
+        found = Assessment(without_results(NoResult.because(Reason.UNPROMISED, f"{why}: {found.verdict.message}")), {})
     verdict = found.verdict
     weaker = verdict.oracle != OracleKind.REFERENCE and harness.choice.no_reference
     verdict = verdict._replace(
@@ -107,12 +118,12 @@ def _compare(
     reason, failure = seen.no_result, harness.choice.failure
     if reason and failure and reason.rejects_shapes:
         # The build objects to the point as the reference did.
-        raise CannotRun(NoResult(Status.UNSUPPORTED, f"not a valid use: {reason.message}"))
+        raise CannotRun(NoResult.because(Reason.INVALID_USE, f"not a valid use: {reason.message}"))
     if (ended := reason or failure) and not (compared and compared[ENGINE].result.symptom):
         raise CannotRun(ended)
     oracle, undecided = None, None
     if Step.PROVOKE in program.steps and not seen.provoked:
-        undecided = "the subject could not be made to fail"
+        undecided = Doubt(Reason.NOT_PROVOKED, "the subject could not be made to fail")
     differentiates = any(request != GradReq.NULL for request in requests.values())
     first_right = program.mode == Mode.EXECUTOR and program.backwards > 1 and len(program.subject.nodes) != 1
     for call, results in enumerate(seen.calls):
@@ -125,15 +136,16 @@ def _compare(
             break
         if not expectations:
             twin = "no twin that runs and gives the same result twice"
-            undecided = (
-                f"it has no reference, and {'int8 has no other bound' if program.mode == Mode.QUANTIZED else twin}"
-            )
+            lack = "int8 has no other bound" if program.mode == Mode.QUANTIZED else twin
+            undecided = Doubt(Reason.NO_ORACLE, f"it has no reference, and {lack}")
         for expected in expectations:
             oracle, undecided = oracle or expected.oracle, undecided or expected.undecided
             if expected.forward_only and differentiates:
-                undecided = "it has no reference, and its twin's backward, with every request write, fails"
+                lack = "its twin's backward, with every request write, fails"
+                undecided = Doubt(Reason.NO_ORACLE, f"it has no reference, and {lack}")
             for item in comparer.call(expected, results, calls[call], requests, before):
-                undecided = undecided or (item.undecided and f"{item.result.name}: {item.undecided}")
+                if item.undecided and not undecided:
+                    undecided = item.undecided._replace(sentence=f"{item.result.name}: {item.undecided.sentence}")
                 _keep_worst(compared, item, _place(call, len(calls), program.backwards))
                 first_right = first_right and not (item.result.symptom and call % program.backwards == 0)
         before = {**before, **results.gradients}
@@ -154,16 +166,17 @@ def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, p
         compared[item.result.name] = replace(item, message=prefix + item.message) if prefix and item.message else item
 
 
-def conclude(compared: dict[str, TensorComparison], oracle: OracleKind | None, undecided: str | None = None) -> Verdict:
+def conclude(
+    compared: dict[str, TensorComparison], oracle: OracleKind | None, undecided: Doubt | None = None
+) -> Verdict:
     tensors = tuple(item.result for item in compared.values())
     worst = max(compared.values(), key=lambda item: item.ratio, default=None)
     if worst and worst.result.symptom:
         name, _, _, symptom = worst.result
         return Verdict(Status.MISMATCH, oracle, symptom, name, worst.message, worst.ratio, tensors)
     if undecided or worst is None:
-        return Verdict(
-            Status.INCONCLUSIVE, oracle, message=undecided or "there was nothing to compare", tensors=tensors
-        )
+        reason, sentence = undecided or Doubt(Reason.NO_ORACLE, "there was nothing to compare")
+        return Verdict(Status.INCONCLUSIVE, oracle, message=sentence, tensors=tensors, reason=reason)
     return Verdict(Status.PASS, oracle, error_ratio=worst.ratio, tensors=tensors)
 
 

@@ -17,7 +17,7 @@ from sweep.model.case import Case, Point
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
 from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
-from sweep.model.words import DEFECT_STATUSES, Check, DType, Mode, Phase, Status, Symptom
+from sweep.model.words import DEFECT_STATUSES, Check, DType, Mode, Phase, Reason, Status, Symptom
 from sweep.operators.record import Invalid
 from sweep.oracles.compare import Comparer, TensorComparison
 from sweep.oracles.fixture import Fixture, ResolvedSubject
@@ -91,8 +91,8 @@ class Judge:
                 return resolved
             return Harness(Fixture(point, resolved, phase, runner.settings.seed, draw), runner)
         except CannotRun as ended:
-            self._resolved.setdefault(dtype, ended.reason)
-            return ended.reason
+            self._resolved.setdefault(dtype, ended.no_result)
+            return ended.no_result
 
     def _first_attempts(self, cases: Sequence[Case], draw: int) -> list[_Attempt]:
         harness_for = cache(lambda dtype, phase: self._harness(dtype, phase, draw))
@@ -105,7 +105,7 @@ class Judge:
                     raise CannotRun(harness)
                 planned.append((case, harness, harness.invocation(case)))
             except CannotRun as ended:
-                self._verdicts[case.id] = without_results(ended.reason)
+                self._verdicts[case.id] = without_results(ended.no_result)
         return self._run(planned, first=True)
 
     def _run(self, planned: Sequence[tuple[Case, Harness, Invocation]], first: bool = False) -> list[_Attempt]:
@@ -246,7 +246,13 @@ def _on_a_kink(verdict: Verdict) -> Verdict:
     message = f"all {_DRAWS} draws lay on a kink, a tie or the edge of the dtype's range; the last: {verdict.message}"
     tensors = tuple(tensor._replace(symptom=None) for tensor in verdict.tensors)
     return verdict._replace(
-        status=Status.INCONCLUSIVE, symptom=None, tensor=None, message=message, error_ratio=None, tensors=tensors
+        status=Status.INCONCLUSIVE,
+        symptom=None,
+        tensor=None,
+        message=message,
+        error_ratio=None,
+        tensors=tensors,
+        reason=Reason.KINK,
     )
 
 

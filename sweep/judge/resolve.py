@@ -33,7 +33,7 @@ from sweep.model.subject import (
     reachable,
 )
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import FLOAT_DTYPES, Backend, DType, Mode, Status, Unchecked
+from sweep.model.words import FLOAT_DTYPES, Backend, DType, Mode, Reason, Status, Unchecked
 from sweep.operators import records
 from sweep.operators.record import Domain, Invalid, Params, Trait, require
 from sweep.oracles import inputs
@@ -63,10 +63,10 @@ def resolve(point: Point, dtype: DType, runner: Runner, find: FindOperator | Non
             _require_same_object(first, resolved)
         return replace(first, later_operands=[resolved.operands for resolved in later])
     except Invalid as invalid:
-        raise _unsupported(f"not a valid use: {invalid}") from None
+        raise _unsupported(Reason.INVALID_USE, f"not a valid use: {invalid}") from None
     except QueryFailed as failed:
-        if failed.reason.rejects_shapes:
-            raise _unsupported(f"not a valid use: {failed}") from None
+        if failed.no_result.rejects_shapes:
+            raise _unsupported(Reason.INVALID_USE, f"not a valid use: {failed}") from None
         raise
 
 
@@ -84,7 +84,7 @@ def _require_memory(input_bytes: int) -> None:
     needed, there = _PEAK_OVER_INPUTS * input_bytes, _memory_bytes()
     if needed > there:
         sizes = f"it may need {needed / 2**30:.1f} GiB of memory, and this node has {there / 2**30:.1f} GiB"
-        raise CannotRun(NoResult(Status.INCONCLUSIVE, f"{sizes}; use smaller shapes, or a larger node"))
+        raise CannotRun(NoResult.because(Reason.MEMORY, f"{sizes}; use smaller shapes, or a larger node"))
 
 
 @cache
@@ -95,8 +95,8 @@ def _memory_bytes() -> int:
     return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *limits])
 
 
-def _unsupported(message: str) -> CannotRun:
-    return CannotRun(NoResult(Status.UNSUPPORTED, message))
+def _unsupported(reason: Reason, message: str) -> CannotRun:
+    return CannotRun(NoResult.because(reason, message))
 
 
 def _for_build(subject: Subject, runner: Runner, find: FindOperator | None) -> Subject:
@@ -129,12 +129,12 @@ def _seeded(node: GraphNode, find: FindOperator) -> GraphNode:
 def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> GraphNode:
     parameters, takes_more, symbolic = runner.function(node.op)
     if parameters is None:
-        raise _unsupported(f"this build has no function {node.op}")
+        raise _unsupported(Reason.ABSENT, f"this build has no function {node.op}")
     record = records().get(node.op)
     by_position = (*record.by_position, *record.all_inputs) if record else ()
     for name in () if takes_more else (*node.params, *["out"] * with_out):
         if name not in (*parameters, *by_position) and RENAMED.get(name) not in parameters:
-            raise _unsupported(f"this build's {node.op} has no parameter {name}")
+            raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no parameter {name}")
     if record and record.has(Trait.IMPERATIVE):
         return replace(node, modes=_IMPERATIVE)
     # MXNet 2 hybridizes a block by running it.
@@ -154,14 +154,14 @@ def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) 
         entries = ((name, found) for name in names if (found := find(name)) and not (lone and found.inputs[1:]))
         op, entry = next(entries, (node.op, None))
         if entry is None:
-            raise _unsupported(f"this build has no operator {node.op}")
+            raise _unsupported(Reason.ABSENT, f"this build has no operator {node.op}")
         counter = entry.counter
         for name, value in node.params.items():
             text = entry.params.get(name)
             if text is None and name != counter and name not in runner.ask(queries.parameters_read(op)):
-                raise _unsupported(f"this build's {node.op} has no parameter {name}")
+                raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no parameter {name}")
             if text and text.startswith("{") and str(value) not in re.findall(r"[\w.-]+", text[: text.index("}")]):
-                raise _unsupported(f"this build's {node.op} has no {name} {value!r}")
+                raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no {name} {value!r}")
         node = replace(node, op=op, hidden_state=len(node.inputs) > len(entry.inputs) and not entry.takes_list)
     return replace(node, params={counter: len(node.inputs), **node.params}) if counter else node
 
@@ -289,19 +289,19 @@ class _Resolver:
     def _ask_about(self, block: Block) -> Subject | None:
         """Finds how a block is called and what its weights are. Gives its graph, if it has one."""
         if self._dtype == DType.BFLOAT16:
-            raise _unsupported("sweep cannot cast a block to bfloat16; write it as a graph")
+            raise _unsupported(Reason.INEXPRESSIBLE, "sweep cannot cast a block to bfloat16; write it as a graph")
         first = self._shapes[self._subject.arguments[0]]
         try:
             block = replace(
                 block, kind=self._runner.ask(queries.block_kind(block, first, self._dtype, self._subject.extensions))
             )
         except QueryFailed as failed:
-            reason = failed.reason
+            ended = failed.no_result
             if block.source is not None:
-                reason = NoResult(Status.INCONCLUSIVE, reason.message, Unchecked.BLOCK_FAILED, reason.traceback)
-            elif reason.status not in (Status.CRASH, Status.TIMEOUT):
-                reason = NoResult(Status.UNSUPPORTED, f"this build cannot make the block: {reason.message}")
-            raise QueryFailed(reason, failed.call) from None
+                ended = NoResult.raised_by(Unchecked.BLOCK_FAILED, ended.message, ended.traceback)
+            elif ended.status not in (Status.CRASH, Status.TIMEOUT):
+                ended = NoResult.because(Reason.ABSENT, f"this build cannot make the block: {ended.message}")
+            raise QueryFailed(ended, failed.call) from None
         self._subject = replace(self._subject, block=block)
         arrays = {name: self._operand(name).draw(inputs.generator()) for name in self._inputs}
         self._weights, traced = self._runner.ask(queries.block(self._subject, block, arrays, self._dtype), self._dtype)

@@ -140,7 +140,7 @@ class Runner:
                 asked = Asked.NOTHING if dtype == DType.FLOAT32 else Asked.OTHER_DTYPE
                 reason = error_texts.explain_exception(reply.raised, asked)
             except ProbeEnded as ended:
-                reason = ended.reason
+                reason = ended.no_result
             else:
                 if reply.yielded and reason.unchecked != Unchecked.SWEEP_FAILED:
                     self.renew()
@@ -183,7 +183,7 @@ class Runner:
                     break
         except ProbeEnded as how:
             self._last_words += how.output if self._echo else ""
-            ended.append(Observation(no_result=how.reason))
+            ended.append(Observation(no_result=how.no_result))
         self._history += invocations[: len(replies)]
         if ended and ended[0].timed_out:
             ended = [ended[0]._replace(seconds=timeout, predecessors=tuple(self._history))]

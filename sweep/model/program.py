@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, Phase, Status, Symptom, Unchecked
+from sweep.model.words import DType, GradReq, Mode, Phase, Reason, Status, Symptom, Unchecked
 
 
 class Step(StrEnum):
@@ -103,8 +103,18 @@ class NoResult(NamedTuple):
     rejects_shapes: bool = False
     # For a `crash`: whether the signal came from outside the process.
     killed: bool = False
-    # For `unsupported`: whether the target lacks the case's whole kind.
-    unavailable: bool = False
+    # For `unsupported` and `inconclusive`, which `because` and `raised_by` make.
+    reason: Reason | None = None
+
+    @classmethod
+    def because(cls, reason: Reason, message: str, traceback: str = "") -> "NoResult":
+        """Ends a case as `unsupported` or `inconclusive`, whichever the reason belongs to."""
+        return cls(reason.status, message, traceback=traceback, reason=reason)
+
+    @classmethod
+    def raised_by(cls, whose: Unchecked, message: str, traceback: str = "") -> "NoResult":
+        """Ends a case as unchecked, because code other than the build's raised an exception."""
+        return cls(Status.INCONCLUSIVE, message, whose, traceback, reason=Reason.UNCHECKED)
 
 
 class Observation(NamedTuple):
@@ -130,6 +140,6 @@ class Observation(NamedTuple):
 class CannotRun(Exception):
     """Ends the cases that were being prepared, all in the same way."""
 
-    def __init__(self, reason: NoResult) -> None:
-        super().__init__(reason.message)
-        self.reason = reason
+    def __init__(self, no_result: NoResult) -> None:
+        super().__init__(no_result.message)
+        self.no_result = no_result

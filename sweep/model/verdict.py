@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from sweep.model.tensor import Shape
-from sweep.model.words import OracleKind, Status, Symptom, Unchecked
+from sweep.model.words import OracleKind, Reason, Status, Symptom, Unchecked
 
 
 class TensorResult(NamedTuple):
@@ -14,6 +14,13 @@ class TensorResult(NamedTuple):
     allowed: float
     # None where the tensor is right.
     symptom: Symptom | None = None
+
+
+class Doubt(NamedTuple):
+    """Why a comparison that found nothing wrong still proves nothing."""
+
+    reason: Reason
+    sentence: str
 
 
 class Verdict(NamedTuple):
@@ -44,3 +51,4 @@ class Verdict(NamedTuple):
     subgraph: tuple[str, ...] | None = None
     # For a model: a sketch of each output, by which two builds' results are compared.
     sketches: tuple[tuple[float, ...], ...] | None = None
+    reason: Reason | None = None

@@ -63,6 +63,8 @@ class Check(StrEnum):
 
 class OracleKind(StrEnum):
     REFERENCE = auto()
+    # The graph that the build traces from a block, evaluated by our records. It cannot see the block's own Python.
+    TRACED = auto()
     FINITE_DIFFERENCE = auto()
     TWIN = auto()
 
@@ -76,6 +78,58 @@ class Status(StrEnum):
     FLAKY = auto()
     UNSUPPORTED = auto()
     INCONCLUSIVE = auto()
+
+
+class Reason(StrEnum):
+    """Why a case is `unsupported` or `inconclusive`, or which second look let it pass. It is the column `reason`."""
+
+    # The release, the backend or the processor lacks the case's whole kind, such as bfloat16.
+    UNAVAILABLE = auto()
+    # The build lacks the operator, the function, the block, a parameter or its value.
+    ABSENT = auto()
+    # The point is not a valid use of its subject.
+    INVALID_USE = auto()
+    # MXNet's Python API has no way to ask for the case.
+    INEXPRESSIBLE = auto()
+    # The build refused the case, and that limit is known.
+    DECLARED_LIMIT = auto()
+    # The case failed, in a use for which MXNet promises nothing.
+    UNPROMISED = auto()
+    # Fusion or quantization left the graph as it was.
+    NOT_APPLIED = auto()
+
+    # The oracle's value is not finite, and the build's cannot be called wrong.
+    NOT_FINITE = auto()
+    # Rounding alone could move the result so far that the check could not fail.
+    WIDE_BOUND = auto()
+    # Every draw of the inputs lay on a kink.
+    KINK = auto()
+    # The subject has no reference, and no weaker oracle can stand in.
+    NO_ORACLE = auto()
+    # The node or its GPU has too little memory for the case.
+    MEMORY = auto()
+    # The spec has `check: recovery`, and the subject could not be made to fail.
+    NOT_PROVOKED = auto()
+    # Code other than the build's raised an exception. The symptom says whose.
+    UNCHECKED = auto()
+
+    # The case was wrong near a kink, and right on a new draw of the inputs.
+    REDRAWN = auto()
+    # The case was right once the reference went on from the build's own result at each node.
+    ANCHORED = auto()
+    # The first attempt was killed from outside.
+    KILLED = auto()
+    # The first attempt timed out, and did not when it was replayed.
+    SLOW = auto()
+    # The first attempt failed, and a replay showed that an earlier case's refusal was the cause.
+    AFTER_REFUSAL = auto()
+
+    @property
+    def status(self) -> Status:
+        """The status of a case that has this reason."""
+        if self in UNSUPPORTED_REASONS:
+            return Status.UNSUPPORTED
+        return Status.INCONCLUSIVE if self in INCONCLUSIVE_REASONS else Status.PASS
 
 
 class Symptom(StrEnum):
@@ -93,6 +147,8 @@ class Symptom(StrEnum):
     HEAD_MODIFIED = auto()
     STATE_LEAKED = auto()
     SATURATED = auto()
+    # Only a comparison of two runs gives this one: a result without an independent reference is not the baseline's.
+    CHANGED = auto()
     # A case that gave no results has its status as its symptom, and no tensor.
     ERROR = auto()
     CRASH = auto()
@@ -118,3 +174,21 @@ DEPLOYED_MODES = (Mode.FUSED, Mode.QUANTIZED, Mode.EXPORTED)
 FLOAT_DTYPES = (DType.BFLOAT16, DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
 DEFECT_STATUSES = (Status.MISMATCH, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
 JUDGED_STATUSES = (Status.PASS, *DEFECT_STATUSES)
+UNSUPPORTED_REASONS = (
+    Reason.UNAVAILABLE,
+    Reason.ABSENT,
+    Reason.INVALID_USE,
+    Reason.INEXPRESSIBLE,
+    Reason.DECLARED_LIMIT,
+    Reason.UNPROMISED,
+    Reason.NOT_APPLIED,
+)
+INCONCLUSIVE_REASONS = (
+    Reason.NOT_FINITE,
+    Reason.WIDE_BOUND,
+    Reason.KINK,
+    Reason.NO_ORACLE,
+    Reason.MEMORY,
+    Reason.NOT_PROVOKED,
+    Reason.UNCHECKED,
+)

@@ -9,7 +9,8 @@ import numpy as np
 
 from sweep.model.program import CallArrays, CallResults, CannotRun, NoResult
 from sweep.model.tensor import Values
-from sweep.model.words import GradReq, Mode, OracleKind, Phase, Status, Unchecked
+from sweep.model.verdict import Doubt
+from sweep.model.words import GradReq, Mode, OracleKind, Phase, Reason, Unchecked
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.compare import Comparer
 from sweep.oracles.differences import FiniteDifferences
@@ -47,12 +48,12 @@ class OracleChoice:
         except (Invalid, NoReference) as declared:
             # A block has run already, so it is a valid use whatever a record says.
             if isinstance(declared, Invalid) and not is_block:
-                raise CannotRun(NoResult(Status.UNSUPPORTED, f"not a valid use: {declared}")) from None
+                raise CannotRun(NoResult.because(Reason.INVALID_USE, f"not a valid use: {declared}")) from None
             self.no_reference = str(declared)
         except CannotRun as failed:
-            if failed.reason.unchecked != Unchecked.REFERENCE_FAILED:
+            if failed.no_result.unchecked != Unchecked.REFERENCE_FAILED:
                 raise
-            self.failure = failed.reason
+            self.failure = failed.no_result
         else:
             self._fixture.empty_results = reference.has_empty_results
             if not (is_block and self._trace_differs(reference)):
@@ -190,8 +191,10 @@ class _Unconfirmed:
 
     def expect(self, call: int, results: CallResults | None = None) -> Expectations:
         expected = self.oracle.expect(call)
-        reason = "it has no reference, finite differences cannot decide, and no other mode confirms it"
-        return expected if expected.oracle == OracleKind.FINITE_DIFFERENCE else replace(expected, undecided=reason)
+        doubt = Doubt(
+            Reason.NO_ORACLE, "it has no reference, finite differences cannot decide, and no other mode confirms it"
+        )
+        return expected if expected.oracle == OracleKind.FINITE_DIFFERENCE else replace(expected, undecided=doubt)
 
 
 def _agree(oracle: Oracle, results: Sequence[CallResults], excuse_kinks: bool = False) -> bool:

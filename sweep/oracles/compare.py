@@ -10,8 +10,8 @@ import numpy as np
 
 from sweep.model.program import CallArrays, CallResults, Invocation
 from sweep.model.tensor import Values, gradient_name, head_name, input_name, output_name
-from sweep.model.verdict import TensorResult
-from sweep.model.words import GradReq, Symptom
+from sweep.model.verdict import Doubt, TensorResult
+from sweep.model.words import GradReq, Reason, Symptom
 from sweep.oracles.bounds import largest, rounding_of_add
 from sweep.oracles.expectations import Distance, Expectation, Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.integers import differences
@@ -31,7 +31,7 @@ _SENTENCES = {
 class TensorComparison:
     result: TensorResult
     message: str | None = None
-    undecided: str | None = None
+    undecided: Doubt | None = None
     expectation: Expectation | None = None
     # A poisoned buffer still holds NaN. Only a run with a finite one can tell why.
     poisoned: bool = False
@@ -214,9 +214,8 @@ def _gradient(
     if distance.holds:
         return _conclude(name, source, expectation, distance, Symptom.WRONG_VALUE, got)
     if request == GradReq.ADD and not np.isfinite(before).all():
-        return TensorComparison(
-            TensorResult(name, 0.0, 0.0), undecided="an earlier call left no finite value to add to"
-        )
+        doubt = Doubt(Reason.NOT_FINITE, "an earlier call left no finite value to add to")
+        return TensorComparison(TensorResult(name, 0.0, 0.0), undecided=doubt)
     offset = before if request == GradReq.ADD else None
     if request == GradReq.WRITE and np.isnan(before).all() and np.isnan(got).any():
         return replace(_conclude(name, source, expectation, distance, Symptom.NOT_WRITTEN, got), poisoned=True)

@@ -12,7 +12,8 @@ import numpy as np
 from sweep.model.case import Tolerance
 from sweep.model.program import CallResults, Invocation
 from sweep.model.tensor import Shape, Values
-from sweep.model.words import OracleKind
+from sweep.model.verdict import Doubt
+from sweep.model.words import OracleKind, Reason
 from sweep.oracles.bounds import (
     ElementSpread,
     Precision,
@@ -39,7 +40,7 @@ class Distance(NamedTuple):
     error: float
     allowed: float
     # Why a tensor that is within its bound still proves nothing.
-    undecided: str | None = None
+    undecided: Doubt | None = None
     # The flat index of the element that both figures are for, if they are not for the whole tensor.
     element: int | None = None
 
@@ -148,7 +149,8 @@ class ExpectedValues:
         error = largest(errors)
         if error == np.inf and self.passes_a_pole():
             errors[~np.isfinite(errors)] = 0
-            error, undecided = largest(errors), "it is not finite, and nor is a step on the way to it"
+            error = largest(errors)
+            undecided = Doubt(Reason.NOT_FINITE, "it is not finite, and nor is a step on the way to it")
         if self.tolerance:
             return self._worst_element(errors, self.tolerance, slack)._replace(undecided=undecided)
         if self._is_exact:
@@ -161,10 +163,11 @@ class ExpectedValues:
             if outlier := worst_outlier(errors, floors, lambda sample: spread(sample).flat[places]):
                 return Distance(float(errors[outlier[0]]), outlier[1], element=int(places[outlier[0]]))
         if allowed > max(self.magnitude, self.least_scale) / 4:
-            undecided = "rounding alone could move it by a quarter of its size, so the check could not fail"
+            sentence = "rounding alone could move it by a quarter of its size, so the check could not fail"
+            undecided = Doubt(Reason.WIDE_BOUND, sentence)
         return Distance(error, allowed, undecided)
 
-    def _judge_beyond(self, got: Values, errors: Values, beyond: Values) -> str | None:
+    def _judge_beyond(self, got: Values, errors: Values, beyond: Values) -> Doubt | None:
         """Sets the errors of the elements that are not finite in the dtype, and says if they decide nothing."""
         errors[beyond] = 0
         if self.truly_infinite():
@@ -177,7 +180,7 @@ class ExpectedValues:
             got[beyond], cast(self.value[beyond], got.dtype.name), equal_nan=self.nan_agrees and not beyond.all()
         ):
             return None
-        return "the oracle's value is not finite in this dtype; narrow the inputs' range"
+        return Doubt(Reason.NOT_FINITE, "the oracle's value is not finite in this dtype; narrow the inputs' range")
 
     def _worst_element(self, errors: Values, tolerance: Tolerance, slack: float) -> Distance:
         if not errors.size:
@@ -245,7 +248,7 @@ class Expectations:
     # Whether it knows the forward alone.
     forward_only: bool = False
     # Why agreeing with it proves nothing.
-    undecided: str | None = None
+    undecided: Doubt | None = None
     # The run of the build that gave the values. A script repeats it, for the formulas to use.
     twin: Invocation | None = None
     # For a second derivative: how many of the outputs, at their end, are first gradients; and the inputs on which

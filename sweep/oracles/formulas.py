@@ -17,7 +17,7 @@ from autograd.tracer import getval, isbox
 
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.subject import Formula
-from sweep.model.words import Status, Unchecked
+from sweep.model.words import Unchecked
 from sweep.operators.record import Array, Record
 from sweep.syntax import imported_by
 
@@ -27,7 +27,7 @@ _MOST_DIFFERENCED, _STEP = 20_000, 1e-6
 
 
 def formula_failed(message: str, frames: str = "") -> CannotRun:
-    return CannotRun(NoResult(Status.INCONCLUSIVE, message, Unchecked.FORMULA_FAILED, frames))
+    return CannotRun(NoResult.raised_by(Unchecked.FORMULA_FAILED, message, frames))
 
 
 def formula_record(op: str, formula: Formula, params: Mapping[str, object]) -> Record:

@@ -15,7 +15,7 @@ from sweep.model.case import Tolerance
 from sweep.model.program import CallResults, CannotRun, NoResult
 from sweep.model.subject import Edge
 from sweep.model.tensor import Values, gradient_name, output_name
-from sweep.model.words import OracleKind, Status, Storage, Unchecked
+from sweep.model.words import OracleKind, Reason, Storage, Unchecked
 from sweep.operators.record import Implausible, Invalid, NoReference, Trait
 from sweep.oracles.bounds import ELEMENT_ROUNDOFFS, Precision, largest
 from sweep.oracles.compare import TensorComparison, compare_output
@@ -313,11 +313,11 @@ def _evaluate(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluat
     except (Invalid, NoReference, Implausible, CannotRun):
         raise
     except MemoryError:
-        raise CannotRun(NoResult(Status.INCONCLUSIVE, "its reference does not fit in memory")) from None
+        raise CannotRun(NoResult.because(Reason.MEMORY, "its reference does not fit in memory")) from None
     except Exception as error:
         if rounding and isinstance(error, np.linalg.LinAlgError):
             raise Invalid(str(error)) from None
         if call.second_order and not all(node.record.has(Trait.SECOND_ORDER) for node in call.graph.nodes):
             raise NoReference("a record has no second derivative") from None
         message, frames = f"{type(error).__name__}: {error}", traceback.format_exc().rstrip()
-        raise CannotRun(NoResult(Status.INCONCLUSIVE, message, Unchecked.REFERENCE_FAILED, frames)) from None
+        raise CannotRun(NoResult.raised_by(Unchecked.REFERENCE_FAILED, message, frames)) from None

@@ -12,7 +12,8 @@ import numpy as np
 from sweep.model.program import CallArrays, CallResults, Invocation, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Values
-from sweep.model.words import DType, Mode, OracleKind
+from sweep.model.verdict import Doubt
+from sweep.model.words import DType, Mode, OracleKind, Reason
 from sweep.oracles.bounds import largest
 from sweep.oracles.expectations import Expectations, ExpectedValues, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
@@ -183,7 +184,7 @@ class UnrolledCells:
         self._expectations = [
             _moved_to(item, results[call], invocations[call])
             if results
-            else replace(item, undecided="this build cannot run the unrolled cells")
+            else replace(item, undecided=Doubt(Reason.NO_ORACLE, "this build cannot run the unrolled cells"))
             for call, item in enumerate(expected)
         ]
 

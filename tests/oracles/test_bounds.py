@@ -117,4 +117,4 @@ def test_a_value_beyond_the_dtype_decides_nothing_and_hides_nothing():
 
 def test_a_bound_that_could_not_fail_decides_nothing():
     (output,) = reference("sin", {"data": np.float16([30000, 2000])}).outputs
-    assert "could not fail" in output.distance(-output.value).undecided
+    assert "could not fail" in output.distance(-output.value).undecided.sentence

@@ -43,7 +43,7 @@ def test_a_record_needs_no_build():
 def test_what_a_record_rules_out_is_not_run():
     with pytest.raises(CannotRun, match="not a valid use") as caught:
         OracleChoice(fixture_of("sum", {"x": uniform(3)}, {"axis": 2}), refuse)
-    assert caught.value.reason.status == "unsupported"
+    assert caught.value.no_result.status == "unsupported"
 
 
 @seeded

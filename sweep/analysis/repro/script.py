@@ -46,7 +46,7 @@ def compose(stored: StoredCase, runner: Runner, find: FindOperator | None, room:
             stored, Replay(stored, stored.verdict, runner, find, whole=False), arrays
         )
     except CannotRun as ended:
-        if not isinstance(ended, QueryFailed) or ended.reason.status == Status.UNSUPPORTED:
+        if not isinstance(ended, QueryFailed) or ended.no_result.status == Status.UNSUPPORTED:
             raise SweepError(f"case {stored.case.id} cannot run, so it has no script: {ended}") from None
         program, definitions, statements = [ended.call.source], [], _failed_query(ended.call, arrays)
     main, saved = arrays.fill("\n".join(statements), room)

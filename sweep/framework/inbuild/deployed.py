@@ -15,8 +15,12 @@ from sweep.framework.inbuild.blocks import from_graph_text
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 
 
-class Unsupported(Exception):
-    """What the case asks for did not happen to this subject."""
+class NotApplied(Exception):
+    """Fusion or quantization left the graph as it was."""
+
+
+class Inexpressible(Exception):
+    """MXNet has no way to do this with such a subject."""
 
 
 class Unavailable(Exception):
@@ -28,7 +32,7 @@ def fuse(symbol: mx.sym.Symbol) -> mx.sym.Symbol:
         raise Unavailable("this release cannot fuse a graph")
     saved = symbol.get_backend_symbol("ONEDNN" if MXNET_2 else "MKLDNN").tojson()
     if '"op": "_sg_' not in saved:
-        raise Unsupported("nothing in the graph was fused")
+        raise NotApplied("nothing in the graph was fused")
     return from_graph_text(saved)
 
 
@@ -67,17 +71,17 @@ def quantize(
         symbol, arguments, states, data, None, calib_mode="naive", calib_data=batch, quantized_dtype="auto"
     )
     if '"op": "_contrib_quantize' not in symbol.tojson():
-        raise Unsupported("nothing in the graph was quantized")
+        raise NotApplied("nothing in the graph was quantized")
     return symbol, {**x, **arguments, **states}
 
 
 def export_and_import(net: mx.gluon.HybridBlock, inputs: int) -> mx.gluon.SymbolBlock:
     """`net` has been hybridized, and called with so many inputs."""
     if not getattr(net, "_cached_graph", None):
-        raise Unsupported("only a HybridBlock that is called as a whole can be exported")
+        raise Inexpressible("only a HybridBlock that is called as a whole can be exported")
     names = [variable.name for variable in net._cached_graph[0]]
     if len(names) != inputs:
-        raise Unsupported("the exported block takes its states as further inputs; write them in the spec")
+        raise Inexpressible("the exported block takes its states as further inputs; write them in the spec")
     with tempfile.TemporaryDirectory() as folder:
         net.export(folder + "/net")
         weights = folder + "/net-0000.params" if net.collect_params().keys() else None
