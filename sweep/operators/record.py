@@ -213,6 +213,9 @@ class Record:
     orders: bool = False
     # Whether simulated rounding may not reach its steps. Elements then have no bounds of their own.
     opaque: bool = False
+    # Patterns of the messages with which some release refuses a use that this record accepts, where that is a stated
+    # limit and no defect.
+    limits: tuple[str, ...] = ()
 
     def has(self, traits: Trait) -> bool:
         implied = (Trait.SPARSE if self.storage else NO_TRAITS) | (Trait.NUMPY if self.is_function else NO_TRAITS)

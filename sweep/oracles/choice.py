@@ -72,6 +72,13 @@ class OracleChoice:
             self._chosen[mode] = [oracle for oracle in (first, self._unrolled) if first and oracle]
         return self._chosen[mode]
 
+    def is_random(self, mode: Mode) -> bool:
+        """Tells whether the subject's results in this mode depend on the build's random numbers."""
+        if self._fixture.random_nodes:
+            return True
+        twins = () if self.reference else (self._twins.get(mode), self._twins.get(_PLAINEST))
+        return any(found.twin.is_random for found in twins if found)
+
     def expect(
         self, mode: Mode, call: int, results: CallResults, anchoring: Anchoring | None = None
     ) -> list[Expectations]:

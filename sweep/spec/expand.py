@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
 from sweep.model.case import Case, Point, Tolerance
-from sweep.model.subject import Attachment, Extension, Formula
+from sweep.model.subject import Attachment, Extension, Formula, Subject
 from sweep.model.words import DEPLOYED_MODES, Backend, Check, DType, GradReq, Mode, Phase
 from sweep.spec import identity, names
 from sweep.spec.calls import read_calls, require_same_object
@@ -76,6 +76,14 @@ class Spec:
     only_cases: tuple[tuple[int, tuple[str, ...]], ...] | None = None
     # From `explore`: for each position on GENERATED_AXIS, the body, as JSON.
     generated: tuple[str, ...] = ()
+    # The flags that left out some of the spec's own modes, phases or dtypes, as in `--mode hybrid`.
+    narrowed_by: tuple[str, ...] = ()
+    # From `--failed` and `rerun`: the text that runs in place of one of `block_files`. Case ids and inputs still come
+    # from the text in `block_files`, so the cases pair with those of the earlier run.
+    mended_blocks: dict[str, str] = field(default_factory=dict)
+    # The absolute path of the folder in which its files are looked for. It is no part of `to_json`, since shards of
+    # one sweep may run in different checkouts.
+    folder: str | None = field(default=None, compare=False)
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -140,7 +148,18 @@ class Spec:
         ids = identity.case_ids(point, suffixes)
         cases = (Case(found, *setting) for found, setting in zip(ids, settings, strict=True))
         kept = self._kept_cases.get(index)
-        return replace(point, cases=tuple(cases if kept is None else (case for case in cases if case.id in kept)))
+        return replace(
+            point,
+            subject=self._mended(point.subject),
+            later_subjects=tuple(map(self._mended, point.later_subjects)),
+            cases=tuple(cases if kept is None else (case for case in cases if case.id in kept)),
+        )
+
+    def _mended(self, subject: Subject) -> Subject:
+        """Returns the subject with its block's text from `mended_blocks`, if that has it."""
+        if subject.block is None or subject.block.path not in self.mended_blocks:
+            return subject
+        return replace(subject, block=replace(subject.block, source=self.mended_blocks[subject.block.path]))
 
     def wirings(self, body: dict[str, object], choice: Choice, sources: Sources) -> list[Wiring]:
         """Of each call, where `calls` is a list. Otherwise the one that all calls have."""
@@ -198,7 +217,7 @@ class Spec:
 
     def to_json(self) -> dict[str, object]:
         """The order of keys in `axes` and `body` has meaning, so it must be stored unsorted."""
-        return {name: portable(value) for name, value in asdict(self).items()}
+        return {name: portable(value) for name, value in asdict(self).items() if name != "folder"}
 
     @staticmethod
     def from_json(data: dict[str, object]) -> Spec:

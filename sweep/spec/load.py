@@ -60,6 +60,7 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
 
     names = names or ["all"] * bool(overrides.ops or overrides.tags)
     drafts = _tagged(_drafts(names, documents_of), _flag("--tag", overrides.tags, canonical.tag))
+    dtypes = _flag("--dtype", overrides.dtypes, canonical.dtype)
     narrowed = {text: _narrowed_by(text, [spec for _, spec in drafts]) for text in map(bare, overrides.where)}
     specs = []
     for document, draft in drafts:
@@ -68,9 +69,11 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
             # A model's specs were written with them.
             modes=draft.modes if is_graph_file(str(document.path)) else modes or draft.modes,
             phases=phases or draft.phases,
-            dtypes=_flag("--dtype", overrides.dtypes, canonical.dtype) or draft.dtypes,
+            dtypes=dtypes or draft.dtypes,
             selection=_all_of([text for text, some in narrowed.items() if draft.name in some]),
             strength=overrides.strength,
+            narrowed_by=_flags_that_narrow(draft, modes, phases, dtypes, is_graph_file(str(document.path))),
+            folder=os.path.abspath(document.path.parent),
         )
         try:
             if spec.space.count():
@@ -87,6 +90,21 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
         selection = _all_of(list(narrowed))
         raise SweepError(f"--where `{selection}` is false at every point, so nothing would be checked. Loosen it.")
     return with_operators(specs, overrides.ops)
+
+
+def _flags_that_narrow(
+    draft: Spec, modes: Sequence[str], phases: Sequence[str], dtypes: Sequence[str], from_graph_file: bool
+) -> tuple[str, ...]:
+    """Spells out each flag that leaves out something which the spec would have run.
+
+    The specs of a model's graph file were written with the flags, so there every flag that was given counts.
+    """
+    flags = (("--mode", modes, draft.modes), ("--phase", phases, draft.phases), ("--dtype", dtypes, draft.dtypes))
+    return tuple(
+        f"{flag} {','.join(given)}"
+        for flag, given, own in flags
+        if given and (from_graph_file or not set(own) <= set(given))
+    )
 
 
 def shipped_drafts() -> list[Spec]:
