@@ -9,6 +9,7 @@ import autograd.numpy as np
 from sweep.operators.elementwise import erf, relu, sigmoid, tanh
 from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, Trait, record, require
 from sweep.operators.rounding import rounding_with
+from sweep.operators.ties import either_side
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant, from_result
 
 _AROUND_ZERO = Domain(-3.0, 3.0, avoid=(0.0,))
@@ -80,7 +81,7 @@ def _plausible(factor: Array, objection: str) -> Array:
 
 
 def _exponential(x: Array, alpha: float) -> Array:
-    positive = constant(x) > 0
+    positive = either_side(constant(x) > 0, constant(x) == 0)
     # The documented formula is exp(x) - 1, as MKLDNN computes it, so near 0 the result has the rounding error of 1.
     exponential = _expm1(np.where(positive, 0.0, x)) + 1
     return np.where(positive, x, alpha * (exponential - 1))
@@ -125,7 +126,7 @@ def leaky_relu(
             slope = _plausible(*rrelu_factor(constant(data), seen, lower_bound, upper_bound))
     elif act_type != "leaky":
         raise NoReference(f"act_type {act_type}")
-    return np.where(constant(data) > 0, data, slope * data)
+    return np.where(either_side(constant(data) > 0, constant(data) == 0), data, slope * data)
 
 
 def _shifted(data: Array, axis: int, temperature: float | None, kept: Array = True) -> Array:

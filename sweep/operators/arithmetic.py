@@ -12,6 +12,7 @@ from sweep.model.words import Storage
 from sweep.operators import storage
 from sweep.operators.record import NO_TRAITS, Array, Domain, Invalid, Params, Shape, Shapes, Trait, Use, record, require
 from sweep.operators.storage import CSR, DENSE, ROW_SPARSE
+from sweep.operators.ties import either_side
 from sweep.operators.tools import constant
 
 Binary = Callable[[Array, Array], Array]
@@ -84,13 +85,15 @@ def _near_scalar(_: Shapes, params: Params) -> Domain:
     return Domain(params.scalar - 2, params.scalar + 2, avoid=(params.scalar,))
 
 
-# On a tie the whole gradient goes to the left operand; autograd's own maximum would share it. NaN always wins.
+# On a tie the whole gradient usually goes to the left operand. NaN always wins.
 def maximum(lhs: Array, rhs: Array) -> Array:
-    return np.where((constant(lhs) >= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
+    left, right = constant(lhs), constant(rhs)
+    return np.where(either_side((left >= right) | np.isnan(left), left == right), lhs, rhs)
 
 
 def minimum(lhs: Array, rhs: Array) -> Array:
-    return np.where((constant(lhs) <= constant(rhs)) | np.isnan(constant(lhs)), lhs, rhs)
+    left, right = constant(lhs), constant(rhs)
+    return np.where(either_side((left <= right) | np.isnan(left), left == right), lhs, rhs)
 
 
 def _of_product(given: Sequence[Storage], _: Params) -> Sequence[Storage]:

@@ -20,7 +20,9 @@ def objection(
     """What is implausible about a sample, or "". The chance of being at most `cuts[n]` is `least[n]` to `most[n]`."""
     sample = np.asarray(sample, "float64")
     outside = ~((low <= sample) & (sample <= high)) | (whole & (sample != np.floor(sample)))
-    if outside.any():
+    # An infinity that comes very rarely is a defect of its own, and must not stand for any other.
+    stray = outside.sum() <= min(2, sample.size // 1001) and np.isinf(sample[outside]).all()
+    if not stray:
         return f"{outside.sum()} of {sample.size} values lie outside the support, such as {sample[outside][0]:.8g}"
     shared = tuple(axis for axis in range(1, cuts.ndim) if cuts.shape[axis] == 1)
     below, least, most = np.broadcast_arrays(sample <= cuts, least, most)
@@ -38,6 +40,8 @@ def objection(
         worst = np.argmax(surprise)
         if surprise[worst] > 28 + np.log(share.size):
             return f"{share[worst]:.3%} of {count} {what}, where {chance[worst]:.3%} should"
+    if outside.any():
+        return f"a stray value is infinite, at {np.argwhere(outside)[0].tolist()}; the rest is plausible"
     return ""
 
 

@@ -9,6 +9,7 @@ from autograd.extend import defvjp, primitive
 
 from sweep.operators import storage
 from sweep.operators.record import Array, Domain, Trait, record, require
+from sweep.operators.ties import choose, either_side
 from sweep.operators.tools import constant, from_result
 
 WIDE = Domain(-3, 3)
@@ -57,10 +58,17 @@ def _logistic(x: Array) -> Array:
     return np.where(x > 0, 1.0, small) / (1 + small)
 
 
+def absolute(x: Array) -> Array:
+    """At 0 any slope between -1 and 1 is valid, and the usual one is 0."""
+    zero = constant(x) == 0
+    taken = choose(1 + zero) if np.any(zero) else None
+    return np.abs(x) if taken is None else np.where((constant(x) > 0) | (taken == 1), x, -x)
+
+
 sigmoid = from_result(_logistic, lambda y: y * (1 - y))
 tanh = from_result(np.tanh, lambda y: 1 - y * y)
 
-unary("abs", np.abs, NOT_ZERO, "_sparse_abs", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
+unary("abs", absolute, NOT_ZERO, "_sparse_abs", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
 unary("negative", np.negative, WIDE, "_sparse_negative", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
 unary("reciprocal", np.reciprocal, NOT_ZERO, traits=_SECOND)
 unary("square", np.square, WIDE, "_sparse_square", traits=_SECOND | Trait.INTEGERS, storage=storage.of_first)
@@ -117,7 +125,7 @@ unary("softsign", lambda x: x / (1 + np.abs(x)), WIDE)
 )
 def relu(data: Array) -> Array:
     # Written so that NaN stays NaN.
-    return np.where(constant(data) <= 0, 0.0, data)
+    return np.where(either_side(constant(data) <= 0, constant(data) == 0), 0.0, data)
 
 
 @record(
@@ -126,7 +134,9 @@ def relu(data: Array) -> Array:
     traits=Trait.IN_PLACE,
 )
 def hard_sigmoid(data: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
-    return np.clip(alpha * data + beta, 0, 1)
+    line = alpha * data + beta
+    plain = constant(line)
+    return np.where(either_side(plain <= 0, plain == 0), 0.0, np.where(either_side(plain >= 1, plain == 1), 1.0, line))
 
 
 @record(
@@ -151,7 +161,9 @@ def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
 )
 def clip(data: Array, *, a_min: float, a_max: float) -> Array:
     require(a_min <= a_max, "a_min must not exceed a_max")
-    return np.where(constant(data) < a_min, a_min, np.where(constant(data) > a_max, a_max, data))
+    plain = constant(data)
+    outside = either_side((plain < a_min) | (plain > a_max), (plain == a_min) | (plain == a_max))
+    return np.where(outside, np.clip(plain, a_min, a_max), data)
 
 
 def around(*corners: float) -> Domain:

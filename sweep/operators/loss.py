@@ -9,6 +9,7 @@ import autograd.numpy as np
 
 from sweep.operators import storage
 from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, record, require
+from sweep.operators.ties import either_side
 from sweep.operators.tools import constant, with_gradient
 
 # `grad_scale` is a float32, and stays one when it is divided by a count.
@@ -123,7 +124,8 @@ def _regressed(data: Array, output: Array, label: Array, scale: float, slope: Ca
     """`output`, whose gradient is `slope` of the residual over the number of outputs of one example."""
     require(label.shape[0] == data.shape[0] and label.size == data.size, "label does not fit data")
     residual = constant(output - np.reshape(label, data.shape))
-    return with_gradient(data, output, lambda _: slope(residual) * scale / math.prod(data.shape[1:]))
+    gradient = slope(residual) * scale / math.prod(data.shape[1:])
+    return with_gradient(data, output, lambda _: gradient)
 
 
 @_regression("LinearRegressionOutput", Domain())
@@ -138,7 +140,7 @@ def logistic_regression_output(data: Array, label: Array, *, grad_scale: float =
 
 @_regression("MAERegressionOutput", Domain())
 def mae_regression_output(data: Array, label: Array, *, grad_scale: float = 1.0) -> Array:
-    return _regressed(data, data, label, grad_scale, lambda residual: np.where(residual > 0, 1.0, -1.0))
+    return _regressed(data, data, label, grad_scale, lambda x: np.where(either_side(x > 0, x == 0), 1.0, -1.0))
 
 
 @record(
@@ -159,7 +161,7 @@ def svm_output(
     # One class against the rest: the hinge loss, or its square, of each score.
     side = np.where(_one_hot(label, data.shape[-1]), 1.0, -1.0)
     shortfall = constant(margin - side * data)
-    slope = np.where(shortfall > 0, 1.0 if use_linear else 2 * shortfall, 0.0)
+    slope = np.where(either_side(shortfall > 0, shortfall == 0), 1.0 if use_linear else 2 * shortfall, 0.0)
     return with_gradient(data, data, lambda _: -regularization_coefficient * side * slope)
 
 

@@ -7,28 +7,27 @@ from collections.abc import Callable, Sequence
 import autograd.numpy as np
 
 from sweep.operators.record import Array, Domain, Params, Trait, Use, record, require
+from sweep.operators.ties import reordered
 from sweep.operators.tools import axis_of, constant
 
 NO_TIES = {"data": Domain(distinct=True)}
 _PLACES = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
-def ranked(
-    data: Array, axis: int | None, is_ascend: bool, perturbed: bool, k: int = 0, seen: Array = None
-) -> tuple[Array, Array]:
+def ranked(data: Array, axis: int | None, is_ascend: bool, k: int = 0, seen: Array = None) -> tuple[Array, Array]:
     """Where the first `k` elements in order stand: along the axis, and in the flattened array.
 
     Equal elements may come in any order, so the build's indices, `seen`, stand if they differ in nothing else.
-    A `perturbed` run reverses them, which shows whatever depends on their order.
+    Without those, the oracle chooses the order of equal elements.
     """
     values = np.ravel(constant(data)) if axis is None else constant(data)
     axis = axis_of(axis or 0, values.ndim)
     require(not np.isnan(values).any(), "NaN has no place in an order")
     require(k <= values.shape[axis], "k must not exceed the size of the axis")
     keys = values if is_ascend else -values
-    order = (
-        np.flip(np.argsort(-keys, axis, kind="stable"), axis) if perturbed else np.argsort(keys, axis, kind="stable")
-    )
+    order = np.argsort(keys, axis, kind="stable")
+    other = reordered(order, np.take_along_axis(values, order, axis), axis, k if k > 0 else values.shape[axis])
+    order = other if seen is None else order
     if k > 0:
         order = np.take(order, np.arange(k), axis)
     if seen is not None and seen.shape == order.shape and np.isin(seen, np.arange(values.shape[axis])).all():
@@ -39,8 +38,8 @@ def ranked(
 
 
 @record("sort", "_npi_sort", domains=NO_TIES, orders=True, traits=Trait.IN_PLACE)
-def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True, perturbed: bool = False) -> Array:
-    return np.ravel(data)[ranked(data, axis, is_ascend, perturbed)[1]]
+def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
+    return np.ravel(data)[ranked(data, axis, is_ascend)[1]]
 
 
 @record("argsort", "_npi_argsort", domains=NO_TIES, orders=True, traits=_PLACES)
@@ -50,10 +49,9 @@ def argsort(
     axis: int | None = -1,
     is_ascend: bool = True,
     dtype: str = "float32",
-    perturbed: bool = False,
     seen: Array = None,
 ) -> Array:
-    return ranked(data, axis, is_ascend, perturbed, seen=seen)[0]
+    return ranked(data, axis, is_ascend, seen=seen)[0]
 
 
 def _topk_dtypes(given: Sequence[str], params: Params) -> list[str]:
@@ -69,16 +67,16 @@ def topk(
     ret_typ: str = "indices",
     is_ascend: bool = False,
     dtype: str = "float32",
-    perturbed: bool = False,
     seen: Array = None,
     use: Use,
 ) -> Array:
     chosen = {"indices": seen, "both": use.second_seen}.get(ret_typ)
     if ret_typ == "mask" and seen is not None and seen.shape == data.shape:
         # The marked elements in their order, which is all that a mask tells.
-        keys = np.where(seen == 1, constant(data) * (1 if is_ascend else -1), np.inf)
-        chosen = ranked(keys, axis, True, False, k)[0]
-    indices, flat = ranked(data, axis, is_ascend, perturbed, k, chosen)
+        keys = np.where(seen == 1, constant(data) * (1 if is_ascend else -1), np.nan)
+        order = np.argsort(keys, axis, kind="stable")
+        chosen = np.take(order, np.arange(k), axis or 0, mode="clip") if k > 0 else order
+    indices, flat = ranked(data, axis, is_ascend, k, chosen)
     if ret_typ == "mask":
         return 1.0 * np.isin(np.arange(data.size), flat).reshape(data.shape)
     values = np.ravel(data)[flat]
@@ -86,6 +84,8 @@ def topk(
 
 
 def _place_of(name: str, find: Callable[..., Array]) -> None:
+    """Of several equal extremes, the documentation promises the first."""
+
     @record(name, domains=NO_TIES, orders=True, traits=_PLACES | Trait.REDUCTION | Trait.INTEGERS)
     def forward(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
         require(data.size, "no elements have no extreme")

@@ -8,7 +8,8 @@ from math import prod
 import autograd.numpy as np
 
 from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
-from sweep.operators.tools import constant
+from sweep.operators.ties import one_winner
+from sweep.operators.tools import constant, with_gradient
 from sweep.operators.windows import Window, channels_last, channels_to_back, channels_to_front, slide, unfold
 
 
@@ -45,7 +46,14 @@ def _counted(window: Window, padding: bool) -> Array:
 def _largest(data: Array, window: Window, padding: bool) -> Array:
     counted = _counted(window, padding)
     require(counted.any(axis=2).all(), "a window lies wholly outside the data, so it has no maximum")
-    return np.max(np.where(counted, unfold(data, window), -np.inf), axis=2)
+    taps = np.where(counted, unfold(data, window), -np.inf)
+    best = np.max(constant(taps), axis=2, keepdims=True)
+    winners = (constant(taps) == best) & counted
+    if np.count_nonzero(winners) != best.size:
+        # At a tie, Pooling gives the gradient to the first winner, and Pooling_v1 gives all of it to each.
+        one = one_winner(winners, (2,))
+        winners = one if one is not None else winners if padding else winners & (np.cumsum(winners, 2, "int32") == 1)
+    return with_gradient(taps, best[:, :, 0], lambda head: head[:, :, None] * winners)
 
 
 def _total(data: Array, window: Window) -> Array:

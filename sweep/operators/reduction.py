@@ -11,8 +11,10 @@ import autograd.numpy as np
 from sweep.model.words import Storage
 from sweep.operators import storage
 from sweep.operators.copying import converted, rounds_to
+from sweep.operators.elementwise import absolute
 from sweep.operators.record import Array, Domain, Shape, Trait, record, require
 from sweep.operators.shape import distinct_axes
+from sweep.operators.ties import one_winner
 from sweep.operators.tools import axis_of, constant, with_gradient
 
 Axes = int | tuple[int, ...] | None
@@ -70,7 +72,8 @@ def extreme_over(choose: Callable[..., Array]) -> Reducer:
         if winners.sum() == best.size:
             return best
         # There is no derivative at a tie. MXNet's convention gives every winner the whole gradient.
-        return with_gradient(x, best, lambda head: np.where(winners, head, 0.0))
+        one = one_winner(winners, axes)
+        return with_gradient(x, best, lambda head: head * (winners if one is None else one))
 
     return reducer
 
@@ -107,7 +110,7 @@ def norm(
     """Over two axes this is the entrywise norm of each matrix, so Frobenius's for `ord` 2."""
     require(ord in (1, 2), "ord must be 1 or 2")
     axes = _axes(axis, data.ndim)
-    kept = sum_over(np.abs(data), axes) if ord == 1 else np.sqrt(sum_over(np.square(data), axes))
+    kept = sum_over(absolute(data), axes) if ord == 1 else np.sqrt(sum_over(np.square(data), axes))
     return converted(_shaped(kept, axes, keepdims), out_dtype)
 
 

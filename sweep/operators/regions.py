@@ -15,6 +15,7 @@ from sweep.operators.record import Array, Dims, Domain, NoReference, Params, Sha
 from sweep.operators.resizing import averaging, interpolating, resampled
 from sweep.operators.rounding import rounding_with
 from sweep.operators.sampling import interpolated
+from sweep.operators.ties import one_winner
 from sweep.operators.tools import as_tuple, constant
 
 
@@ -93,7 +94,9 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: f
     cells = covered(0)[:, None, :, None, :, None] & covered(1)[:, None, None, :, None, :]
     cells = cells.reshape(*cells.shape[:4], -1) & ((images >= 0) & (images < len(data))).reshape(-1, 1, 1, 1, 1)
     maps = np.reshape(data, (*data.shape[:2], -1))[numpy.clip(images, 0, len(data) - 1)]
-    winners = numpy.where(cells, constant(maps)[:, :, None, None], -numpy.inf).argmax(axis=-1)
+    rivals = numpy.where(cells, constant(maps)[:, :, None, None], -numpy.inf)
+    one = one_winner(cells & (rivals == rivals.max(axis=-1, keepdims=True)), (4,))
+    winners = (rivals if one is None else one).argmax(axis=-1)
     region, channel = numpy.indices(winners.shape)[:2]
     return np.where(cells.any(axis=-1), maps[region, channel, winners], 0.0)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import autograd.numpy as np
 
+from sweep.operators.elementwise import absolute
 from sweep.operators.record import Array, Dims, Params, Shapes, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import as_tuple
@@ -186,5 +187,5 @@ def correlation(
     first = np.pad(data1, padding, mode="constant")[:, :, y[None, None], x]
     second = np.pad(data2, padding, mode="constant")[:, :, moved_y, moved_x]
     # As in FlowNet, where it comes from, the sum over a patch is divided by the number of its terms.
-    compared = np.mean(first * second if is_multiply else np.abs(first - second), axis=(1, 6, 7))
+    compared = np.mean(first * second if is_multiply else absolute(first - second), axis=(1, 6, 7))
     return np.reshape(compared, (len(data1), len(shifts) ** 2, *compared.shape[3:]))

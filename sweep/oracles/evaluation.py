@@ -6,7 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from autograd.extend import defvjp, primitive
@@ -16,6 +16,7 @@ from sweep.model.subject import Edge, Output
 from sweep.model.tensor import Shape, Values, gradient_name, output_name
 from sweep.model.words import Storage
 from sweep.operators.record import Array, Params, Record, Trait, Use, require
+from sweep.operators.ties import Choices, resolving_ties
 from sweep.operators.tools import with_gradient
 from sweep.oracles.bounds import Precision, largest
 from sweep.oracles.integers import as_integers, is_integer, require_whole_parameters
@@ -133,6 +134,16 @@ class GraphCall:
     storages: Mapping[str, Storage] = field(default_factory=dict)
     # Whether the first gradients are further outputs, and `gradients` theirs.
     second_order: bool = False
+    # Whether the graph was traced from a block, which promises its whole result as one operator does.
+    is_block: bool = False
+    # As `Choices.taken`.
+    choices: Values | None = None
+    # The nodes that meet a tie when nothing is rounded.
+    tied_nodes: frozenset[str] = frozenset()
+    # As `Tape.zero_wins`.
+    zero_wins: bool = False
+    # Whether NaN spreads as far as it may through correct kernels, and an overflow between two nodes becomes NaN.
+    careless: bool = False
 
 
 def _round_both_ways(value: Array, forward: Callable[[Array], Array], backward: Callable[[Array], Array]) -> Array:
@@ -163,17 +174,17 @@ class Evaluation:
         self.changes: dict[str, tuple[list[Values], frozenset[str] | None]] = {}
         # For each node's first or second result that is an output, that output's index.
         self.places: dict[str, int] = {}
-        # Whether a value or a gradient between two nodes is too large for the dtype; and whether such a gradient is
-        # not finite, as that of a norm is at zero.
-        self.overflows = self.singular = False
+        # Whether a value or a gradient between two nodes is too large for the dtype. Only a careless run looks.
+        self.overflows = False
+        self.choices, self.tied_nodes = Choices(call.choices), set[str]()
         self.has_empty_results = False
         # A second derivative has a second tape, whose backward the first one records.
         self._tapes = [
-            Tape(rounding, keeps=call.heads is not None),
+            Tape(rounding, call.heads is not None, call.zero_wins, call.careless),
             *[Tape(None)] * bool(call.heads and call.second_order),
         ]
         self._inputs: dict[str, Array] = {}
-        with contextlib.ExitStack() as stack, np.errstate(all="ignore"):
+        with contextlib.ExitStack() as stack, np.errstate(all="ignore"), resolving_ties(self.choices):
             self._traces = [stack.enter_context(trace_stack.new_trace()) for _ in self._tapes]
             for node in call.graph.nodes:
                 self._apply(node)
@@ -271,7 +282,7 @@ class Evaluation:
             require_whole_parameters(node.record, node.params, given_dtypes)
         # The long double holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
-        arrays = [self._passing(item, name in self._made) for item, (name, _) in zip(plain, node.inputs, strict=True)]
+        arrays = [self._entering(node, item, name) for item, (name, _) in zip(plain, node.inputs, strict=True)]
         tiled = call.precision.has_cudnn and node.record.tile_roundoffs
         roundoffs = tiled(node.params) if tiled else 0
         arrays = [self._in_tiles(array, 0, roundoffs) for array in arrays]
@@ -282,7 +293,15 @@ class Evaluation:
         )
         storages = [(*some, Storage.DENSE)[0] for some in given_storages]
         use = Use(given_dtypes, storages, dtypes[0], bool(call.graph.out), node.mxnet_2, second)
-        results = node.apply(arrays, call.training, seen=seen, perturbed=self._rounding is not None, use=use)
+        ties_before = len(self.choices.counts)
+        apply = partial(node.apply, training=call.training, seen=seen, perturbed=self._rounding is not None, use=use)
+        results = apply(arrays)
+        if len(self.choices.counts) > ties_before:
+            self.tied_nodes.add(node.name)
+        if self._escaped_rounding(node, arrays, results):
+            use.changed.clear()
+            arrays = self._watched(node, arrays)
+            results = apply(arrays)
         results[0] = self._in_tiles(results[0], roundoffs, 0)
         for index, result in enumerate(results):
             dtype = self._dtypes[node.name, index] = dtypes[min(index, len(dtypes) - 1)]
@@ -290,7 +309,7 @@ class Evaluation:
             self.has_empty_results |= not result.size
             if node.record.has(Trait.NO_GRADIENT):
                 result = with_gradient(result, result, np.zeros_like)
-            results[index] = _truncated(result, dtype) if is_integer(dtype) else self._passing(result)
+            results[index] = _truncated(result, dtype) if is_integer(dtype) else self._leaving(result)
         if not whole:
             results[0] = self._anchored(node.name, results[0])
         if call.disturb:
@@ -314,22 +333,57 @@ class Evaluation:
             passed = own + np.nan_to_num(passed - call.exact_results.get(name, own), posinf=0, neginf=0)
         return with_gradient(result, passed, lambda head: head)
 
-    def _passing(self, array: Array, between_nodes: bool = False) -> Array:
+    def _escaped_rounding(self, node: RecordNode, arrays: Sequence[Array], results: Sequence[Array]) -> bool:
+        """Whether a node of a graph computed fractions without simulated rounding, since no gradient passes through it.
+
+        Such are the distances from which a model picks neighbours. Whole numbers are left exact: they may be indices.
+        """
+        if not (self._rounding and self._call.graph.nodes[1:]) or any(map(isbox, arrays)):
+            return False
+        return not (node.record.has(Trait.NO_GRADIENT) or node.record.opaque) and any(np.any(x % 1) for x in results)
+
+    def _watched(self, node: RecordNode, arrays: Sequence[Array]) -> list[Array]:
+        """The inputs, put on the tape so that simulated rounding follows them."""
+        return [
+            array if role in node.record.no_gradient else self._passing(self._tapes[0].watch(array, self._traces[0]))
+            for role, array in zip(node.input_names, arrays, strict=True)
+        ]
+
+    def _entering(self, node: RecordNode, array: Array, source: str) -> Array:
+        call = self._call
+        if source in self._made:
+            overflows = call.careless and not call.is_block
+            return self._both_ways(array, self._overflown, self._overflown) if overflows else self._passing(array)
+        # A build compares the very values that it was given, so rounding cannot decide which of them wins.
+        compares = node.name in call.tied_nodes or node.record.has(Trait.DISCRETE)
+        return array if compares else self._passing(array)
+
+    def _leaving(self, result: Array) -> Array:
+        if not self._call.careless:
+            return self._passing(result)
+        # A kernel may work its gradient out from its result. A block may leave that result unused.
+        value, is_block = getval(result), self._call.is_block
+        spoiled = np.isnan(value) if is_block else ~(np.abs(value) <= self._call.precision.largest)
+        return self._both_ways(
+            result, lambda same: same, lambda head: head * np.where(spoiled & ((head != 0) | (not is_block)), np.nan, 1)
+        )
+
+    def _overflown(self, value: Array) -> Array:
+        """`value`, with NaN for the finite elements that the dtype cannot hold."""
+        beyond = np.isfinite(getval(value)) & (np.abs(getval(value)) > self._call.precision.largest)
+        self.overflows |= bool(beyond.any())
+        return value * np.where(beyond, np.nan, 1)
+
+    def _passing(self, array: Array) -> Array:
         """Rounds a value on its way into or out of a node, and its gradient on the way back."""
-        if self._rounding is None or not isbox(array):
-            return array
+        return self._both_ways(array, self._round, self._round) if self._rounding and isbox(array) else array
 
-        def forward(value: Array) -> Array:
-            self.overflows |= between_nodes and self._call.precision.largest < largest(value) < np.inf
-            return self._round(value)
+    @staticmethod
+    def _both_ways(array: Array, forward: Callable[[Array], Array], backward: Callable[[Array], Array]) -> Array:
+        def on_the_way_back(gradient: Array) -> Array:
+            return _rounded(gradient, backward, on_the_way_back)
 
-        def backward(gradient: Array) -> Array:
-            if isbox(gradient):
-                return _rounded(gradient, forward, backward)
-            self.singular |= between_nodes and largest(gradient) == np.inf
-            return forward(gradient)
-
-        return _rounded(array, forward, backward)
+        return _rounded(array, forward, on_the_way_back)
 
     def _in_tiles(self, array: Array, forward: float, backward: float) -> Array:
         """Moves every element of a value, and of its gradient, by so many roundoffs of the largest."""

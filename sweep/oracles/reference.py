@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -23,13 +23,17 @@ from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, TensorK
 from sweep.oracles.expectations import Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.fixture import Fixture
 from sweep.oracles.inputs import cast
+from sweep.oracles.not_finite import NotFinite
 from sweep.oracles.tape import RoundingNoise
+from sweep.oracles.ties import NO_TIES, Ties, find_ties, random_choices
 
 # Noise this gentle tips nothing over a kink, yet stands well above float64's own rounding. Movement is linear
 # here, so it is scaled up to the dtype's roundoff, and a kink never widens a bound.
 _GENTLE = 1e-11
 # Kinks are looked for with noise of this many roundoffs (less in float16, where that would be most of a percent).
 _ROUGH, _ROUGHEST, _ROUGH_SAMPLES = 8, 2e-3, 6
+# How many runs show where an element may jump to.
+_SIDES = 24
 _EXACT = Tolerance(0, 0, "it is discrete")
 _SOURCE = "the reference"
 _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
@@ -113,6 +117,7 @@ def reference_at(
         unwatched=fixture.resolved.stateful if unknown else frozenset(),
         storages={name: tensor.storage for name, tensor in types.items() if tensor.storage != Storage.DENSE},
         second_order=fixture.second_order,
+        is_block=fixture.resolved.subject.block is not None,
     )
     return Reference(at, fixture.point.tolerance)
 
@@ -133,7 +138,11 @@ class Reference:
         self._precision, self._tolerance = call.precision, tolerance
         self._opaque = any(node.record.opaque for node in call.graph.nodes)
         self.exact = _evaluate(call)
-        self.call = replace(call, exact_results=self.exact.own_results)
+        if call.is_block and call.graph.nodes[1:] and any(np.isnan(x).any() for x in self.exact.gradients.values()):
+            # A branch that the block does not select may hold anything, and adds nothing to its true gradient.
+            self.exact = _evaluate(call := replace(call, zero_wins=True))
+        self.call = replace(call, exact_results=self.exact.own_results, tied_nodes=frozenset(self.exact.tied_nodes))
+        self._not_finite = NotFinite(self.call, self.exact, _evaluate)
         # For each sample of gentle and of rough noise, how far each tensor moved.
         self._spreads: list[dict[TensorKey, float]] = []
         self._rough: list[dict[TensorKey, float]] = []
@@ -144,14 +153,15 @@ class Reference:
     def _expect(self, key: TensorKey, value: Values) -> ExpectedValues:
         spread, jump = partial(self._spread, key), partial(self._jump, key)
         each = None if self._opaque else partial(self._element_spread, key)
-        return ExpectedValues(value, self._precision, spread, jump, self._tolerance, each)
+        found = ExpectedValues(value, self._precision, spread, jump, self._tolerance, each)
+        found.sides, found.latitude = partial(self._sides, key), cache(partial(self._not_finite.of_output, key))
+        return found
 
     @cached_property
     def expectations(self) -> Expectations:
         outputs = [self._expect(output_name(index), value) for index, value in enumerate(self.exact.outputs)]
         for index, output in enumerate(outputs):
-            output.dtype, output.due_nan = self.exact.dtypes[index], partial(self._due_nan, index)
-            output.nan_agrees, output.truly_infinite = True, lambda: self._has_infinite_input
+            output.dtype = self.exact.dtypes[index]
             # Without simulated rounding, nothing shows which elements come from terms that cancel.
             output.element_spread = output.element_spread if self.exact.rounded[index] else None
             output.storages = self.exact.storages[index]
@@ -164,8 +174,10 @@ class Reference:
                     self._tolerance or _EXACT,
                 )
         gradients = {name: self._expect(gradient_name(name), value) for name, value in self.exact.gradients.items()}
-        for gradient in gradients.values():
-            gradient.passes_a_pole = lambda: self._passes_a_pole
+        for name, gradient in gradients.items():
+            gradient.latitude = cache(partial(self._not_finite.of_gradient, gradient_name(name)))
+        for index in range(len(outputs) - len(gradients), len(outputs)) if self.call.second_order else ():
+            outputs[index].latitude = cache(partial(self._not_finite.of_gradient, output_name(index)))
         changes = {
             name: ExpectedChange([self._expect((name, number), item) for number, item in enumerate(items)], upstream)
             for name, (items, upstream) in self.exact.changes.items()
@@ -173,6 +185,7 @@ class Reference:
         written_over = zip(self.call.graph.out, outputs, strict=False)
         changes |= {name: ExpectedChange([output], None) for name, output in written_over}
         found = Expectations(OracleKind.REFERENCE, _SOURCE, outputs, gradients, changes, self.call.unwatched)
+        found.ties = lambda: self._ties or NO_TIES
         if self.call.second_order:
             found.first_gradients, found.unreached = len(gradients), frozenset(filter(self._is_unreached, gradients))
         return found
@@ -210,41 +223,34 @@ class Reference:
         return None
 
     @cached_property
-    def _has_infinite_input(self) -> bool:
-        return any(np.isinf(values).any() for values in self.call.inputs.values())
+    def _tie_counts(self) -> Values:
+        return np.concatenate([np.zeros(0, int), *self.exact.choices.counts])
 
     @cached_property
-    def _has_nan_input(self) -> bool:
-        return any(np.isnan(values).any() for values in self.call.inputs.values())
+    def _ties(self) -> Ties | None:
+        """None if there are ties that cannot be followed exactly. They then count as kinks."""
+        if not self._tie_counts.size:
+            return NO_TIES
 
-    def _due_nan(self, index: int) -> Values | None:
-        value = self.exact.outputs[index]
-        others = [outputs[index] for outputs in self._without_nan if outputs[index].shape == value.shape]
-        # A record may multiply by zero where a kernel skips, so NaN is due only where the input's value matters.
-        return np.isnan(value) & (np.fmax.reduce(others) > np.fmin.reduce(others)) if others else None
+        def gradients_for(choices: Values) -> Mapping[str, Values] | None:
+            with contextlib.suppress(Invalid, Implausible, NoReference):
+                found = _evaluate(replace(self.call, choices=choices))
+                same = all(map(partial(np.array_equal, equal_nan=True), found.outputs, self.exact.outputs))
+                return found.gradients if same else None
+            return None
 
-    @cached_property
-    def _without_nan(self) -> list[list[Values]]:
-        """The outputs with each of several numbers in place of the inputs' NaN. Empty if they have none."""
-        inputs = self.call.inputs
-        if not self._has_nan_input:
-            return []
-        beyond = 1 + max(largest(values[np.isfinite(values)]) for values in inputs.values())
-        found = []
-        # Some win every comparison, and two lie within any operator's domain.
-        for number in (beyond, -beyond, 2 * beyond, 0.25, 0.75):
-            given = {name: cast(np.where(np.isnan(x), number, x), x.dtype.name) for name, x in inputs.items()}
-            with contextlib.suppress(Invalid, NoReference, Implausible):
-                found.append(_evaluate(replace(self.call, inputs=given, heads=None)).outputs)
-        return found
+        size = len(self.call.graph.nodes) * sum(values.size for values in self.call.inputs.values())
+        return find_ties(self._tie_counts, self.exact.gradients, size, gradients_for)
 
-    @cached_property
-    def _passes_a_pole(self) -> bool:
-        """Whether an input is NaN, or something within the graph is not finite, although the result may be."""
-        if self._has_nan_input:
-            return True
-        watched = _evaluate(self.call, RoundingNoise(0.0, 0, self._precision))
-        return watched.singular or watched.overflows
+    def _sides(self, key: TensorKey, samples: int = _SIDES) -> Iterator[Values]:
+        """The tensor as it comes out when rough noise tips things over their kinks."""
+        for sample in range(samples):
+            choices = random_choices(self._tie_counts, sample) if self._ties is None else None
+            noise = RoundingNoise(self._rough_level, 100 + sample, self._precision)
+            with contextlib.suppress(Invalid, Implausible, NoReference):
+                side = _evaluate(replace(self.call, choices=choices), noise).tensors[key]
+                if side.shape == self.exact.tensors[key].shape:
+                    yield side
 
     def _movement(self, level: float, sample: int) -> dict[TensorKey, Values]:
         """Of each element. It is infinite where noise leaves no finite value."""
@@ -252,7 +258,7 @@ class Reference:
         # An exception means that the point lies on the very edge of the operator's domain.
         with contextlib.suppress(Invalid, Implausible, NoReference):
             perturbed = _evaluate(self.call, RoundingNoise(level, sample, self._precision))
-            moved = {} if perturbed.overflows else perturbed.tensors
+            moved = perturbed.tensors
         found = {}
         with np.errstate(all="ignore"):
             for key, value in self.exact.tensors.items():
@@ -268,12 +274,12 @@ class Reference:
         return self._spreads[sample][key]
 
     def _gentle_sample(self, sample: int) -> dict[TensorKey, float]:
-        moved = _furthest(self._movement(_GENTLE, sample))
-        tensors = self.exact.tensors
-        if any(distance > 1e3 * _GENTLE * largest(tensors[key]) for key, distance in moved.items()):
-            # Either ill-conditioned, or exactly on a tie. Only the first moves less under less noise.
-            for key, less in _furthest(self._movement(_GENTLE / 64, sample)).items():
-                if less >= moved[key] / 4 and moved[key] > 1e3 * _GENTLE * largest(tensors[key]):
+        moved, tensors = _furthest(self._movement(_GENTLE, sample)), self.exact.tensors
+        if far := [key for key, distance in moved.items() if distance > 1e3 * _GENTLE * _largest_finite(tensors[key])]:
+            # It is either ill-conditioned, or exactly on a kink. Only the first moves less under less noise.
+            less = _furthest(self._movement(_GENTLE / 64, sample))
+            for key in far:
+                if less[key] >= moved[key] / 4:
                     self._tied[key], moved[key] = moved[key], 0.0
         scale = self._precision.roundoff / _GENTLE
         return {key: distance * scale if distance < np.inf else 0.0 for key, distance in moved.items()}
@@ -299,8 +305,16 @@ class Reference:
         smooth = max(self._spread(key, sample) for sample in range(3)) * self._rough_level / self._precision.roundoff
         self._element_spread(key, _ROUGH_SAMPLES - 1)
         moved = max(sample[key] for sample in self._rough[:_ROUGH_SAMPLES])
-        jumps = moved > 8 * smooth + self._precision.floor(largest(self.exact.tensors[key]))
+        if self._ties is None:
+            value = self.exact.tensors[key]
+            moved = max([moved, *(largest(np.nan_to_num(side - value)) for side in self._sides(key, _ROUGH_SAMPLES))])
+        jumps = moved > 8 * smooth + self._precision.floor(_largest_finite(self.exact.tensors[key]))
         return max(moved if jumps else 0.0, self._tied.get(key, 0.0))
+
+
+def _largest_finite(values: Values) -> float:
+    found = largest(values)
+    return found if found < np.inf else largest(values[np.isfinite(values)])
 
 
 def _furthest(moved: Mapping[TensorKey, Values]) -> dict[TensorKey, float]:

@@ -13,6 +13,14 @@ def check(name: str, actual: np.ndarray, expected: np.ndarray, allowed: float | 
     return bool(right)
 
 
+def check_nan(name: str, actual: np.ndarray, due: np.ndarray, numbers: np.ndarray, allowed: float) -> bool:
+    """The elements that `due` marks have to be NaN, or else near their `numbers`."""
+    found = np.resize(actual, due.shape)[due]
+    right = (np.isnan(found) | np.isclose(found, numbers, 0, allowed)).all()
+    print(name, "is right" if right else "is WRONG", f"where NaN is expected\nactual   {found}")
+    return bool(right)
+
+
 def check_same(name: str, actual: object, expected: object) -> bool:
     """Arrays have to be the same bit for bit."""
     one, other = (item.tobytes() if isinstance(item, np.ndarray) else item for item in (actual, expected))
@@ -22,3 +30,23 @@ def check_same(name: str, actual: object, expected: object) -> bool:
 
 def nearest(actual: np.ndarray, *alternatives: np.ndarray) -> np.ndarray:
     return min(alternatives, key=lambda values: float(np.abs(actual - values).max()))
+
+
+def at_ties(
+    actual: list[np.ndarray],
+    usual: list[np.ndarray],
+    places: np.ndarray,
+    first: np.ndarray,
+    directions: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> list[np.ndarray]:
+    """The valid gradients that are nearest to the actual ones. Ties let those at `places` move along `directions`."""
+    if [np.shape(item) for item in actual] != [item.shape for item in usual]:
+        return usual
+    found, valid = (np.concatenate([np.ravel(item) for item in some]).astype("float64") for some in (actual, usual))
+    found = np.where(np.isfinite(found), found, valid)[places]
+    shared = np.clip(first + directions @ np.linalg.lstsq(directions, found - first, rcond=1e-9)[0], low, high)
+    valid[places] = min(valid[places], shared, key=lambda values: float(np.abs(found - values).max()))
+    parts = np.split(valid, np.cumsum([item.size for item in usual]))
+    return [parts[index].reshape(item.shape) for index, item in enumerate(usual)]

@@ -13,7 +13,7 @@ from functools import cache
 import autograd.numpy as anp
 import numpy as np
 from autograd.core import VJPNode, add_outgrads, defvjp, primitive_vjps
-from autograd.numpy.numpy_vjps import unbroadcast_f
+from autograd.numpy.numpy_vjps import unbroadcast, unbroadcast_f
 from autograd.tracer import Node, isbox, new_box, notrace_primitives, primitive
 
 from sweep.operators.record import Array
@@ -101,10 +101,17 @@ def _is_real(value: object) -> bool:
 
 
 class Tape:
-    """Without `keeps`, it only perturbs the forward, and holds on to none of its values."""
+    """Without `keeps`, it only perturbs the forward, and holds on to none of its values.
 
-    def __init__(self, rounding: RoundingNoise | None, keeps: bool = True) -> None:
-        self.rounding, self.keeps = rounding, keeps
+    The other two options say what zero times infinity is in the backward. With `zero_wins`, a step whose result is not
+    used passes on no gradient, whatever its slope. With `masks_multiply`, a selection multiplies the gradient by 0 or
+    1, as many kernels do, so that an infinite gradient becomes NaN in the branch that was not selected.
+    """
+
+    def __init__(
+        self, rounding: RoundingNoise | None, keeps: bool = True, zero_wins: bool = False, masks_multiply: bool = False
+    ) -> None:
+        self.rounding, self.keeps, self.zero_wins, self.masks_multiply = rounding, keeps, zero_wins, masks_multiply
         self.entries: list[_Entry] = []
 
     def watch(self, value: Array, trace: int) -> Array:
@@ -143,6 +150,10 @@ class _Entry(Node):  # type: ignore[misc]
         self.tape: Tape = parents[0].tape
         self.parents = parents if self.tape.keeps else ()
         make = primitive_vjps[function]
+        if self.tape.masks_multiply and function.fun is np.where:
+            make = _where_as_a_product
+        elif self.tape.zero_wins and np.ndim(value) and all(np.shape(arg) in (value.shape, ()) for arg in args):
+            make = _zero_wins(make) if isinstance(function.fun, np.ufunc) and not function.fun.signature else make
         rounding = self.tape.rounding
         if self.tape.keeps:
             self.tape.entries.append(self)
@@ -183,6 +194,27 @@ class _Entry(Node):  # type: ignore[misc]
 
     def initialize_root(self, tape: Tape) -> None:
         self.tape = tape
+
+
+# Makes a primitive's backward, from the numbers of the arguments to differentiate, its result and its arguments.
+_MakeBackward = Callable[..., Callable[[Array], Iterable[Array]]]
+
+
+def _zero_wins(make: _MakeBackward) -> _MakeBackward:
+    """For a function that works element by element."""
+
+    def make_masked(*arguments: object) -> Callable[[Array], Iterable[Array]]:
+        backward = make(*arguments)
+        return lambda head: [anp.where(head == 0, 0.0, share) if np.ndim(share) else share for share in backward(head)]
+
+    return make_masked
+
+
+def _where_as_a_product(
+    numbers: Sequence[int], _: Array, args: Sequence[Array], __: object
+) -> Callable[[Array], Iterable[Array]]:
+    masks = {0: 0.0, 1: args[0] != 0, 2: args[0] == 0}
+    return lambda head: [unbroadcast(head * masks[number], anp.metadata(args[number])) for number in numbers]
 
 
 # autograd's own rule for `where` forgets that its arguments broadcast.

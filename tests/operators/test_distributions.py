@@ -29,7 +29,9 @@ def test_correct_samplers_pass(size):
         (lambda x: np.clip(x, -2, 2), "below a quantile"),
         (lambda x: np.repeat(x[::2], 2), "together"),
         (lambda x: np.tile(x[::2], 2), "together"),
-        (lambda x: np.append(x[1:], np.inf), "outside the support"),
+        (lambda x: np.append(x[1:], np.inf), "a stray value is infinite"),
+        (lambda x: np.append(x[1:] + 0.1, np.inf), "below a quantile"),
+        (lambda x: np.append(x[3:], [np.inf] * 3), "outside the support"),
         (lambda x: np.append(x[1:], np.nan), "outside the support"),
     ],
 )

@@ -57,8 +57,8 @@ def numpy_build(forward, backward):
     return lambda invocations: list(map(observe, invocations))
 
 
-def passes_as_a_script(expectation, actual, before=None, slack=0.0):
-    names = {"np": np, "actual": actual, "before": before, **vars(script_checks)}
+def passes_as_a_script(expectation, actual, before=None, slack=0.0, **more):
+    names = {"np": np, "actual": actual, "before": before, **vars(script_checks), **more}
 
     def spell(name, values):
         names[key := f"array{len(names)}"] = values

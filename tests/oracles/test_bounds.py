@@ -93,10 +93,10 @@ def test_a_gradient_that_cancels_is_allowed_the_rounding_of_its_terms():
 
 
 def test_a_kink_is_seen_and_widens_nothing():
-    tied, apart = (reference("max", {"data": np.float32([0.5, x, 0.1])}).gradients["data"] for x in (0.5, 0.5001))
-    assert tied.jump() > 0.1
+    near, apart = (reference("max", {"data": np.float32([0.5, x, 0.1])}).gradients["data"] for x in (0.5000001, 0.5001))
+    assert near.jump() > 0.1
     assert apart.jump() == 0
-    assert tied.widest() < 1e-5
+    assert near.widest() < 1e-5
 
 
 @pytest.mark.parametrize("place", range(3))
@@ -109,10 +109,12 @@ def test_what_is_not_finite_is_never_within_a_bound(place, bad):
     assert not passes_as_a_script(output, got)
 
 
-def test_a_value_beyond_the_dtype_decides_nothing_and_hides_nothing():
+def test_a_value_beyond_the_dtype_has_to_be_an_infinity_of_its_sign():
     (output,) = reference("exp", {"data": np.float32([1, 100])}).outputs
-    assert output.distance(np.array([np.e, np.inf])).undecided
-    assert not output.distance(np.array([3.0, np.inf])).holds
+    right = output.distance(np.array([np.e, np.inf]))
+    assert (right.holds, right.undecided) == (True, None)
+    for wrong in ([3.0, np.inf], [np.e, -np.inf], [np.e, np.nan], [np.e, 3e38]):
+        assert not output.distance(np.array(wrong)).holds
 
 
 def test_a_bound_that_could_not_fail_decides_nothing():

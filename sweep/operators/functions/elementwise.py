@@ -10,6 +10,7 @@ import numpy
 
 from sweep.operators import arithmetic, elementwise
 from sweep.operators.arithmetic import ANY, BASE, NOT_ZERO, in_dtype, spread
+from sweep.operators.elementwise import absolute
 from sweep.operators.functions.declare import (
     EXACT,
     always,
@@ -146,7 +147,7 @@ _binary("maximum", arithmetic.maximum)
 _binary("minimum", arithmetic.minimum)
 _binary("hypot", np.hypot, x1=NOT_ZERO, traits=NO_TRAITS)
 _binary("arctan2", np.arctan2, x1=NOT_ZERO, traits=NO_TRAITS)
-_binary("copysign", lambda x1, x2: np.abs(x1) * numpy.copysign(1, constant(x2)), NOT_ZERO, NOT_ZERO, NO_TRAITS)
+_binary("copysign", lambda x1, x2: absolute(x1) * numpy.copysign(1, constant(x2)), NOT_ZERO, NOT_ZERO, NO_TRAITS)
 # Its gradient has the logarithm of 2 as a float32.
 _binary("ldexp", lambda x1, x2: x1 * 2.0**x2, traits=NO_TRAITS, precision="float32")
 

@@ -10,6 +10,7 @@ import numpy
 
 from sweep.operators import linalg
 from sweep.operators.arithmetic import spread
+from sweep.operators.elementwise import absolute
 from sweep.operators.functions.declare import function, promoted
 from sweep.operators.functions.reduction import named_axes, reduced
 from sweep.operators.matrices import FULL_RANK, POSITIVE_DEFINITE, SEPARATE_EIGENVALUES, square, transposed, triangle
@@ -192,7 +193,7 @@ function("linalg.svd", _svd, domains={"a": Domain(structure=_separate_singular_v
 
 def _norm(x: Array, *, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     shape = numpy.linalg.norm(constant(x), ord, axis, keepdims).shape
-    axes, size = named_axes(axis, x.ndim), np.abs(x)
+    axes, size = named_axes(axis, x.ndim), absolute(x)
     extreme = extreme_over(np.min if isinstance(ord, int | float) and ord < 0 else np.max)
     if ord in (None, "fro"):
         found = np.sqrt(reduced(sum_over, x * x, axes, True))

@@ -13,6 +13,7 @@ from sweep.operators.functions.declare import EXACT, always, function, real, wit
 from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Trait, require
 from sweep.operators.reduction import FACTORS, Axes, Reducer, extreme_over, mean_over, prod_over, sum_over
 from sweep.operators.shape import distinct_axes
+from sweep.operators.ties import reordered
 from sweep.operators.tools import axis_of, constant
 
 _REDUCTION = Trait.REDUCTION | Trait.INTEGERS
@@ -140,7 +141,9 @@ def _quantile(name: str, whole: int) -> None:
         shape = numpy.quantile(constant(a).astype(float), shares, axis, keepdims=keepdims).shape
         lines = np.moveaxis(a, axes, range(len(axes)))
         lines = np.reshape(lines, (math.prod(lines.shape[: len(axes)]), -1))
-        ordered = lines[numpy.argsort(constant(lines), 0), numpy.arange(lines.shape[1])]
+        order = numpy.argsort(constant(lines), 0)
+        order = reordered(order, numpy.take_along_axis(constant(lines), order, 0), 0, len(lines))
+        ordered = lines[order, numpy.arange(lines.shape[1])]
         place = numpy.ravel(shares)[:, None] * (len(ordered) - 1)
         on_a_step = numpy.abs((2 * place + 0.5) % 1 - 0.5) < 1e-5
         if interpolation != "linear" and (on_a_step & (numpy.ravel(shares)[:, None] * 64 % 1 != 0)).any():

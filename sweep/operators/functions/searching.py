@@ -16,14 +16,14 @@ _SOME_ZEROS = Domain(-1, 1, integers=True)
 _COUNTS = EXACT | Trait.INTEGERS
 
 
-def _sort(a: Array, *, axis: int | None = -1, perturbed: bool) -> Array:
+def _sort(a: Array, *, axis: int | None = -1) -> Array:
     if np.isnan(constant(a)).any() or not a.size:
         return np.sort(constant(a), axis)
-    return anp.ravel(a)[ranked(a, axis, True, perturbed)[1]]
+    return anp.ravel(a)[ranked(a, axis, True)[1]]
 
 
-def _argsort(a: Array, *, axis: int | None = -1, perturbed: bool, seen: Array) -> Array:
-    return ranked(a, axis, True, perturbed, seen=seen)[0]
+def _argsort(a: Array, *, axis: int | None = -1, seen: Array) -> Array:
+    return ranked(a, axis, True, seen=seen)[0]
 
 
 function("sort", _sort, Trait.INTEGERS, domains=_NO_TIES, orders=True, ignores=("kind",))

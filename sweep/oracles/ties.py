@@ -1,0 +1,118 @@
+"""The gradients that are valid where the inputs hold ties, and the one among them that is nearest to a build's.
+
+A tie's gradient may go to any one of its alternatives, or be shared among them. So the valid gradients are the weighted
+means of those that the single choices give. They are found by running the reference once for each choice, which is
+done only after a build's gradient has differed from the usual one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sweep.model.tensor import Values
+from sweep.oracles.bounds import largest
+
+# The most runs of the reference that finding the valid gradients may take, and the most elements in all those runs.
+_MOST_RUNS, _MOST_ELEMENTS = 1024, 1 << 24
+# How many random choices are tried, to see whether the ties matter and whether they act independently.
+_TRIALS = 4
+# Differences below this share of a gradient are float64's own rounding.
+_ROUNDING = 1e-12
+
+# Runs the reference with these choices, and gives its gradients by input. None if the choices changed an output.
+GradientsFor = Callable[[Values], Mapping[str, Values] | None]
+
+
+@dataclass(frozen=True)
+class ValidGradients:
+    """The gradients of some inputs, flattened and joined, are valid if they differ from the usual ones only so.
+
+    At `places` they are `first` plus a combination of the columns of `directions`, and lie between `low` and `high`.
+    These are the arguments of `script_checks.at_ties`.
+    """
+
+    places: Values
+    first: Values
+    directions: Values
+    low: Values
+    high: Values
+
+
+@dataclass(frozen=True)
+class Ties:
+    # The inputs whose gradients depend on a choice, with the gradient when every tie takes its first alternative.
+    first: Mapping[str, Values]
+    # The elements of those gradients that depend on a choice.
+    moved: Mapping[str, Values]
+    # For each tie and each input, how each further alternative changes those elements: (alternative, element).
+    changes: list[Mapping[str, Values]]
+
+    def reach(self, name: str) -> float:
+        """The most that one choice changes an element of this input's gradient."""
+        return max(largest(change[name]) for change in self.changes)
+
+    def among(self, names: list[str]) -> ValidGradients:
+        """For the inputs that have a request. The others may have taken any share."""
+        each = [np.concatenate([change[name] for name in names], axis=1) for change in self.changes]
+        first = np.concatenate([self.first[name][self.moved[name]] for name in names])
+        return ValidGradients(
+            np.flatnonzero(np.concatenate([self.moved[name].ravel() for name in names])),
+            first,
+            np.concatenate(each).T,
+            first + sum(change.min(axis=0, initial=0) for change in each),
+            first + sum(change.max(axis=0, initial=0) for change in each),
+        )
+
+
+NO_TIES = Ties({}, {}, [])
+
+
+def random_choices(counts: Values, trial: int) -> Values:
+    """Successive trials go round each tie's alternatives, each tie from a start of its own."""
+    turn, step = divmod(trial, int(counts.max()))
+    return np.asarray((np.random.default_rng(turn).integers(counts) + step) % counts)
+
+
+def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_for: GradientsFor) -> Ties | None:
+    """`counts` has each tie's number of alternatives, and `size` is about how many elements one run handles.
+
+    None if the ties matter, but are too many to follow, or if what one of them does depends on another.
+    """
+    trials = [counts - 1, *(random_choices(counts, trial) for trial in range(_TRIALS))]
+    first, *tried = map(gradients_for, [0 * counts, *trials])
+    if first is None or None in tried:
+        return None
+    samples = [sample for sample in tried if sample is not None]
+
+    def differ(name: str, one: Values, other: Values) -> Values:
+        # A gradient that is not finite has no share to give.
+        scale = max(largest(x[np.isfinite(x)]) for x in (usual[name], one, other))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.isfinite(one - other) & (np.abs(one - other) > _ROUNDING * scale))
+
+    runs = int((counts - 1).sum())
+    if runs > _MOST_RUNS or runs * size > _MOST_ELEMENTS:
+        matter = any(differ(name, x[name], usual[name]).any() for x in (first, *samples) for name in usual)
+        return None if matter else NO_TIES
+    alternatives = []
+    for tie, count in enumerate(counts):
+        found = [gradients_for(np.where(np.arange(len(counts)) == tie, other, 0)) for other in range(1, count)]
+        if None in found:
+            return None
+        alternatives.append([gradients for gradients in found if gradients is not None])
+    every = [usual, *samples, *(gradients for some in alternatives for gradients in some)]
+    moved = {name: np.any([differ(name, x[name], first[name]) for x in every], axis=0) for name in usual}
+    moved = {name: np.asarray(mask) for name, mask in moved.items() if mask.any()}
+    changes: list[Mapping[str, Values]] = [
+        {name: np.array([x[name][mask] - first[name][mask] for x in some]) for name, mask in moved.items()}
+        for some in alternatives
+    ]
+    for taken, sample in zip(trials, samples, strict=True):
+        for name, mask in moved.items():
+            summed = sum(change[name][other - 1] for change, other in zip(changes, taken, strict=True) if other)
+            if differ(name, first[name][mask] + summed, sample[name][mask]).any():
+                return None
+    return Ties({name: first[name] for name in moved}, moved, changes)
