@@ -9,14 +9,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
-from sweep.framework import subjects
-from sweep.model.subject import Block, BlockKind, Extension, GraphNode, Input, Subject
+from sweep.framework import blocks, subjects
+from sweep.model.subject import Block, BlockKind, Extension, GraphNode, Input, Output, Subject
 from sweep.model.tensor import Shape, TensorType, Values
 from sweep.model.words import DType
+from sweep.operators.blocks.net import GLOBAL_INITIAL_VALUE, DocumentedWeight
+from sweep.operators.blocks.use import record_of, with_nested
 from sweep.probe.messages import FunctionCall
-from sweep.syntax import function, indented, literal
+from sweep.syntax import function, indented, literal, table
 
 _Answer = TypeVar("_Answer")
+# The exception with which `block` says that the weights are not the documented ones.
+WRONG_WEIGHTS = "WrongWeights"
 
 
 @dataclass(frozen=True)
@@ -160,14 +164,33 @@ def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, D
     return query_of(subjects.under_its_semantics(subject, body), read, definitions)
 
 
+def block_lacks(block: Block, inputs: Sequence[str]) -> Query[str]:
+    """What the build lacks of a block under `mxnet` and of those within it, or "". It makes none of them."""
+    record = record_of(block)
+    # A recurrent layer's states have no names of their own.
+    named = [name for name in inputs if record and record.kind == BlockKind.PLAIN and record.inputs.get(name)]
+    asked = [
+        (each.path, list(blocks.constructor_params(each.params)), named if each is block else [])
+        for each in with_nested(block)
+    ]
+    return query_of([f"yield [lack_of_block(*each) for each in {literal(asked)}]"], lambda lacks: max(lacks, key=bool))
+
+
 def block_kind(block: Block, shape: Shape, dtype: DType, extensions: Sequence[Extension] = ()) -> Query[BlockKind]:
     """Makes the block, and does not call it. `shape` is that of its first input."""
-    body = ["with block_semantics():", f"    yield block_kind(make_block(), {shape})"]
-    return query_of(body, BlockKind, [*subjects.loading(extensions), *subjects.make_block(block, shape, dtype)])
+    body = [f"require_block({literal(each.path)})" for each in with_nested(block) if each.source is None]
+    body += ["with block_semantics():", f"    yield block_kind(make_block(), {shape})"]
+    return query_of(body, BlockKind, [*subjects.loading(extensions), *blocks.make_block(block, shape, dtype)])
 
 
-def block(subject: Subject, made: Block, arrays: Mapping[str, Values], dtype: DType) -> Query[BlockInfo]:
-    """Calls the block on these arrays."""
+def block(
+    subject: Subject,
+    made: Block,
+    arrays: Mapping[str, Values],
+    dtype: DType,
+    documented: Mapping[str, DocumentedWeight] | None = None,
+) -> Query[BlockInfo]:
+    """Calls the block on these arrays. It raises WRONG_WEIGHTS if its weights are not those `documented`."""
 
     def read(
         weights: dict[str, tuple[Shape, str, Values | None]],
@@ -181,9 +204,14 @@ def block(subject: Subject, made: Block, arrays: Mapping[str, Values], dtype: DT
         return BlockInfo(found, traced and replace(traced, extensions=subject.extensions))
 
     shape = arrays[subject.arguments[0]].shape
-    body = ["net = make_block()", "yield from describe_block(net, lambda x: call_block(net, x), inputs)"]
-    definitions = [*subjects.loading(subject.extensions), *subjects.make_block(made, shape, dtype)]
-    definitions.append(subjects.call_block(subject, made, shape, dtype))
+    initializer = "Uniform()" if documented is None else f"Constant({GLOBAL_INITIAL_VALUE})"
+    body = ["net = make_block()", f"x = first_call(net, call_block, inputs, mx.init.{initializer})"]
+    if documented is not None:
+        entries = [f"{literal(name)}: {literal(tuple(weight))}" for name, weight in documented.items()]
+        body += table("require_weights(weights_of(net), {", entries, "})")
+    body.append("yield from describe_block(net, lambda x: call_block(net, x), x)")
+    definitions = [*subjects.loading(subject.extensions), *blocks.make_block(made, shape, dtype)]
+    definitions.append(blocks.call_block(made, subject.arguments, shape, dtype))
     body = subjects.under_its_semantics(subject, ["with block_semantics():", *indented(body)])
     return query_of(body, read, definitions, arrays)
 
@@ -207,7 +235,15 @@ def _read_graph(
             params["shape"] = inferred.get(node["name"] + "_output", params["shape"])
         sources = tuple((labels[entry[0]], entry[1]) for entry in node["inputs"])
         nodes.append(GraphNode(labels[-1], node["op"], sources, params))
-    return Subject(given, tuple(nodes), tuple((labels[entry[0]], entry[1]) for entry in graph["heads"]))
+    outputs: list[Output] = []
+    for number, index, *_ in graph["heads"]:
+        name = labels[number]
+        if graph["nodes"][number]["op"] == "null":
+            # The block returns an input or a weight as it is, and a subject's outputs are results of nodes.
+            nodes.append(GraphNode(f"output:{len(outputs)}", "_copy", ((name, 0),), {}))
+            name = nodes[-1].name
+        outputs.append((name, index))
+    return Subject(given, tuple(nodes), tuple(outputs))
 
 
 def value_of(text: str) -> object:

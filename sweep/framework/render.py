@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from functools import lru_cache
 
-from sweep.framework import subjects
+from sweep.framework import blocks, subjects
 from sweep.model.program import Invocation, Program, Step
 from sweep.model.subject import Subject
 from sweep.model.words import DType, Mode, Phase, Storage
@@ -197,7 +197,7 @@ class _Renderer(ABC):
         if block is None:
             return subjects.symbol_block(subject)
         first = self.program.types[subject.arguments[0]].shape, self.program.dtype
-        return [*subjects.make_block(block, *first), subjects.call_block(subject, block, *first)]
+        return [*blocks.make_block(block, *first), blocks.call_block(block, subject.arguments, *first)]
 
 
 class _Executor(_Renderer):
@@ -268,7 +268,7 @@ class _TracedBlock(_Executor):
         return [
             "net = make_block()",
             "weights = initialize(weights_of(net), inputs, grad_req)",
-            *self.upload("x", "inputs", "block_array", self.subject.arguments),
+            *self.upload("x", "inputs", "gluon_array", self.subject.arguments),
             "call_block(net, x)",
             "symbol, variables = trace(lambda x: call_block(net, x), x, weights)",
             "names = {variable: name for name, variable in variables.items()}",
@@ -289,7 +289,7 @@ class _Imperative(_Renderer):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.make = "block_array" if self.uses_gluon else "numpy_array" if self.subject.numpy else "array"
+        self.make = "gluon_array" if self.uses_gluon else "numpy_array" if self.subject.numpy else "array"
 
     def subject_definitions(self) -> list[str]:
         return [subjects.operator_calls(self.subject)]

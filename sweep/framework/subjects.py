@@ -1,18 +1,16 @@
-"""A subject as its user would write it: calls to `mx.sym` or `mx.nd`, or a Gluon block."""
+"""A subject as its user would write it: calls to `mx.sym` or `mx.nd`."""
 
 import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sweep.model.subject import Block, BlockKind, Extension, ExtensionKind, GraphNode, Subject, is_function
-from sweep.model.tensor import Shape
+from sweep.framework.blocks import BLOCK_FILE as BLOCK_FILE
+from sweep.model.subject import Extension, ExtensionKind, GraphNode, Subject, is_function
 from sweep.model.words import DType
 from sweep.operators import records
 from sweep.syntax import attribute, bracketed, comment, function, identifiers, indented, keywords, literal, text_block
 
-# In tracebacks, the name of a user's block file begins with this.
-BLOCK_FILE = "<block file>"
 # Before the name of a `CustomOp` that one of MXNet's own operators has too.
 CUSTOM_PREFIX = "Custom:"
 _NAMESPACES = ("contrib", "linalg", "image")
@@ -168,39 +166,6 @@ def symbol_block(subject: Subject) -> list[str]:
     variables = [f"mx.sym.var({literal(name)})" for name in subject.arguments]
     made_of_symbol = bracketed("return mx.gluon.SymbolBlock(graph(), [", variables, "])")
     return [*graph(subject), function("make_block()", made_of_symbol), call]
-
-
-def make_block(block: Block, shape: Shape, dtype: DType) -> list[str]:
-    """Defines `make_block()`. `shape` is that of the block's first input."""
-    if block.source is None:
-        module, factory = [], functools.reduce(attribute, block.path.split("."), "mx")
-    else:
-        file, _, name = block.path.rpartition(":")
-        module = [f"own = load_module({literal(f'{BLOCK_FILE} {file}')}, {text_block(block.source)})"]
-        factory = attribute("own", name)
-    lines = bracketed(f"net = {factory}(", keywords(block.params), ")")
-    if dtype != DType.FLOAT32:
-        lines.append(f"net.cast({literal(dtype)})")
-    if block.kind in (BlockKind.CELL_STEP, BlockKind.CELL_SEQUENCE):
-        lines.append(f"tell_cell(net, {shape if block.kind == BlockKind.CELL_STEP else (shape[0], *shape[2:])})")
-    return [*module, function("make_block()", [*lines, "return net"])]
-
-
-def call_block(subject: Subject, block: Block, shape: Shape, dtype: DType) -> str:
-    """Defines `call_block(net, x)`, from the input arrays or symbols by name to the list of outputs."""
-    data, *rest = _arguments(subject)
-    states = f"[{', '.join(rest)}]" if rest else f"zero_states(net, {data}, {shape[0]}, {literal(dtype)})"
-    if block.kind == BlockKind.CELL_SEQUENCE:
-        call = f'net.unroll({shape[1]}, {data}, {states}, layout="NTC", merge_outputs=True)'
-    elif block.kind == BlockKind.CELL_STEP or (block.kind == BlockKind.LAYER and rest):
-        call = f"net({data}, {states})"
-    else:
-        call = f"net({', '.join([data, *rest])})"
-    lines = [f"outputs = listed({call})"]
-    if block.applications > 1:
-        lines.append(f"for _ in range({block.applications - 1}):")
-        lines.append(f"    outputs = [total + more for total, more in zip(outputs, listed({call}))]")
-    return function("call_block(net, x)", [*lines, "return outputs"])
 
 
 def _arguments(subject: Subject) -> list[str]:

@@ -3,71 +3,109 @@
 import contextlib
 import math
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from sweep.framework import model_queries, queries
 from sweep.framework.model_queries import InferredGraph
-from sweep.framework.queries import OperatorInfo, Weight
-from sweep.framework.releases import RENAMED, as_in_version_1
-from sweep.framework.subjects import CUSTOM_PREFIX, as_called
+from sweep.framework.queries import BlockInfo, Query, Weight
+from sweep.framework.releases import as_in_version_1
+from sweep.framework.subjects import CUSTOM_PREFIX
 from sweep.framework.switches import narrowed_float32
+from sweep.judge import blocks
+from sweep.judge.for_build import FindOperator as FindOperator
+from sweep.judge.for_build import for_build, node_for_build
 from sweep.judge.model_inputs import follow_indices, model_operands
 from sweep.judge.runner import QueryFailed, Runner
 from sweep.model.case import Point
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.subject import (
     BLOCK_WEIGHTS,
-    Block,
     BlockKind,
     GraphNode,
     Input,
     Model,
+    Output,
     Subject,
-    is_function,
     reachable,
 )
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import FLOAT_DTYPES, Backend, DType, Mode, Reason, Status, Unchecked
+from sweep.model.words import FLOAT_DTYPES, Backend, DType, Reason, Status
 from sweep.operators import records
-from sweep.operators.record import Domain, Invalid, Params, Trait, require
+from sweep.operators.blocks.declare import WHOLE_BLOCK
+from sweep.operators.blocks.use import Documented, documented, record_of, with_nested
+from sweep.operators.record import Domain, Invalid, NoReference, Params, Trait, require
 from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import RecordGraph, RecordNode
+from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, RecordNode
 from sweep.oracles.fixture import Operand, ResolvedSubject
-from sweep.oracles.formulas import formula_failed, formula_record
+from sweep.oracles.formulas import formula_failed, formula_record, with_integer_results
 from sweep.spec.known_names import known_names
 from sweep.spec.limits import CASE_BYTES
 
-# Finds an operator in the build's registry.
-FindOperator = Callable[[str], OperatorInfo | None]
+_Answer = TypeVar("_Answer")
 # About the least memory that a large case takes, in sizes of its inputs. `benchmarks.models` measures it.
 _PEAK_OVER_INPUTS = 20
-_IMPERATIVE = (Mode.IMPERATIVE,)
-_WITHOUT_SYMBOLS = (Mode.IMPERATIVE, Mode.HYBRID, Mode.STATIC_ALLOC, Mode.STATIC_SHAPE, Mode.EXPORTED)
 
 
 def resolve(point: Point, dtype: DType, runner: Runner, find: FindOperator | None) -> ResolvedSubject:
     """Raises CannotRun. Without `find`, the build is taken to know each operator as its record does."""
     try:
         each_call = (replace(point, subject=subject) for subject in (point.subject, *point.later_subjects))
-        first, *later = (
-            _Resolver(at, dtype, runner, _for_build(at.subject, runner, find)).resolve() for at in each_call
-        )
+        first, *later = (_resolve_call(at, dtype, runner, find) for at in each_call)
         for resolved in later:
             _require_same_object(first, resolved)
         return replace(first, later_operands=[resolved.operands for resolved in later])
     except Invalid as invalid:
         raise _unsupported(Reason.INVALID_USE, f"not a valid use: {invalid}") from None
-    except QueryFailed as failed:
-        if failed.no_result.rejects_shapes:
-            raise _unsupported(Reason.INVALID_USE, f"not a valid use: {failed}") from None
+
+
+def _resolve_call(point: Point, dtype: DType, runner: Runner, find: FindOperator | None) -> ResolvedSubject:
+    subject = for_build(point.subject, runner, find)
+    if subject.block is None:
+        return _Resolver(point, dtype, runner, subject).operators()
+    if dtype == DType.BFLOAT16:
+        raise _unsupported(Reason.INEXPRESSIBLE, "sweep cannot cast a block to bfloat16; write it as a graph")
+    blocks.require_present(subject, subject.block, runner)
+    if subject.formulas or record_of(subject.block) is None:
+        return _Resolver(point, dtype, runner, subject).block_without_record()
+    try:
+        own, documented = _Resolver(point, dtype, runner, subject).block_with_record()
+    except (Invalid, NoReference) as declared:
+        # If the build runs it, the use is valid whatever the record says.
+        try:
+            found = _Resolver(point, dtype, runner, subject).block_without_record()
+        except QueryFailed as failed:
+            if isinstance(declared, Invalid) and failed.no_result.status not in (Status.CRASH, Status.TIMEOUT):
+                raise declared from None
+            raise
+        return replace(found, not_documented=str(declared))
+    return _checked_by_build(point, own, documented, runner, find)
+
+
+def _checked_by_build(
+    point: Point, own: ResolvedSubject, documented: Documented, runner: Runner, find: FindOperator | None
+) -> ResolvedSubject:
+    """Has the build call a block whose record accepts the use, and adds what its trace is good for."""
+    arrays = {name: own.operands[name].draw(inputs.generator()) for name in own.subject.arguments}
+    try:
+        found = blocks.call_once(own.subject, arrays, own.dtype, runner, documented.net.weights)
+    except QueryFailed:
+        # It is no error if the release lacks what the block is made of, such as one of the activations.
+        for node in documented.net.nodes:
+            if records().get(node.record.name) is node.record and not node.record.is_function:
+                node_for_build(GraphNode(node.name, node.record.name, node.inputs, node.params), runner, find)
         raise
+    own = replace(own, traced=found.traced)
+    if not (own.graph and own.graph.hides_randomness(training=True)):
+        return own
+    traced = _Resolver(point, own.dtype, runner, own.subject).block_as_called(found)
+    return replace(own, as_traced=replace(traced, not_documented="its random choices cannot be read from its results"))
 
 
 def _require_same_object(first: ResolvedSubject, later: ResolvedSubject) -> None:
@@ -97,73 +135,6 @@ def _memory_bytes() -> int:
 
 def _unsupported(reason: Reason, message: str) -> CannotRun:
     return CannotRun(NoResult.because(reason, message))
-
-
-def _for_build(subject: Subject, runner: Runner, find: FindOperator | None) -> Subject:
-    counts = {node.name: records()[node.op].outputs for node in subject.nodes if node.op in records()}
-
-    def shown(name: str, index: int | None) -> Sequence[int | None]:
-        count = counts.get(name)
-        return range(count) if count and index is None else [index]
-
-    outputs = tuple((name, each) for name, index in subject.outputs for each in shown(name, index))
-    nodes = tuple(
-        _function_for_build(node, runner, bool(subject.out))
-        if is_function(node.op)
-        else _node_for_build(node, runner, find)
-        for node in subject.nodes
-    )
-    if find and runner.settings.backend == Backend.GPU:
-        nodes = tuple(_seeded(node, find) if node.name not in dict(outputs) else node for node in nodes)
-    numpy = not subject.model and any(is_function(node.op) or node.op.startswith("_np") for node in subject.nodes)
-    return replace(subject, nodes=nodes, outputs=outputs, numpy=numpy)
-
-
-def _seeded(node: GraphNode, find: FindOperator) -> GraphNode:
-    """A mask that is no output is found by running again with the same seed, which cuDNN's dropout ignores."""
-    if node.op == "Dropout" and (entry := find(node.op)) and "cudnn_off" in entry.params:
-        return replace(node, params={**node.params, "cudnn_off": True})
-    return node
-
-
-def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> GraphNode:
-    parameters, takes_more, symbolic = runner.function(node.op)
-    if parameters is None:
-        raise _unsupported(Reason.ABSENT, f"this build has no function {node.op}")
-    record = records().get(node.op)
-    by_position = (*record.by_position, *record.all_inputs) if record else ()
-    for name in () if takes_more else (*node.params, *["out"] * with_out):
-        if name not in (*parameters, *by_position) and RENAMED.get(name) not in parameters:
-            raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no parameter {name}")
-    if record and record.has(Trait.IMPERATIVE):
-        return replace(node, modes=_IMPERATIVE)
-    # MXNet 2 hybridizes a block by running it.
-    return replace(node, modes=None if symbolic else _WITHOUT_SYMBOLS if runner.is_mxnet_2 else _IMPERATIVE)
-
-
-def _node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None) -> GraphNode:
-    if node.extension:
-        return as_called(node)
-    record = records().get(node.op)
-    counter = "num_args" if record and record.variadic and not record.counts_its_inputs else ""
-    node = replace(node, modes=_IMPERATIVE) if record and record.has(Trait.IMPERATIVE) else node
-    if find:
-        names = (node.op, *(record.aliases if record else ()))
-        # A later release may give the name to an operator that has more inputs, as MXNet 2 did `_sample_multinomial`.
-        lone = record and len(record.all_inputs) == 1 and record.has(Trait.SAMPLER)
-        entries = ((name, found) for name in names if (found := find(name)) and not (lone and found.inputs[1:]))
-        op, entry = next(entries, (node.op, None))
-        if entry is None:
-            raise _unsupported(Reason.ABSENT, f"this build has no operator {node.op}")
-        counter = entry.counter
-        for name, value in node.params.items():
-            text = entry.params.get(name)
-            if text is None and name != counter and name not in runner.ask(queries.parameters_read(op)):
-                raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no parameter {name}")
-            if text and text.startswith("{") and str(value) not in re.findall(r"[\w.-]+", text[: text.index("}")]):
-                raise _unsupported(Reason.ABSENT, f"this build's {node.op} has no {name} {value!r}")
-        node = replace(node, op=op, hidden_state=len(node.inputs) > len(entry.inputs) and not entry.takes_list)
-    return replace(node, params={counter: len(node.inputs), **node.params}) if counter else node
 
 
 def _with_record(node: GraphNode, runner: Runner) -> RecordNode | None:
@@ -200,38 +171,120 @@ class _Resolver:
         self._weights: Mapping[str, Weight] = {}
         self._stored: Mapping[str, Values] = {}
 
-    def resolve(self) -> ResolvedSubject:
-        settings, block = self._runner.settings, self._subject.block
-        traced = self._ask_about(block) if block else None
+    def operators(self) -> ResolvedSubject:
+        """Resolves an operator, a graph or a model."""
         inferred = self._ask_about_model(self._subject.model) if self._subject.model else None
         written = inferred.settled(self._point.subject) if inferred else self._point.subject
-        nodes, outputs = written.nodes, written.outputs
-        if traced:
-            nodes, outputs = tuple(as_in_version_1(node, self._dtype) for node in traced.nodes), traced.outputs
-        used = reachable(nodes, outputs)
-        found = [_with_record(node, self._runner) for node in nodes if node.name in used]
-        recorded = [node for node in found if node]
-        for node in recorded if settings.backend != Backend.GPU else ():
+        return self._graph_of(written, inferred)
+
+    def block_with_record(self) -> tuple[ResolvedSubject, Documented]:
+        """Resolves a block from its record alone. Raises Invalid or NoReference."""
+        block, mxnet_2 = self._subject.block, self._runner.is_mxnet_2
+        assert block
+        found = documented(block, {name: self._shapes[name] for name in self._inputs}, self._dtype, mxnet_2)
+        net = found.net
+        require(self._inputs.keys().isdisjoint(net.weights), "an input has the name of one of the block's weights")
+        self._subject = replace(self._subject, block=replace(block, kind=found.kind))
+        self._take_weights({name: blocks.as_weight(weight) for name, weight in net.weights.items()})
+        self._domains |= net.domains
+        nodes = tuple(GraphNode(node.name, node.record.name, node.inputs, node.params) for node in net.nodes)
+        used = reachable(nodes, found.outputs)
+        recorded = [
+            RecordNode(name, record, record.with_defaults(params), edges, mxnet_2)
+            for name, record, params, edges in net.nodes
+            if name in used
+        ]
+        self._require_backend(recorded)
+        self._follow(recorded, None)
+        graph = RecordGraph(tuple(recorded), found.outputs)
+        resolved = self._resolved(nodes, found.outputs, recorded, graph)
+        self._try(graph)
+        is_runnable = all(records().get(node.record.name) is node.record for node in net.nodes)
+        variables = tuple(Input(name, shape) for name, shape in self._shapes.items())
+        runnable = Subject(variables, nodes, found.outputs) if is_runnable and nodes[1:] else None
+        return replace(resolved, whole_block=True, node_by_node=runnable), found
+
+    def block_without_record(self) -> ResolvedSubject:
+        """Resolves a block from what the build says of it."""
+        subject = self._subject
+        assert subject.block
+        block = blocks.with_kind(subject, subject.block, self._shapes[subject.arguments[0]], self._dtype, self._runner)
+        self._subject = replace(subject, block=block)
+        arrays = {name: self._operand(name).draw(inputs.generator()) for name in self._inputs}
+        return self.block_as_called(blocks.call_once(self._subject, arrays, self._dtype, self._runner))
+
+    def block_as_called(self, found: BlockInfo) -> ResolvedSubject:
+        """Resolves a block from the user's formula for all of it, or else from its trace."""
+        self._take_weights(found.weights)
+        block, traced = self._subject.block, found.traced
+        assert block
+        written = (
+            replace(traced, nodes=tuple(as_in_version_1(x, self._dtype) for x in traced.nodes)) if traced else None
+        )
+        if WHOLE_BLOCK not in self._subject.formulas:
+            return replace(self._graph_of(written or self._point.subject, None), traced=traced, node_by_node=traced)
+        # The trace still tells which values suit each input and each weight.
+        self._follow([own for node in (written.nodes if written else ()) if (own := self._with_record(node))], None)
+        edges = tuple((name, 0) for name in (*self._inputs, *self._weights))
+        record = formula_record(block.path, self._subject.formulas[WHOLE_BLOCK], block.params, block.applications)
+        node = RecordNode(WHOLE_BLOCK, record, Params(), edges)
+        graph = self._typed(RecordGraph((node,), ((WHOLE_BLOCK, None),)), [WHOLE_BLOCK])
+        whole = (GraphNode(WHOLE_BLOCK, block.path, edges, {}),)
+        return replace(self._resolved(whole, graph.outputs, list(graph.nodes), graph), traced=traced, whole_block=True)
+
+    def _take_weights(self, weights: Mapping[str, Weight]) -> None:
+        self._weights = weights
+        self._shapes |= {name: weight.type.shape for name, weight in weights.items()}
+
+    def _with_record(self, node: GraphNode) -> RecordNode | None:
+        return _with_record(node, self._runner)
+
+    def _require_backend(self, recorded: Sequence[RecordNode]) -> None:
+        for node in recorded if self._runner.settings.backend != Backend.GPU else ():
             gpu_only = node.record.gpu_only and node.record.gpu_only(node.params)
             require(not gpu_only, f"{node.record.name} takes these parameters only on a GPU")
+
+    def _graph_of(self, written: Subject, inferred: InferredGraph | None) -> ResolvedSubject:
+        nodes, outputs = written.nodes, written.outputs
+        used = reachable(nodes, outputs)
+        in_use = [node for node in nodes if node.name in used]
+        found = list(map(self._with_record, in_use))
+        recorded = [node for node in found if node]
+        self._require_backend(recorded)
         self._follow(recorded, inferred)
         # A function may have no symbol to ask, and needs none if every shape is written.
         lacks_record = None in found and not self._subject.numpy
-        if not (block or inferred) and (lacks_record or self._inputs.keys() - self._shapes.keys()):
+        if not (self._subject.block or inferred) and (lacks_record or self._inputs.keys() - self._shapes.keys()):
             self._infer()
             self._follow(recorded, None)
-        in_use = [node for node in nodes if node.name in used]
-        found = [self._with_formula(node) or own for node, own in zip(in_use, found, strict=True)]
+        formulas = {node.name: own for node in in_use if (own := self._with_formula(node))}
+        found = [formulas.get(node.name) or own for node, own in zip(in_use, found, strict=True)]
         recorded = [node for node in found if node]
         graph = RecordGraph(tuple(recorded), outputs, written.out) if outputs and len(recorded) == len(found) else None
         if self._subject.formulas and graph is None:
             lacking = next((node.op for node, own in zip(in_use, found, strict=True) if not own), "the block")
             raise formula_failed(f"a formula is of use only if all else has a reference too, and {lacking} has none")
         flowing = follow_indices(in_use, outputs, recorded, self._domains) if inferred else set()
+        if graph and formulas:
+            graph = self._typed(graph, formulas)
+        return self._resolved(nodes, outputs, recorded, graph, inferred, flowing)
+
+    def _resolved(
+        self,
+        nodes: tuple[GraphNode, ...],
+        outputs: tuple[Output, ...],
+        recorded: list[RecordNode],
+        graph: RecordGraph | None,
+        inferred: InferredGraph | None = None,
+        flowing: Iterable[str] = (),
+    ) -> ResolvedSubject:
+        settings = self._runner.settings
         operands = {name: self._operand(name) for name in (*self._inputs, *self._weights)}
         if inferred:
-            operands = model_operands(self._subject, operands, self._stored, flowing, inferred.auxiliary, self._domains)
-        for name in operands.keys() - used if outputs else ():
+            operands = model_operands(
+                self._subject, operands, self._stored, {*flowing}, inferred.auxiliary, self._domains
+            )
+        for name in operands.keys() - reachable(nodes, outputs) if outputs else ():
             operands[name].request = None
         size = 4 * sum(operand.type.size for operand in operands.values())
         require(size <= CASE_BYTES, "its inputs are too large")
@@ -242,10 +295,56 @@ class _Resolver:
             precision = replace(precision, roundoff=Precision.of(DType.FLOAT16).roundoff)
         without_gradient = [node for node in nodes if node.inputs and _has_no_gradient(node)]
         derivative = all(node.record.derivative for node in recorded) and not without_gradient
-        resolved = ResolvedSubject(
-            self._subject, self._dtype, operands, recorded, graph, narrowest, precision, traced, derivative
-        )
-        return replace(resolved, forward_only=len(self._subject.nodes) == 1 and bool(without_gradient))
+        resolved = ResolvedSubject(self._subject, self._dtype, operands, recorded, graph, narrowest, precision)
+        forward_only = len(self._subject.nodes) == 1 and bool(without_gradient)
+        return replace(resolved, derivative=derivative, forward_only=forward_only)
+
+    def _samples(self, graph: RecordGraph) -> dict[str, Values]:
+        names = {name for node in graph.nodes for name, _ in node.inputs} - {node.name for node in graph.nodes}
+        return {name: self._operand(name).draw(inputs.generator(name)) for name in names}
+
+    def _typed(self, graph: RecordGraph, formulas: Collection[str]) -> RecordGraph:
+        return with_integer_results(graph, formulas, self._samples(graph))
+
+    def _try(self, graph: RecordGraph) -> None:
+        """Runs the records' forward on some values. Raises Invalid or NoReference."""
+        try:
+            Evaluation(GraphCall(graph, self._samples(graph), (), None, False, Precision.of(DType.FLOAT32), {}))
+        except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+            # NumPy's own objection to shapes that do not fit, or to a parameter of the wrong kind.
+            raise Invalid(str(error)) from None
+
+    def _ask_for_shapes(self, query: Query[_Answer]) -> _Answer:
+        """A build that objects to the shapes is right, unless the records accept them."""
+        try:
+            return self._runner.ask(query, self._dtype)
+        except QueryFailed as failed:
+            require(not failed.no_result.rejects_shapes or self._records_accept(str(failed)), str(failed))
+            raise
+
+    def _records_accept(self, objection: str) -> bool:
+        """Whether they accept the node that the build objects to and all that leads to it, or else the whole graph."""
+        subject = self._point.subject
+        blamed = tuple((x.name, None) for x in subject.nodes if f"Error in operator {x.name}:" in objection)
+        used = reachable(subject.nodes, blamed or subject.outputs)
+        found = [self._with_record(node) for node in subject.nodes if node.name in used]
+        if None in found:
+            return False
+        graph = RecordGraph(tuple(filter(None, found)), blamed or subject.outputs)
+        self._shapes = {**(subject.model.shapes if subject.model else {}), **self._shapes}
+        self._follow(graph.nodes, None)
+        known = self._shapes
+        # A shape that no record tells is mostly that of another input, or one number for each channel or group.
+        sizes = {size for shape in known.values() for size in shape}
+        sizes |= {x for node in graph.nodes for x in vars(node.params).values() if type(x) is int and 0 < x < 1 << 16}
+        missing = (self._inputs.keys() & used) - known.keys()
+        for guess in {*known.values(), *((size,) for size in sizes)} if missing else [()]:
+            self._shapes = known | dict.fromkeys(missing, guess)
+            with contextlib.suppress(Invalid, NoReference):
+                self._follow(graph.nodes, None)
+                self._try(graph)
+                return True
+        return False
 
     def _with_formula(self, node: GraphNode) -> RecordNode | None:
         params = dict(node.params)
@@ -261,7 +360,7 @@ class _Resolver:
         # NumPy has no name for bfloat16, so the records alone say which inputs have it.
         dtypes = {} if DType.BFLOAT16 in dtypes.values() else dtypes
         query = model_queries.inferred_graph(self._subject, {**model.shapes, **self._shapes}, dtypes)
-        inferred = self._runner.ask(query, self._dtype)
+        inferred = self._ask_for_shapes(query)
         for name in self._inputs:
             shape, dtype = inferred.tensors[name][0]
             require(shape, f"the shape of {name} does not follow from the others; write it in the spec")
@@ -281,33 +380,11 @@ class _Resolver:
             stated = node.record.precision
             dtypes.append((stated(node.params) if callable(stated) else stated) or self._dtype)
         params = [*(vars(node.params) for node in recorded), *(node.params for node in nodes)]
+        params += [each.params for each in with_nested(self._subject.block)] if self._subject.block else []
         if any(_has_fraction(value) for named in params for value in named.values()):
             dtypes.append(DType.FLOAT32)
         # What MXNet makes of integers, where that is no integer, is a float32.
         return next((dtype for dtype in FLOAT_DTYPES if dtype in dtypes), DType.FLOAT32)
-
-    def _ask_about(self, block: Block) -> Subject | None:
-        """Finds how a block is called and what its weights are. Gives its graph, if it has one."""
-        if self._dtype == DType.BFLOAT16:
-            raise _unsupported(Reason.INEXPRESSIBLE, "sweep cannot cast a block to bfloat16; write it as a graph")
-        first = self._shapes[self._subject.arguments[0]]
-        try:
-            block = replace(
-                block, kind=self._runner.ask(queries.block_kind(block, first, self._dtype, self._subject.extensions))
-            )
-        except QueryFailed as failed:
-            ended = failed.no_result
-            if block.source is not None:
-                ended = NoResult.raised_by(Unchecked.BLOCK_FAILED, ended.message, ended.traceback)
-            elif ended.status not in (Status.CRASH, Status.TIMEOUT):
-                ended = NoResult.because(Reason.ABSENT, f"this build cannot make the block: {ended.message}")
-            raise QueryFailed(ended, failed.call) from None
-        self._subject = replace(self._subject, block=block)
-        arrays = {name: self._operand(name).draw(inputs.generator()) for name in self._inputs}
-        self._weights, traced = self._runner.ask(queries.block(self._subject, block, arrays, self._dtype), self._dtype)
-        require(self._inputs.keys().isdisjoint(self._weights), "an input has the name of one of the block's weights")
-        self._shapes |= {name: weight.type.shape for name, weight in self._weights.items()}
-        return traced
 
     def _follow(self, nodes: Sequence[RecordNode], inferred: InferredGraph | None) -> None:
         """Goes through the nodes, giving each input the shape and the domain that its first user asks for."""
@@ -360,7 +437,7 @@ class _Resolver:
         dtypes = {self._subject.arguments[0]: self._dtype} | self._dtypes if self._inputs else {}
         # NumPy has no name for bfloat16, so the records alone say which inputs have it.
         dtypes = {} if DType.BFLOAT16 in dtypes.values() else dtypes
-        inferred = self._runner.ask(queries.inputs(self._subject, self._shapes, dtypes), self._dtype)
+        inferred = self._ask_for_shapes(queries.inputs(self._subject, self._shapes, dtypes))
         self._shapes = inferred.shapes | self._shapes
         self._dtypes = (inferred.dtypes if dtypes else {}) | self._dtypes
         left_out = [name for name, item in self._inputs.items() if item.shape is None]

@@ -31,7 +31,7 @@ class OracleChoice:
     def __init__(self, fixture: Fixture, run: RunOnBuild) -> None:
         self._fixture, self._run, self._graph = fixture, run, fixture.resolved.graph
         # Why a subject whose nodes all have records is left to the weaker oracles.
-        self.no_reference: str | None = None
+        self.no_reference = fixture.resolved.not_documented
         # What a record raised. No weaker oracle takes its place.
         self.failure: NoResult | None = None
         self._chosen: dict[Mode, list[Oracle]] = {}
@@ -56,7 +56,7 @@ class OracleChoice:
             self.failure = failed.no_result
         else:
             self._fixture.empty_results = reference.has_empty_results
-            if not (is_block and self._trace_differs(reference)):
+            if self._fixture.resolved.oracle != OracleKind.TRACED or not self._trace_differs(reference):
                 return reference
             self.no_reference = "the block computes something else when it is traced"
         return None
@@ -83,6 +83,13 @@ class OracleChoice:
         self, mode: Mode, call: int, results: CallResults, anchoring: Anchoring | None = None
     ) -> list[Expectations]:
         """From each oracle. Raises Implausible."""
+        kind = self._fixture.resolved.oracle
+        return [
+            replace(item, oracle=kind) if item.oracle == OracleKind.REFERENCE != kind else item
+            for item in self._expect(mode, call, results, anchoring)
+        ]
+
+    def _expect(self, mode: Mode, call: int, results: CallResults, anchoring: Anchoring | None) -> list[Expectations]:
         if anchoring and (oracle := self.anchored(mode, anchoring)):
             return [oracle.expect(call)]
         oracles, graph = self.oracles(mode), self._graph
@@ -124,7 +131,9 @@ class OracleChoice:
 
     def _results_at(self, names: Sequence[str], mode: Mode) -> tuple[list[dict[str, Values]], list[CallResults]]:
         """For each call, the build's results at these nodes, and at the outputs. Empty if it cannot give them."""
-        fixture, traced, count = self._fixture, self._fixture.resolved.traced, len(names)
+        fixture, traced, count = self._fixture, self._fixture.resolved.node_by_node, len(names)
+        if fixture.resolved.subject.block and not traced:
+            return [], []
         graph = traced or fixture.resolved.subject
         opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
         # With requests, as the cases have: a graph that is bound without any may be rewritten.

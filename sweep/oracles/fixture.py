@@ -12,7 +12,7 @@ from sweep.model.case import Point
 from sweep.model.program import CallArrays, Invocation, Observation, Program, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, Phase, Storage
+from sweep.model.words import DType, GradReq, Mode, OracleKind, Phase, Storage
 from sweep.operators.record import Domain, Trait
 from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
@@ -62,6 +62,24 @@ class ResolvedSubject:
     later_operands: Sequence[Mapping[str, Operand]] = ()
     # True for a lone operator that has no gradient.
     forward_only: bool = False
+    # Whether the graph is a block's record or the user's formula for it, and so owes nothing to the build.
+    whole_block: bool = False
+    # The graph as a subject that the build can run node by node, where the graph is that of a block.
+    node_by_node: Subject | None = None
+    # Why a block that has a record is judged without it.
+    not_documented: str | None = None
+    # The block as it is traced, for a phase in which its record cannot follow the build's random choices.
+    as_traced: ResolvedSubject | None = None
+
+    def in_phase(self, training: bool) -> ResolvedSubject:
+        if self.as_traced and self.graph and self.graph.hides_randomness(training):
+            return replace(self.as_traced, operands=self.operands, later_operands=self.later_operands)
+        return self
+
+    @property
+    def oracle(self) -> OracleKind:
+        """What it is called to judge the subject by its graph."""
+        return OracleKind.TRACED if self.subject.block and not self.whole_block else OracleKind.REFERENCE
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -91,6 +109,7 @@ class Fixture:
     """
 
     def __init__(self, point: Point, resolved: ResolvedSubject, phase: Phase, seed: int, draw: int = 0) -> None:
+        resolved = resolved.in_phase(phase == Phase.TRAIN)
         self.point, self.resolved, self.phase, self.seed, self.draw = point, resolved, phase, seed, draw
         self.rng = partial(inputs.generator, seed, point.key, draw)
         self.training = phase == Phase.TRAIN

@@ -6,7 +6,8 @@ import builtins
 import contextlib
 import linecache
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -17,8 +18,10 @@ from autograd.tracer import getval, isbox
 
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.subject import Formula
+from sweep.model.tensor import Values
 from sweep.model.words import Unchecked
-from sweep.operators.record import Array, Record
+from sweep.operators.record import Array, Params, Record
+from sweep.oracles.evaluation import RecordGraph
 from sweep.syntax import imported_by
 
 _Function = Callable[..., list[Array]]
@@ -30,14 +33,37 @@ def formula_failed(message: str, frames: str = "") -> CannotRun:
     return CannotRun(NoResult.raised_by(Unchecked.FORMULA_FAILED, message, frames))
 
 
-def formula_record(op: str, formula: Formula, params: Mapping[str, object]) -> Record:
-    """For one node, with its parameters built in."""
-    plain = partial(_call, formula, False, params)
+def formula_record(op: str, formula: Formula, params: Mapping[str, object], applications: int = 1) -> Record:
+    """For one node or one block, with its parameters built in. The results of a block's applications are added up."""
+    plain = partial(_call, formula, False, params, applications)
     if "autograd" in imported_by(formula.source):
         return Record(op, lambda *data: plain(*data))
-    traced = partial(_call, formula, True, params)
+    traced = partial(_call, formula, True, params, applications)
     # Differences, which it may come to, are good to float32, and show nothing of the formula's own steps.
     return Record(op, lambda *data: _differentiable(formula, plain, traced, data), precision="float32", opaque=True)
+
+
+def with_integer_results(graph: RecordGraph, names: Collection[str], inputs: Mapping[str, Values]) -> RecordGraph:
+    """Tries the formulas at the nodes of these names, and gives each result that is an integer the formula's dtype."""
+    made: dict[str, Sequence[Array]] = {name: [values] for name, values in inputs.items()}
+    nodes = list(graph.nodes)
+    last = max((place for place, node in enumerate(nodes) if node.name in names), default=-1)
+    for place, node in enumerate(nodes[: last + 1]):
+        try:
+            arrays = [np.asarray(made[name][index], float) for name, index in node.inputs]
+            with np.errstate(all="ignore"):
+                made[node.name] = node.record.call(arrays, node.params, training=False)
+        except Exception:
+            # The reference raises it again, and reports it.
+            break
+        own = [np.asarray(item).dtype for item in made[node.name]]
+        if node.name in names and any(dtype.kind in "iu" for dtype in own):
+            nodes[place] = replace(node, record=replace(node.record, dtypes=partial(_dtypes, own)))
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _dtypes(own: Sequence[np.dtype[np.generic]], given: Sequence[str], _: Params) -> list[str]:
+    return [dtype.name if dtype.kind in "iu" else next(iter(given), "float32") for dtype in own]
 
 
 @cache
@@ -56,17 +82,19 @@ def _function(formula: Formula, through_autograd: bool) -> Callable[..., object]
     return function
 
 
-def _call(formula: Formula, through_autograd: bool, params: Mapping[str, object], *arrays: Array) -> list[Array]:
+def _call(
+    formula: Formula, through_autograd: bool, params: Mapping[str, object], applications: int, *arrays: Array
+) -> list[Array]:
     try:
         # Copies, since a formula may work in place.
-        found = _function(formula, through_autograd)(*(x if isbox(x) else np.array(x) for x in arrays), **params)
+        found = _function(formula, through_autograd)(*(x if isbox(x) else np.array(x, float) for x in arrays), **params)
         results = list(found) if isinstance(found, tuple | list) else [found]
         if not all(np.asarray(getval(item)).dtype.kind in "biuf" for item in results):
             raise TypeError(f"it returned {type(found).__name__}, and not an array of numbers or a tuple of such")
     except (Exception, SystemExit) as error:
         frames = "".join(traceback.format_exception(error.with_traceback(error.__traceback__.tb_next)))  # type: ignore[union-attr]
         raise formula_failed(f"{formula.path} raised {type(error).__name__}: {error}", frames.rstrip()) from None
-    return results
+    return results if applications == 1 else [autograd.numpy.multiply(item, applications) for item in results]
 
 
 def _differentiable(formula: Formula, plain: _Function, traced: _Function, arrays: Sequence[Array]) -> list[Array]:
@@ -77,7 +105,9 @@ def _differentiable(formula: Formula, plain: _Function, traced: _Function, array
         results = traced(*arrays)
         if len(results) == len(values) and all(map(_follows, results, values)):
             return results
-    return [_opaque(formula, plain, index, *arrays) for index in range(len(values))]
+    # Integers have no gradient.
+    whole = [np.asarray(value).dtype.kind in "iu" for value in values]
+    return [value if whole[index] else _opaque(formula, plain, index, *arrays) for index, value in enumerate(values)]
 
 
 def _follows(result: Array, value: Array) -> bool:

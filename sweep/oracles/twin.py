@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -110,6 +110,9 @@ class Twin:
             found = map(pick, self._perturbed_results(call))
             return [largest(item - value) if item.shape == value.shape else np.inf for item in found] or [0.0]
 
+        def sides() -> Iterator[Values]:
+            return (item for item in map(pick, self._perturbed_results(call)) if item.shape == value.shape)
+
         def spread(sample: int) -> float:
             # The median, since one sample may tip something over a kink.
             return floor + min(statistics.median(movements()), 1e3 * precision.roundoff * max(largest(value), 1.0))
@@ -118,7 +121,9 @@ class Twin:
             return max(movements()) if max(movements()) > 8 * spread(0) + precision.floor(largest(value)) else 0.0
 
         known, tolerance = own if is_integer(own.dtype.name) else value, self.fixture.point.tolerance
-        return ExpectedValues(known, precision, spread, jump, tolerance, dtype=own.dtype.name, formula=formula)
+        return ExpectedValues(
+            known, precision, spread, jump, tolerance, dtype=own.dtype.name, formula=formula, sides=sides
+        )
 
     def _perturbed_results(self, call: int) -> list[CallResults]:
         if call not in self._perturbed:

@@ -8,11 +8,13 @@ from functools import cache
 from sweep.builds.inspect import AskLocally
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries
+from sweep.framework.blocks import constructor_params
 from sweep.framework.model_queries import own_operators
 from sweep.framework.queries import Registry, Signature
 from sweep.framework.subjects import CUSTOM_PREFIX, as_called
 from sweep.model.subject import Block, Extension, ExtensionKind, GraphNode, is_function
 from sweep.operators import records
+from sweep.operators.blocks.use import block_records
 from sweep.operators.record import Record
 from sweep.spec.known_names import known_names
 from sweep.spec.parameters import Parameter, parse
@@ -150,8 +152,12 @@ class Catalog:
 
     def check_block(self, block: Block) -> None:
         """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""
-        blocks = known_names().blocks
-        strange = [name for name in block.params if name not in blocks.get(block.path, ())]
+        recorded = {path: list(record.parameters) for record in block_records().values() for path in record.paths}
+        blocks = {
+            path: [*recorded.get(path, ()), *known_names().blocks.get(path, ())]
+            for path in (*recorded, *known_names().blocks)
+        }
+        strange = [name for name in constructor_params(block.params) if name not in blocks.get(block.path, ())]
         if block.path in blocks and not strange:
             return
         try:

@@ -58,7 +58,7 @@ def read_extensions(written: object, folder: Path) -> tuple[Extension, ...]:
 
 
 def read_formulas(written: object, lone: str | None, folder: Path) -> dict[str, Formula]:
-    """By the operator, as the spec spells it. `lone` is the spec's `op`, if it has that key."""
+    """By the operator, as the spec spells it. `lone` is the key of a formula that is written without one."""
     if not isinstance(written, dict) and (lone is None or "${" in lone):
         raise Mistake(("reference",), "say which operator each formula is for: `reference: {swish: file.py:function}`.")
     found = {}

@@ -5,15 +5,19 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from sweep.errors import nearest
-from sweep.model.subject import BLOCK_WEIGHTS, Block, Edge, Extension, Formula, GraphNode, Input, Subject
+from sweep.model.subject import BLOCK_WEIGHTS, Edge, Extension, Formula, GraphNode, Input, Subject, is_function
+from sweep.operators.blocks.declare import WHOLE_BLOCK
 from sweep.spec import limits
+from sweep.spec.blocks import read_block
 from sweep.spec.catalog import Operator
 from sweep.spec.inputs import read_input
 from sweep.spec.model import ModelFile, model_subject
 from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
-from sweep.spec.values import Mistake, Place, as_boolean, as_list, frozen, is_integer, shown, whole
+from sweep.spec.values import Mistake, Place, as_list, is_integer, shown, whole
 
 _INDEXED = re.compile(r"(.+?)\s*\[\s*(\d{1,6})\s*\]")
+# Other paths lead to the modules that `mx.np` imports, and these names to functions that read or write files.
+_FUNCTION = re.compile(r"npx?\.((linalg|random|fft|image)\.)?(?!save|load|genfromtxt|fromfile)[a-z]\w*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class Wiring:
 def resolve(body: dict[str, object], sources: Sources) -> Wiring:
     wiring = _read(body, sources)
     if sources.extensions or sources.formulas:
-        formulas = {sources.operator(op, ("reference", op)).name: item for op, item in sources.formulas.items()}
+        formulas = {
+            op if op == WHOLE_BLOCK else sources.operator(op, ("reference", op)).name: item
+            for op, item in sources.formulas.items()
+        }
         wiring.subject = replace(wiring.subject, extensions=sources.extensions, formulas=formulas)
     return wiring
 
@@ -72,13 +79,7 @@ def read_count(body: dict[str, object], key: str) -> int:
 
 
 def _block(body: dict[str, object], written: dict[str, Input], sources: Sources) -> Wiring:
-    path = str(body["block"]).strip()
-    if ":" in path:
-        source = sources.block_file(path)
-    else:
-        path, source = re.sub(r"^(mxnet|mx)\.", "", path), None
-        if "." not in path or path.endswith(".py") or not all(part.isidentifier() for part in path.split(".")):
-            raise Mistake(("block",), f"{shown(path)} is no block. Write gluon.nn.Dense, say, or file.py:function.")
+    block = read_block(body, read_count(body, "applications"), sources.block_file)
     if not written:
         raise Mistake(("inputs",), "the block has no inputs. Add them, such as `inputs: {data: [2, 3]}`.")
     for name, found in written.items():
@@ -86,15 +87,6 @@ def _block(body: dict[str, object], written: dict[str, Input], sources: Sources)
             raise Mistake(("inputs", name), f"'{name}' stands for a block's parameters. Give the input another name.")
         if found.shape is None:
             raise Mistake(("inputs", name), f"the input '{name}' of a block needs a shape or values. Add one.")
-    params = frozen(whole(as_mapping(body.get("params"), ("params",))))
-    if source is None:
-        # To Gluon, `bidirectional: no` would be true. The user's own function may well want the word.
-        params |= {
-            name: flag
-            for name, value in params.items()
-            if isinstance(value, str) and (flag := as_boolean(value)) is not None
-        }
-    block = Block(path, params, read_count(body, "applications"), source)
     differentiable = [name for name, found in written.items() if not found.integers]
     return Wiring(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_WEIGHTS], set(written))
 
@@ -113,6 +105,9 @@ class _GraphReader:
         self, entry: dict[str, object], given: Collection[object], place: Place
     ) -> tuple[Operator, dict[str, object], OperatorInputs]:
         operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
+        if is_function(operator.name) and not _FUNCTION.fullmatch(operator.name):
+            remedy = "Name a function of arrays, such as np.sum, np.linalg.norm or npx.relu."
+            raise Mistake((*place, "op"), f"{shown(operator.name)} is no function of mx.np or mx.npx. {remedy}")
         place = (*place, "params")
         params = read_params(operator, entry.get("params"), place)
         count = len(given)

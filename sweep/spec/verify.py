@@ -13,6 +13,8 @@ from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Signature
 from sweep.model.subject import Block, GraphNode, Subject
 from sweep.model.tensor import Shape
+from sweep.operators.blocks.declare import ADD, WHOLE_BLOCK
+from sweep.operators.blocks.use import with_nested
 from sweep.spec import limits
 from sweep.spec.calls import read_calls
 from sweep.spec.catalog import Catalog, Operator
@@ -54,7 +56,7 @@ def _with_files(spec: Spec, catalog: Catalog, folder: Path) -> Spec:
         except SweepError as failure:
             raise Mistake(("load",), f"the build cannot load these files: {failure}") from None
     if "reference" in body:
-        lone = str(body["op"]) if "op" in body else None
+        lone = str(body["op"]) if "op" in body else WHOLE_BLOCK if "block" in body else None
         spec = replace(spec, formulas=read_formulas(body["reference"], lone, folder))
     if "model" in body:
         weights = beside(folder, body["weights"]) if "weights" in body else None
@@ -231,9 +233,10 @@ class _Verifier:
             axes = found
 
     def _check_block(self, block: Block | None) -> None:
-        if block and block.source is None and (block.path, *block.params) not in self._blocks_checked:
-            self._blocks_checked.add((block.path, *block.params))
-            self._catalog.check_block(block)
+        for each in with_nested(block) if block and block.source is None else ():
+            if (each.path, *each.params) not in self._blocks_checked:
+                self._blocks_checked.add((each.path, *each.params))
+                self._catalog.check_block(each)
 
     def _deciding_axes(self, wiring: Wiring) -> set[str]:
         axes: set[str] = set()
@@ -245,6 +248,8 @@ class _Verifier:
 
     def _written_wiring_axes(self) -> set[str]:
         parts = [self._parts.get(key) for key in ("block", "outputs", "out", "grad_req")]
+        # A block within another, or a mapping that one expression gives, can change which parameters there are.
+        parts += [part for part in _entries(self._parts.get("params")) if not self._uses and self._may_hold_block(part)]
         parts += [use.children.get(key) for use in self._uses for key in ("op", "name")]
         parts += [use.children.get("inputs") for use in self._uses if use is not self._spec.template]
         for entry in _entries(self._parts.get("inputs")):
@@ -253,6 +258,9 @@ class _Verifier:
             elif self._may_give_mapping(entry):
                 parts.append(entry)
         return {axis for part in parts if part for axis in part.axes}
+
+    def _may_hold_block(self, part: Template) -> bool:
+        return part.is_mapping or part.place[-1] == ADD or self._may_give_mapping(part)
 
     def _may_give_mapping(self, part: Template) -> bool:
         """A plain shape cannot change what takes a gradient, and shapes are what most axes are for."""

@@ -93,12 +93,12 @@ def test_a_block_that_differs_when_hybridized_fails_there(default_build, tmp_pat
 
 def test_a_defect_that_all_modes_share_does_not_pass(default_build, tmp_path):
     rows = users_block(tmp_path, default_build, "flipped", [2, 3, 3], "grad_req: [write]")
-    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("mismatch", "reference")}
+    assert {(row.verdict.status, row.verdict.oracle) for row in rows} == {("mismatch", "traced")}
 
 
 @pytest.mark.parametrize(
     ("function", "oracle"),
-    [("Plain", "finite_difference"), ("PlainDropping", "finite_difference"), ("dropping", "reference")],
+    [("Plain", "finite_difference"), ("PlainDropping", "finite_difference"), ("dropping", "traced")],
 )
 def test_a_block_gets_the_strongest_oracle_that_it_has(default_build, tmp_path, function, oracle):
     rows = users_block(tmp_path, default_build, function, [4, 4], "grad_req: [write, add]\ncalls: 2")
@@ -140,8 +140,7 @@ def test_every_parameter_of_a_block_is_compared(default_build, tmp_path):
             "unsupported",
             "data type",
         ),
-        ("op: log\ninputs: {data: {shape: [8], range: [-2, -1]}}", "inconclusive", "not finite"),
-        ("op: exp\ninputs: {data: {shape: [8], range: [100, 200]}}", "inconclusive", "not finite"),
+        ("op: relu\ninputs: {data: {values: [1, .nan, -1]}}", "inconclusive", "not finite"),
         ("op: tanh\ninputs: {data: [2]}\ncheck: recovery\nphases: [inference]", "inconclusive", "could not be made"),
     ],
 )

@@ -12,7 +12,7 @@ from typing import Callable, Iterator, TypeVar
 import mxnet as mx
 import numpy as np
 
-from sweep.framework.inbuild.arrays import MXNET_2, block_array, ctx, listed, to_numpy
+from sweep.framework.inbuild.arrays import MXNET_2, array, ctx, listed, to_numpy
 
 _Item = TypeVar("_Item")
 
@@ -24,6 +24,15 @@ def block_semantics() -> Iterator[None]:
         for manager in [ctx, mx.util.np_shape(True), mx.util.np_array(True)] if MXNET_2 else [ctx]:
             stack.enter_context(manager)
         yield
+
+
+def takes_numpy_arrays() -> bool:
+    """Gluon 2 always does, and Gluon 1 once the user's own file has called `npx.set_np()`."""
+    return MXNET_2 or (hasattr(mx, "npx") and mx.npx.is_np_array())
+
+
+def gluon_array(values: np.ndarray) -> mx.nd.NDArray:
+    return array(values).as_np_ndarray() if takes_numpy_arrays() else array(values)
 
 
 def load_module(file: str, text: str) -> types.ModuleType:
@@ -42,13 +51,26 @@ def with_an_axis(item: mx.nd.NDArray) -> mx.nd.NDArray:
 
 
 def weights_of(net: mx.gluon.Block) -> dict[str, mx.gluon.Parameter]:
-    """Each parameter once, under a name that is the same for every instance of the block."""
+    """Each parameter once, in the order of `collect_params`, under a name that is the same for every instance."""
     everything = list(net.collect_params().items())
     attributes = everything if MXNET_2 else net._collect_params_with_prefix().items()
     found: dict[int, tuple[str, mx.gluon.Parameter]] = {}
     for name, weight in [*attributes, *((f"parameter{n}", weight) for n, (_, weight) in enumerate(everything))]:
         found.setdefault(id(weight), (name, weight))
-    return dict(found.values())
+    return dict(found[id(weight)] for _, weight in everything)
+
+
+def with_children(net: mx.gluon.Block, *children: mx.gluon.Block) -> mx.gluon.Block:
+    for child in children:
+        net.add(child)
+    return net
+
+
+def keep_whole(weights: dict[str, mx.gluon.Parameter]) -> None:
+    """A block fetches the rows of a sparse weight from a trainer's store. Here it gets the whole weight instead."""
+    for weight in weights.values():
+        if weight._stype != "default":
+            weight.row_sparse_data = lambda rows, weight=weight: weight._data[0]
 
 
 def initialize(
@@ -61,11 +83,12 @@ def initialize(
             weight.shape = inputs[name].shape
         weight.grad_req, weight.init = grad_req.get(name, "null"), None
         weight.initialize(mx.init.Constant(inputs[name]), ctx, force_reinit=True)
+    keep_whole(used)
     return used
 
 
 def weight_data(weights: dict[str, mx.gluon.Parameter]) -> dict[str, mx.nd.NDArray]:
-    return {name: weight.data() for name, weight in weights.items()}
+    return {name: weight.data() if weight._stype == "default" else weight._data[0] for name, weight in weights.items()}
 
 
 def weight_grads(weights: dict[str, mx.gluon.Parameter]) -> dict[str, mx.nd.NDArray]:
@@ -74,12 +97,23 @@ def weight_grads(weights: dict[str, mx.gluon.Parameter]) -> dict[str, mx.nd.NDAr
 
 def tell_cell(cell: mx.gluon.Block, step_shape: tuple[int, ...]) -> None:
     """Gluon 2's cells have to be told their input's shape."""
-    if MXNET_2:
+    if MXNET_2 and any(min(weight.shape) < 1 for weight in cell.collect_params().values()):
         cell.infer_shape(0, mx.np.zeros(step_shape), False)
 
 
+def merged(unrolled: tuple[object, object], axis: int) -> tuple[object, object]:
+    """Left to choose, `unroll` gives its outputs as one array or as a list of the steps."""
+    outputs, states = unrolled
+    if isinstance(outputs, (list, tuple)):
+        front = mx.sym if isinstance(outputs[0], mx.sym.Symbol) else mx.nd
+        outputs = mx.np.stack(outputs, axis) if MXNET_2 else front.stack(*outputs, axis=axis)
+    return outputs, states
+
+
 def zero_states(cell: mx.gluon.Block, like: mx.nd.NDArray, batch: int, dtype: str) -> list[mx.nd.NDArray]:
-    place = {"func": mx.sym.zeros} if isinstance(like, mx.sym.Symbol) else {"device" if MXNET_2 else "ctx": ctx}
+    place = {"device": ctx} if MXNET_2 else {"func": mx.nd.zeros, "ctx": ctx}
+    if isinstance(like, mx.sym.Symbol):
+        place = {"func": mx.sym.zeros}
     return list(cell.begin_state(batch_size=batch, dtype=dtype, **place))
 
 
@@ -97,7 +131,8 @@ def trace(
             outputs = call(x)
         symbol = deferred.get_symbol(outputs, sym_cls=mx.sym.Symbol)
     else:
-        symbol = mx.sym.Group(call(variables))
+        given = {name: item.as_np_ndarray() for name, item in variables.items()} if takes_numpy_arrays() else variables
+        symbol = mx.sym.Group([item.as_nd_ndarray() if takes_numpy_arrays() else item for item in call(given)])
     variables.update({name: weight.var() for name, weight in weights.items()})
     return symbol, {name: variable.name for name, variable in variables.items()}
 
@@ -127,17 +162,26 @@ def from_graph_text(text: str) -> mx.sym.Symbol:
     return mx.sym.fromjson(text) if MXNET_2 else mx.sym.load_json(text)
 
 
-def describe_block(
+def first_call(
     net: mx.gluon.Block,
-    call: Callable[[dict[str, mx.nd.NDArray]], list[mx.nd.NDArray]],
+    call: Callable[[mx.gluon.Block, dict[str, mx.nd.NDArray]], list[mx.nd.NDArray]],
     inputs: dict[str, np.ndarray],
-) -> Iterator[object]:
-    """Calls the block once. Yields its weights, and then its graph, which not every block has."""
+    initializer: mx.init.Initializer,
+) -> dict[str, mx.nd.NDArray]:
+    """Initializes the block and calls it, which gives its weights their shapes. Returns the input arrays."""
     mx.random.seed(0)
-    net.initialize(mx.init.Uniform(), ctx)
-    x = {name: block_array(values) for name, values in inputs.items()}
-    for output in listed(call(x)):
+    net.initialize(initializer, ctx)
+    keep_whole(net.collect_params())
+    x = {name: gluon_array(values) for name, values in inputs.items()}
+    for output in listed(call(net, x)):
         output.wait_to_read()
+    return x
+
+
+def describe_block(
+    net: mx.gluon.Block, call: Callable[[dict[str, mx.nd.NDArray]], list[mx.nd.NDArray]], x: dict[str, mx.nd.NDArray]
+) -> Iterator[object]:
+    """Yields the weights of a block that has been called, and then its graph, which not every block has."""
     weights = {name: weight for name, weight in weights_of(net).items() if weight._data is not None}
     data = weight_data(weights)
     yield {

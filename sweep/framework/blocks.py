@@ -1,0 +1,88 @@
+"""A Gluon block as its user would make it and call it."""
+
+import functools
+from collections.abc import Mapping
+
+from sweep.model.subject import Block, BlockKind
+from sweep.model.tensor import Shape
+from sweep.model.words import DType
+from sweep.operators.blocks.declare import ADD, SEQUENCE_LENGTH, UNROLL, VALID_LENGTH, is_nested
+from sweep.operators.blocks.use import positions, time_axis, unroll_options
+from sweep.syntax import attribute, bracketed, function, is_name, keywords, literal, text_block
+
+# In tracebacks, the name of a user's block file begins with this.
+BLOCK_FILE = "<block file>"
+
+
+def constructor_params(params: Mapping[str, object]) -> dict[str, object]:
+    """Those of the `params` of a block under `mxnet` that its constructor gets."""
+    return {name: value for name, value in params.items() if name not in (ADD, UNROLL)}
+
+
+def _argument(value: object) -> str:
+    if isinstance(value, dict) and is_nested(value):
+        start, arguments, end = _construction(value["block"], value.get("params", {}))
+        return start + ", ".join(arguments) + end
+    return literal(value)
+
+
+def _construction(path: str, params: Mapping[str, object]) -> tuple[str, list[str], str]:
+    """The start, the arguments and the end of the expression that makes a block under `mxnet`."""
+    factory, own = functools.reduce(attribute, path.split("."), "mx"), constructor_params(params)
+    arguments = [f"{name}={_argument(value)}" for name, value in own.items() if is_name(name)]
+    arguments += keywords({name: value for name, value in own.items() if not is_name(name)})
+    if isinstance(children := params.get(ADD), tuple):
+        return "with_children(", [f"{factory}({', '.join(arguments)})", *map(_argument, children)], ")"
+    return f"{factory}(", arguments, ")"
+
+
+def make_block(block: Block, shape: Shape, dtype: DType) -> list[str]:
+    """Defines `make_block()`. `shape` is that of the block's first input."""
+    if block.source is None:
+        module, (start, arguments, end) = [], _construction(block.path, block.params)
+    else:
+        file, _, name = block.path.rpartition(":")
+        module = [f"own = load_module({literal(f'{BLOCK_FILE} {file}')}, {text_block(block.source)})"]
+        start, arguments, end = f"{attribute('own', name)}(", keywords(block.params), ")"
+    lines = bracketed(f"net = {start}", arguments, end)
+    if dtype != DType.FLOAT32:
+        lines.append(f"net.cast({literal(dtype)})")
+    if block.kind == BlockKind.CELL_STEP:
+        lines.append(f"tell_cell(net, {shape})")
+    elif block.kind == BlockKind.CELL_SEQUENCE:
+        lines.append(f"tell_cell(net, {(shape[1 - time_axis(block)], *shape[2:])})")
+    return [*module, function("make_block()", [*lines, "return net"])]
+
+
+def call_block(block: Block, inputs: list[str], shape: Shape, dtype: DType) -> str:
+    """Defines `call_block(net, x)`, from the input arrays or symbols by name to the list of outputs."""
+    call = _call(block, inputs, shape, dtype)
+    lines = [f"outputs = listed({call})"]
+    if block.applications > 1:
+        lines.append(f"for _ in range({block.applications - 1}):")
+        lines.append(f"    outputs = [total + more for total, more in zip(outputs, listed({call}))]")
+    return function("call_block(net, x)", [*lines, "return outputs"])
+
+
+def _given(name: str | None) -> str:
+    return "None" if name is None else f"x[{literal(name)}]"
+
+
+def _call(block: Block, inputs: list[str], shape: Shape, dtype: DType) -> str:
+    if block.kind == BlockKind.PLAIN:
+        return f"net({', '.join(map(_given, positions(block, inputs)))})"
+    keyword = SEQUENCE_LENGTH if block.kind == BlockKind.LAYER else VALID_LENGTH
+    data, rest = _given(inputs[0]), [_given(name) for name in inputs[1:] if name != keyword]
+    states = [f"[{', '.join(rest)}]"] if rest else []
+    lengths = [f"{keyword}={_given(keyword)}"] if keyword in inputs[1:] else []
+    if block.kind == BlockKind.LAYER:
+        return f"net({', '.join([data, *states, *lengths])})"
+    options, axis = unroll_options(block), time_axis(block)
+    # Left to itself, `unroll` starts from zeros in float32.
+    if not states and (options is None or dtype != DType.FLOAT32):
+        states = [f"zero_states(net, {data}, {shape[1 - axis]}, {literal(dtype)})"]
+    if block.kind == BlockKind.CELL_STEP:
+        return f"net({', '.join([data, *states, *lengths])})"
+    options = {"layout": "NTC", "merge_outputs": True} if options is None else options
+    call = f"net.unroll({', '.join([str(shape[axis]), data, *states, *keywords(options), *lengths])})"
+    return f"merged({call}, {axis})" if options.get("merge_outputs") is None else call

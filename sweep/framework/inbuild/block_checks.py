@@ -1,0 +1,69 @@
+"""What a build has of a block before it is made, and whether its weights are the documented ones afterwards."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+
+import mxnet as mx
+import numpy as np
+
+from sweep.framework.inbuild.arrays import MXNET_2, to_numpy
+
+
+class WrongWeights(Exception):
+    pass
+
+
+def block_maker(path: str) -> object:
+    """The class of blocks at this path under `mxnet`, or the function that makes one. None for anything else."""
+    found = functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), mx)
+    if inspect.isclass(found):
+        return found if issubclass(found, mx.gluon.Block) else None
+    is_model = inspect.isfunction(found) and found.__module__.startswith("mxnet.gluon.model_zoo.vision")
+    return found if is_model or found == mx.gluon.SymbolBlock.imports else None
+
+
+def require_block(path: str) -> None:
+    if block_maker(path) is None:
+        raise AttributeError(f"module mxnet has no block and no model of the zoo at {path}")
+
+
+def keywords_of(kind: type) -> set[str]:
+    """Those that a class's constructor takes, itself or by passing them on."""
+    names: set[str] = set()
+    for base in kind.__mro__[:-1]:
+        if "__init__" in vars(base):
+            parameters = inspect.signature(vars(base)["__init__"]).parameters
+            names.update(parameters)
+            if not any(item.kind == item.VAR_KEYWORD for item in parameters.values()):
+                break
+    return names
+
+
+def lack_of_block(path: str, params: list[str], optional_inputs: list[str]) -> str:
+    """Says what the build lacks of the block and of these parameters and inputs. Empty if it has them all."""
+    maker = block_maker(path)
+    if maker is None:
+        return f"this build has no block {path}"
+    if not isinstance(maker, type):
+        return ""
+    methods = [getattr(maker, name, None) for name in ("forward" if MXNET_2 else "hybrid_forward", "__call__")]
+    inputs = {name for method in methods if method for name in inspect.signature(method).parameters}
+    lacking = [f"parameter {name}" for name in params if name not in keywords_of(maker)]
+    lacking += [f"input {name}" for name in optional_inputs if name not in inputs]
+    return f"this build's {path} has no {lacking[0]}" if lacking else ""
+
+
+def require_weights(weights: dict[str, mx.gluon.Parameter], documented: dict[str, tuple[object, ...]]) -> None:
+    """`documented` has the fields of `DocumentedWeight` for each name."""
+    if weights.keys() != documented.keys():
+        raise WrongWeights(f"the block has the weights {sorted(weights)}, and should have {sorted(documented)}")
+    for name, weight in weights.items():
+        values, initial = to_numpy(weight._data[0]), documented[name][3]
+        starts = initial if initial is None or (values == initial).all() else np.unique(values)[:3].tolist()
+        found = values.shape, values.dtype.name, weight.grad_req != "null", starts, weight._grad_stype
+        traits = "shape", "dtype", "need of a gradient", "initial value", "gradient's storage"
+        for trait, has, should in zip(traits, found, documented[name]):
+            if has != should:
+                raise WrongWeights(f"the {trait} of the weight {name} is {has}, and should be {should}")
