@@ -162,3 +162,12 @@ inputs: ${use[1]}
 params: ${use[2]}
 modes: [executor, imperative]
 phases: [inference]
+---
+# Only a score beyond the threshold is documented to be ignored.
+name: matching-at-the-threshold
+tags: [edges]
+op: _contrib_bipartite_matching
+params: {threshold: 0.5}
+inputs: {data: {values: [[0.75, 0.125], [0.25, 0.5]]}}
+modes: [imperative]
+phases: [inference]

@@ -147,3 +147,11 @@ inputs: ${use[1]}
 out: ${use[2]}
 params: ${use[3]}
 phases: [inference]
+---
+name: np-mod-by-zero
+tags: [numpy, edges]
+op: np.mod
+inputs: {x1: {values: [7, -7, 5]}, x2: {values: [0, 0, 3]}}
+modes: [imperative]
+phases: [inference]
+dtypes: [float32, int32]

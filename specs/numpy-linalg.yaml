@@ -86,3 +86,11 @@ axes:
 where: ord not in ([0, 3] if axis != -1 else ['fro', 'nuc'])
 params: {ord: "${ord}", axis: "${axis}", keepdims: "${keepdims}"}
 inputs: {x: [3, 2, 4]}
+---
+name: np-solve-broadcast
+tags: [numpy]
+op: np.linalg.solve
+axes: {shapes: [[[1, 3, 3], [2, 3, 2]], [[2, 3, 3], [1, 3, 2]]]}
+inputs: {a: "${shapes[0]}", b: "${shapes[1]}"}
+modes: [imperative]
+phases: [inference]

@@ -101,3 +101,30 @@ params: ${use[2]}
 modes: [imperative]
 phases: [inference]
 dtypes: [float32, float64]
+---
+# Unless a dtype is given, small integers are widened, so these totals must not wrap.
+name: totals-of-small-integers
+tags: [numpy, integers]
+op: ${function}
+axes: {function: [np.prod, np.cumsum, cumsum], dtype_given: [false, true]}
+params: "${{'axis': 1, 'dtype': 'int64'} if dtype_given else {'axis': 1}}"
+inputs: {a: {values: [[100, 120, 3], [7, 90, 90]]}}
+modes: [imperative]
+phases: [inference]
+dtypes: [int8, uint8, int32, int64]
+---
+name: np-mean-of-nothing
+tags: [numpy, edges]
+op: np.mean
+axes: {axis: [null, 1]}
+params: {axis: "${axis}"}
+inputs: {a: [3, 0]}
+modes: [imperative]
+phases: [inference]
+---
+name: np-bincount-weights
+tags: [numpy]
+op: np.bincount
+inputs: {x: [12], weights: [12]}
+modes: [imperative]
+dtypes: [float32, float64]

@@ -130,3 +130,20 @@ out: [first, second]
 phases: [inference]
 dtypes: [float16, float32]
 calls: 2
+---
+# A limit of zero is documented to be no limit.
+name: update-with-limit-of-zero
+tags: [optimizers, edges]
+op: ${use[0]}
+axes:
+  use:
+    - [sgd_update, {clip_gradient: 0}]
+    - [sgd_mom_update, {clip_gradient: 0, momentum: 0.9}]
+    - [adam_update, {clip_gradient: 0}]
+    - [rmsprop_update, {clip_weights: 0}]
+    - [lamb_update_phase2, {lower_bound: 0}]
+    - [lamb_update_phase2, {upper_bound: 0}]
+params: "${{'lr': 0.2, **use[1]}}"
+inputs: {weight: [5, 7]}
+modes: [imperative]
+phases: [inference]

@@ -43,3 +43,37 @@ inputs: {data: "${[4, 2, 3][:rank]}"}
 modes: [executor, imperative]
 phases: [train, inference]
 dtypes: [float32, float64]
+---
+# Equal extremes, and values exactly on a kink. Each valid choice or share of the gradient passes, and no other.
+name: ties
+tags: [dense, edges]
+op: ${use[0]}
+axes:
+  use:
+    - [argmax, {axis: 3}]
+    - [argmin, {axis: 3}]
+    - [argmin, {axis: 2}]
+    - [argmax_channel, {}]
+    - [max, {axis: 3}]
+    - [min, {axis: [2, 3]}]
+    - [topk, {k: 2, ret_typ: value}]
+    - [sort, {axis: 3}]
+    - [Pooling, {kernel: [2, 2], pool_type: max}]
+    - [relu, {}]
+    - [Activation, {act_type: relu}]
+    - [LeakyReLU, {}]
+    - [abs, {}]
+    - [clip, {a_min: 0, a_max: 3}]
+    - [_maximum_scalar, {scalar: 3}]
+params: ${use[1]}
+inputs: {data: {values: [[[[1, 0, 0, 5], [3, 3, 0, 5], [-2, 3, -2, 3]], [[1, 4, 0, 4], [0, 0, 0, 0], [2, 3, -1, -1]]]]}}
+grad_req: [write]
+modes: [executor, imperative]
+---
+name: ties-of-two
+tags: [dense, edges]
+op: ${function}
+axes: {function: [broadcast_maximum, broadcast_minimum]}
+inputs: {lhs: {values: [[1, 2, 0]]}, rhs: {values: [[1], [2], [0]]}}
+grad_req: [write]
+modes: [executor, imperative]

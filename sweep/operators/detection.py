@@ -106,7 +106,7 @@ def _greedy(scores: Array, threshold: float, most: int = -1) -> list[tuple[int, 
     """The best pair of a row and a column, then the best of those left, and so on."""
     left = scores.astype(float)
     pairs: list[tuple[int, int]] = []
-    while left.size and left.max() > threshold and not 0 < most <= len(pairs):
+    while left.size and -np.inf < left.max() >= threshold and not 0 < most <= len(pairs):
         pairs.append(divmod(int(left.argmax()), left.shape[1]))
         left[pairs[-1][0]] = left[:, pairs[-1][1]] = -np.inf
     return pairs

@@ -189,10 +189,6 @@ def make_loss(data: Array) -> Array:
     return with_gradient(data, data, lambda _: np.ones(data.shape))
 
 
-# MXNet keeps the loss finite by taking no probability as smaller than 1e-8. The gradient knows no such floor.
-_LARGEST_ENTROPY = -math.log(np.float32(1e-8))
-
-
 @record(
     "softmax_cross_entropy",
     shapes=_label_for_each_row,
@@ -203,7 +199,7 @@ def softmax_cross_entropy(data: Array, label: Array) -> Array:
     require(data.ndim == 2 and label.shape == data.shape[:1], "data must be a matrix, with a label for each row")
     _require_classes(constant(label), data.shape[1])
     entropy = -log_probabilities(data)[np.arange(len(label)), constant(label).astype(int)]
-    return np.sum(with_gradient(entropy, np.minimum(entropy, _LARGEST_ENTROPY), lambda head: head))
+    return np.sum(entropy)
 
 
 def _average_activation(data: Array, moving_avg: Array, momentum: float) -> Array:

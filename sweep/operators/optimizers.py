@@ -67,8 +67,8 @@ def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Any) -> 
 
 
 def _clipped(x: Array, limit: float) -> Array:
-    """A negative limit is none."""
-    return x if limit < 0 else np.clip(x, -limit, limit)
+    """As documented, a limit of zero or less turns clipping off."""
+    return x if limit <= 0 else np.clip(x, -limit, limit)
 
 
 def _decayed(grad: Array, weight: Array, rescale: float, wd: float, limit: float, decay_first: bool = False) -> Array:
@@ -396,8 +396,8 @@ def lamb_direction(
 def lamb_step(
     weight: Array, g: Array, r1: Array, r2: Array, *, lr: float, lower_bound: float = -1.0, upper_bound: float = -1.0
 ) -> Array:
-    r1 = np.maximum(r1, lower_bound) if lower_bound >= 0 else r1
-    r1 = np.minimum(r1, upper_bound) if upper_bound >= 0 else r1
+    r1 = np.maximum(r1, lower_bound) if lower_bound > 0 else r1
+    r1 = np.minimum(r1, upper_bound) if upper_bound > 0 else r1
     return weight - lr * (r1 / r2 if np.all(constant(r1 * r2)) else 1.0) * g
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import autograd.numpy as np
@@ -12,7 +12,7 @@ from sweep.model.words import Storage
 from sweep.operators import storage
 from sweep.operators.copying import converted, rounds_to
 from sweep.operators.elementwise import absolute
-from sweep.operators.record import Array, Domain, Shape, Trait, record, require
+from sweep.operators.record import Array, Domain, Params, Shape, Trait, record, require
 from sweep.operators.shape import distinct_axes
 from sweep.operators.ties import one_winner
 from sweep.operators.tools import axis_of, constant, with_gradient
@@ -121,7 +121,12 @@ def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[
     return _shaped(mean, over, keepdims), _shaped(mean_over(np.square(data - mean), over), over, keepdims)
 
 
-@record("cumsum", "_np_cumsum", precision=lambda p: rounds_to(p.dtype))
+def widened(given: Sequence[str], params: Params) -> list[str]:
+    """The dtype of a running total. As documented, small integers are added up in the platform's integer."""
+    return [params.dtype or (given[0] if "float" in given[0] else "int64")]
+
+
+@record("cumsum", "_np_cumsum", precision=lambda p: rounds_to(p.dtype), dtypes=widened)
 def cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> Array:
     terms = converted(np.ravel(a) if axis is None else a, dtype)
     return converted(np.cumsum(terms, axis=axis_of(axis or 0, a.ndim)), dtype)

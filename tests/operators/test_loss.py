@@ -51,7 +51,7 @@ def test_make_loss_gives_a_constant(normalization, expected):
 
 
 def test_cross_entropy_is_capped_but_its_gradient_is_not():
-    assert_allclose(output("softmax_cross_entropy", [[0, 50]], [0]), -np.log(1e-8))
+    assert_allclose(output("softmax_cross_entropy", [[0, 50]], [0]), 50)
     assert_allclose(gradient("softmax_cross_entropy", 2, [[0, 50]], [0]), [[-2, 2]])
 
 

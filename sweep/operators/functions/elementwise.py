@@ -46,10 +46,13 @@ for _name in (
     *("negative", "reciprocal", "square", "sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p"),
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
     *("degrees", "radians", "floor", "ceil", "trunc", "fix"),
-    # Unlike NumPy's, `rint` sends halves down, and the sign of NaN is 0.
-    *("rint", "sign"),
+    # Unlike NumPy's, `rint` sends halves down, as the example in its documentation shows.
+    "rint",
 ):
     _same_as(_name)
+function(
+    "sign", lambda x: numpy.sign(constant(x)), RECORDS["sign"].traits, domains={"x": RECORDS["sign"].domains["data"]}
+)
 _same_as("absolute", "abs")
 _same_as("fabs", "abs")
 _same_as("deg2rad", "radians", without=Trait.SECOND_ORDER)
@@ -119,18 +122,15 @@ def _binary(
         x1, x2 = _broadcast(x1, x2)
         whole_power = combine is np.power and "float" not in use.result_dtype
         require(not whole_power or (x2 >= 0).all(), "an integer has no negative power")
+        if combine is np.mod and "float" not in use.result_dtype:
+            # As in NumPy, the remainder of an integer is 0 for a divisor of 0. That of a float is NaN.
+            x2 = np.where(constant(x2) == 0, 1.0, x2)
         return combine(x1, x2)
 
     if "dtypes" not in fields:
         fields |= {"dtypes": promoted, "dtypes_in_mxnet_2": promoted_in_mxnet_2}
         traits |= Trait.CHANGED_IN_MXNET_2
     function(name, forward, traits | Trait.BINARY | Trait.BROADCAST, domains={"x1": x1, "x2": x2}, **fields)
-
-
-def _mod(x1: Array, x2: Array) -> Array:
-    """Unlike NumPy's, it is 0 for a divisor of 0."""
-    zero = constant(x2) == 0
-    return np.where(zero, 0.0, np.mod(x1, np.where(zero, 1.0, x2)))
 
 
 def _base(_: Shapes, p: Params) -> Domain:
@@ -141,7 +141,7 @@ _binary("add", np.add)
 _binary("subtract", np.subtract)
 _binary("multiply", np.multiply)
 _binary("true_divide", np.divide, x2=NOT_ZERO, dtypes=real)
-_binary("mod", _mod, x2=NOT_ZERO)
+_binary("mod", np.mod, x2=NOT_ZERO)
 _binary("power", np.power, x1=_base, x2=Domain(-0.5, 3))
 _binary("maximum", arithmetic.maximum)
 _binary("minimum", arithmetic.minimum)

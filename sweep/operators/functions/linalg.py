@@ -78,8 +78,9 @@ function("linalg.cholesky", lambda a: linalg.potrf(a), domains={"a": POSITIVE_DE
 def _solve(a: Array, b: Array) -> Array:
     """As in the NumPy of MXNet's time, `b` holds vectors if it has one axis less than `a`."""
     vectors = b.ndim == a.ndim - 1
-    require(a.shape[:-1] == (b.shape if vectors else b.shape[:-1]), "unlike NumPy's, it does not broadcast")
-    return np.reshape(_applied(linalg.inverse(a), b[..., None] if vectors else b), b.shape)
+    require(b.ndim >= 2 or vectors, "b holds neither vectors nor matrices")
+    solved = rotated(_matmul(linalg.inverse(a), b[..., None] if vectors else b))
+    return solved[..., 0] if vectors else solved
 
 
 def _applied(inverse: Array, other: Array) -> Array:

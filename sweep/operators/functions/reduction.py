@@ -11,7 +11,7 @@ import numpy
 from sweep.operators.copying import converted
 from sweep.operators.functions.declare import EXACT, always, function, real, without_gradient
 from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Trait, require
-from sweep.operators.reduction import FACTORS, Axes, Reducer, extreme_over, mean_over, prod_over, sum_over
+from sweep.operators.reduction import FACTORS, Axes, Reducer, extreme_over, mean_over, prod_over, sum_over, widened
 from sweep.operators.shape import distinct_axes
 from sweep.operators.ties import reordered
 from sweep.operators.tools import axis_of, constant
@@ -31,9 +31,13 @@ def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
     return np.reshape(kept, [size for n, size in enumerate(kept.shape[:-1]) if keepdims or n not in axes])
 
 
-def _total_dtype(given: list[str], p: Params) -> list[str]:
-    """An integer type is kept, and wraps."""
+def _sum_dtype(given: list[str], p: Params) -> list[str]:
+    """Its documentation, unlike NumPy's, promises no wider integer. It says that a sum wraps."""
     return [p.dtype or ("int64" if given[0] == "bool" else given[0])]
+
+
+def _product_dtype(given: list[str], p: Params) -> list[str]:
+    return ["uint64"] if given[0].startswith("uint") and not p.dtype else widened(given, p)
 
 
 def _total(name: str, reducer: Reducer, **fields: Any) -> None:
@@ -43,8 +47,8 @@ def _total(name: str, reducer: Reducer, **fields: Any) -> None:
     function(name, forward, _REDUCTION, **fields)
 
 
-_total("sum", sum_over, dtypes=_total_dtype)
-_total("prod", prod_over, dtypes=_total_dtype, domains={"a": FACTORS})
+_total("sum", sum_over, dtypes=_sum_dtype)
+_total("prod", prod_over, dtypes=_product_dtype, domains={"a": FACTORS})
 _total("mean", mean_over, dtypes=real)
 
 
@@ -112,7 +116,7 @@ def _cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> A
     return np.cumsum(terms, axis=axis_of(axis or 0, terms.ndim))
 
 
-function("cumsum", _cumsum, Trait.INTEGERS, dtypes=_total_dtype)
+function("cumsum", _cumsum, Trait.INTEGERS, dtypes=widened)
 
 
 def _diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:

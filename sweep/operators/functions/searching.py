@@ -57,10 +57,25 @@ without_gradient(
 without_gradient(
     "npx.nonzero", lambda a: np.argwhere(np.atleast_1d(a)), _COUNTS, domains={"a": _SOME_ZEROS}, dtypes=always("int64")
 )
-# Unlike NumPy's, its counts have the dtype of `x`.
-without_gradient(
+
+
+def _bincount(x: Array, weights: Array = None, *, minlength: int = 0) -> Array:
+    bins = indices(x)
+    counts = np.bincount(bins, minlength=minlength)
+    if weights is None:
+        return counts
+    require(weights.shape == bins.shape, "weights must have the shape of x")
+    # One row for each bin, with its weights and then zeros.
+    order = np.argsort(bins, kind="stable")
+    places = np.full((len(counts), counts.max(initial=0)), len(bins))
+    places[bins[order], np.arange(len(bins)) - (np.cumsum(counts) - counts)[bins[order]]] = order
+    return anp.sum(anp.concatenate([weights, np.zeros(1)])[places], axis=1)
+
+
+# Its documentation names no dtype. Unlike NumPy's, its counts have that of `x`.
+function(
     "bincount",
-    lambda x, weights=None, *, minlength=0: np.bincount(indices(x), weights, minlength),
+    _bincount,
     domains={"x": Domain(0, 5, integers=True, dtype="int32")},
     no_gradient=("x",),
     dtypes=lambda given, _: given[-1:],
