@@ -1,4 +1,4 @@
-"""Where MXNet 1.9.1 contradicts its documentation, the record follows the documentation, and a shipped spec shows it."""
+"""Where MXNet contradicts its documentation, the record follows the documentation, and a shipped spec shows it."""
 
 import numpy as np
 import pytest
