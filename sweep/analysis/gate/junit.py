@@ -20,6 +20,8 @@ def to_junit(gate: GateResult) -> str:
         document.add_testsuite(suite)
     document.update_statistics()
     root = ElementTree.fromstring(document.tostring())
+    # The schema by which Jenkins' xUnit plugin checks a report allows this count on a suite, but not on the root.
+    root.attrib.pop("skipped", None)
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
