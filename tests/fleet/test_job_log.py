@@ -1,13 +1,16 @@
 """The way back from a job, without a cluster."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
+from sweep.builds.source import Source
 from sweep.fleet.connect import job, jobs, session
 from sweep.fleet.messages import Answer, Rows
 
@@ -50,3 +53,21 @@ def test_a_head_whose_ray_is_too_old_says_so(tmp_path):
     (tmp_path / "ray-2.9.3.dist-info" / "METADATA").write_text("Name: ray\nVersion: 2.9.3\n")
     done = subprocess.run([sys.executable, "-c", jobs._CHECK_HEAD], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "Ray 2.9.3. sweep needs Python 3.11 and Ray 2.44" in done.stderr) == (1, True)
+
+
+def test_pieces_that_are_alike_all_reach_the_head(tmp_path, monkeypatch):
+    """Ray keeps one folder for each address, which it makes of the names and the contents of the folder's files."""
+    from ray._private.runtime_env.packaging import get_uri_for_directory
+
+    monkeypatch.setattr(jobs, "_PIECE_BYTES", 4)
+    (tmp_path / "scratch").mkdir()
+    relay, sources, head = jobs.JobRelay("http://127.0.0.1:1", tmp_path / "scratch"), {}, {}
+    for name, content in {"first": b"samesameone", "second": b"sametwo"}.items():
+        (tmp_path / name).write_bytes(content)
+        source = sources[content] = Source(name, "attachment", str(tmp_path / name), name)
+        for folder in relay._pieces(source, print):
+            head.setdefault(get_uri_for_directory(str(folder), include_gitignore=False), folder)
+    for folder in set((tmp_path / "scratch").iterdir()) - set(head.values()):
+        shutil.rmtree(folder)
+    for content, source in sources.items():
+        assert b"".join(map(Path.read_bytes, job.find_pieces(source, [tmp_path / "scratch"]))) == content

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from sweep.builds.source import Source
 
 REQUEST = "request.pickle"
-PIECE = "piece"
+PIECE_SUFFIX = ".piece"
 PYTHON = "SWEEP_RAY_PYTHON"
 _MARK = "sweep-event"
 _PULSE_SECONDS = 5
@@ -39,6 +40,12 @@ def name_python() -> None:
 
 def piece_stem(source: Source) -> str:
     return f"sweep_wheel_{source.identity.rpartition(':')[2][:32]}_"
+
+
+def find_pieces(source: Source, folders: Iterable[str]) -> list[Path]:
+    """The pieces of a wheel or an attachment that Ray has unpacked within these folders, in order."""
+    pattern = f"{piece_stem(source)}*/*{PIECE_SUFFIX}"
+    return sorted({piece for folder in folders for piece in Path(folder).glob(pattern)}, key=lambda piece: piece.name)
 
 
 def renewal_prefix(job: str) -> str:
@@ -111,8 +118,7 @@ def _serve(emit: Emit) -> None:
     def connect_and_serve() -> object:
         request = pickle.loads(Path(REQUEST).read_bytes())
         for source in sources_of(request):
-            pieces = [piece for entry in sys.path for piece in Path(entry).glob(f"{piece_stem(source)}*/{PIECE}")]
-            provision.wheel_pieces[source.identity] = sorted(set(pieces), key=lambda piece: piece.parent.name)
+            provision.wheel_pieces[source.identity] = find_pieces(source, sys.path)
         # Workers inherit the job's packages. They get the code alone: a wheel goes only to the nodes that lack it.
         config = json.loads(os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"])
         config["runtime_env"] = {"py_modules": config["runtime_env"]["py_modules"][:1]}

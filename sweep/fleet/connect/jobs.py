@@ -100,7 +100,8 @@ class JobRelay:
                 while piece := wheel.read(_PIECE_BYTES):
                     folder = self._scratch / f"{stem}{wheel.tell():016}"
                     folder.mkdir()
-                    (folder / job.PIECE).write_bytes(piece)
+                    # Ray knows a folder by its files' names and contents, and keeps one of any two that are alike.
+                    (folder / f"{folder.name}{job.PIECE_SUFFIX}").write_bytes(piece)
         return sorted(self._scratch.glob(f"{stem}*"))
 
     def _renew(self, name: str) -> None:
