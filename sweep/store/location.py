@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pyarrow.fs import FileSystem
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+]*://"
+_FETCHES = 20
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,26 @@ class RemotePath:
 
     @cached_property
     def copy(self) -> Path:
-        with self._reading(), self.system.open_input_stream(self.key, compression=None) as stream:
-            data = stream.read()
+        data = self._fetch()
         handle, name = tempfile.mkstemp(prefix="sweep-")
         weakref.finalize(self, os.unlink, name)
         with open(handle, "wb") as file:
             file.write(data)
         return Path(name)
+
+    def _fetch(self) -> bytes:
+        """Returns one whole version of the file, although a run may be replacing it.
+
+        pyarrow asks for an object's size, and then for so many bytes. If the object grows in between, that gives the
+        start of the new one. So the bytes are taken in one request, and are good only if the size still agrees.
+        """
+        for _ in range(_FETCHES):
+            with self._reading():
+                with self.system.open_input_file(self.key) as file:
+                    data: bytes = file.read()
+                if len(data) == self.system.get_file_info(self.key).size:
+                    return data
+        raise Incomplete(f"cannot read {self}: it changed each of {_FETCHES} times. Try again once its run has ended.")
 
     def _kind(self) -> str:
         with self._reading():

@@ -14,7 +14,8 @@ from sweep.errors import Incomplete, SweepError
 from sweep.store.folder import reporting_write_errors
 from sweep.store.location import Location, RemotePath
 
-_LOCK = ".lock"
+_LOCK, _CLAIM = ".lock", ".claim-"
+_CLAIM_POLL_SECONDS = 0.1
 _RENEWAL_SECONDS = 1.0
 # A lease that stays the same for this long belongs to a writer that has ended.
 _LAPSE_SECONDS = 10.0
@@ -37,9 +38,42 @@ class _Lease(Lock):
         if seen := self._read():
             for _ in range(int(_LAPSE_SECONDS / _RENEWAL_SECONDS)):
                 time.sleep(_RENEWAL_SECONDS)
-                if self._read() not in (seen, ""):
-                    raise _taken(self._folder)
-        self._write()
+                self._refuse_other_than(seen)
+        claim = self._folder / f"{_CLAIM}{self._owner}"
+        try:
+            self._become_only_claimant(claim, seen)
+            self._refuse_other_than(seen)
+            self._write()
+        finally:
+            _remove(claim)
+
+    def _refuse_other_than(self, lapsed: str) -> None:
+        if self._read() not in (lapsed, ""):
+            raise _taken(self._folder)
+
+    def _become_only_claimant(self, claim: RemotePath, lapsed: str) -> None:
+        """Returns once no other writer is between reading the lease and writing it.
+
+        pyarrow has no conditional write. So each writer stores a claim of its own, and then lists all claims. Of two
+        that do so at once, one at least sees the other. The one whose name sorts later steps back, and the other waits.
+        """
+        first_seen: dict[str, float] = {}
+        claim.write_bytes(b"")
+        standing = True
+        while True:
+            others = [other for other in self._folder.glob(f"{_CLAIM}*") if other != claim]
+            if standing and not others:
+                return
+            self._refuse_other_than(lapsed)
+            for other in others:
+                # A claim lasts for a few requests, unless its writer was killed.
+                if time.monotonic() - first_seen.setdefault(other.name, time.monotonic()) > _LAPSE_SECONDS:
+                    _remove(other)
+            if standing := all(claim.name < other.name for other in others):
+                claim.write_bytes(b"")
+            else:
+                _remove(claim)
+            time.sleep(_CLAIM_POLL_SECONDS)
 
     def confirm(self) -> None:
         if not self._read().startswith(self._owner):
@@ -100,6 +134,11 @@ def _leased(folder: RemotePath) -> Iterator[Lock]:
         lease.ended.set()
         renewer.join()
         lease.give_up()
+
+
+def _remove(file: RemotePath) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        file.unlink()
 
 
 def _taken(folder: Location) -> SweepError:

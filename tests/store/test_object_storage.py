@@ -1,10 +1,13 @@
 """Runs in a real S3 server, MinIO, on loopback."""
 
+import contextlib
+import dataclasses
 import json
 import shutil
 import socket
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -138,3 +141,59 @@ def test_credentials_in_a_url_are_never_shown(server):
     url = f"s3://{USER}:{SECRET}@results/run"
     assert str(locate(url) / "run.json") == "s3://results/run/run.json"
     assert without_credentials(f"--out={url}") == "--out=s3://results/run"
+
+
+def test_of_writers_that_start_together_one_gets_the_folder(server, monkeypatch):
+    folder, writers = locate("s3://results/together"), 3
+    all_have_looked, all_have_tried = threading.Barrier(writers), threading.Barrier(writers)
+    looked, read = set(), lock._Lease._read
+
+    def read_together(lease):
+        """Each has found the folder free before any of them writes."""
+        found = read(lease)
+        if lease not in looked:
+            looked.add(lease)
+            all_have_looked.wait(60)
+        return found
+
+    def try_to_write(_):
+        with contextlib.ExitStack() as held:
+            try:
+                outcome = held.enter_context(lock.locked_for_writing(folder)) and "taken"
+            except SweepError as error:
+                outcome = str(error).partition(" s3:")[0]
+            all_have_tried.wait(60)
+        return outcome
+
+    monkeypatch.setattr(lock._Lease, "_read", read_together)
+    with ThreadPoolExecutor(writers) as threads:
+        assert Counter(threads.map(try_to_write, range(writers))) == {"taken": 1, "another run is writing": 2}
+    assert folder.glob(".*") == []
+
+
+def test_the_claim_of_a_killed_writer_lapses(server, monkeypatch):
+    monkeypatch.setattr(lock, "_LAPSE_SECONDS", 0.3)
+    folder = locate("s3://results/claimed")
+    for name in (".claim-0", ".claim-z"):
+        (folder / name).write_bytes(b"")
+    with lock.locked_for_writing(folder) as held:
+        held.confirm()
+
+
+@pytest.mark.parametrize("sizes", [(100, 50_000), (50_000, 100), (50_000, 50_000)])
+def test_a_file_that_is_replaced_while_it_is_read_is_read_whole(server, sizes):
+    file = locate("s3://results/replaced") / "run.json"
+    old, new = b"o" * sizes[0], b"n" * sizes[1]
+    file.write_bytes(old)
+
+    class ReplacedOnceOpen:
+        def __getattr__(self, name):
+            def call(*arguments, **options):
+                result = getattr(file.system, name)(*arguments, **options)
+                if name.startswith("open_input"):
+                    file.write_bytes(new)
+                return result
+
+            return call
+
+    assert dataclasses.replace(file, system=ReplacedOnceOpen()).read_bytes() in (old, new)
