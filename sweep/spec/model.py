@@ -62,7 +62,8 @@ def _graph_text(path: Path) -> str:
         raise Mistake(("model",), f"{path} is cut short, or is no JSON: {failure}. {remedy}") from None
     if not isinstance(graph, dict) or not graph.keys() >= {"nodes", "heads"}:
         raise Mistake(("model",), f"{path} is no graph of MXNet's: it lacks 'nodes' or 'heads'. {remedy}")
-    return json.dumps(graph)
+    # MXNet's reader of JSON takes UTF-8, and no \u escape.
+    return json.dumps(graph, ensure_ascii=False)
 
 
 def model_subject(file: ModelFile, written: Mapping[str, Input], find: Callable[[str, Place], Operator]) -> Subject:

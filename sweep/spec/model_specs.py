@@ -75,18 +75,22 @@ def _specs(request: ModelRequest, catalog: Catalog, folder: Path) -> list[dict[s
         ]
         call = OperatorCall(find(node.op, ("model",)), dict(node.params), inputs)
         calls.setdefault(call.key, (node.name, call))
-    # A layer alone may have nothing to fuse or to quantize.
-    layer_modes = [mode for mode in request.modes or [Mode.EXECUTOR] if mode not in DEPLOYED_MODES]
     layers = [
-        {
-            "name": f"{name}/{node}",
-            **call.as_spec(catalog.signature),
-            "grad_req": ["write"],
-            **_ways(layer_modes, phases),
-        }
+        {"name": f"{name}/{node}", **call.as_spec(catalog.signature), "grad_req": ["write"], **_ways(own, phases)}
         for node, call in calls.values()
+        if (own := _layer_modes(call, request.modes or [Mode.EXECUTOR]))
     ]
-    return [whole, *layers] if layer_modes else [whole]
+    return [whole, *layers]
+
+
+def _layer_modes(call: OperatorCall, asked: Sequence[Mode]) -> list[Mode]:
+    """Those of the modes in which a layer can run alone. In the others, it runs only within the whole graph.
+
+    A layer alone may have nothing to fuse or to quantize, and one without inputs cannot be made a Gluon block.
+    """
+    if not call.inputs:
+        return [mode for mode in asked if mode in (Mode.EXECUTOR, Mode.IMPERATIVE)]
+    return [mode for mode in asked if mode not in DEPLOYED_MODES]
 
 
 def _ways(modes: Sequence[Mode], phases: Sequence[Phase]) -> dict[str, object]:

@@ -60,7 +60,7 @@ def quantize(
             if source["op"] == "null":  # MXNet finds the parameters to quantize by the ends of their names.
                 source["name"] = name if name.endswith(role) else name + "_" + role
                 x[source["name"]], data = x[name], [other for other in data if other != name]
-    symbol = from_graph_text(json.dumps(graph))
+    symbol = from_graph_text(json.dumps(graph, ensure_ascii=False))
     # Calibration goes through Module, whose data must have one batch size.
     data = [name for name in data if name in symbol.list_arguments() and len(x[name]) == len(x[data[0]])]
     batch = mx.io.NDArrayIter({name: x[name] for name in data}, batch_size=len(x[data[0]]))
