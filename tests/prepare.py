@@ -7,8 +7,28 @@ from pathlib import Path
 from scripts.offline import is_offline
 from sweep.builds.environment import make_environment
 from sweep.builds.install import ensure, info, resolve
+from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
-from tests.support import BUILDS, DEFAULT_BUILD, LOCK, OLDER_RAY, OLDER_RAY_FOLDER, has_wheel, uv
+from tests.support import (
+    BUILDS,
+    DEFAULT_BUILD,
+    LOCK,
+    LOWEST,
+    OLDER_RAY,
+    OLDER_RAY_FOLDER,
+    ROOT,
+    has_wheel,
+    lowest_versions,
+    uv,
+)
+
+
+def install_lowest():
+    """The oldest releases have wheels only for the oldest Python. A bound that cannot be installed fails here."""
+    uv("venv", "--no-project", "--allow-existing", "--python", build_python(("3.11",)), LOWEST)
+    pins = [f"{name}=={version}" for name, version in lowest_versions().items()]
+    options = "--compile-bytecode", "--only-binary", ":all:", "--python", LOWEST
+    uv("pip", "install", *options, "--requirement", ROOT / "pyproject.toml", *pins)
 
 
 def prepare():
@@ -18,6 +38,7 @@ def prepare():
         options = "--no-deps", "--compile-bytecode", "--python", sys.executable, "--target", OLDER_RAY_FOLDER
         uv("pip", "install", *options, OLDER_RAY)
     if not is_offline():
+        install_lowest()
         # Some tests install these anew out of uv's cache, which may have been emptied since.
         with tempfile.TemporaryDirectory() as scratch:
             make_environment(resolve(DEFAULT_BUILD), Path(scratch, "build"))

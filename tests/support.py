@@ -4,21 +4,35 @@ import os
 import platform
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from scripts.offline import is_offline
 from sweep.builds.indexes import uv_settings
+from sweep.fleet.connect.session import EMBEDDED_RAY
 
 ROOT = Path(__file__).parent.parent
 LOCK = ROOT / "requirements.lock"
 # The oldest Ray that a cluster may have. `make test` installs it there, to go before the other on a PYTHONPATH.
 OLDER_RAY, OLDER_RAY_FOLDER = "ray==2.44.1", Path(sys.prefix, "older-ray")
+# A virtual environment with the lowest version of each dependency, which `make test` installs too.
+LOWEST = Path(sys.prefix, "lowest")
 DEFAULT_BUILD = "mxnet==1.9.1"
 # `make test` installs these before it leaves the network.
 BUILDS = (ROOT / "tests" / "builds.txt").read_text().split()
+
+
+def lowest_versions():
+    """Pins each dependency to its lower bound. Ray is the one that can be embedded; OLDER_RAY covers its bound."""
+    pins = {}
+    for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
+        requirement = Requirement(text)
+        (pins[requirement.name],) = (bound.version for bound in requirement.specifier if bound.operator == ">=")
+    return pins | {"ray": EMBEDDED_RAY}
 
 
 def has_wheel(name):
