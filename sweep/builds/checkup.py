@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Literal
 from sweep.builds import libraries
 from sweep.builds.cache import cache_folder
 from sweep.builds.indexes import uv_settings
-from sweep.builds.model import Build
+from sweep.builds.model import HEAP_CHECK_REMEDY, Build
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
 from sweep.framework import queries
@@ -63,6 +63,31 @@ def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool =
         return f"MXNet {described.version}; backends {', '.join(described.backends)}; {described.gpus} GPUs"
 
     return attempt(name, check)
+
+
+def check_process(build: Build, envs: Sequence[dict[str, str]]) -> list[Finding]:
+    """Starts the build under each pool's variables, and says which library it loads and whether its heap is checked."""
+    from sweep.builds.inspect import Inspector
+
+    found = []
+    for env in {repr(env): env for env in envs}.values():
+        try:
+            with Inspector(build, env=env) as inspector:
+                loaded = inspector.loaded()
+        except SweepError as error:
+            found.append(Finding(build.name, "mend", f"under a pool's `env`: {error}"))
+            continue
+        library, heap = f"{build.name} library", f"{build.name} heap"
+        if loaded.own_library:
+            found.append(Finding(library, "ok", loaded.library))
+        else:
+            remedy = "Take that off LD_LIBRARY_PATH and MXNET_LIBRARY_PATH, or name a wheel that holds it."
+            found.append(Finding(library, "mend", f"it loads {loaded.library}, which did not come with it. {remedy}"))
+        if gap := loaded.heap_check.gap:
+            found.append(Finding(heap, "skipped", f"{gap}. {HEAP_CHECK_REMEDY}."))
+        else:
+            found.append(Finding(heap, "ok", "a write past the end of an array was noticed"))
+    return list(dict.fromkeys(found))
 
 
 def check_cards(build: Build) -> list[Finding]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol, Self, TypeVar
 
-from sweep.builds.model import Build
+from sweep.builds.model import Build, Loaded
 from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import queries
 from sweep.framework.error_texts import explain_exception
@@ -24,8 +24,8 @@ class AskLocally(Protocol):
 class Inspector:
     """Keeps one probe for many questions. MXNet is imported at the first; with `forks`, not again after a crash."""
 
-    def __init__(self, build: Build, forks: bool = False) -> None:
-        self._probe = Probe(build, Backend.NATIVE, switches(Backend.NATIVE), forks)
+    def __init__(self, build: Build, forks: bool = False, env: Mapping[str, str] | None = None) -> None:
+        self._probe = Probe(build, Backend.NATIVE, {**switches(Backend.NATIVE), **(env or {})}, forks)
 
     def __enter__(self) -> Self:
         return self
@@ -36,6 +36,9 @@ class Inspector:
     def renew(self) -> None:
         """The next question goes to a process that has loaded nothing."""
         self._probe.renew()
+
+    def loaded(self) -> Loaded:
+        return self._probe.loaded()
 
     def ask(self, query: queries.Query[_Answer], timeout: float = 300) -> _Answer:
         try:

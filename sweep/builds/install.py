@@ -14,8 +14,9 @@ from pathlib import Path
 
 from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
 from sweep.builds.libraries import library_path, remedy
+from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY, needs_executable_stack
 from sweep.builds.model import Build
-from sweep.builds.source import Source, interpreter_identity, resolve, search_paths
+from sweep.builds.source import Source, interpreter_identity, interpreter_library, resolve, search_paths
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries
 from sweep.framework.queries import BuildInfo
@@ -41,7 +42,9 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
     """The build, installed if it was not, which `say` is told of. `info` tells whether it can also be imported."""
     source = resolve(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
-        return Build(source.name, source.source, search_paths())
+        library = interpreter_library(source.name, source.source, paths := search_paths())
+        needs_stack = library is not None and needs_executable_stack(library)
+        return Build(source.name, source.source, paths, executable_stack=needs_stack)
     folder = _folder(source)
     if not is_installed(source):
         if say:
@@ -55,7 +58,17 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
                 f"cannot install build '{source.name}': {error.filename or folder}: {error.strerror or error}. "
                 "Builds are kept under SWEEP_CACHE: set it to a folder that you can write to."
             ) from None
-    return Build(source.name, str(folder / "bin" / "python"), library_path(folder))
+    return _installed_build(source.name, folder)
+
+
+def _installed_build(name: str, folder: Path) -> Build:
+    packages = next(folder.glob("lib/python*/site-packages"))
+    build = Build(name, str(folder / "bin" / "python"), library_path(folder), str(packages))
+    # A release has its library in its package. A source tree's own setup.py makes a wheel that has it as a data file.
+    for library in (packages / "mxnet" / LIBRARY, folder / "mxnet" / LIBRARY):
+        if library.is_file():
+            return dataclasses.replace(build, library=str(library), executable_stack=needs_executable_stack(library))
+    return build
 
 
 def recorded(name: str, source: str, identity: str) -> Source:
@@ -154,7 +167,8 @@ def info(build: Build) -> BuildInfo:
         folder, content = environment / "info", ""
     else:
         folder, content = cache_folder() / "interpreters", interpreter_identity(build.name, build.python, build.env)
-    memo = folder / f"{digest(build.python, build.env, content, _gpus_in_sight(), _query_code_hash())[:32]}.json"
+    key = digest(build.python, build.env, build.library, content, _gpus_in_sight(), _query_code_hash())
+    memo = folder / f"{key[:32]}.json"
     try:
         return BuildInfo.of(read_cached(memo))
     except TypeError:
@@ -192,6 +206,11 @@ def import_build(build: Build) -> BuildInfo:
 def _cause(output: str, otherwise: str) -> str:
     if missing := re.search(r"([\w.+-]+): cannot open shared object file", output):
         return f"{missing[1]} is missing. {remedy(missing[1])}"
+    if "cannot enable executable stack" in output:
+        return (
+            f"one of its libraries needs an executable stack. Set GLIBC_TUNABLES={EXECUTABLE_STACK}. "
+            "If that does not help, the system forbids one: link the library with `-z noexecstack`."
+        )
     if re.search(r"module 'numpy' has no attribute|from 'numpy|removed in the NumPy 2", output):
         return "its NumPy is too new for it. Install 'numpy<1.24' in that interpreter, on Python 3.11 or older."
     if missing := re.search(r"No module named '([\w.]+)'", output):

@@ -1,6 +1,13 @@
-"""An installed build."""
+"""A build that is ready to run, and what a process of it turned out to load."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+HEAP_CHECK_REMEDY = (
+    "The full check needs glibc's own malloc and its libc_malloc_debug.so.0 "
+    "(on RHEL and Fedora: `dnf install glibc-utils`)"
+)
+MEMORY_REMEDY = "use smaller shapes, fewer --workers, or a node with more memory"
 
 
 @dataclass(frozen=True)
@@ -13,3 +20,40 @@ class Build:
     python: str
     # What that interpreter needs in its environment, such as LD_LIBRARY_PATH.
     env: dict[str, str] = field(default_factory=dict)
+    # The folder in which sweep installed its packages. None for an interpreter of the user's own.
+    packages: str | None = None
+    # The libmxnet.so that was installed with it, if there is one.
+    library: str | None = None
+    # Whether one of its libraries asks for an executable stack, as those of the releases before 1.7 do.
+    executable_stack: bool = False
+
+
+class HeapCheck(StrEnum):
+    """Which writes past the end of an array a process notices."""
+
+    # glibc checks every block when it is freed.
+    ALL = auto()
+    # Guard bytes are checked behind a case's inputs, outputs and gradients, but not behind the arrays within a graph.
+    RESULTS = auto()
+    NONE = auto()
+
+    @property
+    def gap(self) -> str:
+        """What goes unnoticed, in words. It is empty for `all`."""
+        return {
+            HeapCheck.ALL: "",
+            HeapCheck.RESULTS: "the heap went unchecked, but for guard bytes behind inputs, outputs and gradients",
+            HeapCheck.NONE: "the heap went unchecked, so a kernel can write past the end of an array unnoticed",
+        }[self]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What a probe found once it had imported its build."""
+
+    # The real path of the libmxnet.so that it loaded, and the SHA-256 of that file.
+    library: str
+    sha256: str
+    # False if a search path gave it another library than the one that came with its Python package.
+    own_library: bool
+    heap_check: HeapCheck

@@ -144,6 +144,21 @@ def interpreter_identity(name: str, python: str, env: dict[str, str]) -> str:
     return identity
 
 
+def interpreter_library(name: str, python: str, env: dict[str, str]) -> Path | None:
+    """The libmxnet.so that `python` would load, if it would find one."""
+    return next(iter(_locate(name, python, env)[1:]), None)
+
+
+def content_hash(file: Path) -> str:
+    """The SHA-256 of a large file. It is kept in the cache for as long as the file is not touched."""
+    stamp = _stamp(file)
+    memo = cache_folder() / "hashes" / f"{digest(str(file), stamp)}.json"
+    found = read_cached(memo)
+    if not isinstance(found, str):
+        write_cached(memo, found := _content(file, stamp))
+    return found
+
+
 def _is_code(file: Path) -> bool:
     return (file.suffix == ".py" or ".so" in file.suffixes) and file.is_file()
 

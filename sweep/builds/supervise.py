@@ -13,22 +13,25 @@ from typing import cast
 
 from sweep.builds.attachments import attachments_folder
 from sweep.builds.cache import cache_folder, digest
-from sweep.builds.model import Build
+from sweep.builds.loader import LIBRARY, environment_for
+from sweep.builds.model import MEMORY_REMEDY, Build, HeapCheck, Loaded
+from sweep.builds.source import content_hash
 from sweep.errors import SweepError
 from sweep.framework.error_texts import with_last_words
 from sweep.framework.library import startup
 from sweep.model.program import CannotRun, NoResult
-from sweep.model.words import Status
+from sweep.model.words import Reason, Status
 from sweep.probe.allocator import with_heap_check
 from sweep.probe.channel import Channel
-from sweep.probe.messages import CallList, FunctionCall, Reply
+from sweep.probe.messages import NO_MEMORY_STATUS, CallList, FunctionCall, Reply
 
 # Finds the probe without putting our package's parent on the path, which would put our NumPy before the build's.
 _BOOT = """
-import sys, types
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import types
 sys.modules["sweep"] = types.ModuleType("sweep")
 sys.modules["sweep"].__path__ = [sys.argv[1]]
-sys.path[:] = [entry for entry in sys.path if entry]
 from sweep.probe.server import main
 main(int(sys.argv[2]), sys.argv[3] == "fork")
 """
@@ -57,7 +60,14 @@ class ProbeEnded(CannotRun):
         self.output = output
 
 
+def out_of_memory(what: str) -> NoResult:
+    """Ends a case as inconclusive, since `what` ran out of memory, and gives the remedy."""
+    return NoResult.because(Reason.MEMORY, f"{what} ran out of memory; {MEMORY_REMEDY}")
+
+
 def _died(status: int, output: str) -> ProbeEnded:
+    if status == NO_MEMORY_STATUS:
+        return ProbeEnded(out_of_memory("the process that sends the case's arrays"), output)
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
     how = f"the process was killed by {name}" if status < 0 else f"the process exited with status {status}"
     return ProbeEnded(NoResult(Status.CRASH, with_last_words(how, output), killed=-status in _FROM_OUTSIDE), output)
@@ -75,6 +85,7 @@ class Probe:
         self._parent: subprocess.Popen[bytes] | None = None
         self._channel: Channel | None = None
         self._ready = False
+        self._loaded: Loaded | None = None
         self._child = 0
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (lives as long as the probe)
         # Otherwise the probe would go on writing at its old offset after the file is emptied.
@@ -91,7 +102,7 @@ class Probe:
         try:
             self._parent = subprocess.Popen(
                 [self.build.python, "-c", _BOOT, *how],
-                env=with_heap_check({**env, **self.build.env, **self._env}),
+                env=with_heap_check(environment_for(self.build, {**env, **self.build.env, **self._env})),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
@@ -127,7 +138,7 @@ class Probe:
     def _open_channel(self) -> Channel:
         self._control.socket.settimeout(_IMPORT_SECONDS)
         if not self._ready:
-            self._control.receive()
+            self._loaded = self._read_greeting(*cast("tuple[str, str, str]", self._control.receive()))
             self._ready = True
         ours, theirs = socket.socketpair()
         with theirs:
@@ -136,6 +147,19 @@ class Probe:
         channel = Channel(ours)
         self._child, self._channel = cast(int, channel.receive()), channel
         return channel
+
+    def loaded(self) -> Loaded:
+        """Says which library the probe runs, and how well it checks the heap. Waits for the import if need be."""
+        if self._loaded is None:
+            self._connect()
+        assert self._loaded is not None
+        return self._loaded
+
+    def _read_greeting(self, package: str, library: str, heap_check: str) -> Loaded:
+        own = Path(self.build.library or Path(package, LIBRARY))
+        # A source tree has no library in its package, and is meant to find one elsewhere. A wheel is not.
+        is_own = own.resolve() == Path(library) if own.exists() else self.build.packages is None
+        return Loaded(library, content_hash(Path(library)), is_own, HeapCheck(heap_check))
 
     def replies(self, calls: CallList, timeout: float) -> Iterator[Reply]:
         """Sends the calls and yields replies for as long as they are asked for. Raises ProbeEnded."""
@@ -150,6 +174,10 @@ class Probe:
         except TimeoutError:
             self.renew()
             raise ProbeEnded(NoResult(Status.TIMEOUT, f"no result within {timeout:g} s")) from None
+        except MemoryError:
+            # The channel is in the middle of a message.
+            self.renew()
+            raise ProbeEnded(out_of_memory("the process that receives the case's arrays")) from None
         except (EOFError, OSError):
             raise _died(self._end_child(kill=False), self.take_output()) from None
 

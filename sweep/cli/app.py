@@ -151,6 +151,8 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         # With no file named, it was not the command that was wrong: a full disk, say.
         _fail(f"error: {place}{error.strerror or error}", Exit.USAGE if place else Exit.INCOMPLETE)
+    except MemoryError:
+        _fail("error: this machine ran out of memory. Use smaller shapes, or one with more memory.", Exit.INCOMPLETE)
     except Exception:
         import traceback
 

@@ -28,7 +28,11 @@ def rerun(
 ) -> None:
     """Run one case again, here and without Ray.
 
-    Shows MXNet's own output and the worst element, and saves the arrays. Exits 1 while the case fails.
+    Shows MXNet's own output and the worst element, and saves the arrays. Exits 1 while the case fails. The spec's
+    own files run as they are now, or from the folder's copy where they are gone.
+
+    It runs code that the folder names: a build, and the spec's Python files and libraries. Use it only on a folder
+    that you trust.
 
     Example: sweep rerun results/RUN 3f2a9c --build mxnet-mkl==1.5.1
     """
@@ -61,6 +65,9 @@ def repro(
     """Write a script that shows one case with MXNet and NumPy alone.
 
     The script exits non-zero while the defect is there. Large arrays go to an .npz beside it.
+
+    It runs code that the folder names, where the case needs that: a build, and the spec's Python files and libraries.
+    The script holds that code too. Use it only on a folder that you trust.
 
     Example: sweep repro results/RUN 3f2a9c -o bias.py
     """

@@ -47,6 +47,9 @@ def run(
 ) -> None:
     """Run every case of the specs on every target, and store the results.
 
+    It runs the Python files and libraries that the specs name. With --failed, it runs code that the folder names too:
+    its builds and its specs' files. Use only specs and folders that you trust.
+
     Example: sweep run convolution --build mxnet-mkl==1.5.0 --backend mkldnn
     """
     from sweep.launch.run import run_sweep
@@ -99,6 +102,9 @@ def resume(
 ) -> None:
     """Run the cases that a run's folder still lacks.
 
+    It runs code that the folder names: its builds, and its specs' Python files and libraries, on the cluster that it
+    names. Use it only on a folder that you trust.
+
     Example: sweep resume results/candidate
     """
     from sweep.launch.run import resume_sweep
@@ -133,6 +139,8 @@ def bisect(
 
     Every build runs on the first one's backends, and gets a folder within --out. Exits as a run of the build that it
     names would: 0 for a fix, 1 for a new defect. 3 if builds without a verdict leave it open.
+
+    It runs the builds, and the Python files and libraries that the specs name. Use only those that you trust.
 
     Example: sweep bisect convolution --build mxnet-mkl==1.4.0 --build mxnet-mkl==1.5.0 --build mxnet-mkl==1.5.1
     """

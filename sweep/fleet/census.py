@@ -76,7 +76,7 @@ def _list_nodes() -> list[Node]:
 
 
 def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install: bool) -> list[Finding]:
-    from sweep.builds.checkup import Finding, check_build, check_machine
+    from sweep.builds.checkup import Finding, check_build, check_machine, check_process
     from sweep.fleet.driver import provision
     from sweep.fleet.driver.placement import call
 
@@ -91,8 +91,10 @@ def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install
         for source, gpu in dict.fromkeys((s, pool.backends == ("gpu",)) for pool in pools for s in builds[pool.name]):
             ready = install or call(node, onsite.has, source)
             found.append(check_build(source.name, functools.partial(describe, node, source) if ready else None, gpu))
-            if node.gpus and found[-1].state == "ok":
-                found += call(node, onsite.check_cards, provision.install(node, source)[0])
+            if found[-1].state == "ok":
+                build, envs = provision.install(node, source)[0], [p.env for p in pools if source in builds[p.name]]
+                found += call(node, check_process, build, envs)
+                found += call(node, onsite.check_cards, build) if node.gpus else []
         return found
 
     def named(node: Node) -> list[Finding]:

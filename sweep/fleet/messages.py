@@ -12,7 +12,7 @@ from sweep.model.case import Target
 from sweep.model.subject import Attachment
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build
+    from sweep.builds.model import Build, Loaded
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo
     from sweep.judge.runner import Settings
@@ -128,6 +128,16 @@ class Joined:
 
 
 @dataclass(frozen=True)
+class Ran:
+    """What a target's probe loaded on a node. It is sent before the first rows that come from there."""
+
+    target: Target
+    # The node's name, as the column `node` has it.
+    node: str
+    loaded: Loaded
+
+
+@dataclass(frozen=True)
 class Note:
     text: str
 
@@ -150,8 +160,8 @@ class Failed:
 
 
 Request = Survey | AskBuild | Call | Work
-# A request gets any number of the first four, then one `Answer` or `Failed`.
-Event = Rows | Joined | Note | Slow | Answer | Failed
+# A request gets any number of the first five, then one `Answer` or `Failed`.
+Event = Rows | Joined | Ran | Note | Slow | Answer | Failed
 Emit = Callable[[Event], None]
 
 

@@ -5,12 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from sweep.model.words import Backend
-from sweep.probe.messages import Startup
+from sweep.probe.messages import FILLINGS, Startup
 from sweep.syntax import literal, names_in, without_annotations
 
 # Those that `inbuild/` uses.
 MODULES = "contextlib ctypes functools gc inspect json linecache os platform sys tempfile types".split()  # noqa: SIM905
 IMPORTS = "import mxnet as mx, numpy as np"
+# The statement after which reading a case's arrays checks their guard bytes, and the words of a crash that it causes.
+GUARDED_READ, CORRUPT_GUARD = f"read = guarded(read, {FILLINGS})", "the guard bytes behind an array are corrupt"
 
 
 @cache
@@ -37,7 +39,12 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
         f"attachments = {literal(str(attachments))}",
     ]
     parts += [*definitions().values(), "read = noting_read", *["array = quick_array"] * (backend != Backend.GPU)]
-    return Startup("\n".join(parts), "finish_call")
+    parts += [
+        f"heap_check = find_heap_check({FILLINGS})",
+        f'if heap_check == "results":\n    {GUARDED_READ}',
+        "greeting = os.path.dirname(mx.__file__), os.path.realpath(mx.base._LIB._name), heap_check",
+    ]
+    return Startup("\n".join(parts), "finish_call", "greeting")
 
 
 def needed_by(source: str) -> list[str]:

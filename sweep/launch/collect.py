@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sweep.errors import Incomplete, SweepError
 from sweep.fleet.link import Link
-from sweep.fleet.messages import Answer, Failed, Joined, Note, Rows, Slow, Work
+from sweep.fleet.messages import Answer, Failed, Joined, Note, Ran, Rows, Slow, Work
 from sweep.launch.options import Progress
 from sweep.model.words import DEFECT_STATUSES
 from sweep.store.completeness import expected_rows
@@ -110,6 +110,8 @@ def arriving(
                     "hardware": node.hardware,
                 }
                 manifest.nodes += [] if entry in manifest.nodes else [entry]
+            case Ran(target, host, loaded):
+                manifest.note_process(target, host, loaded)
             case Note(text):
                 progress.note(text)
             case Slow(text):

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sweep.builds import install
-from sweep.builds.checkup import Finding, attempt, check_build, check_cards, check_machine
+from sweep.builds.checkup import Finding, attempt, check_build, check_cards, check_machine, check_process
 from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.fleet import hardware
@@ -68,9 +68,12 @@ def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missin
     for source in sources:
         ready = install_missing or install.is_installed(source)
         finding = check_build(source.name, functools.partial(_import_afresh, source) if ready else None)
-        working += [source.name] * (finding.state == "ok")
         yield finding
-        yield from check_cards(install.ensure(source)) if finding.state == "ok" else ()
+        if finding.state == "ok":
+            working.append(source.name)
+            build = install.ensure(source)
+            yield from check_process(build, [pool.env for pool in cluster.pools])
+            yield from check_cards(build)
     if working:
         yield attempt("a run", functools.partial(_try_a_run, working[0]))
     else:

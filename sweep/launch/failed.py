@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
-from sweep.model.words import DEFECT_STATUSES
+from sweep.model.words import DEFECT_STATUSES, Unchecked
 from sweep.spec.choose import CaseIds, with_cases, with_operators
 from sweep.spec.expand import Spec
+from sweep.spec.mended import with_current_files, with_ids_of
 from sweep.store.files import restore_attachments
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
@@ -36,14 +37,27 @@ class FailedCases:
             seeds=options.seeds or self.seeds,
         )
 
-    def stored_specs(self, options: RunOptions) -> list[Spec]:
+    def stored_specs(self, options: RunOptions, note: Callable[[str], None]) -> list[Spec]:
+        """The specs as the run stored them, with the user's own files as they are now."""
         if any((options.modes, options.phases, options.dtypes, options.where, options.tags, options.strength)):
             raise SweepError(
                 "without a SPEC, only --op can narrow --failed. Name the specs too, or leave the flag out."
             )
-        specs = [Spec.from_json(entry.resolved) for entry in self.manifest.specs if entry.name in self.by_spec]
+        entries = [entry for entry in self.manifest.specs if entry.name in self.by_spec]
+        current = [with_current_files(Spec.from_json(entry.resolved), entry.folder) for entry in entries]
+        for sentence in dict.fromkeys(sentence for _, sentences in current for sentence in sentences):
+            note(sentence)
+        specs = [spec for spec, _ in current]
         restore_attachments(self.folder, {item for spec in specs for item in spec.attachments})
         return with_operators(specs, options.ops)
+
+    def with_stored_ids(self, specs: Sequence[Spec]) -> list[Spec]:
+        """For specs that were loaded anew. A block whose file has been mended still has the cases that failed."""
+        stored = {entry.name: entry.resolved for entry in self.manifest.specs}
+        return [
+            with_ids_of(Spec.from_json(stored[spec.name]), spec) if spec.block_files and spec.name in stored else spec
+            for spec in specs
+        ]
 
     def among(self, specs: Sequence[Spec], note: Callable[[str], None]) -> list[Spec]:
         found = [with_cases(spec, self.by_spec.get(spec.name, {})) for spec in specs]
@@ -63,7 +77,9 @@ class FailedCases:
 def read_failed(folder: Location) -> FailedCases:
     with open_results([folder]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
-        failing = f"FROM {results.view} WHERE status IN ({literals(DEFECT_STATUSES)})"
+        # A case whose block or formula raised an exception waits for a mend too.
+        failed = f"status IN ({literals(DEFECT_STATUSES)}) OR symptom IN ({literals(Unchecked)})"
+        failing = f"FROM {results.view} WHERE {failed}"
         points = results.db.sql(f"SELECT spec, any_value(axes), list(DISTINCT case_id) {failing} GROUP BY spec, point")
         by_spec: dict[str, dict[tuple[tuple[str, str], ...], list[str]]] = defaultdict(dict)
         for spec, axes, ids in points.fetchall():

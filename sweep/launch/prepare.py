@@ -46,9 +46,10 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     with catalog_of(here + [DEFAULT_BUILD] * (not link.embedded), eager=True, say=progress.note) as local:
         catalog = local if link.embedded else _remote_catalog(deployment, link, progress, local)
         if failed and not options.specs:
-            specs = failed.stored_specs(options)
+            specs = failed.stored_specs(options, progress.note)
         else:
             specs = load_specs(options.specs, overrides, catalog)
+            specs = failed.with_stored_ids(specs) if failed else specs
     specs = failed.among(specs, progress.note) if failed else specs
     targets = choose_targets(deployment(), survey.backends)
     for name in options.builds:
@@ -147,7 +148,14 @@ def new_manifest(
 
 
 def spec_entry(spec: Spec, points: int, cases: int) -> SpecEntry:
-    return SpecEntry(name=spec.name, resolved=spec.to_json(), backends=list(spec.backends), points=points, cases=cases)
+    return SpecEntry(
+        name=spec.name,
+        resolved=spec.to_json(),
+        backends=list(spec.backends),
+        points=points,
+        cases=cases,
+        folder=spec.folder,
+    )
 
 
 def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEntry:

@@ -1,39 +1,58 @@
-"""Uses glibc's malloc to show a kernel's misuse of memory, in the case that did it."""
+"""Uses glibc's malloc to show a kernel's misuse of memory, in the case that did it.
+
+Commands that only read results import this module too, on any system, so glibc is not touched before a call.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import functools
 from typing import Callable, Mapping, cast
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_PERTURB = -1, -3, -6
 CHECKING_LIBRARY = "libc_malloc_debug.so.0"
+# A block that comes from a thread's own cache is not filled, and so has no guard bytes.
+NO_THREAD_CACHE = "glibc.malloc.tcache_count=0"
+
+
+def with_tunable(env: Mapping[str, str], setting: str) -> dict[str, str]:
+    """Adds `name=value` to GLIBC_TUNABLES, and keeps the user's settings of other names."""
+    name = setting.partition("=")[0]
+    others = [item for item in env.get("GLIBC_TUNABLES", "").split(":") if item and item.partition("=")[0] != name]
+    return {**env, "GLIBC_TUNABLES": ":".join([*others, setting])}
 
 
 def with_heap_check(env: Mapping[str, str]) -> dict[str, str]:
-    """A process that starts with this aborts when it frees a block that was written past its end."""
+    """Asks glibc to abort when a block that was written past its end is freed. Not every system can."""
     # After the user's own, since a sanitizer or another allocator has to come first.
-    return {**env, "LD_PRELOAD": f"{env.get('LD_PRELOAD', '')} {CHECKING_LIBRARY}".strip(), "MALLOC_CHECK_": "3"}
+    preloaded = f"{env.get('LD_PRELOAD', '')} {CHECKING_LIBRARY}".strip()
+    return {**with_tunable(env, NO_THREAD_CACHE), "LD_PRELOAD": preloaded, "MALLOC_CHECK_": "3"}
 
 
 class HeapFigures(ctypes.Structure):
     _fields_ = (("others", ctypes.c_int * 8), ("free_bytes", ctypes.c_int), ("last", ctypes.c_int))
 
 
-def malloc_function(name: str, result: type) -> Callable[..., object]:
-    """By version, since the name alone leads past the checking library. One is x86-64's, and the other Arm's."""
+@functools.lru_cache(None)
+def _malloc_function(name: str, result: type) -> Callable[..., object]:
+    """Looks it up by version, since the name alone leads past the checking library. x86-64 and Arm have one each."""
     find = ctypes.CDLL(None).dlvsym
     find.restype = ctypes.c_void_p
     address = find(None, name.encode(), b"GLIBC_2.2.5") or find(None, name.encode(), b"GLIBC_2.17")
     return ctypes.CFUNCTYPE(result)(address)
 
 
-mallopt = malloc_function("mallopt", ctypes.c_int)
-# It follows the links between all free blocks, and so dies of a write to freed memory that has broken one.
-walk_heap = malloc_function("mallinfo", HeapFigures)
+def mallopt(option: int, value: int) -> None:
+    _malloc_function("mallopt", ctypes.c_int)(option, value)
+
+
+def walk_heap() -> HeapFigures:
+    """Follows the links between all free blocks, and so dies of a write to freed memory that has broken one."""
+    return cast(HeapFigures, _malloc_function("mallinfo", HeapFigures)())
 
 
 def use_up_free_blocks() -> None:
     """MXNet's import leaves thousands, which would make each walk a tenth of a case."""
-    malloc = malloc_function("malloc", ctypes.c_void_p)
-    for _ in range(min(cast(HeapFigures, walk_heap()).free_bytes // 32, 100_000)):
+    malloc = _malloc_function("malloc", ctypes.c_void_p)
+    for _ in range(min(walk_heap().free_bytes // 32, 100_000)):
         malloc(16)

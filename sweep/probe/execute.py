@@ -34,6 +34,7 @@ class Interpreter:
         self._names: dict[str, object] = {}
         exec(_compile(startup.source), self._names)
         self._after_call = cast("Callable[[], None]", self._names[startup.after_call])
+        self.greeting = self._names[startup.greeting]
 
     def serve(self, channel: Channel) -> None:
         # A file in memory is quicker, where this Python can make one.

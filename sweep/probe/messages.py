@@ -10,6 +10,10 @@ FILE_NAME = "<sweep>"
 PERTURB_BYTE = 0xBA
 # A case's first attempt has this one, so that a result made of unwritten memory differs when it is confirmed.
 OTHER_PERTURB_BYTE = 0xB9
+# What a new block holds under those two.
+FILLINGS = (PERTURB_BYTE ^ 0xFF, OTHER_PERTURB_BYTE ^ 0xFF)
+# The exit status of a probe that had no memory for a message. No code of MXNet's ends a process with it.
+NO_MEMORY_STATUS = 112
 
 
 class Startup(NamedTuple):
@@ -17,6 +21,8 @@ class Startup(NamedTuple):
     source: str
     # The function in it to call after each call, whether or not that raised.
     after_call: str
+    # The variable in it whose value the probe sends to say that it is ready.
+    greeting: str
 
 
 class FunctionCall(NamedTuple):

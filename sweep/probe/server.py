@@ -15,7 +15,7 @@ from typing import cast
 from sweep.probe.allocator import M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, mallopt, use_up_free_blocks
 from sweep.probe.channel import Channel
 from sweep.probe.execute import Interpreter
-from sweep.probe.messages import Startup
+from sweep.probe.messages import NO_MEMORY_STATUS, Startup
 
 _PR_SET_PDEATHSIG = 1
 
@@ -36,7 +36,7 @@ def main(descriptor: int, forks: bool) -> None:
     # MXNet's own handler walks the stack of a broken heap, and can hang there. The signal says more, and at once.
     for fatal in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE):
         signal.signal(fatal, signal.SIG_DFL)
-    control.send("ready")
+    control.send(interpreter.greeting)
     while True:
         channel = _next_channel(control.socket)
         child = os.fork() if forks else 0
@@ -45,7 +45,10 @@ def main(descriptor: int, forks: bool) -> None:
                 _end_with_parent()
             channel.send(os.getpid())
             _prepare_allocator()
-            interpreter.serve(channel)
+            try:
+                interpreter.serve(channel)
+            except MemoryError:
+                os._exit(NO_MEMORY_STATUS)
             os._exit(0)
         channel.close()
         status = os.waitpid(child, 0)[1]

@@ -1,12 +1,15 @@
 """`run.json`: what was asked, of which builds, on which hardware, and whether the run is complete."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from sweep.builds.model import HEAP_CHECK_REMEDY, HeapCheck, Loaded
 from sweep.model.case import Target
+from sweep.model.words import Backend
 from sweep.store import FORMAT_VERSION
 from sweep.store.form import FileForm
 
@@ -14,6 +17,7 @@ from sweep.store.form import FileForm
 Tally = dict[tuple[str, Target], Counter[str]]
 
 EarlyEnd = Literal["budget", "fail_fast"]
+_MOST_NAMED = 4
 
 
 def now() -> str:
@@ -51,6 +55,16 @@ class TargetEntry(_OfTarget):
     requested: bool = True
 
 
+class ProcessEntry(_OfTarget):
+    """What a target's processes loaded on some nodes. It has the fields of `Loaded`."""
+
+    library: str
+    sha256: str
+    own_library: bool
+    heap_check: HeapCheck
+    nodes: list[str] = []
+
+
 class SpecEntry(BaseModel):
     name: str
     # The resolved spec, with the command line's overrides, as `Spec.to_json` gives it.
@@ -60,6 +74,8 @@ class SpecEntry(BaseModel):
     # For each seed and each target where it applies, in this shard.
     points: int
     cases: int
+    # The folder in which its own files lay. `rerun` and `run --failed` read them from there again.
+    folder: str | None = None
 
     @property
     def generated(self) -> bool:
@@ -111,6 +127,8 @@ class Manifest(BaseModel):
     targets: list[TargetEntry]
     # Each node's name, pools and hardware.
     nodes: list[dict[str, object]] = []
+    # Which library ran, and whether the heap was checked. A target has several entries if its nodes differ.
+    processes: list[ProcessEntry] = []
     files: list[FileEntry] = []
     # What those files hold.
     counts: list[CountEntry] = []
@@ -128,6 +146,34 @@ class Manifest(BaseModel):
     def form(self) -> FileForm:
         return FileForm(self.format_version, self.sweep_id, self.shard, self.started_at)
 
+    def note_process(self, target: Target, node: str, loaded: Loaded) -> None:
+        new = ProcessEntry(**target._asdict(), **vars(loaded))
+        entry = next((old for old in self.processes if old.model_copy(update={"nodes": []}) == new), new)
+        if entry is new:
+            self.processes.append(new)
+        entry.nodes = sorted({*entry.nodes, node})
+
+    def not_checked(self, targets: Collection[Target] | None = None) -> list[str]:
+        """Returns a sentence for each doubt about the processes that ran these targets, or all of them.
+
+        The doubts are a heap that went unchecked, a library that did not come with its build, and a build that
+        was not the same library everywhere.
+        """
+        entries = [entry for entry in self.processes if targets is None or entry.key in targets]
+        nodes: dict[str, set[str]] = defaultdict(set)
+        for entry in entries:
+            if entry.backend == Backend.GPU:
+                nodes["a GPU's memory is not checked for writes past the end of an array"].update(entry.nodes)
+            elif entry.heap_check.gap:
+                nodes[f"with {entry.build}, {entry.heap_check.gap}. {HEAP_CHECK_REMEDY}"].update(entry.nodes)
+            if not entry.own_library:
+                nodes[f"{entry.build} ran {entry.library}, which did not come with it"].update(entry.nodes)
+        sentences = [f"On {_listed(names)}, {doubt}" for doubt, names in nodes.items()]
+        for build in dict.fromkeys(entry.build for entry in entries):
+            if len(hashes := {entry.sha256 for entry in entries if entry.build == build}) > 1:
+                sentences.append(f"{build} ran as {len(hashes)} different libraries: see `processes` in run.json")
+        return sentences
+
     def tally(self) -> Tally:
         found: Tally = defaultdict(Counter)
         for count in self.counts:
@@ -140,3 +186,8 @@ class Manifest(BaseModel):
             for (spec, target), statuses in tally.items()
             for status, cases in statuses.items()
         ]
+
+
+def _listed(names: Collection[str]) -> str:
+    shown = ", ".join(sorted(names)[:_MOST_NAMED])
+    return f"{shown} and {len(names) - _MOST_NAMED:,} more nodes" if len(names) > _MOST_NAMED else shown

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sweep.analysis.repro.files import write_script
 from sweep.analysis.repro.stored import StoredCase
+from sweep.builds.loader import environment_for
 from sweep.framework.switches import switches
 from sweep.store.reader import open_results
 from tests.support import DEFAULT_BUILD, ROOT, build
@@ -19,12 +20,13 @@ class Scripts:
         self.plant("none")
         self.env = {"PYTHONPATH": str(ROOT / "tests" / "planted"), "PLANTED_FAULT": str(self.fault)}
         installed = build(name)
+        env = os.environ | installed.env | switches("native") | (self.env if name == DEFAULT_BUILD else {})
         self.server = subprocess.Popen(
             [installed.python, "-W", "ignore", Path(__file__).with_name("forking.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | installed.env | switches("native") | (self.env if name == DEFAULT_BUILD else {}),
+            env=environment_for(installed, env),
         )
 
     def plant(self, fault):

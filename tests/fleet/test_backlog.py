@@ -33,7 +33,7 @@ def cases_in(batch, reached=None):
 
 def finish(backlog, batch, reached=None, seconds_per_case=0.002):
     """Plays the worker. The data names the cases."""
-    cases, status = cases_in(batch, reached), "crash" if batch.crash else "pass"
+    cases, status = cases_in(batch, reached), batch.blame.status if batch.blame else "pass"
     data = pickle.dumps([(*case, status) for case in cases])
     result = Result(len(batch.points[:reached]), data, {status: len(cases)}, seconds_per_case * len(cases))
     backlog.deliver(batch, result)
@@ -57,7 +57,7 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
             continue
         batch, luck = out.pop(chance.randrange(len(out))), chance.random()
         if luck < 0.15:
-            backlog.worker_died(batch, "killed")
+            backlog.worker_died(batch)
         elif luck < 0.25:
             backlog.node_lost(batch)
         else:
@@ -69,17 +69,18 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
         assert all(count == spec.cases_at(index) for index, count in Counter(row[1] for row in rows).items())
 
 
-def test_only_the_case_that_kills_workers_is_a_crash(spec):
+@pytest.mark.parametrize(("out_of_memory", "status"), [(False, "crash"), (True, "inconclusive")])
+def test_only_the_case_that_kills_workers_is_blamed(spec, out_of_memory, status):
     events, deaths = [], 0
     backlog = backlog_of(spec, events)
     while batch := backlog.points and backlog.take(1):
-        if (100, 5) in cases_in(batch) and not batch.crash:
+        if (100, 5) in cases_in(batch) and not batch.blame:
             deaths += 1
-            backlog.worker_died(batch, "killed")
+            backlog.worker_died(batch, out_of_memory)
         else:
             finish(backlog, batch)
 
-    assert [row for rows in delivered(events) for row in rows if row[3] == "crash"] == [(MKLDNN, 100, 5, "crash")]
+    assert [row for rows in delivered(events) for row in rows if row[3] != "pass"] == [(MKLDNN, 100, 5, status)]
     assert deaths == 2 + DEATHS
 
 

@@ -104,12 +104,11 @@ class Checks:
             if (label := head_name(index)) in self._wrong:
                 given = f"heads[{index}].astype(outputs[{index}].dtype)"
                 yield f"check_same({literal(label)}, heads_after[{index}], {given})"
+        befores = {name: self._held_before(call, name) for name in requests}
+        expected = expected.written_for_ties(requests, befores, self._arrays.mark)
         for name, request in requests.items():
             label, key, gradient = gradient_name(name), literal(name), expected.gradients.get(name)
-            before = f"results[{call - 1}][1][{key}]" if call and request == GradReq.ADD else f"buffers[{key}]"
-            shapes = [given.inputs[name].shape for given in calls[: call + 1]]
-            if len(set(shapes[-2:] if request == GradReq.ADD else shapes)) > 1:
-                before = f"np.resize(buffers[{key}], {shapes[-1]})"
+            before = befores[name]
             if request == GradReq.NULL and self._wants(label):
                 # A Gluon parameter has no buffer under null.
                 yield f"check_same({literal(label)}, gradients.get({key}, {before}), {before})"
@@ -131,6 +130,14 @@ class Checks:
                 yield from replace(max(change.alternatives, key=ExpectedValues.widest), formula=formula).write(tensor)
             elif label in self._wrong:
                 yield f"check_same({literal(label)}, after[{key}], inputs[{key}])"
+
+    def _held_before(self, call: int, name: str) -> str:
+        """An expression for what the buffer of this input's gradient holds before the call."""
+        key, adds = literal(name), self._invocation.requests[name] == GradReq.ADD
+        shapes = [given.inputs[name].shape for given in self._invocation.calls[: call + 1]]
+        if len(set(shapes[-2:] if adds else shapes)) > 1:
+            return f"np.resize(buffers[{key}], {shapes[-1]})"
+        return f"results[{call - 1}][1][{key}]" if call and adds else f"buffers[{key}]"
 
     def _run_twin(self, twin: Invocation) -> Iterator[str]:
         """The script runs it too, and so passes whichever side of the pair is mended."""

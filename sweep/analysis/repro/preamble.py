@@ -1,13 +1,16 @@
 """What surrounds a script's case: the finding, the backend's switches, and what it takes for the defect to show."""
 
 import math
+import re
 
 from sweep.analysis.repro.stored import StoredCase
+from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY
 from sweep.framework import switches as backends
+from sweep.framework.library import CORRUPT_GUARD, GUARDED_READ, IMPORTS
 from sweep.framework.render import WAIT
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, Backend, Status, Symptom
-from sweep.probe.allocator import CHECKING_LIBRARY
+from sweep.probe.allocator import CHECKING_LIBRARY, NO_THREAD_CACHE
 from sweep.probe.messages import PERTURB_BYTE
 from sweep.syntax import bracketed, comment, indented, keywords, literal
 
@@ -17,6 +20,9 @@ _NO_RESULTS = {Symptom.ERROR: "an exception", Symptom.CRASH: "a crash", Symptom.
 _LONGEST_MESSAGE = 320
 # A write to freed memory does not kill a process every time.
 _FLAKY_ATTEMPTS, _CRASH_ATTEMPTS = 100, 20
+_TUNABLES = 'os.environ.get("GLIBC_TUNABLES", "")'
+# By its file's name: a script that was piped in cannot be read again, and must not end as if it had passed.
+_RESTART = "os.execv(sys.executable, [sys.executable, __file__, *sys.argv[1:]])"
 
 
 def finding(stored: StoredCase) -> list[str]:
@@ -50,7 +56,10 @@ def switches(stored: StoredCase) -> list[str]:
     kept = ["OMP_NUM_THREADS", *quiet, *["MXNET_USE_OPERATOR_TUNING"] * (target.threads > 1)]
     kept += ["MXNET_CPU_MEM_POOL_TYPE"] * any(build.version.startswith("2") for build in stored.manifest.builds)
     env = {name: value for name, value in chosen.items() if name in kept or name not in everywhere} | target.env
-    crashed = stored.verdict.symptom == Symptom.CRASH
+    # glibc has read it by now, and setting it would undo what the script adds before it starts again.
+    env.pop("GLIBC_TUNABLES", None)
+    if stored.is_installed_build:
+        env.pop("MXNET_LIBRARY_PATH", None)
     selectors = list(backends.selectors(target.backend))
     return [
         "parser = argparse.ArgumentParser()",
@@ -59,18 +68,71 @@ def switches(stored: StoredCase) -> list[str]:
         *bracketed("os.environ.update(", keywords(env), ")"),
         f"for name in {', '.join(map(literal, selectors))}:",
         '    os.environ[name] = "1" if backend == "mkldnn" else "0"',
-        *_heap_check() * crashed,
+        *_heap_check(stored.verdict),
     ]
 
 
-def _heap_check() -> list[str]:
+def _heap_check(verdict: Verdict) -> list[str]:
+    """For a crash, the lines that start the script again under the kind of heap check that the sweep had."""
+    if verdict.symptom != Symptom.CRASH:
+        return []
+    if _broke_a_guard(verdict):
+        start = [
+            f'if "{NO_THREAD_CACHE}" not in {_TUNABLES}:  # Start again, with guard bytes behind arrays.',
+            f'    os.environ["MALLOC_PERTURB_"] = "{PERTURB_BYTE}"',
+            f"    {_add_tunable(NO_THREAD_CACHE)}",
+        ]
+    else:
+        start = [
+            'if "MALLOC_CHECK_" not in os.environ:  # Start again, with glibc looking for writes past an array\'s end.',
+            f'    os.environ["LD_PRELOAD"] = os.environ.get("LD_PRELOAD", "") + " {CHECKING_LIBRARY}"',
+            f'    os.environ.update(MALLOC_CHECK_="3", MALLOC_PERTURB_="{PERTURB_BYTE}")',
+        ]
+    scratch = f'os.environ["MXNET_CPU_TEMP_COPY"] = "{3 * _CRASH_ATTEMPTS}"  # New scratch memory for every attempt.'
+    return [*start, *indented([scratch, _RESTART])]
+
+
+def _broke_a_guard(verdict: Verdict) -> bool:
+    return CORRUPT_GUARD in (verdict.message or "")
+
+
+def guarding(verdict: Verdict) -> list[str]:
+    """The statement that turns the check of guard bytes on, if that check is what failed."""
+    return [GUARDED_READ] if _broke_a_guard(verdict) else []
+
+
+def _add_tunable(setting: str) -> str:
+    return f'os.environ["GLIBC_TUNABLES"] = ({_TUNABLES} + ":{setting}").lstrip(":")'
+
+
+def importing(stored: StoredCase) -> list[str]:
+    """The lines that import MXNet with the library of its own package, on whatever glibc."""
+    lines = []
+    if stored.is_installed_build:
+        own = f'find_spec("mxnet").origin.replace("__init__.py", "{LIBRARY}")'
+        lines += [
+            "from importlib.util import find_spec  # MXNet would prefer a library on LD_LIBRARY_PATH to its own.",
+            f'os.environ.setdefault("MXNET_LIBRARY_PATH", {own})',
+        ]
+    statement = f"{IMPORTS}  # After the switches, which MXNet reads once."
+    if not _may_need_executable_stack(stored):
+        return [*lines, statement]
     return [
-        'if "MALLOC_CHECK_" not in os.environ:  # Start again, with glibc looking for writes past the end of an array.',
-        f'    os.environ["LD_PRELOAD"] = os.environ.get("LD_PRELOAD", "") + " {CHECKING_LIBRARY}"',
-        f'    os.environ.update(MALLOC_CHECK_="3", MALLOC_PERTURB_="{PERTURB_BYTE}")',
-        f'    os.environ["MXNET_CPU_TEMP_COPY"] = "{3 * _CRASH_ATTEMPTS}"  # New scratch memory for every attempt.',
-        "    os.execv(sys.executable, [sys.executable, *sys.argv])",
+        *lines,
+        "try:",
+        f"    {statement}",
+        "except OSError as error:  # From 2.41 on, glibc gives a process an executable stack only at its start.",
+        f'    if "executable stack" not in str(error) or "{EXECUTABLE_STACK}" in {_TUNABLES}:',
+        "        raise",
+        *indented([_add_tunable(EXECUTABLE_STACK), _RESTART]),
     ]
+
+
+def _may_need_executable_stack(stored: StoredCase) -> bool:
+    """The releases from 1.7 on do not. Of any other build, nothing is known without having it here."""
+    entry = stored.build_entry
+    release = re.search(r"==(\d+)\.(\d+)", entry.source) if entry else None
+    return release is None or (int(release[1]), int(release[2])) < (1, 7)
 
 
 def repeated(verdict: Verdict, run: list[str]) -> list[str]:

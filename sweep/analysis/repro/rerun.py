@@ -8,6 +8,7 @@ from pathlib import Path
 from sweep.analysis.repro.arrays import save
 from sweep.analysis.repro.replay import Replay
 from sweep.analysis.repro.stored import Note, StoredCase
+from sweep.builds.model import Loaded
 from sweep.errors import Exit
 from sweep.judge.assess import assess
 from sweep.judge.point import Judge
@@ -25,6 +26,9 @@ class Rerun:
     stored: StoredCase
     # Confirmed, as a sweep's would be.
     verdict: Verdict
+    loaded: Loaded
+    # For each of the user's own files, whether it ran as it is now or from the folder's copy.
+    files: list[str]
     # Of one further run, whose own verdict is `shown`.
     output: str = ""
     arrays: dict[str, Values] = field(default_factory=dict)
@@ -49,6 +53,9 @@ class Rerun:
             ("in the run", f"{_outcome(stored.verdict)}, on {stored.found_on}"),
             ("now", f"{_outcome(verdict)}, on {target.build} {target.backend}"),
             ("", f"the run that is shown and saved gave {_outcome(self.shown)}" if self.shown else None),
+            ("library", f"{self.loaded.library}, sha256 {self.loaded.sha256[:16]}"),
+            *(("own file", sentence) for sentence in self.files),
+            ("not checked", self.loaded.heap_check.gap),
             ("worst" if verdict.tensor else "message", verdict.message),
             ("oracle", verdict.oracle),
             ("forward", verdict.kernel_forward),
@@ -58,9 +65,10 @@ class Rerun:
 
 
 def rerun(stored: StoredCase, note: Note) -> Rerun:
+    stored, files = stored.with_current_files()
     runner = stored.runner(note, echo=True)
     (verdict,) = Judge(stored.point, runner).verdicts()
-    result = Rerun(stored, verdict, runner.take_output())
+    result = Rerun(stored, verdict, runner.probe.loaded(), files, runner.take_output())
     try:
         replay = Replay(stored, verdict, runner, runner.operator)
     except CannotRun:

@@ -49,7 +49,7 @@ def compose(stored: StoredCase, runner: Runner, find: FindOperator | None, room:
         if not isinstance(ended, QueryFailed) or ended.no_result.status == Status.UNSUPPORTED:
             raise SweepError(f"case {stored.case.id} cannot run, so it has no script: {ended}") from None
         program, definitions, statements = [ended.call.source], [], _failed_query(ended.call, arrays)
-    main, saved = arrays.fill("\n".join(statements), room)
+    main, saved = arrays.fill("\n".join([*preamble.guarding(stored.verdict), *statements]), room)
     definitions = [text for text in dict.fromkeys(definitions) if text not in program]
     own = "\n\n".join([*program, *definitions, main])
     used = [item for name, item in inspect.getmembers(script_checks, inspect.isfunction) if name in names_in(own)]
@@ -60,12 +60,13 @@ def compose(stored: StoredCase, runner: Runner, find: FindOperator | None, room:
         "\n".join(
             [
                 *preamble.switches(stored),
-                f"{library.IMPORTS}  # After the switches, which MXNet reads once.",
+                *preamble.importing(stored),
                 *loading,
                 *preamble.precautions(stored),
+                *library.needed_by(own),
+                *(without_annotations(inspect.getsource(item)) for item in used),
             ]
         ),
-        "\n".join([*library.needed_by(own), *(without_annotations(inspect.getsource(item)) for item in used)]),
         "# The code that the sweep ran.\n" + "\n\n".join(program),
         *definitions,
         main,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,9 +23,10 @@ from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import names
 from sweep.spec.expand import Spec
+from sweep.spec.mended import with_current_files
 from sweep.store.files import restore_attachments
 from sweep.store.location import Location
-from sweep.store.manifest import Manifest, TargetEntry
+from sweep.store.manifest import BuildEntry, Manifest, TargetEntry
 from sweep.store.reader import Results, literal, literals, open_results
 from sweep.text import case_in_words
 
@@ -61,9 +63,15 @@ class StoredCase:
         found_on = _target(row)
         target = next(entry for entry in manifest.targets if entry.key == found_on)
         # The column `shapes` has them as text, and the point has them anyway.
-        stored = {name: row[name] for name in Verdict._fields if name != "shapes" and row[name] is not None}
+        stored = {name: row[name] for name in Verdict._fields if name != "shapes" and row.get(name) is not None}
         verdict = _VERDICT.validate_python(stored)
         return cls(manifest, replace(point, cases=cases), row["seed"], verdict, found_on, target)
+
+    def with_current_files(self) -> tuple[StoredCase, list[str]]:
+        """Returns the case with the user's own files as they are now, and a sentence on each file."""
+        entry = next(entry for entry in self.manifest.specs if entry.name == self.point.spec)
+        spec, sentences = with_current_files(Spec.from_json(entry.resolved), entry.folder)
+        return replace(self, point=replace(spec.point(self.point.index), cases=self.point.cases)), sentences
 
     @property
     def case(self) -> Case:
@@ -73,9 +81,20 @@ class StoredCase:
     def description(self) -> str:
         return case_in_words(self.point.axes, self.case.grad_req, self.case.mode, self.case.phase, self.case.dtype)
 
+    @property
+    def build_entry(self) -> BuildEntry | None:
+        """What the run recorded of the target's build. None if the user has named a build that the run lacks."""
+        return next((entry for entry in self.manifest.builds if entry.name == self.target.build), None)
+
+    @property
+    def is_installed_build(self) -> bool:
+        """Whether the target's build is a requirement or a wheel, and no interpreter of the user's own."""
+        source = self.build_entry.source if self.build_entry else self.target.build
+        return source.lower().endswith(".whl") or not (os.sep in source or source.startswith("python"))
+
     def source(self) -> Source:
         """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""
-        entry = next((entry for entry in self.manifest.builds if entry.name == self.target.build), None)
+        entry = self.build_entry
         return (
             install.recorded(entry.name, entry.source, entry.identity) if entry else install.resolve(self.target.build)
         )

@@ -10,9 +10,12 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from sweep.builds.model import MEMORY_REMEDY
 from sweep.fleet.messages import Emit, Note, Rows, Share
 from sweep.fleet.shards import dealt
 from sweep.fleet.worker.batch import Result
+from sweep.model.verdict import Verdict
+from sweep.model.words import Reason, Status, Symptom
 
 # For each second that a batch may last. It bounds its memory where cases cost next to nothing.
 _BATCH_CASES = 2_000
@@ -40,7 +43,8 @@ class Batch:
     retries: int = 0
     deaths: int = 0
     losses: int = 0
-    crash: str | None = None
+    # The verdict of a case that is not run again, since its worker kept dying.
+    blame: Verdict | None = None
 
     @property
     def cases(self) -> int:
@@ -124,6 +128,15 @@ def _urgency(stream: Stream, last: Stream) -> tuple[float, ...]:
     return stream.stage, stream.target != last.target, stream.seconds if stream.stage == _DEEP else stream is not last
 
 
+def _blame(out_of_memory: bool) -> Verdict:
+    """The verdict of a case whose worker died each time. A want of memory says nothing about the build."""
+    if out_of_memory:
+        message = f"Ray killed the worker that ran this case alone, since its node ran out of memory; {MEMORY_REMEDY}"
+        return Verdict(Status.INCONCLUSIVE, message=message, reason=Reason.MEMORY, attempts=0)
+    message = f"the worker died each of the {DEATHS} times that it ran this case alone: it was killed, or it crashed"
+    return Verdict(Status.CRASH, symptom=Symptom.CRASH, message=message, attempts=0)
+
+
 class Backlog:
     """The work of one pool that one kind of task can do."""
 
@@ -180,14 +193,13 @@ class Backlog:
             del stream.parts[index]
             self._emit(Rows(stream.spec.name, stream.target, parts.data, dict(parts.statuses)))
 
-    def worker_died(self, batch: Batch, how: str) -> None:
+    def worker_died(self, batch: Batch, out_of_memory: bool = False) -> None:
         """Narrows the batch down to its points, and then to its cases, so that only the culprit is blamed."""
         again = replace(batch, retries=batch.retries + 1, deaths=batch.deaths + 1)
-        if batch.crash:
+        if batch.blame:
             self.node_lost(batch)
         elif batch.case is not None:
-            crash = f"the worker died each of the {DEATHS} times that it ran this case alone: {how}"
-            batch.stream.put_back(replace(again, crash=crash) if again.deaths >= DEATHS else again)
+            batch.stream.put_back(replace(again, blame=_blame(out_of_memory)) if again.deaths >= DEATHS else again)
         elif not batch.deaths:
             for point in batch.points:
                 batch.stream.put_back(replace(again, points=[point]))

@@ -13,11 +13,12 @@ from typing import Any
 
 import ray
 
+from sweep.builds.model import MEMORY_REMEDY
 from sweep.fleet.driver.backlog import Backlog, Batch, Stream, batch_seconds
 from sweep.fleet.driver.nodes import TOKEN, Member, Nodes
 from sweep.fleet.driver.placement import on_pool
 from sweep.fleet.driver.queues import PoolQueue, Submitted, next_to_submit
-from sweep.fleet.messages import Emit, Note, Share, Slow, Work
+from sweep.fleet.messages import Emit, Note, Ran, Share, Slow, Work
 from sweep.fleet.worker.activity import Activity
 from sweep.fleet.worker.batch import Result, Rules, Task, judge_batch, packed
 
@@ -37,6 +38,7 @@ class Dispatcher:
         self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._seen)
         self._problems: list[str] = []
         self._told_of_waiting = False
+        self._reported: set[Ran] = set()
         self._deadline = time.monotonic() + work.seconds
         self._packed_spec = functools.cache(_packed_spec)
         self._remote = functools.lru_cache(64)(_remote)
@@ -92,7 +94,7 @@ class Dispatcher:
             batch_seconds(self._running_at_most(queue)),
             batch.case,
             batch.retries,
-            batch.crash,
+            batch.blame,
         )
         reference = self._remote(queue, avoided).remote(task)
         queue.tasks[number], queue.served = Submitted(number, batch, reference, avoided), time.monotonic()
@@ -107,20 +109,25 @@ class Dispatcher:
         queue.progressed, error, errors = time.monotonic(), future.exception(), ray.exceptions
         if error is None:
             result = future.result()
+            if result.ran and result.ran not in self._reported:
+                self._reported.add(result.ran)
+                self._emit(result.ran)
             queue.backlog.deliver(task.batch, result)
             if member := self._nodes.members.get(result.node):
                 self._nodes.heard_from(member)
                 if result.unable:
                     self._nodes.refuse(member, queue.pool, queue.gpu, result.unable)
+        elif isinstance(error, errors.OutOfMemoryError | MemoryError):
+            lack = f"a node of pool {queue.pool.name} ran out of memory, and a worker's work will be done again"
+            self._emit(Note(f"{lack}. If that goes on, {MEMORY_REMEDY}"))
+            queue.backlog.worker_died(task.batch, out_of_memory=True)
         elif isinstance(error, errors.RayTaskError):
             # A fault of ours, for which no case may take the blame.
             faults = {index: f"sweep itself failed: {error}" for index, _ in task.batch.points}
             queue.backlog.deliver(task.batch, Result(len(faults), faults=faults))
-        elif isinstance(error, errors.WorkerCrashedError | errors.OutOfMemoryError):
+        elif isinstance(error, errors.WorkerCrashedError):
             self._emit(Note(f"a worker of pool {queue.pool.name} died; its work will be done again"))
-            memory = isinstance(error, errors.OutOfMemoryError)
-            how = "Ray killed it because the node ran out of memory" if memory else "it was killed, or it crashed"
-            queue.backlog.worker_died(task.batch, how)
+            queue.backlog.worker_died(task.batch)
         else:
             queue.backlog.node_lost(task.batch)
 

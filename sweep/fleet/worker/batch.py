@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import os
@@ -21,11 +22,11 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from sweep.errors import SweepError
+from sweep.fleet.messages import Ran
 from sweep.fleet.model import Pool
 from sweep.fleet.worker import activity
 from sweep.model.case import Target
 from sweep.model.verdict import Verdict
-from sweep.model.words import Status, Symptom
 
 if TYPE_CHECKING:
     from sweep.builds.model import Build
@@ -74,8 +75,8 @@ class Task:
     case: int | None = None
     # How often this work was lost before.
     retries: int = 0
-    # If set, the case is not run again: this is the message of its `crash`.
-    crash: str | None = None
+    # If set, the case is not run again, since its worker kept dying: this is its verdict.
+    blame: Verdict | None = None
 
 
 @dataclass
@@ -94,6 +95,8 @@ class Result:
     node: str = ""
     findings: list[object] = field(default_factory=list)
     is_file: bool = False
+    # What the build's process loaded, if there are rows.
+    ran: Ran | None = None
 
 
 def packed(value: object) -> bytes:
@@ -147,10 +150,11 @@ def _run(task: Task, node: str) -> Result:
     setup = task.builds[node], _settings(task, rules)
     try:
         # The build is imported while the rest of this process loads.
-        runner_for(*setup)
+        probe = runner_for(*setup).probe
+        load()
+        ran = Ran(task.target, socket.gethostname(), probe.loaded())
     except SweepError as error:
         return Result(unable=str(error), node=node)
-    load()
     from sweep.store.rows import decode, encode, to_parquet
 
     spec, began = _unpacked(task.spec), time.monotonic()
@@ -168,8 +172,8 @@ def _run(task: Task, node: str) -> Result:
         if time.monotonic() - began > task.seconds:
             break
     if judged:
-        shared = {**task.target._asdict(), "node": socket.gethostname(), "seed": task.seed}
-        result.data = encode(judged, shared, task.retries)
+        shared = {**task.target._asdict(), "node": ran.node, "seed": task.seed}
+        result.data, result.ran = encode(judged, shared, task.retries), ran
         result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
         if rules.form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
             result.data, result.is_file = to_parquet(decode(result.data), rules.form), True
@@ -182,18 +186,34 @@ def _judge(
 ) -> tuple[Point, Sequence[Verdict]]:
     if task.case is not None:
         point = dataclasses.replace(point, cases=(point.cases[task.case],))
-    if task.crash:
-        return point, [Verdict(Status.CRASH, symptom=Symptom.CRASH, message=task.crash, attempts=0)]
+    if task.blame:
+        return point, [task.blame]
     at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
     activity.note(task.token, task.number, point.spec + f" ({at})" * bool(at))
     try:
-        verdicts = pkgutil.resolve_name(rules.judge)(point, *setup)
+        verdicts = _verdicts(point, rules, setup)
         if rules.inspect and task.case is None:
             findings += rules.inspect(point, verdicts, task.target, *setup)
     except SweepError as error:
         raise _Unable(str(error)) from None
     assert len(verdicts) == len(point.cases)
     return point, verdicts
+
+
+def _verdicts(point: Point, rules: Rules, setup: tuple[Build, Settings]) -> Sequence[Verdict]:
+    """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
+    from sweep.builds.supervise import out_of_memory
+    from sweep.judge.assess import without_results
+    from sweep.judge.runner import close_probes
+
+    with contextlib.suppress(MemoryError):
+        verdicts: Sequence[Verdict] = pkgutil.resolve_name(rules.judge)(point, *setup)
+        return verdicts
+    # A probe may have been left with replies that nobody will read.
+    close_probes()
+    if len(point.cases) == 1:
+        return [without_results(out_of_memory("the process that judges the case"))]
+    return [_verdicts(dataclasses.replace(point, cases=(case,)), rules, setup)[0] for case in point.cases]
 
 
 def _settings(task: Task, rules: Rules) -> Settings:
