@@ -91,7 +91,7 @@ name: gluon-sparse-embedding
 tags: [gluon]
 block: gluon.contrib.nn.SparseEmbedding
 axes:
-  options: [{}, {weight_initializer: ones}]
+  options: [{}, {weight_initializer: ones, dtype: float32}]
 params: "${{'input_dim': 6, 'output_dim': 4, **options}}"
 inputs: {data: {shape: [2, 5], integers: true}}
 grad_req: [write]

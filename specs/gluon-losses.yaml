@@ -163,7 +163,7 @@ name: gluon-cosine-embedding
 tags: [gluon]
 block: gluon.loss.CosineEmbeddingLoss
 axes:
-  options: [{}, {margin: 0.3, weight: 0.7}, {margin: -0.4}]
+  options: [{}, {margin: 0.3, weight: 0.7}, {margin: -0.4, batch_axis: 0}]
   more: [{}, {sample_weight: [24, 1]}]
 params: ${options}
 inputs: "${{'input1': [72], 'input2': [24, 3], 'label': {'shape': [24], 'integers': true}, **more}}"

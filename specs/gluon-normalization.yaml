@@ -74,6 +74,7 @@ axes:
     - {num_groups: 2, epsilon: 0.0003}
     - {num_groups: 3, center: false}
     - {num_groups: 3, scale: false}
+    - {in_channels: 6}
     - {beta_initializer: ones, gamma_initializer: zeros}
 params: ${options}
 inputs: {data: {shape: [2, 6, 5], range: [-0.01, 0.01]}}

@@ -14,6 +14,14 @@ inputs: {data: [4, 2, 5]}
 grad_req: [write]
 modes: [imperative, hybrid]
 ---
+name: gluon-recurrent-layer-activation
+tags: [gluon]
+block: gluon.rnn.RNN
+params: {hidden_size: 3, activation: tanh}
+inputs: {data: [4, 2, 5]}
+grad_req: [write]
+modes: [imperative]
+---
 name: gluon-recurrent-layers-with-states
 tags: [gluon]
 block: gluon.rnn.${layer}
@@ -79,6 +87,16 @@ inputs: "${{'data': [3, 2, 5], **({'sequence_length': {'shape': [2], 'dtype': 'i
 grad_req: [write]
 modes: [imperative]
 backends: [gpu]
+---
+name: gluon-recurrent-layers-with-lengths
+tags: [gluon]
+block: gluon.rnn.${layer}
+axes:
+  layer: [RNN, GRU]
+params: {hidden_size: 4, use_sequence_length: true}
+inputs: {data: [3, 2, 5], sequence_length: {shape: [2], dtype: int32}}
+modes: [imperative]
+phases: [inference]
 ---
 name: gluon-cells
 tags: [gluon]

@@ -45,9 +45,10 @@ modes: [imperative]
 ---
 name: gluon-convolution-channels-last
 tags: [gluon]
-block: gluon.nn.Conv${rank}D
+block: gluon.nn.Conv${rank}D${'Transpose' if transposed else ''}
 axes:
   rank: [2, 3]
+  transposed: [false, true]
 params: {channels: 3, kernel_size: 2, layout: "${'NHWC' if rank == 2 else 'NDHWC'}"}
 inputs: {data: "${[2] + [5, 4, 3][:rank] + [2]}"}
 grad_req: [write]
@@ -139,7 +140,7 @@ axes:
   layer: [DeformableConvolution, ModulatedDeformableConvolution]
   options:
     - {}
-    - {kernel_size: 2, strides: 2, padding: 1, groups: 2, in_channels: 4, use_bias: false}
+    - {kernel_size: 2, strides: 2, padding: 1, groups: 2, in_channels: 4, use_bias: false, layout: NCHW}
     - {kernel_size: [2, 1], dilation: 2, num_deformable_group: 2, offset_use_bias: false, activation: tanh}
     - {weight_initializer: zeros, bias_initializer: ones, offset_weight_initializer: ones, offset_bias_initializer: ones}
 params: "${{'channels': 2, **options}}"

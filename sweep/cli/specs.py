@@ -59,15 +59,20 @@ def coverage(
     every: Annotated[bool, typer.Option("--all", help="List the operators that are not counted too.")] = False,
     form: flags.Format = "table",
 ) -> None:
-    """List a build's operators, each with its shipped specs and its oracle, or the reason why it has none.
+    """List a build's operators and blocks, each with its shipped specs and its oracle, or why it has none.
 
     Example: sweep coverage --build mxnet==2.0.0b1
     """
+    from sweep.builds.inspect import Inspector
     from sweep.builds.install import DEFAULT_BUILD, ensure, info
+    from sweep.framework.queries import public_blocks
     from sweep.spec import coverage
     from sweep.spec.builds import shipped_specs
 
-    found = coverage.coverage(info(ensure(build or DEFAULT_BUILD, say)), shipped_specs(say))
+    installed, specs = ensure(build or DEFAULT_BUILD, say), shipped_specs(say)
+    with Inspector(installed) as inspector:
+        blocks = inspector.ask(public_blocks())
+    found = coverage.coverage(info(installed), specs) + coverage.block_coverage(info(installed), blocks, specs)
     rows = [row for row in found if every or row.kind != "other" or row.specs or row.lists]
     if form == "json":
         show(json.dumps([asdict(row) for row in rows], indent=2))

@@ -164,6 +164,11 @@ def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, D
     return query_of(subjects.under_its_semantics(subject, body), read, definitions)
 
 
+def public_blocks() -> Query[list[str]]:
+    """The paths of Gluon's layers, losses and cells."""
+    return query_of(["yield public_blocks()"], list)
+
+
 def block_lacks(block: Block, inputs: Sequence[str]) -> Query[str]:
     """What the build lacks of a block under `mxnet` and of those within it, or "". It makes none of them."""
     record = record_of(block)

@@ -1,18 +1,21 @@
-"""Which of a build's operators the shipped specs check, against what, and why the others are not checked."""
+"""Which of a build's operators and blocks the shipped specs check, against what, and why the others are not checked."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sweep.framework.queries import BuildInfo
-from sweep.model.subject import is_function
+from sweep.model.subject import Block, is_function
 from sweep.model.words import Storage
 from sweep.operators import records
+from sweep.operators.blocks.use import record_of
 from sweep.spec.catalog import spelled
 from sweep.spec.expand import Spec
 from sweep.spec.known_names import known_names
 
-DIFFERENTIABLE = "differentiable"
+DIFFERENTIABLE, GLUON = "differentiable", "gluon"
+# These are only there to be inherited from.
+_ABSTRACT = ("gluon.loss.Loss", "gluon.rnn.RecurrentCell", "gluon.rnn.HybridRecurrentCell", "gluon.rnn.ModifierCell")
 # Only a spec that takes a second derivative, or has a sparse array, counts for these.
 _SECOND_ORDER, _SPARSE = "second-order", "sparse"
 _GRAPH = "it takes a graph's edges and vertices, for which there is no record"
@@ -45,7 +48,7 @@ class Covered(Checked):
     op: str
     # `differentiable` for the first list, `other` for the rest of MXNet 1.9.1, and `new` for an operator that is in
     # neither. The registry does not say reliably what has a gradient, so every new operator is a gap until someone has
-    # looked at it.
+    # looked at it. `block` for one of Gluon's classes.
     kind: str
     # For each list that has it.
     lists: dict[str, Checked]
@@ -74,6 +77,29 @@ def coverage(build: BuildInfo, specs: Sequence[Spec]) -> list[Covered]:
             if name in names
         }
         rows.append(Covered(**vars(_checked(name, using[name, None], build)), op=name, kind=kinds[name], lists=parts))
+    return rows
+
+
+def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[Spec]) -> list[Covered]:
+    """A row for each of the build's layers, losses and cells. An abstract base is on no list."""
+    labelled = [(spec, set(spec.labels().values())) for spec in specs if "block" in spec.body]
+    rows = []
+    for path in sorted(paths):
+        using = [spec for spec, labels in labelled if path in labels]
+        has_record = record_of(Block(path, {})) is not None
+        runs = any(set(spec.backends) & set(build.backends) for spec in using)
+        reason: str | None
+        if path in _ABSTRACT:
+            reason = "it is an abstract base, which computes nothing"
+        elif not using:
+            reason = "it has no spec"
+        else:
+            reason = None if has_record else "it has no record"
+        oracle = ("reference" if has_record else "traced") if using else None
+        checked = Checked([spec.name for spec in using], oracle, reason, runs)
+        rows.append(
+            Covered(**vars(checked), op=path, kind="block", lists={} if path in _ABSTRACT else {GLUON: checked})
+        )
     return rows
 
 
@@ -108,7 +134,7 @@ def shares(rows: Sequence[Covered]) -> dict[str, tuple[int, int]]:
     """For each list: how many of it are judged against a reference on the build, and how many the build has."""
     parts = {
         title: [row.lists[title] for row in rows if title in row.lists]
-        for title in (DIFFERENTIABLE, *known_names().lists)
+        for title in (DIFFERENTIABLE, *known_names().lists, GLUON)
     }
     return {
         title: (sum(x.runs and x.oracle == "reference" for x in some), len(some))

@@ -128,7 +128,8 @@ class Spec:
             calls = 1 + len(later) if isinstance(body.get("calls"), list) else read_count(body, "calls")
             backwards, order = read_count(body, "backwards"), read_count(body, "order")
         except Mistake as mistake:
-            raise SweepError(f"the spec '{self.name}', at {self.describe(choice)}: {mistake}") from None
+            place = f", at {self.describe(choice)}" if choice else ""
+            raise SweepError(f"the spec '{self.name}'{place}: {mistake}") from None
         point = Point(
             self.name,
             index,

@@ -1,6 +1,7 @@
 """The defects' scripts, as many as a report has time and room for."""
 
 import base64
+import contextlib
 import io
 import os
 from collections.abc import Sequence
@@ -13,6 +14,11 @@ from sweep.analysis.repro.script import compose
 from sweep.analysis.repro.stored import StoredCase, rows_of
 from sweep.builds import install
 from sweep.errors import SweepError
+from sweep.model.subject import Subject, is_function
+from sweep.model.words import DType
+from sweep.operators import records
+from sweep.operators.blocks.use import documented
+from sweep.operators.record import Invalid, NoReference
 from sweep.store.reader import Results
 
 # Counts and not seconds, so that the same results give the same page.
@@ -80,13 +86,35 @@ class _Maker:
 
 
 def _is_at_hand(stored: StoredCase) -> bool:
-    """The folder may be someone else's, so nothing is installed, and no program or code that it names is run."""
-    block, target = stored.point.subject.block, stored.target
-    source = next(entry.source for entry in stored.manifest.builds if entry.name == target.build)
-    if (block and block.source) or target.env or target.backend == "gpu" or stored.verdict.symptom == "timeout":
+    """Tells whether the case's build may be started.
+
+    The folder may be someone else's. So the build must be one that this machine has installed already, it gets no
+    environment from the folder, and it runs only what `sweep` itself knows.
+    """
+    target = stored.target
+    if target.env or target.backend == "gpu" or stored.verdict.symptom == "timeout":
         return False
-    return (not os.path.isabs(source) or source.lower().endswith(".whl")) and _is_cached(source)
+    if not all(map(_is_known, (stored.point.subject, *stored.point.later_subjects))):
+        return False
+    named = [entry.source for entry in stored.manifest.builds if entry.name == target.build]
+    if not any(entry.source.source in named for entry in install.cached()):
+        return False
+    # A wheel may have been replaced since it was installed.
+    source = stored.source()
+    return (not os.path.isabs(source.source) or source.kind == "wheel") and install.is_installed(source)
 
 
-def _is_cached(source: str) -> bool:
-    return any(entry.source.source == source for entry in install.cached())
+def _is_known(subject: Subject) -> bool:
+    """Tells whether all the Python that the subject would call, and each argument of it, has a record.
+
+    An operator needs none, since the build looks it up in its registry.
+    """
+    if subject.block is None:
+        functions = [(records().get(node.op), node) for node in subject.nodes if is_function(node.op)]
+        return all(record and record.parameters.issuperset(node.params) for record, node in functions)
+    shapes = {item.name: item.shape or () for item in subject.inputs}
+    for mxnet_2 in (False, True):
+        with contextlib.suppress(Invalid, NoReference):
+            documented(subject.block, shapes, DType.FLOAT32, mxnet_2)
+            return True
+    return False

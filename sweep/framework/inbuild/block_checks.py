@@ -24,6 +24,18 @@ def block_maker(path: str) -> object:
     return found if is_model or found == mx.gluon.SymbolBlock.imports else None
 
 
+def public_blocks() -> list[str]:
+    """The path of each class of blocks that Gluon's modules of layers, losses and cells export."""
+    found = []
+    for module in ("nn", "loss", "rnn", "contrib.nn", "contrib.rnn", "contrib.cnn"):
+        owner = functools.reduce(lambda owner, name: getattr(owner, name, None), module.split("."), mx.gluon)
+        for name, item in vars(owner).items() if owner else ():
+            is_block = inspect.isclass(item) and issubclass(item, mx.gluon.Block)
+            if is_block and item.__name__ == name and item.__module__.startswith(owner.__name__) and name[0] != "_":
+                found.append(f"gluon.{module}.{name}")
+    return found
+
+
 def require_block(path: str) -> None:
     if block_maker(path) is None:
         raise AttributeError(f"module mxnet has no block and no model of the zoo at {path}")

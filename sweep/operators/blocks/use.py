@@ -10,7 +10,7 @@ from sweep.operators import records
 from sweep.operators.blocks.cells import DocumentedCell, Timeline, zeros
 from sweep.operators.blocks.declare import BLOCKS, UNROLL, VALID_LENGTH, BlockRecord, find, is_nested
 from sweep.operators.blocks.net import Net, Tensor
-from sweep.operators.record import Domain, NoReference, Shape, require
+from sweep.operators.record import Domain, Invalid, NoReference, Shape, require
 
 
 class Documented(NamedTuple):
@@ -74,7 +74,7 @@ def documented(block: Block, shapes: Mapping[str, Shape], dtype: str, mxnet_2: b
         applications = [_apply(record, block, net, inputs) for _ in range(block.applications)]
     except (TypeError, ValueError, LookupError, ArithmeticError) as error:
         # A spec may give a block's parameter any value, such as a word for a number.
-        raise NoReference(f"its record cannot follow these parameters: {error}") from None
+        raise Invalid(f"its record cannot follow these parameters: {error}") from None
     totals = [sum(each[1:], each[0]) for each in zip(*(outputs for outputs, _ in applications), strict=True)]
     # A graph's outputs are results of its nodes.
     outputs = [net.op("_copy", item) if item.edge[0] in {*inputs, *net.weights} else item for item in totals]
