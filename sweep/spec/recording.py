@@ -14,6 +14,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from sweep import framework
+from sweep.builds.loader import environment_for
 from sweep.builds.model import Build
 from sweep.errors import SweepError
 from sweep.model.words import DType, Phase, Storage
@@ -65,7 +66,9 @@ def record(build: Build, command: Sequence[str], catalog: Catalog) -> Recording:
         raise SweepError(f"{command[0]}: no such script. Write `sweep record -o FILE -- SCRIPT.py ARG...`.")
     recorder = Path(framework.__file__).with_name("recorder.py")
     with tempfile.NamedTemporaryFile(prefix="sweep-calls-") as calls:
-        status = _run([build.python, str(recorder), calls.name, *command], os.environ | build.env)
+        status = _run(
+            [build.python, str(recorder), calls.name, *command], environment_for(build, os.environ | build.env)
+        )
         alike: dict[str, list[_Event]] = {}
         for event in _events(calls):
             key = event.model_dump_json(
