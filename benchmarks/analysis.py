@@ -25,12 +25,13 @@ import numpy as np
 import pyarrow as pa
 
 from sweep.model.case import Target
+from sweep.model.signature import Failure, Signature
 from sweep.model.words import GradReq
 from sweep.shipped import shipped
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
-from sweep.store.schema import SCHEMA, TENSOR
+from sweep.store.schema import SCHEMA, SIGNATURE, TENSOR
 from sweep.store.writer import Writer
 
 SHARES = {"large": 0.7, "medium": 0.2, "small": 0.09, "tiny": 0.01}
@@ -88,6 +89,7 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
 
     failed = symptoms.any(axis=1)
     worst = symptoms.argmax(axis=1)
+    kinds, kind_of_row = np.unique(symptoms, axis=0, return_inverse=True)
     errors = np.where(symptoms > 0, 1.0, random.random(symptoms.shape) * 1e-6)
     tensors = pa.StructArray.from_arrays(
         [
@@ -103,6 +105,7 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
     kernel = "convolution:jit:avx2" if backend == "mkldnn" else ""
     same |= {"kernel_forward": kernel, "kernel_backward": kernel, "seed": 0, "attempts": 1, "draw": 0}
     same |= {"calls": 1, "operators": None, "started": None, "varies": False, "subgraph": None, "sketches": None}
+    same |= {"reason": None, "fingerprints": None}
     value = {name: np.array(values)[digits[name]].reshape(-1, len(TRIPLES))[:, 0] for name, values in axes.items()}
     each = [dict(zip(value, map(int, row), strict=True)) for row in zip(*value.values(), strict=True)]
     params = {name: [[p[name]] * p["dim"] for p in each] for name in ("kernel", "stride", "pad")}
@@ -122,11 +125,18 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
         "message": pick((None, "A planted failure."), failed.astype(int)),
         "error_ratio": errors.max(axis=1) / 1e-5,
         "tensors": pa.ListArray.from_arrays(np.arange(rows + 1) * len(TENSORS), tensors),
+        "signature": pa.array([signature(kind) for kind in kinds], SIGNATURE).take(kind_of_row.ravel()),
         "seconds": random.random(rows) / 100,
         "point": point,
         "size": 100 + point,
     }
     return pa.record_batch({name: columns[name] for name in SCHEMA.names}, schema=SCHEMA)
+
+
+def signature(symptoms: np.ndarray) -> Signature | None:
+    """The signature of a row whose tensors have the symptoms with these numbers."""
+    failures = tuple(Failure(name, SYMPTOMS[number]) for name, number in zip(TENSORS, symptoms, strict=True) if number)
+    return Signature(failures, "A planted failure") if failures else None
 
 
 def resolved(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:

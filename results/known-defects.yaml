@@ -25,13 +25,14 @@
 - op: [Convolution, Deconvolution]
   when: {backend: mkldnn, phase: [predict, inference], where: calls > 1 and len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
+  message: IsDefaultData
   reason: >-
     Outside training, a 1-D or 3-D kernel can leave the weight in a blocked MKLDNN layout.
     Assigning new values to that weight then fails the check IsDefaultData.
   found_in: mxnet==1.9.1
 
 - op: Convolution
-  when: {backend: mkldnn, where: "len(kernel) == 3 and len(stride) == 3 and stride[0] >= 3 and len(pad) == 3 and pad[0] > 0 and num_filter >= 8"}
+  when: {backend: mkldnn, where: "len(kernel) == 3 and len(stride) == 3 and stride[0] >= 3 and len(pad) == 3 and pad[0] > 0 and num_filter >= 8 and (data[2] + 2 * pad[0] - kernel[0]) % stride[0] == 0"}
   tensors: [grad:weight]
   symptoms: [wrong_value]
   reason: With a stride of 3 in depth and padding, a plane of a 3-D convolution's weight gradient can be added to stale memory.
@@ -48,6 +49,7 @@
 - op: [im2col, col2im]
   when: {where: len(kernel) != 2}
   symptoms: [error]
+  message: [must be in range, new and old shape do not match]
   reason: Only 2-D images work. The documented 1-D and 3-D forms fail an internal shape check.
   found_in: mxnet==1.9.1
 
@@ -62,19 +64,22 @@
   found_in: mxnet==1.9.1
 
 - op: Deconvolution
+  # A block of channels is 16 wide with AVX-512, and 8 without.
   when: {backend: mkldnn, grad_req: {data: {not: null}}, where: "num_filter == num_group and data[1] >= 8 * num_group"}
   symptoms: [error]
+  message: could not create a primitive descriptor for a reorder
   reason: With one filter and 8 or more input channels in each group, the backward for data can fail to create a reorder primitive.
   found_in: mxnet==1.9.1
 
 - op: Deconvolution
   when: {backend: mkldnn, where: "0 < target_shape[0] < (data[2] - 1) * [*stride, 1][0] + kernel[0]"}
   symptoms: [error]
+  message: could not create a descriptor for a dilated deconvolution
   reason: A target_shape smaller than the unpadded output raises an error, because MKLDNN is not given the padding that it implies.
   found_in: mxnet==1.9.1
 
 - op: [FullyConnected, npx.fully_connected]
-  when: {backend: mkldnn, grad_req: {weight: null, bias: {not: null}}}
+  when: {backend: mkldnn, grad_req: {weight: null, bias: {not: null}}, where: order == 1}
   tensors: [grad:bias]
   symptoms: [not_written]
   reason: When the weight takes no gradient, the bias gets none either.
@@ -106,10 +111,13 @@
   when:
     backend: mkldnn
     params: {pool_type: avg, pooling_convention: full, count_include_pad: {not: false}}
-    # A window overhangs, and none would on the output's size, by which the backward chooses its kernel.
+    # A window overhangs, and along no axis would one on the output's size, by which the backward chooses its kernel.
     where: >-
       (data[2] + 2 * [*pad, 0][0] - kernel[0]) % stride[0] > 0 and
-      ((data[2] + 2 * [*pad, 0][0] - kernel[0]) // stride[0] + 2 + 2 * [*pad, 0][0] - kernel[0]) % stride[0] == 0
+      ((data[2] + 2 * [*pad, 0][0] - kernel[0]) // stride[0] + 2 + 2 * [*pad, 0][0] - kernel[0]) % stride[0] == 0 and
+      (1 - (kernel[-1] - data[-1] - 2 * [0, *pad][-1]) // stride[-1] + 2 * [0, *pad][-1] - kernel[-1]) % stride[-1] == 0 and
+      (len(kernel) < 3 or
+      (1 - (kernel[1] - data[3] - 2 * [*pad, 0, 0][1]) // stride[1] + 2 * [*pad, 0, 0][1] - kernel[1]) % stride[1] == 0)
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: >-
@@ -120,6 +128,7 @@
 - op: Pooling
   when: {params: {pooling_convention: same}}
   symptoms: [error]
+  message: must be in range
   reason: The same convention, which exists for 1-D max pooling alone, fails in shape inference unless pad has three elements.
   found_in: mxnet==1.9.1
 
@@ -143,6 +152,7 @@
 - op: LeakyReLU
   when: {phase: train, params: {act_type: rrelu}}
   symptoms: [error, crash]
+  message: ["ResourceRequest::kTempSpace", the process was killed]
   reason: In training, rrelu uses a random resource that it never requested, and the forward crashes or fails a check.
   found_in: mxnet==1.9.1
 
@@ -193,6 +203,7 @@
 - op: BatchNorm_v1
   when: {where: "len(data) in [3, 5]"}
   symptoms: [error]
+  message: dimension do not match target dimension
   reason: Data of three or five dimensions passes shape inference and then fails an internal check.
   found_in: mxnet==1.9.1
 
@@ -219,6 +230,7 @@
 - op: LRN
   when: {backend: native, where: "data[1] < nsize"}
   symptoms: [error]
+  message: local size must be smaller than nchannels
   reason: With fewer channels than nsize, the forward fails a check, although the documented sum stops at the edges and MKLDNN computes it.
   found_in: mxnet==1.9.1
 
@@ -354,6 +366,7 @@
 - op: "Convolution,BatchNorm"
   when: {backend: mkldnn, phase: train, where: len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
+  message: is_view
   reason: The backward of a BatchNorm that follows a 1-D or 3-D convolution with a blocked layout (16 filters, say) fails the check is_view.
   link: https://github.com/apache/mxnet/issues/20858
   found_in: mxnet==1.9.1
@@ -361,12 +374,14 @@
 - op: "Convolution,BatchNorm"
   when: {backend: mkldnn, phase: train, params: {axis: {not: 1}}, where: num_filter >= 8}
   symptoms: [error]
+  message: is_view
   reason: The backward of a BatchNorm along another axis than the channels fails the check is_view after a convolution with a blocked layout.
   found_in: mxnet==1.9.1
 
 - op: ["Convolution,Flatten,slice", "Convolution,Reshape,slice", "Convolution,Flatten,transpose", "Convolution,Reshape,transpose"]
   when: {backend: mkldnn, mode: {not: imperative}, where: len(kernel) == 3 and num_filter >= 8}
   symptoms: [error]
+  message: [could not create a primitive descriptor for a reorder, dimensions are invalid]
   reason: In a bound graph, a slice or a transpose of a reshaped 3-D convolution takes the convolution's layout for its own, and MKLDNN refuses it.
   found_in: mxnet==1.9.1
 
@@ -391,6 +406,7 @@
     - {mode: hybrid, grad_req: {lhs: null}}
     - {mode: hybrid, grad_req: {rhs: null}}
   symptoms: [error]
+  message: storage_type_num_unknown_nodes
   reason: In a hybridized block, backward fails a storage type check when a chain of operators is summed with an input that takes no gradient.
   workaround: Use `broadcast_add`.
   found_in: mxnet==1.9.1
@@ -398,12 +414,14 @@
 - op: "BatchNorm,Convolution"
   when: {backend: mkldnn, phase: train, where: len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
+  message: is_view
   reason: The backward of a BatchNorm fails the check is_view when a 1-D or 3-D convolution after it hands back a blocked layout.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,RNN"
   when: {backend: mkldnn, where: num_filter >= 8}
   symptoms: [error]
+  message: IsMKLDNNData
   reason: An RNN fails the check IsMKLDNNData on the result of a 1-D convolution with a blocked layout.
   found_in: mxnet==1.9.1
 
@@ -414,7 +432,9 @@
   found_in: mxnet==1.9.1
 
 - op: [moments, "moments,sin"]
-  when: [{mode: executor, phase: inference}, {mode: executor, grad_req: {data: null}}]
+  when:
+    - {mode: executor, phase: inference, where: "read == [1]"}
+    - {mode: executor, grad_req: {data: null}, where: "read == [1]"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In an executor, when nothing reads the mean of moments, it is not written, and the variance is worked out from stale memory.
@@ -430,8 +450,11 @@
   found_in: mxnet==1.9.1
 
 - op: [_histogram, BatchNorm]
-  when: {mode: executor, phase: inference, where: "'bin_cnt' in given or 'output_mean_var' in given"}
+  when:
+    - {mode: executor, phase: inference, where: "'bin_cnt' in given and len(read) == 1"}
+    - {backend: native, mode: executor, phase: inference, where: "'output_mean_var' in given and read and 0 not in read"}
   symptoms: [error]
+  message: kWriteTo
   reason: In an executor, a histogram or a BatchNorm fails a check on its request when one of its outputs is read and another is not.
   workaround: Keep all outputs.
   found_in: mxnet==1.9.1
@@ -446,12 +469,14 @@
 - op: "Convolution,reshape_like,transpose"
   when: {backend: mkldnn, mode: executor, where: num_filter >= 8}
   symptoms: [error]
+  message: could not create a primitive descriptor for a reorder
   reason: In an executor, reshape_like keeps a convolution's blocked layout under the new shape, and MKLDNN refuses to transpose that.
   found_in: mxnet==1.9.1
 
 - op: [identity, "identity,Dropout"]
-  when: {backend: mkldnn, mode: executor, phase: inference}
+  when: {backend: mkldnn, mode: executor, phase: inference, where: len(nodes) > 1}
   symptoms: [error]
+  message: in_args_map
   reason: Binding without gradients fails a check on the number of arguments, when an identity of an input feeds another identity or a Dropout.
   found_in: mxnet==1.9.1
 
@@ -465,12 +490,14 @@
 - op: "RNN,Deconvolution"
   when: {backend: mkldnn, where: "data[1] >= 8"}
   symptoms: [error]
+  message: IsMKLDNNData
   reason: The backward of an RNN fails the check IsMKLDNNData when the gradient of its last state comes in a blocked layout.
   found_in: mxnet==1.9.1
 
 - op: "BatchNorm,Pooling"
-  when: {backend: mkldnn, params: {axis: {not: 1}}}
+  when: {backend: mkldnn, params: {axis: {not: 1}}, where: "shapes[0][1] == 1"}
   symptoms: [error]
+  message: is_view
   reason: The backward of a BatchNorm along another axis than 1 can fail the check is_view when a pooling follows it.
   found_in: mxnet==1.9.1
 
@@ -486,6 +513,7 @@
 - op: "Convolution,reshape_like"
   when: {backend: native, mode: executor, phase: inference}
   symptoms: [error]
+  message: kWriteTo
   reason: In an executor, a convolution fails a check on its request when reshape_like reads only the shape of its result.
   found_in: mxnet==1.9.1
 
@@ -503,7 +531,9 @@
        "FullyConnected,abs", "FullyConnected,square", "FullyConnected,clip"]
   when:
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
-    - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'FullyConnected' in shared"}
+    - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'FullyConnected' in shared and nodes[-1] != 'elemwise_mul'"}
+    # Fusion has a pattern of its own for an activation that is multiplied by its input.
+    - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'FullyConnected' in shared and len(nodes) > 3"}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: shared}
   tensors: [output, "output[1]"]
   symptoms: [wrong_value]
@@ -523,12 +553,14 @@
 - op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
   symptoms: [error]
+  message: input_nodes
   reason: When a convolution before a BatchNorm is an output too, fusion loses the BatchNorm's inputs, and shape inference fails.
   found_in: mxnet==1.9.1
 
 - op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, params: {axis: {not: 1}}}
   symptoms: [crash, error]
+  message: [input_nodes, the process was killed]
   reason: Fusion folds a BatchNorm along another axis into the convolution's filters all the same, which can write past the end of an array.
   found_in: mxnet==1.9.1
 
@@ -537,6 +569,7 @@
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: "'Convolution' in shared"}
   symptoms: [error]
+  message: Shape inconsistent
   reason: When a convolution's result is added to itself, fusion mixes up the new node's inputs, and shape inference fails.
   found_in: mxnet==1.9.1
 
@@ -584,8 +617,9 @@
   found_in: mxnet==1.9.1
 
 - op: Convolution
-  when: {backend: mkldnn, mode: executor, phase: train, where: "calls > 1 and data[1] >= 8"}
+  when: {backend: mkldnn, mode: executor, phase: train, grad_req: {data: write}, where: "reshaped and data[1] >= 8"}
   symptoms: [error]
+  message: is_view
   reason: After an executor is reshaped to a smaller batch, a convolution with a blocked layout fails the check is_view.
   found_in: mxnet==1.9.1
 
@@ -618,12 +652,13 @@
 - op: [cumsum, np.cumsum]
   when: {where: axis < 0}
   symptoms: [error]
+  message: must be in range
   reason: A negative axis fails an internal index check.
   workaround: Count the axis from the front.
   found_in: mxnet==1.9.1
 
 - op: [mean, np.mean]
-  when: {request: add}
+  when: {request: add, where: reduced > 1}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements, together with the new gradient.
   found_in: mxnet==1.9.1
@@ -637,7 +672,7 @@
   found_in: mxnet==1.9.1
 
 - op: moments
-  when: {request: add}
+  when: {request: add, where: reduced > 1}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements before the gradient is added.
   found_in: mxnet==1.9.1
@@ -663,6 +698,7 @@
     - {dtype: [float16, float64], params: {out_dtype: float32}}
     - {dtype: [float16, float32], params: {out_dtype: float64}}
   symptoms: [error]
+  message: data type do not match specified type
   reason: An out_dtype other than the input's dtype fails an internal type check.
   found_in: mxnet==1.9.1
 
@@ -680,11 +716,14 @@
     - {mode: [static_alloc, static_shape], grad_req: {lhs: null, rhs: {not: null}}}
     - {mode: [static_alloc, static_shape], grad_req: {w: null, x: {not: null}}}
   symptoms: [error]
+  message: storage_type_num_unknown_nodes
   reason: With static_alloc, backward fails a storage type check when rhs takes a gradient and lhs takes none.
   found_in: mxnet==1.9.1
 
 - op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
-  when: {mode: [static_alloc, static_shape]}
+  when:
+    - {mode: [static_alloc, static_shape], request: add}
+    - {mode: [static_alloc, static_shape], request: write, where: "own not in shapes or len(shapes) == 1"}
   tensors: [grad:lhs, grad:w]
   symptoms: [not_written, add_overwrote]
   reason: >-
@@ -720,12 +759,14 @@
     - {backend: mkldnn, dtype: float64, params: {dtype: [float16, float32, float64]}}
     - {backend: mkldnn, dtype: float32, params: {dtype: float64}}
   symptoms: [error]
+  message: unknown type for MKLDNN
   reason: A cast from or to float64 raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
   found_in: mxnet==1.9.1
 
 - op: amp_multicast
   when: {backend: mkldnn, where: "'float16' in dtypes"}
   symptoms: [error]
+  message: unknown type for MKLDNN
   reason: A float16 input raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
   found_in: mxnet==1.9.1
 
@@ -734,12 +775,14 @@
     - {phase: train, mode: imperative, where: "'axis' not in given"}
     - {phase: train, mode: executor, grad_req: {data: {not: null}}, where: "'axis' not in given"}
   symptoms: [error]
+  message: Invalid Parameter format for axis
   reason: With axis left out, building the backward raises an invalid parameter error. An explicit axis of -1 works.
   found_in: mxnet==1.9.1
 
 - op: tile
   when: {where: "len(data) >= 3 and min(data[-3:]) > 1 and min(reps[-3:]) > 1"}
   symptoms: [error]
+  message: Too many reduction axes
   reason: Tiling three or more axes that are longer than 1 raises "Too many reduction axes".
   found_in: mxnet==1.9.1
 
@@ -761,14 +804,16 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] % 8 > 0"}
-  symptoms: [error, crash]
+  when: {backend: mkldnn, phase: train, where: "num_filter >= 8 and begin[1] % 8 > 0"}
+  symptoms: [error]
+  message: could not construct a sub-memory
   reason: Slicing a convolution's output from a channel inside one of MKLDNN's blocks raises "could not construct a sub-memory".
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
-  symptoms: [crash, error]
+  when: {backend: mkldnn, phase: train, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
+  symptoms: [crash]
+  message: SIGFPE
   reason: Slicing channels that do not fill one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.
   found_in: mxnet==1.9.1
 
@@ -812,6 +857,7 @@
     - {other_request: add, where: "len(A) < 3 or max(A[:-2]) < 64"}
     - {other_request: add, where: "len(a) < 3 or max(a[:-2]) < 64"}
   symptoms: [crash, error, timeout]
+  flaky: true
   reason: >-
     With add on a small batch, the backward frees the scratch memory that holds the gradient, and then writes to it.
     That damages the heap in some runs and not in others.
@@ -919,6 +965,7 @@
 - op: _contrib_BilinearResize2D
   when: {where: scale_height != null and scale_width == null}
   symptoms: [error]
+  message: bad optional access
   reason: BilinearResize2D with scale_height but no scale_width raises "bad optional access" instead of using width.
   workaround: Give both scales.
   found_in: mxnet==1.9.1
@@ -971,6 +1018,7 @@
 # Images
 
 - op: [_image_flip_left_right, _image_flip_top_bottom, "_image_flip_left_right,sin", "_image_flip_top_bottom,sin"]
+  when: [{request: [write, add]}, {where: order == 2}]
   tensors: [grad:data, grad:a, "output[1]"]
   symptoms: [wrong_value]
   reason: The head gradient is passed back without being flipped.
@@ -1004,11 +1052,13 @@
 - op: _image_to_tensor
   when: {other_request: [write, add]}
   symptoms: [error]
+  message: Incompatible attr in node
   reason: The gradient is taken to have the output's shape, so in imperative and hybridized code the backward raises a
     shape error unless height, width and channels are all equal.
   found_in: mxnet==1.9.1
 
 - op: [_image_to_tensor, "_image_to_tensor,sin"]
+  when: [{request: [write, add]}, {where: order == 2}]
   tensors: [grad:data, "output[1]"]
   symptoms: [wrong_value, wrong_shape]
   reason: The head gradient is copied back as it is, neither transposed nor divided by 255.
@@ -1018,6 +1068,7 @@
 - op: _image_normalize
   when: {where: "'mean' not in given or 'std' not in given"}
   symptoms: [error]
+  message: Invalid mean for input
   reason: normalize refuses its own default mean and std, which have four elements, so both must be given.
   found_in: mxnet==1.9.1
 
@@ -1081,7 +1132,9 @@
 # Integers, and empty arrays
 
 - op: [abs, floor, np.mod, np.power]
-  when: [{dtype: int64}, {where: "'int64' in dtypes"}]
+  when:
+    - {dtype: int64, where: "largest > 2 ** 24 or (largest > 2 and nodes == ['np.power'])"}
+    - {where: "'int64' in dtypes and (largest > 2 ** 24 or (largest > 2 and nodes == ['np.power']))"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: An int64 is computed as a float, so a value above 2 ** 53 loses its last digits. For np.power that starts at 2 ** 24.
@@ -1108,7 +1161,9 @@
   found_in: mxnet==1.9.1
 
 - op: [np.add, np.multiply, np.power, np.equal, np.less]
-  when: {dtype: [int8, uint8, int32, int64], where: x2 % 1 > 0}
+  when:
+    - {dtype: [int8, uint8, int32, int64], mode: imperative, where: x2 % 1 > 0}
+    - {dtype: [int8, uint8, int32, int64], where: "x2 % 1 > 0 and nodes[0] not in ['np.equal', 'np.less']"}
   tensors: [output]
   symptoms: [wrong_dtype, wrong_value]
   reason: A fractional number beside an integer array is cut to an integer, so `a * 1.5` is `a`, and `a == 1.5` holds where `a` is 1.
@@ -1123,7 +1178,7 @@
 
 - op: [take, np.take, np.dot, np.inner, np.add, np.subtract, np.multiply, np.true_divide, np.mod, np.power, np.maximum,
        np.minimum, np.arctan2, np.hypot, np.copysign, np.ldexp]
-  when: {request: write, where: empty}
+  when: {request: write, where: empty and 0 not in own}
   symptoms: [not_written]
   reason: When the result is empty, the gradient of an operand that is not empty keeps its old contents instead of becoming zero.
   workaround: Skip empty batches, or zero the gradients before each backward.
@@ -1132,12 +1187,14 @@
 - op: slice
   when: {backend: mkldnn, where: "begin[0] != null and begin[0] == end[0]"}
   symptoms: [error]
+  message: delay_alloc
   reason: A slice of no rows fails the check delay_alloc, which is raised at the next wait.
   found_in: mxnet==1.9.1
 
 - op: [np.sum, np.prod]
-  when: {other_request: [write, add], where: empty and axis != null}
+  when: {other_request: [write, add], where: empty and axis != null and reduced > 0}
   symptoms: [error]
+  message: Shape size mismatch
   reason: A reduction whose result is empty fails an internal size check.
   found_in: mxnet==1.9.1
 
@@ -1167,7 +1224,9 @@
 # Sparse arrays
 
 - op: [elemwise_add, elemwise_sub, elemwise_mul, _grad_add, _maximum, _minimum, _hypot]
-  when: {where: "storages == ['csr', 'csr']"}
+  when:
+    - {backend: mkldnn, where: "storages == ['csr', 'csr']"}
+    - {where: "storages == ['csr', 'csr'] and nodes != ['elemwise_add']"}
   tensors: [output]
   symptoms: [bad_structure]
   reason: The result of two csr arrays has its column indices out of order, or wrong row offsets, and fails `check_format`.
@@ -1183,18 +1242,25 @@
   found_in: mxnet==1.9.1
 
 - op: [elemwise_add, elemwise_mul]
-  when: {where: "out and storages == ['csr', 'csr']"}
+  when:
+    - {backend: mkldnn, where: "out and storages == ['csr', 'csr']"}
+    - {where: "out and storages == ['csr', 'csr'] and nodes == ['elemwise_mul']"}
   symptoms: [crash]
   reason: With out set to one of two csr operands, as in `a += b`, the process dies of a segmentation fault.
   workaround: Write `a = a + b`.
   found_in: mxnet==1.9.1
 
+- op: sin
+  when: {request: add, mode: executor, where: "grad_storages != ['default']"}
+  symptoms: [wrong_value]
+  reason: With add into a sparse gradient buffer, an executor adds to uninitialized memory.
+  found_in: mxnet==1.9.1
+
 - op: [sin, identity]
-  when:
-    - {request: add, mode: executor, where: "grad_storages != ['default']"}
-    - {other_request: add, mode: imperative, where: "grad_storages != ['default']"}
-  symptoms: [wrong_value, error]
-  reason: With add into a sparse gradient buffer, an executor adds to uninitialized memory, and imperative code fails the check IsDefaultData.
+  when: {other_request: add, mode: imperative, where: "grad_storages != ['default']"}
+  symptoms: [error]
+  message: IsDefaultData
+  reason: With add into a sparse gradient buffer, imperative code fails the check IsDefaultData.
   workaround: Give the input a dense gradient buffer.
   found_in: mxnet==1.9.1
 
@@ -1220,13 +1286,14 @@
 - op: FullyConnected
   when: {backend: mkldnn, mode: executor, phase: inference, where: "'row_sparse' in storages"}
   symptoms: [error]
+  message: kDefaultStorage
   reason: An executor that is bound without gradients fails a storage type check on a row_sparse weight.
   found_in: mxnet==1.9.1
 
 # Optimizer updates
 
 - op: [nag_mom_update, mp_nag_mom_update]
-  when: {params: {wd: {not: 0}}}
+  when: {params: {wd: {not: 0}}, where: "out or nodes == ['mp_nag_mom_update']"}
   symptoms: [wrong_value]
   reason: The momentum's weight decay is taken from the new weight instead of the old one, so later steps drift from the formula.
   found_in: mxnet==1.9.1
@@ -1296,6 +1363,7 @@
 - op: [np.random.gumbel, np.random.logistic]
   tensors: [output]
   symptoms: [wrong_value]
+  message: a stray value is infinite
   rare: true
   reason: The uniform number behind a draw can be exactly 0 or 1, so about one draw in 40 million is infinite.
   workaround: Draw again where the result is not finite.
@@ -1313,6 +1381,7 @@
 - op: ["np.sin,np.column_stack", "np.tanh,np.column_stack", "np.reshape,np.column_stack", "np.transpose,np.column_stack"]
   when: {mode: {not: imperative}, where: "len(shapes[0]) == 1"}
   symptoms: [crash, error]
+  message: [new and old shape do not match, the process was killed]
   reason: In a hybridized block, column_stack of a 1-D result of another function gets an output that is too small, and writes past its end.
   workaround: Use `np.stack` with `axis=1`.
   found_in: mxnet==1.9.1
@@ -1320,6 +1389,7 @@
 - op: ["np.sin,np.concatenate", "np.sin,np.append"]
   when: {mode: {not: imperative}, where: "axis == null and len(shapes[0]) > 1"}
   symptoms: [error]
+  message: Incompatible attr in node
   reason: In a hybridized block, concatenate with axis=None flattens the shape of the result that it reads, and the backward fails a shape check.
   workaround: Use `np.ravel` first.
   found_in: mxnet==1.9.1
@@ -1327,27 +1397,29 @@
 - op: ["np.sin,np.dstack", "np.sin,np.hstack"]
   when: {mode: static_shape}
   symptoms: [error]
+  message: dim size cannot be a negative value
   reason: With static_shape, dstack and hstack of another function's result fail a check on a shape that is not yet known.
   workaround: Use `np.concatenate`.
   found_in: mxnet==1.9.1
 
 - op: [np.std, np.var, np.quantile, np.percentile, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.linalg.pinv,
        np.linalg.eig, np.linalg.eigh, np.linalg.eigvals, np.linalg.eigvalsh]
-  when: {request: [write, add]}
+  # The variance of one element is constant.
+  when: {request: [write, add], where: "reduced > 1 or nodes[0] not in ['np.std', 'np.var']"}
   symptoms: [wrong_value, not_written]
   reason: The gradient is zero, with no error, so nothing before this function learns.
   workaround: Write `std` and `var` with `mean`, and `atleast_*` with `reshape`.
   found_in: mxnet==1.9.1
 
 - op: np.matmul
-  when: {request: [write, add], where: "1 in a[1:-2] or 1 in b[1:-2]"}
+  when: {request: [write, add], where: "1 in own[1:-2]"}
   symptoms: [wrong_value]
   reason: When an operand's batch has an axis of length 1 that is broadcast and is not its first, its gradient sums the wrong matrices.
   workaround: Give both operands the same batch with `np.broadcast_to`.
   found_in: mxnet==1.9.1
 
 - op: [np.rot90, "np.rot90,sin"]
-  when: {where: k % 2 == 1}
+  when: [{request: [write, add], where: k % 2 == 1}, {where: order == 2 and k % 2 == 1}]
   tensors: [grad:m, grad:a, "output[1]"]
   symptoms: [wrong_value]
   reason: The head gradient is rotated the same way as the data instead of back.
@@ -1371,7 +1443,7 @@
   found_in: mxnet==1.9.1
 
 - op: np.einsum
-  when: {request: [write, add], where: "len(shapes) > 1 and 1 in shapes[1]"}
+  when: {request: [write, add], where: "len(shapes) > 1 and 1 in own"}
   symptoms: [wrong_value]
   reason: The gradient of an operand that is broadcast along an axis of length 1 is not summed over that axis.
   workaround: Expand the operand with `np.broadcast_to`.
@@ -1414,9 +1486,10 @@
   found_in: mxnet==1.9.1
 
 - op: [np.sum, np.mean]
-  when: {where: not finite}
+  when: {where: largest == inf}
   tensors: [output]
   symptoms: [wrong_value]
+  message: it is nan and should be
   reason: A sum with an infinite term that is not the last is NaN instead of infinite.
   found_in: mxnet==1.9.1
 
@@ -1430,7 +1503,8 @@
 - op: [np.ediff1d, np.polyval]
   when:
     - {grad_req: {ary: null}, request: [write, add]}
-    - {grad_req: {p: null}, request: [write, add]}
+    - {grad_req: {p: null}, request: write}
+    - {grad_req: {p: null}, request: add, where: "p[0] > 1"}
     - {grad_req: {p: add}, request: write}
     - {grad_req: {p: write}, request: add}
   tensors: [grad:to_begin, grad:to_end, grad:x]
@@ -1444,7 +1518,14 @@
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [np.diff, np.ediff1d]
+- op: np.ediff1d
+  when: {request: add}
+  tensors: [grad:to_begin, grad:to_end]
+  symptoms: [add_overwrote]
+  reason: With add, the gradient of to_begin or to_end replaces what its buffer held.
+  found_in: mxnet==1.9.1
+
+- op: np.diff
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
@@ -1464,14 +1545,17 @@
 
 - op: [np.dot, np.inner, np.tensordot, np.einsum]
   when:
-    - {request: add, where: "'subscripts' not in given"}
+    - {request: add, where: "nodes == ['np.inner'] and not empty"}
+    - {request: add, where: "nodes == ['np.dot'] and len(b) > 2 and len(a) > 0"}
+    - {request: add, where: "nodes == ['np.tensordot'] and axes not in [0, 1, 2]"}
     - {request: add, params: {optimize: true}}
   symptoms: [wrong_value]
   reason: With add, a product whose operands have to be transposed adds uninitialized scratch memory to the gradient.
   found_in: mxnet==1.9.1
 
 - op: np.linalg.norm
-  when: {request: add}
+  # The largest and the smallest sum or element take another path.
+  when: {request: add, where: "ord not in [1, inf, -inf] and (ord != -1 or reduced in x)"}
   symptoms: [wrong_value]
   reason: With add, uninitialized scratch memory is added to the gradient.
   found_in: mxnet==1.9.1
@@ -1485,12 +1569,14 @@
 - op: np.flip
   when: {where: axis < 0}
   symptoms: [error]
+  message: must be in range
   reason: A negative axis fails an internal index check.
   workaround: Count the axis from the front.
   found_in: mxnet==1.9.1
 
 - op: [np.deg2rad, np.rad2deg]
   symptoms: [error]
+  message: has no attribute
   reason: They call an operator that does not exist, and raise AttributeError.
   workaround: Use `np.radians` and `np.degrees`.
   found_in: mxnet==1.9.1
@@ -1498,6 +1584,7 @@
 - op: np.copysign
   when: {phase: [train, predict], where: len(shapes) == 1}
   symptoms: [error]
+  message: does not match the actual number of inputs
   reason: With a number as one operand, recording the gradient fails a check of the number of inputs.
   workaround: Pass the number as an array.
   found_in: mxnet==1.9.1
@@ -1505,6 +1592,7 @@
 - op: np.linalg.solve
   when: {other_request: [write, add], where: len(b) == 1}
   symptoms: [error]
+  message: Non compatible matrix dimensions
   reason: With a vector on the right, the backward fails an internal shape check.
   workaround: Give the vector a second axis of length 1.
   found_in: mxnet==1.9.1

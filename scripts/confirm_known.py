@@ -9,6 +9,8 @@ from pathlib import Path
 from sweep.analysis.defects.find import defects_in, finish_defects, ops_where
 from sweep.analysis.defects.groups import group_cases
 from sweep.analysis.defects.table import load_tables
+from sweep.analysis.gate.cases import StoredCases
+from sweep.analysis.gate.decide import accepted_by
 from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import Matcher
 from sweep.analysis.repro.files import write_script
@@ -24,10 +26,10 @@ def examples(folder, entries):
     with open_results([folder], EVERY_TARGET) as results:
         group_cases(results, None)
         for table in load_tables(results, ops_where(results, "failures IS NOT NULL")):
-            matcher = Matcher(table, results)
+            matcher = Matcher(StoredCases(table, results.targets))
             for entry in entries:
                 if entry.place not in found and matcher.applies(entry):
-                    accepted = {failure: matcher.accepted(entry, failure) for failure in table.now.failures}
+                    accepted = accepted_by(entry, table, matcher)
                     for defect in finish_defects(defects_in(table, accepted, table.now), results)[:1]:
                         found[entry.place] = defect.example
     return found

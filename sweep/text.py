@@ -1,7 +1,7 @@
 """Text for people. Users' and MXNet's words are escaped wherever they are shown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 # Control characters but tab and newline, the marks that reorder text, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -24,3 +24,9 @@ def count(number: int, noun: str) -> str:
 def case_in_words(axes: Mapping[str, str], requests: Mapping[str, str], *settings: str) -> str:
     groups = ([f"{k}={v}" for k, v in axes.items()], [f"{k}:{v}" for k, v in requests.items()], settings)
     return ", ".join(" ".join(group) for group in groups if group)
+
+
+def listed(names: Collection[str], most: int = 8) -> str:
+    """Joins the first few names in alphabetical order, and counts the rest."""
+    text = ", ".join(sorted(names)[:most])
+    return f"{text} and {len(names) - most:,} more" if len(names) > most else text

@@ -1,5 +1,6 @@
 """Judges specs in this process, with real builds and no Ray."""
 
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -63,3 +64,10 @@ class Planted:
     def struck(self):
         """Whether the fault found something to spoil."""
         return self._control.with_suffix(".struck").exists()
+
+
+def breaking(folder, source):
+    """The variables under which a build is broken by this Python source, as broken/sitecustomize.py describes."""
+    path = folder / f"broken-{zlib.crc32(source.encode())}.py"
+    path.write_text(source)
+    return {"PYTHONPATH": str(Path(__file__).parent / "broken"), "BROKEN_BY": str(path)}

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
+from sweep.analysis.defects.changes import not_held
 from sweep.analysis.defects.describe import describe_all
 from sweep.analysis.defects.find import Defect, defects_in, finish_defects, ops_where
 from sweep.analysis.defects.groups import group_cases, pairing_key
+from sweep.analysis.defects.luck import CRASH, flaky_crashes, in_any_shape, with_later_crashes
 from sweep.analysis.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
 from sweep.model.case import Selection, Tolerance
@@ -14,10 +16,11 @@ from sweep.model.words import JUDGED_STATUSES
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import Results, choose_targets, literals, open_results, unchecked_cases
-from sweep.text import count, one_line
+from sweep.text import count, listed, one_line
 
 # In place of a status, for a case that a run does not have.
 ABSENT = "absent"
+WITHOUT_REFERENCE = "pass without a reference"
 _JUDGED = f"({literals(JUDGED_STATUSES)})"
 
 
@@ -137,7 +140,7 @@ def compare(
         return RunComparison(
             new=finish_defects(found, results),
             fixed=finish_defects(fixed, results, baseline),
-            lost=lost + missing(results, baseline, old_tally, f"status IN {_JUDGED}"),
+            lost=lost + weakened(results) + missing(results, baseline, old_tally, f"status IN {_JUDGED}"),
             gained=changes(results, f"status IN {_JUDGED} AND coalesce(old_status, '') NOT IN {_JUDGED}"),
             grown=_grown(results),
             worse=worse_failures(results),
@@ -147,6 +150,7 @@ def compare(
             gaps=baseline.gaps + results.gaps + [item.sentence for item in unchecked_cases(results, tally)],
             notes=baseline.notes
             + results.notes
+            + values_not_held(results, baseline)
             + ["No case has the same id, backend and pool in both."] * (not paired),
         )
 
@@ -171,18 +175,41 @@ def require_one_build(results: Results, flag: str) -> None:
 
 
 def new_failures(table: CaseTable) -> Failures:
-    """Those that the baseline does not have for the same case, tensor and symptom, or has with a far smaller error."""
+    """The failures that the baseline does not have for the same case, tensor and symptom, or that have got worse."""
+    inherited = dict(table.old.failures)
+    struck_instead = flaky_crashes(table.now) & in_any_shape(table, flaky_crashes(table.old))
+    inherited[CRASH] = inherited.get(CRASH, 0) | struck_instead
     return {
-        failure: rows & ~table.with_later_crashes(failure, table.old.failures.get(failure, 0))
+        failure: rows & ~with_later_crashes(table, failure, inherited.get(failure, 0))
         for failure, rows in table.now.failures.items()
     }
 
 
 def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[Defect]:
-    """The defects behind `old`, in the cases where the tensor is now right. A crash, or a looser bound, is no fix."""
-    strict = ~table.of_specs(loosened)
+    """The defects behind `old`, in the cases where the tensor is now right.
+
+    A crash is no fix, nor is a looser bound, nor a flaky crash that has only struck another case this time.
+    """
+    spared = flaky_crashes(table.old) & in_any_shape(table, table.now.failures.get(CRASH, 0))
+    strict = ~table.of_specs(loosened) & ~spared
     fixed = {failure: rows & strict & table.now.correct(failure.tensor) for failure, rows in old.items()}
     return defects_in(table, fixed, table.old, also_correct=table.now.failures)
+
+
+def weakened(results: Results) -> list[StatusChange]:
+    """The cases that passed against a reference in the baseline, and now pass only against a weaker oracle."""
+    return [replace(change, new_status=WITHOUT_REFERENCE) for change in changes(results, "weakened")]
+
+
+def values_not_held(results: Results, baseline: Results) -> list[str]:
+    """Says which cases have no reference, or are wrong in both runs, and could not be held against the baseline."""
+    if not (cases := not_held(results, baseline)):
+        return []
+    causes = "they are random, or the baseline has another seed or draw, or is of an older format"
+    return [
+        f"The values of {count(sum(cases.values()), 'case')} that no reference vouches for were not held against "
+        f"the baseline's, since {causes}: {listed(cases)}"
+    ]
 
 
 def changes(results: Results, condition: str) -> list[StatusChange]:

@@ -2,20 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import decide
-from sweep.analysis.gate.known import read_known
-from sweep.analysis.gate.matching import resembles
-from sweep.model.subject import BLOCK_WEIGHTS
+from sweep.analysis.gate.known import KnownDefect, read_known
+from sweep.analysis.gate.matching import Matcher, operator_names
+from sweep.model.case import Target
+from sweep.model.signature import Failure
+from sweep.model.subject import GraphNode, Subject
+from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, Status
 from sweep.oracles.sketch import relative_distance
 from sweep.shipped import SHIPPED
 from sweep.spec.expand import Spec
 from sweep.store.reader import IS_UNAVAILABLE, Results, literals
-from sweep.text import count
+from sweep.text import count, listed
 
 _MOST_NAMED = 6
 
@@ -29,11 +34,10 @@ class _Row(NamedTuple):
     mode: str
     phase: str
     dtype: str
-    # That of the weights.
-    request: str | None
     status: str
     symptom: str | None
     tensor: str | None
+    message: str | None
     point: int
     draw: int
     subgraph: list[str] | None
@@ -47,7 +51,7 @@ def about_models(results: Results) -> list[list[str]]:
         model = whole.name
         specs = [spec.name for spec in manifest.specs if spec.name == model or spec.name.startswith(f"{model}/")]
         query = f"""
-            SELECT {", ".join(_Row._fields)} FROM (SELECT *, grad_req['{BLOCK_WEIGHTS}'] AS request FROM {results.view})
+            SELECT {", ".join(_Row._fields)} FROM {results.view}
             WHERE spec IN ({literals(specs)}) AND NOT {IS_UNAVAILABLE} ORDER BY phase, mode, spec
         """
         rows = [_Row(*row) for row in results.db.sql(query).fetchall()]
@@ -79,13 +83,13 @@ def _on_target(model: str, rows: Sequence[_Row]) -> Iterator[str]:
     wrong = {row.spec for row in rows if row.status in DEFECT_STATUSES} & layers
     undecided = {row.spec for row in rows if row.status not in JUDGED_STATUSES} & layers - wrong
     if layers:
-        others = [f"{what}: {_named(some)}" for what, some in (("WRONG", wrong), ("not checked", undecided)) if some]
+        others = [
+            f"{what}: {listed(some, _MOST_NAMED)}"
+            for what, some in (("WRONG", wrong), ("not checked", undecided))
+            if some
+        ]
         right = f"{len(layers - wrong - undecided):,} of {count(len(layers), 'distinct operator call')} right"
         yield "; ".join([f"{target}, layer by layer: {right}", *others])
-
-
-def _named(names: set[str]) -> str:
-    return ", ".join(sorted(names)[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
 
 
 def _known(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]) -> list[str]:
@@ -93,12 +97,37 @@ def _known(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]
     entries = [entry.model_copy(update={"specs": specs}) for entry in read_known(Path(SHIPPED))] if failing else []
     met = [usage.entry for usage in decide(results, None, entries).known if usage.accepted] if entries else []
     # An entry for an operator or a small graph never accepts a whole model.
-    parts = [(model.point(row.point).subject, row.subgraph, row._asdict()) for row in failing if row.subgraph]
-    like = [entry for entry in entries if entry not in met and any(resembles(entry, *part) for part in parts)]
+    parts = [row for row in failing if row.subgraph]
+    like = [e for e in entries if e not in met and any(_resembles(e, model, row, results.targets) for row in parts)]
     return [
         *(f"it meets a known defect: {entry.reason}" for entry in met),
         *(f"the part that fails is like a known defect: {entry.reason}" for entry in like),
     ]
+
+
+def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Target]) -> bool:
+    """Whether an entry would accept the failure of the smallest part of a model that fails.
+
+    The part's tensors have other names than the entry's, so only their kind is compared. An entry for one of the
+    part's operators is tried on that node alone, if its condition names a parameter that tells the node is to blame.
+    """
+    tensor_kinds = tuple(name.partition(":")[0].partition("[")[0] for name in entry.tensors)
+    if not (row.tensor or "").startswith(tensor_kinds or ""):
+        return False
+    whole = model.point(row.point)
+    case = next(case for case in whole.cases if case.id == row.case_id)
+    verdict = Verdict(Status(row.status), message=row.message)
+
+    def accepts(narrowed: KnownDefect, nodes: Sequence[GraphNode]) -> bool:
+        point = replace(whole, subject=Subject((), tuple(nodes)))
+        matcher = Matcher(OneCase(model, point, case, verdict, Target(row.build, row.backend, row.pool), targets))
+        return bool(matcher.described(narrowed, Failure(row.tensor, row.symptom or "")))
+
+    part = [node for node in whole.subject.nodes if node.name in (row.subgraph or ())]
+    any_tensor = entry.model_copy(update={"tensors": []})
+    operators = [name for op in entry.ops for name in operator_names(op)]
+    by_parameter = any_tensor.model_copy(update={"ops": operators, "when": [c for c in entry.when if c.params]})
+    return accepts(any_tensor, part) or (bool(by_parameter.when) and any(accepts(by_parameter, [n]) for n in part))
 
 
 def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
@@ -121,7 +150,7 @@ def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
     unknown = "is not known to be safe" if changes["no longer checked"] or not compared else "breaks nothing in it"
     lines = [f"The upgrade of {model} from {old} to {new} {'is NOT safe' if changes['newly wrong'] else unknown}:"]
     for title in ("newly wrong", "fixed", "still wrong", "no longer checked"):
-        lines += [f"{title}: {_named(changes[title]) or 'nothing'}"] * bool(
+        lines += [f"{title}: {listed(changes[title], _MOST_NAMED) or 'nothing'}"] * bool(
             changes[title] or title in ("newly wrong", "fixed")
         )
     if moved:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sweep.analysis.defects.find import Defect, defects_in, finish_defects
-from sweep.analysis.defects.groups import FAILURES, IS_DEFECT, group_cases
+from sweep.analysis.defects.groups import IS_DEFECT, group_cases
 from sweep.analysis.defects.table import load_tables
 from sweep.model.case import Selection
 from sweep.store.reader import Results, literal, literals, open_results
@@ -93,7 +93,7 @@ def trend(results: Results) -> Trend:
     results.db.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE sightings AS
-        SELECT *, unnest({FAILURES}) AS failure, false AS explained FROM {results.view} WHERE {IS_DEFECT}
+        SELECT *, unnest(signature.failures) AS failure, false AS explained FROM {results.view} WHERE {IS_DEFECT}
         """
     )
     histories = []

@@ -1,19 +1,20 @@
 """What results do not show. A run's summary and a gate always say it, since green must not be taken for more."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
-from sweep.analysis.defects.groups import WORDING
+from sweep.model.signature import wording_of
 from sweep.model.words import Status
 from sweep.spec.known_names import known_names
 from sweep.store.completeness import expected_rows
 from sweep.store.manifest import Tally
 from sweep.store.reader import IS_UNAVAILABLE, Results, literals, skipped_specs
-from sweep.text import count
+from sweep.text import count, listed
 
-_MOST_REASONS, _LONGEST_REASON, _MOST_NAMED = 3, 120, 8
+_MOST_MESSAGES, _LONGEST_MESSAGE = 3, 120
 _HAS_BACKWARD = "list_has_any(map_values(grad_req), ['write', 'add'])"
-_THINNING = ("strength", "selection", "only_layouts", "only_cases")
+# The fields of a spec that these flags set.
+_THINNING = {"strength": "--strength", "selection": "--where", "only_layouts": "--op", "only_cases": "--failed"}
 _COMPARED = "status IN ('pass', 'mismatch')"
 
 
@@ -27,8 +28,17 @@ def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[s
 
 
 def thinned_specs(results: Results) -> set[str]:
-    specs = (spec for run in results.runs for spec in run.manifest.specs)
-    return {spec.name for spec in specs if any(map(spec.resolved.get, _THINNING)) and not spec.generated}
+    """The specs of which a flag left out some cases."""
+    return {spec for specs in _by_thinning_flag(results).values() for spec in specs}
+
+
+def _by_thinning_flag(results: Results) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for spec in (spec for run in results.runs for spec in run.manifest.specs if not spec.generated):
+        flags = [flag for field, flag in _THINNING.items() if spec.resolved.get(field)]
+        for flag in (*flags, *spec.resolved.get("narrowed_by", ())):
+            found[flag].add(spec.name)
+    return found
 
 
 def unfinished_specs(results: Results, tally: Tally) -> set[str]:
@@ -50,7 +60,7 @@ def _not_run(results: Results, stored: int) -> list[str]:
 def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str, ...]]:
     """The values of the columns `key` for which nothing of some kind was compared, and then `result` or `gradient`."""
     asks = f"{_HAS_BACKWARD} AND NOT list_contains([{literals(known_names().without_gradient)}], op)"
-    rows = "case_groups WHERE NOT unavailable" if grouped else f"{results.view} WHERE NOT {IS_UNAVAILABLE}"
+    rows = f"{'case_groups' if grouped else results.view} WHERE NOT {IS_UNAVAILABLE}"
     query = f"""
         SELECT {key}, CASE WHEN bool_or({_COMPARED}) THEN 'gradient' ELSE 'result' END
         FROM {rows} GROUP BY {key}
@@ -61,19 +71,25 @@ def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str,
 
 
 def _with_reasons(results: Results, status: Status, cases: int) -> str:
-    query = f"""
-        SELECT sum(cases), min(message) FROM (
-            SELECT message, count(*) AS cases FROM {results.view} WHERE status = '{status}' GROUP BY message
-        ) GROUP BY {WORDING} ORDER BY 1 DESC, 2 LIMIT {_MOST_REASONS}
-    """
-    reasons = "; ".join(f"{_end_of(message or '')} ({n:,})" for n, message in results.db.sql(query).fetchall())
-    return f"{count(cases, 'case')} {status}. Commonest: {reasons}"
+    query = f"SELECT reason, message, count(*) FROM {results.view} WHERE status = '{status}' GROUP BY ALL ORDER BY ALL"
+    reasons: Counter[str] = Counter()
+    wordings: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for reason, message, number in results.db.sql(query).fetchall():
+        reasons[reason] += number
+        wordings[wording := wording_of(message)] += number
+        examples.setdefault(wording, _end_of(message or ""))
+    text = f"{count(cases, 'case')} {status}"
+    if None not in reasons:
+        text += f" ({', '.join(f'{number:,} {reason}' for reason, number in reasons.most_common())})"
+    commonest = (f"{examples[wording]} ({number:,})" for wording, number in wordings.most_common(_MOST_MESSAGES))
+    return f"{text}. Commonest: {'; '.join(commonest)}"
 
 
 def _end_of(message: str) -> str:
     """MXNet begins with the place and the check, and ends with the reason."""
     line = message.partition("\n")[0]
-    return line if len(line) <= _LONGEST_REASON else "..." + line[-_LONGEST_REASON:]
+    return line if len(line) <= _LONGEST_MESSAGE else "..." + line[-_LONGEST_MESSAGE:]
 
 
 def _about_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:
@@ -83,22 +99,18 @@ def _about_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]
         "ran on no target": named - {spec for spec, _ in tally.keys() - skipped_specs(results, tally).keys()},
         "never gave a result to compare": {spec for spec, what in uncompared if what == "result"},
         "never gave a gradient to compare": {spec for spec, what in uncompared if what == "gradient"},
-        "ran only in part, under --strength, --where, --op or --failed": thinned_specs(results),
+        **{f"ran only in part, under {flag}": specs for flag, specs in _by_thinning_flag(results).items()},
     }.items():
         if specs:
-            yield f"{count(len(specs), 'spec')} {what}: {_listed(specs)}"
+            yield f"{count(len(specs), 'spec')} {what}: {listed(specs)}"
 
 
 def _judged_otherwise(results: Results) -> Iterator[str]:
     for what, condition in {
-        "without a reference": "oracle != 'reference'",
+        "only against their traced graph, which cannot show a fault in the block's own Python": "oracle = 'traced'",
+        "without a reference": "oracle NOT IN ('reference', 'traced')",
         "under a spec's own tolerance": "tolerance IS NOT NULL",
     }.items():
         query = f"SELECT spec, count(*) FROM {results.view} WHERE status = 'pass' AND {condition} GROUP BY spec"
         if cases := dict(results.db.sql(query).fetchall()):
-            yield f"{count(sum(cases.values()), 'case')} passed {what}: {_listed(cases)}"
-
-
-def _listed(names: Collection[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(sorted(names)[:_MOST_NAMED]) + more
+            yield f"{count(sum(cases.values()), 'case')} passed {what}: {listed(cases)}"

@@ -175,7 +175,7 @@ def gate(
     show(to_text(verdict))
     _warn(verdict.notes)
     if write_known and verdict.tally:
-        write_entries(write_known, verdict.new)
+        write_entries(write_known, verdict.new, verdict.undecided)
         say(f"Wrote {write_known}. Give it to the gate with --known.")
     raise Exit(verdict.exit_code)
 

@@ -3,15 +3,15 @@
 import contextlib
 import hashlib
 import json
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.known import KnownDefect
-from sweep.analysis.gate.matching import accepting, operator_names
+from sweep.analysis.gate.matching import Matcher, operator_names
 from sweep.builds.model import Build
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
@@ -19,8 +19,8 @@ from sweep.explore.graph import Graph, Ways
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings, runner_for
 from sweep.model.case import Case, Point, Target
+from sweep.model.signature import Signature
 from sweep.model.verdict import Verdict
-from sweep.model.words import DEFECT_STATUSES, Status
 from sweep.operators.record import Invalid, require
 from sweep.spec.expand import GENERATED_AXIS, Spec
 from sweep.spec.values import Mistake
@@ -49,6 +49,8 @@ class Shrinker:
     """A `Work.inspect`."""
 
     known: Sequence[KnownDefect]
+    # All those of the exploration.
+    targets: Sequence[Target] = ()
     shrunk: Counter[Cause] = field(default_factory=Counter)
 
     def __call__(
@@ -56,8 +58,8 @@ class Shrinker:
     ) -> list[ShrunkFailure]:
         kinds: dict[tuple[object, ...], tuple[Case, Verdict]] = {}
         for case, verdict in zip(point.cases, verdicts, strict=True):
-            if verdict.status in DEFECT_STATUSES and GENERATED_AXIS in point.axes:
-                kinds.setdefault((*_manner(verdict), verdict.symptom, verdict.tensor), (case, verdict))
+            if (signature := verdict.signature) and GENERATED_AXIS in point.axes:
+                kinds.setdefault((signature.manner, verdict.symptom, verdict.tensor), (case, verdict))
 
         def judge(trial: Point) -> Verdict:
             return judge_point(trial, build, settings)[0]
@@ -67,7 +69,7 @@ class Shrinker:
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Graph(point.subject, ways, requests, point.calls, point.backwards)
-            found.append(self._shrink(point.index, _Descent(graph, verdict, judge, self.known, target), target))
+            found.append(self._shrink(point.index, _Descent(graph, verdict, judge, self, target), target))
         # Memory that one graph has corrupted must not count against the next.
         runner_for(build, settings).renew()
         return found
@@ -98,18 +100,25 @@ class _Descent:
         graph: Graph,
         verdict: Verdict,
         judge: Callable[[Point], Verdict],
-        entries: Sequence[KnownDefect],
+        shrinker: Shrinker,
         target: Target,
     ) -> None:
-        self.graph, self.verdict, self._judge, self._entries, self._target = graph, verdict, judge, entries, target
+        self.graph, self.verdict, self._judge, self._shrinker, self._target = graph, verdict, judge, shrinker, target
         self.known: KnownDefect | None = None
         self._tried = {_named(graph, target.backend).name}
         self._deadline = time.monotonic() + _MOST_SECONDS
 
     def look_up(self) -> None:
-        self.known = accepting(
-            self._entries, _named(self.graph, self._target.backend).point(0), self.verdict, self._target
-        )
+        """Finds the known defect that explains the graph as it is now, if there is one."""
+        spec = _named(self.graph, self._target.backend)
+        point = spec.point(0)
+        one = OneCase(spec, point, point.cases[0], self.verdict, self._target, self._shrinker.targets)
+        self.known = Matcher(one).accepting(self._shrinker.known, self._signature)
+
+    @property
+    def _signature(self) -> Signature:
+        assert self.verdict.signature
+        return self.verdict.signature
 
     def follow(self, steps: Callable[[Graph], Sequence[Graph] | Iterator[Graph]]) -> None:
         """Takes the first step that still fails, again and again, until a known defect explains the graph."""
@@ -125,21 +134,13 @@ class _Descent:
             spec = _named(graph, self._target.backend)
             require(spec.name not in self._tried, "it has been tried")
             self._tried.add(spec.name)
-            verdict = self._judge(point := spec.point(0))
-            if verdict.status in DEFECT_STATUSES:
-                known = accepting(self._entries, point, verdict, self._target)
-                # Another kind of failure may be that of a graph which the shrinking has made invalid.
-                if known or _manner(verdict) == _manner(self.verdict):
-                    self.graph, self.verdict, self.known = graph, verdict, known
-                    return True
+            verdict = self._judge(spec.point(0))
+            # Another kind of failure has another cause. Following it would lose this one, even if the other is known.
+            if verdict.signature and verdict.signature.manner == self._signature.manner:
+                self.graph, self.verdict = graph, verdict
+                self.look_up()
+                return True
         return False
-
-
-def _manner(verdict: Verdict) -> tuple[str, ...]:
-    """What a smaller graph must keep: the status, or an error's first words without its paths and numbers."""
-    if verdict.status == Status.ERROR:
-        return tuple(re.findall(r"\b[A-Za-z_]{3,}\b", re.sub(r"\S*/\S*", "", verdict.message or ""))[:8])
-    return (Status.MISMATCH if verdict.status == Status.FLAKY else verdict.status,)
 
 
 def _named(graph: Graph, backend: str) -> Spec:

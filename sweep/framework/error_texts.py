@@ -1,6 +1,7 @@
 """Tells whose an exception is, and a limit that the build declares from an error. Trims MXNet's messages."""
 
 import re
+from collections.abc import Mapping
 from enum import Flag, auto
 
 from sweep.framework.subjects import BLOCK_FILE
@@ -14,14 +15,20 @@ class Asked(Flag):
     """What a case asks for beyond the usual. A build may turn that down in words that otherwise mean a defect."""
 
     NOTHING = 0
+    # Any dtype but float32; and one that is neither that nor float64.
     OTHER_DTYPE = auto()
+    RARE_DTYPE = auto()
     MIXED_DTYPES = auto()
     ADD = auto()
     OUT = auto()
     SPARSE = auto()
     SECOND_ORDER = auto()
+    MANY_AXES = auto()
+    GPU = auto()
 
 
+# The exceptions that are only ever raised on purpose. Python raises the others by itself, for mistakes in the code.
+_DELIBERATE = ("MXNetError", "NotImplementedError", "NotImplementedForSymbol", "NotSupportedForSparseNDArray")
 _DECLARED = (
     r"(?i)\bnot (?:yet |currently )?(?:support|implemented|available)|n't support|unsupported"
     r"|only (?:support|implemented|available|accept|works for|takes)|only [\w ,-]{1,40} (?:is|are) supported"
@@ -44,6 +51,7 @@ FROM_CUDA = re.compile(_CUDA)
 _WRONG_CARD = r"no kernel image|\bPTX\b|invalid device function"
 # Faults of a card, of its driver, or of a build that was not made for it. No operator can cause them.
 CARD_FAULT = re.compile(rf"{_WRONG_CARD}|\bECC\b|NVLink|busy or unavailable|no CUDA-capable device|driver version")
+OUT_OF_MEMORY = re.compile(r"Failed to allocate CPU Memory|std::bad_alloc|\bMemoryError\b")
 _CARD_MEMORY = re.compile(r"out of memory|_STATUS_ALLOC_FAILED")
 # The probe stays in its process after these, and only these.
 GO_ON_AFTER = f"(?i)^(?!(?s:.*)(?:{_CUDA}))(?s:.*)(?:{_DECLARED.removeprefix('(?i)')})|^Unavailable: "
@@ -53,9 +61,23 @@ _SHAPE_ERROR = re.compile(
     r"(?i)Error in operator|infer_shape|InferShape|shape cannot be inferred|Shape inconsistent"
     r"|forward\(\) (?:takes|missing) [\w ]+ positional argument"
 )
-_LIMITS = {
-    # How an operator that was written for float32 alone turns any other dtype down; and one that mixes no dtypes.
-    Asked.OTHER_DTYPE: r"data type do not match specified type.*given (?:float|0)\b",
+# How an operator that was written for float32 alone turns any other dtype down.
+_NOT_FLOAT32 = r"data type do not match specified type.*given (?:float|0)\b"
+_ABOUT_DTYPES = r"(?i)type|float|fp\d\d|double|half|\bu?int|bool"
+# No record promises these things, so a refusal is a limit of any operator if it is about the one that was asked for.
+# Under _OPTIONAL_TOPICS the message also has to read like a limit; under _OPTIONAL_REFUSALS the words are enough.
+_OPTIONAL_TOPICS = {
+    Asked.RARE_DTYPE: _ABOUT_DTYPES,
+    Asked.MIXED_DTYPES: _ABOUT_DTYPES,
+    Asked.SPARSE: r"(?i)sparse|csr|rsp|storage|stype",
+    Asked.SPARSE | Asked.ADD: _ABOUT_ADD,
+    Asked.OUT: _ABOUT_ADD,
+    Asked.SECOND_ORDER: r"is non-differentiable",
+    Asked.MANY_AXES: r"(?i)dim|\d-?D\b",
+    Asked.GPU: r"(?i)gpu|cudnn|cuda",
+}
+_OPTIONAL_REFUSALS = {
+    Asked.RARE_DTYPE | Asked.OTHER_DTYPE: _NOT_FLOAT32,
     Asked.MIXED_DTYPES: r"Incompatible attr.*expected \w*(?:float|int|bool)|Type inconsistent|uniform type",
     Asked.SPARSE: r"Operator not implemented",
     Asked.SPARSE | Asked.ADD: r"req(?:\[\d\])? == kWriteTo",
@@ -63,6 +85,12 @@ _LIMITS = {
     # All is linear, or an input has no first gradient.
     Asked.SECOND_ORDER: r"no inputs in computation graph|unreachable from the outputs|not in a computational graph",
 }
+# Where an operator has no kernel for the device, an executor only logs this, and then calls a null pointer.
+_NO_KERNEL = re.compile(r"Neither FCompute nor FComputeEx registered (\w+)")
+# MXNet prints a CustomOp's exception, with its traceback, and does not pass it on.
+_CUSTOM_OP_FAILED = re.compile(
+    r"^Error in (?P<method>\S+): Traceback \(most recent call last\):\n(?P<frames>(?: .*\n)*)(?P<exception>.+)", re.M
+)
 _NOISE = re.compile(
     r"\[\d\d:\d\d:\d\d\] |Traceback \(most recent call last\):|(?:MXNetError: )+|^\s*\[bt\].*$"
     r"|A fatal error occurred in asynchronous engine operation.*$|^.*StorageManager for [CG]PU$"
@@ -85,22 +113,61 @@ def _trim(text: str) -> str:
     return words if len(words) <= _LONGEST else words[: _LONGEST - 3] + "..."
 
 
-def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING) -> NoResult:
+def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING, printed: bytes = b"") -> NoResult:
+    """Says what an exception in the probe means for the case. `printed` is the output of the stage that raised it."""
+    if own := _CUSTOM_OP_FAILED.search(printed.decode(errors="replace")):
+        return _of_custom_op(own)
     message, frames = _trim(raised.error), raised.traceback.split("Stack trace")[0].rstrip()
     kind, _, text = message.partition(": ")
     if kind in _OUR_EXCEPTIONS and raised.files[-1].startswith(FILE_NAME):
         return NoResult.because(_OUR_EXCEPTIONS[kind], text)
-    if unchecked := _raised_by(raised):
+    unchecked = _raised_by(raised)
+    if kind == "MemoryError" and unchecked:
+        return NoResult.because(Reason.MEMORY, f"the node has too little memory for its results: {message}")
+    if unchecked:
         return NoResult.raised_by(unchecked, message, frames)
     if FROM_CUDA.search(message):
         if _CARD_MEMORY.search(message):
             return NoResult.because(Reason.MEMORY, f"the GPU has too little free memory for it: {message}")
         return NoResult(Status.ERROR, message, traceback=frames)
+    declared, of_python = _reads_as_limit(message, asked), raised.error.partition(":")[0] not in _DELIBERATE
+    if _PROCESSOR in message and not of_python:
+        return NoResult.because(Reason.UNAVAILABLE, message, frames)
+    optional = (declared and _is_about(message, asked, _OPTIONAL_TOPICS)) or _is_about(
+        message, asked, _OPTIONAL_REFUSALS
+    )
+    if optional and not of_python:
+        return NoResult.because(Reason.DECLARED_LIMIT, message, frames)
+    error = NoResult(Status.ERROR, message, traceback=frames, reads_as_limit=declared, of_python=of_python)
+    return error._replace(rejects_shapes=bool(_SHAPE_ERROR.search(message)))
+
+
+def _of_custom_op(own: re.Match[str]) -> NoResult:
+    """Gives the exception of the user's CustomOp, of which MXNet's own error says only that a callback failed."""
+    frames = re.findall(rf'File "{re.escape(BLOCK_FILE)} ?(.+)", line (\d+)', own["frames"])
+    place = " (at {}, line {})".format(*frames[-1]) if frames else ""
+    message = _trim(f"{own['method']} raised {own['exception']}{place}")
+    # This is how an operator turns down inputs that do not fit.
+    rejects = own["method"].endswith("infer_shape") and own["exception"].startswith(("AssertionError", "ValueError"))
+    return NoResult(Status.ERROR, message, traceback=own[0].rstrip(), rejects_shapes=rejects, of_python=True)
+
+
+def _reads_as_limit(message: str, asked: Asked) -> bool:
+    if Asked.OTHER_DTYPE in asked and re.search(_NOT_FLOAT32, message):
+        return True
     unasked = re.search(_ABOUT_ADD, message) and not asked & (Asked.ADD | Asked.OUT)
-    declared = re.search(_DECLARED, message) and not re.search(_INTERNAL, message) and not unasked
-    if declared or any(what in asked and re.search(words, message) for what, words in _LIMITS.items()):
-        return NoResult.because(Reason.UNAVAILABLE if _PROCESSOR in message else Reason.DECLARED_LIMIT, message, frames)
-    return NoResult(Status.ERROR, message, traceback=frames, rejects_shapes=bool(_SHAPE_ERROR.search(message)))
+    return bool(re.search(_DECLARED, message)) and not re.search(_INTERNAL, message) and not unasked
+
+
+def _is_about(message: str, asked: Asked, words: Mapping[Asked, str]) -> bool:
+    return any(what in asked and re.search(pattern, message) for what, pattern in words.items())
+
+
+def lacks_gpu_kernel(crash: NoResult) -> NoResult | None:
+    """Recognises the crash of a bound graph with an operator that has no GPU kernel. A plain call raises instead."""
+    if found := _NO_KERNEL.search(crash.message):
+        return NoResult.because(Reason.ABSENT, f"this build's {found[1]} has no kernel for the GPU")
+    return None
 
 
 def card_remedy(error: str) -> str:

@@ -1,12 +1,14 @@
 """From one observation of a case to its verdict, before any confirmation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from sweep.judge.fingerprints import fingerprints
 from sweep.judge.harness import Harness
+from sweep.judge.refusals import as_stated_limit
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation, ProvokedError, Step
 from sweep.model.tensor import ENGINE, output_name
 from sweep.model.verdict import Doubt, TensorResult, Verdict
@@ -32,6 +34,8 @@ class Assessment(NamedTuple):
     verdict: Verdict
     # By tensor, each one's worst.
     compared: dict[str, TensorComparison]
+    # By call and tensor, the comparisons with the oracle's own values, before any second look.
+    first_look: Mapping[tuple[int, str], TensorComparison] = {}
     # Set if the reference went on from the build's own results within the graph.
     anchoring: Anchoring | None = None
     # Whether it is a graph in an executor, which was right in the first backward of each forward.
@@ -53,7 +57,8 @@ def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer
     try:
         found = _assess(harness, invocation, seen, comparer)
     except CannotRun as ended:
-        found = Assessment(without_results(ended.no_result), {})
+        resolved = harness.fixture.resolved
+        found = Assessment(without_results(as_stated_limit(ended.no_result, resolved.subject, resolved)), {})
     if found.verdict.status in DEFECT_STATUSES and (why := _unpromised(harness, found)):
         found = Assessment(without_results(NoResult.because(Reason.UNPROMISED, f"{why}: {found.verdict.message}")), {})
     verdict = found.verdict
@@ -69,6 +74,11 @@ def assess(harness: Harness, invocation: Invocation, seen: Observation, comparer
         operators=traced.label if (traced := harness.fixture.resolved.traced) else None,
         sketches=tuple(map(sketch, seen.calls[0].outputs)) if invocation.program.subject.model and seen.calls else None,
     )
+    if verdict.status == Status.PASS and verdict.draw:
+        verdict = verdict._replace(reason=Reason.REDRAWN)
+    if found.first_look and (verdict.status != Status.PASS or verdict.oracle != OracleKind.REFERENCE):
+        precision, random = harness.fixture.resolved.precision, harness.choice.is_random(invocation.program.mode)
+        verdict = verdict._replace(fingerprints=fingerprints(verdict, found.first_look, precision, random))
     return found._replace(verdict=verdict)
 
 
@@ -89,7 +99,7 @@ def _assess(harness: Harness, invocation: Invocation, seen: Observation, compare
     if choice.orders_results and not seen.no_result and (oracle := choice.anchored_anyhow(mode, Anchoring.PINNED)):
         if wrong := oracle.wrong_anchor:
             compared = {wrong.result.name: wrong}
-            return Assessment(conclude(compared, OracleKind.REFERENCE), compared)
+            return Assessment(conclude(compared, OracleKind.REFERENCE), compared, {(0, wrong.result.name): wrong})
         return _compare(harness, invocation, seen, comparer, Anchoring.PINNED)
     found = _compare(harness, invocation, seen, comparer)
     formulas = harness.fixture.resolved.subject.formulas.values()
@@ -100,7 +110,10 @@ def _assess(harness: Harness, invocation: Invocation, seen: Observation, compare
     if anchoring and choice.anchored(mode, anchoring):
         again = _compare(harness, invocation, seen, comparer, anchoring)
         fewer = len(again.wrong) < len(found.wrong) and again.verdict.status in JUDGED_STATUSES
-        found = again if fewer or again.verdict.status == Status.PASS else found
+        if again.verdict.status == Status.PASS:
+            return again._replace(verdict=again.verdict._replace(reason=Reason.ANCHORED), first_look=found.first_look)
+        if fewer:
+            return again._replace(first_look=found.first_look)
     return found
 
 
@@ -115,11 +128,12 @@ def _compare(
 ) -> Assessment:
     program, calls, before, requests, _ = invocation
     compared = {ENGINE: _engine(seen.provoked)} if seen.provoked else {}
-    reason, failure = seen.no_result, harness.choice.failure
-    if reason and failure and reason.rejects_shapes:
+    first_look: dict[tuple[int, str], TensorComparison] = {}
+    raised, failure = seen.no_result, harness.choice.failure
+    if raised and failure and raised.rejects_shapes:
         # The build objects to the point as the reference did.
-        raise CannotRun(NoResult.because(Reason.INVALID_USE, f"not a valid use: {reason.message}"))
-    if (ended := reason or failure) and not (compared and compared[ENGINE].result.symptom):
+        raise CannotRun(NoResult.because(Reason.INVALID_USE, f"not a valid use: {raised.message}"))
+    if (ended := raised or failure) and not (compared and compared[ENGINE].result.symptom):
         raise CannotRun(ended)
     oracle, undecided = None, None
     if Step.PROVOKE in program.steps and not seen.provoked:
@@ -133,6 +147,7 @@ def _compare(
         except Implausible as implausible:
             result, oracle = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE), OracleKind.REFERENCE
             compared[result.name] = TensorComparison(result, f"output cannot be random: {implausible}")
+            first_right = first_right and call % program.backwards > 0
             break
         if not expectations:
             twin = "no twin that runs and gives the same result twice"
@@ -146,12 +161,14 @@ def _compare(
             for item in comparer.call(expected, results, calls[call], requests, before):
                 if item.undecided and not undecided:
                     undecided = item.undecided._replace(sentence=f"{item.result.name}: {item.undecided.sentence}")
+                if item.got is not None:
+                    first_look.setdefault((call, item.result.name), item)
                 _keep_worst(compared, item, _place(call, len(calls), program.backwards))
                 first_right = first_right and not (item.result.symptom and call % program.backwards == 0)
         before = {**before, **results.gradients}
     if oracle == OracleKind.FINITE_DIFFERENCE and not differentiates:
         oracle = OracleKind.TWIN
-    return Assessment(conclude(compared, oracle, undecided), compared, anchoring, first_right)
+    return Assessment(conclude(compared, oracle, undecided), compared, first_look, anchoring, first_right)
 
 
 def _place(call: int, calls: int, backwards: int) -> str:

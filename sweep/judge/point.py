@@ -9,25 +9,31 @@ from functools import cache
 from sweep.builds.model import Build
 from sweep.framework.limits import int8_saturates, unavailable
 from sweep.judge.assess import Assessment, assess, conclude, without_results
+from sweep.judge.fingerprints import without_values
 from sweep.judge.harness import Harness
+from sweep.judge.refusals import as_stated_limit
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Runner, Settings, runner_for
 from sweep.judge.subgraph import cut, smallest_failing
 from sweep.model.case import Case, Point
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
+from sweep.model.signature import Signature
 from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, Check, DType, Mode, Phase, Reason, Status, Symptom
 from sweep.operators.record import Invalid
-from sweep.oracles.compare import Comparer, TensorComparison
+from sweep.oracles.compare import JUMPS_EXPLAINED, Comparer, TensorComparison
 from sweep.oracles.fixture import Fixture, ResolvedSubject
 from sweep.oracles.int8 import without_saturation
 from sweep.text import count
 
 _DRAWS = 6
-# A failure is put down to a kink if it is at most this many times the jump that the oracle sees there. Up to the
-# second figure it is worth one more draw; beyond that, no kink had a part in it.
-_EXPLAINED, _SUSPECT = 3, 30
+# A failure whose error is up to this many times the jump at a kink is worth one more draw. Beyond that, no kink had a
+# part in it.
+_SUSPECT = 30
+# A crash gets up to this many more fresh processes, to see whether the case ever passes; and the second number in a
+# spec that has had a flaky crash. MXNet's own writes to freed memory kill up to nine processes in ten.
+_FURTHER_TRIES, _TRIES_BESIDE_FLAKY = 24, 200
 _KILLS = 3
 _MOST_NAMED = 8
 
@@ -54,6 +60,7 @@ class Judge:
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
         self._comparer = Comparer()
+        self._steady_crashes: set[Signature | None] = set()
         self._subgraphs: dict[tuple[str, ...], None] = {}
 
     def verdicts(self) -> list[Verdict]:
@@ -68,11 +75,11 @@ class Judge:
                 if verdict.status not in DEFECT_STATUSES:
                     continue
                 ratios = [_over_jump(item) for item in attempt.found.wrong]
-                explained = bool(ratios) and max(ratios) <= _EXPLAINED
+                explained = bool(ratios) and max(ratios) <= JUMPS_EXPLAINED
                 suspected[case.id] += not explained
                 if draw < _DRAWS - 1 and min(ratios, default=_SUSPECT) < _SUSPECT and suspected[case.id] < 2:
                     again.append(case)
-                elif explained:
+                elif explained and all(item.on_a_kink() for item in attempt.found.wrong):
                     self._verdicts[case.id] = _on_a_kink(verdict)
                 else:
                     failed.append(attempt)
@@ -105,7 +112,7 @@ class Judge:
                     raise CannotRun(harness)
                 planned.append((case, harness, harness.invocation(case)))
             except CannotRun as ended:
-                self._verdicts[case.id] = without_results(ended.no_result)
+                self._verdicts[case.id] = without_results(as_stated_limit(ended.no_result, self._point.subject))
         return self._run(planned, first=True)
 
     def _run(self, planned: Sequence[tuple[Case, Harness, Invocation]], first: bool = False) -> list[_Attempt]:
@@ -134,21 +141,64 @@ class Judge:
             alike = [_fail_alike(a.found.verdict, b.found.verdict) for a, b in zip(group, seconds, strict=True)]
             self._tell_poison_apart([a for a in seconds if any(item.poisoned for item in a.found.wrong)])
             for first, second, same in zip(group, seconds, alike, strict=True):
-                verdict = self._settle(first, second)
-                self._verdicts[first.case.id] = verdict._replace(varies=verdict.status in DEFECT_STATUSES and not same)
+                last = self._until_no_crash(second)
+                verdict = self._settle(first, second) if last is second else _flaky_crash(second, last)
+                if verdict.status == Status.FLAKY or (verdict.signature and not same):
+                    verdict = without_values(verdict)._replace(varies=True)
+                if (verdict.status, verdict.symptom) == (Status.FLAKY, Symptom.CRASH):
+                    self._runner.crashed_by_luck.add(self._point.spec)
+                self._verdicts[first.case.id] = verdict
 
     def _settle(self, first: _Attempt, second: _Attempt) -> Verdict:
         """The verdict of a case that failed, given how it did in a fresh process."""
         verdict, seen = second.found.verdict._replace(attempts=1 + second.starts), first.seen
         if verdict.status in DEFECT_STATUSES:
             return _saturated(verdict) if self._is_saturation(second) else self._located(second, verdict)
-        # The case is not to blame for a kill, a slow moment, or what an earlier error left behind.
-        killed = seen.no_result and seen.no_result.killed
-        if killed or seen.after_refusal or (seen.timed_out and not self._hangs_again(first)):
-            return verdict
+        if excuse := self._excuse(first):
+            return verdict._replace(reason=excuse) if verdict.status == Status.PASS else verdict
         when = f"after {seen.earlier} other cases in" if seen.earlier else "as the first case of"
         message = f"failed {when} its process, and not in a fresh one: {first.found.verdict.message}"
         return first.found.verdict._replace(status=Status.FLAKY, message=message, attempts=verdict.attempts)
+
+    def _excuse(self, failed: _Attempt) -> Reason | None:
+        """Says why a case is not to blame for a failure that a fresh process did not repeat, if a replay shows that."""
+        seen = failed.seen
+        if seen.killed or seen.timed_out:
+            if seen.predecessors and self._fails_after(seen.predecessors, failed):
+                return None
+            return Reason.KILLED if seen.killed else Reason.SLOW
+        if seen.refusals and self._fails_after(seen.refusals, failed):
+            # A fault that strikes every so many calls also shows after as many calls that are not refused.
+            self._runner.renew()
+            control = self._run([(failed.case, failed.harness, failed.invocation)] * (len(seen.refusals) + 1))
+            if not any(attempt.found.verdict.signature for attempt in control):
+                return Reason.AFTER_REFUSAL
+        return None
+
+    def _fails_after(self, earlier: Sequence[Invocation], failed: _Attempt) -> bool:
+        """Whether the case fails again in a fresh process that first runs these invocations."""
+        self._runner.renew()
+        seen = self._runner.run([*earlier, failed.invocation])[-1]
+        return assess(failed.harness, failed.invocation, seen, Comparer()).verdict.status in DEFECT_STATUSES
+
+    def _until_no_crash(self, attempt: _Attempt) -> _Attempt:
+        """Runs a case that has crashed twice some more times, and returns the first attempt that does not fail.
+
+        Damaged memory kills a process by luck, and may do so twice in a row. The gate must be able to tell that from
+        a case that always crashes. A crash that has lasted through every try needs none in the point's other cases.
+        """
+        verdict = attempt.found.verdict
+        if verdict.status != Status.CRASH or attempt.seen.killed or verdict.signature in self._steady_crashes:
+            return attempt
+        most = _TRIES_BESIDE_FLAKY if self._point.spec in self._runner.crashed_by_luck else _FURTHER_TRIES
+        for tries in range(1, most + 1):
+            self._runner.renew()
+            (latest,) = self._run([(attempt.case, attempt.harness, attempt.invocation)])
+            if not latest.found.verdict.signature:
+                latest.starts = attempt.starts + tries
+                return latest
+        self._steady_crashes.add(verdict.signature)
+        return attempt
 
     def _located(self, attempt: _Attempt, verdict: Verdict) -> Verdict:
         """For a model, with the place where it goes wrong."""
@@ -166,9 +216,9 @@ class Judge:
             except (CannotRun, Invalid):
                 return False
             found = assess(harness, invocation, seen, Comparer())
-            beyond_kinks = not found.wrong or max(map(_over_jump, found.wrong)) > _EXPLAINED
+            beyond_kinks = not found.wrong or max(map(_over_jump, found.wrong)) > JUMPS_EXPLAINED
             tensors[tuple(names)] = found.verdict.tensor
-            return found.verdict.status == verdict.status and beyond_kinks
+            return _same_manner(found.verdict, verdict) and beyond_kinks
 
         # Other modes mostly fail in the same place.
         names = next(filter(fails, self._subgraphs), None) or smallest_failing([n.name for n in graph.nodes], fails)
@@ -192,17 +242,10 @@ class Judge:
         (found,) = (item.found for item in self._run([(case, harness, harness.invocation(case))]))
         return bool(found.compared) and not found.wrong
 
-    def _hangs_again(self, attempt: _Attempt) -> bool:
-        """After the same cases as before, in a fresh process."""
-        if not attempt.seen.predecessors:
-            return False
-        self._runner.renew()
-        return self._runner.run([*attempt.seen.predecessors, attempt.invocation])[-1].timed_out
-
     def _despite_kills(self, attempt: _Attempt) -> _Attempt:
         """Runs it again for as long as something else kills its process, within reason."""
         for starts in range(2, _KILLS + 1):
-            if not (attempt.seen.no_result and attempt.seen.no_result.killed):
+            if not attempt.seen.killed:
                 break
             (attempt,) = self._run([(attempt.case, attempt.harness, attempt.invocation)])
             attempt.starts = starts
@@ -219,16 +262,30 @@ class Judge:
                     compared[name] = told if told.result.symptom else _reads_its_buffer(item)
             final = conclude(compared, verdict.oracle)
             verdict = verdict._replace(symptom=final.symptom, tensor=final.tensor, message=final.message)
-            attempt.found = Assessment(verdict._replace(error_ratio=final.error_ratio, tensors=final.tensors), compared)
+            # The NaN has hidden the values, so the fingerprints are those of the finite buffer, if that was wrong too.
+            prints = other.found.verdict.fingerprints or verdict.fingerprints
+            verdict = verdict._replace(error_ratio=final.error_ratio, tensors=final.tensors, fingerprints=prints)
+            attempt.found = Assessment(verdict, compared)
 
 
 def _fail_alike(one: Verdict, other: Verdict) -> bool:
-    if Status.MISMATCH not in (one.status, other.status):
-        return (one.status, one.message) == (other.status, other.message)
-    return len(one.tensors) == len(other.tensors) and all(
-        a.symptom == b.symptom and (not a.symptom or math.isclose(a.error, b.error, rel_tol=0.01))
-        for a, b in zip(one.tensors, other.tensors, strict=True)
+    """Whether two attempts at one case fail in just the same way, down to the numbers."""
+    if one.signature != other.signature or (not one.tensors and one.message != other.message):
+        return False
+    errors = ([tensor.error for tensor in verdict.tensors if tensor.symptom] for verdict in (one, other))
+    prints = zip(one.fingerprints or (), other.fingerprints or (), strict=False)
+    return all(math.isclose(a, b, rel_tol=0.01) for a, b in zip(*errors, strict=True)) and not any(
+        new.change_since(old) for old, new in prints
     )
+
+
+def _flaky_crash(crashed: _Attempt, passed: _Attempt) -> Verdict:
+    message = f"failed in a fresh process, and not in a later one: {crashed.found.verdict.message}"
+    return crashed.found.verdict._replace(status=Status.FLAKY, message=message, attempts=1 + passed.starts)
+
+
+def _same_manner(one: Verdict, other: Verdict) -> bool:
+    return bool(one.signature and other.signature and one.signature.manner == other.signature.manner)
 
 
 def _over_jump(item: TensorComparison) -> float:

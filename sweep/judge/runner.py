@@ -18,7 +18,7 @@ from sweep.framework.error_texts import Asked
 from sweep.framework.limits import known_limit
 from sweep.framework.queries import OperatorInfo, Query
 from sweep.framework.render import as_call
-from sweep.framework.replies import observation_of
+from sweep.framework.replies import asked_by_dtype, observation_of
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
 from sweep.model.subject import Subject
 from sweep.model.words import Backend, DType, Status, Unchecked
@@ -28,8 +28,8 @@ _Answer = TypeVar("_Answer")
 # Each holds an imported MXNet, about 200 MB.
 _MOST_KEPT = 4
 _DIED = (Status.CRASH, Status.TIMEOUT)
-# How many of a process's invocations are kept, to replay before one that hangs; and the most input elements in
-# one that is kept beyond its point.
+# How many invocations of a process are kept, to replay before one that hangs or is killed; and the most input elements
+# in one that is kept beyond its point.
 _MOST_REPLAYED, _LARGEST_KEPT = 256, 50_000
 
 
@@ -57,8 +57,8 @@ class Settings:
 
 
 class QueryFailed(CannotRun):
-    def __init__(self, reason: NoResult, call: FunctionCall) -> None:
-        super().__init__(reason)
+    def __init__(self, no_result: NoResult, call: FunctionCall) -> None:
+        super().__init__(no_result)
         self.call = call
 
 
@@ -68,12 +68,15 @@ class Runner:
     def __init__(self, start: Callable[[], Probe], settings: Settings, echo: bool = False) -> None:
         self._start, self.settings, self._echo = start, settings, echo
         self._spec: str | None = None
-        # How many invocations the current process has run, and whether the build has refused one of them.
-        self._earlier, self._refused = 0, False
+        # How many invocations the current process has run, and those of them that the build has refused.
+        self._earlier = 0
+        self._refusals: tuple[Invocation, ...] = ()
         self._history: deque[Invocation] = deque(maxlen=_MOST_REPLAYED)
         self._last_words = ""
         # What the current point's cases may take beyond the settings' timeout.
         self.extra_seconds = 0
+        # The specs in which a case has had a flaky crash.
+        self.crashed_by_luck: set[str] = set()
         self._operators: dict[str, OperatorInfo | None] = {}
         self.function = cache(lambda name: self.ask(queries.function_info(name)))
 
@@ -85,11 +88,15 @@ class Runner:
     def is_mxnet_2(self) -> bool:
         return self.ask(queries.is_mxnet_2())
 
+    @property
+    def _device(self) -> Asked:
+        return Asked.GPU if self.settings.backend == Backend.GPU else Asked.NOTHING
+
     def begin(self, spec: str) -> None:
         """Before each point. No process serves two specs, so one operator never takes the blame for another."""
         if self._spec is None and self.settings.backend == Backend.GPU:
             self._check_card()
-        if self._refused or (self._earlier and spec != self._spec):
+        if self._refusals or (self._earlier and spec != self._spec):
             self.renew()
         self._spec, self.extra_seconds = spec, 0
         if self._history and sum(tensor.size for tensor in self._history[-1].program.types.values()) > _LARGEST_KEPT:
@@ -109,17 +116,17 @@ class Runner:
             self.renew()
             raise ProbeFailed(f"{self.probe.build.name} cannot run on gpu: {error}. {error_texts.card_remedy(error)}")
 
-    def _suspect_card(self, reason: NoResult | None) -> None:
+    def _suspect_card(self, no_result: NoResult | None) -> None:
         """A card that has failed can also crash a process or hang it."""
         on_gpu = self.settings.backend == Backend.GPU
-        if reason and on_gpu and (reason.status in _DIED or error_texts.FROM_CUDA.search(reason.message)):
-            self._check_card(reason.message)
+        if no_result and on_gpu and (no_result.status in _DIED or error_texts.FROM_CUDA.search(no_result.message)):
+            self._check_card(no_result.message)
 
     def renew(self) -> None:
         """What comes next runs in a fresh process."""
         self.probe.renew()
         self._history.clear()
-        self._earlier, self._refused = 0, False
+        self._earlier, self._refusals = 0, ()
 
     def take_output(self) -> str:
         output, self._last_words = self._last_words + self.probe.take_output(), ""
@@ -137,19 +144,19 @@ class Runner:
                 reply = self.probe.ask(query.call, max(self.settings.timeout, 30))
                 if reply.raised is None:
                     return query.read(reply.yielded)
-                asked = Asked.NOTHING if dtype == DType.FLOAT32 else Asked.OTHER_DTYPE
-                reason = error_texts.explain_exception(reply.raised, asked)
+                _, printed = reply.stages[-1]
+                no_result = error_texts.explain_exception(reply.raised, asked_by_dtype(dtype) | self._device, printed)
             except ProbeEnded as ended:
-                reason = ended.no_result
+                no_result = ended.no_result
             else:
-                if reply.yielded and reason.unchecked != Unchecked.SWEEP_FAILED:
+                if reply.yielded and no_result.unchecked != Unchecked.SWEEP_FAILED:
                     self.renew()
                     return query.read(reply.yielded)
             self.renew()
-            self._suspect_card(reason)
-            if fresh and not reason.killed:
+            self._suspect_card(no_result)
+            if fresh and not no_result.killed:
                 break
-        raise QueryFailed(reason, query.call)
+        raise QueryFailed(no_result, query.call)
 
     def operator(self, name: str) -> OperatorInfo | None:
         if name not in self._operators:
@@ -183,15 +190,20 @@ class Runner:
                     break
         except ProbeEnded as how:
             self._last_words += how.output if self._echo else ""
-            ended.append(Observation(no_result=how.no_result))
+            lacking = error_texts.lacks_gpu_kernel(how.no_result) if self._device else None
+            ended.append(Observation(no_result=lacking or how.no_result))
         self._history += invocations[: len(replies)]
-        if ended and ended[0].timed_out:
-            ended = [ended[0]._replace(seconds=timeout, predecessors=tuple(self._history))]
+        if ended and (ended[0].timed_out or ended[0].killed):
+            ended = [
+                ended[0]._replace(seconds=timeout if ended[0].timed_out else 0.0, predecessors=tuple(self._history))
+            ]
         observed = []
-        for seen in [*map(observation_of, replies, invocations), *ended]:
-            observed.append(seen._replace(earlier=self._earlier, after_refusal=self._refused))
+        answered = map(partial(observation_of, device=self._device), replies, invocations)
+        for seen, invocation in zip([*answered, *ended], invocations, strict=False):
+            observed.append(seen._replace(earlier=self._earlier, refusals=self._refusals))
             self._earlier += 1
-            self._refused |= seen.no_result is not None
+            if seen.no_result:
+                self._refusals += (invocation,)
         if ended or replies[-1].last:
             self.renew()
             self._suspect_card(observed[-1].no_result)

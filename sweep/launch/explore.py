@@ -51,8 +51,6 @@ class Totals:
     judged: int = 0
     failing: int = 0
     known: Counter[str] = field(default_factory=Counter)
-    # By the operators that were left.
-    without_wanted: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
 
 
@@ -100,7 +98,8 @@ class Exploration:
     ) -> None:
         self._options, self._deployment, self._generator = options, deployment, generator
         self._writer, self._link, self._progress = writer, link, progress
-        self._manifest, self._shrinker = writer.manifest, Shrinker(known)
+        self._manifest = writer.manifest
+        self._shrinker = Shrinker(known, [target.key for target in self._manifest.targets])
         # Shrunk specs that are still to be run, by name, each with the graphs that it stands for.
         self._shrunk: dict[str, tuple[_Judged, list[_Judged]]] = {}
         self._reproduced: set[str] = set()
@@ -206,9 +205,6 @@ class Exploration:
             kernels = {kernel for some in texts for text in some.to_pylist() for kernel in (text or "").split(",")}
             self._kernels[graph.spec.name, graph.index] = graph.rows[0][1]["op"][0].as_py(), kernels
         for _, cause, spec, known in graph.findings:
-            if (wanted := self._generator.wanted) and set(cause[0].split(",")).isdisjoint(wanted):
-                totals.without_wanted[cause[0]] += 1
-                continue
             if known:
                 totals.known[known] += 1
             else:

@@ -14,7 +14,6 @@ from sweep.store.location import Location
 from sweep.text import count, one_line
 
 FOUND = "found"
-_MOST_NAMED = 8
 
 
 def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]) -> str:
@@ -26,9 +25,6 @@ def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]
         lines.append(
             f"Set aside: {count(totals.known.total(), 'failure')} of {count(len(totals.known), 'known defect')}."
         )
-    if others := totals.without_wanted:
-        labels = "; ".join(label for label, _ in others.most_common(_MOST_NAMED))
-        lines.append(f"Set aside: {count(others.total(), 'failure')} that --op's operators have no part in: {labels}.")
     lines += ["", f"{count(len(found), 'new defect')}:" if found else "No new defects."]
     for number, (defect, path) in enumerate(found, 1):
         lines += [one_line(f"{number:4}. {defect.op}: {defect.effect}, on {defect.example.backend}"), f"      {path}"]

@@ -101,6 +101,10 @@ class NoResult(NamedTuple):
     traceback: str = ""
     # For an `error`: whether the build objected to the shapes, which it rightly does if the point is no valid use.
     rejects_shapes: bool = False
+    # For an `error`: whether it has the words of a limit, such as "not supported"; and whether it is of a class that
+    # Python raises by itself, such as TypeError.
+    reads_as_limit: bool = False
+    of_python: bool = False
     # For a `crash`: whether the signal came from outside the process.
     killed: bool = False
     # For `unsupported` and `inconclusive`, which `because` and `raised_by` make.
@@ -126,15 +130,19 @@ class Observation(NamedTuple):
     kernel_forward: str = ""
     kernel_backward: str = ""
     seconds: float = 0.0
-    # How many invocations its process had run, and whether the build had refused one of them.
+    # How many invocations its process had run, and those of them that the build had refused.
     earlier: int = 0
-    after_refusal: bool = False
-    # For a timeout: the latest of those invocations.
+    refusals: Sequence[Invocation] = ()
+    # If it hung or was killed: the latest of those invocations.
     predecessors: Sequence[Invocation] = ()
 
     @property
     def timed_out(self) -> bool:
         return self.no_result is not None and self.no_result.status == Status.TIMEOUT
+
+    @property
+    def killed(self) -> bool:
+        return self.no_result is not None and self.no_result.killed
 
 
 class CannotRun(Exception):

@@ -1,7 +1,7 @@
 """What is tested: an operator, a graph of operators, a Gluon block or a model, with every expression evaluated."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
@@ -19,6 +19,13 @@ BLOCK_WEIGHTS = "params"
 def is_function(op: str) -> bool:
     """Whether it is a Python function, such as `np.sum`, and no name in the operator registry."""
     return op.startswith(("np.", "npx."))
+
+
+def request_governing(tensor: str | None, requests: Collection[str]) -> str | None:
+    """Which of a case's requests a gradient falls under. One request stands for all of a block's weights."""
+    if tensor is None or not tensor.startswith("grad:"):
+        return None
+    return next((name for name in (tensor.removeprefix("grad:"), BLOCK_WEIGHTS) if name in requests), None)
 
 
 @dataclass(frozen=True)

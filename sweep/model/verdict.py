@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from sweep.model.fingerprint import Fingerprint
+from sweep.model.signature import Failure, Signature, wording_of
 from sweep.model.tensor import Shape
-from sweep.model.words import OracleKind, Reason, Status, Symptom, Unchecked
+from sweep.model.words import DEFECT_STATUSES, OracleKind, Reason, Status, Symptom, Unchecked
 
 
 class TensorResult(NamedTuple):
@@ -52,3 +54,13 @@ class Verdict(NamedTuple):
     # For a model: a sketch of each output, by which two builds' results are compared.
     sketches: tuple[tuple[float, ...], ...] | None = None
     reason: Reason | None = None
+    # Of the results that no independent reference vouches for.
+    fingerprints: tuple[Fingerprint, ...] | None = None
+
+    @property
+    def signature(self) -> Signature | None:
+        """What fails, and in which words. None unless the case is a failure."""
+        if self.status not in DEFECT_STATUSES:
+            return None
+        wrong = tuple(Failure(tensor.name, tensor.symptom) for tensor in self.tensors if tensor.symptom)
+        return Signature(wrong or (Failure(self.tensor, self.symptom or self.status),), wording_of(self.message))

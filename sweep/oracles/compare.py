@@ -16,6 +16,8 @@ from sweep.oracles.bounds import largest, rounding_of_add
 from sweep.oracles.expectations import Distance, Expectation, Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.integers import differences
 
+# A wrong value is put down to a kink if its error is at most this many times the jump that the oracle sees there.
+JUMPS_EXPLAINED = 3
 _SENTENCES = {
     Symptom.ADD_OVERWROTE: "was overwritten, although its request is add",
     Symptom.WRITE_ACCUMULATED: "was added to what its buffer held, although its request is write",
@@ -35,6 +37,11 @@ class TensorComparison:
     expectation: Expectation | None = None
     # A poisoned buffer still holds NaN. Only a run with a finite one can tell why.
     poisoned: bool = False
+    # The build's array; and under the request `add`, what its buffer held before.
+    got: Values | None = None
+    added_to: Values | None = None
+    # Whether rounding near a kink accounts for every wrong element. Finding that out is costly.
+    on_a_kink: Callable[[], bool] = lambda: False
 
     @cached_property
     def ratio(self) -> float:
@@ -67,8 +74,25 @@ class Comparer:
         given: CallArrays,
         requests: Mapping[str, GradReq],
         before: Mapping[str, Values],
+    ) -> list[TensorComparison]:
+        """Compares each tensor of one call. `before` is what each gradient buffer held when the call began."""
+        compared = list(self._tensors(expected, results, given, requests, before))
+        wrong = sum(bool(item.result.symptom) for item in compared)
+        # At a tie several gradients are right, so the one that is nearest to the build's is tried too.
+        if wrong and (nearest := expected.nearest_at_ties(results.gradients, requests, before)):
+            again = list(self._tensors(nearest, results, given, requests, before))
+            if sum(bool(item.result.symptom) for item in again) < wrong:
+                return again
+        return compared
+
+    def _tensors(
+        self,
+        expected: Expectations,
+        results: CallResults,
+        given: CallArrays,
+        requests: Mapping[str, GradReq],
+        before: Mapping[str, Values],
     ) -> Iterator[TensorComparison]:
-        """`before` is what each gradient buffer held when the call began."""
         for name, (symptom, sentence) in results.faults.items():
             yield TensorComparison(TensorResult(name, np.inf, 0.0, Symptom(symptom)), f"{name} {sentence}")
         if len(results.outputs) != len(expected.outputs):
@@ -152,22 +176,26 @@ def _conclude(
     offset: Values | None = None,
 ) -> TensorComparison:
     if distance.holds:
-        return TensorComparison(TensorResult(name, distance.error, distance.allowed), undecided=distance.undecided)
+        right = TensorResult(name, distance.error, distance.allowed)
+        return TensorComparison(right, None, distance.undecided, expectation, got=got)
     value = expectation.value if offset is None or expectation.value is None else np.asarray(expectation.value + offset)
     place = "a slope, " if value is None else _worst_place(value, got, distance.element) + ", "
     sizes = f"which differs from {source} by {distance.error:.3g}, where {distance.allowed:.3g} is allowed"
     if symptom == Symptom.WRONG_VALUE and value is not None and (np.isfinite(value) & ~np.isfinite(got)).any():
         sizes += f". The true result fits {got.dtype}, so a step towards it overflowed or was undefined"
     result = TensorResult(name, distance.error, distance.allowed, symptom)
-    return TensorComparison(result, f"{name} {_SENTENCES[symptom]}: {place}{sizes}", expectation=expectation)
+    message = f"{name} {_SENTENCES[symptom]}: {place}{sizes}"
+    return TensorComparison(result, message, None, expectation, got=got, on_a_kink=distance.on_a_kink)
 
 
 def compare_output(name: str, source: str, expectation: ExpectedValues, got: Values) -> TensorComparison:
     if got.shape != expectation.shape:
-        return _misshapen(name, f"the shape {got.shape}", str(expectation.shape), source)
-    if expectation.dtype not in (None, got.dtype.name):
-        return _misshapen(name, f"the dtype {got.dtype}", str(expectation.dtype), source, Symptom.WRONG_DTYPE)
-    return _conclude(name, source, expectation, expectation.distance(got), Symptom.WRONG_VALUE, got)
+        found = _misshapen(name, f"the shape {got.shape}", str(expectation.shape), source)
+    elif expectation.dtype not in (None, got.dtype.name):
+        found = _misshapen(name, f"the dtype {got.dtype}", str(expectation.dtype), source, Symptom.WRONG_DTYPE)
+    else:
+        return _conclude(name, source, expectation, expectation.distance(got), Symptom.WRONG_VALUE, got)
+    return replace(found, expectation=expectation, got=got)
 
 
 def _state(name: str, source: str, change: ExpectedChange, got: Values) -> TensorComparison:
@@ -186,7 +214,7 @@ def _altered(name: str, symptom: Symptom, before: Values, got: Values) -> Tensor
         # Bits may differ while the numbers do not, as those of 0 and -0 do.
         error = max(largest(differences(got, before)), np.finfo(float).tiny)
     message = f"{name} {_SENTENCES[symptom]}: {_worst_place(before, got)}"
-    return TensorComparison(TensorResult(name, error, 0.0, symptom), message)
+    return TensorComparison(TensorResult(name, error, 0.0, symptom), message, got=got)
 
 
 def _untouched(name: str, before: Values, got: Values) -> TensorComparison:
@@ -206,19 +234,25 @@ def _gradient(
 
     def as_sum() -> Distance:
         with np.errstate(all="ignore"):
-            return expectation.distance(
-                held - before, rounding_of_add(before, expectation.magnitude, expectation.precision)
-            )
+            added = held - before
+            if expectation.value is not None:
+                # Where an earlier call left no finite value, nothing shows what was added. The rest is compared.
+                added = np.where(np.isfinite(before), added, expectation.value)
+            return expectation.distance(added, rounding_of_add(before, expectation.magnitude, expectation.precision))
 
+    def conclude(symptom: Symptom) -> TensorComparison:
+        found = _conclude(name, source, expectation, distance, symptom, got, offset)
+        return found if offset is None else replace(found, added_to=offset)
+
+    offset = before if request == GradReq.ADD else None
     distance = as_sum() if request == GradReq.ADD else expectation.distance(held)
-    if distance.holds:
-        return _conclude(name, source, expectation, distance, Symptom.WRONG_VALUE, got)
-    if request == GradReq.ADD and not np.isfinite(before).all():
+    if request == GradReq.ADD and (distance.holds or expectation.value is None) and not np.isfinite(before).all():
         doubt = Doubt(Reason.NOT_FINITE, "an earlier call left no finite value to add to")
         return TensorComparison(TensorResult(name, 0.0, 0.0), undecided=doubt)
-    offset = before if request == GradReq.ADD else None
+    if distance.holds:
+        return conclude(Symptom.WRONG_VALUE)
     if request == GradReq.WRITE and np.isnan(before).all() and np.isnan(got).any():
-        return replace(_conclude(name, source, expectation, distance, Symptom.NOT_WRITTEN, got), poisoned=True)
+        return replace(conclude(Symptom.NOT_WRITTEN), poisoned=True)
     kept = got == before
     if kept.all():
         symptom = Symptom.NOT_WRITTEN
@@ -232,7 +266,7 @@ def _gradient(
         symptom = Symptom.NOT_WRITTEN
     else:
         symptom = Symptom.WRONG_VALUE
-    return _conclude(name, source, expectation, distance, symptom, got, offset)
+    return conclude(symptom)
 
 
 def _rest_is_right(expectation: Values, held: Values, kept: Values, distance: Distance) -> bool:

@@ -59,6 +59,14 @@ def shortfalls(
             reasons.append(f"{name} judged nothing: no spec applies to {target.backend}. Choose targets with --backend")
         elif not judged_on[target] and (any(due) or not absent):
             reasons.append(f"{name} judged nothing: it has no case that is not unsupported or inconclusive")
+    # A model's layers may have been judged where the model itself was not, and its owner asks about each target.
+    models = {spec.name for shard in shards for spec in shard.specs if spec.resolved.get("model")}
+    reasons += [
+        f"the model '{spec}' was not judged for {target.in_words}: all its cases there are unsupported or inconclusive"
+        for (spec, target), cases in expected.items()
+        if spec in models and cases and judged_of[spec] and (spec, target) not in missing
+        if not any(tally[spec, target][status] for status in JUDGED_STATUSES)
+    ]
     if not absent:
         unfinished = {spec for spec, _ in missing}
         reasons += [

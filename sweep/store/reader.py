@@ -13,7 +13,7 @@ import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
 from sweep.model.case import Selection, Target
-from sweep.model.words import UNAVAILABLE, Status, Unchecked
+from sweep.model.words import Reason, Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
 from sweep.store.location import Location, on_disk
@@ -27,7 +27,7 @@ from sweep.text import count
 _MEMORY_LIMIT = "1200MB"
 # Each thread needs buffers of its own within that limit.
 _MOST_THREADS = 4
-IS_UNAVAILABLE = f"(symptom IS NOT DISTINCT FROM '{UNAVAILABLE}')"
+IS_UNAVAILABLE = f"(reason IS NOT DISTINCT FROM '{Reason.UNAVAILABLE}')"
 _CAUSES = {
     Unchecked.SWEEP_FAILED: "sweep's own code failed, which is a bug to report",
     Unchecked.REFERENCE_FAILED: "the reference failed, which is a bug of sweep to report",

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from sweep.model.verdict import Verdict
     from sweep.store.form import FileForm
 
-_OF_VERDICT = ("status", "oracle", "symptom", "error_ratio", "kernel_forward", "kernel_backward", "seconds", "draw")
+# The columns that hold a verdict's attribute of the same name.
+_OF_VERDICT = (
+    *("status", "reason", "oracle", "symptom", "tensor", "signature", "varies", "error_ratio", "fingerprints"),
+    *("kernel_forward", "kernel_backward", "seconds", "draw", "size", "operators", "subgraph", "sketches"),
+)
 
 
 def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[str, object], retries: int = 0) -> bytes:
@@ -29,10 +33,7 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
     owners = pa.array([n for n, (point, _) in enumerate(judged) for _ in point.cases], pa.int32())
     columns: dict[str, object] = {
         **{name: [value] * len(cases) for name, value in shared.items()},
-        **{
-            name: [getattr(verdict, name) for verdict in verdicts]
-            for name in (*_OF_VERDICT, "tensor", "size", "operators", "varies", "subgraph", "sketches")
-        },
+        **{name: [getattr(verdict, name) for verdict in verdicts] for name in _OF_VERDICT},
         "case_id": [case.id for case in cases],
         "mode": [case.mode for case in cases],
         "phase": [case.phase for case in cases],

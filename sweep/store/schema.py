@@ -6,6 +6,20 @@ _TEXT_MAP = pa.map_(pa.string(), pa.string())
 TENSOR = pa.struct(
     [("name", pa.string()), ("error", pa.float64()), ("allowed", pa.float64()), ("symptom", pa.string())]
 )
+SIGNATURE = pa.struct(
+    [("failures", pa.list_(pa.struct([("tensor", pa.string()), ("symptom", pa.string())]))), ("wording", pa.string())]
+)
+FINGERPRINT = pa.struct(
+    [
+        ("tensor", pa.string()),
+        ("call", pa.int32()),
+        ("shape", pa.list_(pa.int64())),
+        ("dtype", pa.string()),
+        ("sums", pa.list_(pa.float64())),
+        ("not_finite", pa.int64()),
+        ("allowed", pa.float64()),
+    ]
+)
 
 SCHEMA = pa.schema(
     [
@@ -47,10 +61,14 @@ SCHEMA = pa.schema(
         ("varies", pa.bool_()),
         ("subgraph", pa.list_(pa.string())),
         ("sketches", pa.list_(pa.list_(pa.float64()))),
+        ("reason", pa.string()),
+        ("signature", SIGNATURE),
+        ("fingerprints", pa.list_(FINGERPRINT)),
     ]
 )
 # The format version that brought each column, where that is not the first.
 _SINCE = dict.fromkeys(("params", "shapes", "calls", "operators", "started", "varies", "subgraph", "sketches"), 2)
+_SINCE |= dict.fromkeys(("reason", "signature", "fingerprints"), 3)
 
 
 def columns_of(version: int) -> list[str]:

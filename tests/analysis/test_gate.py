@@ -160,7 +160,7 @@ def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
         (lambda c: c.backend == "mkldnn" and c.weight == "null" and wanted(c.bias) and "crash", 1, 0),
         (lambda c: c.backend == "mkldnn" and c.weight == "null" and wanted(c.bias) and "unsupported", 0, 0),
         (lambda c: c.no_bias and c.kernel == 5 and "unsupported", 1, 72),
-        (lambda c: c.no_bias and c.kernel == 5 and "inconclusive", 1, 72),
+        (lambda c: c.no_bias and c.kernel == 5 and "inconclusive", 3, 72),
     ],
 )
 def test_against_a_baseline(tmp_path, biased, rule, code, fixed):

@@ -162,10 +162,12 @@ def test_a_green_gate_says_what_it_did_not_check(tmp_path):
             return "unsupported" if any(map(wanted, case.requests.values())) else None
         if case.kernel == 5:
             return "unsupported" if case.stride == 1 else "inconclusive"
-        return case.no_bias and Verdict("pass", "twin")
+        return Verdict("pass", "twin") if case.no_bias else case.weight == "add" and Verdict("pass", "traced")
 
     spec = f"{SMALL}---{SMALL.replace('small', 'refused')}---{SMALL.replace('small', 'cuda')}backends: [gpu]\n"
-    old = plant(tmp_path / "old", lambda c: "error" if c.kernel == 5 else rule(c), spec=spec.split("---")[0])
+    old = plant(
+        tmp_path / "old", lambda c: "error" if (c.kernel, c.stride) == (5, 1) else rule(c), spec=spec.split("---")[0]
+    )
     entries = known(tmp_path, "op: clip, symptoms: wrong_value, found_in: release")
     verdict = gate([plant(tmp_path / "new", rule, spec=spec)], baselines=[old], known=entries)
     assert verdict.exit_code == 0
@@ -177,6 +179,7 @@ def test_a_green_gate_says_what_it_did_not_check(tmp_path):
             "1 spec ran on no target: cuda",
             "1 spec never gave a gradient to compare: refused",
             "54 cases passed without a reference: small",
+            "54 cases passed only against their traced graph, which cannot show a fault in the block's own Python",
             "1 known defect found in release would be accepted in another build, candidate",
         ):
             assert words in text

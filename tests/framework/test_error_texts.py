@@ -33,30 +33,31 @@ def test_only_what_the_build_raises_is_its_error(files, unchecked):
 
 
 @pytest.mark.parametrize(
-    ("status", "error"),
+    ("limit", "error"),
     [
-        ("unsupported", "float16 fully connected layer is currentlyonly supported by CuDNN version."),
-        ("unsupported", "Only FP32 is supported on CPU at the moment"),
-        ("unsupported", "Operator khatri_rao is non-differentiable because it didn't register FGradient attribute."),
-        ("unsupported", "If not using CUDNN, only 1D or 2D Deconvolution is supported"),
-        ("unsupported", "Current implementation expects padding on the first two axes to be zero."),
-        ("unsupported", "Padding implemented only for average and max pooling."),
-        ("unsupported", "gather_nd supports indexing along at most 10 dimensions."),
-        ("error", "Check failed: !is_view"),
-        ("error", "Check failed: req[0] == kWriteTo (3 vs. 1)"),
-        ("error", "Invalid Parameter format for axis expect int or None but value=''"),
-        ("error", "Not Implemented. We should never reach here"),
-        ("error", "Check failed: x == y\n\nStack trace:\n  [bt] (0) mxnet::op::LogUnsupported()"),
+        (True, "float16 fully connected layer is currentlyonly supported by CuDNN version."),
+        (True, "Only FP32 is supported on CPU at the moment"),
+        (True, "Operator khatri_rao is non-differentiable because it didn't register FGradient attribute."),
+        (True, "If not using CUDNN, only 1D or 2D Deconvolution is supported"),
+        (True, "Current implementation expects padding on the first two axes to be zero."),
+        (True, "Padding implemented only for average and max pooling."),
+        (True, "gather_nd supports indexing along at most 10 dimensions."),
+        (False, "Check failed: !is_view"),
+        (False, "Check failed: req[0] == kWriteTo (3 vs. 1)"),
+        (False, "Invalid Parameter format for axis expect int or None but value=''"),
+        (False, "Not Implemented. We should never reach here"),
+        (False, "Check failed: x == y\n\nStack trace:\n  [bt] (0) mxnet::op::LogUnsupported()"),
     ],
 )
-def test_only_a_declared_limit_is_unsupported(status, error):
-    assert classify(f"MXNetError: [12:00:00] {error}")[0] == status
+def test_which_errors_read_like_a_limit(limit, error):
+    found = classify(f"MXNetError: [12:00:00] {error}")
+    assert (found.status, found.reads_as_limit) == ("error", limit)
 
 
 @pytest.mark.parametrize("error", ["AddTo is not supported for data", "Transpose does not support inplace"])
 def test_a_limit_about_buffers_is_one_only_under_add(error):
     raised = Raised(f"MXNetError: {error}", "", [PROBE, OURS, MXNET])
-    assert [explain_exception(raised, asked).status for asked in (Asked.ADD, Asked.NOTHING)] == ["unsupported", "error"]
+    assert [explain_exception(raised, asked).reads_as_limit for asked in (Asked.ADD, Asked.NOTHING)] == [True, False]
 
 
 def test_a_message_is_the_same_on_every_run():

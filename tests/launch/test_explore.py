@@ -1,11 +1,13 @@
 """`sweep explore`, as a user types it."""
 
+import json
 import signal
 
 import pytest
 
 from tests import support
 from tests.fleet.running import SWEEP, Background, manifest, rows, write
+from tests.judging import breaking
 
 pytestmark = pytest.mark.usefixtures("default_build")
 
@@ -17,10 +19,10 @@ def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path)
     done = support.sweep("explore", "--budget", "1s", *flags)
     assert done.returncode == 1, done.stdout + done.stderr
     assert manifest(out)["complete"]
-    assert all("SVMOutput" in row["op"].split(",") for row in rows(out))
-    assert {row["op"] for row in rows(out) if row["status"] == "mismatch"} == {"SVMOutput"}
+    assert all("SVMOutput" in row["op"].split(",") for row in rows(out) if row["spec"].startswith("explore-"))
+    assert "SVMOutput" in {row["op"] for row in rows(out) if row["status"] == "mismatch"}
     assert any("," in row["op"] and row["status"] == "pass" for row in rows(out))
-    (found,) = (out / "found").iterdir()
+    (found,) = (out / "found").glob("svmoutput-??????.yaml")
     assert str(found) in done.stdout
 
     again = support.sweep("run", found, "--backend", "native", "--out", tmp_path / "again")
@@ -62,3 +64,14 @@ def test_an_exploration_that_is_interrupted_never_passes_the_gate(tmp_path):
 def test_a_wrong_flag_runs_nothing(tmp_path, flags, message):
     done = support.sweep("explore", *flags, "--out", tmp_path / "out")
     assert (done.returncode, message in done.stderr, (tmp_path / "out").exists()) == (2, True, False), done.stderr
+
+
+def test_a_broken_neighbour_of_the_wanted_operator_is_kept(tmp_path):
+    source = "def forward(executor, outputs):\n    return [x + ('\"Convolution\"' in executor.graph) for x in outputs]"
+    env = breaking(tmp_path, source)
+    pool = {"name": "local", "backends": ["native"], "env": env}
+    cluster, out = write(tmp_path / "cluster.yaml", json.dumps({"address": "local", "pools": [pool]})), tmp_path / "out"
+    done = support.sweep("explore", "--budget", "1s", "--op", "Activation", "--cluster", cluster, "--out", out)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert "Convolution" in {row["op"] for row in rows(out) if row["status"] == "mismatch"}
+    assert support.sweep("gate", out, "--known", "shipped").returncode == 1

@@ -62,7 +62,8 @@ def test_its_own_exception_is_shown(default_build, tmp_path):
     [(_, _, verdict)] = judge(
         written(tmp_path, f"{SWISH}params: {{fault: raises}}\nphases: [inference]"), default_build
     )
-    assert (verdict.status, "ValueError: no luck" in verdict.message) == ("error", True)
+    assert verdict.status == "error"
+    assert verdict.message == "forward: CustomOp.forward raised ValueError: no luck (at swish.py, line 12)"
 
 
 @pytest.mark.parametrize(("formula", "words"), [("raising", "raised IndexError"), ("misshapen", "the shape (4, 5)")])

@@ -5,7 +5,8 @@ from dataclasses import replace
 from sweep.analysis.defects.condition import Terms, without
 from sweep.analysis.defects.merge import NEARLY_ALL, Cause, group_causes
 from sweep.analysis.defects.separate import GRADIENT, confounded_axes, enclose, outline, separate
-from sweep.analysis.defects.table import SETTINGS, TARGET, CaseTable, Failure, Failures, Outcomes, Rows, union
+from sweep.analysis.defects.table import SETTINGS, TARGET, CaseTable, Failures, Outcomes, Rows, union
+from sweep.model.signature import Failure
 
 # Only one request can show these.
 _OF_ONE_REQUEST = {"add_overwrote", "write_accumulated"}

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweep.analysis.defects.causes import find_causes
+from sweep.analysis.defects.changes import change_in
 from sweep.analysis.defects.condition import Feature, Terms, to_sql, without
 from sweep.analysis.defects.groups import IS_DEFECT, group_cases
 from sweep.analysis.defects.merge import Cause
 from sweep.analysis.defects.separate import GRADIENT
-from sweep.analysis.defects.table import CaseTable, Failure, Failures, Outcomes, Rows, load_tables, union
+from sweep.analysis.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
 from sweep.model.case import Target
+from sweep.model.signature import Failure, wording_of
 from sweep.model.words import GradReq
 from sweep.store.reader import Results, literals
 
@@ -40,6 +42,10 @@ class Example:
     status: str
     message: str | None
 
+    @property
+    def target(self) -> Target:
+        return Target(self.build, self.backend, self.pool)
+
 
 class DefectPart(NamedTuple):
     """A defect's share in one tensor."""
@@ -52,6 +58,9 @@ class DefectPart(NamedTuple):
     own: Feature | None
     # For each term, the other values under which the tensor was found right.
     spared: Terms
+    # The wordings of its failures' signatures, and whether all of its cases are flaky.
+    wordings: list[str]
+    flaky: bool
 
 
 @dataclass
@@ -168,6 +177,8 @@ def finish_defects(defects: list[Defect], results: Results, baseline: Results | 
         row = {name: dict(value or ()) if name in ("axes", "grad_req") else value for name, value in row.items()}
         del row["point"]
         defect.example = Example(**row)
+        if change := not baseline and change_in(results, row["run"], row["case_id"], defect.example.target):
+            defect.example.message = ". Besides, ".join(filter(None, [change, defect.example.message]))
         defect.rerun, defect.repro = (
             _command(name, defect.example, baseline or results) for name in ("rerun", "repro")
         )
@@ -191,8 +202,8 @@ def _shows(graph: Defect, alone: Defect) -> bool:
     def kinds(defect: Defect) -> set[str]:
         return {re.split(r"[:\[]", tensor)[0] for tensor in defect.tensors}
 
-    def words(defect: Defect) -> list[str]:
-        return re.findall(r"[^\W\d]+", defect.example.message or "") if defect.symptoms == ["error"] else []
+    def words(defect: Defect) -> str:
+        return wording_of(defect.example.message) if defect.symptoms == ["error"] else ""
 
     def meets(part: DefectPart) -> bool:
         # Inputs have other names in a graph, so any of them may be the one.
@@ -270,7 +281,8 @@ def _defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes:
 def _part(table: CaseTable, cause: Cause) -> DefectPart:
     terms, own = cause.terms, table.own_request(cause.tensor)
     spared = {f: table.values_in(f, table.meeting(without(terms, [f])) & cause.correct) - terms[f] for f in terms}
-    return DefectPart(table.specs_in(cause.rows), cause.tensor, cause.symptoms, terms, own, spared)
+    wordings, flaky = sorted(filter(None, table.values_in(WORDING, cause.rows))), not cause.rows & ~table.now.flaky
+    return DefectPart(table.specs_in(cause.rows), cause.tensor, cause.symptoms, terms, own, spared, wordings, flaky)
 
 
 def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:

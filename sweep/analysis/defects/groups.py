@@ -2,111 +2,68 @@
 
 The table `case_groups` has a row for each such group:
 
-    run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, status     as in `cases`
-    failures                       JSON: [tensor, symptom] for each failing tensor; null where there is none
-    wording                        of an error's message
-    unavailable                    whether the release, the backend or the processor lacks this kind of case
-    old_status, old_failures       the same for the baseline's case, without any failure that has since got worse
+    run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, reason     as in `cases`
+    status                         as in `cases`, but `mismatch` for a pass whose results differ from the baseline's
+    failures                       JSON: the signature's [tensor, symptom] for each failure; null where there is none
+    wording                        the signature's
+    old_status, old_reason         those of the baseline's case
+    old_failures                   the same as `failures`, without any failure that has since got worse
+    weakened                       whether the case passes without the reference that it had in the baseline
     points, cases                  the rows' points, and their number
     grew, worst                    whether the errors grew much while passing, and the worst such case
     worse_cases, worse             how many failures got worse, and one of them in words
 """
 
-from sweep.model.words import DEFECT_STATUSES, Status
-from sweep.store.reader import IS_UNAVAILABLE, Results, literal, literals
+from sweep.analysis.defects.changes import KEY, hold_values
+from sweep.model.words import DEFECT_STATUSES, Reason, Status, Symptom
+from sweep.store.reader import Results, literal, literals
 
 # Errors move a little with every change of kernel. These ask for a jump, to a size that begins to matter.
 GROWTH_FACTOR = 10
 GROWTH_FLOOR = 0.05
-# A failure is another one once its error is this many times the baseline's.
+# Where the values cannot be held against the baseline's, a failure is another one once its error is this many times
+# as large. Under another seed, the error of one defect moves a good deal.
 WORSE_FACTOR = 100
 
 # DuckDB would make a join of a longer IN.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
-# A message without its paths, line numbers, addresses and other numbers, any of which may differ between two builds.
-WORDING = r"""trim(regexp_replace(message, '\S*/\S*|\S+\.(cc|cpp|cu|cuh|h|hpp|py)\b\S*|0x[0-9a-f]+|\d+', '', 'g'))"""
-# A case that gave no results has one failure, with no tensor.
-FAILURES = f"""
-    CASE WHEN {IS_DEFECT} THEN list_concat(
-        [{{'tensor': t.name, 'symptom': t.symptom, 'error': t.error, 'wording': NULL::VARCHAR}}
-            FOR t IN coalesce(tensors, []) IF t.symptom IS NOT NULL],
-        CASE WHEN NOT coalesce(list_bool_or([t.symptom IS NOT NULL FOR t IN tensors]), false) THEN [{{
-            'tensor': nullif(tensor, ''), 'symptom': coalesce(nullif(symptom, ''), status), 'error': NULL::DOUBLE,
-            'wording': CASE WHEN status = 'error' THEN regexp_replace({WORDING}, '\\W+', '', 'g') END
-        }}] END
-    ) END
-"""
-# Of a failure `n` and one of the baseline's, `o`. Stale memory decides the symptom and the error of a case that varies.
-_VARIES = "coalesce(varies, false) OR coalesce(old_varies, false)"
+# Each failure of the row's signature, with all that tells whether another run's is the same.
+_FOUND = """[
+    {
+        'tensor': f.tensor, 'symptom': f.symptom, 'error': [t.error FOR t IN tensors IF t.name = f.tensor][1],
+        'wording': CASE WHEN f.symptom = 'error' THEN signature.wording END,
+        'flaky': status = 'flaky', 'varies': coalesce(varies, false)
+    }
+    FOR f IN signature.failures
+]"""
+# These conditions are about a failure `n`, and a failure `o` of the baseline in the same case.
 _SAME_PLACE = "n.tensor IS NOT DISTINCT FROM o.tensor"
-_IS_WORSE = f"coalesce(n.error > {WORSE_FACTOR} * o.error OR n.wording != o.wording, false)"
-_IS_SAME = f"""CASE
-    WHEN {_VARIES} THEN {_SAME_PLACE} OR n.tensor IS NULL OR o.tensor IS NULL
-    WHEN n.symptom = o.symptom THEN {_SAME_PLACE} AND NOT {_IS_WORSE}
+_CHANGE = "[c.sentence FOR c IN changes IF c.tensor = n.tensor][1]"
+# How `n` is worse than `o` although it has the same tensor and symptom, in words; or null.
+_HOW_WORSE = f"""CASE
+    WHEN o.flaky AND NOT n.flaky THEN 'it was flaky, and now fails every time'
+    WHEN o.varies AND (n.varies OR o.tensor IS NOT NULL) THEN NULL
+    WHEN n.wording != o.wording THEN 'it raises another error'
+    WHEN n.error > {WORSE_FACTOR} * o.error OR ({_CHANGE} IS NOT NULL AND n.error > 1.01 * o.error)
+        THEN printf('the error of %s went from %.3g to %.3g', n.tensor, o.error, n.error)
+    ELSE {_CHANGE}
+END"""
+_IS_SAME = f"""({_HOW_WORSE}) IS NULL AND CASE
+    -- Stale memory decides the symptom and the error of a failure that varies, and whether it kills the process.
+    WHEN o.varies AND n.varies AND NOT o.flaky AND (n.tensor IS NULL OR o.tensor IS NULL) THEN true
+    WHEN o.varies AND o.tensor IS NOT NULL THEN {_SAME_PLACE}
+    WHEN n.symptom = o.symptom THEN {_SAME_PLACE}
     -- The same wrong value is called not written if the rest of the tensor happens to be right.
     ELSE {_SAME_PLACE} AND list_sort([n.symptom, o.symptom]) = ['not_written', 'wrong_value']
         AND isfinite(n.error) AND n.error = o.error
 END"""
-_CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status"
-
-
-def group_cases(results: Results, baseline: Results | None = None) -> None:
-    """Makes the table `case_groups`. With no baseline, every case is new."""
-    rows = f"SELECT *, {FAILURES} AS found FROM {results.view}"
-    if baseline is None:
-        rows = f"""
-            SELECT *, NULL::VARCHAR AS old_status, NULL::VARCHAR AS old_failures, NULL::DOUBLE AS old_ratio,
-                NULL::VARCHAR AS worse
-            FROM ({rows})
-        """
-    else:
-        rows = f"""
-            SELECT * FROM ({rows}) AS now
-            LEFT JOIN ({_old_rows(baseline)}) AS old ON {pairing_key(baseline)} = old.pairing_key
-        """
-        rows = _with_intermittent_crashes(rows, results, baseline)
-        rows = f"SELECT *, {_INHERITED} AS old_failures, {_WORSE} AS worse FROM ({rows})"
-    results.db.execute(
-        f"""
-        CREATE OR REPLACE TEMP TABLE case_groups AS
-        SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, {_as_json("found")} AS failures,
-            found[1].wording AS wording, {IS_UNAVAILABLE} AS unavailable,
-            old_status::VARCHAR AS old_status, old_failures,
-            coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
-                AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,
-            -- Threads gather them in any order, and the same results must get the same explanation.
-            list_sort(list(point)) AS points,
-            count(*) AS cases,
-            max({{'ratio': error_ratio, 'old_ratio': old_ratio, 'case_id': case_id}}) FILTER (grew) AS worst,
-            count(worse) AS worse_cases,
-            min(case_id || ': ' || worse) FILTER (worse IS NOT NULL) AS worse
-        FROM ({rows})
-        -- Comparing maps is slow.
-        GROUP BY {_CONTEXT}, hash(grad_req), failures, wording, unavailable, old_status, old_failures, grew
-        """
-    )
-
-
-def _with_intermittent_crashes(rows: str, results: Results, baseline: Results) -> str:
-    """A write to freed memory strikes other cases in each run. Where both runs have that, neither side's are news."""
-    kind = "hash(op, params, backend, pool, mode, phase, dtype, grad_req)"
-    query = f"SELECT DISTINCT {kind} FROM {baseline.view} WHERE status = 'flaky' AND symptom = 'crash'"
-    if kinds := results.db.sql(query).fetchall():
-        died = f"SELECT {kind} FROM {results.view} WHERE {IS_DEFECT} AND status != 'mismatch'"
-        kinds = results.db.sql(f"{query} INTERSECT {died}").fetchall()
-    if not kinds:
-        return rows
-    by_luck = "[" + literals(("pass", *(status for status in DEFECT_STATUSES if status != Status.MISMATCH))) + "]"
-    same = f"""
-        list_contains({by_luck}, status) AND list_contains({by_luck}, old_status::VARCHAR)
-        AND list_contains([{", ".join(f"{number}::UBIGINT" for (number,) in kinds)}], {kind})
-    """
-    return f"""
-        SELECT * REPLACE (
-            CASE WHEN same THEN found ELSE old_found END AS old_found,
-            CASE WHEN same THEN status ELSE old_status::VARCHAR END AS old_status
-        ) FROM (SELECT *, {same} AS same FROM ({rows}))
-    """
+# A further failure for each tensor that differs from the baseline's, although neither run calls it wrong.
+_CHANGED = f"""[
+    {{'tensor': name, 'symptom': '{Symptom.CHANGED}', 'error': NULL, 'wording': NULL, 'flaky': false, 'varies': false}}
+    FOR name IN list_sort(list_distinct([c.tensor FOR c IN changes]))
+    IF NOT list_contains([f.tensor FOR f IN list_concat(own, old_found)], name)
+]"""
+_CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status, reason"
 
 
 def _as_json(failures: str) -> str:
@@ -125,14 +82,59 @@ _INHERITED = "CASE WHEN old_found IS NOT NULL THEN {} END".format(
 # In words, the first failure that has the baseline's tensor and symptom, and is not the same all the same.
 _WORSE = f"""
     CASE WHEN old_found IS NOT NULL THEN flatten([
-        [
-            CASE WHEN n.tensor IS NULL THEN 'it raises another error'
-            ELSE printf('the error of %s went from %.3g to %.3g', n.tensor, o.error, n.error) END
-            FOR o IN old_found IF {_SAME_PLACE} AND n.symptom = o.symptom
-        ]
+        [{_HOW_WORSE} FOR o IN old_found IF {_SAME_PLACE} AND n.symptom = o.symptom]
         FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) = 0
     ])[1] END
 """
+
+
+def group_cases(results: Results, baseline: Results | None = None) -> None:
+    """Makes the table `case_groups`. With no baseline, every case is new."""
+    rows = _paired_rows(results, baseline) if baseline else _lone_rows(results)
+    results.db.execute(
+        f"""
+        CREATE OR REPLACE TEMP TABLE case_groups AS
+        SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, {_as_json("found")} AS failures,
+            signature.wording AS wording,
+            old_status::VARCHAR AS old_status, old_reason::VARCHAR AS old_reason, old_failures, weakened,
+            coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
+                AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,
+            -- Threads gather them in any order, and the same results must get the same explanation.
+            list_sort(list(point)) AS points,
+            count(*) AS cases,
+            max({{'ratio': error_ratio, 'old_ratio': old_ratio, 'case_id': case_id}}) FILTER (grew) AS worst,
+            count(worse) AS worse_cases,
+            min(case_id || ': ' || worse) FILTER (worse IS NOT NULL) AS worse
+        FROM ({rows})
+        -- Comparing maps is slow.
+        GROUP BY {_CONTEXT}, hash(grad_req), failures, wording, old_status, old_reason, old_failures, weakened, grew
+        """
+    )
+
+
+def _lone_rows(results: Results) -> str:
+    return f"""
+        SELECT *, signature.failures AS found, NULL AS old_status, NULL AS old_reason, NULL::VARCHAR AS old_failures,
+            false AS weakened, NULL::DOUBLE AS old_ratio, NULL::VARCHAR AS worse
+        FROM {results.view}
+    """
+
+
+def _paired_rows(results: Results, baseline: Results) -> str:
+    """Each row beside the baseline's row of the same case, backend and pool."""
+    hold_values(results, baseline)
+    rows = f"""
+        SELECT *, CASE WHEN signature IS NOT NULL THEN {_FOUND} END AS own FROM {results.view}
+        LEFT JOIN ({_old_rows(baseline)}) AS old ON {pairing_key(baseline)} = old.pairing_key
+        LEFT JOIN (FROM held WHERE changes IS NOT NULL) USING ({KEY})
+    """
+    with_changed = f"CASE WHEN changes IS NULL THEN own ELSE nullif(list_concat(own, {_CHANGED}), []) END"
+    return f"""
+        SELECT * REPLACE (CASE WHEN found IS NULL OR own IS NOT NULL THEN status ELSE 'mismatch' END AS status),
+            {_INHERITED} AS old_failures, {_WORSE} AS worse,
+            coalesce(old_had_reference AND status = 'pass' AND oracle != 'reference', false) AS weakened
+        FROM (SELECT *, {with_changed} AS found FROM ({rows}))
+    """
 
 
 def pairing_key(baseline: Results) -> str:
@@ -147,18 +149,26 @@ def pairing_key(baseline: Results) -> str:
 
 
 def _old_rows(baseline: Results) -> str:
-    key = pairing_key(baseline)
-    rows = f"SELECT {key} AS pairing_key, status, error_ratio, varies, {FAILURES} AS found FROM {baseline.view}"
+    # Before format 3, a block's traced graph was called a reference too.
+    tells_traced = all(run.manifest.format_version >= 3 for run in baseline.runs)
+    rows = f"""
+        SELECT {pairing_key(baseline)} AS pairing_key, status, reason, error_ratio,
+            {tells_traced} AND status = 'pass' AND oracle = 'reference' AS had_reference,
+            CASE WHEN signature IS NOT NULL THEN {_FOUND} END AS found
+        FROM {baseline.view}
+    """
     if baseline.repeats:
         # A case that the baselines hold several times has passed if it ever did, and has all of its failures.
+        rank = f"(status = 'pass', {IS_DEFECT}, status)"
         rows = f"""
-            SELECT pairing_key, arg_max(status, (status = 'pass', {IS_DEFECT}, status)) AS status,
-                max(error_ratio) FILTER (status = 'pass') AS error_ratio, bool_or(varies) AS varies,
+            SELECT pairing_key, arg_max(status, {rank}) AS status, arg_max_null(reason, {rank}) AS reason,
+                max(error_ratio) FILTER (status = 'pass') AS error_ratio, bool_or(had_reference) AS had_reference,
                 flatten(list(found) FILTER (found IS NOT NULL)) AS found
             FROM ({rows}) GROUP BY pairing_key
         """
     return f"""
-        SELECT pairing_key, status::ENUM({literals(Status)}) AS old_status, error_ratio AS old_ratio,
-            varies AS old_varies, found AS old_found
+        SELECT pairing_key, status::ENUM({literals(Status)}) AS old_status,
+            reason::ENUM({literals(Reason)}) AS old_reason, error_ratio AS old_ratio,
+            had_reference AS old_had_reference, found AS old_found
         FROM ({rows})
     """

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from sweep.analysis.defects.condition import Feature, Terms, Value, without
 from sweep.analysis.defects.separate import GRADIENT
-from sweep.analysis.defects.table import CaseTable, Rows
+from sweep.analysis.defects.table import WORDING, CaseTable, Rows
+from sweep.model.words import Status
 from sweep.spec.values import meaning
 
 # A gradient that does not reach its buffer shows as either.
@@ -54,7 +55,7 @@ def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
         return failing >= NEARLY_ALL * (failing + (table.meeting(_but_axes(cause)) & cause.correct).bit_count())
 
     def wordings(cause: Cause) -> frozenset[Value]:
-        return table.values_in(Feature("wording"), cause.alone or cause.rows) - {None}
+        return table.values_in(WORDING, (cause.alone or cause.rows) & table.with_status(Status.ERROR))
 
     def together(one: Cause, other: Cause) -> bool:
         if one.part_of or other.part_of:

@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 
 from sweep.analysis.defects.condition import Feature, Terms, Value
 from sweep.model.case import Point
-from sweep.model.subject import BLOCK_WEIGHTS
-from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase, Symptom
+from sweep.model.signature import Failure
+from sweep.model.subject import request_governing
+from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase, Status
 from sweep.spec.expand import Spec
 from sweep.spec.space import Product
 from sweep.spec.values import spelling
@@ -29,17 +30,14 @@ Rows = int
 Numbers = NDArray[Any]
 SETTINGS = ("mode", "phase", "dtype")
 TARGET = ("backend", "build", "pool")
+# What became of a case, as columns of `case_groups`.
+STATUS, REASON, WORDING = Feature("status"), Feature("reason"), Feature("wording")
+_OUTCOME = ("status", "reason", "failures", "wording", "old_status", "old_reason", "old_failures")
 _ORDER = {word: place for place, word in enumerate((*GradReq, *Mode, *Phase, *FLOAT_DTYPES))}
 # Up to here, a set of rows for each value is quicker than going through the rows.
 _FEW_VALUES = 12
 # Of how many of a subject's inputs the shape may be named in a condition.
 _MOST_SHAPES = 3
-
-
-class Failure(NamedTuple):
-    # None for a case that gave no results: an error, a crash or a timeout.
-    tensor: str | None
-    symptom: str
 
 
 Failures = dict[Failure, Rows]
@@ -109,7 +107,7 @@ class CaseTable:
         for key, coded in _keys(groups["grad_req"]).items():
             self._columns[Feature("grad_req", key)] = _Column(*coded, False)
         self.features = [*self._columns, *map(Feature, (*SETTINGS, *TARGET))]
-        for name in (*SETTINGS, *TARGET, "status", "failures", "wording", "old_status", "old_failures"):
+        for name in (*SETTINGS, *TARGET, *_OUTCOME):
             self._columns[Feature(name)] = _Column(*_encode(groups[name].combine_chunks()), False)
         # In the order in which a condition names them.
         self.values = {feature: _sorted(feature, self._columns[feature].values) for feature in self.features}
@@ -153,6 +151,13 @@ class CaseTable:
             name for text in (self.op, *self.points["operators"].drop_null().to_pylist()) for name in text.split(",")
         }
 
+    def values_of(self, feature: Feature) -> list[Value]:
+        """Every value that some case has, which is only None if none has the feature."""
+        return self._columns[feature].values if feature in self._columns else [None]
+
+    def with_status(self, status: Status) -> Rows:
+        return self.having(STATUS, frozenset({status}))
+
     def of_specs(self, names: Iterable[str]) -> Rows:
         return self.having(Feature("spec"), frozenset(names))
 
@@ -172,7 +177,7 @@ class CaseTable:
 
     @cached_property
     def now(self) -> Outcomes:
-        return self._outcomes(Feature("status"), Feature("failures"))
+        return self._outcomes(STATUS, Feature("failures"))
 
     @cached_property
     def old(self) -> Outcomes:
@@ -242,24 +247,10 @@ class CaseTable:
         }
         return {feature: values for feature, values in terms.items() if len(values) < len(self.values[feature])}
 
-    def with_later_crashes(self, failure: Failure, rows: Rows) -> Rows:
-        """`rows`, and if they have a `flaky` crash, the others of its spec and target.
-
-        A write to freed memory may kill its process only in a later case, whatever that case's request.
-        """
-        flaky = self.now.failures.get(failure, 0) & self.now.flaky if failure.symptom == Symptom.CRASH else 0
-        place, left = [Feature(name) for name in ("spec", *TARGET)], rows & flaky
-        while left:
-            same = self.meeting({f: frozenset({self.value_at(f, left.bit_length() - 1)}) for f in place})
-            rows, left = rows | (flaky & same), left & ~same
-        return rows
-
     def own_request(self, tensor: str | None) -> Feature | None:
-        """The request that governs a gradient. One request stands for all of a block's parameters."""
-        if tensor is None or not tensor.startswith("grad:"):
-            return None
-        features = (Feature("grad_req", name) for name in (tensor.removeprefix("grad:"), BLOCK_WEIGHTS))
-        return next((feature for feature in features if feature in self.values), None)
+        """The request that governs a gradient."""
+        name = request_governing(tensor, [feature.key or "" for feature in self.values if feature.is_request])
+        return Feature("grad_req", name) if name else None
 
 
 def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
@@ -267,8 +258,7 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
     if not ops:
         return
     wanted, source = f"op IN ({literals(ops)})", "hash(run, spec) AS source"
-    order = """op, run, spec, build, backend, pool, mode, phase, dtype, grad_req, status, failures,
-        old_status, old_failures, wording, unavailable, grew"""
+    order = ", ".join(("op, run, spec, build, backend, pool", *SETTINGS, "grad_req", *_OUTCOME, "grew"))
     groups = _by_op(results, f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY {order}")
     points = _by_op(
         results,

@@ -14,16 +14,22 @@ from sweep.analysis.compare import (
     missing,
     new_failures,
     open_baseline,
+    values_not_held,
+    weakened,
     worse_failures,
 )
 from sweep.analysis.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
 from sweep.analysis.defects.groups import group_cases
+from sweep.analysis.defects.luck import with_later_crashes
 from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
+from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
+from sweep.analysis.gate.undecided import Undecided, as_gaps, by_spec_and_reason, in_need_of_acceptance
 from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
 from sweep.errors import Exit, Incomplete
 from sweep.model.case import Selection, Target
+from sweep.model.words import Symptom
 from sweep.spec import names
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
@@ -55,7 +61,7 @@ class EntryUsage:
 
     @property
     def unmatched(self) -> bool:
-        return not self.passing and not self.failing
+        return not (self.passing or self.failing or self.accepted)
 
 
 @dataclass
@@ -63,12 +69,16 @@ class GateResult:
     # Sentences: why no verdict can be given, and what else a reader should know.
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Sentences: the build and the time of each run that was judged, and of each baseline.
+    judged: list[str] = field(default_factory=list)
     tally: Tally = field(default_factory=dict)
     # Defects that nothing accepts, and the number of their cases for each spec and target.
     new: list[Defect] = field(default_factory=list)
     unaccepted: Counter[tuple[str, Target]] = field(default_factory=Counter)
-    # Cases that passed in the baseline and are no longer judged.
+    # Cases that passed in the baseline and are no longer judged, or no longer against a reference.
     lost: list[StatusChange] = field(default_factory=list)
+    # Inconclusive cases that nothing accepts. They are gaps to the gate, though not to `explain` or `report`.
+    undecided: list[Undecided] = field(default_factory=list)
     # Sentences: failures of the baseline that count as new; tolerances that grew, by spec; what was not checked.
     worse: list[str] = field(default_factory=list)
     loosened: dict[str, str] = field(default_factory=dict)
@@ -131,6 +141,7 @@ def gate(
             verdict = decide(results, baseline, entries)
             verdict.gaps += _unmet(results, verdict.tally, backends)
             verdict.gaps = verdict.gaps or _nothing_compared(results, verdict)
+            verdict.gaps += _some(as_gaps(verdict.undecided))
             return verdict
     except Incomplete as damage:
         return GateResult(gaps=str(damage).splitlines())
@@ -142,10 +153,13 @@ def decide(
     """Sorts the failures of results that are open already into new and accepted ones."""
     verdict = GateResult(notes=list(results.notes), tally=results.tally(), known=list(map(EntryUsage, entries)))
     verdict.gaps = _some(all_gaps(results, verdict.tally))
+    verdict.judged = _builds_and_times(results)
     old_tally = baseline.tally() if baseline else {}
     group_cases(results, baseline)
     verdict.not_checked = not_checked(results, verdict.tally, grouped=True) + _made_for_others(entries, results)
     if baseline:
+        verdict.judged += [f"baseline: {sentence}" for sentence in _builds_and_times(baseline)]
+        verdict.not_checked += values_not_held(results, baseline)
         verdict.notes += baseline.notes + _warnings_about(baseline, results)
         verdict.gaps += baseline.gaps + _some(_lacking_targets(results, baseline))
         lacked = _lacking_cases(results, baseline, old_tally)
@@ -160,16 +174,23 @@ def decide(
                 ]
             )
         unjudged = "status IN ('unsupported', 'inconclusive')"
-        verdict.lost = changes(results, f"old_status = 'pass' AND {unjudged}")
+        verdict.lost = changes(results, f"old_status = 'pass' AND {unjudged}") + weakened(results)
         verdict.not_checked += _some(list(map(str, changes(results, f"old_failures IS NOT NULL AND {unjudged}"))))
         verdict.worse, verdict.loosened = worse_failures(results), loosened_tolerances(results, baseline)
 
-    ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL")
+    ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL OR status = 'inconclusive'")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
     thinned = thinned_specs(results) | unfinished_specs(results, verdict.tally)
+    targets = {target.key for run in results.runs for target in run.manifest.targets}
     for table in load_tables(results, ops):
-        _sort_failures(table, results, verdict, thinned, list_accepted)
+        matcher = Matcher(StoredCases(table, targets))
+        usages = [usage for usage in verdict.known if matcher.applies(usage.entry)]
+        unknown = _unknown(
+            table, matcher, [usage for usage in usages if usage.entry.symptoms], thinned, results.partial
+        )
+        _sort_failures(table, matcher, unknown, verdict, list_accepted)
+        verdict.undecided += _undecided(table, matcher, [usage for usage in usages if usage.entry.inconclusive])
     verdict.new, verdict.inherited, verdict.accepted = (
         finish_defects(some, results) for some in (verdict.new, verdict.inherited, verdict.accepted)
     )
@@ -182,10 +203,10 @@ def decide(
 
 
 def _sort_failures(
-    table: CaseTable, results: Results, verdict: GateResult, thinned: set[str], list_accepted: bool
+    table: CaseTable, matcher: Matcher, unknown: Failures, verdict: GateResult, list_accepted: bool
 ) -> None:
-    matcher = Matcher(table, results)
-    failures, unknown = table.now.failures, _unknown(table, matcher, results, verdict.known, thinned)
+    """Adds a table's defects to the verdict. `unknown` are its failures that no entry accepts."""
+    failures = table.now.failures
     new = {failure: rows & unknown[failure] for failure, rows in new_failures(table).items()}
     verdict.new += defects_in(table, new, table.now)
     verdict.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
@@ -193,7 +214,7 @@ def _sort_failures(
         known = {failure: rows & ~unknown[failure] for failure, rows in failures.items()}
         verdict.accepted += defects_in(table, known, table.now)
     rare = [usage.entry for usage in verdict.known if usage.entry.may_not_show]
-    old = {f: rows & ~union(matcher.described(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
+    old = {f: rows & ~union(matcher.could_show(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
     verdict.fixed += fixed_in(table, old, verdict.loosened)
     for spec in table.specs_in(rows := union(new.values())):
         for target, cases in count_by_target(table, rows & table.of_specs([spec])).items():
@@ -201,18 +222,18 @@ def _sort_failures(
 
 
 def _unknown(
-    table: CaseTable, matcher: Matcher, results: Results, usages: Sequence[EntryUsage], thinned: set[str]
+    table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], thinned: set[str], partial: bool
 ) -> Failures:
     """The failures that no entry accepts. Each of `usages` is told what its entry met."""
     unknown = dict(table.now.failures)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
     doubtful = table.of_specs(s.name for s in table.specs if s.tolerance or s.generated or s.name in thinned)
     for usage in usages:
-        if not matcher.applies(usage.entry):
-            continue
-        accepted = {failure: matcher.accepted(usage.entry, failure) for failure in unknown}
-        # No entry excuses what was right in the baseline, or has got worse since.
-        unknown = {f: rows & (~accepted[f] | table.old.correct(f.tensor)) for f, rows in unknown.items()}
+        accepted = accepted_by(usage.entry, table, matcher)
+        for failure, rows in accepted.items():
+            # No entry excuses what was right in the baseline, or has got worse since. A change may be meant, though.
+            regressed = 0 if failure.symptom == Symptom.CHANGED else table.old.correct(failure.tensor)
+            unknown[failure] &= ~rows | regressed
         by_tensor = matcher.covered(usage.entry)
         covered = union(by_tensor.values()) | union(accepted.values())
         usage.accepted += union(accepted.values()).bit_count()
@@ -220,8 +241,38 @@ def _unknown(
         usage.failing += (covered & table.now.judged & ~table.now.passed).bit_count()
         usage.right |= {tensor for tensor, rows in by_tensor.items() if rows & table.now.passed}
         usage.asked |= {tensor for tensor, rows in by_tensor.items() if rows}
-        usage.doubtful |= results.partial or bool(covered & doubtful) or usage.entry.may_not_show
+        usage.doubtful |= Symptom.CHANGED in usage.entry.symptoms and not table.old.judged
+        usage.doubtful |= partial or bool(covered & doubtful) or usage.entry.may_not_show
     return unknown
+
+
+def accepted_by(entry: KnownDefect, table: CaseTable, matcher: Matcher) -> Failures:
+    """For each failure of the table, the cases that have it and in which the entry accepts it."""
+    return {
+        failure: with_later_crashes(table, failure, rows & matcher.described(entry, failure))
+        for failure, rows in table.now.failures.items()
+    }
+
+
+def _undecided(table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage]) -> list[Undecided]:
+    """The inconclusive cases that nothing accepts. Each of `usages` is told what its entry met."""
+    rows = in_need_of_acceptance(table)
+    for usage in usages:
+        accepted = matcher.undecided(usage.entry)
+        usage.accepted += accepted.bit_count()
+        rows &= ~accepted
+    return by_spec_and_reason(table, rows)
+
+
+def _builds_and_times(results: Results) -> list[str]:
+    """Says what was judged, so that yesterday's folder in a reused workspace cannot pass for today's."""
+    chosen = {target.build for target in results.targets}
+    return [
+        f"{build.name} (MXNet {build.version}), run on {run.manifest.started_at:%Y-%m-%d at %H:%M} UTC, in {run.name}"
+        for run in results.runs
+        for build in run.manifest.builds
+        if build.name in chosen
+    ]
 
 
 def _made_for_others(entries: Sequence[KnownDefect], results: Results) -> list[str]:

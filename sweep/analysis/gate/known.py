@@ -19,7 +19,8 @@ from pydantic import (
 )
 
 from sweep.errors import SweepError
-from sweep.model.words import GradReq, Symptom
+from sweep.model.signature import wording_of
+from sweep.model.words import INCONCLUSIVE_REASONS, GradReq, Reason, Symptom
 from sweep.shipped import SHIPPED, shipped
 from sweep.spec import names
 from sweep.spec.expression import Expression
@@ -31,6 +32,8 @@ ANY_OPERATOR = "*"
 # The request of an input that a case does not have.
 ABSENT = "absent"
 
+# No entry accepts a case that is unchecked, since the fault lies in sweep or in the user's own file.
+_ACCEPTABLE_REASONS = [reason for reason in INCONCLUSIVE_REASONS if reason != Reason.UNCHECKED]
 _TENSOR = re.compile(r"(head:)?output(\[\d+\])?|engine|(grad|input):.+", re.DOTALL)
 
 
@@ -89,6 +92,14 @@ def _expression(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError(f"'where' is one expression, not {shown(value)}. Join conditions with `and`.")
     return Expression(value).text
+
+
+def _wording(value: object) -> str:
+    if not isinstance(value, str) or not wording_of(value):
+        raise ValueError(
+            f"'message' needs some words of the failure's message, not {shown(value)}. Numbers and paths do not count."
+        )
+    return wording_of(value)
 
 
 def _link(value: str | None) -> str | None:
@@ -165,7 +176,10 @@ class KnownDefect(BaseModel):
     specs: _Some[Annotated[str, _read_by(_name)]] = Field([], alias="spec")
     when: _Some[_Condition] = []
     tensors: _Some[Annotated[str, _read_by(_tensor)]] = []
-    symptoms: _Some[Annotated[str, _read_by(partial(names.choose, "symptom", valid=Symptom))]]
+    symptoms: _Some[Annotated[str, _read_by(partial(names.choose, "symptom", valid=Symptom))]] = []
+    wordings: _Some[Annotated[str, _read_by(_wording)]] = Field([], alias="message")
+    flaky: bool = False
+    inconclusive: _Some[Annotated[str, _read_by(partial(names.choose, "reason", valid=_ACCEPTABLE_REASONS))]] = []
     rare: bool = False
     reason: _Sentences
     workaround: _Sentences | None = None
@@ -181,7 +195,15 @@ class KnownDefect(BaseModel):
         made = validate(data)
         if not made.ops and not made.specs:
             raise ValueError("the entry names no subject. Add 'op' or 'spec'.")
+        if not made.symptoms and not made.inconclusive:
+            raise ValueError("the key 'symptoms' is missing. An entry for undecided cases has 'inconclusive' instead.")
+        if made.inconclusive and (made.symptoms or made.tensors or made.wordings or made.flaky):
+            raise ValueError("an entry with 'inconclusive' cannot describe a failure too. Write two entries.")
         return made
+
+    def has_its_words(self, wording: str | None) -> bool:
+        """Whether the wording of a failure's signature contains one of the entry's messages."""
+        return any(f" {words} " in f" {wording} " for words in self.wordings) and wording is not None
 
     @property
     def place(self) -> str:
@@ -191,7 +213,7 @@ class KnownDefect(BaseModel):
     @property
     def may_not_show(self) -> bool:
         """Whether its cases can pass while it is there: by chance, or on a processor that does not saturate."""
-        return self.rare or Symptom.SATURATED in self.symptoms
+        return self.rare or self.flaky or Symptom.SATURATED in self.symptoms
 
     @property
     def conditions(self) -> list[list[Term]]:
@@ -211,7 +233,8 @@ class KnownDefect(BaseModel):
     def title(self) -> str:
         tensors = f" in {', '.join(self.tensors)}" if self.tensors else ""
         when = f"when {self.condition}" if self.when else "always"
-        return f"{self.subject}: {', '.join(self.symptoms)}{tensors}, {when}"
+        effect = ", ".join(self.symptoms) or f"inconclusive ({', '.join(self.inconclusive)})"
+        return f"{self.subject}: {effect}{tensors}, {when}"
 
 
 _Entries = Annotated[list[KnownDefect], BeforeValidator(as_list)]

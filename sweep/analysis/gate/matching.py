@@ -1,27 +1,23 @@
-"""Which of a table's cases an entry of the known-defects file speaks of."""
+"""The one evaluator of the known-defects file: it tells of which cases, and of which failures, an entry speaks."""
 
 import difflib
-import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cache, partial
 
-import numpy as np
-
-from sweep.analysis.defects.condition import Feature
-from sweep.analysis.defects.separate import GRADIENT
-from sweep.analysis.defects.table import CaseTable, Failure, Rows, union
+from sweep.analysis.defects.condition import Feature, Value
+from sweep.analysis.defects.table import REASON, STATUS, WORDING, Rows, union
+from sweep.analysis.gate.cases import Cases, Names
 from sweep.analysis.gate.known import ANY_OPERATOR, KnownDefect, Term
-from sweep.model.case import Point, Target
-from sweep.model.subject import GraphNode, Subject
+from sweep.model.signature import Failure, Signature
+from sweep.model.subject import request_governing
 from sweep.model.tensor import gradient_name
-from sweep.model.verdict import Verdict
-from sweep.model.words import Symptom
+from sweep.model.words import FLOAT_DTYPES, GradReq, Status, Symptom
 from sweep.operators import records
-from sweep.spec.columns import params_column, shapes_column
 from sweep.spec.expression import Expression, ExpressionError
-from sweep.spec.values import canonical, meaning
-from sweep.store.reader import Results
+from sweep.spec.values import canonical
+
+# In an expression, the shape of the input whose gradient is wrong.
+OWN = "own"
 
 
 @cache
@@ -52,183 +48,109 @@ def likely_mistakes(entry: KnownDefect, failing: Sequence[tuple[str, str]]) -> l
     ]
 
 
-def _is_true(expression: Expression, names: Mapping[str, object]) -> bool:
-    try:
-        return expression.names <= names.keys() and bool(expression.evaluate(names))
-    except ExpressionError:
-        return False
-
-
-def _value(text: str) -> object:
-    """Of a parameter, from its column, which spells None as JSON does."""
-    value = meaning(text.replace("null", "None"))
-    return text if isinstance(value, str) else value
-
-
-def _shared(subject: Subject) -> list[GraphNode]:
-    """The nodes whose result has several readers."""
-    edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
-    readers = Counter(name for name, _ in edges)
-    return [node for node in subject.nodes if readers[node.name] > 1]
-
-
-def resembles(entry: KnownDefect, model: Subject, part: Collection[str], row: Mapping[str, str | None]) -> bool:
-    """Whether an entry speaks of the part of a model that fails. `row` has the columns, and the weights' `request`.
-
-    An entry for another graph does so only if it names a parameter, which tells which of its operators is to blame.
-    """
-    kinds = {name.partition(":")[0].partition("[")[0] for name in entry.tensors}
-    if row["symptom"] not in entry.symptoms or not (row["tensor"] or "").startswith(tuple(kinds) or ""):
-        return False
-    nodes = tuple(node for node in model.nodes if node.name in part)
-    same = concerns(entry, row["spec"] or "", Subject((), nodes).label)
-    named = {name for op in entry.ops for name in operator_names(op)}
-    params = [params_column(Subject((), (node,))) for node in nodes if node.op in named]
-    names = {name: _value(text) for some in params for name, text in some.items()}
-    names |= {"calls": 1, "shared": [node.op for node in _shared(model) if node in nodes]}
-
-    def holds(term: Term) -> bool:
-        if term.key == "params":
-            return any(term.holds(some.get(term.name or "")) for some in params)
-        if term.key == "where":
-            return _is_true(Expression(term.values[0]), names)
-        return term.key in (columns := {**row, "other_request": row["request"]}) and term.holds(columns[term.key])
-
-    return any(all(map(holds, terms)) and (same or "params" in {t.key for t in terms}) for terms in entry.conditions)
-
-
-def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> dict[str, object]:
-    """What `where` can use. `columns` are the items of `params` and `shapes`."""
-    inputs, nodes = point.subject.inputs, point.subject.nodes
-    facts = {
-        "calls": point.calls,
-        "given": [name for node in nodes for name in node.params],
-        "values": {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs},
-        "dtypes": [str(item.dtype) for item in inputs if item.dtype],
-        "shared": [node.op for node in _shared(point.subject)],
-        "inf": math.inf,
-    }
-    # A parameter may have one of these names.
-    further = {
-        "storages": [str(item.storage) for item in inputs],
-        "grad_storages": [str(item.grad_storage) for item in inputs],
-        "views": [item.name for item in inputs if item.view],
-        "shapes": [list(item.shape) for item in inputs if item.shape is not None],
-        "empty": any(0 in (item.shape or ()) for item in inputs),
-        "finite": all(np.isfinite(np.array(item.values or [], float)).all() for item in inputs),
-        "out": list(point.subject.out),
-        "order": point.order,
-        "backwards": point.backwards,
-    }
-    named = {name: _value(text) for name, text in columns}
-    return further | named | facts
-
-
-def accepting(entries: Sequence[KnownDefect], point: Point, verdict: Verdict, target: Target) -> KnownDefect | None:
-    """For a point of one case, and no run folder: an entry that accepts a failure, if each of its failures has one."""
-    (case,), subject = point.cases, point.subject
-    entries = [entry for entry in entries if concerns(entry, point.spec, subject.label)]
-    params = params_column(subject)
-    names = _where_names(point, [*params.items(), *shapes_column(subject, verdict.shapes).items()]) if entries else {}
-    columns = {**target._asdict(), "mode": case.mode, "phase": case.phase, "dtype": case.dtype}
-    requests = {gradient_name(name): request for name, request in case.grad_req.items()}
-
-    def holds(term: Term, tensor: str) -> bool:
-        if term.key == "where":
-            return _is_true(Expression(term.values[0]), names)
-        if term.key == "other_request":
-            return any(term.holds(request) for other, request in requests.items() if other != tensor)
-        named: Mapping[str, Mapping[str, str]] = {"params": params, "grad_req": case.grad_req, "axes": point.axes}
-        plain = {**columns, "request": requests.get(tensor)}
-        return term.holds(named[term.key].get(term.name) if term.name else plain[term.key])
-
-    def entry_for(tensor: str, symptom: str | None) -> KnownDefect | None:
-        some = (entry for entry in entries if symptom in entry.symptoms and tensor in (entry.tensors or [tensor]))
-        return next((e for e in some if any(all(holds(t, tensor) for t in terms) for terms in e.conditions)), None)
-
-    found = [entry_for(item.name, item.symptom) for item in verdict.tensors if item.symptom]
-    found = found or [entry_for("", verdict.symptom)]
-    return found[0] if all(found) else None
-
-
 class Matcher:
-    def __init__(self, table: CaseTable, results: Results) -> None:
-        self._table = table
-        self._results = results
-        self._where = cache(self._satisfying)
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
+        self._where = cache(lambda text, own: cases.where(partial(_is_true, Expression(text), own)))
 
     def applies(self, entry: KnownDefect) -> bool:
         return bool(self._subject(entry))
 
-    def accepted(self, entry: KnownDefect, failure: Failure) -> Rows:
-        """The cases in which `entry` accepts this failure."""
-        table = self._table
-        return table.with_later_crashes(failure, self.described(entry, failure) & table.now.failures[failure])
+    def accepting(self, entries: Sequence[KnownDefect], signature: Signature) -> KnownDefect | None:
+        """For a single case: the entry that accepts its first failure, if each of its failures has one."""
+        found = [next((e for e in entries if self.described(e, failure)), None) for failure in signature.failures]
+        return found[0] if all(found) else None
 
     def described(self, entry: KnownDefect, failure: Failure) -> Rows:
-        """The cases in which this failure would be `entry`'s, whether or not they have it."""
+        """The cases in which the entry accepts this failure, if they have it."""
+        rows = self.could_show(entry, failure)
+        if rows and entry.wordings:
+            rows &= self._cases.having(WORDING, entry.has_its_words)
+        if rows and entry.flaky:
+            rows &= self._cases.having(STATUS, lambda status: status == Status.FLAKY)
+        return rows
+
+    def could_show(self, entry: KnownDefect, failure: Failure) -> Rows:
+        """The cases that meet the entry's condition, if it lists this failure's tensor and symptom."""
         if failure.symptom not in entry.symptoms or (entry.tensors and failure.tensor not in entry.tensors):
             return 0
         return self._meeting(entry, failure.tensor)
 
+    def undecided(self, entry: KnownDefect) -> Rows:
+        """The inconclusive cases whose reason the entry accepts."""
+        rows = self._cases.having(REASON, entry.inconclusive.__contains__)
+        return rows and rows & self._meeting(entry, None)
+
     def covered(self, entry: KnownDefect) -> dict[str | None, Rows]:
-        """For each tensor, the cases in which it is computed and the entry would accept its failure."""
-        table = self._table
-        gradients = [gradient_name(feature.key or "") for feature in table.values if feature.is_request]
+        """For each tensor, the cases in which it is computed and that meet the entry's condition."""
         found = {}
-        for tensor in entry.tensors or (None, *gradients):
-            own = table.own_request(tensor)
-            computed = table.having(own, GRADIENT) if own and Symptom.NULL_WRITTEN not in entry.symptoms else table.all
-            found[tensor] = self._meeting(entry, tensor) & computed
+        for tensor in entry.tensors or (None, *map(gradient_name, self._cases.inputs)):
+            found[tensor] = self._meeting(entry, tensor)
+            own = request_governing(tensor, self._cases.inputs)
+            if own and Symptom.NULL_WRITTEN not in entry.symptoms:
+                found[tensor] &= self._cases.having(Feature("grad_req", own), (GradReq.WRITE, GradReq.ADD).__contains__)
+                found[tensor] &= self._cases.having(Feature("dtype"), FLOAT_DTYPES.__contains__)
         return found
 
     def _subject(self, entry: KnownDefect) -> Rows:
-        table = self._table
-        return table.of_specs(spec.name for spec in table.specs if concerns(entry, spec.name, table.op))
+        return self._cases.having(Feature("spec"), lambda spec: concerns(entry, spec or "", self._cases.op))
 
     def _meeting(self, entry: KnownDefect, tensor: str | None) -> Rows:
-        found = 0
+        found, subject, own = 0, self._subject(entry), request_governing(tensor, self._cases.inputs)
         for terms in entry.conditions:
-            rows = self._subject(entry)
+            rows = subject
             for term in terms:
-                rows = rows and rows & self._holding(term, self._table.own_request(tensor))
+                rows = rows and rows & self._holding(term, own)
             found |= rows
         return found
 
-    def _holding(self, term: Term, own: Feature | None) -> Rows:
-        table = self._table
-        if term.key == "request":
-            return self._having(own, term) if own else 0
-        if term.key == "other_request":
-            return union(self._having(other, term) for other in table.values if other.is_request and other != own)
+    def _holding(self, term: Term, own: str | None) -> Rows:
+        """`own` is the input whose request governs the tensor in question."""
+        cases = self._cases
         if term.key == "where":
-            return self._where(term.values[0])
-        return self._having(Feature(term.key, term.name), term) & (self._trusting(term) if term.negated else table.all)
-
-    def _having(self, feature: Feature, term: Term) -> Rows:
-        # An input that no case has is more likely misspelt than absent.
-        values = self._table.values.get(feature, [])
-        if feature.column == "axes":
-            return self._table.having(feature, frozenset(v for v in values if v and term.holds(canonical(v))))
-        return self._table.having(feature, frozenset(filter(term.holds, values)))
-
-    def _trusting(self, term: Term) -> Rows:
-        """The cases that know all of a term's values. After `not`, a misspelt one would hold for every case."""
-        table, named = self._table, set(term.values)
+            return self._where(term.values[0], own if OWN in _names_in(term.values[0]) else None)
+        if term.key == "request":
+            return cases.having(Feature("grad_req", own), term.holds) if own else 0
+        if term.key == "other_request":
+            return union(cases.having(Feature("grad_req", name), term.holds) for name in cases.inputs if name != own)
         if term.key == "axes":
-            axis = term.name or ""
-            return table.of_specs(s.name for s in table.specs if named <= set(map(canonical, s.axes.get(axis, ()))))
-        if term.key in ("pool", "build"):
-            there = {getattr(target, term.key) for run in self._results.runs for target in run.manifest.targets}
-            return table.all if named <= there else 0
-        return table.all
+            return cases.having(Feature("axes", term.name), partial(_holds_for_axis, term)) & self._with_its_values(
+                term
+            )
+        return 0 if self._is_misspelt(term) else cases.having(Feature(term.key, term.name), term.holds)
 
-    def _satisfying(self, text: str) -> Rows:
-        expression = Expression(text)
-        return self._table.at_points(np.array([_is_true(expression, names) for names in self._names]))
+    def _is_misspelt(self, term: Term) -> bool:
+        """Whether a term names something that does not exist, in a way that would make it hold for every case."""
+        cases = self._cases
+        if term.key in ("pool", "build") and term.negated:
+            return not set(term.values) <= {getattr(target, term.key) for target in cases.targets}
+        if term.key == "grad_req":
+            known = (records()[op].all_inputs for op in operator_names(cases.op) if op in records())
+            return term.name not in cases.inputs and not any(term.name in names for names in known)
+        return False
 
-    @cached_property
-    def _names(self) -> list[dict[str, object]]:
-        """What `where` can use, at each point."""
-        rows = enumerate(self._table.points.select(["params", "shapes"]).to_pylist())
-        return [_where_names(self._table.expanded(number), row["params"] + row["shapes"]) for number, row in rows]
+    def _with_its_values(self, term: Term) -> Rows:
+        """The cases whose spec has each value that a term on an axis names after `not`, so that none is misspelt."""
+        named = set(term.values) if term.negated else set()
+        specs = {
+            spec.name for spec in self._cases.specs if named <= set(map(canonical, spec.axes.get(term.name or "", ())))
+        }
+        return self._cases.having(Feature("spec"), specs.__contains__)
+
+
+def _holds_for_axis(term: Term, value: Value) -> bool:
+    return value is not None and term.holds(canonical(value))
+
+
+@cache
+def _names_in(text: str) -> frozenset[str]:
+    return frozenset(Expression(text).names)
+
+
+def _is_true(expression: Expression, own: str | None, names: Names) -> bool:
+    if own and own in names:
+        names = {OWN: names[own], **names}
+    try:
+        return expression.names <= names.keys() and bool(expression.evaluate(names))
+    except ExpressionError:
+        return False

@@ -22,6 +22,8 @@ def headline(gate: GateResult) -> str:
     faults += [f"{count(sum(change.cases for change in gate.lost), 'case')} no longer judged"] * bool(gate.lost)
     faults += [f"{count(len(gate.loosened), 'tolerance')} loosened"] * bool(gate.loosened)
     if gate.exit_code == Exit.INCOMPLETE:
+        if gate.undecided:
+            faults.append(f"{count(sum(item.cases for item in gate.undecided), 'case')} inconclusive")
         return "; ".join(["Gate incomplete: results are missing", *faults])
     if faults:
         return f"Gate failed: {' and '.join(faults)}, in {cases}"
@@ -47,6 +49,7 @@ def to_text(gate: GateResult) -> str:
         *[entries] * bool(gate.known),
         *listed("Not checked", gate.not_checked),
         *listed("Incomplete", gate.gaps),
+        *listed("Judged", gate.judged),
         headline(gate) + ".",
     ]
     return "\n\n".join(blocks)
@@ -70,6 +73,7 @@ def to_markdown(gate: GateResult) -> str:
     accepted = [f"{_known(usage)}: {count(usage.accepted, 'case')}" for usage in gate.known if usage.accepted]
     blocks = [
         f"# {headline(gate)}",
+        *section("Judged", list(map(_code, gate.judged))),
         *section("Incomplete", list(map(_code, gate.gaps))),
         *section("New defects", list(map(_in_full, gate.new))),
         *section("Worse than in the baseline", list(map(_code, gate.worse))),

@@ -9,7 +9,9 @@ import yaml
 from sweep.analysis.defects.condition import Value
 from sweep.analysis.defects.find import Defect, DefectPart
 from sweep.analysis.gate.known import ABSENT
+from sweep.analysis.gate.undecided import Undecided
 from sweep.errors import SweepError
+from sweep.model.words import Symptom
 from sweep.spec.values import meaning, spelling
 from sweep.text import count
 
@@ -21,8 +23,9 @@ def refuse_to_overwrite(path: Path) -> None:
         raise SweepError(f"{path}: exists already, and its reasons would be lost. Name a new file; --known takes both.")
 
 
-def write_entries(path: Path, defects: Sequence[Defect]) -> None:
+def write_entries(path: Path, defects: Sequence[Defect], undecided: Sequence[Undecided] = ()) -> None:
     entries = [entry for defect in defects for one in (defect, *defect.in_graphs) for entry in _entries(one)]
+    entries += [_undecided_entry(item) for item in undecided if item.reason]
     texts = [yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=120) for entry in entries]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
@@ -40,12 +43,30 @@ def _entries(defect: Defect) -> Iterator[dict[str, Any]]:
         # The results say nothing of a backend that they lack, such as a GPU.
         when = {"backend": _one_or_list(sorted({target.backend for target in defect.targets}))} | _when(part)
         entry: dict[str, Any] = {"op": defect.op, "spec": _one_or_list(part.specs), "when": when, "tensors": []}
-        entry |= {"symptoms": sorted(part.symptoms), "reason": reason, "found_in": _one_or_list(builds)}
+        entry |= {"symptoms": sorted(part.symptoms), "message": _messages(part), "flaky": part.flaky}
+        entry |= {"reason": reason, "found_in": _one_or_list(builds)}
         tensors = entries.setdefault(repr(entry), entry)["tensors"]
         if part.tensor and part.tensor not in tensors:
             tensors.append(part.tensor)
     for entry in entries.values():
         yield {key: value for key, value in entry.items() if value}
+
+
+def _messages(part: DefectPart) -> object:
+    """An entry for an error gives its words, so that it accepts no other error."""
+    if part.symptoms != [Symptom.ERROR] or part.flaky:
+        return None
+    return _one_or_list(part.wordings)
+
+
+def _undecided_entry(item: Undecided) -> dict[str, object]:
+    return {
+        "op": item.op,
+        "spec": item.spec,
+        "when": {"backend": _one_or_list(item.backends)},
+        "inconclusive": item.reason,
+        "reason": f"No oracle could decide {count(item.cases, 'case')}.",
+    }
 
 
 def _when(part: DefectPart) -> dict[str, Any]:

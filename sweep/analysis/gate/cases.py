@@ -1,0 +1,153 @@
+"""The two kinds of cases that an entry of the known-defects file is tried on: a table of stored ones, and a single one.
+
+Both answer the same few questions with a set of rows, which for a single case is 1 or 0. So `matching` reads an entry
+in the same way for the gate, for a model's failing part and for a graph that `explore` is shrinking.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from sweep.analysis.defects.condition import Feature, Value
+from sweep.analysis.defects.table import STATUS, WORDING, CaseTable, Rows
+from sweep.model.case import Case, Point, Target
+from sweep.model.subject import GraphNode, Subject, is_function
+from sweep.model.verdict import Verdict
+from sweep.spec.columns import params_column, shapes_column
+from sweep.spec.expand import Spec
+from sweep.spec.values import as_list, meaning
+
+# The names that an expression under `where` can use at one point.
+Names = Mapping[str, object]
+
+
+class Cases(Protocol):
+    """Cases that have the same column `op`."""
+
+    op: str
+    specs: Sequence[Spec]
+    # Every target of the run, whether or not one of these cases ran on it.
+    targets: Collection[Target]
+    # The inputs for which some case has a request.
+    inputs: Collection[str]
+
+    def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
+        """The cases whose value passes the test. The value is None in a case that lacks the feature."""
+
+    def where(self, test: Callable[[Names], bool]) -> Rows:
+        """The cases whose point passes the test."""
+
+
+class StoredCases:
+    def __init__(self, table: CaseTable, targets: Collection[Target]) -> None:
+        self._table = table
+        self.op, self.targets = table.op, targets
+        self.specs: Sequence[Spec] = table.specs
+        self.inputs: Collection[str] = [feature.key or "" for feature in table.values if feature.is_request]
+
+    def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
+        return self._table.having(feature, frozenset(filter(test, self._table.values_of(feature))))
+
+    def where(self, test: Callable[[Names], bool]) -> Rows:
+        return self._table.at_points(np.array(list(map(test, self._names))))
+
+    @cached_property
+    def _names(self) -> list[Names]:
+        rows = enumerate(self._table.points.select(["params", "shapes"]).to_pylist())
+        return [_where_names(self._table.expanded(number), row["params"] + row["shapes"]) for number, row in rows]
+
+
+class OneCase:
+    """A case with its verdict, which need not be stored anywhere."""
+
+    def __init__(
+        self, spec: Spec, point: Point, case: Case, verdict: Verdict, target: Target, targets: Collection[Target]
+    ) -> None:
+        self._point, self._params, self._shapes = point, params_column(point.subject), verdict.shapes
+        self.op, self.targets = point.subject.label, targets
+        self.specs: Sequence[Spec] = [spec]
+        self.inputs: Collection[str] = case.grad_req
+        settings = {"spec": spec.name, "mode": case.mode, "phase": case.phase, "dtype": case.dtype, **target._asdict()}
+        maps: dict[str, Mapping[str, str]] = {"params": self._params, "axes": point.axes, "grad_req": case.grad_req}
+        self._values: dict[Feature, Value] = {Feature(column): value for column, value in settings.items()}
+        self._values |= {Feature(column, key): value for column, items in maps.items() for key, value in items.items()}
+        self._values[WORDING] = verdict.signature.wording if verdict.signature else None
+        self._values[STATUS] = verdict.status
+
+    def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
+        return int(test(self._values.get(feature)))
+
+    def where(self, test: Callable[[Names], bool]) -> Rows:
+        return int(test(self._names))
+
+    @cached_property
+    def _names(self) -> Names:
+        shapes = shapes_column(self._point.subject, self._shapes)
+        return _where_names(self._point, [*self._params.items(), *shapes.items()])
+
+
+def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
+    """`columns` are the items of the point's `params` and `shapes`."""
+    inputs, nodes = point.subject.inputs, point.subject.nodes
+    named = {name: _from_column(text) for name, text in columns}
+    values = {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs}
+    facts = {
+        "calls": point.calls,
+        "given": [name for node in nodes for name in node.params],
+        "values": values,
+        "dtypes": [str(item.dtype) for item in inputs if item.dtype],
+        "shared": [node.op for node in _with_several_readers(point.subject)],
+        "inf": math.inf,
+    }
+    # A parameter may have one of these names.
+    further = {
+        "storages": [str(item.storage) for item in inputs],
+        "grad_storages": [str(item.grad_storage) for item in inputs],
+        "views": [item.name for item in inputs if item.view],
+        "shapes": [list(item.shape) for item in inputs if item.shape is not None],
+        "empty": any(0 in (item.shape or ()) for item in inputs),
+        "finite": all(np.isfinite(np.array(item.values or [], float)).all() for item in inputs),
+        "out": list(point.subject.out),
+        "order": point.order,
+        "backwards": point.backwards,
+        "nodes": [node.op for node in nodes],
+        "read": _results_read(point.subject),
+        "reshaped": bool(point.later_subjects),
+        "largest": max((abs(x) for given in values.values() for x in given if x == x), default=0),
+        "reduced": _elements_reduced(point.subject, named),
+    }
+    return further | named | facts
+
+
+def _results_read(subject: Subject) -> list[int]:
+    """Which results of the first node are outputs or feed another node. Empty if the spec takes them all."""
+    edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
+    read = {index for name, index in edges if subject.nodes and name == subject.nodes[0].name}
+    return [] if None in read else sorted(index for index in read if index is not None)
+
+
+def _elements_reduced(subject: Subject, params: Names) -> int:
+    """How many elements of the first input a reduction along the parameter `axis` or `axes` gathers into one."""
+    shape = (subject.inputs[0].shape or ()) if subject.inputs else ()
+    given = params.get("axis", params.get("axes"))
+    # To MXNet's own operators, unlike NumPy, no axis at all means every axis.
+    if given is None or (given == [] and not is_function(subject.label)):
+        return math.prod(shape)
+    named = [axis in as_list(given) or axis - len(shape) in as_list(given) for axis in range(len(shape))]
+    return math.prod(size for size, chosen in zip(shape, named, strict=True) if chosen != bool(params.get("exclude")))
+
+
+def _from_column(text: str) -> object:
+    """Reads a parameter's value from its column, which spells None as JSON does."""
+    value = meaning(text.replace("null", "None"))
+    return text if isinstance(value, str) else value
+
+
+def _with_several_readers(subject: Subject) -> list[GraphNode]:
+    edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
+    readers = Counter(name for name, _ in edges)
+    return [node for node in subject.nodes if readers[node.name] > 1]

@@ -1,0 +1,63 @@
+"""Inconclusive cases keep a gate from passing, since a broken build may be why no oracle could decide."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sweep.analysis.defects.condition import Feature
+from sweep.analysis.defects.table import REASON, CaseTable, Rows
+from sweep.model.words import Reason, Status
+from sweep.text import count
+
+_OLD_STATUS, _OLD_REASON = Feature("old_status"), Feature("old_reason")
+
+
+class Undecided(NamedTuple):
+    """The inconclusive cases of one spec that have one reason, and that nothing accepts."""
+
+    op: str
+    spec: str
+    # None in a folder whose format has no reasons.
+    reason: str | None
+    backends: Sequence[str]
+    cases: int
+
+
+def in_need_of_acceptance(table: CaseTable) -> Rows:
+    """The inconclusive cases, without those of generated graphs and those that the baseline has for the same reason.
+
+    Unchecked cases are left out too, since they make the results incomplete in any event.
+    """
+    rows = table.with_status(Status.INCONCLUSIVE) & ~table.of_specs(spec.name for spec in table.specs if spec.generated)
+    rows &= ~table.having(REASON, frozenset({Reason.UNCHECKED}))
+    before = table.having(_OLD_STATUS, frozenset({Status.INCONCLUSIVE}))
+    for reason in table.values_in(REASON, rows):
+        same = table.having(_OLD_REASON, frozenset({reason, None})) if reason else table.all
+        rows &= ~(before & same & table.having(REASON, frozenset({reason})))
+    return rows
+
+
+def by_spec_and_reason(table: CaseTable, rows: Rows) -> list[Undecided]:
+    found = []
+    for spec in table.specs_in(rows) if rows else ():
+        for reason in sorted(table.values_in(REASON, rows & table.of_specs([spec])), key=str):
+            own = rows & table.of_specs([spec]) & table.having(REASON, frozenset({reason}))
+            backends = sorted(map(str, table.values_in(Feature("backend"), own)))
+            found.append(Undecided(table.op, spec, reason, backends, own.bit_count()))
+    return found
+
+
+def as_gaps(undecided: Sequence[Undecided]) -> list[str]:
+    """A sentence for each spec and reason."""
+    cases: Counter[tuple[str, str | None]] = Counter()
+    for item in undecided:
+        cases[item.spec, item.reason] += item.cases
+    sentences = []
+    for (spec, reason), number in cases.items():
+        if reason:
+            remedy = f"accept them with a known entry that has `inconclusive: {reason}`"
+        else:
+            remedy = "run the sweep again, since this folder is too old to give their reason"
+        found = f"The spec '{spec}' has {count(number, 'inconclusive case')}"
+        sentences.append(f"{found}. Remove the cause that the column `message` gives, or {remedy}.")
+    return sentences

@@ -1,0 +1,68 @@
+"""Takes the fingerprints of those results of a case that no independent reference vouches for.
+
+They are all the results of a case that has a weaker oracle, and the wrong ones of any case. A comparison of two runs
+holds them against each other, so that a change shows even where neither run can tell what is right.
+"""
+
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from sweep.model.fingerprint import Fingerprint
+from sweep.model.verdict import Verdict
+from sweep.model.words import OracleKind, Status
+from sweep.oracles.bounds import Precision, largest, rounding_of_add
+from sweep.oracles.compare import JUMPS_EXPLAINED, TensorComparison
+from sweep.oracles.differences import ExpectedSlopes
+from sweep.oracles.expectations import ExpectedValues
+from sweep.oracles.sketch import sketch
+
+
+def fingerprints(
+    verdict: Verdict, comparisons: Mapping[tuple[int, str], TensorComparison], precision: Precision, random: bool
+) -> tuple[Fingerprint, ...] | None:
+    """`comparisons` are those with the oracle's own values, by call and tensor. Random results keep only a shape."""
+    wrong = {tensor.name for tensor in verdict.tensors if tensor.symptom}
+    vouched = verdict.oracle == OracleKind.REFERENCE and verdict.status != Status.INCONCLUSIVE
+    found = []
+    for (call, name), item in comparisons.items():
+        if item.got is None or (vouched and name not in wrong):
+            continue
+        with np.errstate(all="ignore"):
+            values = item.got.astype(float) if item.added_to is None else item.got.astype(float) - item.added_to
+        finite = np.isfinite(values)
+        not_finite = 0 if finite.all() else zlib.crc32(np.nan_to_num(np.where(finite, 0, values), nan=1).tobytes())
+        values = np.where(finite, values, 0)
+        allowed = _rounding(item, verdict.oracle, name in wrong)
+        if item.got.dtype.kind == "f" and item.result.symptom:
+            # A wrong result is rounded at its own size, which may be far from the right one's.
+            allowed += precision.floor(largest(values))
+        sums = None if random else sketch(values)
+        found.append(Fingerprint(name, call, item.got.shape, item.got.dtype.name, sums, not_finite, allowed))
+    return tuple(found) or None
+
+
+def without_values(verdict: Verdict) -> Verdict:
+    """Drops the values from the fingerprints of the wrong tensors, for a failure that differs from run to run."""
+    if not verdict.fingerprints:
+        return verdict
+    wrong = {tensor.name for tensor in verdict.tensors if tensor.symptom}
+    kept = (item._replace(sums=None) if item.tensor in wrong else item for item in verdict.fingerprints)
+    return verdict._replace(fingerprints=tuple(kept))
+
+
+def _rounding(item: TensorComparison, oracle: OracleKind | None, wrong: bool) -> float:
+    """How far an element may lie from where another correct kernel would put it."""
+    expected = item.expectation.twin if isinstance(item.expectation, ExpectedSlopes) else item.expectation
+    if not isinstance(expected, ExpectedValues) or expected.value.dtype.kind != "f":
+        return 0.0
+    slack = 0.0 if item.added_to is None else rounding_of_add(item.added_to, expected.magnitude, expected.precision)
+    if expected.tolerance:
+        return expected.tolerance.atol + expected.tolerance.rtol * expected.magnitude + slack
+    if oracle == OracleKind.TRACED and not item.result.symptom:
+        # The result is known to lie this near the traced graph's, which spares measuring the whole bound.
+        return item.result.allowed
+    # A second look may have accepted a result that lies further from the oracle's than the bound.
+    accepted = 0.0 if wrong else item.result.error
+    return max(expected.widest() + slack, JUMPS_EXPLAINED * expected.jump(), accepted)

@@ -1,0 +1,52 @@
+"""Decides whether an error that reads like a limit, such as "not supported", really is one.
+
+The build is no witness to that, since a broken build may say the same. So where the records accept a use, one of them
+has to state the limit. Only a subject without a record is taken at the build's word, and even then not for an
+exception of Python's own, such as `TypeError: unsupported operand type(s)`.
+"""
+
+import re
+
+from sweep.framework.error_texts import OUT_OF_MEMORY
+from sweep.model.program import NoResult
+from sweep.model.subject import Subject
+from sweep.model.words import Reason, Status
+from sweep.operators import records
+from sweep.operators.limits import NO_GRADIENT, STATED
+from sweep.operators.record import Record, Trait
+from sweep.oracles.fixture import ResolvedSubject
+
+
+def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject | None = None) -> NoResult:
+    """Turns an error into `unsupported` if it is a limit of the build, or `inconclusive` if it is one of the node.
+
+    `resolved` is None if the case ended before its subject was resolved.
+    """
+    found = _records_of(subject, resolved)
+    # With a reference, which needs more memory and has fitted, the build has asked for far too much.
+    if None in found and ended.status == Status.ERROR and OUT_OF_MEMORY.search(ended.message):
+        return NoResult.because(Reason.MEMORY, f"the node has too little memory for it: {ended.message}")
+    if not ended.reads_as_limit:
+        return ended
+    stated = any(re.search(limit, ended.message) for one in found if one for limit in _limits(one))
+    if stated or (None in found and not ended.of_python):
+        return NoResult.because(Reason.DECLARED_LIMIT, ended.message, ended.traceback)
+    return ended
+
+
+def _records_of(subject: Subject, resolved: ResolvedSubject | None) -> list[Record | None]:
+    """The record of each operator in the subject, and None for one whose use no record describes."""
+    if resolved:
+        found: list[Record | None] = [node.record for node in resolved.recorded]
+        return found if resolved.graph else [*found, None]
+    found = [records().get(node.op) for node in subject.nodes]
+    covered = (
+        record if record and record.parameters.issuperset(node.params) else None
+        for node, record in zip(subject.nodes, found, strict=True)
+    )
+    return list(covered) or [None]
+
+
+def _limits(record: Record) -> tuple[str, ...]:
+    stated = STATED.get(record.name, record.limits)
+    return (*stated, NO_GRADIENT) if record.has(Trait.NO_GRADIENT) else stated
