@@ -118,7 +118,8 @@ axes:
     - [preloaded_multi_mp_sgd_mom_update, 4, {num_weights: 2, momentum: 0.9}]
     - [_multi_adamw_update, 4, {lrs: [0.1, 0.2], wds: [0, 0.3], etas: [1, 0.5], num_weights: 2}]
     - [_multi_mp_adamw_update, 5, {lrs: [0.1, 0.2], wds: [0, 0.3], etas: [1, 0.5], num_weights: 2}]
-    - [_multi_lamb_update, 4, {learning_rates: [0.1, 0.2], wds: [0, 0.3], step_count: [1, 3], num_tensors: 2}]
+    # In float16, 1 - beta2 is lost to rounding at the default of 0.999, which the next row has.
+    - [_multi_lamb_update, 4, {learning_rates: [0.1, 0.2], wds: [0, 0.3], step_count: [1, 3], num_tensors: 2, beta2: 0.9}]
     - [_multi_mp_lamb_update, 5, {learning_rates: [0.1, 0.2], wds: [0, 0.3], step_count: [1, 3], num_tensors: 2}]
   clip: [-1, 0.5]
 params: "${{'clip_gradient': clip, **use[2]}}"

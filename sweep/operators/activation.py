@@ -8,7 +8,6 @@ import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu, sigmoid, tanh
 from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, Trait, record, require
-from sweep.operators.rounding import rounding_with
 from sweep.operators.ties import either_side
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant, from_result
 
@@ -259,7 +258,6 @@ def dropout(
         return data / (1 - p)
     kept = _plausible(*dropout_factor(constant(data), seen, p, axes)) != 0
     visible = np.any(constant(data) != 0, axis=axes, keepdims=True)
-    if not visible.all():
-        # Either choice may have been made there. As on a tie, perturbing then picks one, and shows whether it matters.
-        kept = np.where(visible, kept, constant(rounding_with(np.ones(kept.shape), data)) > 1)
+    # A zero hides whether it was dropped, so either gradient is valid there.
+    kept = either_side(kept, ~visible)
     return data * kept / (1 - p)

@@ -64,7 +64,7 @@ def test_a_sparse_output_gets_its_backward(default_build, tmp_path, stype):
 
 def test_a_tie_is_no_defect(default_build, tmp_path):
     text = "op: broadcast_maximum\ninputs: {lhs: {values: [1, 2]}, rhs: {values: [1, 3]}}"
-    assert statuses(verdicts(tmp_path, default_build, text)) <= {"pass", "inconclusive"}
+    assert statuses(verdicts(tmp_path, default_build, text)) == {"pass"}
 
 
 @pytest.mark.parametrize(("build", "status"), [("mxnet-mkl==1.5.1", "mismatch"), ("mxnet==1.9.1", "pass")])
@@ -86,7 +86,7 @@ inputs: {x: {values: [[-1, 2], [3, -4]]}}
 
 def test_a_zero_hides_its_dropout_and_that_is_no_defect(default_build, tmp_path):
     text = f"op: Dropout\ninputs: {{data: {{values: {[0, 1] * 20}}}}}"
-    assert statuses(verdicts(tmp_path, default_build, text)) == {"inconclusive"}
+    assert statuses(verdicts(tmp_path, default_build, text)) == {"pass"}
 
 
 def test_adding_to_what_an_earlier_call_left_infinite_is_no_defect(default_build, tmp_path):

@@ -33,4 +33,4 @@ def test_the_builds_indices_stand_only_if_they_swap_equal_values(seen, expected)
 )
 def test_another_order_of_equal_values_is_no_defect(default_build, tmp_path, text):
     spec = written(tmp_path, text + "\ninputs: {x: [200]}" * text.startswith("graph"))
-    assert statuses(judge(spec, default_build)) <= {"pass", "inconclusive"}
+    assert statuses(judge(spec, default_build)) == {"pass"}

@@ -17,7 +17,8 @@ def judge_replaced(default_build, tmp_path_factory):
 
     def run(text, op, result="real", gradients=None):
         control.write_text(json.dumps([op, result, gradients]))
-        kind = "grad_req: [write, add]" if gradients else "phases: [inference]"
+        # The replacement is an autograd.Function, and MXNet 1 ignores the request add for those.
+        kind = "grad_req: [write]" if gradients else "phases: [inference]"
         return judge(written(folder, f"{text}\nmodes: [imperative]\n{kind}"), build)
 
     return run

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from tests.analysis.judging import judged_run, run_script
+from tests.analysis.scripts import scripts_of
 from tests.judging import judge, statuses, written
 from tests.oracles.helpers import fixture_of, passes_as_a_script, reference
 
@@ -132,6 +134,55 @@ def accepts(op, inputs, params, kernel):
 def test_a_gradient_at_a_tie_goes_to_one_winner_or_is_shared(op, inputs, params, valid, invalid):
     assert [accepts(op, inputs, params, kernel) for kernel in valid] == [True] * len(valid)
     assert [accepts(op, inputs, params, kernel) for kernel in invalid] == [False] * len(invalid)
+
+
+MAXIMUM = "op: broadcast_maximum\ninputs: {lhs: {values: [1, 2, 4]}, rhs: {values: [1, 3, 0]}}"
+# The first two elements are so near that rounding may decide between them, on every draw.
+NEAR = "op: max\ninputs: {data: {values: [0.5, 0.5000001, 0.1]}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "op", "gradients", "status"),
+    [
+        (MAXIMUM, "broadcast_maximum", "[head * (x > y), head * (x <= y)]", "pass"),
+        (MAXIMUM, "broadcast_maximum", "[head * (1 + np.sign(x - y)) / 2, head * (1 - np.sign(x - y)) / 2]", "pass"),
+        (MAXIMUM, "broadcast_maximum", "[head * (x > y), head * (x < y)]", "mismatch"),
+        (MAXIMUM, "broadcast_maximum", "[head * (x >= y), head * (x <= y)]", "mismatch"),
+        (f"op: max\n{TIED}", "max", "[head * (x == 5) / 2]", "pass"),
+        (f"op: max\n{TIED}", "max", "[head * (x == 5) / 2.002]", "mismatch"),
+        (f"op: max\n{TIED}", "max", "[head * (x == 3)]", "mismatch"),
+        (f"op: relu\n{TIED}", "relu", "[head * (x >= 0)]", "pass"),
+        (f"op: relu\n{TIED}", "relu", "[head * (x >= 0) * 1.001]", "mismatch"),
+        (NEAR, "max", "[head * [1, 0, 0]]", "inconclusive"),
+        (NEAR, "max", "[head * [0, 0, 1]]", "mismatch"),
+        (NEAR, "max", "[head * [1, 0, 0.001]]", "mismatch"),
+    ],
+)
+def test_the_verdict_on_a_gradient_at_a_tie_or_a_kink(judge_replaced, text, op, gradients, status):
+    rows = judge_replaced(text, op, "real", gradients)
+    assert statuses(rows) == {status}
+    assert {row.verdict.reason for row in rows} == {"kink" if status == "inconclusive" else None}
+
+
+def test_a_share_is_told_from_what_the_buffer_held(default_build, tmp_path):
+    # A zero hides whether Dropout kept it, so the gradient there is not the reference's usual one.
+    text = f"op: Dropout\ninputs: {{data: {{values: {[0, 1] * 20}}}}}\ngrad_req: [add]\ncalls: 2"
+    assert statuses(judge(written(tmp_path, text), default_build)) == {"pass"}
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "code"),
+    [
+        (MAXIMUM + "\ngrad_req: {lhs: [write], rhs: [add]}\ncalls: 2", "pass", 0),
+        ("op: sqrt\ninputs: {data: {values: [-1, 0, 4]}}\ngrad_req: [write]", "pass", 0),
+        ("op: np.mean\ninputs: {a: [3, 0]}\nphases: [inference]", "mismatch", 1),
+    ],
+    ids=["tie", "nan", "nan-lost"],
+)
+def test_a_script_agrees_with_the_judge(tmp_path, text, status, code):
+    ((row, path),) = scripts_of(judged_run(tmp_path / "run", text + "\nmodes: [imperative]", backends=["native"]))
+    done = run_script(path)
+    assert (row["status"], done.returncode, "Traceback" in done.stderr) == (status, code, False), done.stderr
 
 
 def test_a_kink_excuses_only_its_own_elements():

@@ -13,8 +13,8 @@ import numpy as np
 
 CONTROL = Path(os.environ["REPLACEMENT"])
 OPERATORS = (
-    *("abs", "argmax", "argmax_channel", "argmin", "argsort", "broadcast_maximum", "clip", "Dropout", "exp", "floor"),
-    *("log", "max", "Pooling", "relu", "sin", "sort", "sqrt", "topk"),
+    *("argmax", "argmax_channel", "argmin", "argsort", "broadcast_maximum", "floor"),
+    *("log", "max", "relu", "sin", "sort", "sqrt", "topk"),
 )
 
 
