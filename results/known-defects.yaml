@@ -927,11 +927,13 @@
   found_in: mxnet==1.9.1
 
 - op: softmax_cross_entropy
-  when: {dtype: float16, where: "max(values['data']) - min(values['data']) > 17"}
+  when: {where: "max(values['data']) - min(values['data']) > 19"}
   tensors: [output]
   symptoms: [wrong_value]
-  reason: In float16, softmax_cross_entropy is infinite when a label's probability is below about 3e-8, because the
-    floor that keeps it finite in other types rounds to zero.
+  reason: >-
+    A label's probability is never taken as less than 1e-8, which is not documented, so a row's loss stops at 18.4.
+    In float16 that floor rounds to zero, and the loss is infinite.
+  workaround: Use `log_softmax` and `pick`.
   found_in: mxnet==1.9.1
 
 # Spatial operators
@@ -1129,6 +1131,12 @@
   reason: With uint8 data, the range that comes with the result is worked out as for int8, so the dequantized values are twice too large.
   found_in: mxnet==1.9.1
 
+- op: _contrib_bipartite_matching
+  when: {where: "threshold in values['data']"}
+  symptoms: [wrong_value]
+  reason: A score that equals the threshold is not matched, although only those beyond it are documented to be ignored.
+  found_in: mxnet==1.9.1
+
 # Integers, and empty arrays
 
 - op: [abs, floor, np.mod, np.power]
@@ -1203,6 +1211,14 @@
   tensors: [output]
   symptoms: [wrong_value]
   reason: The product of no elements is 0. It should be 1.
+  found_in: mxnet==1.9.1
+
+- op: [np.prod, np.cumsum, cumsum]
+  when: {dtype: [int8, uint8, int32], where: "'dtype' not in given"}
+  tensors: [output]
+  symptoms: [wrong_dtype]
+  reason: Small integers are not widened to 64 bits, as documented, so the total wraps. The int8 product of 100, 120 and 3 is -96.
+  workaround: Pass `dtype='int64'`.
   found_in: mxnet==1.9.1
 
 # Views, and results written over an input
@@ -1318,6 +1334,13 @@
   symptoms: [wrong_value]
   reason: In float16, the bytes of the float32 learning rates, decays and etas are read as float16 numbers.
   workaround: Use `_multi_mp_adamw_update`.
+  found_in: mxnet==1.9.1
+
+- op: [sgd_update, sgd_mom_update, adam_update, rmsprop_update, lamb_update_phase2]
+  when: [{params: {clip_gradient: 0}}, {params: {clip_weights: 0}}, {params: {upper_bound: 0}}]
+  symptoms: [wrong_value]
+  reason: A limit of zero is documented to be no limit, but it clips the gradient, the weight or the step to zero.
+  workaround: Use -1.
   found_in: mxnet==1.9.1
 
 # Second derivatives, and a second backward
@@ -1595,4 +1618,43 @@
   message: Non compatible matrix dimensions
   reason: With a vector on the right, the backward fails an internal shape check.
   workaround: Give the vector a second axis of length 1.
+  found_in: mxnet==1.9.1
+
+- op: np.bincount
+  when: {request: [write, add]}
+  tensors: [grad:weights]
+  symptoms: [wrong_value, not_written]
+  reason: The gradient of the weights is zero, with no error. Each should get the head gradient of its bin.
+  found_in: mxnet==1.9.1
+
+- op: np.mean
+  when: {where: empty and reduced == 0}
+  tensors: [output]
+  symptoms: [wrong_value]
+  message: it is 0 and should be nan
+  reason: The mean of no elements is 0. It should be NaN.
+  found_in: mxnet==1.9.1
+
+- op: np.sign
+  when: {where: not finite}
+  tensors: [output]
+  symptoms: [wrong_value]
+  message: it is 0 and should be nan
+  reason: The sign of NaN is 0, so the NaN is lost. NumPy gives NaN.
+  found_in: mxnet==1.9.1
+
+- op: np.mod
+  when: {dtype: [float16, float32, float64], where: "0 in values['x2']"}
+  tensors: [output]
+  symptoms: [wrong_value]
+  message: it is 0 and should be nan
+  reason: The remainder of a float for a divisor of zero is 0. NumPy gives NaN.
+  found_in: mxnet==1.9.1
+
+- op: np.linalg.solve
+  when: {where: "len(a) == len(b) and a[:-2] != b[:-2]"}
+  symptoms: [error]
+  message: A's and B's dimensions don't match
+  reason: It raises where the stacks of a and b have to be broadcast, although its documentation says that they are.
+  workaround: Call `np.broadcast_to` first.
   found_in: mxnet==1.9.1

@@ -24,7 +24,8 @@ def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[s
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
     found = [_with_reasons(results, status, totals[status]) for status in statuses]
     specs = _about_specs(results, tally, grouped)
-    return [*_not_run(results, totals.total()), *found, *specs, *_judged_otherwise(results)]
+    processes = dict.fromkeys(doubt for run in results.runs for doubt in run.manifest.not_checked(results.targets))
+    return [*_not_run(results, totals.total()), *found, *specs, *_judged_otherwise(results), *processes]
 
 
 def thinned_specs(results: Results) -> set[str]:

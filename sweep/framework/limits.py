@@ -8,11 +8,21 @@ from pathlib import Path
 
 from sweep.model.program import Invocation, NoResult, Program, Step
 from sweep.model.subject import BlockKind
-from sweep.model.words import Backend, DType, Mode, Reason, Storage
+from sweep.model.words import Backend, DType, Mode, Reason, Status, Storage
 
 _ISA_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKLDNN_MAX_CPU_ISA")
 _BELOW_AVX512 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_MIC", "AVX512_MIC_4OPS")
 _MKLDNN_DTYPES = {Mode.FUSED: (DType.FLOAT32, DType.BFLOAT16), Mode.QUANTIZED: (DType.FLOAT32,)}
+_NEVER = (1000, 0)
+# By the words with which the helpers in `inbuild` say that it is missing: the first release that has a feature, and
+# the first that has it no more.
+_HAD_BY = {
+    "cannot fuse a graph": ((1, 4), _NEVER),
+    "has no empty or 0-d arrays": ((1, 5), _NEVER),
+    "has no mx.np": ((1, 6), _NEVER),
+    "has no quantize_model_mkldnn": ((1, 6), (2, 0)),
+    "has no bfloat16": ((1, 7), _NEVER),
+}
 
 
 @cache
@@ -38,6 +48,17 @@ def unavailable(mode: Mode, dtype: DType, backend: str, env: Mapping[str, str]) 
     if dtype == DType.BFLOAT16 and backend == Backend.MKLDNN and not _can_use("avx512bw", _BELOW_AVX512, env):
         return NoResult.because(Reason.UNAVAILABLE, "MKLDNN needs AVX-512 for bfloat16")
     return None
+
+
+def unless_lost(ended: NoResult, release: tuple[int, ...]) -> NoResult:
+    """Makes it an error that a build lacks something which every release of its number has had.
+
+    Otherwise a fork that has lost all of `mx.np`, say, would only be told that those specs were skipped.
+    """
+    first, gone = next((span for words, span in _HAD_BY.items() if words in ended.message), (_NEVER, _NEVER))
+    if ended.reason != Reason.UNAVAILABLE or not first <= release < gone:
+        return ended
+    return NoResult(Status.ERROR, f"{ended.message}, unlike MXNet {release[0]}.{release[1]} itself")
 
 
 def known_limit(invocation: Invocation) -> NoResult | None:

@@ -99,7 +99,9 @@ def _assess(harness: Harness, invocation: Invocation, seen: Observation, compare
     if choice.orders_results and not seen.no_result and (oracle := choice.anchored_anyhow(mode, Anchoring.PINNED)):
         if wrong := oracle.wrong_anchor:
             compared = {wrong.result.name: wrong}
-            return Assessment(conclude(compared, OracleKind.REFERENCE), compared, {(0, wrong.result.name): wrong})
+            return Assessment(
+                conclude(compared, harness.fixture.resolved.oracle), compared, {(0, wrong.result.name): wrong}
+            )
         return _compare(harness, invocation, seen, comparer, Anchoring.PINNED)
     found = _compare(harness, invocation, seen, comparer)
     formulas = harness.fixture.resolved.subject.formulas.values()
@@ -145,7 +147,8 @@ def _compare(
         try:
             expectations = harness.choice.expect(program.mode, call, results, anchoring)
         except Implausible as implausible:
-            result, oracle = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE), OracleKind.REFERENCE
+            result = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE)
+            oracle = harness.fixture.resolved.oracle
             compared[result.name] = TensorComparison(result, f"output cannot be random: {implausible}")
             first_right = first_right and call % program.backwards > 0
             break

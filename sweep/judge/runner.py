@@ -15,13 +15,13 @@ from sweep.builds.model import Build
 from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import error_texts, queries, switches
 from sweep.framework.error_texts import Asked
-from sweep.framework.limits import known_limit
+from sweep.framework.limits import known_limit, unless_lost
 from sweep.framework.queries import OperatorInfo, Query
 from sweep.framework.render import as_call
 from sweep.framework.replies import asked_by_dtype, observation_of
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
 from sweep.model.subject import Subject
-from sweep.model.words import Backend, DType, Status, Unchecked
+from sweep.model.words import Backend, DType, Reason, Status, Unchecked
 from sweep.probe.messages import OTHER_PERTURB_BYTE, PERTURB_BYTE, CallList, FunctionCall, Reply
 
 _Answer = TypeVar("_Answer")
@@ -122,6 +122,13 @@ class Runner:
         if no_result and on_gpu and (no_result.status in _DIED or error_texts.FROM_CUDA.search(no_result.message)):
             self._check_card(no_result.message)
 
+    def _unless_lost(self, no_result: NoResult) -> NoResult:
+        return unless_lost(no_result, self._release) if no_result.reason == Reason.UNAVAILABLE else no_result
+
+    @cached_property
+    def _release(self) -> tuple[int, ...]:
+        return Version(info(self.probe.build).version).release
+
     def renew(self) -> None:
         """What comes next runs in a fresh process."""
         self.probe.renew()
@@ -156,7 +163,7 @@ class Runner:
             self._suspect_card(no_result)
             if fresh and not no_result.killed:
                 break
-        raise QueryFailed(no_result, query.call)
+        raise QueryFailed(self._unless_lost(no_result), query.call)
 
     def operator(self, name: str) -> OperatorInfo | None:
         if name not in self._operators:
@@ -200,7 +207,8 @@ class Runner:
         observed = []
         answered = map(partial(observation_of, device=self._device), replies, invocations)
         for seen, invocation in zip([*answered, *ended], invocations, strict=False):
-            observed.append(seen._replace(earlier=self._earlier, refusals=self._refusals))
+            no_result = seen.no_result and self._unless_lost(seen.no_result)
+            observed.append(seen._replace(no_result=no_result, earlier=self._earlier, refusals=self._refusals))
             self._earlier += 1
             if seen.no_result:
                 self._refusals += (invocation,)

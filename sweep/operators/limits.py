@@ -46,7 +46,7 @@ STATED: dict[str, tuple[str, ...]] = {
     ),
     "Deconvolution": ("(?i:only 1D or 2D Deconvolution is)", "Dilate is not supported in 3d"),
     "_contrib_DeformableConvolution": ("only implemented in GPU", "This is a numpy operator"),
-    "_contrib_ModulatedDeformableConvolution": ("This is a numpy operator",),
+    "_contrib_ModulatedDeformableConvolution": ("only implemented in GPU", "This is a numpy operator"),
     "Pooling": ("Padding implemented only for average and max", r"p value of \S+ is not supported"),
     "Pooling_v1": ("3D kernel not implemented",),
     "Pad": ("Current implementation (?:expects|only|of reflection)",),

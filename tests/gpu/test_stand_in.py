@@ -133,3 +133,16 @@ def test_a_local_cluster_has_only_the_visible_cards(monkeypatch, listed, count):
 @pytest.mark.parametrize(("value", "narrowed"), [("0", False), ("false", False), ("False", False), ("true", True)])
 def test_the_switch_for_tensor_cores_is_a_boolean(value, narrowed):
     assert narrowed_float32("gpu", {"MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION": value}) is narrowed
+
+
+def test_an_operator_without_a_kernel_for_the_card_is_no_crash(build, tmp_path):
+    """With MKLDNN off this operator has no kernel on a CPU either, so the executor really logs that and dies."""
+    spec = written(tmp_path, "op: _contrib_BatchNormWithReLU\ninputs: {data: [2, 3, 4, 4]}\nphases: [inference]")
+    without_mkldnn = {"MXNET_MKLDNN_ENABLED": "0"}
+    ((_, _, on_card),) = judge(spec, build, "gpu", env=without_mkldnn)
+    assert (on_card.status, on_card.reason, "no kernel for the GPU" in on_card.message) == (
+        "unsupported",
+        "absent",
+        True,
+    )
+    assert statuses(judge(spec, build, "native")) == {"crash"}

@@ -174,7 +174,6 @@ mx.nd.register._imperative_invoke = invoke
 @pytest.mark.parametrize(
     ("reason", "spec", "source"),
     [
-        ("unavailable", FUSED, "del mx.sym.Symbol.get_backend_symbol"),
         ("not_applied", FUSED, "mx.sym.Symbol.get_backend_symbol = lambda symbol, backend: symbol"),
         ("absent", "op: np.tanh\ninputs: {x: [3]}\nmodes: [imperative]\n" + WRITE, "del mx.np.tanh"),
         ("declared_limit", UNRECORDED + WRITE, raising("mx.MXNetError('this kernel is not supported')")),
@@ -202,6 +201,16 @@ def test_a_build_that_comes_to_have_a_reason_does_not_pass_the_gate(outcomes, tm
     assert gate([healthy]).exit_code == 0
     assert gate([broken], baselines=[healthy]).exit_code != 0
     alone = gate([broken])
-    # A release may lack a whole kind of case. Only a baseline can show that this one had it, so the gate just says so.
-    assert alone.exit_code == (0 if reason == "unavailable" else 3)
-    assert reason in " ".join(alone.not_checked)
+    assert (alone.exit_code, reason in " ".join(alone.not_checked)) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "source"),
+    [
+        (FUSED, "del mx.sym.Symbol.get_backend_symbol"),
+        (FUSED.replace("fused", "quantized"), "del mx.contrib.quantization.quantize_model_mkldnn"),
+        ("op: np.tanh\ninputs: {x: [3]}\nmodes: [imperative]\n" + WRITE, "del mx.np"),
+    ],
+)
+def test_what_its_release_has_is_never_unavailable(outcomes, spec, source):
+    assert outcomes(spec, source, "mkldnn") == [("error", None)]

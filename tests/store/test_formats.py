@@ -1,13 +1,15 @@
 """A run folder of any format version opens, whole. The folders in formats/ are never written again."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from sweep.store import FORMAT_VERSION
-from tests.support import sweep
+from tests.support import ROOT, sweep
 
 FORMATS = Path(__file__).parent / "formats"
 FAILING = "9781baf6ecc8fad5ab50"
@@ -52,3 +54,9 @@ def test_it_opens_beside_the_newest_with_every_column(folder):
 def test_it_serves_as_the_baseline_of_a_new_run(folder, tmp_path):
     assert sweep("run", FORMATS / "specs.yaml", "--out", tmp_path / "new").returncode == 1
     assert sweep("gate", tmp_path / "new", "--baseline", folder).returncode == 0
+
+
+def test_the_manuals_glob_reads_every_format_at_once():
+    (query,) = re.findall(r"SELECT .*read_parquet.*", (ROOT / "docs" / "results.md").read_text())
+    counts = duckdb.sql(query.replace("results/", f"{FORMATS}/")).fetchall()
+    assert sum(cases for _, cases, _ in counts) == 122 * FORMAT_VERSION

@@ -339,11 +339,16 @@ def _warnings_about(baseline: Results, results: Results) -> list[str]:
         chosen = {target.build for target in side.targets}
         return {build.identity for run in side.runs for build in run.manifest.builds if build.name in chosen}
 
+    def libraries(side: Results) -> set[str]:
+        return {entry.sha256 for run in side.runs for entry in run.manifest.processes if entry.key in side.targets}
+
     doubts = []
     if not seeds(results) <= seeds(baseline):
         doubts.append("The baseline has another seed, so a defect that depends on the data may seem new.")
     if contents(results) == contents(baseline):
         doubts.append("The baseline is of the same build as the results.")
+    elif libraries(results) & libraries(baseline):
+        doubts.append("The baseline ran the same libmxnet as the results, so only their Python can differ.")
     return doubts
 
 
