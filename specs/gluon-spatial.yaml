@@ -147,3 +147,4 @@ params: "${{'channels': 2, **options}}"
 inputs: {data: [1, 4, 4, 3]}
 grad_req: [write]
 modes: [imperative]
+phases: [train, inference]

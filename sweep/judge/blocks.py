@@ -7,14 +7,17 @@ import numpy as np
 
 from sweep.framework import queries
 from sweep.framework.queries import BlockInfo, Weight
+from sweep.judge.refusals import as_stated_limit
 from sweep.judge.runner import QueryFailed, Runner
+from sweep.model.case import Point
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.subject import Block, BlockKind, Subject
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import DType, Reason, Status, Unchecked
+from sweep.model.words import DType, Mode, Phase, Reason, Status, Unchecked
 from sweep.operators.blocks.net import DocumentedWeight
 from sweep.operators.blocks.use import unroll_options
 from sweep.operators.record import require
+from sweep.oracles.fixture import Fixture, ResolvedSubject
 from sweep.oracles.inputs import cast
 
 
@@ -58,6 +61,21 @@ def call_once(
         raise QueryFailed(NoResult(Status.ERROR, message), failed.call) from None
     require(found.weights.keys().isdisjoint(arrays), "an input has the name of one of the block's weights")
     return found
+
+
+def after_failure(point: Point, resolved: ResolvedSubject, ended: NoResult, runner: Runner) -> NoResult:
+    """Decides whether a block that failed on a use which its record accepts has met a limit of the build.
+
+    One of its operators' records has to state the limit. And if those operators run when they are called as the record
+    says, the block has met the limit only by calling them wrongly.
+    """
+    stated = as_stated_limit(ended, resolved.subject, resolved)
+    if stated.reason == Reason.DECLARED_LIMIT and resolved.node_by_node:
+        fixture = Fixture(point, resolved, Phase.INFERENCE, runner.settings.seed)
+        calls = fixture.calls()[:1]
+        (seen,) = runner.run([fixture.invocation(Mode.IMPERATIVE, calls, {}, {}, None, subject=resolved.node_by_node)])
+        stated = stated if seen.no_result else ended
+    return stated._replace(reads_as_limit=False)
 
 
 def as_weight(documented: DocumentedWeight) -> Weight:

@@ -95,12 +95,12 @@ def _checked_by_build(
     arrays = {name: own.operands[name].draw(inputs.generator()) for name in own.subject.arguments}
     try:
         found = blocks.call_once(own.subject, arrays, own.dtype, runner, documented.net.weights)
-    except QueryFailed:
+    except QueryFailed as failed:
         # It is no error if the release lacks what the block is made of, such as one of the activations.
         for node in documented.net.nodes:
             if records().get(node.record.name) is node.record and not node.record.is_function:
                 node_for_build(GraphNode(node.name, node.record.name, node.inputs, node.params), runner, find)
-        raise
+        raise QueryFailed(blocks.after_failure(point, own, failed.no_result, runner), failed.call) from None
     own = replace(own, traced=found.traced)
     if not (own.graph and own.graph.hides_randomness(training=True)):
         return own
@@ -201,7 +201,7 @@ class _Resolver:
         self._try(graph)
         is_runnable = all(records().get(node.record.name) is node.record for node in net.nodes)
         variables = tuple(Input(name, shape) for name, shape in self._shapes.items())
-        runnable = Subject(variables, nodes, found.outputs) if is_runnable and nodes[1:] else None
+        runnable = Subject(variables, nodes, found.outputs) if is_runnable else None
         return replace(resolved, whole_block=True, node_by_node=runnable), found
 
     def block_without_record(self) -> ResolvedSubject:

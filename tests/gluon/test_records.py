@@ -13,6 +13,7 @@ from tests import support
 from tests.judging import judge, load, statuses, written
 
 ONCE = "\ngrad_req: [write]\nmodes: [imperative]"
+CONV_3D = "block: gluon.nn.Conv3DTranspose\nparams: {channels: 2, kernel_size: 2}\ninputs: {x: [1, 2, 3, 3, 3]}"
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,13 @@ FURTHER = [
     ("nn/basic_layers.py", "if use_bias:", "if not use_bias:"),
     ("nn/basic_layers.py", "grad_req='write' if center else 'null'", "grad_req='write'"),
     ("nn/activations.py", "initializer.Constant(0.25)", "initializer.Constant(0.5)"),
+    # A limit that the block meets only through its own mistake, and one that it only claims.
+    (
+        "nn/conv_layers.py",
+        "output_padding=(0, 0, 0), dilation=(1, 1, 1)",
+        "output_padding=(0, 0, 0), dilation=(1, 2, 1)",
+    ),
+    ("nn/activations.py", "self._beta = beta", "assert beta == 1, 'another beta is not supported'"),
     # A constructor that raises, and a call that fails in the words of a wrong shape.
     ("loss.py", "self._rho = rho", "self._rho = rho.value"),
     ("nn/conv_layers.py", "F.pad(x, mode='reflect', pad_width=self._padding)", "F.dot(x, x[0, 0, :1])"),
@@ -101,14 +109,21 @@ def misbuilt(default_build, tmp_path_factory):
     [
         ("block: gluon.nn.Dense\nparams: {units: 2}\ninputs: {x: [2, 3]}", "should have ['bias', 'weight']"),
         ("block: gluon.nn.LayerNorm\nparams: {center: false}\ninputs: {x: [2, 3]}", "gradient of the weight beta"),
+        (CONV_3D, "Dilate is not supported"),
+        ("block: gluon.nn.Swish\nparams: {beta: 2}\ninputs: {x: [2, 3]}", "another beta is not supported"),
         ("block: gluon.nn.PReLU\ninputs: {x: [2, 3]}", "alpha is [0.5], and should be 0.25"),
         ("block: gluon.loss.HuberLoss\ninputs: {x: [2, 3], y: [2, 3]}", "has no attribute 'value'"),
         ("block: gluon.nn.ReflectionPad2D\ninputs: {x: [1, 1, 2, 2]}", "shape error"),
     ],
 )
 def test_a_block_that_is_made_wrongly_or_not_at_all_is_an_error(misbuilt, tmp_path, text, words):
-    (row,) = judge(written(tmp_path, text + ONCE), misbuilt)
+    (row,) = judge(written(tmp_path, text + ONCE), misbuilt, "mkldnn")
     assert (row.verdict.status, words in row.verdict.message) == ("error", True), row.verdict.message
+
+
+def test_a_limit_that_an_operators_record_states_holds_for_its_block(default_build, tmp_path):
+    (row,) = judge(written(tmp_path, CONV_3D.replace("2}", "2, dilation: 2}") + ONCE), default_build, "mkldnn")
+    assert row.verdict.reason == "declared_limit"
 
 
 @pytest.mark.parametrize(
