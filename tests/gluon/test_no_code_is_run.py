@@ -95,7 +95,7 @@ def test_a_folder_that_names_another_function_is_refused(strangers_folder, defau
 
 def test_reading_a_folder_calls_nothing_that_it_names(strangers_folder, default_build, tmp_path):
     folder = strangers_folder(CLASSES)
-    assert sweep("report", folder, "-o", tmp_path / "report.html").returncode == 1
+    assert sweep("report", folder, "-o", tmp_path / "report.html").returncode == 0
     assert "it takes a run of the build" in (tmp_path / "report.html").read_text()
     for command in (["explain"], ["gate"], ["compare", folder]):
         done = sweep(*command, folder)
