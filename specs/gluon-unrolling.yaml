@@ -69,6 +69,18 @@ inputs: {data: "${[2, 3, 4] if unrolled else [2, 4]}", first: [2, 4], second: [2
 grad_req: [write]
 modes: [imperative]
 ---
+# Without states, a modifier asks its base cell for the first ones.
+name: gluon-modifiers-without-states
+tags: [gluon]
+block: gluon.rnn.${cell}
+axes:
+  cell: [ResidualCell, ZoneoutCell]
+  options: [{}, {unroll: {}}]
+params: "${{'base_cell': {'block': 'gluon.rnn.LSTMCell', 'params': {'hidden_size': 4}}, **options}}"
+inputs: {data: "${[2, 3, 4] if options else [2, 4]}"}
+grad_req: [write]
+modes: [imperative]
+---
 # The random cells have enough elements to tell one rate from another.
 name: gluon-dropout-cell
 tags: [gluon]

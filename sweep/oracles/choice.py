@@ -138,7 +138,8 @@ class OracleChoice:
         opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
         # With requests, as the cases have: a graph that is bound without any may be rewritten.
         (shown,) = self._run([fixture.all_write(_PLAINEST if traced else mode, fixture.calls(), subject=opened)])
-        calls = [] if shown.no_result else shown.calls
+        # A broken build may give too few outputs.
+        calls = [] if shown.no_result or any(len(item.outputs) <= count for item in shown.calls) else shown.calls
         seen = [dict(zip(names, item.outputs[-count:], strict=True)) for item in calls]
         return seen, [CallResults(item.outputs[:-count], {}, {}) for item in calls]
 
