@@ -25,7 +25,7 @@ import numpy as np
 import pyarrow as pa
 
 from sweep.model.case import Target
-from sweep.model.signature import Failure, Signature
+from sweep.model.signature import Failure, FailureSignature
 from sweep.model.words import GradReq
 from sweep.shipped import shipped
 from sweep.spec.builds import catalog_of
@@ -133,10 +133,10 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
     return pa.record_batch({name: columns[name] for name in SCHEMA.names}, schema=SCHEMA)
 
 
-def signature(symptoms: np.ndarray) -> Signature | None:
+def signature(symptoms: np.ndarray) -> FailureSignature | None:
     """The signature of a row whose tensors have the symptoms with these numbers."""
     failures = tuple(Failure(name, SYMPTOMS[number]) for name, number in zip(TENSORS, symptoms, strict=True) if number)
-    return Signature(failures, "A planted failure") if failures else None
+    return FailureSignature(failures, "A planted failure") if failures else None
 
 
 def resolved(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:

@@ -1658,3 +1658,69 @@
   reason: It raises where the stacks of a and b have to be broadcast, although its documentation says that they are.
   workaround: Call `np.broadcast_to` first.
   found_in: mxnet==1.9.1
+
+# Gluon's Python
+
+- op: gluon.nn.SELU
+  when: {request: [write, add]}
+  tensors: [grad:data]
+  symptoms: [wrong_value]
+  reason: The layer has the wrong gradient of the operator LeakyReLU's selu for negative inputs.
+  workaround: Write it as `1.0507 * ELU(1.6733)(x)`.
+  found_in: mxnet==1.9.1
+
+- op: gluon.loss.KLDivLoss
+  when: {where: "len(pred) == 2 and pred[1] > 1 and 'batch_axis' not in given"}
+  symptoms: [wrong_value]
+  reason: >-
+    The loss is summed over the axes other than the batch's, where the documentation and the releases before and after
+    1.9 average it. With C classes it is C times too large.
+  workaround: Divide the loss by the number of elements in one example.
+  found_in: mxnet==1.9.1
+
+- op: gluon.loss.SoftmaxCrossEntropyLoss
+  when: {where: "len(sample_weight) == len(label) == 1 and sample_weight[0] > 1"}
+  symptoms: [wrong_value]
+  reason: >-
+    A sample_weight in the shape of a sparse label, as the documentation asks for, is broadcast against a column of losses.
+    Every example then gets the mean of all the weights.
+  workaround: Give sample_weight the shape (batch, 1).
+  found_in: mxnet==1.9.1
+
+- op: gluon.loss.SDMLLoss
+  when: {where: "weight != 1 and weight != null"}
+  symptoms: [wrong_value]
+  reason: The loss ignores its argument weight.
+  found_in: mxnet==1.9.1
+
+- op: gluon.loss.PoissonNLLLoss
+  when:
+    - {params: {compute_full: true}, phase: [train, predict]}
+    - {params: {compute_full: true}, mode: {not: imperative}}
+  symptoms: [error]
+  message: [Assigning to NDArrays that are already in a computational graph, __imul__]
+  reason: With compute_full the loss is worked out in place, so it can be neither recorded for a backward nor hybridized.
+  found_in: mxnet==1.9.1
+
+- op: [gluon.rnn.RNN, gluon.rnn.GRU]
+  when: {params: {use_sequence_length: true}, where: "'input_size' not in given"}
+  symptoms: [error]
+  message: Deferred initialization failed
+  reason: The lengths of the sequences are passed to the operator in the place of an LSTM's cell state, so inferring the shapes of the weights raises.
+  found_in: mxnet==1.9.1
+
+- op: gluon.rnn.BidirectionalCell
+  when: {where: "len(valid_length) == 1 and 'merge_outputs' not in unroll"}
+  symptoms: [error]
+  message: Incompatible input shape
+  reason: With valid_length and without merge_outputs, unroll stacks the backward outputs twice, and cannot join the two directions.
+  workaround: Pass `merge_outputs=True`.
+  found_in: mxnet==1.9.1
+
+- op: gluon.rnn.ResidualCell
+  when: {mode: executor, params: {unroll: '{"merge_outputs": false}'}, where: "len(valid_length) == 1"}
+  symptoms: [error]
+  message: is a tuple, single value is required
+  reason: With valid_length and merge_outputs=False, unrolling symbols adds all the steps of the input to the first output, and raises.
+  workaround: Pass `merge_outputs=True`.
+  found_in: mxnet==1.9.1

@@ -19,7 +19,7 @@ from sweep.explore.graph import Graph, Ways
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings, runner_for
 from sweep.model.case import Case, Point, Target
-from sweep.model.signature import Signature
+from sweep.model.signature import FailureSignature
 from sweep.model.verdict import Verdict
 from sweep.operators.record import Invalid, require
 from sweep.spec.expand import GENERATED_AXIS, Spec
@@ -116,7 +116,7 @@ class _Descent:
         self.known = Matcher(one).accepting(self._shrinker.known, self._signature)
 
     @property
-    def _signature(self) -> Signature:
+    def _signature(self) -> FailureSignature:
         assert self.verdict.signature
         return self.verdict.signature
 

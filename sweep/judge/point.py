@@ -17,7 +17,7 @@ from sweep.judge.runner import Runner, Settings, runner_for
 from sweep.judge.subgraph import cut, smallest_failing
 from sweep.model.case import Case, Point
 from sweep.model.program import CannotRun, Invocation, NoResult, Observation
-from sweep.model.signature import Signature
+from sweep.model.signature import FailureSignature
 from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, Check, DType, Mode, Phase, Reason, Status, Symptom
@@ -60,7 +60,7 @@ class Judge:
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
         self._comparer = Comparer()
-        self._steady_crashes: set[Signature | None] = set()
+        self._steady_crashes: set[FailureSignature | None] = set()
         self._subgraphs: dict[tuple[str, ...], None] = {}
 
     def verdicts(self) -> list[Verdict]:

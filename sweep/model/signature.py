@@ -32,7 +32,7 @@ class Failure(NamedTuple):
     symptom: str
 
 
-class Signature(NamedTuple):
+class FailureSignature(NamedTuple):
     # One for each wrong tensor, or a single one without a tensor.
     failures: tuple[Failure, ...]
     wording: str

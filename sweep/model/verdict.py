@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from sweep.model.fingerprint import Fingerprint
-from sweep.model.signature import Failure, Signature, wording_of
+from sweep.model.signature import Failure, FailureSignature, wording_of
 from sweep.model.tensor import Shape
 from sweep.model.words import DEFECT_STATUSES, OracleKind, Reason, Status, Symptom, Unchecked
 
@@ -58,9 +58,9 @@ class Verdict(NamedTuple):
     fingerprints: tuple[Fingerprint, ...] | None = None
 
     @property
-    def signature(self) -> Signature | None:
+    def signature(self) -> FailureSignature | None:
         """What fails, and in which words. None unless the case is a failure."""
         if self.status not in DEFECT_STATUSES:
             return None
         wrong = tuple(Failure(tensor.name, tensor.symptom) for tensor in self.tensors if tensor.symptom)
-        return Signature(wrong or (Failure(self.tensor, self.symptom or self.status),), wording_of(self.message))
+        return FailureSignature(wrong or (Failure(self.tensor, self.symptom or self.status),), wording_of(self.message))

@@ -8,7 +8,7 @@ from packaging.utils import parse_wheel_filename
 from scripts import defects_page
 from tests.support import ROOT, sweep
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_list_of_defects_is_that_of_the_known_defects_file():

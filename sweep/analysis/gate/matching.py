@@ -8,7 +8,7 @@ from sweep.analysis.defects.condition import Feature, Value
 from sweep.analysis.defects.table import REASON, STATUS, WORDING, Rows, union
 from sweep.analysis.gate.cases import Cases, Names
 from sweep.analysis.gate.known import ANY_OPERATOR, KnownDefect, Term
-from sweep.model.signature import Failure, Signature
+from sweep.model.signature import Failure, FailureSignature
 from sweep.model.subject import request_governing
 from sweep.model.tensor import gradient_name
 from sweep.model.words import FLOAT_DTYPES, GradReq, Status, Symptom
@@ -56,7 +56,7 @@ class Matcher:
     def applies(self, entry: KnownDefect) -> bool:
         return bool(self._subject(entry))
 
-    def accepting(self, entries: Sequence[KnownDefect], signature: Signature) -> KnownDefect | None:
+    def accepting(self, entries: Sequence[KnownDefect], signature: FailureSignature) -> KnownDefect | None:
         """For a single case: the entry that accepts its first failure, if each of its failures has one."""
         found = [next((e for e in entries if self.described(e, failure)), None) for failure in signature.failures]
         return found[0] if all(found) else None
