@@ -49,7 +49,7 @@ def _largest(data: Array, window: Window, padding: bool) -> Array:
     taps = np.where(counted, unfold(data, window), -np.inf)
     best = np.max(constant(taps), axis=2, keepdims=True)
     winners = (constant(taps) == best) & counted
-    if np.count_nonzero(winners) != best.size:
+    if np.count_nonzero(winners) > np.count_nonzero(~np.isnan(best)):
         # At a tie, Pooling gives the gradient to the first winner, and Pooling_v1 gives all of it to each.
         one = one_winner(winners, (2,))
         winners = one if one is not None else winners if padding else winners & (np.cumsum(winners, 2, "int32") == 1)

@@ -69,7 +69,7 @@ def extreme_over(choose: Callable[..., Array]) -> Reducer:
         require(x.size, "no elements have no extreme")
         best = choose(x, axis=axes, keepdims=True)
         winners = constant(x) == constant(best)
-        if winners.sum() == best.size:
+        if (winners.sum(axis=axes) == 1).all():
             return best
         # There is no derivative at a tie. MXNet's convention gives every winner the whole gradient.
         one = one_winner(winners, axes)

@@ -142,7 +142,7 @@ class GraphCall:
     tied_nodes: frozenset[str] = frozenset()
     # As `Tape.zero_wins`.
     zero_wins: bool = False
-    # Whether NaN spreads as far as it may through correct kernels, and an overflow between two nodes becomes NaN.
+    # Whether NaN spreads as far as it may through correct kernels, and values between nodes keep to the dtype's range.
     careless: bool = False
 
 
@@ -174,8 +174,8 @@ class Evaluation:
         self.changes: dict[str, tuple[list[Values], frozenset[str] | None]] = {}
         # For each node's first or second result that is an output, that output's index.
         self.places: dict[str, int] = {}
-        # Whether a value or a gradient between two nodes is too large for the dtype. Only a careless run looks.
-        self.overflows = False
+        # Whether a value or a gradient between two nodes is outside the dtype's range. Only a careless run looks.
+        self.leaves_range = False
         self.choices, self.tied_nodes = Choices(call.choices), set[str]()
         self.has_empty_results = False
         # A second derivative has a second tape, whose backward the first one records.
@@ -352,8 +352,8 @@ class Evaluation:
     def _entering(self, node: RecordNode, array: Array, source: str) -> Array:
         call = self._call
         if source in self._made:
-            overflows = call.careless and not call.is_block
-            return self._both_ways(array, self._overflown, self._overflown) if overflows else self._passing(array)
+            limited = call.careless and not call.is_block
+            return self._both_ways(array, self._in_range, self._in_range) if limited else self._passing(array)
         # A build compares the very values that it was given, so rounding cannot decide which of them wins.
         compares = node.name in call.tied_nodes or node.record.has(Trait.DISCRETE)
         return array if compares else self._passing(array)
@@ -368,11 +368,12 @@ class Evaluation:
             result, lambda same: same, lambda head: head * np.where(spoiled & ((head != 0) | (not is_block)), np.nan, 1)
         )
 
-    def _overflown(self, value: Array) -> Array:
-        """`value`, with NaN for the finite elements that the dtype cannot hold."""
-        beyond = np.isfinite(getval(value)) & (np.abs(getval(value)) > self._call.precision.largest)
-        self.overflows |= bool(beyond.any())
-        return value * np.where(beyond, np.nan, 1)
+    def _in_range(self, value: Array) -> Array:
+        """`value`, with NaN for the finite elements that are too large for the dtype, and 0 for those too small."""
+        size, precision = np.abs(getval(value)), self._call.precision
+        too_large, too_small = np.isfinite(size) & (size > precision.largest), (size > 0) & (size < precision.smallest)
+        self.leaves_range |= bool(too_large.any() or too_small.any())
+        return value * np.where(too_large, np.nan, ~too_small)
 
     def _passing(self, array: Array) -> Array:
         """Rounds a value on its way into or out of a node, and its gradient on the way back."""

@@ -165,7 +165,9 @@ class ExpectedValues:
         if not found.holds or (self._beyond is not None and self.latitude is None):
             lenient, undecided = self._with_latitude(got, errors, slack)
             if lenient is not errors:
-                errors, found = lenient, self._distance(lenient, slack)
+                found = self._distance(lenient, slack)
+                worst = int(np.argmax(np.nan_to_num(lenient, nan=np.inf)))
+                found = found._replace(element=worst) if found.element is None else found
         if found.holds:
             return found._replace(undecided=undecided) if undecided else found
         return found._replace(on_a_kink=partial(self._is_on_a_kink, got, slack))
@@ -190,10 +192,12 @@ class ExpectedValues:
                 is_off = ~(
                     errors <= self.precision.element_floor(np.nan_to_num(self.value, posinf=0, neginf=0)) + slack
                 )
-                unknown = is_off & (anything | open_if_not_finite & ~np.isfinite(got))
+                # One kernel spreads a NaN through a gradient, and another masks it.
+                lost = ~np.isfinite(got) | ((got == 0) & np.isfinite(self.value))
+                unknown = is_off & (anything | open_if_not_finite & lost)
         if not unknown.any():
             return errors, None
-        sentence = "a step towards it is not finite in this dtype, so its value is open; narrow the inputs' range"
+        sentence = "a step towards it is not finite or underflows, so its value is open; narrow the inputs' range"
         return np.where(unknown, 0.0, errors), Doubt(Reason.NOT_FINITE, sentence)
 
     def _agrees_beyond(self, got: Values) -> Values:

@@ -27,7 +27,7 @@ class Latitude(NamedTuple):
 
     # A number that is right too, where the reference has NaN. NaN where there is none.
     number: Values | float = np.nan
-    # Where NaN or an infinity can be called neither right nor wrong.
+    # Where NaN or an infinity can be called neither right nor wrong, and nor can 0 in place of a finite value.
     open_if_not_finite: Values | bool = False
     # Where no value at all can be called wrong.
     open: Values | bool = False
@@ -45,7 +45,7 @@ class NotFinite:
         value = self._exact.tensors[key]
         # Formulas that are equal for numbers differ at infinity, and the sign of a zero between two nodes is open.
         unsettled = np.isnan(value) & self._has_input(np.isinf) | ~np.isfinite(value) & self._is_written_graph
-        return Latitude(self._number(key), unsettled, self._after_overflow(key))
+        return Latitude(self._number(key), unsettled, self._out_of_range(key))
 
     def of_gradient(self, key: TensorKey) -> Latitude:
         value, spoiled = self._exact.tensors[key], self._careless.get(key)
@@ -55,7 +55,7 @@ class NotFinite:
         return Latitude(
             self._number(key),
             ~np.isfinite(value) | (spoiled is None or ~np.isfinite(spoiled)),
-            np.isnan(value) & (not nan_is_due) | self._after_overflow(key),
+            np.isnan(value) & (not nan_is_due) | self._out_of_range(key),
         )
 
     @property
@@ -66,12 +66,15 @@ class NotFinite:
     def _has_input(self, test: Callable[[Values], Values]) -> bool:
         return any(test(values).any() for values in self._call.inputs.values())
 
-    def _after_overflow(self, key: TensorKey) -> Values | bool:
-        """The elements that come from a value between two nodes that the dtype cannot hold."""
+    def _out_of_range(self, key: TensorKey) -> Values | bool:
+        """The elements that depend on a value between two nodes that is too large or too small for the dtype."""
         if not (self._is_written_graph and self._careless_run[1]):
             return False
         spoiled, value = self._careless.get(key), self._exact.tensors[key]
-        return spoiled is None or np.asarray((spoiled != value) & ~np.isnan(value))
+        if spoiled is None:
+            return True
+        precision = self._call.precision
+        return np.asarray(~np.isclose(spoiled, value, precision.roundoff, precision.smallest) & ~np.isnan(value))
 
     @property
     def _careless(self) -> Mapping[TensorKey, Values]:
@@ -80,14 +83,14 @@ class NotFinite:
 
     @cached_property
     def _careless_run(self) -> tuple[Mapping[TensorKey, Values], bool]:
-        """The tensors, and whether a value between two nodes overflowed."""
+        """The tensors, and whether a value between two nodes left the dtype's range."""
         if self._is_one_node and not self._has_input(np.isnan):
             return self._exact.tensors, False
         try:
             found = self._evaluate(replace(self._call, careless=True))
         except (Invalid, NoReference, Implausible):
             return {}, True
-        return self._of_same_shape(found), found.overflows
+        return self._of_same_shape(found), found.leaves_range
 
     def _of_same_shape(self, found: Evaluation) -> dict[TensorKey, Values]:
         exact = self._exact.tensors

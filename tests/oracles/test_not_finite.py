@@ -22,6 +22,10 @@ graph:
   - {name: out, op: sqrt, inputs: [rectified]}
 inputs: {x: {values: [-1, 2, 3, -4]}}
 """
+UNDERFLOW = """
+graph: [{name: small, op: softmax, inputs: [x]}, {name: out, op: sqrt, inputs: [small]}]
+inputs: {x: {values: [[100, 0, 1], [1, 0, 0.5]]}}
+"""
 OVERFLOW = """
 graph: [{name: large, op: exp, inputs: [x]}, {name: out, op: log, inputs: [large]}]
 inputs: {x: {values: [100, 1, 2]}}
@@ -75,8 +79,9 @@ def test_an_overflow_in_a_branch_that_a_block_does_not_select_is_no_excuse(
     assert statuses(judge(written(tmp_path, text), default_build)) == {status}
 
 
-def test_a_graph_of_right_operators_is_not_accused_of_its_overflow(default_build, tmp_path):
-    rows = judge(written(tmp_path, OVERFLOW + "grad_req: [write]\nphases: [train, inference]"), default_build)
+@pytest.mark.parametrize("text", [OVERFLOW, UNDERFLOW])
+def test_a_graph_of_right_operators_is_not_accused_of_leaving_the_range(default_build, tmp_path, text):
+    rows = judge(written(tmp_path, text + "grad_req: [write]\nphases: [train, inference]"), default_build)
     assert statuses(rows) <= {"pass", "inconclusive"}
 
 
@@ -86,6 +91,7 @@ def test_a_graph_of_right_operators_is_not_accused_of_its_overflow(default_build
         (POLE, "sqrt", "real", "[np.where(x > 3 - 1e-3, np.nan, head / 2 / real)]"),
         (POLE, "sqrt", "real", "[head / 1.99 / real]"),
         (OVERFLOW, "log", "real * 1.01", None),
+        (UNDERFLOW, "sqrt", "real", "[head / 1.99 / real]"),
         (OVERFLOW, "log", "np.where(x < 3, np.nan, real)", None),
         ("op: relu\ninputs: {data: {values: [1, .nan, -1]}}", "relu", "real", "[head * np.nan]"),
         ("op: log\ninputs: {data: {values: [-1, -2]}}", "log", "0", None),

@@ -46,6 +46,7 @@ def test_a_choice_among_equal_elements(judge_replaced, text, op, result, status)
         *(f"op: {op}\n{TIED}" for op in ("max", "min", "relu", "abs", "LeakyReLU", "argsort")),
         *(f"op: np.{op}\n{TIED.replace('data', 'a')}" for op in ("max", "argmax", "argmin", "argsort")),
         f"op: sort\nparams: {{axis: 1}}\n{TIED}",
+        "op: max\nparams: {axis: 1}\ninputs: {data: {values: [[1, 1, 0], [1, .nan, 3]]}}",
         TOPK % "value",
         TOPK % "both",
         f"op: clip\nparams: {{a_min: 0, a_max: 3}}\n{TIED}",
