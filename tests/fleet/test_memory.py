@@ -94,6 +94,7 @@ def test_rays_kill_for_memory_is_called_that(tmp_path):
     )
     done = support.sweep("run", spec, "--backend", "native", "--workers", 1, "--out", tmp_path / "run", env=env)
     output = done.stdout + done.stderr
-    print(output)
-    assert (done.returncode, "ran out of memory" in output, "fewer --workers" in output) == (3, True, True), output
+    assert (done.returncode, "ran out of memory" in done.stdout, "fewer --workers" in done.stdout) == (3, True, True), (
+        output
+    )
     assert "died" not in output

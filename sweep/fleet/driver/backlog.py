@@ -197,7 +197,7 @@ class Backlog:
         """Narrows the batch down to its points, and then to its cases, so that only the culprit is blamed."""
         again = replace(batch, retries=batch.retries + 1, deaths=batch.deaths + 1)
         if batch.blame:
-            self.node_lost(batch)
+            self.node_lost(batch, out_of_memory)
         elif batch.case is not None:
             batch.stream.put_back(replace(again, blame=_blame(out_of_memory)) if again.deaths >= DEATHS else again)
         elif not batch.deaths:
@@ -207,7 +207,7 @@ class Backlog:
             for case in range(batch.cases):
                 batch.stream.put_back(replace(again, case=case, deaths=0))
 
-    def node_lost(self, batch: Batch) -> None:
+    def node_lost(self, batch: Batch, out_of_memory: bool = False) -> None:
         """Nothing here can tell a case that brings nodes down from bad luck, so no case is blamed."""
         again = replace(batch, retries=batch.retries + 1, losses=batch.losses + 1)
         stream = batch.stream
@@ -215,9 +215,9 @@ class Backlog:
             if again.losses < LOSSES:
                 stream.put_back(replace(again, points=[point]))
             else:
-                self._give_up(
-                    f"point {point[0]} of spec '{stream.spec.name}' lost {LOSSES} workers of {stream.target.in_words}"
-                )
+                which = f"point {point[0]} of spec '{stream.spec.name}'"
+                lost = f"{which} lost {LOSSES} workers of {stream.target.in_words}"
+                self._give_up(f"{lost}, since their node ran out of memory; {MEMORY_REMEDY}" if out_of_memory else lost)
 
     def _give_up(self, why: str) -> None:
         if len(self.problems) < _FAULTS_SHOWN:

@@ -38,7 +38,7 @@ class Dispatcher:
         self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._seen)
         self._problems: list[str] = []
         self._told_of_waiting = False
-        self._reported: set[Ran] = set()
+        self._reported: set[Ran | Note] = set()
         self._deadline = time.monotonic() + work.seconds
         self._packed_spec = functools.cache(_packed_spec)
         self._remote = functools.lru_cache(64)(_remote)
@@ -109,9 +109,8 @@ class Dispatcher:
         queue.progressed, error, errors = time.monotonic(), future.exception(), ray.exceptions
         if error is None:
             result = future.result()
-            if result.ran and result.ran not in self._reported:
-                self._reported.add(result.ran)
-                self._emit(result.ran)
+            if result.ran:
+                self._emit_once(result.ran)
             queue.backlog.deliver(task.batch, result)
             if member := self._nodes.members.get(result.node):
                 self._nodes.heard_from(member)
@@ -119,7 +118,7 @@ class Dispatcher:
                     self._nodes.refuse(member, queue.pool, queue.gpu, result.unable)
         elif isinstance(error, errors.OutOfMemoryError | MemoryError):
             lack = f"a node of pool {queue.pool.name} ran out of memory, and a worker's work will be done again"
-            self._emit(Note(f"{lack}. If that goes on, {MEMORY_REMEDY}"))
+            self._emit_once(Note(f"{lack}. If that goes on, {MEMORY_REMEDY}"))
             queue.backlog.worker_died(task.batch, out_of_memory=True)
         elif isinstance(error, errors.RayTaskError):
             # A fault of ours, for which no case may take the blame.
@@ -130,6 +129,11 @@ class Dispatcher:
             queue.backlog.worker_died(task.batch)
         else:
             queue.backlog.node_lost(task.batch)
+
+    def _emit_once(self, event: Ran | Note) -> None:
+        if event not in self._reported:
+            self._reported.add(event)
+            self._emit(event)
 
     def _seen(self, member: Member, found: Sequence[Activity]) -> None:
         for item in found:
