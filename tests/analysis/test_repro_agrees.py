@@ -68,13 +68,13 @@ SUBJECTS = {
     "graph-twin": (UNRECORDED.replace("FIRST", "_contrib_round_ste"), "twin"),
     "block-reference": ("block: gluon.nn.Dense\nparams: {units: 2}\ninputs: {data: [2, 3]}\ncalls: 2", "reference"),
     "block-differences": ("block: own.py:unrecorded\ninputs: {data: [2, 3]}", "finite_difference"),
-    "block-unfused": ("block: own.py:unfused\ninputs: {data: [2, 2, 3]}", "reference"),
-    "block-initialized": ("block: own.py:initialized\ninputs: {data: [2, 3]}", "reference"),
-    "block-unlisted-weight": ("block: own.py:Unlisted\ninputs: {data: [2, 3]}", "reference"),
+    "block-unfused": ("block: own.py:unfused\ninputs: {data: [2, 2, 3]}", "traced"),
+    "block-initialized": ("block: own.py:initialized\ninputs: {data: [2, 3]}", "traced"),
+    "block-unlisted-weight": ("block: own.py:Unlisted\ninputs: {data: [2, 3]}", "traced"),
     "block-imported": (
         "block: gluon.SymbolBlock.imports\ninputs: {data: [4, 3]}\n"
         "params: {symbol_file: FOLDER/model-symbol.json, input_names: data, param_file: FOLDER/model-0000.params}",
-        "reference",
+        "traced",
     ),
 }
 

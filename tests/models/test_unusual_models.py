@@ -1,10 +1,11 @@
-"""Models with names outside ASCII, and with layers that have no inputs."""
+"""Models with names outside ASCII, with layers that have no inputs, or without weights."""
 
 import json
 
 import pytest
 
 from tests.judging import judge, load, statuses, written
+from tests.support import build
 
 DEPLOYED = ["executor", "hybrid", "fused", "quantized", "exported"]
 
@@ -53,3 +54,11 @@ def test_a_layer_without_inputs_runs_alone_only_where_it_can(default_build, tmp_
     rows = [row for spec in specs for row in judge(spec, default_build)]
     assert statuses(rows) == {"pass"}
     assert [row.case.mode for row in rows if row.point.spec == "net/steps"] == alone
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("mxnet-mkl==1.4.0", "error"), ("mxnet==1.9.1", "pass"), ("mxnet==2.0.0b1", "pass")]
+)
+def test_an_exported_block_without_weights_is_imported_with_its_empty_file(tmp_path, name, status):
+    text = "block: gluon.nn.Activation\nparams: {activation: tanh}\ninputs: {x: [2, 3]}\nmodes: [exported]"
+    assert statuses(judge(written(tmp_path, text), build(name))) == {status}

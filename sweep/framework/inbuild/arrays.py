@@ -18,10 +18,6 @@ def array(values: np.ndarray) -> mx.nd.NDArray:
     return mx.nd.array(values, ctx, values.dtype)
 
 
-def block_array(values: np.ndarray) -> mx.nd.NDArray:
-    return array(values).as_np_ndarray() if MXNET_2 else array(values)
-
-
 def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) -> None:
     """Through the copy operator: a direct write fails once MKLDNN has changed an array's layout."""
     with mx.autograd.pause():

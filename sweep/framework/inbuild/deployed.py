@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
 import tempfile
 
 import mxnet as mx
@@ -84,7 +85,8 @@ def export_and_import(net: mx.gluon.HybridBlock, inputs: int) -> mx.gluon.Symbol
         raise Inexpressible("the exported block takes its states as further inputs; write them in the spec")
     with tempfile.TemporaryDirectory() as folder:
         net.export(folder + "/net")
-        weights = folder + "/net-0000.params" if net.collect_params().keys() else None
+        # MXNet 1 writes this file even for a block without weights, and its users pass it on.
+        weights = folder + "/net-0000.params" if os.path.exists(folder + "/net-0000.params") else None
         return mx.gluon.SymbolBlock.imports(folder + "/net-symbol.json", names, weights, ctx)
 
 
