@@ -329,7 +329,8 @@ class Evaluation:
         require(passed.shape == own.shape, f"{name} has another shape on the build")
         if not (call.heads and self._rounding):
             self.own_results[name] = own
-        if not call.pinned:
+        # A result that rounding does not reach is a choice, such as an index. Noise must not undo the build's.
+        if not call.pinned and isbox(result):
             passed = own + np.nan_to_num(passed - call.exact_results.get(name, own), posinf=0, neginf=0)
         return with_gradient(result, passed, lambda head: head)
 

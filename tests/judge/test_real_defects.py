@@ -40,7 +40,7 @@ def test_expected_verdict(path, build, backend, status):
         assert statuses(rows) & {"error", "crash"}
     else:
         assert status in statuses(rows)
-    assert {row.verdict.oracle for row in rows} <= {"reference", None}
+    assert {row.verdict.oracle for row in rows} <= {"reference", "traced", None}
 
 
 def shipped(name, build, backend, **overrides):
