@@ -19,7 +19,7 @@ import warnings
 import mxnet as mx
 import numpy as np
 
-USES_OF_EACH = 16
+USES_OF_EACH = 40
 MODULES = ("nn", "loss", "rnn")
 # By a parameter's name. A list within is cut to the block's number of spatial axes.
 VALUES = {
@@ -95,7 +95,7 @@ def one_use(gluon, path, number):
         return mx.nd.array(numbers.uniform(-1, 1, shape))
 
     rank = next((int(letter) for letter in name if letter in "123"), 2)
-    given = arguments(gluon, path, rank, rng, 0.35 if number else 0)
+    given = arguments(gluon, path, rank, rng, (0.3, 0.6)[number % 2] if number else 0)
     net = public_blocks(gluon)[path](**given)
     if "Sequential" in name:
         cells = [gluon.rnn.LSTMCell(5), gluon.rnn.RNNCell(5), gluon.rnn.GRUCell(5)]

@@ -7,8 +7,10 @@ axes:
   layer: [BatchNorm, BatchNormReLU]
   options:
     - {}
-    - {axis: 2, momentum: 0.6, epsilon: 0.0003, in_channels: 4}
-    - {axis: -1, center: false}
+    - {momentum: 0.6, epsilon: 0.0003, in_channels: 3}
+    - {axis: 2}
+    - {axis: -1}
+    - {center: false}
     - {scale: false}
     - {use_global_stats: true, epsilon: 0.3}
     - {beta_initializer: ones, gamma_initializer: zeros, running_mean_initializer: ones, running_variance_initializer: zeros}

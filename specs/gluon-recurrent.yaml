@@ -51,7 +51,7 @@ axes:
   layer: [RNN, LSTM, GRU]
 params: {hidden_size: 3, dtype: float64}
 inputs: {data: {shape: [3, 2, 4], dtype: float64}}
-modes: [imperative, hybrid]
+modes: [imperative, executor]
 phases: [inference]
 ---
 name: gluon-recurrent-layers-cast

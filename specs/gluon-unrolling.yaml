@@ -35,8 +35,9 @@ axes:
     - {block: rnn.HybridSequentialRNNCell, params: *stack}
     - {block: rnn.BidirectionalCell, params: {l_cell: *lstm, r_cell: *gru}}
     - {block: rnn.ResidualCell, params: {base_cell: *gru}}
+  lengths: [null, [1, 3]]
 params: "${{**cell['params'], 'unroll': {'layout': 'TNC', 'merge_outputs': false}}}"
-inputs: {data: [3, 2, 4]}
+inputs: "${{'data': [3, 2, 4], **({'valid_length': {'values': lengths, 'integers': true}} if lengths else {})}}"
 grad_req: [write]
 modes: [imperative, hybrid]
 ---
