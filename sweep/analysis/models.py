@@ -119,7 +119,9 @@ def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Tar
     verdict = Verdict(Status(row.status), message=row.message)
 
     def accepts(narrowed: KnownDefect, nodes: Sequence[GraphNode]) -> bool:
-        point = replace(whole, subject=Subject((), tuple(nodes)))
+        # What the rest of the model reads of these nodes counts as their outputs.
+        read = (edge for node in whole.subject.nodes if node not in nodes for edge in node.inputs)
+        point = replace(whole, subject=Subject((), tuple(nodes), (*whole.subject.outputs, *read)))
         matcher = Matcher(OneCase(model, point, case, verdict, Target(row.build, row.backend, row.pool), targets))
         return bool(matcher.described(narrowed, Failure(row.tensor, row.symptom or "")))
 

@@ -12,7 +12,7 @@ from sweep.model.program import NoResult
 from sweep.model.subject import Subject
 from sweep.model.words import Reason, Status
 from sweep.operators import records
-from sweep.operators.limits import NO_GRADIENT, STATED
+from sweep.operators.limits import NO_BACKWARD
 from sweep.operators.record import Record, Trait
 from sweep.oracles.fixture import ResolvedSubject
 
@@ -48,5 +48,4 @@ def _records_of(subject: Subject, resolved: ResolvedSubject | None) -> list[Reco
 
 
 def _limits(record: Record) -> tuple[str, ...]:
-    stated = STATED.get(record.name, record.limits)
-    return (*stated, NO_GRADIENT) if record.has(Trait.NO_GRADIENT) else stated
+    return (*record.limits, NO_BACKWARD) if record.has(Trait.NO_GRADIENT) else record.limits

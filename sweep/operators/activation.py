@@ -7,6 +7,7 @@ from collections.abc import Callable
 import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu, sigmoid, tanh
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, Trait, record, require
 from sweep.operators.ties import either_side
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant, from_result
@@ -214,7 +215,7 @@ def log_softmax(
     return shifted - approximate_log(np.sum(np.exp(shifted), axis=axis, keepdims=True))
 
 
-@record("SoftmaxActivation", domains={"data": _LOGITS})
+@record("SoftmaxActivation", domains={"data": _LOGITS}, limits=(FLOAT32_ONLY,))
 def softmax_activation(data: Array, *, mode: str = "instance") -> Array:
     require(mode == "instance" or data.ndim >= 3, "mode channel needs data of at least 3 dimensions")
     return _softmax(data, -1 if mode == "instance" else 1)

@@ -10,6 +10,7 @@ import autograd.numpy as np
 
 from sweep.model.words import Storage
 from sweep.operators import storage
+from sweep.operators.limits import NO_BACKWARD
 from sweep.operators.record import NO_TRAITS, Array, Domain, Invalid, Params, Shape, Shapes, Trait, Use, record, require
 from sweep.operators.storage import CSR, DENSE, ROW_SPARSE
 from sweep.operators.ties import either_side
@@ -113,7 +114,7 @@ _elementwise(
     int8_inputs=_BOTH,
     storage=storage.or_dense(storage.shared),
 )
-_elementwise(np.add, "_grad_add", storage=storage.shared)
+_elementwise(np.add, "_grad_add", storage=storage.shared, limits=(NO_BACKWARD,))
 _elementwise(np.subtract, "elemwise_sub", "_Minus", "_minus", "_sub", "_sparse_elemwise_sub", storage=storage.shared)
 _elementwise(
     np.multiply, "elemwise_mul", "_Mul", "_mul", "_sparse_elemwise_mul", int8_inputs=_BOTH, storage=_of_product

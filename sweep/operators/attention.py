@@ -6,6 +6,7 @@ import math
 
 import autograd.numpy as np
 
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Params, Shapes, Trait, record, require
 
 
@@ -38,7 +39,10 @@ def _self_attention_shape(known: Shapes, p: Params) -> Shapes:
 
 
 @record(
-    "_contrib_interleaved_matmul_selfatt_qk", "_npx_interleaved_matmul_selfatt_qk", int8_inputs=("queries_keys_values",)
+    "_contrib_interleaved_matmul_selfatt_qk",
+    "_npx_interleaved_matmul_selfatt_qk",
+    int8_inputs=("queries_keys_values",),
+    limits=(FLOAT32_ONLY,),
 )
 def self_attention_scores(queries_keys_values: Array, *, heads: int) -> Array:
     projections = _projections(queries_keys_values, heads, 3)
@@ -50,17 +54,18 @@ def self_attention_scores(queries_keys_values: Array, *, heads: int) -> Array:
     "_npx_interleaved_matmul_selfatt_valatt",
     shapes=_self_attention_shape,
     int8_inputs=("queries_keys_values", "attention"),
+    limits=(FLOAT32_ONLY,),
 )
 def self_attention_values(queries_keys_values: Array, attention: Array, *, heads: int) -> Array:
     require(attention.shape[1:2] == queries_keys_values.shape[:1], "attention needs a row for each step")
     return _attended(attention, _projections(queries_keys_values, heads, 3)[2], heads)
 
 
-@record("_contrib_interleaved_matmul_encdec_qk", "_npx_interleaved_matmul_encdec_qk")
+@record("_contrib_interleaved_matmul_encdec_qk", "_npx_interleaved_matmul_encdec_qk", limits=(FLOAT32_ONLY,))
 def cross_attention_scores(queries: Array, keys_values: Array, *, heads: int) -> Array:
     return _scores(_projections(queries, heads, 1)[0], _projections(keys_values, heads, 2)[0])
 
 
-@record("_contrib_interleaved_matmul_encdec_valatt", "_npx_interleaved_matmul_encdec_valatt")
+@record("_contrib_interleaved_matmul_encdec_valatt", "_npx_interleaved_matmul_encdec_valatt", limits=(FLOAT32_ONLY,))
 def cross_attention_values(keys_values: Array, attention: Array, *, heads: int) -> Array:
     return _attended(attention, _projections(keys_values, heads, 2)[1], heads)

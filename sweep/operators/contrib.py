@@ -61,6 +61,7 @@ def _keeping_a_row(index: Array, generator: Generator) -> Array:
     shapes=lambda known, _: {"index": known["data"][:1]},
     domains={"index": Domain(0, 1, integers=True, structure=_keeping_a_row)},
     no_gradient=("index",),
+    limits=("Not supported yet",),
 )
 def boolean_mask(data: Array, index: Array, *, axis: int = 0) -> Array:
     require(index.shape == (data.shape[axis],), "index needs one element for each row")

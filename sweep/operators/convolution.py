@@ -86,8 +86,20 @@ def _finish(out: Array, bias: Array, layout: str | None) -> Array:
     return channels_to_back(out) if channels_last(layout, out.ndim) else out
 
 
-@record("Convolution_v1", shapes=_convolution_shapes, **_FILTER)
-@record("Convolution", "_npx_convolution", shapes=_convolution_shapes, int8_inputs=("data", "weight"), **_FILTER)
+@record(
+    "Convolution_v1",
+    shapes=_convolution_shapes,
+    **_FILTER,
+    limits=("Dilate is not supported in 3d", "Volume convolution is not implmented", "D convolution not supported"),
+)
+@record(
+    "Convolution",
+    "_npx_convolution",
+    shapes=_convolution_shapes,
+    int8_inputs=("data", "weight"),
+    **_FILTER,
+    limits=("Dilate is not supported in 3d", "Only support NCW, NCHW and NCDHW layout"),
+)
 def convolution(
     data: Array,
     weight: Array,
@@ -109,7 +121,13 @@ def convolution(
     return _finish(correlate(data, weight, window, num_group), bias, layout)
 
 
-@record("Deconvolution", "_npx_deconvolution", shapes=_deconvolution_shapes, **_FILTER)
+@record(
+    "Deconvolution",
+    "_npx_deconvolution",
+    shapes=_deconvolution_shapes,
+    **_FILTER,
+    limits=("(?i:only 1D or 2D Deconvolution is)", "Dilate is not supported in 3d"),
+)
 def deconvolution(
     data: Array,
     weight: Array,

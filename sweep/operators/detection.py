@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sweep.operators.boxes import overlaps, reformatted
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Dims, Domain, NoReference, Params, Shapes, Trait, record, require
 from sweep.operators.sampling import interpolated
 from sweep.operators.tools import as_tuple, constant
@@ -127,7 +128,7 @@ def bipartite_matching(data: Array, *, is_ascend: bool = False, threshold: float
     return rows, columns
 
 
-@_detector("_contrib_MultiBoxPrior", "_npx_multibox_prior")
+@_detector("_contrib_MultiBoxPrior", "_npx_multibox_prior", limits=(FLOAT32_ONLY,))
 def multibox_prior(
     data: Array,
     *,
@@ -156,7 +157,10 @@ def _labels(drawn: Array, generator: Generator) -> Array:
 
 
 @_detector(
-    "_contrib_MultiBoxTarget", "_npx_multibox_target", domains={"anchor": _BOXES, "label": Domain(structure=_labels)}
+    "_contrib_MultiBoxTarget",
+    "_npx_multibox_target",
+    domains={"anchor": _BOXES, "label": Domain(structure=_labels)},
+    limits=(FLOAT32_ONLY,),
 )
 def multibox_target(
     anchor: Array,
@@ -208,6 +212,7 @@ def _detection_shapes(known: Shapes, _: Params) -> Shapes:
     shapes=_detection_shapes,
     domains={"cls_prob": Domain(0, 1, distinct=True), "anchor": _BOXES},
     orders=True,
+    limits=(FLOAT32_ONLY,),
 )
 def multibox_detection(
     cls_prob: Array,
@@ -256,10 +261,10 @@ def _image_sizes(shapes: Shapes, p: Params) -> Domain:
     return Domain(integers=True, structure=lambda drawn, _: np.resize([height, width, 1.0], drawn.shape))
 
 
-def _proposal(name: str, batches: bool) -> None:
+def _proposal(name: str, batches: bool, limits: tuple[str, ...]) -> None:
     domains = {"cls_prob": Domain(0, 1, distinct=True), "bbox_pred": Domain(-0.2, 0.2), "im_info": _image_sizes}
 
-    @_detector(name, shapes=_proposal_shapes, domains=domains, orders=True)
+    @_detector(name, shapes=_proposal_shapes, domains=domains, orders=True, limits=limits)
     def forward(
         cls_prob: Array,
         bbox_pred: Array,
@@ -308,8 +313,8 @@ def _proposal(name: str, batches: bool) -> None:
         return (rows[:, :5], rows[:, 5:]) if output_score else rows[:, :5]
 
 
-_proposal("_contrib_Proposal", batches=False)
-_proposal("_contrib_MultiProposal", batches=True)
+_proposal("_contrib_Proposal", batches=False, limits=(FLOAT32_ONLY, "multiple images each device"))
+_proposal("_contrib_MultiProposal", batches=True, limits=(FLOAT32_ONLY,))
 
 
 def _rotated_regions(shapes: Shapes, p: Params) -> Domain:
@@ -322,7 +327,7 @@ def _rotated_regions(shapes: Shapes, p: Params) -> Domain:
     return Domain(structure=structure)
 
 
-@_detector("_contrib_RROIAlign", domains={"rois": _rotated_regions})
+@_detector("_contrib_RROIAlign", domains={"rois": _rotated_regions}, limits=("Backward is not supported",))
 def rotated_roi_align(
     data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: float, sampling_ratio: int = -1
 ) -> Array:

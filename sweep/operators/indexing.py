@@ -11,6 +11,7 @@ from numpy.random import Generator
 from sweep.operators import storage
 from sweep.operators.arithmetic import alike
 from sweep.operators.copying import converted, rounds_to
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, Use, record, require
 from sweep.operators.tools import as_tuple, axis_of, constant
 
@@ -42,6 +43,7 @@ def _size_along(shape: Shape, axis: int | None) -> int:
     storage=storage.where(
         lambda p: p.axis == 0 and p.mode != "raise", storage.listed((storage.CSR, storage.DENSE, storage.CSR))
     ),
+    limits=("Raise is not supported",),
 )
 def take(a: Array, indices: Array, *, axis: int = 0, mode: str = "clip") -> Array:
     axis = axis_of(axis, a.ndim)
@@ -62,6 +64,7 @@ def _picked_shape(shape: Shape, axis: int | None, keepdims: bool = False) -> Sha
     shapes=lambda known, p: {"index": _picked_shape(known["data"], p.axis)},
     domains={"index": lambda shapes, p: _below(_size_along(shapes["data"], p.axis))},
     no_gradient=("index",),
+    limits=("axis=None is not supported",),
 )
 def pick(data: Array, index: Array, *, axis: int | None = -1, keepdims: bool = False, mode: str = "clip") -> Array:
     kept = _picked_shape(data.shape, axis, keepdims=True)
@@ -188,6 +191,7 @@ def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape, use:
     domains={"rhs": lambda shapes, _: _below(shapes["lhs"][-1])},
     no_gradient=("rhs",),
     traits=Trait.NO_GRADIENT | Trait.IMPERATIVE | Trait.IN_PLACE,
+    limits=(FLOAT32_ONLY,),
 )
 def fill_element(lhs: Array, mhs: Array, rhs: Array) -> Array:
     require(lhs.ndim == 2 and mhs.shape == rhs.shape == lhs.shape[:1], "each row needs one value and one index")
@@ -199,6 +203,7 @@ def fill_element(lhs: Array, mhs: Array, rhs: Array) -> Array:
     domains={"lhs": lambda shapes, _: _below(shapes["rhs"][-1])},
     no_gradient=("lhs",),
     traits=Trait.NO_GRADIENT | Trait.DISCRETE | Trait.IMPERATIVE | Trait.IN_PLACE,
+    limits=(FLOAT32_ONLY,),
 )
 def onehot_encode(lhs: Array, rhs: Array) -> Array:
     require(rhs.ndim == 2 and lhs.shape == rhs.shape[:1], "lhs needs one index for each row of rhs")

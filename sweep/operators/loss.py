@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 import autograd.numpy as np
 
 from sweep.operators import storage
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, record, require
 from sweep.operators.ties import either_side
 from sweep.operators.tools import constant, with_gradient
@@ -219,6 +220,7 @@ def _moved_average(inputs: Mapping[str, Array], p: Params, _: bool) -> Mapping[s
     no_gradient=("moving_avg",),
     after=_moved_average,
     derivative=False,
+    limits=(FLOAT32_ONLY,),
 )
 def identity_attach_kl_sparse_reg(
     data: Array, moving_avg: Array, *, sparseness_target: float = 0.1, penalty: float = 0.001, momentum: float = 0.9

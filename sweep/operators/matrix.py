@@ -44,7 +44,13 @@ def dot(
     return np.reshape(product, left.shape[:-1] + right.shape[1:])
 
 
-@record("batch_dot", "_npx_batch_dot", ignores=("forward_stype",), traits=Trait.SECOND_ORDER)
+@record(
+    "batch_dot",
+    "_npx_batch_dot",
+    ignores=("forward_stype",),
+    traits=Trait.SECOND_ORDER,
+    limits=("batch_dot currently only support",),
+)
 def batch_dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     require(min(lhs.ndim, rhs.ndim) >= 3, "batch_dot takes at least three dimensions")
     return _product(transposed(lhs, transpose_a), transposed(rhs, transpose_b))

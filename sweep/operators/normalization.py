@@ -9,6 +9,7 @@ from typing import Any
 import autograd.numpy as np
 
 from sweep.operators.elementwise import relu
+from sweep.operators.limits import FLOAT32_ONLY, NOT_ON_CPU
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
 from sweep.operators.tools import axis_of, constant
 
@@ -87,8 +88,8 @@ def _scale_and_shift(normal: Array, gamma: Array, beta: Array, axis: int, fix_ga
     return (normal if fix_gamma else normal * _along(gamma, normal, axis)) + _along(beta, normal, axis)
 
 
-def _batch_norm(name: str, *aliases: str, rectified: bool) -> None:
-    @record(name, *aliases, ignores=_CALIBRATION, int8_inputs=("data",), folds=True, **_BATCH_NORM)
+def _batch_norm(name: str, *aliases: str, rectified: bool, limits: tuple[str, ...] = ()) -> None:
+    @record(name, *aliases, ignores=_CALIBRATION, int8_inputs=("data",), folds=True, limits=limits, **_BATCH_NORM)
     def forward(
         data: Array,
         gamma: Array,
@@ -113,10 +114,12 @@ def _batch_norm(name: str, *aliases: str, rectified: bool) -> None:
 
 
 _batch_norm("BatchNorm", "_npx_batch_norm", rectified=False)
-_batch_norm("_contrib_BatchNormWithReLU", rectified=True)
+_batch_norm(
+    "_contrib_BatchNormWithReLU", rectified=True, limits=(NOT_ON_CPU, "only supports (?:MKL-DNN|oneDNN) Backend")
+)
 
 
-@record("BatchNorm_v1", **_BATCH_NORM)
+@record("BatchNorm_v1", **_BATCH_NORM, limits=(FLOAT32_ONLY,))
 def batch_norm_v1(
     data: Array,
     gamma: Array,
@@ -142,6 +145,7 @@ def batch_norm_v1(
     "_contrib_SyncBatchNorm",
     ignores=("key",),
     **_BATCH_NORM | {"after": partial(_after_batch_norm, moments=_moments_about_zero)},
+    limits=(FLOAT32_ONLY,),
 )
 def sync_batch_norm(
     data: Array,
@@ -195,7 +199,7 @@ def group_norm(
     return (out, constant(mean)[..., 0], constant(deviation)[..., 0]) if output_mean_var else out
 
 
-@record("InstanceNorm", shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE})
+@record("InstanceNorm", shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE}, limits=(FLOAT32_ONLY,))
 def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
     """The documented formula adds eps outside the root; the documented example, like this, adds it inside."""
     require(data.ndim >= 3, "the data needs a batch axis, a channel axis and one more")
@@ -211,7 +215,7 @@ def l2_normalization(data: Array, *, eps: float = 1e-10, mode: str = "instance")
     return data / np.sqrt(np.sum(data**2, axis=axes, keepdims=True) + eps)
 
 
-@record("LRN")
+@record("LRN", limits=(FLOAT32_ONLY, "only supports odd values"))
 def lrn(data: Array, *, nsize: int, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0) -> Array:
     require(data.ndim == 4, "the data must be (batch, channel, height, width)")
     require(nsize % 2 == 1, "nsize must be odd")

@@ -9,6 +9,7 @@ from typing import Any
 
 import autograd.numpy as np
 
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.optimizers import AS_THE_CASE, DOMAINS, UPDATE, lamb_step
 from sweep.operators.record import RECORDS, Array, Domain, Params, Shapes, Trait, Use, record, require
 from sweep.operators.tools import as_tuple, constant
@@ -159,6 +160,7 @@ _multi_lamb("_multi_mp_lamb_update", "mp_lamb_update_phase1")
     shapes=lambda known, _: dict.fromkeys(("weights_sum_sq", "grads_sum_sq", "wds"), known["lrs"]),
     traits=Trait.NO_GRADIENT | Trait.IN_PLACE,
     precision="float32",
+    limits=(FLOAT32_ONLY,),
 )
 def multi_lars(
     lrs: Array,

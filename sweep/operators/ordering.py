@@ -86,7 +86,9 @@ def topk(
 def _place_of(name: str, find: Callable[..., Array]) -> None:
     """Of several equal extremes, the documentation promises the first."""
 
-    @record(name, domains=NO_TIES, orders=True, traits=_PLACES | Trait.REDUCTION | Trait.INTEGERS)
+    traits = _PLACES | Trait.REDUCTION | Trait.INTEGERS
+
+    @record(name, domains=NO_TIES, orders=True, traits=traits, limits=("Global reduction not supported",))
     def forward(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
         require(data.size, "no elements have no extreme")
         along = None if axis is None else axis_of(axis, data.ndim)

@@ -66,7 +66,14 @@ def _norm(data: Array, window: Window, power: int) -> Array:
     return sign * np.where(sign == 0, 1.0, sign * total) ** (1 / power)
 
 
-@record("Pooling", "_npx_pooling", domains={"data": _data}, ignores=("cudnn_off",), int8_inputs=("data",))
+@record(
+    "Pooling",
+    "_npx_pooling",
+    domains={"data": _data},
+    ignores=("cudnn_off",),
+    int8_inputs=("data",),
+    limits=("Padding implemented only for average and max", r"p value of \S+ is not supported"),
+)
 def pooling(
     data: Array,
     *,
@@ -103,7 +110,12 @@ def pooling(
 
 
 # Its average multiplies by a float32 reciprocal.
-@record("Pooling_v1", domains={"data": _data}, precision=lambda p: "float32" if p.pool_type == "avg" else None)
+@record(
+    "Pooling_v1",
+    domains={"data": _data},
+    precision=lambda p: "float32" if p.pool_type == "avg" else None,
+    limits=("3D kernel not implemented",),
+)
 def pooling_v1(
     data: Array,
     *,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sweep.operators import convolution, indexing, pooling, shape, slicing
+from sweep.operators.limits import NOT_ON_CPU
 from sweep.operators.record import RECORDS, Array, Domain, NoReference, Params, Shapes, Trait, Use, record, require
 from sweep.operators.tools import constant
 
@@ -159,7 +160,7 @@ def _same(given: Sequence[str], _: Params) -> str:
     return given[0]
 
 
-@_quantized("quantized_act", _same)
+@_quantized("quantized_act", _same, limits=(NOT_ON_CPU,))
 def activation(data: Array, min_data: Array, max_data: Array, *, act_type: str) -> Array:
     require(act_type == "relu", "it takes only relu")
     return np.maximum(data, 0), min_data, max_data
@@ -180,7 +181,7 @@ def _with_parameters_of(plain: _Forward) -> Callable[[_Forward], _Forward]:
     return sign
 
 
-@_quantized("quantized_pooling", _same, ignores=("cudnn_off",))
+@_quantized("quantized_pooling", _same, ignores=("cudnn_off",), limits=(NOT_ON_CPU, "QuantizedPoolingOp only supports"))
 @_with_parameters_of(pooling.pooling)
 def pool(data: Array, min_data: Array, max_data: Array, **params: Any) -> Array:
     require(params["pool_type"] in ("max", "avg"), "it takes only max and avg")
@@ -203,14 +204,14 @@ def embedding(
     return indexing.embedding(data, weight, input_dim=input_dim, output_dim=output_dim), min_weight, max_weight
 
 
-def _layer(word: str, name: str, plain: _Forward) -> None:
+def _layer(word: str, name: str, plain: _Forward, limits: tuple[str, ...]) -> None:
     made = RECORDS[name]
 
     def inputs(p: Params) -> list[str]:
         arrays = ["data", "weight", *["bias"] * (not p.no_bias)]
         return [*arrays, *(f"{end}_{array}" for array in arrays for end in ("min", "max"))]
 
-    @_quantized(word, lambda *_: "int32", inputs=inputs, shapes=made.shapes, ignores=made.ignores)
+    @_quantized(word, lambda *_: "int32", inputs=inputs, shapes=made.shapes, ignores=made.ignores, limits=limits)
     @_with_parameters_of(plain)
     def forward(
         data: Array,
@@ -235,8 +236,13 @@ def _layer(word: str, name: str, plain: _Forward) -> None:
         return total, -step * _LARGEST["int32"], step * _LARGEST["int32"]
 
 
-_layer("quantized_conv", "Convolution", convolution.convolution)
-_layer("quantized_fully_connected", "FullyConnected", convolution.fully_connected)
+_layer("quantized_conv", "Convolution", convolution.convolution, limits=(NOT_ON_CPU, "quantized_conv only supports"))
+_layer(
+    "quantized_fully_connected",
+    "FullyConnected",
+    convolution.fully_connected,
+    limits=(NOT_ON_CPU, "only supported by MKL BLAS", "only supports flatten=true"),
+)
 
 
 def _concat_inputs(p: Params) -> list[str]:
@@ -258,6 +264,7 @@ def _concat_shapes(_: Shapes, p: Params) -> Shapes:
     dtypes=lambda given, p: ["int8" if "int8" in given else "uint8", "float32"],
     traits=Trait.NO_GRADIENT,
     precision="float32",
+    limits=(NOT_ON_CPU,),
 )
 def concat(*data: Array, num_args: int, dim: int = 1, use: Use) -> Array:
     lows, highs = (np.array(list(map(constant, data[num_args + end :: 2])), float) for end in (0, 1))

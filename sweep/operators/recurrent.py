@@ -134,6 +134,12 @@ def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> No
     random=_drops,
     # Its ReLU casts to float32.
     precision=lambda p: "float32" if p.mode == "rnn_relu" else None,
+    limits=(
+        "AddTo is not supported for (?:data|state)",
+        r"(?i:only (?:supported|available) for [\w ]*cudnn)",
+        "No training support for LSTM with projection",
+        "mode is not implemented!",
+    ),
 )
 def rnn(
     data: Array,

@@ -114,7 +114,7 @@ def norm(
     return converted(_shaped(kept, axes, keepdims), out_dtype)
 
 
-@record("moments")
+@record("moments", limits=("Empty axes is not supported",))
 def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[Array, Array]:
     over = _axes(axes, data.ndim)
     mean = mean_over(data, over)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import autograd.numpy as np
 
 from sweep.operators.elementwise import absolute
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.record import Array, Dims, Params, Shapes, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import as_tuple
@@ -145,7 +146,7 @@ def upsampling(
     return sum(enlarged[1:], enlarged[0])
 
 
-@record("Crop")
+@record("Crop", limits=(FLOAT32_ONLY,))
 def crop(*data: Array, offset: Dims = (0, 0), h_w: Dims = (0, 0), center_crop: bool = False) -> Array:
     _require_maps(*data)
     size = data[1].shape[2:] if len(data) == 2 else as_tuple(h_w)

@@ -46,7 +46,12 @@ def _grid_domain(shapes: Shapes, _: Params) -> Domain:
     return Domain(-1.2, 1.2, structure=structure)
 
 
-@record("BilinearSampler", domains={"grid": _grid_domain}, ignores=("cudnn_off",))
+@record(
+    "BilinearSampler",
+    domains={"grid": _grid_domain},
+    ignores=("cudnn_off",),
+    limits=("not implemented the data req combinations",),
+)
 def bilinear_sampler(data: Array, grid: Array) -> Array:
     require(data.ndim == grid.ndim == 4, "data and grid must have four dimensions")
     require(grid.shape[:2] == (len(data), 2), "grid must be (batch, 2, height, width)")
@@ -63,7 +68,7 @@ def _affine_grid(matrix: Array, target_shape: Dims) -> Array:
     return np.reshape(np.dot(np.reshape(matrix, (-1, 3)), points), (len(matrix), 2, *size))
 
 
-@record("GridGenerator")
+@record("GridGenerator", limits=("Other DTypes are not supported",))
 def grid_generator(data: Array, *, transform_type: str, target_shape: Dims = (0, 0)) -> Array:
     if transform_type == "affine":
         return _affine_grid(data, target_shape)
@@ -139,6 +144,7 @@ _OFFSETS = Domain(-1.5, 1.5, avoid=(-1, 0, 1))
     shapes=_deformable_shapes,
     domains={"offset": _OFFSETS},
     ignores=("workspace",),
+    limits=("only implemented in GPU", "This is a numpy operator"),
 )
 def deformable_convolution(
     data: Array,
@@ -168,6 +174,7 @@ def deformable_convolution(
     shapes=_deformable_shapes,
     domains={"offset": _OFFSETS, "mask": Domain(0, 1)},
     ignores=("workspace",),
+    limits=("only implemented in GPU", "This is a numpy operator"),
 )
 def modulated_deformable_convolution(
     data: Array,

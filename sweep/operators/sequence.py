@@ -7,6 +7,7 @@ from collections.abc import Callable
 import autograd.numpy as np
 from numpy.random import Generator
 
+from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.loss import log_probabilities
 from sweep.operators.record import Array, Domain, Params, Shapes, record, require
 from sweep.operators.rounding import accumulated
@@ -21,6 +22,7 @@ def _sequence(name: str, *aliases: str) -> Callable[[Callable[..., Array]], Call
         shapes=lambda known, p: {"sequence_length": (known["data"][0 if p.axis else 1],)},
         domains={"sequence_length": lambda shapes, p: Domain(1, shapes["data"][1 if p.axis else 0], integers=True)},
         no_gradient=("sequence_length",),
+        limits=("Current implementation expects axis",),
     )
 
 
@@ -116,6 +118,7 @@ def _log_sum(terms: Array, present: Array) -> Array:
         "label_lengths": lambda shapes, _: Domain(1, shapes["label"][-1], integers=True),
     },
     no_gradient=("label", "data_lengths", "label_lengths"),
+    limits=(FLOAT32_ONLY,),
 )
 def ctc_loss(
     data: Array,

@@ -119,14 +119,14 @@ def squeeze(data: Array, *, axis: int | Shape | None = None) -> Array:
     return np.reshape(data, [size for one, size in enumerate(data.shape) if one not in dropped] or [1])
 
 
-@record("transpose", traits=Trait.SECOND_ORDER)
+@record("transpose", traits=Trait.SECOND_ORDER, limits=("Transpose does not support inplace",))
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
     order = _from_the_front(axes, data.ndim) or tuple(reversed(range(data.ndim)))
     require(len(order) == data.ndim, "axes must name every axis")
     return np.transpose(data, order)
 
 
-@record("SwapAxis", "swapaxes", "_npi_swapaxes")
+@record("SwapAxis", "swapaxes", "_npi_swapaxes", limits=("dim1 can not be equal",))
 def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
     return np.swapaxes(data, axis_of(dim1, data.ndim), axis_of(dim2, data.ndim))
 

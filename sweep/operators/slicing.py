@@ -88,6 +88,7 @@ def split_v2(
     "_npx_slice",
     "_sparse_slice",
     storage=storage.or_dense(storage.listed((storage.CSR, storage.CSR))),
+    limits=("results in an empty tensor and is not supported",),
 )
 def slice_(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     begin, end, step = as_tuple(begin), as_tuple(end), as_tuple(step)
@@ -137,7 +138,7 @@ def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
     return data
 
 
-@record("Pad", "pad")
+@record("Pad", "pad", limits=("Current implementation (?:expects|only|of reflection)",))
 def pad(data: Array, *, mode: str, pad_width: Shape, constant_value: float = 0.0) -> Array:
     widths = as_tuple(pad_width)
     require(data.ndim in (4, 5) and len(widths) == 2 * data.ndim, "data needs 4 or 5 axes, and two widths for each")

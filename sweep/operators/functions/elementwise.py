@@ -140,7 +140,7 @@ def _base(_: Shapes, p: Params) -> Domain:
 _binary("add", np.add)
 _binary("subtract", np.subtract)
 _binary("multiply", np.multiply)
-_binary("true_divide", np.divide, x2=NOT_ZERO, dtypes=real)
+_binary("true_divide", np.divide, x2=NOT_ZERO, dtypes=real, limits=(r"not implemented yet\.\.\.",))
 _binary("mod", np.mod, x2=NOT_ZERO)
 _binary("power", np.power, x1=_base, x2=Domain(-0.5, 3))
 _binary("maximum", arithmetic.maximum)

@@ -187,8 +187,13 @@ function(
     domains={"a": SEPARATE_EIGENVALUES},
     derivative=False,
 )
-function("linalg.eig", _eig, **_SPECTRAL)
-function("linalg.eigvals", lambda a, *, seen, use: _eig(a, seen=seen, use=use)[0], **_SPECTRAL)
+function("linalg.eig", _eig, **_SPECTRAL, limits=("Complex eigvals is unsupported",))
+function(
+    "linalg.eigvals",
+    lambda a, *, seen, use: _eig(a, seen=seen, use=use)[0],
+    **_SPECTRAL,
+    limits=("Complex eigvals is unsupported",),
+)
 function("linalg.svd", _svd, domains={"a": Domain(structure=_separate_singular_values)}, random=lambda *_: True)
 
 
@@ -211,4 +216,10 @@ def _norm(x: Array, *, ord: Any = None, axis: Axes = None, keepdims: bool = Fals
     return np.reshape(found, shape)
 
 
-function("linalg.norm", _norm, domains={"x": Domain(avoid=(0,), distinct=True)}, words=("ord",))
+function(
+    "linalg.norm",
+    _norm,
+    domains={"x": Domain(avoid=(0,), distinct=True)},
+    words=("ord",),
+    limits=("only support Frobenius norm",),
+)

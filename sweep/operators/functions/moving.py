@@ -9,6 +9,7 @@ import autograd.numpy as anp
 import numpy as np
 
 from sweep.operators.functions.declare import function, indices, moving, promoted
+from sweep.operators.limits import NO_BACKWARD
 from sweep.operators.record import Array, Domain, NoReference, Params, Shapes, Trait, require
 from sweep.operators.tools import constant
 
@@ -26,7 +27,12 @@ moving("squeeze", lambda a, *, axis=None: np.squeeze(a, axis))
 moving("expand_dims", lambda a, *, axis: np.expand_dims(a, axis))
 moving("transpose", lambda a, *, axes=None: np.transpose(a, axes), _SECOND)
 moving("swapaxes", lambda a, *, axis1, axis2: np.swapaxes(a, axis1, axis2))
-moving("moveaxis", lambda a, *, source, destination: np.moveaxis(a, source, destination), _SECOND)
+moving(
+    "moveaxis",
+    lambda a, *, source, destination: np.moveaxis(a, source, destination),
+    _SECOND,
+    limits=("Moveaxis does not support inplace",),
+)
 moving("flip", lambda m, *, axis=None: np.flip(m, axis))
 moving("fliplr", lambda m: np.fliplr(m))
 moving("flipud", lambda m: np.flipud(m))
@@ -83,11 +89,17 @@ moving(
     lambda a, indices, *, axis=None, mode="raise": _take(a, np.array(indices, int), axis, mode),
     **_by_index("a", "indices"),
 )
-moving("delete", lambda arr, obj, *, axis=None: np.delete(arr, indices(obj), axis), **_by_index("arr", "obj"))
+moving(
+    "delete",
+    lambda arr, obj, *, axis=None: np.delete(arr, indices(obj), axis),
+    **_by_index("arr", "obj"),
+    limits=(NO_BACKWARD,),
+)
 moving(
     "insert",
     lambda arr, obj, values, *, axis=None: np.insert(arr, indices(obj), values, axis),
     **_by_index("arr", "obj"),
+    limits=(NO_BACKWARD,),
 )
 
 
@@ -105,4 +117,4 @@ def _pad(
     return anp.concatenate([np.full(1, constant_values), anp.ravel(x)])[places]
 
 
-function("pad", _pad, Trait.INTEGERS, domains={"x": Domain(distinct=True)})
+function("pad", _pad, Trait.INTEGERS, domains={"x": Domain(distinct=True)}, limits=("Other modes are not supported",))
