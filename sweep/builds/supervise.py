@@ -224,10 +224,14 @@ class Probe:
             self._log.truncate(0)
         return text.decode(errors="replace")
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Ends its processes. A further call imports MXNet again."""
         if self._channel is not None:
             self._channel.close()
             self._channel = None
         if self._parent is not None:
             self._end_parent(wait=0)
+
+    def close(self) -> None:
+        self.stop()
         self._log.close()

@@ -98,7 +98,8 @@ _NOISE = re.compile(
     rf"|^ERROR: ld.so: object '{CHECKING_LIBRARY}'.*$",
     re.M,
 )
-_DAMAGED_HEAP = re.compile(r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt")
+# glibc's own words, and the signal that ends an endless walk of the heap.
+_DAMAGED_HEAP = re.compile(r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt|SIGVTALRM")
 _LONGEST = 600
 # What the helpers in `inbuild` raise on purpose.
 _OUR_EXCEPTIONS = {
@@ -190,5 +191,7 @@ def _raised_by(raised: Raised) -> Unchecked | None:
 
 def with_last_words(how: str, output: str) -> str:
     last = _trim("\n".join(output.split("Stack trace")[0].strip().splitlines()[-3:]))
-    meaning = " (a write past the end of an array, or to freed memory)" * bool(_DAMAGED_HEAP.search(last))
-    return f"{how}: {last}{meaning}" if last else how
+    message = f"{how}: {last}" if last else how
+    if _DAMAGED_HEAP.search(message):
+        return f"{message} (a write past the end of an array, or to freed memory)"
+    return message

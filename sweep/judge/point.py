@@ -136,7 +136,11 @@ class Judge:
         # A new process costs as much as 20 cases, so wrong values share one. Whatever raised or died gets its own.
         wrong = [attempt for attempt in failed if not attempt.seen.no_result]
         for group in [*([attempt] for attempt in failed if attempt.seen.no_result), *([wrong] if wrong else [])]:
-            self._runner.renew()
+            # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
+            if group[0].seen.timed_out:
+                self._runner.restart()
+            else:
+                self._runner.renew()
             seconds = list(map(self._despite_kills, self._run([(a.case, a.harness, a.invocation) for a in group])))
             alike = [_fail_alike(a.found.verdict, b.found.verdict) for a, b in zip(group, seconds, strict=True)]
             self._tell_poison_apart([a for a in seconds if any(item.poisoned for item in a.found.wrong)])

@@ -135,6 +135,11 @@ class Runner:
         self._history.clear()
         self._earlier, self._refusals = 0, ()
 
+    def restart(self) -> None:
+        """What comes next runs in a process that has imported MXNet anew. A fork would keep the layout of the heap."""
+        self.renew()
+        self.probe.stop()
+
     def take_output(self) -> str:
         output, self._last_words = self._last_words + self.probe.take_output(), ""
         return output

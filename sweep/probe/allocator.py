@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import signal
 from typing import Callable, Mapping, cast
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_PERTURB = -1, -3, -6
 CHECKING_LIBRARY = "libc_malloc_debug.so.0"
+# Of CPU time. A sound heap takes milliseconds at most.
+_LONGEST_WALK_SECONDS = 2
 # A block that comes from a thread's own cache is not filled, and so has no guard bytes.
 NO_THREAD_CACHE = "glibc.malloc.tcache_count=0"
 
@@ -47,8 +50,14 @@ def mallopt(option: int, value: int) -> None:
 
 
 def walk_heap() -> HeapFigures:
-    """Follows the links between all free blocks, and so dies of a write to freed memory that has broken one."""
-    return cast(HeapFigures, _malloc_function("mallinfo", HeapFigures)())
+    """Follows the links between all free blocks, and so dies of a write to freed memory that has broken one.
+
+    Broken links may also lead in a circle. A timer then kills the process, so that it is a crash and not a hang.
+    """
+    signal.setitimer(signal.ITIMER_VIRTUAL, _LONGEST_WALK_SECONDS)
+    figures = _malloc_function("mallinfo", HeapFigures)()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return cast(HeapFigures, figures)
 
 
 def use_up_free_blocks() -> None:

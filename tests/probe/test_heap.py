@@ -1,12 +1,17 @@
 """Writes past the end of an array, on a host whose glibc does not check the heap."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
 from sweep.builds.checkup import check_process
 from sweep.builds.model import HeapCheck, Loaded
 from sweep.model.case import Target
+from sweep.probe.allocator import with_heap_check
 from sweep.store.runs import read_manifest
 from tests import support
 from tests.analysis.judging import judged_run, run_script
@@ -89,3 +94,21 @@ def test_a_run_records_each_pools_check(default_build, tmp_path):
         "On birch",
         "mxnet==1.9.1 ran as 2 different libraries: see `processes` in run.json",
     ]
+
+
+def test_free_blocks_that_are_linked_in_a_circle_are_a_crash_and_no_hang():
+    source = """
+import ctypes
+from sweep.probe.allocator import _malloc_function, walk_heap
+malloc, free = _malloc_function("malloc", ctypes.c_void_p), _malloc_function("free", None)
+walk_heap()
+block = malloc(100)
+pointer, place = ctypes.c_void_p(block), ctypes.c_size_t.from_address(block)
+free(pointer)
+# The block becomes its own successor. glibc mixes a link with its address.
+place.value = (block - 16) ^ (block >> 12)
+walk_heap()
+"""
+    command = [sys.executable, "-c", source]
+    done = subprocess.run(command, env=with_heap_check(os.environ), cwd=support.ROOT, timeout=120)
+    assert done.returncode == -signal.SIGVTALRM
