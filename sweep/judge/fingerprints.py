@@ -12,7 +12,7 @@ import numpy as np
 from sweep.model.fingerprint import Fingerprint
 from sweep.model.verdict import Verdict
 from sweep.model.words import OracleKind, Status
-from sweep.oracles.bounds import Precision, largest, rounding_of_add
+from sweep.oracles.bounds import Precision, largest, quick_bound, rounding_of_add
 from sweep.oracles.compare import JUMPS_EXPLAINED, TensorComparison
 from sweep.oracles.differences import ExpectedSlopes
 from sweep.oracles.expectations import ExpectedValues
@@ -65,4 +65,7 @@ def _rounding(item: TensorComparison, oracle: OracleKind | None, wrong: bool) ->
         return item.result.allowed
     # A second look may have accepted a result that lies further from the oracle's than the bound.
     accepted = 0.0 if wrong else item.result.error
-    return max(expected.widest() + slack, JUMPS_EXPLAINED * expected.jump(), accepted)
+    # A result that agrees with a twin may still lie near a kink, on whose other side another build comes down.
+    jump = item.jump() if oracle in (OracleKind.REFERENCE, OracleKind.TRACED) else expected.jump()
+    bound = quick_bound(expected.precision.floor(expected.magnitude), expected.spread)
+    return max(bound + slack, JUMPS_EXPLAINED * jump, accepted)

@@ -95,6 +95,11 @@ def widest_bound(floor: float, spread: Spread) -> float:
     return floor + _SPREADS * max(map(spread, range(_SAMPLES)))
 
 
+def quick_bound(floor: float, spread: Spread) -> float:
+    """Estimates `widest_bound` from above, with a quarter of its samples and twice its margin."""
+    return floor + 2 * _SPREADS * max(map(spread, range(_SAMPLES // 4)))
+
+
 def worst_outlier(errors: Values, floors: Values, spread: ElementSpread) -> tuple[int, float] | None:
     """The flat index and the bound of the element that is furthest outside its own. Samples only while any is."""
     places = np.flatnonzero(errors > floors)
