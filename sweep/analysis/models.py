@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from sweep.analysis.defects.changes import changed_tensors
 from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import decide
 from sweep.analysis.gate.known import KnownDefect, read_known
@@ -23,6 +24,7 @@ from sweep.store.reader import IS_UNAVAILABLE, Results, literals
 from sweep.text import count, listed
 
 _MOST_NAMED = 6
+_CHANGED = "wrong in another way, or changed without a reference"
 
 
 class _Row(NamedTuple):
@@ -42,6 +44,8 @@ class _Row(NamedTuple):
     draw: int
     subgraph: list[str] | None
     sketches: list[list[float]] | None
+    seed: int
+    fingerprints: list[dict[str, object]] | None
 
 
 def about_models(results: Results) -> list[list[str]]:
@@ -132,6 +136,13 @@ def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Tar
     return accepts(any_tensor, part) or (bool(by_parameter.when) and any(accepts(by_parameter, [n]) for n in part))
 
 
+def _values_changed(old: _Row, new: _Row) -> bool:
+    """Whether a result that is wrong in both builds, or that has no reference, differs between them."""
+    if (old.seed, old.draw) != (new.seed, new.draw):
+        return False
+    return any(changed_tensors(old.fingerprints or [], new.fingerprints or [], complete=False))
+
+
 def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
     before = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == old}
     after = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == new}
@@ -140,8 +151,12 @@ def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
     for key, row in (before | after).items():
         was, now = (side[key].status if key in side else None for side in (before, after))
         what = f"{row.spec} on {row.backend}" + f" in {row.mode} {row.phase}" * (row.spec == model)
-        if now in DEFECT_STATUSES:
-            changes["still wrong" if was in DEFECT_STATUSES else "newly wrong"].add(what)
+        if now in DEFECT_STATUSES and was not in DEFECT_STATUSES:
+            changes["newly wrong"].add(what)
+        elif was == now and _values_changed(before[key], row):
+            changes[_CHANGED].add(what)
+        elif now in DEFECT_STATUSES:
+            changes["still wrong"].add(what)
         elif was in DEFECT_STATUSES and now == Status.PASS:
             changes["fixed"].add(what)
         elif was in JUDGED_STATUSES and now != Status.PASS:
@@ -149,9 +164,10 @@ def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
         if key in after and key in before and row.draw == before[key].draw and row.sketches and before[key].sketches:
             moved[what] = max(moved.get(what, 0.0), *map(relative_distance, before[key].sketches or (), row.sketches))
     compared = any(row.spec == model and row.status in JUDGED_STATUSES for row in after.values())
-    unknown = "is not known to be safe" if changes["no longer checked"] or not compared else "breaks nothing in it"
+    in_doubt = changes["no longer checked"] or changes[_CHANGED] or not compared
+    unknown = "is not known to be safe" if in_doubt else "breaks nothing in it"
     lines = [f"The upgrade of {model} from {old} to {new} {'is NOT safe' if changes['newly wrong'] else unknown}:"]
-    for title in ("newly wrong", "fixed", "still wrong", "no longer checked"):
+    for title in ("newly wrong", _CHANGED, "fixed", "still wrong", "no longer checked"):
         lines += [f"{title}: {listed(changes[title], _MOST_NAMED) or 'nothing'}"] * bool(
             changes[title] or title in ("newly wrong", "fixed")
         )

@@ -10,6 +10,7 @@ import pytest
 from sweep.analysis.compare import compare
 from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import gate
+from sweep.analysis.gate.junit import to_junit
 from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import Matcher
 from sweep.analysis.gate.summary import to_markdown, to_text
@@ -145,7 +146,7 @@ def test_an_older_folder_gets_the_signatures_that_the_judge_would_have_made(tmp_
 def test_the_gate_names_the_build_and_the_time_of_what_it_judged(tmp_path):
     old, new = plant(tmp_path / "old", builds=["release"], day=3), plant(tmp_path / "new", day=4)
     verdict = gate([new], baselines=[old])
-    for text in (to_text(verdict), to_markdown(verdict)):
+    for text in (to_text(verdict), to_markdown(verdict), to_junit(verdict)):
         assert f"candidate (MXNet 1), run on 2026-01-04 at 02:00 UTC, in {new}" in text
         assert "baseline: release (MXNet 1), run on 2026-01-03" in text
 

@@ -6,7 +6,10 @@ import pytest
 
 from sweep.analysis.gate.decide import gate
 from sweep.launch.summary import summarize
+from sweep.model.fingerprint import Fingerprint
+from sweep.model.verdict import Verdict
 from tests.analysis.judging import judged_run
+from tests.analysis.planting import plant
 from tests.judging import breaking
 
 GRAPH = {
@@ -57,3 +60,15 @@ def test_a_second_fault_in_a_model_that_was_wrong_already_is_new(tmp_path):
     assert gate([same], baselines=[old]).exit_code == 0
     verdict = gate([worse], baselines=[old])
     assert (verdict.exit_code, "went from 0.84 to 17.7" in verdict.worse[0]) == (1, True)
+
+
+@pytest.mark.parametrize(("second", "outcome"), [(1.0, "breaks nothing in it"), (2.0, "is not known to be safe")])
+def test_an_upgrade_that_is_wrong_in_another_way_is_not_called_harmless(tmp_path, second, outcome):
+    def rule(case):
+        fingerprint = Fingerprint("output", 0, (1,), "float32", (1.0 if case.build == "old" else second,), 0, 1e-6)
+        return Verdict("mismatch", "reference", "wrong_value", "output", "Wrong.", fingerprints=(fingerprint,))
+
+    (tmp_path / "net-symbol.json").write_text(json.dumps(GRAPH))
+    spec = f"name: net\nmodel: {tmp_path}/net-symbol.json\ninputs: {{data: [2, 3]}}\nphases: [inference]\n"
+    _, upgrade = summarize(plant(tmp_path / "run", rule, spec=spec, builds=("old", "new"))).models
+    assert upgrade[0] == f"The upgrade of net from old to new {outcome}:"

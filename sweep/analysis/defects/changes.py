@@ -42,7 +42,7 @@ def hold_values(results: Results, baseline: Results) -> None:
         {"pair": row["pair"], "changes": changes}
         for batch in results.db.sql(distinct).to_arrow_reader(_PAIRS_AT_ONCE)
         for row in batch.to_pylist()
-        if (changes := list(_changes(row["old"], row["new"], row["complete"])))
+        if (changes := list(changed_tensors(row["old"], row["new"], row["complete"])))
     ]
     results.db.register("changed_pairs", pa.Table.from_pylist(found, _CHANGES))
     results.db.execute(
@@ -53,7 +53,7 @@ def hold_values(results: Results, baseline: Results) -> None:
     )
 
 
-def _changes(
+def changed_tensors(
     old: Sequence[Mapping[str, Any]], new: Sequence[Mapping[str, Any]], complete: bool
 ) -> Iterator[tuple[str, str]]:
     """Yields each tensor that differs, with a sentence. `complete` says that both lists have all of the tensors."""

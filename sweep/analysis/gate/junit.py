@@ -41,7 +41,8 @@ def _test(
 
 def _completeness(gate: GateResult) -> Iterator[TestCase]:
     gaps = [one_line(gap) for gap in gate.gaps]
-    text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked)])
+    judged = (f"Judged: {one_line(sentence)}" for sentence in gate.judged)
+    text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked), *judged])
     yield _test("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), text)
 
 
