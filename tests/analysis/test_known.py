@@ -73,4 +73,10 @@ def test_the_shipped_file_by_name(tmp_path, monkeypatch):
 
 def test_the_manuals_example(tmp_path):
     example = re.search(r"```yaml\n(- op: clip.*?)```", (ROOT / "docs/gating.md").read_text(), re.DOTALL)[1]
-    assert [entry.subject for entry in read(tmp_path, example)] == ["clip", "FullyConnected", "Pooling", "my-graph"]
+    assert [entry.subject for entry in read(tmp_path, example)] == [
+        "clip",
+        "FullyConnected",
+        "Pooling",
+        "my-graph",
+        "my-deep-network",
+    ]

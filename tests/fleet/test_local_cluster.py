@@ -1,5 +1,6 @@
 """`sweep cluster up|status|down` and `sweep doctor`, as a user runs them."""
 
+import contextlib
 import ipaddress
 import json
 import os
@@ -23,8 +24,12 @@ ONE_POINT = "dim == 2 and channels == 16 and kernel == 3 and stride == pad == 1 
 
 
 def processes_of(standing):
-    raylets = local_cluster._processes(standing)
-    return {*raylets, *(child for process in raylets for child in process.children(recursive=True))}
+    found = set(local_cluster._processes(standing))
+    for process in list(found):
+        # The workers of the last command may end at any moment.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found.update(process.children(recursive=True))
+    return found
 
 
 def is_alive(process):
