@@ -99,7 +99,9 @@ _NOISE = re.compile(
     re.M,
 )
 # glibc's own words, and the signal that ends an endless walk of the heap.
-_DAMAGED_HEAP = re.compile(r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt|SIGVTALRM")
+DAMAGED_HEAP = re.compile(
+    r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt|invalid fastbin|SIGVTALRM"
+)
 _LONGEST = 600
 # What the helpers in `inbuild` raise on purpose.
 _OUR_EXCEPTIONS = {
@@ -192,6 +194,6 @@ def _raised_by(raised: Raised) -> Unchecked | None:
 def with_last_words(how: str, output: str) -> str:
     last = _trim("\n".join(output.split("Stack trace")[0].strip().splitlines()[-3:]))
     message = f"{how}: {last}" if last else how
-    if _DAMAGED_HEAP.search(message):
+    if DAMAGED_HEAP.search(message):
         return f"{message} (a write past the end of an array, or to freed memory)"
     return message

@@ -43,15 +43,6 @@ def fingerprints(
     return tuple(found) or None
 
 
-def without_values(verdict: Verdict) -> Verdict:
-    """Drops the values from the fingerprints of the wrong tensors, for a failure that differs from run to run."""
-    if not verdict.fingerprints:
-        return verdict
-    wrong = {tensor.name for tensor in verdict.tensors if tensor.symptom}
-    kept = (item._replace(sums=None) if item.tensor in wrong else item for item in verdict.fingerprints)
-    return verdict._replace(fingerprints=tuple(kept))
-
-
 def _rounding(item: TensorComparison, oracle: OracleKind | None, wrong: bool) -> float:
     """How far an element may lie from where another correct kernel would put it."""
     expected = item.expectation.twin if isinstance(item.expectation, ExpectedSlopes) else item.expectation

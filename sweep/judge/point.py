@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from sweep.builds.model import Build
+from sweep.framework.error_texts import DAMAGED_HEAP
 from sweep.framework.limits import int8_saturates, unavailable
 from sweep.judge.assess import Assessment, assess, conclude, without_results
-from sweep.judge.fingerprints import without_values
 from sweep.judge.harness import Harness
 from sweep.judge.refusals import as_stated_limit
 from sweep.judge.resolve import resolve
@@ -142,13 +142,14 @@ class Judge:
             else:
                 self._runner.renew()
             seconds = list(map(self._despite_kills, self._run([(a.case, a.harness, a.invocation) for a in group])))
-            alike = [_fail_alike(a.found.verdict, b.found.verdict) for a, b in zip(group, seconds, strict=True)]
+            # A later case may find what the same case before it left in both processes, so one speaks for the group.
+            varies = not all(_fail_alike(a.found.verdict, b.found.verdict) for a, b in zip(group, seconds, strict=True))
             self._tell_poison_apart([a for a in seconds if any(item.poisoned for item in a.found.wrong)])
-            for first, second, same in zip(group, seconds, alike, strict=True):
+            for first, second in zip(group, seconds, strict=True):
                 last = self._until_no_crash(second)
-                verdict = self._settle(first, second) if last is second else _flaky_crash(second, last)
-                if verdict.status == Status.FLAKY or (verdict.signature and not same):
-                    verdict = without_values(verdict)._replace(varies=True)
+                verdict = self._settle(first, second) if last is second else _after_lucky_crashes(second, last)
+                if verdict.signature and (varies or verdict.status == Status.FLAKY or _has_damaged_heap(verdict)):
+                    verdict = verdict._replace(varies=True)
                 if (verdict.status, verdict.symptom) == (Status.FLAKY, Symptom.CRASH):
                     self._runner.crashed_by_luck.add(self._point.spec)
                 self._verdicts[first.case.id] = verdict
@@ -186,7 +187,7 @@ class Judge:
         return assess(failed.harness, failed.invocation, seen, Comparer()).verdict.status in DEFECT_STATUSES
 
     def _until_no_crash(self, attempt: _Attempt) -> _Attempt:
-        """Runs a case that has crashed twice some more times, and returns the first attempt that does not fail.
+        """Runs a case that has crashed twice some more times, and returns the first attempt that does not crash.
 
         Damaged memory kills a process by luck, and may do so twice in a row. The gate must be able to tell that from
         a case that always crashes. A crash that has lasted through every try needs none in the point's other cases.
@@ -196,9 +197,13 @@ class Judge:
             return attempt
         most = _TRIES_BESIDE_FLAKY if self._point.spec in self._runner.crashed_by_luck else _FURTHER_TRIES
         for tries in range(1, most + 1):
-            self._runner.renew()
+            # Whether damage is noticed may depend on addresses, which all the forks of one process share.
+            if tries == most // 2 and _has_damaged_heap(verdict):
+                self._runner.restart()
+            else:
+                self._runner.renew()
             (latest,) = self._run([(attempt.case, attempt.harness, attempt.invocation)])
-            if not latest.found.verdict.signature:
+            if latest.found.verdict.status not in (Status.CRASH, Status.TIMEOUT):
                 latest.starts = attempt.starts + tries
                 return latest
         self._steady_crashes.add(verdict.signature)
@@ -283,9 +288,16 @@ def _fail_alike(one: Verdict, other: Verdict) -> bool:
     )
 
 
-def _flaky_crash(crashed: _Attempt, passed: _Attempt) -> Verdict:
+def _has_damaged_heap(verdict: Verdict) -> bool:
+    return verdict.status == Status.CRASH and bool(DAMAGED_HEAP.search(verdict.message or ""))
+
+
+def _after_lucky_crashes(crashed: _Attempt, survived: _Attempt) -> Verdict:
+    """The verdict of a case that crashed, and later did not: the other way in which it fails, or else a flaky crash."""
+    if survived.found.verdict.signature:
+        return survived.found.verdict._replace(attempts=1 + survived.starts, varies=True)
     message = f"failed in a fresh process, and not in a later one: {crashed.found.verdict.message}"
-    return crashed.found.verdict._replace(status=Status.FLAKY, message=message, attempts=1 + passed.starts)
+    return crashed.found.verdict._replace(status=Status.FLAKY, message=message, attempts=1 + survived.starts)
 
 
 def _same_manner(one: Verdict, other: Verdict) -> bool:

@@ -14,7 +14,7 @@ class Fingerprint(NamedTuple):
     call: int
     shape: Sequence[int]
     dtype: str
-    # The sketch of the finite elements. None where they are random, or made of stale memory.
+    # The sketch of the finite elements. None where they are random.
     sums: Sequence[float] | None
     # A checksum of where the tensor has NaN and each infinity. It is 0 if all elements are finite.
     not_finite: int
@@ -30,7 +30,7 @@ class Fingerprint(NamedTuple):
         if old.sums is None:
             return None
         if self.sums is None:
-            return f"the values of {self.tensor} now differ from run to run"
+            return f"the values of {self.tensor} have become random"
         if self.not_finite != old.not_finite:
             return f"other elements of {self.tensor} are NaN or infinite"
         terms = math.ceil(math.prod(self.shape) / max(len(self.sums), 1))

@@ -8,6 +8,7 @@ import pytest
 from sweep.analysis.compare import compare
 from sweep.analysis.gate.decide import gate
 from sweep.analysis.gate.summary import to_text
+from sweep.judge.runner import close_probes
 from sweep.model.case import Selection
 from sweep.model.fingerprint import Fingerprint
 from sweep.model.verdict import Verdict
@@ -137,3 +138,12 @@ def test_rounding_is_never_a_change_and_a_small_fault_is(size):
         assert new.change_since(old) is None
         values[rng.integers(size)] += 1e-3
         assert fingerprint(values).change_since(old)
+
+
+def test_stale_memory_is_no_change_whatever_ran_before(tmp_path):
+    """With `add`, this backward adds scratch memory to the gradient, and the cases before decide what that holds."""
+    spec = "name: a\nop: linalg_gemm2\ninputs: {A: [3, 4], B: [4, 2]}\naxes: {n: [1, 2]}\nparams: {alpha: '${n}'}\n"
+    both = judged_run(tmp_path / "both", spec)
+    close_probes()
+    verdict = gate([judged_run(tmp_path / "alone", spec, where=["n == 2"])], baselines=[both], partial=True)
+    assert (verdict.exit_code, sum(defect.cases for defect in verdict.inherited)) == (0, 5)

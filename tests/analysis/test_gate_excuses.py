@@ -171,3 +171,12 @@ def test_the_recipes_stop_if_the_run_did_not_take_place(tmp_path):
     script = f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}\n{recipe}'
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "Gate passed" in done.stdout) == (2, False)
+
+
+@pytest.mark.parametrize(("varies", "codes"), [(True, [0, 1]), (False, [1, 1])])
+def test_only_the_baselines_own_bad_memory_lets_a_crash_stand_for_an_error(tmp_path, varies, codes):
+    def run(status, **fields):
+        return plant(tmp_path / status, lambda case: case.kernel == 5 and Verdict(status, symptom=status, **fields))
+
+    crashing, raising = run("crash", varies=varies), run("error")
+    assert [gate([raising], baselines=[crashing]).exit_code, gate([crashing], baselines=[raising]).exit_code] == codes

@@ -50,7 +50,8 @@ _HOW_WORSE = f"""CASE
 END"""
 _IS_SAME = f"""({_HOW_WORSE}) IS NULL AND CASE
     -- Stale memory decides the symptom and the error of a failure that varies, and whether it kills the process.
-    WHEN o.varies AND n.varies AND NOT o.flaky AND (n.tensor IS NULL OR o.tensor IS NULL) THEN true
+    WHEN o.varies AND (n.varies OR o.symptom = 'crash') AND NOT o.flaky AND (n.tensor IS NULL OR o.tensor IS NULL)
+        THEN true
     WHEN o.varies AND o.tensor IS NOT NULL THEN {_SAME_PLACE}
     WHEN n.symptom = o.symptom THEN {_SAME_PLACE}
     -- The same wrong value is called not written if the rest of the tensor happens to be right.
