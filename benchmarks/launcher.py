@@ -68,8 +68,8 @@ def one_point_tasks(point, build, settings):
 def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     import psutil
 
+    from sweep.fleet.cluster import EMBEDDED
     from sweep.fleet.link import Link
-    from sweep.fleet.model import EMBEDDED
     from sweep.launch.collect import collect
     from sweep.launch.options import Progress, RunOptions
     from sweep.launch.prepare import prepare

@@ -6,16 +6,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sweep.analysis.defects.find import defects_in, finish_defects, ops_where
-from sweep.analysis.defects.groups import group_cases
-from sweep.analysis.defects.table import load_tables
 from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.decide import accepted_by
 from sweep.analysis.gate.known import read_known
 from sweep.analysis.gate.matching import Matcher
-from sweep.analysis.repro.files import write_script
-from sweep.analysis.repro.stored import find_case
 from sweep.builds.install import ensure
+from sweep.defects.find import defects_in, finish_defects, ops_where
+from sweep.defects.groups import group_cases
+from sweep.defects.table import load_tables
+from sweep.repro.files import write_script
+from sweep.repro.stored import find_case
 from sweep.shipped import shipped
 from sweep.store.reader import EVERY_TARGET, open_results
 

@@ -110,8 +110,8 @@ def load(folder: _Name | Location) -> RunResults:
 
 
 def _load(folder: Location) -> RunResults:
-    from sweep.analysis.defects.describe import describe_all
-    from sweep.analysis.defects.find import find_defects
+    from sweep.defects.describe import describe_all
+    from sweep.defects.find import find_defects
     from sweep.launch.summary import summarize
     from sweep.store.reader import open_results
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scripts.offline import is_offline
 from sweep.builds.environment import make_environment
-from sweep.builds.install import ensure, info, resolve
+from sweep.builds.install import ensure, info, parse_source
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
 from tests.support import (
@@ -32,7 +32,7 @@ def install_lowest():
 
 
 def prepare():
-    for source in map(resolve, filter(has_wheel, BUILDS)):
+    for source in map(parse_source, filter(has_wheel, BUILDS)):
         info(ensure(source, print))
     if not (OLDER_RAY_FOLDER / "ray").exists():
         options = "--no-deps", "--compile-bytecode", "--python", sys.executable, "--target", OLDER_RAY_FOLDER
@@ -41,7 +41,7 @@ def prepare():
         install_lowest()
         # Some tests install these anew out of uv's cache, which may have been emptied since.
         with tempfile.TemporaryDirectory() as scratch:
-            make_environment(resolve(DEFAULT_BUILD), Path(scratch, "build"))
+            make_environment(parse_source(DEFAULT_BUILD), Path(scratch, "build"))
             uv("pip", "install", "--python", sys.executable, "--target", Path(scratch, "ours"), "-r", LOCK)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
-from sweep.analysis.defects.changes import not_held
-from sweep.analysis.defects.describe import describe_all
-from sweep.analysis.defects.find import Defect, defects_in, finish_defects, ops_where
-from sweep.analysis.defects.groups import group_cases, pairing_key
-from sweep.analysis.defects.luck import CRASH, flaky_crashes, in_any_shape, with_later_crashes
-from sweep.analysis.defects.table import CaseTable, Failures, load_tables
+from sweep.defects.changes import not_held
+from sweep.defects.describe import describe_all
+from sweep.defects.find import Defect, defects_in, finish_defects, ops_where
+from sweep.defects.groups import group_cases, pairing_key
+from sweep.defects.luck import CRASH, flaky_crashes, in_any_shape, with_later_crashes
+from sweep.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
 from sweep.model.case import Selection, Tolerance
 from sweep.model.words import JUDGED_STATUSES

@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from sweep.analysis.defects.changes import changed_tensors
 from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import decide
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, operator_names
+from sweep.defects.changes import changed_tensors
 from sweep.model.case import Target
 from sweep.model.signature import Failure
 from sweep.model.subject import GraphNode, Subject

@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from sweep.analysis.defects.find import find_defects
+from sweep.defects.find import find_defects
 from sweep.errors import SweepError, nearest
 from sweep.model.case import Target
 from sweep.shipped import shipped

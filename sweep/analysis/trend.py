@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sweep.analysis.defects.find import Defect, defects_in, finish_defects
-from sweep.analysis.defects.groups import IS_DEFECT, group_cases
-from sweep.analysis.defects.table import load_tables
+from sweep.defects.find import Defect, defects_in, finish_defects
+from sweep.defects.groups import IS_DEFECT, group_cases
+from sweep.defects.table import load_tables
 from sweep.model.case import Selection
 from sweep.store.reader import Results, literal, literals, open_results
 from sweep.store.runs import RunFolder

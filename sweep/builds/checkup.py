@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from sweep.builds import libraries
+from sweep.builds.build import HEAP_CHECK_REMEDY, Build
 from sweep.builds.cache import cache_folder
 from sweep.builds.indexes import uv_settings
-from sweep.builds.model import HEAP_CHECK_REMEDY, Build
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
 from sweep.framework import queries

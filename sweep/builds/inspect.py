@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol, Self, TypeVar
 
-from sweep.builds.model import Build, Loaded
+from sweep.builds.build import Build, Loaded
 from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import queries
 from sweep.framework.error_texts import explain_exception

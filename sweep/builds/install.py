@@ -12,16 +12,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweep.builds.build import Build
 from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
 from sweep.builds.libraries import library_path, remedy
 from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY, needs_executable_stack
-from sweep.builds.model import Build
-from sweep.builds.source import Source, interpreter_identity, interpreter_library, resolve, search_paths
+from sweep.builds.source import Source, interpreter_identity, interpreter_library, parse_source, search_paths
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries
 from sweep.framework.queries import BuildInfo
 
-__all__ = ["DEFAULT_BUILD", "Source", "cached", "ensure", "info", "is_installed", "recorded", "remove", "resolve"]
+__all__ = ["DEFAULT_BUILD", "Source", "cached", "ensure", "info", "is_installed", "parse_source", "recorded", "remove"]
 
 DEFAULT_BUILD = "mxnet==1.9.1"
 _RECORD = "build.json"
@@ -40,7 +40,7 @@ class Cached:
 
 def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Build:
     """The build, installed if it was not, which `say` is told of. `info` tells whether it can also be imported."""
-    source = resolve(build) if isinstance(build, str) else build
+    source = parse_source(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
         library = interpreter_library(source.name, source.source, paths := search_paths())
         needs_stack = library is not None and needs_executable_stack(library)
@@ -76,7 +76,7 @@ def recorded(name: str, source: str, identity: str) -> Source:
     cached = Source(name, "wheel", source, identity)
     if source.lower().endswith(".whl") and not os.path.exists(source) and is_installed(cached):
         return cached
-    return dataclasses.replace(resolve(source), name=name)
+    return dataclasses.replace(parse_source(source), name=name)
 
 
 def is_installed(source: Source) -> bool:
@@ -148,7 +148,7 @@ def _matches(name: str, entries: list[Cached]) -> list[Cached]:
     if found := [e for e in entries if name == e.folder.name or Path(name).absolute() == e.folder]:
         return found
     try:
-        source = resolve(name)
+        source = parse_source(name)
     except SweepError:
         source = None
     if source and source.kind == "interpreter":

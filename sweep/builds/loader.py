@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sweep.builds.model import Build
+from sweep.builds.build import Build
 from sweep.probe.allocator import with_tunable
 
 LIBRARY = "libmxnet.so"

@@ -49,7 +49,7 @@ class Source:
     identity: str
 
 
-def resolve(name: str) -> Source:
+def parse_source(name: str) -> Source:
     """What `name` stands for. Installs nothing and needs no network."""
     text = name.strip()
     if not text or not text.isprintable():

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import cast
 
 from sweep.builds.attachments import attachments_folder
+from sweep.builds.build import MEMORY_REMEDY, Build, HeapCheck, Loaded
 from sweep.builds.cache import cache_folder, digest
 from sweep.builds.loader import LIBRARY, environment_for
-from sweep.builds.model import MEMORY_REMEDY, Build, HeapCheck, Loaded
 from sweep.builds.source import content_hash
 from sweep.errors import SweepError
 from sweep.framework.error_texts import with_last_words

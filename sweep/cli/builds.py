@@ -18,9 +18,9 @@ def add(names: _Names) -> None:
 
     Example: sweep builds add mxnet==1.9.1 mxnet-mkl==1.5.0
     """
-    from sweep.builds.install import ensure, info, resolve
+    from sweep.builds.install import ensure, info, parse_source
 
-    for source in [resolve(name) for name in names]:
+    for source in [parse_source(name) for name in names]:
         described = info(ensure(source, say))
         show(f"{source.name}: MXNet {described.version}, backends {', '.join(described.backends)}")
 

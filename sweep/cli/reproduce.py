@@ -36,8 +36,8 @@ def rerun(
 
     Example: sweep rerun results/RUN 3f2a9c --build mxnet-mkl==1.5.1
     """
-    from sweep.analysis.repro import rerun as reruns
-    from sweep.analysis.repro.stored import find_case
+    from sweep.repro import rerun as reruns
+    from sweep.repro.stored import find_case
 
     result = reruns.rerun(find_case(locate(folder), case_id, build, backend, pool), say)
     if result.output.strip():
@@ -71,8 +71,8 @@ def repro(
 
     Example: sweep repro results/RUN 3f2a9c -o bias.py
     """
-    from sweep.analysis.repro.files import write_script
-    from sweep.analysis.repro.stored import find_case
+    from sweep.repro.files import write_script
+    from sweep.repro.stored import find_case
 
     if text := write_script(find_case(locate(folder), case_id, build, backend, pool), output, say):
         show(text.removesuffix("\n"))

@@ -172,7 +172,7 @@ def _summarize(folder: Location, defects: str | None = None) -> None:
     if defects:
         show(f"\n{defects}")
     elif summary.failing:
-        from sweep.analysis.defects.describe import defects_of_run
+        from sweep.defects.describe import defects_of_run
 
         try:
             show(f"\n{defects_of_run([folder])}")

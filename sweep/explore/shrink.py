@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.known import KnownDefect
 from sweep.analysis.gate.matching import Matcher, operator_names
-from sweep.builds.model import Build
+from sweep.builds.build import Build
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
 from sweep.explore.graph import Graph, Ways

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from sweep.errors import SweepError
 from sweep.fleet import hardware
+from sweep.fleet.cluster import Cluster, Node, Pool
 from sweep.fleet.connect import local_cluster
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Call
-from sweep.fleet.model import Cluster, Node, Pool
 from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
 from sweep.fleet.worker import onsite
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sweep.errors import SweepError, nearest
-from sweep.fleet.model import EMBEDDED, LOCAL, Cluster, Pool
+from sweep.fleet.cluster import EMBEDDED, LOCAL, Cluster, Pool
 from sweep.shipped import shipped
 from sweep.spec import names
 from sweep.yamlfile import Document, read_documents

@@ -24,9 +24,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sweep.fleet import hardware
+from sweep.fleet.cluster import LOCAL, Cluster
 from sweep.fleet.connect import embedded
 from sweep.fleet.messages import Emit, Event, Request, Work
-from sweep.fleet.model import LOCAL, Cluster
 from sweep.fleet.pools import local_nodes
 
 _PR_SET_CHILD_SUBREAPER = 36

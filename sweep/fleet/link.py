@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from sweep.errors import SweepError
+from sweep.fleet.cluster import LOCAL, Cluster
 from sweep.fleet.connect import session
 from sweep.fleet.messages import Answer, Event, Failed, Note, Request
-from sweep.fleet.model import LOCAL, Cluster
 
 _EXIT_SECONDS = 20
 _LOG = "controller.log"

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sweep.fleet.model import Cluster, Node, Pool
+from sweep.fleet.cluster import Cluster, Node, Pool
 from sweep.model.case import Target
 from sweep.model.subject import Attachment
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build, Loaded
+    from sweep.builds.build import Build, Loaded
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo
     from sweep.judge.runner import Settings

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from sweep.fleet.model import Node, Pool
+from sweep.fleet.cluster import Node, Pool
 
 _GPU_MODEL = "ray.io/accelerator-type"
 _BUILT_IN_RESOURCES = ("CPU", "GPU", "memory", "object_store_memory")

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
+from sweep.judge.choice import OracleChoice
 from sweep.judge.runner import Runner
 from sweep.model.case import Case
 from sweep.model.program import CallArrays, CannotRun, Invocation, Observation, Step
 from sweep.model.tensor import Values
 from sweep.model.words import Check, GradReq, Mode, Unchecked
 from sweep.oracles import inputs
-from sweep.oracles.choice import OracleChoice
 from sweep.oracles.expectations import Expectations
 from sweep.oracles.fixture import Fixture
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from sweep.builds.model import Build
+from sweep.builds.build import Build
 from sweep.framework.error_texts import DAMAGED_HEAP
 from sweep.framework.limits import int8_saturates, unavailable
 from sweep.judge.assess import Assessment, assess, conclude, without_results

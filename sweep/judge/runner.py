@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from packaging.version import Version
 
+from sweep.builds.build import Build
 from sweep.builds.install import info
-from sweep.builds.model import Build
 from sweep.builds.supervise import Probe, ProbeEnded, ProbeFailed
 from sweep.framework import error_texts, queries, switches
 from sweep.framework.error_texts import Asked

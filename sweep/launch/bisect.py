@@ -105,7 +105,7 @@ def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContex
     if len(builds) < 2:
         raise SweepError("bisect needs two builds or more, in order: --build OLDEST ... --build NEWEST.")
     for place, name in enumerate(builds):
-        install.resolve(name)
+        install.parse_source(name)
         if name in builds[:place]:
             raise SweepError(f"--build {name} is given twice.")
     if options.out:

@@ -14,9 +14,9 @@ from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.fleet import hardware
 from sweep.fleet.census import check_nodes, take_census
+from sweep.fleet.cluster import LOCAL, Cluster
 from sweep.fleet.clusterfile import read_cluster
 from sweep.fleet.connect import local_cluster
-from sweep.fleet.model import LOCAL, Cluster
 from sweep.framework.queries import BuildInfo
 from sweep.launch.options import RunOptions
 from sweep.launch.run import run_sweep
@@ -32,7 +32,7 @@ _TRIAL = {"op": "FullyConnected", "params": {"num_hidden": 3}, "inputs": {"data"
 def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding]:
     """Installs only the builds that are named. With none named, those that a run would use are tried if cached."""
     cluster = read_cluster(cluster_name or LOCAL)
-    named = [install.resolve(name) for name in builds]
+    named = [install.parse_source(name) for name in builds]
     defaults = choose_builds(RunOptions(), cluster)
     yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
     yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")

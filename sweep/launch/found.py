@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import Acceptance, decide
+from sweep.defects.find import Defect
 from sweep.launch.explore import Totals
 from sweep.model.case import Selection
 from sweep.spec.expand import Spec

@@ -10,9 +10,9 @@ from typing import TypeVar
 from sweep.builds.attachments import as_source
 from sweep.builds.install import DEFAULT_BUILD
 from sweep.fleet import shards
+from sweep.fleet.cluster import Cluster
 from sweep.fleet.link import Link
 from sweep.fleet.messages import AskBuild, Share, Work, sources_of
-from sweep.fleet.model import Cluster
 from sweep.fleet.worker import onsite
 from sweep.framework import switches as switching
 from sweep.launch.options import Progress, RunOptions

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from sweep.builds import install
 from sweep.builds.source import Source
 from sweep.errors import SweepError
+from sweep.fleet.cluster import Cluster
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Share, Survey, Work
-from sweep.fleet.model import Cluster
 from sweep.launch.options import Progress
 from sweep.launch.prepare import turns_of, work_for
 from sweep.launch.targets import obstacle, prepare_builds

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweep.fleet.cluster import EMBEDDED, Cluster
 from sweep.fleet.link import Link
-from sweep.fleet.model import EMBEDDED, Cluster
 from sweep.launch.options import Progress, RunOptions, check_capacity
 from sweep.store import folder as folders
 from sweep.store.location import Location

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweep.builds import install
-from sweep.builds.model import Build
+from sweep.builds.build import Build
 from sweep.builds.source import Source
 from sweep.errors import SweepError, nearest
+from sweep.fleet.cluster import EMBEDDED, Cluster, Pool
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Survey, Surveyed
-from sweep.fleet.model import EMBEDDED, Cluster, Pool
 from sweep.framework.queries import BuildInfo
 from sweep.launch.options import Progress, RunOptions
 from sweep.model.case import Target
@@ -133,16 +133,16 @@ def _wanted(pool: Pool, backends: Sequence[str]) -> list[str]:
 
 
 def _resolved(builds: Sequence[str]) -> list[Source]:
-    return [install.resolve(name) for name in dict.fromkeys(builds)]
+    return [install.parse_source(name) for name in dict.fromkeys(builds)]
 
 
 def _beside(cluster: Cluster, name: str) -> Source:
     """A relative path in a cluster file is looked for beside that file first."""
     path = Path(cluster.path or ".").parent / name
     if ("/" in name or name.lower().endswith(".whl")) and os.path.exists(path):
-        return dataclasses.replace(install.resolve(str(path)), name=name)
+        return dataclasses.replace(install.parse_source(str(path)), name=name)
     try:
-        return install.resolve(name)
+        return install.parse_source(name)
     except SweepError as error:
         raise SweepError(f"{cluster.path}: {error}") from None
 

@@ -6,8 +6,8 @@ from functools import cache
 from typing import TypeVar
 
 from sweep.builds import install
+from sweep.builds.build import Build
 from sweep.builds.inspect import Inspector
-from sweep.builds.model import Build
 from sweep.errors import SweepError
 from sweep.framework.queries import Query
 from sweep.spec.catalog import Catalog
@@ -20,7 +20,7 @@ _Answer = TypeVar("_Answer")
 @contextmanager
 def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
     """With no `names`, of the default build. `say` is told of each installation."""
-    sources = {name: install.resolve(name) for name in names or [install.DEFAULT_BUILD]}
+    sources = {name: install.parse_source(name) for name in names or [install.DEFAULT_BUILD]}
 
     @cache
     def build(name: str) -> Build:

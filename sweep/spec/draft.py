@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from sweep.builds.build import Build
 from sweep.builds.inspect import Inspector
-from sweep.builds.model import Build
 from sweep.builds.supervise import ProbeFailed
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries

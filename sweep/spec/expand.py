@@ -20,9 +20,9 @@ from sweep.spec.calls import read_calls, require_same_object
 from sweep.spec.catalog import Operator
 from sweep.spec.covering import cover
 from sweep.spec.expression import Expression, ExpressionError
-from sweep.spec.model import ModelFile
+from sweep.spec.model_file import ModelFile
 from sweep.spec.space import Choice, Product, Space
-from sweep.spec.subject import Sources, Wiring, read_count, resolve
+from sweep.spec.subject import Sources, Wiring, read_count, read_subject
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place, as_list, meaning, portable, spelling
 
@@ -112,7 +112,7 @@ class Spec:
     def labels(self) -> dict[tuple[int, ...], str]:
         """The column `op`, for each combination of positions on `layout_axes` that some point has."""
         return {
-            tuple(choice[axis] for axis in self.layout_axes): resolve(
+            tuple(choice[axis] for axis in self.layout_axes): read_subject(
                 self.body_at(self.space.complete(choice)), self._sources
             ).subject.label
             for choice in self.space.combinations(self.layout_axes)
@@ -166,8 +166,8 @@ class Spec:
         """Of each call, where `calls` is a list. Otherwise the one that all calls have."""
         listed = body.get("calls")
         if not isinstance(listed, list):
-            return [resolve(body, sources)]
-        found = [resolve(self.body_at(choice, own), sources) for own in read_calls(listed, self.axes)]
+            return [read_subject(body, sources)]
+        found = [read_subject(self.body_at(choice, own), sources) for own in read_calls(listed, self.axes)]
         for number, wiring in enumerate(found):
             require_same_object(found[0].subject, wiring.subject, number)
         return found
@@ -185,7 +185,7 @@ class Spec:
         wiring = tuple(index // product.strides[axis] % product.sizes[axis] for axis in self.layout_axes)
         if wiring not in self._cases_by_wiring:
             body = self.body_at(product.choice(index))
-            self._cases_by_wiring[wiring] = self.cases_of(read_requests(body, resolve(body, self._sources)))
+            self._cases_by_wiring[wiring] = self.cases_of(read_requests(body, read_subject(body, self._sources)))
         return self._cases_by_wiring[wiring]
 
     def cases_of(self, requests: Requests) -> int:

@@ -11,7 +11,7 @@ from sweep.model.subject import GraphNode, Input
 from sweep.model.words import DEPLOYED_MODES, DType, Mode, Phase
 from sweep.operators import records
 from sweep.spec.catalog import Catalog, Operator
-from sweep.spec.model import check_model, model_subject, read_model
+from sweep.spec.model_file import check_model, model_subject, read_model
 from sweep.spec.values import Mistake, Place
 from sweep.spec.write import OperatorCall, as_yaml
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from sweep import framework
+from sweep.builds.build import Build
 from sweep.builds.loader import environment_for
-from sweep.builds.model import Build
 from sweep.errors import SweepError
 from sweep.model.words import DType, Phase, Storage
 from sweep.operators import records

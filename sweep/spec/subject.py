@@ -11,7 +11,7 @@ from sweep.spec import limits
 from sweep.spec.blocks import read_block
 from sweep.spec.catalog import Operator
 from sweep.spec.inputs import read_input
-from sweep.spec.model import ModelFile, model_subject
+from sweep.spec.model_file import ModelFile, model_subject
 from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
 from sweep.spec.values import Mistake, Place, as_list, is_integer, shown, whole
 
@@ -46,7 +46,7 @@ class Wiring:
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
-def resolve(body: dict[str, object], sources: Sources) -> Wiring:
+def read_subject(body: dict[str, object], sources: Sources) -> Wiring:
     wiring = _read(body, sources)
     if sources.extensions or sources.formulas:
         formulas = {

@@ -20,7 +20,7 @@ from sweep.spec.calls import read_calls
 from sweep.spec.catalog import Catalog, Operator
 from sweep.spec.expand import Spec, read_requests, written_requests
 from sweep.spec.inputs import check_bytes, read_input
-from sweep.spec.model import check_model, read_model
+from sweep.spec.model_file import check_model, read_model
 from sweep.spec.nodes import UnknownToRecord, as_mapping, read_param, read_params
 from sweep.spec.own_files import beside, read_extensions, read_formulas, read_function, require_used
 from sweep.spec.parameters import Parameter

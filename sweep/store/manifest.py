@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from sweep.builds.model import HEAP_CHECK_REMEDY, HeapCheck, Loaded
+from sweep.builds.build import HEAP_CHECK_REMEDY, HeapCheck, Loaded
 from sweep.model.case import Target
 from sweep.model.words import Backend
 from sweep.store import FORMAT_VERSION

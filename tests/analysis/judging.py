@@ -21,7 +21,7 @@ def judged_run(folder, spec, name=DEFAULT_BUILD, backends=("native",), env=None,
     if isinstance(spec, str):
         text, spec = spec, folder.with_suffix(".yaml")
         spec.write_text(text)
-    source = install.resolve(need(name))
+    source = install.parse_source(need(name))
     with catalog_of([name], eager=False) as catalog:
         specs = load_specs([str(spec)], Overrides(**overrides), catalog)
     manifest = Manifest(

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
-from sweep.analysis.defects.find import find_defects
+from sweep.defects.find import find_defects
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.spec.builds import catalog_of
 from sweep.spec.load import Overrides, load_specs

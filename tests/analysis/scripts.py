@@ -4,10 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from sweep.analysis.repro.files import write_script
-from sweep.analysis.repro.stored import StoredCase
 from sweep.builds.loader import environment_for
 from sweep.framework.switches import switches
+from sweep.repro.files import write_script
+from sweep.repro.stored import StoredCase
 from sweep.store.reader import open_results
 from tests.support import DEFAULT_BUILD, ROOT, build
 

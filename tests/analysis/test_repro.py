@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 
-from sweep.analysis.repro.files import write_script
-from sweep.analysis.repro.stored import find_case
 from sweep.errors import SweepError
 from sweep.model.verdict import Verdict
 from sweep.model.words import Mode
+from sweep.repro.files import write_script
+from sweep.repro.stored import find_case
 from sweep.store.reader import open_results
 from sweep.syntax import literal, text_block
 from tests.analysis.judging import judged_run, run_script

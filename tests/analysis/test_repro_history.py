@@ -4,10 +4,10 @@ import csv
 
 import pytest
 
-from sweep.analysis.repro.files import write_script
-from sweep.analysis.repro.stored import find_case
 from sweep.judge.runner import close_probes
 from sweep.model.words import DEFECT_STATUSES
+from sweep.repro.files import write_script
+from sweep.repro.stored import find_case
 from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import defects_of
 from tests.support import DEFAULT_BUILD, ROOT, need_its_defect

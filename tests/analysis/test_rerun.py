@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sweep.analysis.repro.rerun import rerun
-from sweep.analysis.repro.stored import find_case
 from sweep.errors import SweepError
+from sweep.repro.rerun import rerun
+from sweep.repro.stored import find_case
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import defects_of
 from tests.support import ROOT, need, sweep

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
-from sweep.builds.install import cached, ensure, info, is_installed, remove, resolve
+from sweep.builds.install import cached, ensure, info, is_installed, parse_source, remove
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
 from tests import support
@@ -42,7 +42,7 @@ def test_a_cached_build_needs_neither_uv_nor_an_import(default_build, monkeypatc
 
 def test_a_rebuilt_wheel_is_another_build_and_both_can_be_removed(cache, make_wheel):
     name = str(make_wheel("print('first')"))
-    source, first = resolve(name), ensure(name)
+    source, first = parse_source(name), ensure(name)
     second = ensure(str(make_wheel("print('other')")))
     assert [ask(build, "import mxnet") for build in (first, second)] == ["first", "other"]
     assert ask(first, "import numpy; print(numpy.__version__)").startswith("1.23.")
@@ -59,7 +59,7 @@ def test_a_rebuilt_wheel_is_another_build_and_both_can_be_removed(cache, make_wh
 
 
 def test_a_wheel_that_changes_under_a_run_is_refused(cache, make_wheel):
-    source = resolve(str(make_wheel("a = 1")))
+    source = parse_source(str(make_wheel("a = 1")))
     make_wheel("a = 2")
     with pytest.raises(SweepError, match="the file changed"):
         ensure(source)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from sweep.analysis.repro.files import write_script
-from sweep.analysis.repro.stored import find_case
 from sweep.builds.inspect import Inspector
 from sweep.builds.install import ensure, info
 from sweep.framework.queries import query_of
+from sweep.repro.files import write_script
+from sweep.repro.stored import find_case
 from sweep.store.runs import read_manifest
 from tests import support
 from tests.analysis.judging import judged_run, run_script

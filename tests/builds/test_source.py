@@ -4,19 +4,19 @@ import sys
 
 import pytest
 
-from sweep.builds.install import ensure, info, resolve
+from sweep.builds.install import ensure, info, parse_source
 from sweep.errors import SweepError
 
 
 def test_spellings_of_a_requirement_are_one_build():
-    sources = [resolve(name) for name in ("mxnet-mkl==1.5.0", "MXNet_MKL == 1.5.0", " mxnet.mkl==1.5.0 ")]
+    sources = [parse_source(name) for name in ("mxnet-mkl==1.5.0", "MXNet_MKL == 1.5.0", " mxnet.mkl==1.5.0 ")]
     assert {(source.kind, source.identity) for source in sources} == {("requirement", "mxnet-mkl==1.5.0")}
     assert sources[1].name == "MXNet_MKL == 1.5.0"
 
 
 def test_the_address_of_a_wheel_is_a_requirement():
     address = "https://wheels.invalid/mxnet-1.9.1-py3-none-any.whl"
-    assert resolve(address).source == resolve(f"mxnet @ {address}").source == f"mxnet @ {address}"
+    assert parse_source(address).source == parse_source(f"mxnet @ {address}").source == f"mxnet @ {address}"
 
 
 @pytest.mark.parametrize(
@@ -37,24 +37,24 @@ def test_the_address_of_a_wheel_is_a_requirement():
 )
 def test_a_wrong_name_is_refused_with_the_remedy(name, said):
     with pytest.raises(SweepError, match=said):
-        resolve(name)
+        parse_source(name)
 
 
 def test_a_wheel_is_known_by_its_content(make_wheel, tmp_path):
     wheel = make_wheel("a = 1")
-    first = resolve(str(wheel)).identity
+    first = parse_source(str(wheel)).identity
     copy = shutil.copy(wheel, tmp_path)
-    assert {resolve(name).identity for name in (copy, wheel.as_uri(), f"mxnet @ {wheel.as_uri()}")} == {first}
-    assert resolve(str(make_wheel("a = 2"))).identity != first
+    assert {parse_source(name).identity for name in (copy, wheel.as_uri(), f"mxnet @ {wheel.as_uri()}")} == {first}
+    assert parse_source(str(make_wheel("a = 2"))).identity != first
 
 
 def test_a_damaged_or_renamed_wheel_is_refused(make_wheel):
     wheel = make_wheel()
     with pytest.raises(SweepError, match="must keep the name"):
-        resolve(shutil.copy(wheel, str(wheel.with_name("candidate.whl"))))
+        parse_source(shutil.copy(wheel, str(wheel.with_name("candidate.whl"))))
     os.truncate(wheel, 100)
     with pytest.raises(SweepError, match="cut short"):
-        resolve(str(wheel))
+        parse_source(str(wheel))
 
 
 def test_an_interpreter_keeps_the_link_that_makes_it_a_virtual_environment(default_build, cache):
@@ -75,14 +75,14 @@ def test_an_interpreter_changes_identity_with_its_mxnet(tmp_path, cache, monkeyp
     monkeypatch.setenv("PYTHONPATH", "python")
     assert ensure(sys.executable).env["PYTHONPATH"] == str(package.parent)
 
-    seen = [resolve(sys.executable).identity]
+    seen = [parse_source(sys.executable).identity]
     library.touch()
-    assert resolve(sys.executable).identity == seen[0]
+    assert parse_source(sys.executable).identity == seen[0]
     for file, text in ((library, "other"), (package / "__init__.py", "a = 2")):
         dates = file.stat()
         file.write_text(text)
         os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
-        seen.append(resolve(sys.executable).identity)
+        seen.append(parse_source(sys.executable).identity)
     assert len(set(seen)) == 3
 
 

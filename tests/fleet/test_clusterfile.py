@@ -4,8 +4,8 @@ import json
 import pytest
 
 from sweep.errors import SweepError
+from sweep.fleet.cluster import Cluster, Node, Pool
 from sweep.fleet.clusterfile import read_cluster
-from sweep.fleet.model import Cluster, Node, Pool
 from sweep.fleet.pools import can_run, form_pools, hardware_name
 
 FLEET = """\

@@ -1,11 +1,11 @@
 from collections import Counter
 from types import SimpleNamespace
 
+from sweep.fleet.cluster import Node, Pool
 from sweep.fleet.driver.backlog import Backlog
 from sweep.fleet.driver.nodes import Member
 from sweep.fleet.driver.queues import PoolQueue, next_to_submit
 from sweep.fleet.messages import Share
-from sweep.fleet.model import Node, Pool
 from sweep.model.case import Target
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sweep.judge.choice import OracleChoice
 from sweep.model.program import CallResults, CannotRun
 from sweep.model.words import Mode
 from sweep.operators.record import Implausible
-from sweep.oracles.choice import OracleChoice
 from sweep.oracles.differences import slopes
 from sweep.oracles.inputs import generator
 from tests.oracles.helpers import fixture_of, numpy_build, passes_as_a_script, uniform

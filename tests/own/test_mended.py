@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from sweep.analysis.repro.rerun import rerun
-from sweep.analysis.repro.stored import find_case
 from sweep.builds.attachments import cached
 from sweep.errors import SweepError
 from sweep.launch.failed import read_failed
+from sweep.repro.rerun import rerun
+from sweep.repro.stored import find_case
 from sweep.spec.mended import with_current_files
 from sweep.spec.own_files import read_extensions
 from tests import support

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from sweep.builds.build import HeapCheck, Loaded
 from sweep.builds.checkup import check_process
-from sweep.builds.model import HeapCheck, Loaded
 from sweep.model.case import Target
 from sweep.probe.allocator import with_heap_check
 from sweep.store.runs import read_manifest

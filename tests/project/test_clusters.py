@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 import yaml
 
+from sweep.fleet.cluster import Node
 from sweep.fleet.clusterfile import read_cluster
-from sweep.fleet.model import Node
 from sweep.fleet.pools import matches
 from tests.support import ROOT
 

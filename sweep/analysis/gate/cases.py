@@ -12,8 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
-from sweep.analysis.defects.condition import Feature, Value
-from sweep.analysis.defects.table import STATUS, WORDING, CaseTable, Rows
+from sweep.defects.condition import Feature, Value
+from sweep.defects.table import STATUS, WORDING, CaseTable, Rows
 from sweep.model.case import Case, Point, Target
 from sweep.model.subject import GraphNode, Subject, is_function
 from sweep.model.verdict import Verdict

@@ -18,15 +18,15 @@ from sweep.analysis.compare import (
     weakened,
     worse_failures,
 )
-from sweep.analysis.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
-from sweep.analysis.defects.groups import group_cases
-from sweep.analysis.defects.luck import with_later_crashes
-from sweep.analysis.defects.table import CaseTable, Failures, load_tables, union
 from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.analysis.gate.undecided import Undecided, as_gaps, by_spec_and_reason, in_need_of_acceptance
 from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
+from sweep.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
+from sweep.defects.groups import group_cases
+from sweep.defects.luck import with_later_crashes
+from sweep.defects.table import CaseTable, Failures, load_tables, union
 from sweep.errors import Exit, Incomplete
 from sweep.model.case import Selection, Target
 from sweep.model.words import Symptom

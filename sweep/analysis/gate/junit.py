@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from sweep.analysis.defects.describe import describe
-from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import GateResult
+from sweep.defects.describe import describe
+from sweep.defects.find import Defect
 from sweep.model.words import JUDGED_STATUSES, Status
 from sweep.text import count, one_line, printable
 

@@ -4,10 +4,10 @@ import difflib
 from collections.abc import Sequence
 from functools import cache, partial
 
-from sweep.analysis.defects.condition import Feature, Value
-from sweep.analysis.defects.table import REASON, STATUS, WORDING, Rows, union
 from sweep.analysis.gate.cases import Cases, Names
 from sweep.analysis.gate.known import ANY_OPERATOR, KnownDefect, Term
+from sweep.defects.condition import Feature, Value
+from sweep.defects.table import REASON, STATUS, WORDING, Rows, union
 from sweep.model.signature import Failure, FailureSignature
 from sweep.model.subject import request_governing
 from sweep.model.tensor import gradient_name

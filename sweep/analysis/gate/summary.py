@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from sweep.analysis.defects.describe import brief, describe_all, details
-from sweep.analysis.defects.find import Defect
 from sweep.analysis.gate.decide import EntryUsage, GateResult
+from sweep.defects.describe import brief, describe_all, details
+from sweep.defects.find import Defect
 from sweep.errors import Exit
 from sweep.model.case import Target
 from sweep.model.words import Status

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sweep.analysis.defects.condition import Feature
-from sweep.analysis.defects.table import REASON, CaseTable, Rows
+from sweep.defects.condition import Feature
+from sweep.defects.table import REASON, CaseTable, Rows
 from sweep.model.words import Reason, Status
 from sweep.text import count
 

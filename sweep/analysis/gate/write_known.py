@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from sweep.analysis.defects.condition import Value
-from sweep.analysis.defects.find import Defect, DefectPart
 from sweep.analysis.gate.known import ABSENT
 from sweep.analysis.gate.undecided import Undecided
+from sweep.defects.condition import Value
+from sweep.defects.find import Defect, DefectPart
 from sweep.errors import SweepError
 from sweep.model.words import Symptom
 from sweep.spec.values import meaning, spelling

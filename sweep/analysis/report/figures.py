@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sweep.analysis.defects.groups import IS_DEFECT
+from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Target
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.spec.space import Product

@@ -10,11 +10,11 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from sweep.analysis.defects.describe import details
 from sweep.analysis.gate.decide import Acceptance, GateResult, decide
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
 from sweep.analysis.trend import runs_of, trend
+from sweep.defects.describe import details
 from sweep.errors import SweepError
 from sweep.model.case import Selection
 from sweep.model.words import Status

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sweep.analysis.defects.find import Defect
-from sweep.analysis.repro.arrays import save
-from sweep.analysis.repro.script import compose
-from sweep.analysis.repro.stored import StoredCase, rows_of
 from sweep.builds import install
+from sweep.defects.find import Defect
 from sweep.errors import SweepError
 from sweep.model.subject import Subject, is_function
 from sweep.model.words import DType
 from sweep.operators import records
 from sweep.operators.blocks.use import documented
 from sweep.operators.record import Invalid, NoReference
+from sweep.repro.arrays import save
+from sweep.repro.script import compose
+from sweep.repro.stored import StoredCase, rows_of
 from sweep.store.reader import Results
 
 # Counts and not seconds, so that the same results give the same page.

@@ -19,7 +19,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sweep.fleet.model import Node
+    from sweep.fleet.cluster import Node
 
 # Ray's smallest store, and room for each worker's batch of rows.
 _STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20
@@ -136,7 +136,7 @@ def _without_agents() -> Iterator[None]:
 
 
 def _start_one_that_stays(scratch: Path) -> None:
-    from sweep.fleet.model import Node
+    from sweep.fleet.cluster import Node
 
     nodes = [Node(**fields) for fields in json.load(sys.stdin)]
     (scratch / "address").write_text(start(nodes, scratch / "ray", stays=True))

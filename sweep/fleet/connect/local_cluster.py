@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, Any
 from sweep.builds.cache import cache_folder, digest, locked, read_cached
 from sweep.errors import SweepError
 from sweep.fleet import hardware
+from sweep.fleet.cluster import Cluster
 from sweep.fleet.connect import session
-from sweep.fleet.model import Cluster
 from sweep.fleet.pools import local_nodes
 from sweep.shipped import shipped
 

@@ -10,7 +10,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from sweep.builds.model import MEMORY_REMEDY
+from sweep.builds.build import MEMORY_REMEDY
 from sweep.fleet.messages import Emit, Note, Rows, Share
 from sweep.fleet.shards import dealt
 from sweep.fleet.worker.batch import Result

@@ -13,7 +13,7 @@ from typing import Any
 
 import ray
 
-from sweep.builds.model import MEMORY_REMEDY
+from sweep.builds.build import MEMORY_REMEDY
 from sweep.fleet.driver.backlog import Backlog, Batch, Stream, batch_seconds
 from sweep.fleet.driver.nodes import TOKEN, Member, Nodes
 from sweep.fleet.driver.placement import on_pool

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Literal
 
 from sweep.errors import SweepError
 from sweep.fleet import hardware
+from sweep.fleet.cluster import Node, Pool
 from sweep.fleet.driver import provision
 from sweep.fleet.driver.placement import NodeLost, alive_nodes, call
 from sweep.fleet.messages import Emit, Joined, Note, Work
-from sweep.fleet.model import Node, Pool
 from sweep.fleet.pools import can_run, matches
 from sweep.fleet.worker import activity, batch
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build
+    from sweep.builds.build import Build
 
 # Marks the workers of this process.
 TOKEN = secrets.token_hex(8)

@@ -10,7 +10,7 @@ import ray
 from ray.util.scheduling_strategies import In, NodeAffinitySchedulingStrategy, NodeLabelSchedulingStrategy, NotIn
 
 from sweep.errors import SweepError
-from sweep.fleet.model import Node, Pool
+from sweep.fleet.cluster import Node, Pool
 
 _T = TypeVar("_T")
 # Ray's annotations leave out options that it documents.

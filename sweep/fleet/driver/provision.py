@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
 from sweep.fleet import hardware
+from sweep.fleet.cluster import Node
 from sweep.fleet.driver.placement import call
-from sweep.fleet.model import Node
 from sweep.fleet.worker import onsite
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build
+    from sweep.builds.build import Build
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo
     from sweep.model.subject import Attachment

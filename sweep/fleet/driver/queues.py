@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from sweep.fleet.cluster import Pool
 from sweep.fleet.driver.backlog import Backlog, Batch
-from sweep.fleet.model import Pool
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build
+    from sweep.builds.build import Build
     from sweep.fleet.driver.nodes import Member
 
 

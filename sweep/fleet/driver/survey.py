@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from sweep.errors import SweepError
+from sweep.fleet.cluster import Node, Pool
 from sweep.fleet.driver import provision
 from sweep.fleet.driver.placement import NodeLost, alive_nodes, call, on_pool
 from sweep.fleet.messages import AskBuild, Emit, Note, Survey, Surveyed
-from sweep.fleet.model import Node, Pool
 from sweep.fleet.pools import can_run, form_pools, matches, no_node_message
 
 if TYPE_CHECKING:

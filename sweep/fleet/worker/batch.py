@@ -22,14 +22,14 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from sweep.errors import SweepError
+from sweep.fleet.cluster import Pool
 from sweep.fleet.messages import Ran
-from sweep.fleet.model import Pool
 from sweep.fleet.worker import activity
 from sweep.model.case import Target
 from sweep.model.verdict import Verdict
 
 if TYPE_CHECKING:
-    from sweep.builds.model import Build
+    from sweep.builds.build import Build
     from sweep.fleet.messages import Inspect
     from sweep.judge.runner import Settings
     from sweep.model.case import Point

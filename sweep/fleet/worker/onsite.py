@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from sweep.errors import SweepError
 
 if TYPE_CHECKING:
+    from sweep.builds.build import Build
     from sweep.builds.checkup import Finding
-    from sweep.builds.model import Build
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo, Signature
     from sweep.model.subject import Attachment, Block

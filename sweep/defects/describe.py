@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweep.analysis.defects.find import Defect, find_defects
+from sweep.defects.find import Defect, find_defects
 from sweep.store.location import Location
 from sweep.store.reader import open_results
 from sweep.text import case_in_words, count, one_line

@@ -6,8 +6,8 @@ flaky crash stand for another. They never excuse a case that crashes every time,
 
 from collections.abc import Sequence
 
-from sweep.analysis.defects.condition import Feature
-from sweep.analysis.defects.table import SETTINGS, TARGET, CaseTable, Outcomes, Rows
+from sweep.defects.condition import Feature
+from sweep.defects.table import SETTINGS, TARGET, CaseTable, Outcomes, Rows
 from sweep.model.signature import Failure
 from sweep.model.words import Symptom
 

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from sweep.builds import install
-from sweep.builds.model import Build
+from sweep.builds.build import Build
 from sweep.builds.source import Source
 from sweep.builds.supervise import Probe
 from sweep.errors import SweepError
@@ -96,7 +96,9 @@ class StoredCase:
         """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""
         entry = self.build_entry
         return (
-            install.recorded(entry.name, entry.source, entry.identity) if entry else install.resolve(self.target.build)
+            install.recorded(entry.name, entry.source, entry.identity)
+            if entry
+            else install.parse_source(self.target.build)
         )
 
     def build(self, note: Note | None = None) -> Build:

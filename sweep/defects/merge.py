@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from sweep.analysis.defects.condition import Feature, Terms, Value, without
-from sweep.analysis.defects.separate import GRADIENT
-from sweep.analysis.defects.table import WORDING, CaseTable, Rows
+from sweep.defects.condition import Feature, Terms, Value, without
+from sweep.defects.separate import GRADIENT
+from sweep.defects.table import WORDING, CaseTable, Rows
 from sweep.model.words import Status
 from sweep.spec.values import meaning
 

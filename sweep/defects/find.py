@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.analysis.defects.causes import find_causes
-from sweep.analysis.defects.changes import change_in
-from sweep.analysis.defects.condition import Feature, Terms, to_sql, without
-from sweep.analysis.defects.groups import IS_DEFECT, group_cases
-from sweep.analysis.defects.merge import Cause
-from sweep.analysis.defects.separate import GRADIENT
-from sweep.analysis.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
+from sweep.defects.causes import find_causes
+from sweep.defects.changes import change_in
+from sweep.defects.condition import Feature, Terms, to_sql, without
+from sweep.defects.groups import IS_DEFECT, group_cases
+from sweep.defects.merge import Cause
+from sweep.defects.separate import GRADIENT
+from sweep.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
 from sweep.model.case import Target
 from sweep.model.signature import Failure, wording_of
 from sweep.model.words import GradReq

@@ -3,14 +3,14 @@
 import contextlib
 from pathlib import Path
 
-from sweep.analysis.repro.arrays import save
-from sweep.analysis.repro.script import compose
-from sweep.analysis.repro.stored import Note, StoredCase
 from sweep.builds import install
 from sweep.builds.attachments import cached, copy_checked
 from sweep.errors import SweepError
 from sweep.judge.resolve import FindOperator
 from sweep.model.words import DEFECT_STATUSES
+from sweep.repro.arrays import save
+from sweep.repro.script import compose
+from sweep.repro.stored import Note, StoredCase
 
 # Text that is piped or pasted should need no second file, so it may hold more numbers.
 _ROOM_IN_A_FILE, _ROOM_IN_A_PIPE = 240, 3000

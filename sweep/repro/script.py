@@ -7,11 +7,6 @@ from typing import cast
 
 import numpy as np
 
-from sweep.analysis.repro import preamble
-from sweep.analysis.repro.arrays import Arrays
-from sweep.analysis.repro.checks import Checks
-from sweep.analysis.repro.replay import Replay
-from sweep.analysis.repro.stored import StoredCase
 from sweep.errors import SweepError
 from sweep.framework import library
 from sweep.framework.render import render
@@ -24,6 +19,11 @@ from sweep.model.verdict import Verdict
 from sweep.model.words import GradReq, Status
 from sweep.oracles import script_checks
 from sweep.probe.messages import FunctionCall
+from sweep.repro import preamble
+from sweep.repro.arrays import Arrays
+from sweep.repro.checks import Checks
+from sweep.repro.replay import Replay
+from sweep.repro.stored import StoredCase
 from sweep.syntax import literal, names_in, table, without_annotations
 
 _MODULES = ("argparse", "faulthandler", "signal", *library.MODULES)

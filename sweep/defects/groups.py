@@ -14,7 +14,7 @@ The table `case_groups` has a row for each such group:
     worse_cases, worse             how many failures got worse, and one of them in words
 """
 
-from sweep.analysis.defects.changes import KEY, hold_values
+from sweep.defects.changes import KEY, hold_values
 from sweep.model.words import DEFECT_STATUSES, Reason, Status, Symptom
 from sweep.store.reader import Results, literal, literals
 

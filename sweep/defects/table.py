@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.analysis.defects.condition import Feature, Terms, Value
+from sweep.defects.condition import Feature, Terms, Value
 from sweep.model.case import Point
 from sweep.model.signature import Failure
 from sweep.model.subject import request_governing

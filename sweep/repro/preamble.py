@@ -3,7 +3,6 @@
 import math
 import re
 
-from sweep.analysis.repro.stored import StoredCase
 from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY
 from sweep.framework import switches as backends
 from sweep.framework.library import CORRUPT_GUARD, GUARDED_READ, IMPORTS
@@ -12,6 +11,7 @@ from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, Backend, Status, Symptom
 from sweep.probe.allocator import CHECKING_LIBRARY, NO_THREAD_CACHE
 from sweep.probe.messages import PERTURB_BYTE
+from sweep.repro.stored import StoredCase
 from sweep.syntax import bracketed, comment, indented, keywords, literal
 
 # These are plain in the numbers, whatever fresh memory holds.

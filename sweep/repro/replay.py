@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sweep.analysis.repro.stored import StoredCase
 from sweep.judge.assess import assess
 from sweep.judge.harness import Harness
 from sweep.judge.resolve import FindOperator, resolve
@@ -14,6 +13,7 @@ from sweep.model.words import Symptom
 from sweep.oracles.compare import Comparer
 from sweep.oracles.expectations import Oracle
 from sweep.oracles.fixture import Fixture
+from sweep.repro.stored import StoredCase
 
 # A `write` buffer that keeps its NaN looks the same under both.
 _TOLD_BY_A_FINITE_BUFFER = (Symptom.WRITE_ACCUMULATED, Symptom.NOT_WRITTEN)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from sweep.analysis.defects.condition import Terms, without
-from sweep.analysis.defects.merge import NEARLY_ALL, Cause, group_causes
-from sweep.analysis.defects.separate import GRADIENT, confounded_axes, enclose, outline, separate
-from sweep.analysis.defects.table import SETTINGS, TARGET, CaseTable, Failures, Outcomes, Rows, union
+from sweep.defects.condition import Terms, without
+from sweep.defects.merge import NEARLY_ALL, Cause, group_causes
+from sweep.defects.separate import GRADIENT, confounded_axes, enclose, outline, separate
+from sweep.defects.table import SETTINGS, TARGET, CaseTable, Failures, Outcomes, Rows, union
 from sweep.model.signature import Failure
 
 # Only one request can show these.

@@ -11,8 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sweep.analysis.repro.arrays import Arrays
-from sweep.analysis.repro.replay import Replay
 from sweep.framework.render import render
 from sweep.model.program import CallResults, Invocation, Step
 from sweep.model.tensor import gradient_name, head_name, input_name, output_name
@@ -22,6 +20,8 @@ from sweep.operators.record import Implausible, NotRandom, WrongSample
 from sweep.oracles.bounds import largest, rounding_of_add
 from sweep.oracles.compare import is_due
 from sweep.oracles.expectations import Expectation, Expectations, ExpectedValues, ScriptTensor
+from sweep.repro.arrays import Arrays
+from sweep.repro.replay import Replay
 from sweep.syntax import bracketed, comment, indented, keywords, literal, without_annotations
 
 _NO_RESULTS = (Symptom.ERROR, Symptom.CRASH, Symptom.TIMEOUT)

@@ -10,8 +10,8 @@ import math
 import random
 from typing import NamedTuple
 
-from sweep.analysis.defects.condition import Feature, Terms, Value, without
-from sweep.analysis.defects.table import TARGET, CaseTable, Rows, union
+from sweep.defects.condition import Feature, Terms, Value, without
+from sweep.defects.table import TARGET, CaseTable, Rows, union
 from sweep.spec.values import meaning
 
 GRADIENT = frozenset({"write", "add"})

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweep.analysis.repro.arrays import save
-from sweep.analysis.repro.replay import Replay
-from sweep.analysis.repro.stored import Note, StoredCase
-from sweep.builds.model import Loaded
+from sweep.builds.build import Loaded
 from sweep.errors import Exit
 from sweep.judge.assess import assess
 from sweep.judge.point import Judge
@@ -18,6 +15,9 @@ from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, GradReq, Status
 from sweep.operators.record import Implausible
 from sweep.oracles.compare import Comparer, held_before
+from sweep.repro.arrays import save
+from sweep.repro.replay import Replay
+from sweep.repro.stored import Note, StoredCase
 from sweep.text import one_line
 
 
