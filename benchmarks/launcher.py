@@ -6,7 +6,6 @@ Everything is real but the judging: workers expand points, make rows and send th
 them. The workers share the machine with it. "Launcher" is the command's process and its controller together.
 """
 
-import dataclasses
 import itertools
 import json
 import math
@@ -30,8 +29,14 @@ params: {{kernel: ["${{kernel}}"], num_filter: "${{channels}}"}}
 inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
 """
 CASES_A_POINT = 27
-LEAPS = itertools.count(step=60)
-# What a core judges in a second: small cases, and those of the audit.
+# Python runs this as `sitecustomize` in each process of a measurement. It replaces the judge in Ray's workers only.
+PATCH_WORKERS = """
+import sys
+if any(word.endswith("default_worker.py") for word in sys.orig_argv[1:3]):
+    import launcher
+    launcher.patch_worker({variant!r})
+"""
+# A core judges so many cases in a second: first for small cases, then for those of the audit.
 CASE_RATES = (300, 120)
 # The driver asks each node about its tasks every 3 s, by a task. This takes a node to have 16 cores.
 QUESTIONS_A_CORE = 1 / 16 / 3
@@ -49,23 +54,22 @@ def no_work(point, build, settings):
     ]
 
 
-def no_own_files(point, build, settings):
-    """The launcher has to make every file, as it does on a small fleet."""
+def patch_worker(variant: str) -> None:
+    """Makes this Ray worker judge with `no_work`, and changes how it hands back its batches to suit the variant."""
     from sweep.fleet.worker import batch
+    from sweep.judge import point
 
-    batch.OWN_FILE_ROWS = math.inf
-    return no_work(point, build, settings)
-
-
-def one_point_tasks(point, build, settings):
-    """The worker hands each batch back after its first point, since its clock leaps."""
-    from sweep.fleet.worker import batch
-
-    batch.time = types.SimpleNamespace(monotonic=LEAPS.__next__)
-    return no_work(point, build, settings)
+    point.judge_point = no_work
+    if variant == "no_own_files":
+        # The launcher has to make every file, as it does on a small fleet.
+        batch.OWN_FILE_ROWS = math.inf
+    elif variant == "one_point_tasks":
+        # The worker's clock leaps, so it hands each batch back after the first point.
+        batch.time = types.SimpleNamespace(monotonic=itertools.count(step=60).__next__)
 
 
-def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
+def measure(cases: int, folder: Path) -> dict[str, float]:
+    """Runs a sweep of about so many cases, and returns the launcher's rows, tasks, time, CPU time and peak memory."""
     import psutil
 
     from sweep.fleet.cluster import EMBEDDED
@@ -99,7 +103,6 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
     with Link(EMBEDDED) as link:
         meter = Meter()
         manifest, work = prepare(RunOptions([str(spec)], backends=["native"]), EMBEDDED, link, meter)
-        work = dataclasses.replace(work, judge=f"{Path(__file__).stem}:{judge}")
         collect(folder, Lock(), manifest, work, link, meter)
         began, cpu, done = meter.first
         seconds, cpu = time.monotonic() - began, time.process_time() + meter.controller_cpu - cpu
@@ -109,19 +112,24 @@ def measure(cases: int, judge: str, folder: Path) -> dict[str, float]:
 
 
 def peak_megabytes(pid: int) -> float:
+    """Returns the most memory that the process has held. psutil does not report that on Linux."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) / 1024
 
 
-def in_new_process(cases: int, judge: str) -> dict[str, float]:
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parent.resolve())}
-    return json.loads(subprocess.check_output([sys.executable, __file__, "--one", str(cases), judge], env=env))
+def in_new_process(cases: int, variant: str) -> dict[str, float]:
+    """Calls `measure` in a new process, whose Ray workers call `patch_worker` when they start."""
+    here = Path(__file__).resolve().parent
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(PATCH_WORKERS.format(variant=variant))
+        env = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(here), str(here.parent)])}
+        return json.loads(subprocess.check_output([sys.executable, __file__, "--one", str(cases)], env=env))
 
 
 def main() -> None:
     if sys.argv[1:2] == ["--one"]:
         with tempfile.TemporaryDirectory() as folder:
-            print(json.dumps(measure(int(sys.argv[2]), sys.argv[3], Path(folder))))
+            print(json.dumps(measure(int(sys.argv[2]), Path(folder))))
         return
     sizes = [int(word) for word in sys.argv[1:]] or SIZES
     runs = [in_new_process(cases, "no_work") for cases in sizes]
@@ -142,14 +150,14 @@ def main() -> None:
 
 
 def costs(large: dict[str, float], small: dict[str, float]) -> tuple[float, float]:
-    """Of a task and of a row, from two runs with different shares of them."""
+    """Works out the launcher's CPU time for a task and for a row, from two runs that mix them differently."""
     determinant = large["rows"] * small["tasks"] - small["rows"] * large["tasks"]
     per_task = (small["cpu"] * large["rows"] - large["cpu"] * small["rows"]) / determinant
     return per_task, (large["cpu"] * small["tasks"] - small["cpu"] * large["tasks"]) / determinant
 
 
 def core_cost(cores: int, rate: float, per_task: float, per_row: float, per_filed_row: float) -> float:
-    """The launcher's CPU for each second of one busy core. A batch is cut to half the time that it may take."""
+    """Returns the launcher's CPU time for each second of one busy core. A batch is cut to half of its limit."""
     from sweep.fleet.driver.backlog import batch_seconds
     from sweep.fleet.worker.batch import OWN_FILE_ROWS
 

@@ -98,8 +98,6 @@ def main() -> None:
             while True:
                 link.send(events.get())
 
-    if address == LOCAL:
-        embedded.import_ray()
     # Before any request is read: two threads that import at once can find each other's modules half made.
     from sweep.fleet.driver.serve import answer
 

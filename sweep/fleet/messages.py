@@ -92,8 +92,6 @@ class Work:
     # Where Ray is embedded: the builds that the launcher has made ready, and the GPUs that they see.
     ready: Mapping[str, Build] = field(default_factory=dict)
     gpus: int = 0
-    # As `module:name`. The launcher's benchmark puts a judge that does no work here.
-    judge: str = "sweep.judge.point:judge_point"
     # The specs' attachments, in the launcher's cache.
     files: Mapping[Attachment, Source] = field(default_factory=dict)
     # Whether to run a little of every spec first, since the run may be ended early.

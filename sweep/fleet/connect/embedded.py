@@ -2,20 +2,17 @@
 
 `ray.init()` and `ray start` would also start an API server, whose usage module asks cloud metadata addresses who the
 provider is, and two monitors. No public switch leaves them out. A run does without Ray's two agents too, which outlive
-a killed driver by a minute. As a script, this file is a run's Ray worker; with `--up`, it starts a cluster that stays.
+a killed driver by a minute. As a script, this file starts the cluster of `sweep cluster up`.
 """
 
 from __future__ import annotations
 
 import contextlib
-import importlib
 import json
-import runpy
 import socket
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -37,30 +34,6 @@ _AGENT_COMMANDS = ("--dashboard_agent_command=", "--runtime_env_agent_command=")
 _IDLE_AGENT = '/bin/sh -c "read line" agent'
 # What must live as long as this process does.
 _kept: list[object] = []
-
-
-class _Deferred(ModuleType):
-    """Stands in for a module until something in it is used. `importlib`'s lazy loader loads at a second import."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name != "__path__":
-            raise AttributeError(name)
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(importlib.import_module(self.__name__), name)
-
-
-def import_ray() -> None:
-    """Without what a run never uses. Each of its processes pays for those imports: a tenth of a short sweep."""
-    # Ray wants it for cloud accelerators and for usage reports.
-    sys.modules.setdefault("requests", _Deferred("requests"))
-    from ray._private import utils
-    from ray.util import serialization_addons
-
-    # It loads pydantic and Arrow to learn how to pickle their objects. We send none.
-    serialization_addons.apply = lambda context: None
-    # It loads a web server to choose a flag for an agent that is not started.
-    utils.get_dashboard_dependency_error = lambda: None
 
 
 def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
@@ -88,7 +61,7 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
         options: dict[str, Any] = {"object_store_memory": _STAYING_STORE_BYTES, "dashboard_agent_listen_port": 0}
         if not stays:
             store = _STORE_BYTES + _STORE_BYTES_A_CPU * node.cpus
-            options = {"object_store_memory": store, "worker_path": __file__, "runtime_env_agent_port": _closed_port()}
+            options = {"object_store_memory": store, "runtime_env_agent_port": _closed_port()}
         options["_system_config"] = {} if address else {"enable_metrics_collection": False} if stays else dict(_QUIET)
         parameters = RayParams(
             gcs_address=address,
@@ -142,10 +115,5 @@ def _start_one_that_stays(scratch: Path) -> None:
     (scratch / "address").write_text(start(nodes, scratch / "ray", stays=True))
 
 
-if __name__ == "__main__" and sys.argv[1] == "--up":
-    _start_one_that_stays(Path(sys.argv[2]))
-elif __name__ == "__main__":
-    # This folder's modules must not hide others of the same name.
-    del sys.path[: 0 if sys.flags.safe_path else 1]
-    import_ray()
-    runpy.run_module("ray._private.workers.default_worker", run_name="__main__")
+if __name__ == "__main__":
+    _start_one_that_stays(Path(sys.argv[1]))

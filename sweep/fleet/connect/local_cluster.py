@@ -127,7 +127,7 @@ def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
     log = scratch / "start.log"
     with log.open("wb") as output:
         starter = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sweep.fleet.connect.embedded", "--up", scratch],
+            [sys.executable, "-P", "-m", "sweep.fleet.connect.embedded", scratch],
             env={**inherited, **env, "OMP_NUM_THREADS": "1", "SWEEP_CACHE": str(cache_folder()), _MARK: mark},
             stdin=subprocess.PIPE,
             stdout=output,

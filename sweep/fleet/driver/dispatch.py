@@ -46,7 +46,7 @@ class Dispatcher:
         for share in work.shares:
             shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
         pools = {pool.name: pool for pool in work.cluster.pools}
-        same = work.timeout, work.judge, work.inspect, work.form
+        same = work.timeout, work.inspect, work.form
         rules = {name: packed(Rules(pool, *same)) for name, pool in pools.items()}
         self._queues = [
             PoolQueue(pools[name], gpu, Backlog(own, emit, work.broad_first), rules[name])

@@ -8,13 +8,14 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import signal
 import tempfile
 import time
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 _NOTE_BYTES = 4096
 
@@ -54,20 +55,22 @@ def look(token: str, after: float, abandoned: Collection[int]) -> list[Activity]
     """
     time.sleep(after)
     found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError, ValueError):
-            if (process / "cmdline").read_bytes().startswith(b"ray::"):
-                found += _read(process, token, abandoned)
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError, ValueError):
+            process = psutil.Process(pid)
+            if "".join(process.cmdline()).startswith("ray::") and (text := _read_note(pid, token)):
+                task, point, since = json.loads(text)
+                frozen = process.status() == psutil.STATUS_STOPPED
+                if frozen or task in abandoned:
+                    process.kill()
+                found.append(Activity(task, point, time.monotonic() - since, frozen))
     return found
 
 
-def _read(process: Path, token: str, abandoned: Collection[int]) -> list[Activity]:
-    for link in (process / "fd").iterdir():
+def _read_note(pid: int, token: str) -> bytes | None:
+    # psutil's `open_files` leaves out a file that has no name.
+    for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             if _prefix(token) in os.readlink(link):
-                task, point, since = json.loads(link.read_bytes())
-                frozen = (process / "stat").read_text().rpartition(") ")[2].startswith("T")
-                if frozen or task in abandoned:
-                    os.kill(int(process.name), signal.SIGKILL)
-                return [Activity(task, point, time.monotonic() - since, frozen)]
-    return []
+                return link.read_bytes()
+    return None

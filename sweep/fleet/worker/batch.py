@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import importlib
 import os
 import pickle
-import pkgutil
 import socket
-import sys
 import threading
 import time
 import traceback
@@ -51,7 +50,6 @@ class Rules:
 
     pool: Pool
     timeout: float
-    judge: str
     inspect: Inspect | None = None
     form: FileForm | None = None
 
@@ -110,10 +108,8 @@ def _unpacked(data: bytes) -> Any:
 
 def load() -> None:
     """Imports all that judging needs. A node where that kills a worker must be found out before a case is blamed."""
-    if not any(isinstance(finder, _NoPandas) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _NoPandas())
-    pkgutil.resolve_name("sweep.judge.point")
-    pkgutil.resolve_name("sweep.store.rows")
+    importlib.import_module("sweep.judge.point")
+    importlib.import_module("sweep.store.rows")
 
 
 def judge_batch(task: Task) -> Result:
@@ -191,7 +187,7 @@ def _judge(
     at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
     activity.note(task.token, task.number, point.spec + f" ({at})" * bool(at))
     try:
-        verdicts = _verdicts(point, rules, setup)
+        verdicts = _verdicts(point, setup)
         if rules.inspect and task.case is None:
             findings += rules.inspect(point, verdicts, task.target, *setup)
     except SweepError as error:
@@ -200,20 +196,20 @@ def _judge(
     return point, verdicts
 
 
-def _verdicts(point: Point, rules: Rules, setup: tuple[Build, Settings]) -> Sequence[Verdict]:
+def _verdicts(point: Point, setup: tuple[Build, Settings]) -> Sequence[Verdict]:
     """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
     from sweep.builds.supervise import out_of_memory
     from sweep.judge.assess import without_results
+    from sweep.judge.point import judge_point
     from sweep.judge.runner import close_probes
 
     with contextlib.suppress(MemoryError):
-        verdicts: Sequence[Verdict] = pkgutil.resolve_name(rules.judge)(point, *setup)
-        return verdicts
+        return judge_point(point, *setup)
     # A probe may have been left with replies that nobody will read.
     close_probes()
     if len(point.cases) == 1:
         return [without_results(out_of_memory("the process that judges the case"))]
-    return [_verdicts(dataclasses.replace(point, cases=(case,)), rules, setup)[0] for case in point.cases]
+    return [_verdicts(dataclasses.replace(point, cases=(case,)), setup)[0] for case in point.cases]
 
 
 def _settings(task: Task, rules: Rules) -> Settings:
@@ -223,14 +219,6 @@ def _settings(task: Task, rules: Rules) -> Settings:
     # Ray has named this task's GPU there. CPU work must not see one, on a GPU node either.
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if backend == "gpu" else ""
     return Settings(backend, {**pool.env, "CUDA_VISIBLE_DEVICES": gpus}, pool.threads, task.seed, rules.timeout)
-
-
-class _NoPandas:
-    """Where pandas is installed, Arrow imports it to make its first array, which takes half a second."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("a worker does without pandas", name=name)
 
 
 class _Unable(Exception):
