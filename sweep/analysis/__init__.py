@@ -1,1 +1,1 @@
-"""Turns stored results into answers."""
+"""Reads stored results to answer questions: the gate, comparisons, trends, reports and SQL queries."""

@@ -1,10 +1,10 @@
-"""What changed from one run to another. Cases are paired by id, backend and pool, whatever the builds."""
+"""Finds what changed from one run to another. Cases are paired by id, backend and pool, whatever the builds."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
-from sweep.defects.changes import not_held
+from sweep.defects.changes import values_not_held
 from sweep.defects.describe import describe_all
 from sweep.defects.find import Defect, defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases, pairing_key
@@ -16,9 +16,9 @@ from sweep.model.words import JUDGED_STATUSES
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import Results, choose_targets, literals, open_results, unchecked_cases
-from sweep.text import count, listed, one_line
+from sweep.text import count, one_line
 
-# In place of a status, for a case that a run does not have.
+# These two stand in for a status in a `StatusChange`. The first is for a case that a run does not have.
 ABSENT = "absent"
 WITHOUT_REFERENCE = "pass without a reference"
 _JUDGED = f"({literals(JUDGED_STATUSES)})"
@@ -26,7 +26,7 @@ _JUDGED = f"({literals(JUDGED_STATUSES)})"
 
 @dataclass(frozen=True)
 class StatusChange:
-    """Cases of one spec and place that went from one status to another."""
+    """Counts the cases of one spec, backend and pool that went from one status to another."""
 
     spec: str
     backend: str
@@ -42,7 +42,7 @@ class StatusChange:
 
 @dataclass(frozen=True)
 class Growth:
-    """Cases of one spec and place that still pass, with far larger errors; and the worst of them."""
+    """Counts the cases of one spec, backend and pool that still pass with far larger errors, and names the worst."""
 
     spec: str
     backend: str
@@ -64,10 +64,10 @@ class RunComparison:
     lost: list[StatusChange]
     gained: list[StatusChange]
     grown: list[Growth]
-    # Sentences: failures that both runs have and that are now among the new ones; and tolerances, by spec.
+    # These are sentences about failures that count as new because they got worse, and about tolerances, by spec.
     worse: list[str]
     loosened: dict[str, str]
-    # The cases that both runs have, and those of them that fail in both.
+    # These count the cases that both runs have, and those among them that fail in both.
     paired: int
     still_failing: int
     gaps: list[str]
@@ -105,22 +105,27 @@ class RunComparison:
             "Tolerances that were loosened": list(self.loosened.values()),
         }
         for title, items in sections.items():
-            blocks.append("\n  ".join([f"{title}:", *(one_line(str(item)) for item in items)]) + " none" * (not items))
+            lines = [one_line(str(item)) for item in items]
+            blocks.append("\n  ".join([f"{title}:", *lines]) if lines else f"{title}: none")
         return "\n\n".join(blocks)
 
 
 def compare(
     old: Location, new: Location, selection: Selection, old_build: str | None, new_build: str | None
 ) -> RunComparison:
+    """Does the work of `sweep compare`."""
     with open_results([new]) as newer, open_results([old]) as older:
-        # `--build` names a build of either run, and the others a place that either has.
+        # This only checks the selection: each build, backend and pool that it names must be in one of the two runs.
         choose_targets(selection, older.targets + newer.targets, f"{old}, {new}")
-        old_selection, new_selection = _side(selection, older, old_build), _side(selection, newer, new_build)
+        old_selection, new_selection = (
+            _selection_for(selection, older, old_build),
+            _selection_for(selection, newer, new_build),
+        )
     with (
         open_results([new], new_selection) as results,
         open_baseline([old], old_selection, results, "--old-build") as baseline,
     ):
-        require_one_build(results, "--new-build")
+        _require_one_build(results, "--new-build")
         tally = results.tally()
         old_tally = baseline.tally()
         group_cases(results, baseline)
@@ -136,38 +141,40 @@ def compare(
             FROM case_groups WHERE old_status IS NOT NULL
             """
         ).fetchall()
-        lost = changes(results, f"old_status IN {_JUDGED} AND status NOT IN {_JUDGED}")
+        notes = baseline.notes + results.notes + values_not_held(results, baseline)
+        if not paired:
+            notes.append("No case has the same id, backend and pool in both.")
+        lost = status_changes(results, f"old_status IN {_JUDGED} AND status NOT IN {_JUDGED}")
         return RunComparison(
             new=finish_defects(found, results),
             fixed=finish_defects(fixed, results, baseline),
             lost=lost + weakened(results) + missing(results, baseline, old_tally, f"status IN {_JUDGED}"),
-            gained=changes(results, f"status IN {_JUDGED} AND coalesce(old_status, '') NOT IN {_JUDGED}"),
+            gained=status_changes(results, f"status IN {_JUDGED} AND coalesce(old_status, '') NOT IN {_JUDGED}"),
             grown=_grown(results),
             worse=worse_failures(results),
             loosened=loosened,
             paired=paired,
             still_failing=still_failing,
             gaps=baseline.gaps + results.gaps + [item.sentence for item in unchecked_cases(results, tally)],
-            notes=baseline.notes
-            + results.notes
-            + values_not_held(results, baseline)
-            + ["No case has the same id, backend and pool in both."] * (not paired),
+            notes=notes,
         )
 
 
-def _side(selection: Selection, results: Results, build: str | None) -> Selection:
+def _selection_for(selection: Selection, results: Results, build: str | None) -> Selection:
+    """Narrows a selection to one of the two runs: to `build` if given, or else to the chosen builds that it has."""
     there = {target.build for target in results.targets}
     return replace(selection, builds=[build] if build else [name for name in selection.builds or () if name in there])
 
 
 @contextmanager
 def open_baseline(folders: Sequence[Location], selection: Selection, results: Results, flag: str) -> Iterator[Results]:
+    """Opens a baseline in the database of `results`. `flag` is the option that chooses among its builds."""
     with open_results(folders, selection, beside=results) as baseline:
-        require_one_build(baseline, flag)
+        _require_one_build(baseline, flag)
         yield baseline
 
 
-def require_one_build(results: Results, flag: str) -> None:
+def _require_one_build(results: Results, flag: str) -> None:
     for place in {(target.backend, target.pool) for target in results.targets}:
         builds = [target.build for target in results.targets if (target.backend, target.pool) == place]
         if len(builds) > 1:
@@ -175,7 +182,7 @@ def require_one_build(results: Results, flag: str) -> None:
 
 
 def new_failures(table: CaseTable) -> Failures:
-    """The failures that the baseline does not have for the same case, tensor and symptom, or that have got worse."""
+    """Returns the failures that got worse, or that the baseline lacks for the same case, tensor and symptom."""
     inherited = dict(table.old.failures)
     struck_instead = flaky_crashes(table.now) & in_any_shape(table, flaky_crashes(table.old))
     inherited[CRASH] = inherited.get(CRASH, 0) | struck_instead
@@ -186,9 +193,9 @@ def new_failures(table: CaseTable) -> Failures:
 
 
 def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[Defect]:
-    """The defects behind `old`, in the cases where the tensor is now right.
+    """Returns the defects behind the baseline's failures `old`, in the cases where the tensor is now right.
 
-    A crash is no fix, nor is a looser bound, nor a flaky crash that has only struck another case this time.
+    A case is not fixed if it now crashes, if its spec is in `loosened`, or if its flaky crash struck another case.
     """
     spared = flaky_crashes(table.old) & in_any_shape(table, table.now.failures.get(CRASH, 0))
     strict = ~table.of_specs(loosened) & ~spared
@@ -197,23 +204,12 @@ def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[D
 
 
 def weakened(results: Results) -> list[StatusChange]:
-    """The cases that passed against a reference in the baseline, and now pass only against a weaker oracle."""
-    return [replace(change, new_status=WITHOUT_REFERENCE) for change in changes(results, "weakened")]
+    """Returns the cases that passed against a reference in the baseline, and now pass against a weaker oracle."""
+    return [replace(change, new_status=WITHOUT_REFERENCE) for change in status_changes(results, "weakened")]
 
 
-def values_not_held(results: Results, baseline: Results) -> list[str]:
-    """Says which cases have no reference, or are wrong in both runs, and could not be held against the baseline."""
-    if not (cases := not_held(results, baseline)):
-        return []
-    causes = "they are random, or the baseline has another seed or draw, or is of an older format"
-    return [
-        f"The values of {count(sum(cases.values()), 'case')} that no reference vouches for were not held against "
-        f"the baseline's, since {causes}: {listed(cases)}"
-    ]
-
-
-def changes(results: Results, condition: str) -> list[StatusChange]:
-    """The rows of `case_groups` that meet `condition`."""
+def status_changes(results: Results, condition: str) -> list[StatusChange]:
+    """Counts the cases in `case_groups` that meet an SQL condition, by their old and their new status."""
     query = f"""
         SELECT spec, backend, pool, coalesce(old_status, '{ABSENT}'), status, sum(cases)
         FROM case_groups WHERE {condition} GROUP BY ALL ORDER BY ALL
@@ -222,7 +218,7 @@ def changes(results: Results, condition: str) -> list[StatusChange]:
 
 
 def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[StatusChange]:
-    """The baseline's cases that meet `condition` and that the results do not have."""
+    """Counts the baseline's cases that meet an SQL condition and that the results do not have."""
     places = {(target.backend, target.pool) for target in results.targets}
     if not results.repeats and len(places) == len(results.targets):
         # No case of the baseline can have been paired twice, so counting is enough to see that none was left.
@@ -240,6 +236,7 @@ def missing(results: Results, baseline: Results, old_tally: Tally, condition: st
 
 
 def worse_failures(results: Results) -> list[str]:
+    """Returns a sentence for each spec, backend and pool in which failures of the baseline have got worse."""
     query = """
         SELECT spec, backend, pool, sum(worse_cases), min(worse) FROM case_groups WHERE worse_cases > 0
         GROUP BY ALL ORDER BY ALL
@@ -251,7 +248,7 @@ def worse_failures(results: Results) -> list[str]:
 
 
 def loosened_tolerances(results: Results, baseline: Results) -> dict[str, str]:
-    """A sentence for each spec that has gained a tolerance, or whose tolerance has grown."""
+    """Returns a sentence for each spec that has gained a tolerance, or whose tolerance has grown."""
 
     def tolerances(side: Results) -> list[tuple[str, Tolerance | None]]:
         stated = ((spec.name, spec.resolved["tolerance"]) for run in side.runs for spec in run.manifest.specs)

@@ -1,4 +1,4 @@
-"""What a run says about each model, for its owner: where it is right, and whether an upgrade is safe."""
+"""Sums up a run for the owner of each model: where the model is right, and whether an upgrade is safe."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,9 +47,16 @@ class _Row(NamedTuple):
     seed: int
     fingerprints: list[dict[str, object]] | None
 
+    @property
+    def target(self) -> Target:
+        return Target(self.build, self.backend, self.pool)
+
 
 def about_models(results: Results) -> list[list[str]]:
-    """For each model, a title and its lines. Its layers are the specs whose names begin with its own and a slash."""
+    """Returns blocks of lines, each with its title first: one for each model, and one for each upgrade of it.
+
+    A model's layers are the specs whose names begin with the model's name and a slash.
+    """
     manifest, blocks = results.runs[0].manifest, []
     for whole in (Spec.from_json(spec.resolved) for spec in manifest.specs if spec.resolved.get("model")):
         model = whole.name
@@ -59,11 +66,9 @@ def about_models(results: Results) -> list[list[str]]:
             WHERE spec IN ({literals(specs)}) AND NOT {IS_UNAVAILABLE} ORDER BY phase, mode, spec
         """
         rows = [_Row(*row) for row in results.db.sql(query).fetchall()]
-        lines = [
-            line for target in results.targets for line in _on_target(model, [r for r in rows if r[2:5] == target])
-        ]
-        blocks.append([f"The model {model}:", *lines, *_known(results, whole, specs, rows)])
-        blocks += [_upgrade(model, old.name, new.name, rows) for old, new in pairwise(manifest.builds)]
+        lines = [line for target in results.targets for line in _lines_for_target(model, target, rows)]
+        blocks.append([f"The model {model}:", *lines, *_known_defects_met(results, whole, specs, rows)])
+        blocks += [_describe_upgrade(model, old.name, new.name, rows) for old, new in pairwise(manifest.builds)]
     return blocks
 
 
@@ -73,33 +78,34 @@ def _outcome(row: _Row) -> str:
     return "right" if row.status == Status.PASS else "not checked"
 
 
-def _on_target(model: str, rows: Sequence[_Row]) -> Iterator[str]:
-    ways: dict[tuple[str, str], list[_Row]] = defaultdict(list)
+def _lines_for_target(model: str, target: Target, rows: Sequence[_Row]) -> Iterator[str]:
+    """Says in which phases and modes the whole model is right on a target, and how its layers did there."""
+    rows = [row for row in rows if row.target == target]
+    outcomes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in (row for row in rows if row.spec == model):
-        ways[row.phase, row.mode].append(row)
+        outcomes[row.phase, row.mode].append(_outcome(row))
     modes: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (phase, mode), some in ways.items():
-        # One case that is not right spoils its mode.
-        modes[phase, min(map(_outcome, some))].append(mode)
-    target = " ".join(rows[0][2:5]) if rows else ""
+    for (phase, mode), some in outcomes.items():
+        # The worst case speaks for its mode: "WRONG" sorts before "not checked", and that before "right".
+        modes[phase, min(some)].append(mode)
     yield from (f"{target}, {phase}: {outcome} in {', '.join(some)}" for (phase, outcome), some in modes.items())
     layers = {row.spec for row in rows} - {model}
     wrong = {row.spec for row in rows if row.status in DEFECT_STATUSES} & layers
     undecided = {row.spec for row in rows if row.status not in JUDGED_STATUSES} & layers - wrong
     if layers:
-        others = [
-            f"{what}: {listed(some, _MOST_NAMED)}"
-            for what, some in (("WRONG", wrong), ("not checked", undecided))
-            if some
-        ]
+        not_right = {"WRONG": wrong, "not checked": undecided}
+        others = [f"{what}: {listed(names, _MOST_NAMED)}" for what, names in not_right.items() if names]
         right = f"{len(layers - wrong - undecided):,} of {count(len(layers), 'distinct operator call')} right"
         yield "; ".join([f"{target}, layer by layer: {right}", *others])
 
 
-def _known(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]) -> list[str]:
+def _known_defects_met(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]) -> list[str]:
+    """Returns a line for each shipped known defect that a model's failures meet or resemble."""
     failing = [row for row in rows if row.status in DEFECT_STATUSES]
-    entries = [entry.model_copy(update={"specs": specs}) for entry in read_known(Path(SHIPPED))] if failing else []
-    met = [usage.entry for usage in decide(results, None, entries).known if usage.accepted] if entries else []
+    if not failing:
+        return []
+    entries = [entry.model_copy(update={"specs": specs}) for entry in read_known(Path(SHIPPED))]
+    met = [usage.entry for usage in decide(results, None, entries).known if usage.accepted]
     # An entry for an operator or a small graph never accepts a whole model.
     parts = [row for row in failing if row.subgraph]
     like = [e for e in entries if e not in met and any(_resembles(e, model, row, results.targets) for row in parts)]
@@ -110,10 +116,10 @@ def _known(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]
 
 
 def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Target]) -> bool:
-    """Whether an entry would accept the failure of the smallest part of a model that fails.
+    """Tells whether an entry would accept the failure of the smallest failing part of a model.
 
-    The part's tensors have other names than the entry's, so only their kind is compared. An entry for one of the
-    part's operators is tried on that node alone, if its condition names a parameter that tells the node is to blame.
+    The part's tensors have other names than the entry's, so only their kind is compared. An entry for one of the part's
+    operators is also tried on each node alone, if its condition names a parameter, which can single that node out.
     """
     tensor_kinds = tuple(name.partition(":")[0].partition("[")[0] for name in entry.tensors)
     if not (row.tensor or "").startswith(tensor_kinds or ""):
@@ -126,7 +132,7 @@ def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Tar
         # What the rest of the model reads of these nodes counts as their outputs.
         read = (edge for node in whole.subject.nodes if node not in nodes for edge in node.inputs)
         point = replace(whole, subject=Subject((), tuple(nodes), (*whole.subject.outputs, *read)))
-        matcher = Matcher(OneCase(model, point, case, verdict, Target(row.build, row.backend, row.pool), targets))
+        matcher = Matcher(OneCase(model, point, case, verdict, row.target, targets))
         return bool(matcher.described(narrowed, Failure(row.tensor, row.symptom or "")))
 
     part = [node for node in whole.subject.nodes if node.name in (row.subgraph or ())]
@@ -137,20 +143,23 @@ def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Tar
 
 
 def _values_changed(old: _Row, new: _Row) -> bool:
-    """Whether a result that is wrong in both builds, or that has no reference, differs between them."""
+    """Tells whether a result that is wrong in both builds, or that has no reference, differs between them."""
     if (old.seed, old.draw) != (new.seed, new.draw):
         return False
     return any(changed_tensors(old.fingerprints or [], new.fingerprints or [], complete=False))
 
 
-def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
+def _describe_upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
+    """Says whether going from the build `old` to the build `new` is safe for a model, and lists what changes."""
     before = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == old}
     after = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == new}
     changes: dict[str, set[str]] = defaultdict(set)
     moved: dict[str, float] = {}
     for key, row in (before | after).items():
         was, now = (side[key].status if key in side else None for side in (before, after))
-        what = f"{row.spec} on {row.backend}" + f" in {row.mode} {row.phase}" * (row.spec == model)
+        what = f"{row.spec} on {row.backend}"
+        if row.spec == model:
+            what += f" in {row.mode} {row.phase}"
         if now in DEFECT_STATUSES and was not in DEFECT_STATUSES:
             changes["newly wrong"].add(what)
         elif was == now and _values_changed(before[key], row):
@@ -168,9 +177,8 @@ def _upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:
     unknown = "is not known to be safe" if in_doubt else "breaks nothing in it"
     lines = [f"The upgrade of {model} from {old} to {new} {'is NOT safe' if changes['newly wrong'] else unknown}:"]
     for title in ("newly wrong", _CHANGED, "fixed", "still wrong", "no longer checked"):
-        lines += [f"{title}: {listed(changes[title], _MOST_NAMED) or 'nothing'}"] * bool(
-            changes[title] or title in ("newly wrong", "fixed")
-        )
+        if changes[title] or title in ("newly wrong", "fixed"):
+            lines.append(f"{title}: {listed(changes[title], _MOST_NAMED) or 'nothing'}")
     if moved:
         worst = max(moved, key=moved.__getitem__)
         lines.append(f"the outputs moved by up to about {moved[worst]:.1g} of their size ({worst})")

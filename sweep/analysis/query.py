@@ -26,7 +26,7 @@ from sweep.yamlfile import read_bytes
 
 Batches = Iterator[list[tuple[object, ...]]]
 _BATCH = 2048
-# What a spreadsheet would evaluate. A number with a sign is harmless.
+# A spreadsheet would evaluate a cell that begins like this. A number with a sign is harmless.
 _FORMULA = re.compile(r"\s*(?![-+](?:[\d.]+(?:e[-+]?\d+)?|inf)\Z)[-+=@]")
 _DEFECTS = pa.schema(
     [
@@ -41,7 +41,7 @@ _DEFECTS = pa.schema(
 
 
 def named_sql(name: str) -> str:
-    """The text of a shipped query, or of the user's own `.sql` file."""
+    """Returns the text of a shipped query, or of the user's own `.sql` file."""
     files = {path.stem: path for path in sorted(shipped("results/queries").glob("*.sql"))}
     if name.endswith(".sql") and Path(name).is_file():
         try:
@@ -57,8 +57,8 @@ def named_sql(name: str) -> str:
 
 
 def answer(results: Results, sql: str, form: str) -> Iterator[str]:
-    """The answer as `table`, `csv` or `json`, in pieces of text."""
-    # The limit serves our own queries, which can spill to disk. Not all of a user's can.
+    """Runs a query, and yields its answer in pieces of text. `form` is `table`, `csv` or `json`."""
+    # The limits suit sweep's own queries, which can spill to disk. A user's query may not be able to.
     results.db.execute("RESET memory_limit; RESET threads")
     # DuckDB is deaf to Ctrl-C while it works in the main thread, and a user's query may take hours.
     worker = ThreadPoolExecutor(1)
@@ -70,7 +70,7 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
         cursor = worker.submit(results.db.execute, sql).result()
         header = [column[0] for column in cursor.description or ()]
         batches = iter(lambda: worker.submit(cursor.fetchmany, _BATCH).result(), [])
-        # So that a query which fails at once has printed nothing.
+        # The first batch is fetched now, so that a query which fails at once has printed nothing.
         batches = itertools.chain([next(batches, [])], batches)
         yield from {"table": _table, "csv": _csv, "json": _json}[form](header, batches)
     except duckdb.Error as error:
@@ -86,13 +86,13 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
 
 
 def _make_defects_view(results: Results) -> None:
-    """Finding the defects takes seconds, so it is done only for a query that may use them."""
+    """Makes the view `defects`. That takes seconds, so it is done only for a query that mentions the word."""
     listed = [defect.to_json() for defect in find_defects(results)]
     results.db.register("defects", pa.Table.from_pylist(listed, _DEFECTS))
 
 
 def _table(header: list[str], batches: Batches) -> Iterator[str]:
-    """The first batch sets the widths."""
+    """Yields the answer as aligned columns, whose widths are set by the first batch."""
 
     def cell(value: object) -> str:
         text = f"{value:.4g}" if isinstance(value, float) else _text(value)
@@ -118,12 +118,12 @@ def _csv(header: list[str], batches: Batches) -> Iterator[str]:
     first: list[tuple[object, ...]] = [tuple(header)]
     for batch in itertools.chain([first], batches):
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in batch)
+        csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in batch)
         yield text.getvalue()
 
 
-def _inert(value: object) -> str:
-    """A cell that neither a spreadsheet nor a terminal will obey."""
+def _csv_cell(value: object) -> str:
+    """Writes a value so that neither a spreadsheet nor a terminal will take it for a command."""
     text = printable(_text(value))
     return "'" + text if isinstance(value, str) and _FORMULA.match(text) else text
 
@@ -134,23 +134,23 @@ def _json(header: list[str], batches: Batches) -> Iterator[str]:
     yield "["
     lead = "\n"
     for batch in filter(None, batches):
-        yield lead + ",\n".join(json.dumps(dict(zip(keys, map(_plain, row), strict=True))) for row in batch)
+        yield lead + ",\n".join(json.dumps(dict(zip(keys, map(_for_json, row), strict=True))) for row in batch)
         lead = ",\n"
     yield "]\n" if lead == "\n" else "\n]\n"
 
 
 def _text(value: object) -> str:
     if isinstance(value, bool | list | tuple | dict):
-        return json.dumps(_plain(value), ensure_ascii=False)
+        return json.dumps(_for_json(value), ensure_ascii=False)
     return "" if value is None else str(value)
 
 
-def _plain(value: object) -> object:
-    """What JSON can hold. It has no infinity, which becomes the largest number, and no NaN, which becomes null."""
+def _for_json(value: object) -> object:
+    """Converts a value to what JSON can hold. An infinity becomes the largest number, and NaN becomes null."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else max(-sys.float_info.max, min(float(value), sys.float_info.max))
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else str(value)
+        return {str(key): _for_json(item) for key, item in value.items()}
+    return list(map(_for_json, value)) if isinstance(value, list | tuple) else str(value)

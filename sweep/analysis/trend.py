@@ -6,18 +6,17 @@ tried on the failures of all the others. Only failures that no later defect expl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sweep.defects.find import Defect, defects_in, finish_defects
-from sweep.defects.groups import IS_DEFECT, group_cases
-from sweep.defects.table import load_tables
+from sweep.defects.find import Defect, find_defects
+from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Selection
 from sweep.store.reader import Results, literal, literals, open_results
 from sweep.store.runs import RunFolder
 
 
 class Run(NamedTuple):
-    """One sweep, which may lie in several shards."""
+    """Names one sweep, which has a folder for each of its shards."""
 
     folders: list[str]
     started: str
@@ -30,7 +29,7 @@ class Run(NamedTuple):
 @dataclass(frozen=True)
 class History:
     defect: Defect
-    # For each run, oldest first: its failing cases, or None where no case that could show it was compared.
+    # This counts the failing cases in each run, oldest first. It has None where no case that could fail was compared.
     cases: list[int | None]
 
     @property
@@ -43,6 +42,7 @@ class History:
 
     @property
     def state(self) -> str:
+        """Says whether the defect is new, back, fixed, open all along, or not checked since it was last seen."""
         if self.last < len(self.cases) - 1:
             return "fixed" if 0 in self.cases[self.last :] else "not checked"
         if 0 in self.cases[self.first :]:
@@ -53,13 +53,13 @@ class History:
 @dataclass(frozen=True)
 class Trend:
     runs: list[Run]
-    # Those that came or went stand first.
+    # The defects that came or went stand first.
     histories: list[History]
 
     def defects_in(self, run: int) -> int:
         return sum(bool(history.cases[run]) for history in self.histories)
 
-    def to_json(self) -> list[dict[str, Any]]:
+    def to_json(self) -> list[dict[str, object]]:
         return [
             {
                 **history.defect.to_json(),
@@ -76,7 +76,10 @@ class Trend:
 
 
 def runs_of(folders: Sequence[RunFolder]) -> list[Run]:
-    """Oldest first. Every night's sweep may have the same id, so a shard joins only the latest run that lacks it."""
+    """Gathers folders into runs, oldest first.
+
+    Every night's sweep may have the same id, so a shard joins only the latest such run, and only if that lacks it.
+    """
     groups: list[list[RunFolder]] = []
     for folder in sorted(folders, key=lambda item: item.manifest.started_at):
         own = folder.manifest
@@ -89,6 +92,7 @@ def runs_of(folders: Sequence[RunFolder]) -> list[Run]:
 
 
 def trend(results: Results) -> Trend:
+    """Does the work of `sweep trend`. The table `sightings` has a row for each failure of each case in any run."""
     runs = runs_of(results.runs)
     results.db.execute(
         f"""
@@ -102,51 +106,48 @@ def trend(results: Results) -> Trend:
         ops = {op for (op,) in results.db.sql(f"SELECT DISTINCT op {unexplained}").fetchall()}
         defects = _defects_of(run, ops, results) if ops else []
         # All are tested before any is marked, since the conditions of two defects may overlap.
-        defects = [d for d in defects if results.db.sql(f"SELECT 1 {unexplained} AND {_shows(d)} LIMIT 1").fetchall()]
+        query = f"SELECT 1 {unexplained} AND"
+        defects = [defect for defect in defects if results.db.sql(f"{query} {_shows_sql(defect)} LIMIT 1").fetchall()]
         for defect in defects:
-            results.db.execute(f"UPDATE sightings SET explained = true WHERE {_shows(defect)}")
-            histories.append(History(defect, _cases(defect, runs, results)))
+            results.db.execute(f"UPDATE sightings SET explained = true WHERE {_shows_sql(defect)}")
+            histories.append(History(defect, _cases_by_run(defect, runs, results)))
     order = ["new", "back", "fixed", "not checked", "open"]
     return Trend(runs, sorted(histories, key=lambda item: (order.index(item.state), item.defect.op.lower())))
 
 
 def _defects_of(run: Run, ops: set[str], among: Results) -> list[Defect]:
+    """Finds the defects of these operators in one run alone, on the targets that were chosen for the whole series."""
     there = {target.key for folder in among.runs if folder.name in run.folders for target in folder.manifest.targets}
     builds, backends, pools = (sorted(set(part)) for part in zip(*there & set(among.targets), strict=True))
-    with open_results(
-        [folder.folder for folder in among.runs if folder.name in run.folders], Selection(builds, backends, pools)
-    ) as results:
-        group_cases(results)
-        tables = load_tables(results, ops)
-        return finish_defects(
-            [d for table in tables for d in defects_in(table, table.now.failures, table.now)], results
-        )
+    folders = [folder.folder for folder in among.runs if folder.name in run.folders]
+    with open_results(folders, Selection(builds, backends, pools)) as results:
+        return find_defects(results, ops)
 
 
-def _meets(defect: Defect) -> str:
+def _meets_sql(defect: Defect) -> str:
     return f"(op = {literal(defect.op)} AND spec IN ({literals(defect.specs)}) AND ({defect.condition}))"
 
 
-def _shows(defect: Defect) -> str:
-    """SQL over `sightings`."""
+def _shows_sql(defect: Defect) -> str:
+    """Returns the condition that a row of `sightings` is this defect, in its operator or in a graph."""
     either = (
-        f"({_meets(one)} AND failure.symptom IN ({literals(one.symptoms)})"
+        f"({_meets_sql(one)} AND failure.symptom IN ({literals(one.symptoms)})"
         f" AND coalesce(failure.tensor, '') IN ({literals(['', *one.tensors])}))"
         for one in (defect, *defect.in_graphs)
     )
     return f"({' OR '.join(either)})"
 
 
-def _cases(defect: Defect, runs: Sequence[Run], results: Results) -> list[int | None]:
-    query = f"SELECT run, count(DISTINCT (case_id, build, backend, pool, seed)) FROM sightings WHERE {_shows(defect)}"
-    failing = dict(results.db.sql(f"{query} GROUP BY run").fetchall())
+def _cases_by_run(defect: Defect, runs: Sequence[Run], results: Results) -> list[int | None]:
+    query = "SELECT run, count(DISTINCT (case_id, build, backend, pool, seed)) FROM sightings"
+    failing = dict(results.db.sql(f"{query} WHERE {_shows_sql(defect)} GROUP BY run").fetchall())
     counts = [sum(failing.get(folder, 0) for folder in run.folders) for run in runs]
     others = [folder for run, cases in zip(runs, counts, strict=True) if not cases for folder in run.folders]
     compared = set()
     if others:
         # Another backend's cases, and those under a tolerance, may pass although nothing was mended.
         query = f"""
-            SELECT DISTINCT run FROM {results.view} WHERE run IN ({literals(others)}) AND {_meets(defect)}
+            SELECT DISTINCT run FROM {results.view} WHERE run IN ({literals(others)}) AND {_meets_sql(defect)}
             AND backend IN ({literals(target.backend for target in defect.targets)})
             AND status IN ('pass', 'mismatch') AND tolerance IS NULL
         """

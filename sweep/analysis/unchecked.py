@@ -1,4 +1,4 @@
-"""What results do not show. A run's summary and a gate always say it, since green must not be taken for more."""
+"""Lists what a run did not check. Its summary and the gate always print this, so that a pass is not overrated."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,23 +13,26 @@ from sweep.text import count, listed
 
 _MOST_MESSAGES, _LONGEST_MESSAGE = 3, 120
 _HAS_BACKWARD = "list_has_any(map_values(grad_req), ['write', 'add'])"
-# The fields of a spec that these flags set.
+# These flags leave out some of a spec's cases. Each is keyed by the field that it sets in the stored spec.
 _THINNING = {"strength": "--strength", "selection": "--where", "only_layouts": "--op", "only_cases": "--failed"}
 _COMPARED = "status IN ('pass', 'mismatch')"
 
 
 def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[str]:
-    """A sentence for each kind. `grouped` says that `case_groups` is there, which spares a pass over the rows."""
+    """Returns a sentence for each kind of case that was not run, not judged, or judged less strictly.
+
+    Pass `grouped` if the table `case_groups` exists, which spares a pass over the rows.
+    """
     totals = sum(tally.values(), Counter[str]())
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
     found = [_with_reasons(results, status, totals[status]) for status in statuses]
     specs = _about_specs(results, tally, grouped)
     processes = dict.fromkeys(doubt for run in results.runs for doubt in run.manifest.not_checked(results.targets))
-    return [*_not_run(results, totals.total()), *found, *specs, *_judged_otherwise(results), *processes]
+    return [*_not_run(results, totals.total()), *found, *specs, *_weaker_passes(results), *processes]
 
 
 def thinned_specs(results: Results) -> set[str]:
-    """The specs of which a flag left out some cases."""
+    """Returns the specs of which a flag left out some cases."""
     return {spec for specs in _by_thinning_flag(results).values() for spec in specs}
 
 
@@ -48,18 +51,22 @@ def unfinished_specs(results: Results, tally: Tally) -> set[str]:
 
 
 def _not_run(results: Results, stored: int) -> list[str]:
+    """Says what share of the planned cases was run, if a run was ended early on purpose."""
     reasons = dict.fromkeys(run.manifest.stopped or "" for run in results.runs if run.manifest.ended_by)
     due = expected_rows([run.manifest for run in results.runs])
     planned = sum(cases for (_, target), cases in due.items() if target in results.targets)
     if not reasons or stored >= planned:
         return []
-    # Rounded down, so that it never says 100%.
+    # The share is rounded down, so that it never says 100%.
     share = f"{1000 * stored // planned / 10:.1f}%"
     return [f"Only {stored:,} of {planned:,} cases ({share}) were run, since {' and '.join(reasons)}"]
 
 
 def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str, ...]]:
-    """The values of the columns `key` for which nothing of some kind was compared, and then `result` or `gradient`."""
+    """Finds the values of the columns `key` for which no result, or no gradient that was asked for, was compared.
+
+    Each row has those values, and then the word `result` or `gradient`.
+    """
     asks = f"{_HAS_BACKWARD} AND NOT list_contains([{literals(known_names().without_gradient)}], op)"
     rows = f"{'case_groups' if grouped else results.view} WHERE NOT {IS_UNAVAILABLE}"
     query = f"""
@@ -72,6 +79,7 @@ def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str,
 
 
 def _with_reasons(results: Results, status: Status, cases: int) -> str:
+    """Says how many cases have this status, for which reasons, and with which messages most often."""
     query = f"SELECT reason, message, count(*) FROM {results.view} WHERE status = '{status}' GROUP BY ALL ORDER BY ALL"
     reasons: Counter[str] = Counter()
     wordings: Counter[str] = Counter()
@@ -88,7 +96,7 @@ def _with_reasons(results: Results, status: Status, cases: int) -> str:
 
 
 def _end_of(message: str) -> str:
-    """MXNet begins with the place and the check, and ends with the reason."""
+    """Shortens a message to the end of its first line, since MXNet begins with the place and ends with the reason."""
     line = message.partition("\n")[0]
     return line if len(line) <= _LONGEST_MESSAGE else "..." + line[-_LONGEST_MESSAGE:]
 
@@ -106,7 +114,7 @@ def _about_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]
             yield f"{count(len(specs), 'spec')} {what}: {listed(specs)}"
 
 
-def _judged_otherwise(results: Results) -> Iterator[str]:
+def _weaker_passes(results: Results) -> Iterator[str]:
     for what, condition in {
         "only against their traced graph, which cannot show a fault in the block's own Python": "oracle = 'traced'",
         "without a reference": "oracle NOT IN ('reference', 'traced')",

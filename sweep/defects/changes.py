@@ -1,6 +1,6 @@
-"""Holds the results that no independent reference vouches for against a baseline's, by their fingerprints.
+"""Compares results with a baseline's by their fingerprints, where no independent reference vouches for them.
 
-It makes the table `held`, with a row for each case that has fingerprints in both runs, of the same inputs:
+It makes the table `held`, with a row for each case that has fingerprints in both runs, from the same inputs:
 
     run, case_id, build, backend, pool, seed     as in `cases`
     changes                                      each tensor that differs, with a sentence; null if none does
@@ -14,8 +14,9 @@ import pyarrow as pa
 from sweep.model.case import Target
 from sweep.model.fingerprint import Fingerprint
 from sweep.store.reader import Results, literal
+from sweep.text import count, listed
 
-# The columns by which a row of `held` is found.
+# These columns identify a row of `held`.
 KEY = "run, case_id, build, backend, pool, seed"
 _CHANGE = pa.struct([("tensor", pa.string()), ("sentence", pa.string())])
 _CHANGES = pa.schema([("pair", pa.uint64()), ("changes", pa.list_(_CHANGE))])
@@ -56,7 +57,7 @@ def hold_values(results: Results, baseline: Results) -> None:
 def changed_tensors(
     old: Sequence[Mapping[str, Any]], new: Sequence[Mapping[str, Any]], complete: bool
 ) -> Iterator[tuple[str, str]]:
-    """Yields each tensor that differs, with a sentence. `complete` says that both lists have all of the tensors."""
+    """Yields each tensor that differs, with a sentence. If `complete`, an output that one side lacks differs too."""
     before, after = ({(item["tensor"], item["call"]): Fingerprint(**item) for item in side} for side in (old, new))
     for key in before | after:
         tensor, _ = key
@@ -68,7 +69,7 @@ def changed_tensors(
 
 
 def change_in(results: Results, run: str, case_id: str, target: Target) -> str | None:
-    """Says how a case's results differ from the baseline's. None if they do not, or if there is no baseline."""
+    """Says how a case's results differ from the baseline's. Returns None if they do not, or without a baseline."""
     if not results.db.sql("SELECT 1 FROM duckdb_tables() WHERE table_name = 'held'").fetchall():
         return None
     wanted = {"run": run, "case_id": case_id, **target._asdict()}
@@ -77,11 +78,8 @@ def change_in(results: Results, run: str, case_id: str, target: Target) -> str |
     return f"since the baseline, {sentence}" if sentence else None
 
 
-def not_held(results: Results, baseline: Results) -> dict[str, int]:
-    """Counts, by spec, the cases of both runs whose values nothing has checked: no reference, and not the baseline.
-
-    That is so if the baseline has another seed or draw or is of an older format, and for a random result.
-    """
+def values_not_held(results: Results, baseline: Results) -> list[str]:
+    """Says which cases of both runs had their values checked against neither a reference nor the baseline."""
     query = f"""
         SELECT spec, count(*) FROM (
             SELECT spec, {KEY}, list_bool_or([f.sums IS NULL FOR f IN fingerprints]) AND status = 'pass' AS random
@@ -93,4 +91,10 @@ def not_held(results: Results, baseline: Results) -> dict[str, int]:
         LEFT JOIN (SELECT {KEY}, true AS is_held FROM held) USING ({KEY})
         WHERE is_held IS NULL OR random GROUP BY spec
     """
-    return dict(results.db.sql(query).fetchall())
+    if not (cases := dict(results.db.sql(query).fetchall())):
+        return []
+    causes = "they are random, or the baseline has another seed or draw, or is of an older format"
+    return [
+        f"The values of {count(sum(cases.values()), 'case')} that no reference vouches for were not held against "
+        f"the baseline's, since {causes}: {listed(cases)}"
+    ]

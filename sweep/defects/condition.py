@@ -1,4 +1,4 @@
-"""Conditions over cases, and their wording as SQL over the view `cases`."""
+"""Represents conditions on cases, and writes them as SQL over the view `cases`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -7,11 +7,11 @@ from sweep.store.reader import literal
 
 
 class Feature(NamedTuple):
-    """Something in which cases differ: a column, one key of a column that is a map, or a part of an input's shape."""
+    """Names one thing in which cases differ: a column, one key of a map column, or a part of an input's shape."""
 
     column: str
     key: str | None = None
-    # For `shapes`: the dimension whose size is meant, counted from 1; or 0 for the number of dimensions.
+    # In the column `shapes`, 1 means the size of the first dimension, and 0 means the number of dimensions.
     dimension: int = 0
 
     @property
@@ -23,7 +23,7 @@ class Feature(NamedTuple):
 
     @property
     def of_point(self) -> bool:
-        """Whether all the cases of a point have the same value."""
+        """Tells whether the feature belongs to the point, so that all the cases of a point have the same value."""
         return self.column in ("params", "shapes", "calls", "axes", "spec")
 
     @property
@@ -31,17 +31,20 @@ class Feature(NamedTuple):
         return self.column == "grad_req"
 
 
-# None stands for a case that lacks the feature: the request of a bias, where there is no bias.
+# A feature's value is text. It is None in a case that lacks the feature, such as the request of an absent bias.
 Value = str | None
-# A conjunction: each feature has one of its values.
+# A term says that a feature has one of some values. `Terms` is a conjunction: it holds where all of its terms do.
 Terms = dict[Feature, frozenset[Value]]
 
 
 def to_sql(alternatives: Sequence[Terms], values: Mapping[Feature, Sequence[Value]]) -> str:
-    """The condition that any of `alternatives` holds. `values` has each feature's values, and sets the order."""
+    """Writes the SQL condition that at least one of `alternatives` holds, with their shared terms in front.
+
+    `values` has every value of each feature, and sets the order of the terms and of their values.
+    """
 
     def conjunction(terms: Terms) -> list[str]:
-        return [_term(feature, terms[feature], values[feature]) for feature in values if feature in terms]
+        return [_term_as_sql(feature, terms[feature], values[feature]) for feature in values if feature in terms]
 
     shared = {
         feature: chosen
@@ -61,7 +64,8 @@ def without(terms: Terms, features: Iterable[Feature | None]) -> Terms:
     return {feature: chosen for feature, chosen in terms.items() if feature not in dropped}
 
 
-def _term(feature: Feature, chosen: frozenset[Value], values: Sequence[Value]) -> str:
+def _term_as_sql(feature: Feature, chosen: frozenset[Value], values: Sequence[Value]) -> str:
+    """Writes that the feature has one of the `chosen` values, or lacks the other `values` if that is shorter."""
     inside = [literal(value) for value in values if value is not None and value in chosen]
     outside = [literal(value) for value in values if value is not None and value not in chosen]
     if not inside:

@@ -1,4 +1,4 @@
-"""The defects in words, for a terminal."""
+"""Describes defects in words, for a terminal."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,13 @@ from sweep.store.location import Location
 from sweep.store.reader import open_results
 from sweep.text import case_in_words, count, one_line
 
-# More than these would push a run's own summary off the screen.
+# A run describes at most this many defects in full. More would push its own summary off the screen.
 _IN_FULL = 10
 _LONGEST_MESSAGE = 300
 
 
 def defects_of_run(folders: Sequence[Location]) -> str:
-    """The text with which `run` closes. It is empty where there is no defect."""
+    """Returns the list of defects that `sweep run` prints at its end, or an empty text if there are none."""
     with open_results(folders) as results:
         defects = find_defects(results)
         if len(defects) <= _IN_FULL:
@@ -36,12 +36,12 @@ def describe(defect: Defect) -> str:
 
 
 def brief(defect: Defect) -> str:
-    """With its specs, since the condition holds only within them."""
+    """Describes a defect in one line. The line names the specs, since the condition holds only within them."""
     return one_line(f"{defect.title} ({count(defect.cases, 'case')} of {', '.join(defect.specs)})")
 
 
 def details(defect: Defect) -> list[tuple[str, str]]:
-    """Labelled facts, as raw text."""
+    """Returns the facts about a defect as pairs of a label and a text. The caller has to escape the texts."""
     facts = [("when", defect.when.removeprefix("when "))]
     if not defect.exact:
         share = f"{defect.cases:,} such cases fail and {defect.passing:,} do not"
@@ -49,11 +49,13 @@ def details(defect: Defect) -> list[tuple[str, str]]:
     targets = "; ".join(map(str, defect.targets))
     case = defect.example
     settings = case_in_words(case.axes, case.grad_req, case.mode, case.phase, case.dtype)
+    if case.status == "flaky":
+        settings += ", flaky"
     facts += [
         ("cases", f"{defect.cases:,} of {', '.join(defect.specs)}, on {targets}"),
-        ("smallest", f"{case.case_id}: {settings}" + ", flaky" * (case.status == "flaky")),
+        ("smallest", f"{case.case_id}: {settings}"),
     ]
     if message := " ".join((defect.example.message or "").split()):
-        facts.append(("message", message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)))
+        facts.append(("message", message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}..."))
     facts += [("also in", brief(graph)) for graph in defect.in_graphs]
     return [*facts, ("rerun", defect.rerun), ("script", defect.repro)]

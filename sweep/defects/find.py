@@ -1,11 +1,20 @@
-"""Distinct defects, as plain data: what fails, when, how often, and the smallest case that shows it."""
+"""Finds the distinct defects in some results: what fails, when, how often, and the smallest case that shows it.
+
+There are two steps. `defects_in` works on one operator's table, and makes a `Defect` of each group of causes.
+`finish_defects` then takes the defects of all operators together. It looks up their smallest cases in the results, and
+puts a graph's defect under its operator's if they are alike: if `Convolution` ignores `add`, then the same failure in
+the graph `Convolution,Activation` is not a second defect.
+
+A defect's condition is meant only within its specs. The defect is exact if there the condition holds for no case in
+which its tensors are right.
+"""
 
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +30,13 @@ from sweep.model.signature import Failure, wording_of
 from sweep.model.words import GradReq
 from sweep.store.reader import Results, literals
 
+# Together with the point, these columns tell one case's row from another's.
 _CONTEXT = ("run", "spec", "build", "backend", "pool", "mode", "phase", "dtype", "grad_req")
 
 
 @dataclass
 class Example:
-    """One row. `run` is its folder."""
+    """Holds the row of the case that is shown for a defect. `run` is the name of its folder."""
 
     case_id: str
     run: str
@@ -47,18 +57,26 @@ class Example:
         return Target(self.build, self.backend, self.pool)
 
 
+class RowKey(NamedTuple):
+    """Identifies a case's row without its id, which `case_groups` lacks. `context` is the `_CONTEXT` as one text."""
+
+    spec: str
+    point: int
+    context: str
+
+
 class DefectPart(NamedTuple):
-    """A defect's share in one tensor."""
+    """Keeps what is needed of one of a defect's causes once its table is gone."""
 
     specs: list[str]
     tensor: str | None
     symptoms: list[str]
     terms: Terms
-    # The request of that tensor, if it is a gradient.
+    # This is the tensor's request, if the tensor is a gradient.
     own: Feature | None
-    # For each term, the other values under which the tensor was found right.
+    # For each term, this has the other values under which the tensor was found right.
     spared: Terms
-    # The wordings of its failures' signatures, and whether all of its cases are flaky.
+    # These are the wordings of its failures' signatures. `flaky` is true if all of its cases are flaky.
     wordings: list[str]
     flaky: bool
 
@@ -67,23 +85,22 @@ class DefectPart(NamedTuple):
 class Defect:
     op: str
     specs: list[str]
-    # SQL over the view `cases`, within `specs`.
+    # The condition is SQL over the view `cases`.
     condition: str
-    # The commonest first. An error, a crash or a timeout has no tensor.
+    # Both lists have the commonest first. An error, a crash or a timeout has no tensor.
     symptoms: list[str]
     tensors: list[str]
-    # The number of failing cases, and of those that meet the condition and are right all the same.
+    # `cases` counts the failing cases, and `passing` those that meet the condition but are right.
     cases: int
     passing: int
-    # The number of failing cases on each target.
+    # This counts the failing cases on each target.
     targets: dict[Target, int]
     parts: list[DefectPart]
-    # What finds the smallest case: its size, its point and its row of `case_groups`.
-    place: dict[str, Any] = field(repr=False)
-    # The values that its cases have, for each feature but those of the specs and the shapes.
+    smallest: RowKey = field(repr=False)
+    # This has the values that the failing cases take, for each feature other than the spec, the axes and the shapes.
     extent: Terms = field(repr=False)
     operators: set[str] = field(repr=False)
-    # The same defect, as graphs and blocks that contain the operator show it.
+    # These are the same defect as it shows in graphs and blocks that contain the operator.
     in_graphs: list["Defect"] = field(default_factory=list)
     # These are set by `finish_defects`.
     example: Example = field(init=False)
@@ -92,7 +109,7 @@ class Defect:
 
     @property
     def exact(self) -> bool:
-        """Whether the condition separates the failing cases from the passing ones."""
+        """Tells whether the condition separates the failing cases from the passing ones."""
         return not self.passing
 
     @property
@@ -102,7 +119,7 @@ class Defect:
 
     @property
     def when(self) -> str:
-        """The condition as it reads in a sentence."""
+        """Returns the condition as it reads in a sentence."""
         if self.condition == "TRUE":
             return "always" if self.exact else "sometimes"
         return f"{'when' if self.exact else 'sometimes when'} {self.condition}"
@@ -111,7 +128,7 @@ class Defect:
     def title(self) -> str:
         return f"{self.op}: {self.effect}, {self.when}"
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "op": self.op,
             "spec": self.example.spec,
@@ -133,71 +150,68 @@ class Defect:
         }
 
 
-def find_defects(results: Results) -> list[Defect]:
-    """Every defect in the results. Each has its smallest case."""
+def find_defects(results: Results, ops: Collection[str] = ()) -> list[Defect]:
+    """Returns every defect in the results, or only those of `ops`, each with its smallest case."""
     if not results.db.sql(f"SELECT 1 FROM {results.view} WHERE {IS_DEFECT} LIMIT 1").fetchall():
         return []
     group_cases(results)
     found = []
-    for table in load_tables(results, ops_where(results, "failures IS NOT NULL")):
+    for table in load_tables(results, ops or ops_where(results, "failures IS NOT NULL")):
         found += defects_in(table, table.now.failures, table.now)
     return finish_defects(found, results)
 
 
 def ops_where(results: Results, condition: str) -> set[str]:
-    """The values of `op` that have such a row in `case_groups`."""
+    """Returns the values of `op` in the rows of `case_groups` that meet an SQL condition."""
     return {op for (op,) in results.db.sql(f"SELECT DISTINCT op FROM case_groups WHERE {condition}").fetchall()}
 
 
 def defects_in(
     table: CaseTable, failures: Failures, outcomes: Outcomes, also_correct: Failures | None = None
 ) -> list[Defect]:
-    """The defects behind some of a table's failures. They are not fit to show until `finish_defects` has had them."""
-    return [
-        _defect(table, causes, failures, outcomes) for causes in find_causes(table, failures, outcomes, also_correct)
-    ]
+    """Returns the defects behind some of a table's failures. They cannot be shown before `finish_defects`."""
+    groups = find_causes(table, failures, outcomes, also_correct)
+    return [_make_defect(table, causes, failures, outcomes) for causes in groups]
 
 
 def finish_defects(defects: list[Defect], results: Results, baseline: Results | None = None) -> list[Defect]:
-    """Looks up the smallest cases, in `baseline` if it is given, and puts graphs' defects under their operators'."""
+    """Sorts the defects, gives each its example and its commands, and puts graphs' defects under their operators'.
+
+    For defects that have been fixed, pass `baseline`. The examples and the builds are then taken from there.
+    """
     defects = sorted(defects, key=lambda defect: (defect.op.lower(), -defect.cases, defect.condition))
     if not defects:
         return []
 
-    points = {(defect.place["spec"], defect.place["point"]) for defect in defects}
-    chosen = f"point IN ({', '.join(str(point) for _, point in points)}) AND spec IN ({literals(s for s, _ in points)})"
-    # Under another seed the same case may have passed. The last row wins.
-    rows = {_identity(row): row for row in _rows(results, f"{chosen} ORDER BY {IS_DEFECT}, seed DESC")}
-    examples = [rows[_identity(defect.place)] for defect in defects]
+    points, specs = {str(defect.smallest.point) for defect in defects}, {defect.smallest.spec for defect in defects}
+    chosen = f"point IN ({', '.join(points)}) AND spec IN ({literals(specs)})"
+    # The same case may have passed under another seed. The order puts a failing row last, so that it wins.
+    by_key = dict(_examples(results, f"{chosen} ORDER BY {IS_DEFECT}, seed DESC"))
+    examples = [by_key[defect.smallest] for defect in defects]
     if baseline:
-        chosen = f"{IS_DEFECT} AND case_id IN ({literals(row['case_id'] for row in examples)})"
-        old = {(row["case_id"], row["backend"], row["pool"]): row for row in _rows(baseline, chosen)}
-        examples = [old[row["case_id"], row["backend"], row["pool"]] for row in examples]
-    for defect, row in zip(defects, examples, strict=True):
-        row = {name: dict(value or ()) if name in ("axes", "grad_req") else value for name, value in row.items()}
-        del row["point"]
-        defect.example = Example(**row)
-        if change := not baseline and change_in(results, row["run"], row["case_id"], defect.example.target):
-            defect.example.message = ". Besides, ".join(filter(None, [change, defect.example.message]))
-        defect.rerun, defect.repro = (
-            _command(name, defect.example, baseline or results) for name in ("rerun", "repro")
-        )
+        chosen = f"{IS_DEFECT} AND case_id IN ({literals(case.case_id for case in examples)})"
+        old = {(case.case_id, case.backend, case.pool): case for _, case in _examples(baseline, chosen)}
+        examples = [old[case.case_id, case.backend, case.pool] for case in examples]
+    for defect, case in zip(defects, examples, strict=True):
+        defect.example = case
+        if not baseline and (change := change_in(results, case.run, case.case_id, case.target)):
+            defect.example = replace(case, message=". Besides, ".join(filter(None, [change, case.message])))
+        defect.rerun, defect.repro = (_command(name, case, baseline or results) for name in ("rerun", "repro"))
         if baseline:
             builds = {(target.backend, target.pool): target.build for target in baseline.targets}
             defect.targets = {t._replace(build=builds[t.backend, t.pool]): n for t, n in defect.targets.items()}
-    return _fold_graphs(defects)
 
-
-def _fold_graphs(defects: list[Defect]) -> list[Defect]:
     kept: list[Defect] = []
     for defect in defects:
-        own = next((other for other in defects if _shows(defect, other)), None)
-        (own.in_graphs if own else kept).append(defect)
+        if alone := next((other for other in defects if _fails_like(defect, other)), None):
+            alone.in_graphs.append(defect)
+        else:
+            kept.append(defect)
     return kept
 
 
-def _shows(graph: Defect, alone: Defect) -> bool:
-    """Whether a graph fails as one of its operators does alone: in the same way, and under the same conditions."""
+def _fails_like(graph: Defect, alone: Defect) -> bool:
+    """Tells whether a graph fails as one of its operators does alone: in the same way, under the same conditions."""
 
     def kinds(defect: Defect) -> set[str]:
         return {re.split(r"[:\[]", tensor)[0] for tensor in defect.tensors}
@@ -225,17 +239,15 @@ def _shows(graph: Defect, alone: Defect) -> bool:
     )
 
 
-def _rows(results: Results, condition: str) -> list[dict[str, Any]]:
+def _examples(results: Results, condition: str) -> Iterator[tuple[RowKey, Example]]:
     query = f"SELECT case_id, point, {', '.join(_CONTEXT)}, axes, status, message FROM {results.view} WHERE {condition}"
-    rows: list[dict[str, Any]] = results.db.sql(query).to_arrow_table().to_pylist()
-    return rows
-
-
-def _identity(row: dict[str, Any]) -> str:
-    return repr([row[name] for name in ("point", *_CONTEXT)])
+    for row in results.db.sql(query).to_arrow_table().to_pylist():
+        key = RowKey(row["spec"], row.pop("point"), repr([row[name] for name in _CONTEXT]))
+        yield key, Example(**row | {name: dict(row[name] or ()) for name in ("axes", "grad_req")})
 
 
 def _command(name: str, example: Example, results: Results) -> str:
+    """Writes the `sweep` command of this name for an example, with the flags that are needed to choose its target."""
     manifest = next(run.manifest for run in results.runs if run.name == example.run)
     words = ["sweep", name, f"./{example.run}" if example.run.startswith("-") else example.run, example.case_id]
     for part in Target._fields:
@@ -244,7 +256,7 @@ def _command(name: str, example: Example, results: Results) -> str:
     return shlex.join(words)
 
 
-def _defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
+def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
     rows = union(cause.rows for cause in causes)
     symptoms: Counter[str] = Counter()
     tensors: Counter[str] = Counter()
@@ -255,12 +267,12 @@ def _defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes:
             tensors[cause.tensor] += cause.rows.bit_count()
 
     alternatives = _alternatives(table, causes)
-    inside = union(map(table.meeting, alternatives)) & table.of_specs(table.specs_in(rows))
+    specs = table.specs_in(rows)
+    inside = union(map(table.meeting, alternatives)) & table.of_specs(specs)
     elsewhere = union(some for failure, some in outcomes.failures.items() if failure.tensor not in tensors)
     # The example should show this defect and no other, every time.
-    clearest = _narrow(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
+    clearest = _prefer(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
     spared = union(cause.correct & (table.meeting(cause.terms) if cause.exact else inside) for cause in causes)
-    specs = table.specs_in(rows)
     fixed = _fixed_terms(table, rows, specs)
     return Defect(
         op=table.op,
@@ -271,14 +283,14 @@ def _defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes:
         cases=rows.bit_count(),
         passing=(inside & ~rows & spared).bit_count(),
         targets=count_by_target(table, rows),
-        parts=[_part(table, cause) for cause in causes],
-        place=_smallest(table, clearest),
+        parts=[_make_part(table, cause) for cause in causes],
+        smallest=_smallest_case(table, clearest),
         extent={f: table.values_in(f, rows) for f in table.values if f.column not in ("spec", "axes", "shapes")},
         operators=table.operators,
     )
 
 
-def _part(table: CaseTable, cause: Cause) -> DefectPart:
+def _make_part(table: CaseTable, cause: Cause) -> DefectPart:
     terms, own = cause.terms, table.own_request(cause.tensor)
     spared = {f: table.values_in(f, table.meeting(without(terms, [f])) & cause.correct) - terms[f] for f in terms}
     wordings, flaky = sorted(filter(None, table.values_in(WORDING, cause.rows))), not cause.rows & ~table.now.flaky
@@ -286,7 +298,10 @@ def _part(table: CaseTable, cause: Cause) -> DefectPart:
 
 
 def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
-    """What no case of the table is without: a choice such as `act_type`; and the operator, if a spec has others."""
+    """Returns terms that hold for the whole table, but that a reader of the condition still needs.
+
+    They name a lone operator's choices, such as `act_type`, and the operator itself if a spec ranges over several.
+    """
     nodes = table.expanded(int(table.points_in(rows)[0])).subject.nodes
     words = [Feature("params", name) for node in nodes[:1] for name, value in node.params.items() if type(value) is str]
     fixed = {f: frozenset(table.values[f]) for f in words if not nodes[1:] and len(table.values.get(f, ())) == 1}
@@ -296,11 +311,13 @@ def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
         if spec.name in specs
     ]
     names = [node["op"] for item in written for node in (item if isinstance(item, list) else [{"op": item}])]
-    return ({Feature("op"): frozenset({table.op})} if "${" in str(names) else {}) | fixed
+    if "${" in str(names):
+        fixed[Feature("op")] = frozenset({table.op})
+    return fixed
 
 
 def _alternatives(table: CaseTable, causes: list[Cause]) -> list[Terms]:
-    """The causes' conjunctions, less those that add no case."""
+    """Returns the causes' conjunctions without those that add no case. Several inexact ones are joined into one."""
     kept = list(causes)
     for cause in sorted(causes, key=lambda cause: (-len(cause.terms), cause.rows.bit_count())):
         others = [other for other in kept if other is not cause]
@@ -312,14 +329,15 @@ def _alternatives(table: CaseTable, causes: list[Cause]) -> list[Terms]:
     return sorted((cause.terms for cause in kept), key=lambda terms: sorted(map(order.index, terms)))
 
 
-def _narrow(rows: Rows, *preferences: Rows) -> Rows:
+def _prefer(rows: Rows, *preferences: Rows) -> Rows:
+    """Narrows `rows` to each of the preferences in turn, and skips any that would leave no case."""
     for preferred in preferences:
         rows = rows & preferred or rows
     return rows
 
 
-def _smallest(table: CaseTable, rows: Rows) -> dict[str, Any]:
-    """The case with the fewest elements, and then the plainest settings and the fewest gradients."""
+def _smallest_case(table: CaseTable, rows: Rows) -> RowKey:
+    """Chooses the case with the fewest elements, and then with the plainest settings and the fewest gradients."""
     positions = table.positions(rows)
     sizes = table.points["size"].to_numpy()
     points = table.point[positions]
@@ -336,12 +354,12 @@ def _smallest(table: CaseTable, rows: Rows) -> dict[str, Any]:
                 yield table.values[feature].index(value)
 
     position = min(map(int, positions[points == point]), key=lambda position: list(plainness(position)))
-    row: dict[str, Any] = table.groups.select(_CONTEXT).slice(int(table.group_of(position)), 1).to_pylist()[0]
-    return row | {"point": table.points["point"][point].as_py(), "size": int(sizes[point])}
+    [group] = table.groups.select(_CONTEXT).slice(table.group_at(position), 1).to_pylist()
+    return RowKey(group["spec"], table.points["point"][point].as_py(), repr(list(group.values())))
 
 
 def count_by_target(table: CaseTable, rows: Rows) -> dict[Target, int]:
-    counts = np.bincount(table.group_of(table.positions(rows)), minlength=len(table.groups))
+    counts = np.bincount(table.groups_in(rows), minlength=len(table.groups))
     counted = table.groups.select(Target._fields).append_column("rows", [counts]).filter(counts > 0)
     totals = counted.group_by(list(Target._fields), use_threads=False).aggregate([("rows", "sum")]).to_pylist()
     return dict(sorted((Target(row["build"], row["backend"], row["pool"]), row["rows_sum"]) for row in totals))

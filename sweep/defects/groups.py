@@ -1,13 +1,13 @@
-"""The one pass over all rows. It gathers those that differ only in their point, which leaves little to analyse.
+"""Condenses the results into the table `case_groups`, and pairs each case with the baseline's on the way.
 
-The table `case_groups` has a row for each such group:
+Rows that differ only in their point become one group, which leaves few rows to analyse. A group has these columns:
 
     run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, reason     as in `cases`
     status                         as in `cases`, but `mismatch` for a pass whose results differ from the baseline's
     failures                       JSON: the signature's [tensor, symptom] for each failure; null where there is none
-    wording                        the signature's
+    wording                        the words of the message, from the signature
     old_status, old_reason         those of the baseline's case
-    old_failures                   the same as `failures`, without any failure that has since got worse
+    old_failures                   the baseline's failures, in the same form, without any that has since got worse
     weakened                       whether the case passes without the reference that it had in the baseline
     points, cases                  the rows' points, and their number
     grew, worst                    whether the errors grew much while passing, and the worst such case
@@ -18,16 +18,17 @@ from sweep.defects.changes import KEY, hold_values
 from sweep.model.words import DEFECT_STATUSES, Reason, Status, Symptom
 from sweep.store.reader import Results, literal, literals
 
-# Errors move a little with every change of kernel. These ask for a jump, to a size that begins to matter.
+# Errors move a little with every change of kernel. So a passing case's error has grown only if it is this many times
+# the baseline's, and has reached this share of its bound.
 GROWTH_FACTOR = 10
 GROWTH_FLOOR = 0.05
-# Where the values cannot be held against the baseline's, a failure is another one once its error is this many times
-# as large. Under another seed, the error of one defect moves a good deal.
+# A failure counts as new if its error is over this many times the baseline's, even where the values cannot be compared.
+# The factor is large because the error of one defect moves a good deal under another seed.
 WORSE_FACTOR = 100
 
-# DuckDB would make a join of a longer IN.
+# This avoids IN, since DuckDB would turn so long a list into a join.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
-# Each failure of the row's signature, with all that tells whether another run's is the same.
+# This lists the failures in a row's signature, each with what is needed to compare it with another run's.
 _FOUND = """[
     {
         'tensor': f.tensor, 'symptom': f.symptom, 'error': [t.error FOR t IN tensors IF t.name = f.tensor][1],
@@ -36,10 +37,10 @@ _FOUND = """[
     }
     FOR f IN signature.failures
 ]"""
-# These conditions are about a failure `n`, and a failure `o` of the baseline in the same case.
-_SAME_PLACE = "n.tensor IS NOT DISTINCT FROM o.tensor"
+# The next four expressions compare a failure `n` of the results with a failure `o` of the same case in the baseline.
+_SAME_TENSOR = "n.tensor IS NOT DISTINCT FROM o.tensor"
 _CHANGE = "[c.sentence FOR c IN changes IF c.tensor = n.tensor][1]"
-# How `n` is worse than `o` although it has the same tensor and symptom, in words; or null.
+# This says in words how `n` is worse than `o`, given the same tensor and symptom. It is null if `n` is no worse.
 _HOW_WORSE = f"""CASE
     WHEN o.flaky AND NOT n.flaky THEN 'it was flaky, and now fails every time'
     WHEN o.varies AND (n.varies OR o.tensor IS NOT NULL) THEN NULL
@@ -52,13 +53,13 @@ _IS_SAME = f"""({_HOW_WORSE}) IS NULL AND CASE
     -- Stale memory decides the symptom and the error of a failure that varies, and whether it kills the process.
     WHEN o.varies AND (n.varies OR o.symptom = 'crash') AND NOT o.flaky AND (n.tensor IS NULL OR o.tensor IS NULL)
         THEN true
-    WHEN o.varies AND o.tensor IS NOT NULL THEN {_SAME_PLACE}
-    WHEN n.symptom = o.symptom THEN {_SAME_PLACE}
+    WHEN o.varies AND o.tensor IS NOT NULL THEN {_SAME_TENSOR}
+    WHEN n.symptom = o.symptom THEN {_SAME_TENSOR}
     -- The same wrong value is called not written if the rest of the tensor happens to be right.
-    ELSE {_SAME_PLACE} AND list_sort([n.symptom, o.symptom]) = ['not_written', 'wrong_value']
+    ELSE {_SAME_TENSOR} AND list_sort([n.symptom, o.symptom]) = ['not_written', 'wrong_value']
         AND isfinite(n.error) AND n.error = o.error
 END"""
-# A further failure for each tensor that differs from the baseline's, although neither run calls it wrong.
+# This gives a failure with the symptom `changed` to each tensor that differs, although neither run calls it wrong.
 _CHANGED = f"""[
     {{'tensor': name, 'symptom': '{Symptom.CHANGED}', 'error': NULL, 'wording': NULL, 'flaky': false, 'varies': false}}
     FOR name IN list_sort(list_distinct([c.tensor FOR c IN changes]))
@@ -71,19 +72,19 @@ def _as_json(failures: str) -> str:
     return f"to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR"
 
 
-# Today's failures that the baseline has too, and the baseline's in the tensors that are not wrong today.
+# This is `old_failures`: the row's failures that the baseline shares, and the baseline's in tensors now right.
 _INHERITED = "CASE WHEN old_found IS NOT NULL THEN {} END".format(
     _as_json(
         f"""list_concat(
             [n FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) > 0],
-            [o FOR o IN old_found IF coalesce(len([1 FOR n IN found IF {_SAME_PLACE}]), 0) = 0]
+            [o FOR o IN old_found IF coalesce(len([1 FOR n IN found IF {_SAME_TENSOR}]), 0) = 0]
         )"""
     )
 )
-# In words, the first failure that has the baseline's tensor and symptom, and is not the same all the same.
+# This describes the first failure that has the baseline's tensor and symptom, but has got worse.
 _WORSE = f"""
     CASE WHEN old_found IS NOT NULL THEN flatten([
-        [{_HOW_WORSE} FOR o IN old_found IF {_SAME_PLACE} AND n.symptom = o.symptom]
+        [{_HOW_WORSE} FOR o IN old_found IF {_SAME_TENSOR} AND n.symptom = o.symptom]
         FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) = 0
     ])[1] END
 """
@@ -91,7 +92,7 @@ _WORSE = f"""
 
 def group_cases(results: Results, baseline: Results | None = None) -> None:
     """Makes the table `case_groups`. With no baseline, every case is new."""
-    rows = _paired_rows(results, baseline) if baseline else _lone_rows(results)
+    rows = _paired_rows(results, baseline) if baseline else _rows_without_baseline(results)
     results.db.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE case_groups AS
@@ -113,7 +114,7 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
     )
 
 
-def _lone_rows(results: Results) -> str:
+def _rows_without_baseline(results: Results) -> str:
     return f"""
         SELECT *, signature.failures AS found, NULL AS old_status, NULL AS old_reason, NULL::VARCHAR AS old_failures,
             false AS weakened, NULL::DOUBLE AS old_ratio, NULL::VARCHAR AS worse
@@ -122,7 +123,7 @@ def _lone_rows(results: Results) -> str:
 
 
 def _paired_rows(results: Results, baseline: Results) -> str:
-    """Each row beside the baseline's row of the same case, backend and pool."""
+    """Returns SQL that puts each row beside the baseline's row of the same case, backend and pool."""
     hold_values(results, baseline)
     rows = f"""
         SELECT *, CASE WHEN signature IS NOT NULL THEN {_FOUND} END AS own FROM {results.view}
@@ -139,17 +140,18 @@ def _paired_rows(results: Results, baseline: Results) -> str:
 
 
 def pairing_key(baseline: Results) -> str:
-    """A row's case, backend and pool as one number, since a join on three strings takes thrice the memory."""
+    """Returns SQL for a row's case, backend and pool as one number. A join on three strings takes thrice the memory."""
     places = sorted({(target.backend, target.pool) for target in baseline.targets})
     whens = " ".join(
         f"WHEN backend = {literal(backend)} AND pool = {literal(pool)} THEN {number}"
         for number, (backend, pool) in enumerate(places)
     )
-    # Null, which pairs with nothing, for a backend and pool that the baseline lacks.
+    # The key is null, and so pairs with nothing, for a backend and pool that the baseline lacks.
     return f"xor(hash(case_id), (CASE {whens} END)::UBIGINT)"
 
 
 def _old_rows(baseline: Results) -> str:
+    """Returns SQL that gives the baseline one row for each pairing key."""
     # Before format 3, a block's traced graph was called a reference too.
     tells_traced = all(run.manifest.format_version >= 3 for run in baseline.runs)
     rows = f"""

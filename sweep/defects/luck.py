@@ -1,7 +1,7 @@
-"""Which cases a flaky crash may as well have struck.
+"""Decides when one flaky crash may stand for another.
 
-A write to freed memory kills its process only now and then, so which cases it strikes is luck. These rules let one
-flaky crash stand for another. They never excuse a case that crashes every time, nor one that fails in any other way.
+A write to freed memory kills its process only now and then, so luck decides which cases it strikes. These rules never
+excuse a case that crashes every time, nor one that fails in any other way.
 """
 
 from collections.abc import Sequence
@@ -19,21 +19,23 @@ def flaky_crashes(outcomes: Outcomes) -> Rows:
 
 
 def in_any_shape(table: CaseTable, rows: Rows) -> Rows:
-    """The cases that have the parameters, the requests, the settings and the target of one of these."""
+    """Returns the cases that have the same parameters, requests, settings and target as one of `rows`."""
     features = [f for f in table.features if f.column in ("params", "grad_req", *SETTINGS, *TARGET)]
-    return _alike(table, rows, features)
+    return _cases_like(table, rows, features)
 
 
 def with_later_crashes(table: CaseTable, failure: Failure, accepted: Rows) -> Rows:
-    """Adds, to the cases in which a failure is accepted, the flaky crashes beside an accepted one.
+    """Adds to `accepted` the flaky crashes that have the spec and the target of an accepted flaky crash.
 
-    Those are the others of its spec and target. The damage may show only in a later case, whatever that one's request.
+    Damage to memory may show only in a later case, whatever that case's requests are. For any failure other than a
+    crash, `accepted` is returned unchanged.
     """
     flaky = flaky_crashes(table.now) if failure == CRASH else 0
-    return accepted | (flaky & _alike(table, accepted & flaky, [Feature(name) for name in ("spec", *TARGET)]))
+    return accepted | (flaky & _cases_like(table, accepted & flaky, [Feature(name) for name in ("spec", *TARGET)]))
 
 
-def _alike(table: CaseTable, rows: Rows, features: Sequence[Feature]) -> Rows:
+def _cases_like(table: CaseTable, rows: Rows, features: Sequence[Feature]) -> Rows:
+    """Returns the cases that agree with one of `rows` in all of these features."""
     found = 0
     while left := rows & ~found:
         found |= table.meeting({f: frozenset({table.value_at(f, left.bit_length() - 1)}) for f in features})

@@ -1,63 +1,66 @@
-"""Gathers the causes, each of one tensor, that are one defect."""
+"""Decides which causes are one defect.
 
-from collections import Counter
+One bug in MXNet often gives several causes. A backward that ignores `add` spoils both `grad:data` and `grad:weight`,
+each under its own request. A bug that needs `stride > kernel` takes one conjunction for each kernel size.
+`group_causes` tests pairs of causes for such relations, and a defect is a set of causes that those pairs connect.
+
+Every failing case stays in some defect. A wrong tensor is never put together with an error, a crash or a timeout.
+"""
+
 from dataclasses import dataclass, field, replace
 
 from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.separate import GRADIENT
-from sweep.defects.table import WORDING, CaseTable, Rows
+from sweep.defects.table import STATUS, WORDING, CaseTable, Rows
 from sweep.model.words import Status
 from sweep.spec.values import meaning
 
-# A gradient that does not reach its buffer shows as either.
+# A gradient that does not reach its buffer shows as either of these symptoms.
 _NEVER_ADDED = {"add_overwrote", "not_written"}
-# So many conjunctions over the same features are one relation among them, such as `stride > kernel`.
-_RELATION = 2
-# Conjunctions that fill this share of the points are one defect that spares a few, such as a mean over one element.
+# If this share of some cases fails, they are one defect that spares a few, such as a mean over one element.
 NEARLY_ALL = 0.9
 
 
 @dataclass
 class Cause:
-    """Why one tensor fails in some cases."""
+    """Describes some cases in which one tensor is wrong. The tensor is None for an error, a crash or a timeout."""
 
     tensor: str | None
     terms: Terms
-    # The cases that it accounts for, and those of them that no other cause of this tensor does.
+    # `rows` are the failing cases that it accounts for. `alone` are those that no other cause of the tensor shares.
     rows: Rows
     alone: Rows
-    # All the cases in which the tensor is wrong, and right. Only an inexact cause holds for any of the latter.
+    # These are all the cases in which the tensor is wrong, and all in which it is right, whatever the cause.
     failing: Rows
     correct: Rows
+    # A cause is inexact if its terms only outline its cases, and do not separate them from the correct ones.
     exact: bool = True
     symptoms: list[str] = field(default_factory=list)
-    # The cause in another gradient that this one is a part of.
+    # `_share_out` sets this to the cause, in another gradient, that explains these cases.
     part_of: "Cause | None" = None
 
 
 def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
-    causes = [part for cause in causes for part in _shared_out(table, cause, causes) or [cause]]
+    """Returns the causes in one list for each defect."""
+    causes = [part for cause in causes for part in _share_out(table, cause, causes) or [cause]]
 
     def kind(cause: Cause) -> tuple[object, ...]:
-        """All that a cause says, but for the axes."""
-        return cause.tensor, cause.exact, frozenset(cause.symptoms), frozenset(_but_axes(cause).items())
+        """Returns all that a cause says, except at which points it holds."""
+        return cause.tensor, cause.exact, frozenset(cause.symptoms), frozenset(_non_point_terms(cause).items())
 
-    def shape(cause: Cause) -> tuple[object, ...]:
-        return cause.tensor, frozenset(cause.terms), frozenset(cause.symptoms)
-
-    shapes = Counter(shape(cause) for cause in causes if cause.exact)
     kinds: dict[tuple[object, ...], Rows] = {}
     for cause in causes:
         kinds[kind(cause)] = kinds.get(kind(cause), 0) | cause.rows
 
     def nearly_all(cause: Cause) -> bool:
+        """Tells whether the causes of this kind, taken together, hold at nearly all points."""
         failing = kinds[kind(cause)].bit_count()
-        return failing >= NEARLY_ALL * (failing + (table.meeting(_but_axes(cause)) & cause.correct).bit_count())
+        return failing >= NEARLY_ALL * (failing + (table.meeting(_non_point_terms(cause)) & cause.correct).bit_count())
 
     def wordings(cause: Cause) -> frozenset[Value]:
-        return table.values_in(WORDING, (cause.alone or cause.rows) & table.with_status(Status.ERROR))
+        return table.values_in(WORDING, (cause.alone or cause.rows) & table.with_value(STATUS, Status.ERROR))
 
-    def together(one: Cause, other: Cause) -> bool:
+    def is_one_defect(one: Cause, other: Cause) -> bool:
         if one.part_of or other.part_of:
             return one.part_of is other or other.part_of is one
         if (one.tensor is None) != (other.tensor is None):
@@ -66,7 +69,9 @@ def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
             return True
         if one.exact != other.exact:
             return False
-        if not one.exact or (shape(one) == shape(other) and shapes[shape(one)] >= _RELATION):
+        same_failure = one.tensor == other.tensor and set(one.symptoms) == set(other.symptoms)
+        # Two conjunctions over the same features are one relation among those, such as `stride > kernel`.
+        if not one.exact or (same_failure and one.terms.keys() == other.terms.keys()):
             return True
         if kind(one) == kind(other) and nearly_all(one):
             return True
@@ -74,14 +79,18 @@ def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
 
     groups: list[list[Cause]] = []
     for cause in causes:
-        joined = [group for group in groups if any(together(cause, member) for member in group)]
+        joined = [group for group in groups if any(is_one_defect(cause, member) for member in group)]
         groups = [group for group in groups if not any(group is other for other in joined)]
         groups.append([*(member for group in joined for member in group), cause])
     return groups
 
 
 def _same_trigger(table: CaseTable, one: Cause, other: Cause) -> bool:
-    """Whether two causes share the term that matters most, and differ only in numbers or in what is unexplained."""
+    """Tells whether two causes have the same main reason, and differ only in details.
+
+    The reason may be the same input with the request null, or the same choice such as `pool_type = max`. A cause that
+    has to name its spec is unexplained, and joins one that overlaps it with the same symptoms.
+    """
 
     def unexplained(cause: Cause) -> bool:
         return Feature("spec") in cause.terms
@@ -90,32 +99,37 @@ def _same_trigger(table: CaseTable, one: Cause, other: Cause) -> bool:
         return {(f, values) for f, values in cause.terms.items() if f.column == "params" and _are_words(values)}
 
     def settings(cause: Cause) -> Terms:
-        return {f: values for f, values in _but_axes(cause).items() if not f.is_request}
+        return {f: values for f, values in _non_point_terms(cause).items() if not f.is_request}
 
     if one.tensor == other.tensor and (unexplained(one) or unexplained(other)) and one.rows & other.rows:
         return one.symptoms == other.symptoms or {*one.symptoms, *other.symptoms} <= _NEVER_ADDED
     if settings(one) != settings(other):
         return False
-    if (frozen := _frozen(table, one)) and frozen == _frozen(table, other):
+    if (frozen := _null_requests(table, one)) and frozen == _null_requests(table, other):
         return True
-    alike = (one.tensor, one.symptoms, _but_axes(one)) == (other.tensor, other.symptoms, _but_axes(other))
+    alike = (one.tensor, one.symptoms, _non_point_terms(one)) == (other.tensor, other.symptoms, _non_point_terms(other))
     return alike and bool(choices(one) & choices(other))
 
 
-def _frozen(table: CaseTable, cause: Cause) -> Terms:
-    """The inputs without a gradient, which a backward skips along with what others need."""
+def _null_requests(table: CaseTable, cause: Cause) -> Terms:
+    """Returns a gradient's terms that need another input's request to be null. A backward may then skip too much."""
     own = table.own_request(cause.tensor)
     return {f: values for f, values in cause.terms.items() if own and f != own and values == {"null"}}
 
 
-def _shared_out(table: CaseTable, scattered: Cause, causes: list[Cause]) -> list[Cause]:
-    """A gradient's scattered failures as parts of other gradients' causes, if those account for them all."""
+def _share_out(table: CaseTable, scattered: Cause, causes: list[Cause]) -> list[Cause]:
+    """Divides a gradient's inexact cause among the exact causes of gradients that hold in the same cases.
+
+    Returns the parts, or an empty list if the cause is of another kind or some of its cases would be left over.
+    """
     if scattered.exact or not (own := table.own_request(scattered.tensor)):
         return []
     leaders = [cause for cause in causes if cause.exact and table.own_request(cause.tensor)]
     whole = [(cause, without(cause.terms, [table.own_request(cause.tensor)])) for cause in leaders]
     loose = [
-        (cause, {f: v for f, v in terms.items() if not f.of_point}) for cause, terms in whole if _frozen(table, cause)
+        (cause, {f: v for f, v in terms.items() if not f.of_point})
+        for cause, terms in whole
+        if _null_requests(table, cause)
     ]
     left, parts = scattered.rows, []
     for leader, terms in (*whole, *loose):
@@ -129,12 +143,12 @@ def _are_words(values: frozenset[Value]) -> bool:
     return all(isinstance(meaning(value), str) for value in values)
 
 
-def _but_axes(cause: Cause) -> Terms:
+def _non_point_terms(cause: Cause) -> Terms:
     return {feature: values for feature, values in cause.terms.items() if not feature.of_point}
 
 
 def _follows(table: CaseTable, cause: Cause, leader: Cause) -> bool:
-    """Whether `cause` is what `leader` would do to another tensor, or under another input's request."""
+    """Tells whether `cause` is what the bug behind `leader` would do to another tensor, or under another request."""
 
     def same_cases(rows: Rows) -> bool:
         return rows & (cause.failing | cause.correct) == cause.rows
@@ -144,6 +158,7 @@ def _follows(table: CaseTable, cause: Cause, leader: Cause) -> bool:
     if cause.tensor != leader.tensor and same_cases(table.meeting(leader.terms) & computed):
         return True
 
+    # Otherwise, try the leader's condition with this cause's request in the place of its own.
     mine, theirs = _deciding_request(table, cause), _deciding_request(table, leader)
     if mine is None or theirs is None or mine == theirs:
         return False
@@ -161,7 +176,7 @@ def _follows(table: CaseTable, cause: Cause, leader: Cause) -> bool:
 
 
 def _deciding_request(table: CaseTable, cause: Cause) -> Feature | None:
-    """A gradient's own request; for an output or an error, the one request that its condition names."""
+    """Returns the request that a cause's terms name: a gradient's own, or the only one for an output or an error."""
     own = table.own_request(cause.tensor)
     requests = [feature for feature in cause.terms if feature.is_request and own in (None, feature)]
     return requests[0] if len(requests) == 1 else None

@@ -1,9 +1,17 @@
-"""Finds the few short conjunctions that hold for a table's failing cases and for none of its correct ones.
+"""Finds a few short conjunctions that hold for a table's failing cases and for none of its correct ones.
 
-This is two-level logic minimisation with many-valued features. Each conjunction is grown from one failing case, by
-dropping terms and adding values for as long as no correct case gets in. Cases that are neither failing nor correct may
-fall on either side. Any set of cases can be covered in this way, random ones too, so a conjunction is kept only if
-it says more than chance would.
+This is two-level logic minimisation with many-valued features. A conjunction starts as the full description of a
+failing case, such as `kernel = 1, stride = 2, mode = hybrid, request = add`. Terms are dropped, and values are added to
+the others, for as long as no correct case gets in. That may leave `kernel in (1, 3), request = add`. The search then
+starts again from a failing case that is not covered yet.
+
+- No conjunction from `separate` holds for a correct case. Cases that are neither failing nor correct may be on either
+  side.
+- Any set of cases can be covered in this way, even a random one. So conjunctions that chance could explain are dropped,
+  unless there are only a few, and the cases that they held for are returned as *scattered*.
+- The random choices have a fixed seed, so the same table always gives the same conjunctions.
+
+Throughout, `own` is the request of the gradient that fails, or None. It is preferred to any term that says the same.
 """
 
 import math
@@ -14,24 +22,27 @@ from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.table import TARGET, CaseTable, Rows, union
 from sweep.spec.values import meaning
 
+# These are the requests under which a gradient is computed.
 GRADIENT = frozenset({"write", "add"})
+# Each conjunction is the best of this many, grown from failing cases that are chosen at random.
 _STARTS = 4
 _MOST_CONJUNCTIONS = 64
-# A small spec cannot tell a pattern from chance. So many unproven conjunctions of so many terms are taken on trust.
+# A small spec cannot tell a pattern from chance, so this many unproven conjunctions are taken on trust. If one of them
+# has more than `_TRUSTED_TERMS` terms, it is trusted only if it is the only one.
 _TRUSTED, _TRUSTED_TERMS = 3, 4
-# The least that it takes to write a term down. A conjunction has to save more than all of its terms take.
+# Writing a term down takes at least this many bits. See `_terms_in_doubt`.
 _BITS_IN_A_TERM = 4
 _SEARCH_DEPTH = 3
 
 
 class Separation(NamedTuple):
     conjunctions: list[Terms]
-    # The failing cases that none of them holds for.
+    # These are the failing cases for which none of the conjunctions holds.
     scattered: Rows
 
 
 def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None) -> Separation:
-    """`own` is the request of the gradient that fails, which a condition prefers to any term that says the same."""
+    """Covers as many of the failing cases as it can with conjunctions that hold for no correct case."""
     chooser = random.Random(0)
     found: list[Terms] = []
     unproven: set[frozenset[object]] = set()
@@ -41,11 +52,11 @@ def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None
         if terms is None:
             break
         left &= ~table.meeting(terms)
-        found.append(_simplest(table, terms, failing, correct, own))
-        unproven |= _doubt(table, found[-1], failing, correct)
+        found.append(_reworded(table, terms, failing, correct, own))
+        unproven |= _terms_in_doubt(table, found[-1], failing, correct)
 
-    found = _irredundant(table, [part for terms in found for part in _by_kind_of_request(terms, own)], failing)
-    doubts = [_doubt(table, terms, failing, correct) for terms in found]
+    found = _drop_redundant(table, [part for terms in found for part in _split_null_from_add(terms, own)], failing)
+    doubts = [_terms_in_doubt(table, terms, failing, correct) for terms in found]
     unproven = set().union(*doubts)
     long = any(doubt and len(terms) > _TRUSTED_TERMS for terms, doubt in zip(found, doubts, strict=True))
     if left or len(unproven) > _TRUSTED or (long and len(unproven) > 1):
@@ -56,13 +67,13 @@ def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None
 def enclose(
     table: CaseTable, failing: Rows, correct: Rows, own: Feature | None, among: list[Feature] | None = None
 ) -> Terms:
-    """The shortest conjunction that holds for all of `failing`, and for as few of `correct` as one can."""
+    """Returns one short conjunction that holds for all of `failing`, and for as few of `correct` as possible."""
     hull = table.hull(failing, among)
-    return _fewest(table, hull, failing, correct & ~table.meeting(hull), own)
+    return _cheapest_terms(table, hull, failing, correct & ~table.meeting(hull), own)
 
 
 def outline(table: CaseTable, scattered: Rows, correct: Rows, own: Feature | None) -> Terms:
-    """What scattered cases have in common, less what so few of them would have in common by chance."""
+    """Returns what scattered failures have in common, without the terms that so few cases may share by chance."""
     terms = enclose(table, scattered, correct, own)
     points = len(table.points_in(scattered))
 
@@ -75,18 +86,24 @@ def outline(table: CaseTable, scattered: Rows, correct: Rows, own: Feature | Non
 
 
 def confounded_axes(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Terms | None:
-    """For a thinned run: the terms without those on axes that others could replace. None if there are no such axes."""
+    """Removes from `terms` what may be an accident of a covering array. Returns None if nothing is in doubt.
+
+    In a covering array, the values of one axis may happen to go with those of others. An axis is in doubt if other axes
+    separate the same cases with at most one more term.
+    """
     covered = table.meeting(terms) & failing
     settings = {feature: values for feature, values in terms.items() if not feature.of_point}
     near = correct & table.meeting(settings) & table.of_specs(table.specs_in(covered))
     hull = table.hull(covered, [feature for feature in table.varying_in(covered) if feature.column == "axes"])
     if table.meeting(hull) & near:
         return None
-    blamed = _fewest(table, hull, covered, near, None)
+    blamed = _cheapest_terms(table, hull, covered, near, None)
 
     def replaceable(axis: Feature) -> bool:
         rest = without(hull, [axis])
-        return not table.meeting(rest) & near and len(_fewest(table, rest, covered, near, None)) <= len(blamed) + 1
+        return (
+            not table.meeting(rest) & near and len(_cheapest_terms(table, rest, covered, near, None)) <= len(blamed) + 1
+        )
 
     unsure = list(filter(replaceable, blamed))
     if not unsure:
@@ -98,9 +115,10 @@ def confounded_axes(table: CaseTable, terms: Terms, failing: Rows, correct: Rows
 def _next_conjunction(
     table: CaseTable, left: Rows, failing: Rows, correct: Rows, chooser: random.Random
 ) -> Terms | None:
+    """Returns a conjunction for as many as possible of `left`, the failing cases that are not covered yet."""
     hull = table.hull(left)
     if not table.meeting(hull) & correct:
-        return _widen(table, _prune(table, hull, _dearest_first(table, hull, left), correct), failing, correct)
+        return _widen(table, _prune(table, hull, _costliest_first(table, hull, left), correct), failing, correct)
     positions = table.positions(left)
     grown = (_grow(table, int(chooser.choice(positions)), left, failing, correct) for _ in range(_STARTS))
     candidates = [terms for terms in grown if terms is not None]
@@ -108,18 +126,19 @@ def _next_conjunction(
 
 
 def _grow(table: CaseTable, start: int, left: Rows, failing: Rows, correct: Rows) -> Terms | None:
+    """Generalises the failing case with the number `start` into a conjunction that holds for no correct case."""
     terms = {feature: frozenset({table.value_at(feature, start)}) for feature in table.features}
     if (alike := table.meeting(terms)) & correct:
         # The same case both failed and passed, under two seeds.
         return None
     # The terms that shut out the most failing cases are the first to go.
-    order = _dearest_first(table, terms, alike)
+    order = _costliest_first(table, terms, alike)
     order.sort(key=lambda feature: (left & table.having(feature, terms[feature])).bit_count())
     return _widen(table, _prune(table, terms, order, correct), failing, correct)
 
 
 def _widen(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Terms:
-    """Gives each term every value under which cases fail and none is correct."""
+    """Gives each term in turn every value under which, given the other terms, cases fail and none is correct."""
     for feature in list(terms):
         others = table.meeting(without(terms, [feature]))
         terms[feature] = table.values_in(feature, others & failing) - table.values_in(feature, others & correct)
@@ -127,7 +146,7 @@ def _widen(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Term
 
 
 def _prune(table: CaseTable, terms: Terms, order: list[Feature], correct: Rows) -> Terms:
-    """Drops, in that order, each term without which all of `correct` is still shut out."""
+    """Drops, in the given order, each term without which all of `correct` is still shut out."""
     later = [table.all]
     for feature in reversed(order[1:]):
         later.append(later[-1] & table.having(feature, terms[feature]))
@@ -139,14 +158,17 @@ def _prune(table: CaseTable, terms: Terms, order: list[Feature], correct: Rows) 
     return kept
 
 
-def _simplest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
-    """The best wording for the same failing cases. Features may imply each other, through `where` for one."""
+def _reworded(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
+    """Returns the cheapest terms for the same failing cases. There is a choice, since features may imply each other."""
     covered = table.meeting(terms) & failing
-    return _fewest(table, table.hull(covered), covered, correct, own)
+    return _cheapest_terms(table, table.hull(covered), covered, correct, own)
 
 
-def _fewest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
-    """The cheapest of `terms` that together shut out all of `correct`."""
+def _cheapest_terms(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
+    """Returns the subset of `terms` that shuts out all of `correct` at the lowest total `_cost`.
+
+    A greedy choice comes first. A search then tries to beat it, by adding a few terms to those that are indispensable.
+    """
     varied = table.varying_in(failing)
     costs = {feature: _cost(table, feature, terms[feature], own, feature in varied) for feature in terms}
     best = list(_prune(table, terms, sorted(terms, key=lambda feature: -costs[feature]), correct))
@@ -159,7 +181,7 @@ def _fewest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: F
         if not inside:
             best = chosen
         elif depth:
-            # Some term has to shut out this case.
+            # Some term has to shut out the last correct case that is still inside, so only such terms are tried.
             position = inside.bit_length() - 1
             for feature, values in terms.items():
                 if is_cheaper([*chosen, feature]) and table.value_at(feature, position) not in values:
@@ -171,20 +193,21 @@ def _fewest(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: F
     return {feature: terms[feature] for feature in terms if feature in best}
 
 
-def _dearest_first(table: CaseTable, terms: Terms, failing: Rows) -> list[Feature]:
+def _costliest_first(table: CaseTable, terms: Terms, failing: Rows) -> list[Feature]:
     varied = table.varying_in(failing)
     return sorted(terms, key=lambda feature: -_cost(table, feature, terms[feature], None, feature in varied))
 
 
 def _cost(table: CaseTable, feature: Feature, values: frozenset[Value], own: Feature | None, varied: bool) -> int:
-    """About 100 for a term that may well be the cause, and 200 or more for one that is only a last resort.
+    """Rates how poor an explanation a term is: about 100 for a likely cause, and 200 or more for a last resort.
 
-    `varied` is whether a spec that fails also tries other values. If not, a number may be there by chance.
+    `varied` tells whether a failing spec also tries other values of the feature. If none does, a number may be in the
+    term only because that spec happens to use it.
     """
     if feature == own:
         return 100
     if feature.is_request:
-        # That an input is there or not follows from a parameter or the phase, which says it better.
+        # A parameter or the phase decides whether an input is there at all, and a term on that reads better.
         return 109 if None in values or values >= set(table.values[feature]) - {None} else 101
     if feature.column in TARGET:
         return 101 + TARGET.index(feature.column)
@@ -197,15 +220,16 @@ def _cost(table: CaseTable, feature: Feature, values: frozenset[Value], own: Fea
     return listing + {"spec": 230, "axes": 220 if varied and None not in values else 400}.get(feature.column, 100)
 
 
-def _by_kind_of_request(terms: Terms, own: Feature | None) -> list[Terms]:
-    """What another input's null does to a gradient, and what its add does, have different causes."""
+def _split_null_from_add(terms: Terms, own: Feature | None) -> list[Terms]:
+    """Splits a term "another input's request is null or add" in two, since those have different causes."""
     for feature, values in terms.items():
         if own and feature.is_request and feature != own and values == {"null", "add"}:
             return [terms | {feature: frozenset({value})} for value in ("null", "add")]
     return [terms]
 
 
-def _irredundant(table: CaseTable, found: list[Terms], failing: Rows) -> list[Terms]:
+def _drop_redundant(table: CaseTable, found: list[Terms], failing: Rows) -> list[Terms]:
+    """Drops each conjunction whose failing cases the others cover, beginning with the smallest."""
     kept = list(found)
     for terms in sorted(found, key=lambda terms: (table.meeting(terms) & failing).bit_count()):
         others = [other for other in kept if other is not terms]
@@ -214,10 +238,12 @@ def _irredundant(table: CaseTable, found: list[Terms], failing: Rows) -> list[Te
     return kept
 
 
-def _doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[frozenset[object]]:
-    """Nothing if chance is unlikely to have made this conjunction; otherwise the terms that are in doubt.
+def _terms_in_doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[frozenset[object]]:
+    """Returns an empty set if chance is unlikely to have made the conjunction, and otherwise its doubtful terms.
 
-    All the cases of a point share its inputs, so the evidence for a term that follows an axis is counted in points.
+    The doubtful terms are one item of the set, so that conjunctions which share them are counted once. Terms on axes
+    are believed if they save more bits, in saying which points fail, than it takes to write them down. The evidence is
+    counted in points, because all the cases of a point share its inputs.
     """
     inside = table.meeting(terms)
     covered = inside & failing
@@ -227,7 +253,7 @@ def _doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[
     axes = {feature: values for feature, values in terms.items() if feature in varied}
     if not axes:
         return set()
-    # Where most cases just outside it fail too, the conjunction merely steps around a few that were lucky.
+    # If most cases just outside the conjunction fail too, it merely steps around a few that were lucky.
     around = [table.meeting(without(terms, dropped)) & ~inside for dropped in (axes, *([axis] for axis in axes))]
     rate = max((rows & failing).bit_count() / ((rows & (failing | correct)).bit_count() or 1) for rows in around)
     saved = -len(table.points_in(covered)) * math.log2(max(rate, 1 / len(table.points) / 2))
@@ -236,5 +262,5 @@ def _doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> set[
 
 
 def _bits_to_choose(table: CaseTable, feature: Feature, values: frozenset[Value]) -> float:
-    """Among hundreds of sizes, some list fits any failures."""
+    """Returns the bits that it takes to name these values. Among hundreds of sizes, some list fits any failures."""
     return math.log2(math.comb(len(table.values[feature]), len(values)))

@@ -1,6 +1,11 @@
-"""One operator's cases in memory, from all specs, in a form that makes a condition cheap to try on millions of them.
+"""Holds one operator's cases, from all specs, in a form in which a condition is cheap to try on millions of them.
 
-A set of rows is a Python integer with one bit for each row, so that `&`, `|` and `bit_count` do the work.
+The cases are numbered, and a set of them (`Rows`) is a Python integer with one bit for each. If cases 0 and 2 have the
+mode `hybrid` and cases 1 and 2 fail, those sets are 0b101 and 0b110, and `&` gives the failing hybrid cases.
+
+Nothing but its point is stored for each case. A feature of the point, such as a parameter, is stored once for each
+point. Any other, such as the mode or the status, is stored once for each row of `case_groups`, called a group. The
+cases of a group have consecutive numbers, and the same results are always numbered in the same way.
 """
 
 import json
@@ -9,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,32 +25,31 @@ from sweep.defects.condition import Feature, Terms, Value
 from sweep.model.case import Point
 from sweep.model.signature import Failure
 from sweep.model.subject import request_governing
-from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase, Status
+from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase
 from sweep.spec.expand import Spec
 from sweep.spec.space import Product
 from sweep.spec.values import spelling
 from sweep.store.reader import Results, literals
 
 Rows = int
-Numbers = NDArray[Any]
+Indices = NDArray[np.integer]
 SETTINGS = ("mode", "phase", "dtype")
 TARGET = ("backend", "build", "pool")
-# What became of a case, as columns of `case_groups`.
+# These columns of `case_groups` tell what became of a case. A defect's condition never names them.
 STATUS, REASON, WORDING = Feature("status"), Feature("reason"), Feature("wording")
 _OUTCOME = ("status", "reason", "failures", "wording", "old_status", "old_reason", "old_failures")
 _ORDER = {word: place for place, word in enumerate((*GradReq, *Mode, *Phase, *FLOAT_DTYPES))}
-# Up to here, a set of rows for each value is quicker than going through the rows.
+# With up to this many values, testing each value's set of rows is quicker than going through the rows.
 _FEW_VALUES = 12
-# Of how many of a subject's inputs the shape may be named in a condition.
+# A condition may name the shapes of this many of a subject's inputs.
 _MOST_SHAPES = 3
-
-
+# This gives the cases that have each failure, which is a tensor with a symptom.
 Failures = dict[Failure, Rows]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What became of a table's cases in one run."""
+    """Tells which of a table's cases failed, and how, in one run: either the results or the baseline."""
 
     failures: Failures
     judged: Rows
@@ -56,7 +60,7 @@ class Outcomes:
         return union(rows for failure, rows in self.failures.items() if failure.tensor == tensor)
 
     def correct(self, tensor: str | None) -> Rows:
-        """The cases in which this tensor was not wrong. One that crashed says nothing about any tensor."""
+        """Returns the judged cases in which this tensor was right. A case that gave no results is not among them."""
         return self.judged & ~self.failing(None) & ~self.failing(tensor)
 
 
@@ -69,18 +73,20 @@ def union(sets: Iterable[Rows]) -> Rows:
 
 class _Column(NamedTuple):
     values: list[Value]
-    # For each group, or for each point, a position in `values`.
-    codes: Numbers
+    # This has a position in `values` for each point if `by_point` is true, and otherwise for each group.
+    codes: Indices
     by_point: bool
 
-    def at(self, places: Numbers) -> frozenset[Value]:
+    def at(self, places: Indices) -> frozenset[Value]:
         return frozenset(self.values[code] for code in np.flatnonzero(np.bincount(self.codes[places])))
 
 
 class CaseTable:
-    def __init__(self, op: str, resolved: Mapping[tuple[str, str], Spec], groups: pa.Table, points: pa.Table) -> None:
-        """`op` is as in that column, and `resolved` has the specs by run and name. `groups` are the operator's rows of
-        `case_groups`, and `points` has a row for each of its points, by run, spec and index."""
+    def __init__(self, op: str, specs: Mapping[tuple[str, str], Spec], groups: pa.Table, points: pa.Table) -> None:
+        """Builds the table for one value of the column `op`, from its rows of `case_groups`.
+
+        `specs` is keyed by run and name. `points` has a row for each point, sorted by run, spec and index.
+        """
         self.op, self.groups, self.points = op, groups, points
         self._counts = groups["cases"].to_numpy()
         self._ends = np.cumsum(self._counts)
@@ -88,36 +94,39 @@ class CaseTable:
         self.all: Rows = (1 << self.size) - 1
 
         spans = _spans(points["source"])
+        # A source is one spec of one run. Its points are one slice of `points`.
         self._sources = [
-            (resolved[points["run"][span.start].as_py(), points["spec"][span.start].as_py()], span)
+            (specs[points["run"][span.start].as_py(), points["spec"][span.start].as_py()], span)
             for span in spans.values()
         ]
         self.specs = [spec for spec, _ in self._sources]
         self._columns = {Feature("spec"): _Column(*_encode(points["spec"].combine_chunks()), True)}
         self._columns |= {
-            Feature("params", key): _Column(*coded, True) for key, coded in _keys(points["params"]).items()
+            Feature("params", key): _Column(*coded, True) for key, coded in _columns_by_key(points["params"]).items()
         }
-        # A shape that follows from the parameters says less than they do.
+        # Only inputs that a spec writes out get shape features. A shape inferred from the parameters adds nothing.
         written = {name for _, span in self._sources for name in self.expanded(span.start).subject.arguments}
-        for name, coded in [item for item in _keys(points["shapes"]).items() if item[0] in written][:_MOST_SHAPES]:
-            self._columns |= _parts_of_shape(name, *coded)
+        for name, coded in [item for item in _columns_by_key(points["shapes"]).items() if item[0] in written][
+            :_MOST_SHAPES
+        ]:
+            self._columns |= _shape_columns(name, *coded)
         self._columns[Feature("calls")] = _Column(*_encode(points["calls"].combine_chunks()), True)
         for axis in dict.fromkeys(axis for spec in self.specs for axis in spec.axes):
-            self._columns[Feature("axes", axis)] = self._axis(axis)
-        for key, coded in _keys(groups["grad_req"]).items():
+            self._columns[Feature("axes", axis)] = self._axis_column(axis)
+        for key, coded in _columns_by_key(groups["grad_req"]).items():
             self._columns[Feature("grad_req", key)] = _Column(*coded, False)
         self.features = [*self._columns, *map(Feature, (*SETTINGS, *TARGET))]
         for name in (*SETTINGS, *TARGET, *_OUTCOME):
             self._columns[Feature(name)] = _Column(*_encode(groups[name].combine_chunks()), False)
-        # In the order in which a condition names them.
-        self.values = {feature: _sorted(feature, self._columns[feature].values) for feature in self.features}
+        # `values` has each feature's values in the order of display. `features` keeps only those that have several.
+        self.values = {feature: _in_display_order(feature, self._columns[feature].values) for feature in self.features}
         self.features = [feature for feature in self.features if len(self.values[feature]) > 1]
         self.having = lru_cache(maxsize=256 if self.size > 1e6 else None)(self._having)
         self.points_in = lru_cache(maxsize=4)(self._points_in)
         self.point = self._point_of_each_row(spans)
 
-    def _axis(self, axis: str) -> _Column:
-        """Worked out from the points' indices, which is many times quicker than reading the column `axes`."""
+    def _axis_column(self, axis: str) -> _Column:
+        """Works out an axis's values from the points' indices, which is far quicker than reading the column `axes`."""
         indices = self.points["point"].to_numpy()
         codes = np.empty(len(indices), np.int32)
         values: dict[Value, int] = {}
@@ -130,7 +139,8 @@ class CaseTable:
         every = list(values)
         return _Column([every[code] for code in used], renumbered, True)
 
-    def _point_of_each_row(self, spans: Mapping[str, slice]) -> Numbers:
+    def _point_of_each_row(self, spans: Mapping[str, slice]) -> Indices:
+        """Returns, for each case, the number of its point's row in `points`."""
         indices = pc.list_flatten(self.groups["points"]).to_numpy()
         known, sources = self.points["point"].to_numpy(), self.groups["source"].to_numpy()
         found = np.empty(self.size, np.intp)
@@ -140,23 +150,23 @@ class CaseTable:
         return found
 
     def expanded(self, number: int) -> Point:
-        """The point in that row of `points`."""
+        """Expands the point that has this row number in `points`."""
         spec = next(spec for spec, span in self._sources if span.start <= number < span.stop)
         return spec.point(self.points["point"][number].as_py())
 
     @cached_property
     def operators(self) -> set[str]:
-        """Those of the graph, or those that the block is traced to."""
+        """Returns the names of the operators in the graph, or of those that the block was traced to."""
         return {
             name for text in (self.op, *self.points["operators"].drop_null().to_pylist()) for name in text.split(",")
         }
 
     def values_of(self, feature: Feature) -> list[Value]:
-        """Every value that some case has, which is only None if none has the feature."""
+        """Returns every value that the feature has in some case. That is just None if no case has the feature."""
         return self._columns[feature].values if feature in self._columns else [None]
 
-    def with_status(self, status: Status) -> Rows:
-        return self.having(STATUS, frozenset({status}))
+    def with_value(self, feature: Feature, value: Value) -> Rows:
+        return self.having(feature, frozenset({value}))
 
     def of_specs(self, names: Iterable[str]) -> Rows:
         return self.having(Feature("spec"), frozenset(names))
@@ -165,7 +175,7 @@ class CaseTable:
         return sorted(map(str, self.values_in(Feature("spec"), rows)))
 
     def varying_in(self, rows: Rows) -> frozenset[Feature]:
-        """The features of points that one of these rows' specs varies."""
+        """Returns the features of points that take several values within one of the specs of these cases."""
         return frozenset().union(*map(self._varied.__getitem__, self.specs_in(rows)))
 
     @cached_property
@@ -181,7 +191,7 @@ class CaseTable:
 
     @cached_property
     def old(self) -> Outcomes:
-        """In the baseline."""
+        """Returns the outcomes of the same cases in the baseline. They are empty if there is no baseline."""
         return self._outcomes(Feature("old_status"), Feature("old_failures"))
 
     def _outcomes(self, status: Feature, failures: Feature) -> Outcomes:
@@ -198,47 +208,54 @@ class CaseTable:
         )
 
     def _having(self, feature: Feature, values: frozenset[Value]) -> Rows:
+        """Returns the cases in which the feature has one of the values. `having` is this method with a cache."""
         if feature not in self._columns:
             return self.all if None in values else 0
         column = self._columns[feature]
         chosen = np.array([value in values for value in column.values])[column.codes]
-        return self.at_points(chosen) if column.by_point else _pack(np.repeat(chosen, self._counts))
+        return self.at_points(chosen) if column.by_point else _as_rows(np.repeat(chosen, self._counts))
 
-    def at_points(self, chosen: Numbers) -> Rows:
-        """The rows of the points for which `chosen` is true."""
-        return _pack(chosen.take(self.point))
+    def at_points(self, chosen: NDArray[np.bool_]) -> Rows:
+        """Returns the cases of the points for which `chosen`, an array with an item for each point, is true."""
+        return _as_rows(chosen.take(self.point))
 
     def meeting(self, terms: Terms) -> Rows:
+        """Returns the cases in which every term holds."""
         return reduce(operator.and_, starmap(self.having, terms.items())) if terms else self.all
 
-    def positions(self, rows: Rows) -> Numbers:
+    def positions(self, rows: Rows) -> Indices:
+        """Returns the numbers of the cases in a set, in rising order."""
         packed = np.frombuffer(rows.to_bytes((self.size + 7) // 8, "little"), np.uint8)
         # Most sets are sparse, so only the bytes that are in use are unpacked.
         used = np.flatnonzero(packed.view(bool))
         bits = np.flatnonzero(np.unpackbits(packed[used], bitorder="little").view(bool))
         return np.asarray(used[bits >> 3] * 8 + (bits & 7))
 
-    def _points_in(self, rows: Rows) -> Numbers:
+    def _points_in(self, rows: Rows) -> Indices:
         seen = np.zeros(len(self.points), bool)
         seen[self.point[self.positions(rows)]] = True
         return np.flatnonzero(seen)
 
-    def group_of(self, positions: Any) -> Any:
-        return np.searchsorted(self._ends, positions, side="right")
+    def group_at(self, position: int) -> int:
+        return int(np.searchsorted(self._ends, position, side="right"))
+
+    def groups_in(self, rows: Rows) -> Indices:
+        """Returns the number of each case's group, so a group is there once for each of its cases in the set."""
+        return np.searchsorted(self._ends, self.positions(rows), side="right")
 
     def value_at(self, feature: Feature, position: int) -> Value:
         column = self._columns[feature]
-        value: Value = column.values[column.codes[self.point[position] if column.by_point else self.group_of(position)]]
+        value: Value = column.values[column.codes[self.point[position] if column.by_point else self.group_at(position)]]
         return value
 
     def values_in(self, feature: Feature, rows: Rows) -> frozenset[Value]:
         column = self._columns[feature]
         if len(column.values) <= _FEW_VALUES:
-            return frozenset(value for value in column.values if rows & self.having(feature, frozenset({value})))
-        return column.at(self.points_in(rows) if column.by_point else self.group_of(self.positions(rows)))
+            return frozenset(value for value in column.values if rows & self.with_value(feature, value))
+        return column.at(self.points_in(rows) if column.by_point else self.groups_in(rows))
 
     def hull(self, rows: Rows, features: Collection[Feature] | None = None) -> Terms:
-        """The narrowest conjunction that holds for all of `rows`."""
+        """Returns the narrowest conjunction over `features` that holds for all of `rows`, without its trivial terms."""
         points = self.points_in(rows)
         terms = {
             feature: column.at(points) if (column := self._columns[feature]).by_point else self.values_in(feature, rows)
@@ -248,19 +265,19 @@ class CaseTable:
         return {feature: values for feature, values in terms.items() if len(values) < len(self.values[feature])}
 
     def own_request(self, tensor: str | None) -> Feature | None:
-        """The request that governs a gradient."""
+        """Returns the feature for the request that governs a gradient, or None if the tensor is not a gradient."""
         name = request_governing(tensor, [feature.key or "" for feature in self.values if feature.is_request])
         return Feature("grad_req", name) if name else None
 
 
 def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
-    """A table for each of these values of the column `op`, from `case_groups`."""
+    """Yields a table for each of these values of the column `op`. `group_cases` must have been called."""
     if not ops:
         return
     wanted, source = f"op IN ({literals(ops)})", "hash(run, spec) AS source"
     order = ", ".join(("op, run, spec, build, backend, pool", *SETTINGS, "grad_req", *_OUTCOME, "grew"))
-    groups = _by_op(results, f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY {order}")
-    points = _by_op(
+    groups = _query_by_op(results, f"SELECT *, {source} FROM case_groups WHERE {wanted} ORDER BY {order}")
+    points = _query_by_op(
         results,
         f"""
         SELECT op, run, spec, {source}, point, coalesce(max(size), 0) AS size, any_value(params) AS params,
@@ -270,17 +287,18 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
     )
     used = results.db.sql(f"SELECT DISTINCT run, spec FROM case_groups WHERE {wanted}").fetchall()
     written = {(run.name, entry.name): entry.resolved for run in results.runs for entry in run.manifest.specs}
-    resolved = {key: Spec.from_json(written[key]) for key in used}
+    specs = {key: Spec.from_json(written[key]) for key in used}
     for op in groups:
-        yield CaseTable(op, resolved, groups[op], points[op])
+        yield CaseTable(op, specs, groups[op], points[op])
 
 
-def _by_op(results: Results, query: str) -> dict[str, pa.Table]:
+def _query_by_op(results: Results, query: str) -> dict[str, pa.Table]:
     table = results.db.sql(query).to_arrow_table()
     return {op: table[span] for op, span in _spans(table["op"]).items()}
 
 
-def _parts_of_shape(name: str, shapes: list[Value], codes: Numbers) -> dict[Feature, _Column]:
+def _shape_columns(name: str, shapes: list[Value], codes: Indices) -> dict[Feature, _Column]:
+    """Turns one input's column of shapes into a column for the number of dimensions and one for each size."""
     parts = [[len(sizes := json.loads(shape)), *sizes] if shape else [] for shape in shapes]
     columns = {}
     for dimension in range(max(map(len, parts))):
@@ -291,19 +309,20 @@ def _parts_of_shape(name: str, shapes: list[Value], codes: Numbers) -> dict[Feat
 
 
 def _spans(column: pa.ChunkedArray) -> dict[str, slice]:
-    """Where each value of a sorted column stands."""
+    """Returns the slice that each value takes up in a column whose equal values stand together."""
     encoded = pc.run_end_encode(column.combine_chunks())
     ends = encoded.run_ends.to_pylist()
     return dict(zip(encoded.values.to_pylist(), map(slice, [0, *ends], ends), strict=True))
 
 
-def _encode(texts: pa.Array) -> tuple[list[Value], Numbers]:
+def _encode(texts: pa.Array) -> tuple[list[Value], Indices]:
+    """Returns the distinct texts, and the position of each item among them."""
     coded = pc.dictionary_encode(texts, null_encoding="encode")
     return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
-def _keys(maps: pa.ChunkedArray) -> dict[str, tuple[list[Value], Numbers]]:
-    """Each key of a column of maps, as a column of its own."""
+def _columns_by_key(maps: pa.ChunkedArray) -> dict[str, tuple[list[Value], Indices]]:
+    """Splits a column of maps into an encoded column for each key, which has None where a map lacks the key."""
     lists = maps.combine_chunks().cast(pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])))
     owners = pc.list_parent_indices(lists).to_numpy()
     keys, values = pc.list_flatten(lists).flatten()
@@ -316,12 +335,12 @@ def _keys(maps: pa.ChunkedArray) -> dict[str, tuple[list[Value], Numbers]]:
     return columns
 
 
-def _sorted(feature: Feature, values: list[Value]) -> list[Value]:
+def _in_display_order(feature: Feature, values: list[Value]) -> list[Value]:
     if feature.column in ("shapes", "calls"):
         return sorted(values, key=lambda value: int(value or 0))
-    # Other values of points come in their specs' own order.
+    # Parameters and axes keep the order in which their specs give them.
     return values if feature.of_point else sorted(values, key=lambda value: (_ORDER.get(value or "", 0), value or ""))
 
 
-def _pack(chosen: Numbers) -> Rows:
+def _as_rows(chosen: NDArray[np.bool_]) -> Rows:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")

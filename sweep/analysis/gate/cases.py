@@ -1,7 +1,7 @@
-"""The two kinds of cases that an entry of the known-defects file is tried on: a table of stored ones, and a single one.
+"""Presents cases to `matching`, which tries entries of the known-defects file on them.
 
-Both answer the same few questions with a set of rows, which for a single case is 1 or 0. So `matching` reads an entry
-in the same way for the gate, for a model's failing part and for a graph that `explore` is shrinking.
+The gate has a table of stored cases. `explore` and the summary of a model have a single case. Both kinds answer the
+same two questions with a set of rows, which for a single case is 1 or 0. So an entry is read in one way everywhere.
 """
 
 import math
@@ -15,31 +15,31 @@ import numpy as np
 from sweep.defects.condition import Feature, Value
 from sweep.defects.table import STATUS, WORDING, CaseTable, Rows
 from sweep.model.case import Case, Point, Target
-from sweep.model.subject import GraphNode, Subject, is_function
+from sweep.model.subject import Subject, is_function
 from sweep.model.verdict import Verdict
 from sweep.spec.columns import params_column, shapes_column
 from sweep.spec.expand import Spec
 from sweep.spec.values import as_list, meaning
 
-# The names that an expression under `where` can use at one point.
+# These are the names, with their values at one point, that an entry's expression under `where` can use.
 Names = Mapping[str, object]
 
 
 class Cases(Protocol):
-    """Cases that have the same column `op`."""
+    """Offers some cases, all with the same value in the column `op`, to a `Matcher`."""
 
     op: str
     specs: Sequence[Spec]
-    # Every target of the run, whether or not one of these cases ran on it.
+    # These are all the targets of the run, whether or not one of these cases ran on them.
     targets: Collection[Target]
-    # The inputs for which some case has a request.
+    # These are the inputs for which some case has a request.
     inputs: Collection[str]
 
     def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
-        """The cases whose value passes the test. The value is None in a case that lacks the feature."""
+        """Returns the cases whose value passes the test. The value is None in a case that lacks the feature."""
 
     def where(self, test: Callable[[Names], bool]) -> Rows:
-        """The cases whose point passes the test."""
+        """Returns the cases whose point passes the test."""
 
 
 class StoredCases:
@@ -62,7 +62,7 @@ class StoredCases:
 
 
 class OneCase:
-    """A case with its verdict, which need not be stored anywhere."""
+    """Offers a single case with its verdict, which need not be stored anywhere."""
 
     def __init__(
         self, spec: Spec, point: Point, case: Case, verdict: Verdict, target: Target, targets: Collection[Target]
@@ -91,19 +91,23 @@ class OneCase:
 
 
 def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
-    """`columns` are the items of the point's `params` and `shapes`."""
+    """Returns the names that `where` can use at a point. `columns` has the items of its `params` and `shapes`."""
     inputs, nodes = point.subject.inputs, point.subject.nodes
     named = {name: _from_column(text) for name, text in columns}
     values = {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs}
+    edges = [*point.subject.outputs, *(edge for node in nodes for edge in node.inputs)]
+    readers = Counter(name for name, _ in edges)
+    # These are the results of the first node that are outputs or feed another node. None stands for all of them.
+    read = {index for name, index in edges if nodes and name == nodes[0].name}
     facts = {
         "calls": point.calls,
         "given": [name for node in nodes for name in node.params],
         "values": values,
         "dtypes": [str(item.dtype) for item in inputs if item.dtype],
-        "shared": [node.op for node in _with_several_readers(point.subject)],
+        "shared": [node.op for node in nodes if readers[node.name] > 1],
         "inf": math.inf,
     }
-    # A parameter may have one of these names.
+    # A parameter or an input of the same name takes the place of one of these, but never of one of `facts`.
     further = {
         "storages": [str(item.storage) for item in inputs],
         "grad_storages": [str(item.grad_storage) for item in inputs],
@@ -115,7 +119,7 @@ def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
         "order": point.order,
         "backwards": point.backwards,
         "nodes": [node.op for node in nodes],
-        "read": _results_read(point.subject),
+        "read": [] if None in read else sorted(index for index in read if index is not None),
         "reshaped": bool(point.later_subjects),
         "largest": max((abs(x) for given in values.values() for x in given if x == x), default=0),
         "reduced": _elements_reduced(point.subject, named),
@@ -123,18 +127,11 @@ def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
     return further | named | facts
 
 
-def _results_read(subject: Subject) -> list[int]:
-    """Which results of the first node are outputs or feed another node. Empty if the spec takes them all."""
-    edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
-    read = {index for name, index in edges if subject.nodes and name == subject.nodes[0].name}
-    return [] if None in read else sorted(index for index in read if index is not None)
-
-
 def _elements_reduced(subject: Subject, params: Names) -> int:
-    """How many elements of the first input a reduction along the parameter `axis` or `axes` gathers into one."""
+    """Counts the elements of the first input that a reduction along the parameter `axis` or `axes` gathers into one."""
     shape = (subject.inputs[0].shape or ()) if subject.inputs else ()
     given = params.get("axis", params.get("axes"))
-    # To MXNet's own operators, unlike NumPy, no axis at all means every axis.
+    # MXNet's own operators, unlike NumPy, take an empty list of axes to mean every axis.
     if given is None or (given == [] and not is_function(subject.label)):
         return math.prod(shape)
     named = [axis in as_list(given) or axis - len(shape) in as_list(given) for axis in range(len(shape))]
@@ -145,9 +142,3 @@ def _from_column(text: str) -> object:
     """Reads a parameter's value from its column, which spells None as JSON does."""
     value = meaning(text.replace("null", "None"))
     return text if isinstance(value, str) else value
-
-
-def _with_several_readers(subject: Subject) -> list[GraphNode]:
-    edges = (*subject.outputs, *(edge for node in subject.nodes for edge in node.inputs))
-    readers = Counter(name for name, _ in edges)
-    return [node for node in subject.nodes if readers[node.name] > 1]

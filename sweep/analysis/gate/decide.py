@@ -1,28 +1,22 @@
-"""The verdict on a release: every failing tensor of every case has to be accepted, and nothing may be missing."""
+"""Decides whether results pass the gate: every failing tensor of every case must be accepted, and nothing missing.
+
+A failure is accepted if an entry of the known-defects file describes it, or if the baseline has it in the same case.
+That is decided case by case. Failures are grouped into defects only afterwards, in order to show them.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sweep.analysis.compare import (
-    StatusChange,
-    changes,
-    fixed_in,
-    loosened_tolerances,
-    missing,
-    new_failures,
-    open_baseline,
-    values_not_held,
-    weakened,
-    worse_failures,
-)
+from sweep.analysis import compare
 from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.analysis.gate.undecided import Undecided, as_gaps, by_spec_and_reason, in_need_of_acceptance
 from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
+from sweep.defects.changes import values_not_held
 from sweep.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases
 from sweep.defects.luck import with_later_crashes
@@ -41,22 +35,23 @@ _MOST_GAPS_OF_A_KIND = 20
 
 @dataclass
 class EntryUsage:
-    """What became of one entry of the known-defects file."""
+    """Records what one entry of the known-defects file met in the results."""
 
     entry: KnownDefect
-    # The cases in which it accepted a failure.
+    # This counts the cases in which the entry accepted a failure or an inconclusive status.
     accepted: int = 0
-    # Of the cases that meet its condition, those that pass and those that fail in any way.
+    # These count the cases that meet its condition and pass, and those that meet it and fail in any way.
     passing: int = 0
     failing: int = 0
-    # Its tensors that were found right, and those that a case asks for. None stands for the forward.
+    # `asked` has the entry's tensors that some case computes, and `right` those that passed. None is the forward.
     right: set[str | None] = field(default_factory=set)
     asked: set[str | None] = field(default_factory=set)
-    # Whether its failing cases may have been left out, or hidden by a tolerance.
+    # This is true if passing cases prove no fix, since failing ones may have been left out or hidden by a tolerance.
     doubtful: bool = False
 
     @property
     def fixed(self) -> bool:
+        """Tells whether the results show that the entry's defect is gone, so that the entry can be removed."""
         return self.passing > 0 and not self.failing and not self.doubtful and self.right == self.asked
 
     @property
@@ -66,35 +61,42 @@ class EntryUsage:
 
 @dataclass
 class GateResult:
-    # Sentences: why no verdict can be given, and what else a reader should know.
+    # `gaps` has a sentence for each reason why the results are incomplete, and `notes` for what else is worth knowing.
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # Sentences: the build and the time of each run that was judged, and of each baseline.
+    # This has a sentence with the build and the time of each run that was judged, and of each baseline.
     judged: list[str] = field(default_factory=list)
     tally: Tally = field(default_factory=dict)
-    # Defects that nothing accepts, and the number of their cases for each spec and target.
+    # Nothing accepts these defects. `unaccepted` counts their cases for each spec and target.
     new: list[Defect] = field(default_factory=list)
     unaccepted: Counter[tuple[str, Target]] = field(default_factory=Counter)
-    # Cases that passed in the baseline and are no longer judged, or no longer against a reference.
-    lost: list[StatusChange] = field(default_factory=list)
-    # Inconclusive cases that nothing accepts. They are gaps to the gate, though not to `explain` or `report`.
+    # These cases passed in the baseline, and are now not judged, or not judged against a reference.
+    lost: list[compare.StatusChange] = field(default_factory=list)
+    # Nothing accepts these inconclusive cases. `gate` counts them as gaps, but `explain` and `report` do not.
     undecided: list[Undecided] = field(default_factory=list)
-    # Sentences: failures of the baseline that count as new; tolerances that grew, by spec; what was not checked.
+    # These are sentences about failures that got worse, tolerances that grew (by spec), and what was not checked.
     worse: list[str] = field(default_factory=list)
     loosened: dict[str, str] = field(default_factory=dict)
     not_checked: list[str] = field(default_factory=list)
     known: list[EntryUsage] = field(default_factory=list)
-    # Defects that the baseline has too, and no entry accepts; and defects that only the baseline has.
+    # The baseline has the `inherited` defects too, and no entry accepts them. Only the baseline has the `fixed` ones.
     inherited: list[Defect] = field(default_factory=list)
     fixed: list[Defect] = field(default_factory=list)
-    # The defects that entries accept. Only `explain` and `report` ask for them.
+    # Entries accept these defects. The list is filled only for `explain` and `report`.
     accepted: list[Defect] = field(default_factory=list)
 
     @property
     def defects(self) -> list[tuple[Defect, str | None]]:
-        """The new ones first, and the others with what accepts them."""
+        """Returns each defect with what accepts it, which is None for the new ones. Those come first."""
         groups = {None: self.new, "baseline": self.inherited, "known": self.accepted}
         return [(defect, accepted_by) for accepted_by, some in groups.items() for defect in some]
+
+    @property
+    def statuses_by_target(self) -> dict[Target, Counter[str]]:
+        totals: dict[Target, Counter[str]] = {}
+        for (_, target), statuses in self.tally.items():
+            totals.setdefault(target, Counter()).update(statuses)
+        return totals
 
     @property
     def exit_code(self) -> Exit:
@@ -103,7 +105,7 @@ class GateResult:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """What `--baseline`, `--baseline-build` and `--known` say."""
+    """Holds the options that say which failures to accept: `--baseline`, `--baseline-build` and `--known`."""
 
     baselines: Sequence[Location] = ()
     baseline_builds: Sequence[str] = ()
@@ -113,14 +115,16 @@ class Acceptance:
     def open(
         self, folders: Sequence[Location], selection: Selection, partial: bool = False
     ) -> Iterator[tuple[Results, Results | None, list[KnownDefect]]]:
-        """The results, the baseline, and the entries."""
+        """Opens the results and the baseline, and yields them with the entries of the known-defects files."""
         entries = [entry for path in self.known for entry in read_known(path)]
         with ExitStack() as stack:
             results = stack.enter_context(open_results(folders, selection, partial=partial))
             baseline = None
             if self.baselines:
                 chosen = replace(selection, builds=self.baseline_builds)
-                baseline = stack.enter_context(open_baseline(self.baselines, chosen, results, "--baseline-build"))
+                baseline = stack.enter_context(
+                    compare.open_baseline(self.baselines, chosen, results, "--baseline-build")
+                )
             yield results, baseline, entries
 
 
@@ -133,16 +137,16 @@ def gate(
     require: Sequence[str] = (),
     partial: bool = False,
 ) -> GateResult:
-    """Damaged results give a verdict too, so that a CI job's reports name the file."""
+    """Does the work of `sweep gate`. Damaged results are returned as gaps, so that a CI job's reports name the file."""
     backends = [names.backend(name) for name in require]
     try:
         acceptance = Acceptance(baselines, baseline_builds, known)
         with acceptance.open(folders, selection, partial) as (results, baseline, entries):
-            verdict = decide(results, baseline, entries)
-            verdict.gaps += _unmet(results, verdict.tally, backends)
-            verdict.gaps = verdict.gaps or _nothing_compared(results, verdict)
-            verdict.gaps += _some(as_gaps(verdict.undecided))
-            return verdict
+            decision = decide(results, baseline, entries)
+            decision.gaps += _unmet_requirements(results, decision.tally, backends)
+            decision.gaps = decision.gaps or _nothing_compared(results, decision)
+            decision.gaps += _first_few(as_gaps(decision.undecided))
+            return decision
     except Incomplete as damage:
         return GateResult(gaps=str(damage).splitlines())
 
@@ -150,88 +154,101 @@ def gate(
 def decide(
     results: Results, baseline: Results | None, entries: Sequence[KnownDefect], list_accepted: bool = False
 ) -> GateResult:
-    """Sorts the failures of results that are open already into new and accepted ones."""
-    verdict = GateResult(notes=list(results.notes), tally=results.tally(), known=list(map(EntryUsage, entries)))
-    verdict.gaps = _some(all_gaps(results, verdict.tally))
-    verdict.judged = _builds_and_times(results)
+    """Sorts the failures of open results into new and accepted ones, and notes what the results lack."""
+    decision = GateResult(notes=list(results.notes), tally=results.tally(), known=list(map(EntryUsage, entries)))
+    decision.gaps = _first_few(all_gaps(results, decision.tally))
+    decision.judged = _builds_and_times(results)
     old_tally = baseline.tally() if baseline else {}
     group_cases(results, baseline)
-    verdict.not_checked = not_checked(results, verdict.tally, grouped=True) + _made_for_others(entries, results)
+    decision.not_checked = not_checked(results, decision.tally, grouped=True) + _entries_of_other_builds(
+        entries, results
+    )
     if baseline:
-        verdict.judged += [f"baseline: {sentence}" for sentence in _builds_and_times(baseline)]
-        verdict.not_checked += values_not_held(results, baseline)
-        verdict.notes += baseline.notes + _warnings_about(baseline, results)
-        verdict.gaps += baseline.gaps + _some(_lacking_targets(results, baseline))
-        lacked = _lacking_cases(results, baseline, old_tally)
-        if results.partial and lacked:
-            total = sum(statuses.total() for statuses in old_tally.values())
-            verdict.not_checked.insert(0, f"{lacked.total():,} of the baseline's {count(total, 'case')} were not run")
-        elif lacked:
-            verdict.gaps += _some(
-                [
-                    f"The results lack {count(cases, 'case')} of the spec '{spec}' that the baseline has on {place}."
-                    for (spec, place), cases in lacked.items()
-                ]
-            )
-        unjudged = "status IN ('unsupported', 'inconclusive')"
-        verdict.lost = changes(results, f"old_status = 'pass' AND {unjudged}") + weakened(results)
-        verdict.not_checked += _some(list(map(str, changes(results, f"old_failures IS NOT NULL AND {unjudged}"))))
-        verdict.worse, verdict.loosened = worse_failures(results), loosened_tolerances(results, baseline)
+        _add_baseline_findings(decision, results, baseline, old_tally)
 
     ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL OR status = 'inconclusive'")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
-    thinned = thinned_specs(results) | unfinished_specs(results, verdict.tally)
+    thinned = thinned_specs(results) | unfinished_specs(results, decision.tally)
     targets = {target.key for run in results.runs for target in run.manifest.targets}
     for table in load_tables(results, ops):
         matcher = Matcher(StoredCases(table, targets))
-        usages = [usage for usage in verdict.known if matcher.applies(usage.entry)]
-        unknown = _unknown(
-            table, matcher, [usage for usage in usages if usage.entry.symptoms], thinned, results.partial
-        )
-        _sort_failures(table, matcher, unknown, verdict, list_accepted)
-        verdict.undecided += _undecided(table, matcher, [usage for usage in usages if usage.entry.inconclusive])
-    verdict.new, verdict.inherited, verdict.accepted = (
-        finish_defects(some, results) for some in (verdict.new, verdict.inherited, verdict.accepted)
+        usages = [usage for usage in decision.known if matcher.applies(usage.entry)]
+        unknown = _apply_entries(table, matcher, [u for u in usages if u.entry.symptoms], thinned, results.partial)
+        _add_defects(table, matcher, unknown, decision, list_accepted)
+        decision.undecided += _unaccepted_inconclusive(table, matcher, [u for u in usages if u.entry.inconclusive])
+    decision.new, decision.inherited, decision.accepted = (
+        finish_defects(some, results) for some in (decision.new, decision.inherited, decision.accepted)
     )
-    verdict.fixed = finish_defects(verdict.fixed, results, baseline)
-    failing = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in verdict.unaccepted)]
-    verdict.notes += [
-        note for usage in verdict.known if usage.unmatched for note in likely_mistakes(usage.entry, failing)
+    decision.fixed = finish_defects(decision.fixed, results, baseline)
+    failing = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in decision.unaccepted)]
+    decision.notes += [
+        note for usage in decision.known if usage.unmatched for note in likely_mistakes(usage.entry, failing)
     ]
-    return verdict
+    return decision
 
 
-def _sort_failures(
-    table: CaseTable, matcher: Matcher, unknown: Failures, verdict: GateResult, list_accepted: bool
+def _add_baseline_findings(decision: GateResult, results: Results, baseline: Results, old_tally: Tally) -> None:
+    """Adds what the results have lost since the baseline: targets, cases, references and strict bounds."""
+    decision.judged += [f"baseline: {sentence}" for sentence in _builds_and_times(baseline)]
+    decision.not_checked += values_not_held(results, baseline)
+    decision.notes += baseline.notes + _warnings_about(baseline, results)
+    places = {(target.backend, target.pool) for target in results.targets}
+    lacking_targets = [
+        f"The baseline has the backend {target.backend} in the pool {target.pool}, and the results do not."
+        for target in baseline.targets
+        if (target.backend, target.pool) not in places
+    ]
+    decision.gaps += baseline.gaps + _first_few(lacking_targets)
+    lacked: Counter[tuple[str, str]] = Counter()
+    for change in compare.missing(results, baseline, old_tally):
+        if (change.backend, change.pool) in places:
+            lacked[change.spec, f"{change.backend} {change.pool}"] += change.cases
+    if results.partial and lacked:
+        total = sum(statuses.total() for statuses in old_tally.values())
+        decision.not_checked.insert(0, f"{lacked.total():,} of the baseline's {count(total, 'case')} were not run")
+    else:
+        decision.gaps += _first_few(
+            f"The results lack {count(cases, 'case')} of the spec '{spec}' that the baseline has on {place}."
+            for (spec, place), cases in lacked.items()
+        )
+    unjudged = "status IN ('unsupported', 'inconclusive')"
+    decision.lost = compare.status_changes(results, f"old_status = 'pass' AND {unjudged}") + compare.weakened(results)
+    decision.not_checked += _first_few(compare.status_changes(results, f"old_failures IS NOT NULL AND {unjudged}"))
+    decision.worse, decision.loosened = compare.worse_failures(results), compare.loosened_tolerances(results, baseline)
+
+
+def _add_defects(
+    table: CaseTable, matcher: Matcher, unknown: Failures, decision: GateResult, list_accepted: bool
 ) -> None:
-    """Adds a table's defects to the verdict. `unknown` are its failures that no entry accepts."""
+    """Groups a table's failures into defects, and adds them. `unknown` has the failures that no entry accepts."""
     failures = table.now.failures
-    new = {failure: rows & unknown[failure] for failure, rows in new_failures(table).items()}
-    verdict.new += defects_in(table, new, table.now)
-    verdict.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
+    new = {failure: rows & unknown[failure] for failure, rows in compare.new_failures(table).items()}
+    decision.new += defects_in(table, new, table.now)
+    decision.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
     if list_accepted:
         known = {failure: rows & ~unknown[failure] for failure, rows in failures.items()}
-        verdict.accepted += defects_in(table, known, table.now)
-    rare = [usage.entry for usage in verdict.known if usage.entry.may_not_show]
+        decision.accepted += defects_in(table, known, table.now)
+    # A failure that a known defect shows only now and then is not called fixed when it is absent.
+    rare = [usage.entry for usage in decision.known if usage.entry.may_not_show]
     old = {f: rows & ~union(matcher.could_show(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
-    verdict.fixed += fixed_in(table, old, verdict.loosened)
+    decision.fixed += compare.fixed_in(table, old, decision.loosened)
     for spec in table.specs_in(rows := union(new.values())):
         for target, cases in count_by_target(table, rows & table.of_specs([spec])).items():
-            verdict.unaccepted[spec, target] += cases
+            decision.unaccepted[spec, target] += cases
 
 
-def _unknown(
+def _apply_entries(
     table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], thinned: set[str], partial: bool
 ) -> Failures:
-    """The failures that no entry accepts. Each of `usages` is told what its entry met."""
+    """Returns the failures that no entry accepts, and records in each of `usages` what its entry met."""
     unknown = dict(table.now.failures)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
     doubtful = table.of_specs(s.name for s in table.specs if s.tolerance or s.generated or s.name in thinned)
     for usage in usages:
         accepted = accepted_by(usage.entry, table, matcher)
         for failure, rows in accepted.items():
-            # No entry excuses what was right in the baseline, or has got worse since. A change may be meant, though.
+            # No entry excuses a tensor that was right in the baseline, or has got worse. Only `changed` may be meant.
             regressed = 0 if failure.symptom == Symptom.CHANGED else table.old.correct(failure.tensor)
             unknown[failure] &= ~rows | regressed
         by_tensor = matcher.covered(usage.entry)
@@ -247,15 +264,15 @@ def _unknown(
 
 
 def accepted_by(entry: KnownDefect, table: CaseTable, matcher: Matcher) -> Failures:
-    """For each failure of the table, the cases that have it and in which the entry accepts it."""
+    """Returns, for each failure in the table, the cases that have it and in which the entry accepts it."""
     return {
         failure: with_later_crashes(table, failure, rows & matcher.described(entry, failure))
         for failure, rows in table.now.failures.items()
     }
 
 
-def _undecided(table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage]) -> list[Undecided]:
-    """The inconclusive cases that nothing accepts. Each of `usages` is told what its entry met."""
+def _unaccepted_inconclusive(table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage]) -> list[Undecided]:
+    """Returns the inconclusive cases that nothing accepts, and adds those that an entry accepts to its usage."""
     rows = in_need_of_acceptance(table)
     for usage in usages:
         accepted = matcher.undecided(usage.entry)
@@ -275,7 +292,8 @@ def _builds_and_times(results: Results) -> list[str]:
     ]
 
 
-def _made_for_others(entries: Sequence[KnownDefect], results: Results) -> list[str]:
+def _entries_of_other_builds(entries: Sequence[KnownDefect], results: Results) -> list[str]:
+    """Warns of entries whose key `found_in` does not name a build that is being judged."""
     builds = dict.fromkeys(target.build for target in results.targets)
     counts = Counter((tuple(e.found_in), build) for e in entries for build in builds if build not in e.found_in)
     return [
@@ -285,10 +303,13 @@ def _made_for_others(entries: Sequence[KnownDefect], results: Results) -> list[s
     ]
 
 
-def _nothing_compared(results: Results, verdict: GateResult) -> list[str]:
-    """A target whose cases all raise, or whose backwards all do, must not pass because that is accepted."""
-    failed = {target for _, target in verdict.unaccepted} | {
-        target for target in results.targets for c in verdict.lost if (c.backend, c.pool) == target[1:]
+def _nothing_compared(results: Results, decision: GateResult) -> list[str]:
+    """Returns a gap for each target on which no result, or no gradient, was compared, unless it fails anyway.
+
+    A target whose cases all raise an error must not pass just because those errors are accepted.
+    """
+    failed = {target for _, target in decision.unaccepted} | {
+        target for target in results.targets for c in decision.lost if (c.backend, c.pool) == target[1:]
     }
     return [
         f"No {what} was compared for {Target(*at).in_words}."
@@ -297,38 +318,21 @@ def _nothing_compared(results: Results, verdict: GateResult) -> list[str]:
     ]
 
 
-def _unmet(results: Results, tally: Tally, require: Sequence[str]) -> list[str]:
-    """Every mkldnn target has to have run a kernel, or one build could stand in for another."""
+def _unmet_requirements(results: Results, tally: Tally, require: Sequence[str]) -> list[str]:
+    """Returns a gap for each required backend that did not run. Each mkldnn target must have run a kernel itself."""
     gaps = []
     for backend in dict.fromkeys(require):
         targets = list(dict.fromkeys(target for _, target in tally if target.backend == backend))
         if not targets:
             gaps.append(f"The backend {backend} is required, and the results do not have it.")
-        for target in targets if backend == "mkldnn" else ():
+        if backend != "mkldnn":
+            continue
+        for target in targets:
             at = " AND ".join(f"{part} = {literal(name)}" for part, name in target._asdict().items())
             ran = f"SELECT 1 FROM {results.view} WHERE {at} AND (kernel_forward != '' OR kernel_backward != '') LIMIT 1"
             if not results.db.sql(ran).fetchall():
                 gaps.append(f"The backend mkldnn is required, and {target} never ran one of its kernels.")
     return gaps
-
-
-def _lacking_targets(results: Results, baseline: Results) -> list[str]:
-    places = {(target.backend, target.pool) for target in results.targets}
-    return [
-        f"The baseline has the backend {target.backend} in the pool {target.pool}, and the results do not."
-        for target in baseline.targets
-        if (target.backend, target.pool) not in places
-    ]
-
-
-def _lacking_cases(results: Results, baseline: Results, old_tally: Tally) -> Counter[tuple[str, str]]:
-    """By spec, and by backend and pool."""
-    places = {(target.backend, target.pool) for target in results.targets}
-    lacked: Counter[tuple[str, str]] = Counter()
-    for change in missing(results, baseline, old_tally):
-        if (change.backend, change.pool) in places:
-            lacked[change.spec, f"{change.backend} {change.pool}"] += change.cases
-    return lacked
 
 
 def _warnings_about(baseline: Results, results: Results) -> list[str]:
@@ -352,6 +356,8 @@ def _warnings_about(baseline: Results, results: Results) -> list[str]:
     return doubts
 
 
-def _some(gaps: list[str]) -> list[str]:
+def _first_few(items: Iterable[object]) -> list[str]:
+    """Returns the items as sentences, and cuts a long list short with one that counts the rest."""
+    gaps = list(map(str, items))
     more = len(gaps) - _MOST_GAPS_OF_A_KIND
     return gaps if more < 2 else [*gaps[:_MOST_GAPS_OF_A_KIND], f"And {more:,} more like these."]

@@ -1,4 +1,4 @@
-"""A gate's verdict as JUnit XML: a test for each spec and target, and for each defect."""
+"""Writes the gate's decision as JUnit XML, with a test for each defect, and one for each spec on each target."""
 
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -26,9 +26,10 @@ def to_junit(gate: GateResult) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _test(
+def _test_case(
     group: str, name: str, kind: type[Failure | Error | Skipped] | None = None, message: str = "", text: str = ""
 ) -> TestCase:
+    """Makes one JUnit test, which passes if `kind` is None."""
     test = TestCase(one_line(name), one_line(group))
     if kind:
         result = kind(one_line(message))
@@ -43,7 +44,7 @@ def _completeness(gate: GateResult) -> Iterator[TestCase]:
     gaps = [one_line(gap) for gap in gate.gaps]
     judged = (f"Judged: {one_line(sentence)}" for sentence in gate.judged)
     text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked), *judged])
-    yield _test("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), text)
+    yield _test_case("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), text)
 
 
 def _defects(gate: GateResult) -> Iterator[TestCase]:
@@ -52,40 +53,39 @@ def _defects(gate: GateResult) -> Iterator[TestCase]:
 
     for defect in gate.new:
         message = f"{defect.title}: {count(defect.cases, 'case')}"
-        yield _test("defects.new", name(defect), Failure, message, describe(defect))
+        yield _test_case("defects.new", name(defect), Failure, message, describe(defect))
     for defect in gate.inherited:
-        yield _test("defects.accepted", name(defect), Skipped, "The baseline has it too.", describe(defect))
+        yield _test_case("defects.accepted", name(defect), Skipped, "The baseline has it too.", describe(defect))
     for defect in gate.fixed:
-        yield _test("defects.fixed", name(defect), text=f"Fixed since the baseline: {describe(defect)}")
+        yield _test_case("defects.fixed", name(defect), text=f"Fixed since the baseline: {describe(defect)}")
     for usage in gate.known:
         entry = usage.entry
         facts = "\n".join(filter(None, [entry.reason, entry.link, entry.place]))
         if usage.accepted:
-            yield _test("defects.accepted", entry.title, Skipped, f"Known: {entry.reason}", facts)
+            yield _test_case("defects.accepted", entry.title, Skipped, f"Known: {entry.reason}", facts)
         elif usage.fixed:
-            yield _test("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
+            yield _test_case("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
 
 
 def _specs(gate: GateResult) -> Iterator[TestCase]:
     new = [one for defect in gate.new for one in (defect, *defect.in_graphs)]
     builds = list(dict.fromkeys(target.build for _, target in gate.tally))
     for (spec, target), statuses in gate.tally.items():
-        # CI follows a test by its name, and a wheel's name changes with every version.
-        group = f"build {builds.index(target.build) + 1} " * bool(builds[1:]) + f"{target.backend} {target.pool}"
+        group = f"{target.backend} {target.pool}"
+        if len(builds) > 1:
+            # Builds are numbered, since CI follows a test by its name, and a wheel's name changes with every version.
+            group = f"build {builds.index(target.build) + 1} {group}"
         counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status]) or "no cases"
         counts += f" on {one_line(target.build)}"
-        faults = [
-            str(change)
-            for change in gate.lost
-            if (change.spec, change.backend, change.pool) == (spec, target.backend, target.pool)
-        ]
-        faults += [gate.loosened[spec]] if spec in gate.loosened else []
+        faults = [str(c) for c in gate.lost if (c.spec, c.backend, c.pool) == (spec, target.backend, target.pool)]
+        if spec in gate.loosened:
+            faults.append(gate.loosened[spec])
         if cases := gate.unaccepted[spec, target]:
             titles = [defect.title for defect in new if spec in defect.specs and target in defect.targets]
             faults = [f"{count(cases, 'case')} not accepted", *titles, *faults]
         if faults:
-            yield _test(group, spec, Failure, faults[0], "\n".join([*map(one_line, faults), counts]))
+            yield _test_case(group, spec, Failure, faults[0], "\n".join([*map(one_line, faults), counts]))
         elif any(statuses[status] for status in JUDGED_STATUSES):
-            yield _test(group, spec, text=counts)
+            yield _test_case(group, spec, text=counts)
         else:
-            yield _test(group, spec, Skipped, f"Nothing was judged: {counts}")
+            yield _test_case(group, spec, Skipped, f"Nothing was judged: {counts}")

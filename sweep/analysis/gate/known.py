@@ -1,4 +1,4 @@
-"""Reads the known-defects file. Every mistake in it is an error, or makes an entry narrower."""
+"""Reads and validates the known-defects file. A mistake in an entry is an error, or makes the entry accept less."""
 
 import re
 from collections.abc import Callable
@@ -27,9 +27,9 @@ from sweep.spec.expression import Expression
 from sweep.spec.values import as_list, canonical, meaning, shown, spelling
 from sweep.yamlfile import read_documents
 
-# Under `op`, for a defect that any subject may show.
+# Under `op`, this marks a defect that any subject may show.
 ANY_OPERATOR = "*"
-# The request of an input that a case does not have.
+# Under `grad_req`, this stands for the request of an input that a case does not have.
 ABSENT = "absent"
 
 # No entry accepts a case that is unchecked, since the fault lies in sweep or in the user's own file.
@@ -38,13 +38,16 @@ _TENSOR = re.compile(r"(head:)?output(\[\d+\])?|engine|(grad|input):.+", re.DOTA
 
 
 class Term(NamedTuple):
-    # A key of `when`, and for `grad_req`, `params` and `axes`, the name under it.
+    """Holds one test under `when`, such as `mode: {not: hybrid}` or `params: {kernel: [1, 3]}`."""
+
+    # `key` is the key under `when`. For `grad_req`, `params` and `axes`, `name` is the key one level further down.
     key: str
     name: str | None
     values: tuple[str, ...]
     negated: bool
 
     def holds(self, value: str | None) -> bool:
+        """Tells whether a case's value passes. None, for a case that lacks the value, passes only as `absent`."""
         if value is None:
             return self.key == "grad_req" and ABSENT in self.values and not self.negated
         return (value in self.values) != self.negated
@@ -65,6 +68,8 @@ class Term(NamedTuple):
 
 
 def _read_by(read: Callable[[object], str]) -> BeforeValidator:
+    """Makes a pydantic validator of a function that reads one value, and passes on the function's own message."""
+
     def validate(value: object) -> str:
         try:
             return str(read(value))
@@ -109,7 +114,7 @@ def _link(value: str | None) -> str | None:
 
 
 class _AllBut(list[str]):
-    """The values under `not`."""
+    """Marks a list of values as having been written under `not`."""
 
 
 def _negatable(given: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -119,7 +124,7 @@ def _negatable(given: object, validate: ValidatorFunctionWrapHandler) -> object:
 
 
 _Word = TypeVar("_Word")
-# One value or a list of them; the same, or `{not: ...}`; and that for each of some names.
+# `_Some` takes one value or a list. `_Test` also takes `{not: ...}`. `_Tests` takes a `_Test` for each of some names.
 _Some = Annotated[list[_Word], Field(min_length=1), BeforeValidator(as_list)]
 _Test = Annotated[_Some[_Word], WrapValidator(_negatable)]
 _Tests = Annotated[dict[str, _Test[_Word]], Field(min_length=1)]
@@ -131,6 +136,8 @@ _Sentences = Annotated[str, Field(min_length=1), AfterValidator(lambda text: " "
 
 
 class _Condition(BaseModel):
+    """Holds one mapping under `when`, all of whose terms have to hold."""
+
     model_config = ConfigDict(extra="forbid")
 
     request: _Test[_Request] = []
@@ -149,7 +156,8 @@ class _Condition(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _in_the_order_written(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _collect_terms(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Validates the mapping, and lists its terms in the order in which they were written."""
         if not isinstance(data, dict) or not data:
             raise ValueError(
                 f"a condition is a mapping such as {{request: add}}, not {shown(data)}. Check the indentation."
@@ -157,7 +165,8 @@ class _Condition(BaseModel):
         made = validate(data)
         made._terms = []
         for key, given in ((key, getattr(made, key)) for key in data):
-            for name, values in given.items() if isinstance(given, dict) else [(None, given)]:
+            by_name = given if isinstance(given, dict) else {None: given}
+            for name, values in by_name.items():
                 if name == "not":
                     raise ValueError(f"'{key}' is a mapping from names to values. Put 'not' under a name.")
                 negated = isinstance(values, _AllBut)
@@ -168,7 +177,7 @@ class _Condition(BaseModel):
 
 
 class KnownDefect(BaseModel):
-    """One entry of the file. Where a list is left out, any value will do."""
+    """Holds one entry of the file. If `op`, `spec`, `when`, `tensors` or `message` is left out, any value will do."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
@@ -189,9 +198,9 @@ class KnownDefect(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _has_a_subject(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        for key in data.keys() & _Condition.model_fields.keys() if isinstance(data, dict) else ():
-            raise ValueError(f"'{key}' belongs under 'when'. Check the indentation.")
+    def _check_keys(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict) and (misplaced := data.keys() & _Condition.model_fields.keys()):
+            raise ValueError(f"'{min(misplaced)}' belongs under 'when'. Check the indentation.")
         made = validate(data)
         if not made.ops and not made.specs:
             raise ValueError("the entry names no subject. Add 'op' or 'spec'.")
@@ -202,22 +211,22 @@ class KnownDefect(BaseModel):
         return made
 
     def has_its_words(self, wording: str | None) -> bool:
-        """Whether the wording of a failure's signature contains one of the entry's messages."""
+        """Tells whether the wording of a failure's signature contains one of the entry's messages."""
         return any(f" {words} " in f" {wording} " for words in self.wordings) and wording is not None
 
     @property
     def place(self) -> str:
-        """The file and the line."""
+        """Returns the file and the line at which the entry is written."""
         return self._place
 
     @property
     def may_not_show(self) -> bool:
-        """Whether its cases can pass while it is there: by chance, or on a processor that does not saturate."""
+        """Tells whether cases can pass although the defect is there: by luck, or if the processor does not saturate."""
         return self.rare or self.flaky or Symptom.SATURATED in self.symptoms
 
     @property
     def conditions(self) -> list[list[Term]]:
-        """Any one of these conjunctions has to hold."""
+        """Returns the terms of each mapping under `when`. The entry applies where any one of these lists holds."""
         return [condition._terms for condition in self.when] or [[]]
 
     @property
@@ -226,7 +235,7 @@ class KnownDefect(BaseModel):
 
     @property
     def condition(self) -> str:
-        """In words."""
+        """Returns the entry's conditions in words."""
         return "; or ".join(" and ".join(map(str, terms)) for terms in self.conditions) or "always"
 
     @property
@@ -241,6 +250,7 @@ _Entries = Annotated[list[KnownDefect], BeforeValidator(as_list)]
 
 
 def read_known(path: Path) -> list[KnownDefect]:
+    """Reads a known-defects file. The name `shipped` means the shipped one, unless a file of that name exists."""
     if str(path) == SHIPPED and not path.exists():
         path = shipped("results/known-defects.yaml")
     entries = []

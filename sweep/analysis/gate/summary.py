@@ -1,14 +1,12 @@
-"""A gate's verdict for people: in a terminal, and as Markdown."""
+"""Writes the gate's decision for people to read, as text for a terminal and as Markdown."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from sweep.analysis.gate.decide import EntryUsage, GateResult
 from sweep.defects.describe import brief, describe_all, details
 from sweep.defects.find import Defect
 from sweep.errors import Exit
-from sweep.model.case import Target
 from sweep.model.words import Status
 from sweep.text import count, one_line
 
@@ -18,9 +16,12 @@ _MOST_IN_A_LIST = 200
 
 def headline(gate: GateResult) -> str:
     cases = count(sum(statuses.total() for statuses in gate.tally.values()), "case")
-    faults = [f"{count(len(gate.new), 'defect')} not accepted"] * bool(gate.new)
-    faults += [f"{count(sum(change.cases for change in gate.lost), 'case')} no longer judged"] * bool(gate.lost)
-    faults += [f"{count(len(gate.loosened), 'tolerance')} loosened"] * bool(gate.loosened)
+    numbers = [
+        (len(gate.new), "defect", "not accepted"),
+        (sum(change.cases for change in gate.lost), "case", "no longer judged"),
+        (len(gate.loosened), "tolerance", "loosened"),
+    ]
+    faults = [f"{count(number, noun)} {what}" for number, noun, what in numbers if number]
     if gate.exit_code == Exit.INCOMPLETE:
         if gate.undecided:
             faults.append(f"{count(sum(item.cases for item in gate.undecided), 'case')} inconclusive")
@@ -31,32 +32,31 @@ def headline(gate: GateResult) -> str:
 
 
 def to_text(gate: GateResult) -> str:
-    def listed(title: str, items: Sequence[str]) -> list[str]:
-        return ["\n  ".join([f"{title}:", *map(one_line, items)])] if items else []
+    def section(title: str, items: Iterable[str]) -> str:
+        lines = list(map(one_line, items))
+        return "\n  ".join([f"{title}:", *lines]) if lines else ""
 
     used, unmatched = sum(1 for usage in gate.known if usage.accepted), sum(usage.unmatched for usage in gate.known)
     entries = f"Known defects: {len(gate.known):,} listed, {used:,} still there, {unmatched:,} met no judged case."
     blocks = [
-        *[describe_all(gate.new, "new defect")] * bool(gate.new),
-        *listed("Worse than in the baseline", gate.worse),
-        *listed("Tolerances looser than in the baseline", list(gate.loosened.values())),
-        *listed("Passed in the baseline, and no longer judged", list(map(str, gate.lost))),
-        *listed("Accepted, as the baseline has them too", list(map(brief, gate.inherited))),
-        *listed("Fixed since the baseline", list(map(brief, gate.fixed))),
-        *listed(
-            "Known defects that are fixed: remove these entries", [_entry(usage) for usage in gate.known if usage.fixed]
-        ),
-        *[entries] * bool(gate.known),
-        *listed("Not checked", gate.not_checked),
-        *listed("Incomplete", gate.gaps),
-        *listed("Judged", gate.judged),
+        describe_all(gate.new, "new defect") if gate.new else "",
+        section("Worse than in the baseline", gate.worse),
+        section("Tolerances looser than in the baseline", gate.loosened.values()),
+        section("Passed in the baseline, and no longer judged", map(str, gate.lost)),
+        section("Accepted, as the baseline has them too", map(brief, gate.inherited)),
+        section("Fixed since the baseline", map(brief, gate.fixed)),
+        section("Known defects that are fixed: remove these entries", (_entry(u) for u in gate.known if u.fixed)),
+        entries if gate.known else "",
+        section("Not checked", gate.not_checked),
+        section("Incomplete", gate.gaps),
+        section("Judged", gate.judged),
         headline(gate) + ".",
     ]
-    return "\n\n".join(blocks)
+    return "\n\n".join(filter(None, blocks))
 
 
 def to_explanation(gate: GateResult, kind: str) -> str:
-    """`kind` is what the defects that nothing accepts are called."""
+    """Returns the text of `sweep explain`. `kind` is the name under which it lists the defects that nothing accepts."""
     accepted = {"baseline defect": gate.inherited, "known defect": gate.accepted}
     return "\n\n".join(
         [describe_all(gate.new, kind), *(describe_all(some, name) for name, some in accepted.items() if some)]
@@ -64,38 +64,41 @@ def to_explanation(gate: GateResult, kind: str) -> str:
 
 
 def to_markdown(gate: GateResult) -> str:
-    """Every word that is not ours stands in a code span, where neither Markdown nor HTML is read."""
+    """Returns the summary in Markdown. Text from the results stands in code spans, where no markup is read."""
 
-    def section(title: str, items: Sequence[str]) -> list[str]:
-        more = [f"and {len(items) - _MOST_IN_A_LIST:,} more"] * (len(items) > _MOST_IN_A_LIST)
-        return [f"## {title}", "\n".join(f"- {item}" for item in [*items[:_MOST_IN_A_LIST], *more])] if items else []
+    def section(title: str, items: Iterable[str]) -> str:
+        lines = [f"- {item}" for item in items]
+        if len(lines) > _MOST_IN_A_LIST:
+            lines[_MOST_IN_A_LIST:] = [f"- and {len(lines) - _MOST_IN_A_LIST:,} more"]
+        return "\n".join([f"## {title}", "", *lines]) if lines else ""
 
-    accepted = [f"{_known(usage)}: {count(usage.accepted, 'case')}" for usage in gate.known if usage.accepted]
+    accepted = [f"{_linked_entry(usage)}: {count(usage.accepted, 'case')}" for usage in gate.known if usage.accepted]
     blocks = [
         f"# {headline(gate)}",
-        *section("Judged", list(map(_code, gate.judged))),
-        *section("Incomplete", list(map(_code, gate.gaps))),
-        *section("New defects", list(map(_in_full, gate.new))),
-        *section("Worse than in the baseline", list(map(_code, gate.worse))),
-        *section("Tolerances looser than in the baseline", list(map(_code, gate.loosened.values()))),
-        *section("Passed in the baseline, and no longer judged", [_code(str(change)) for change in gate.lost]),
-        *section("Not checked", list(map(_code, gate.not_checked))),
-        *section("Fixed since the baseline", [_code(brief(defect)) for defect in gate.fixed]),
-        *section("Known defects that are fixed", [_known(usage) for usage in gate.known if usage.fixed]),
-        *(["## Cases", _table(gate)] if gate.tally else []),
-        *section("Accepted, as the baseline has them too", [_code(brief(defect)) for defect in gate.inherited]),
-        *section("Accepted as known defects", accepted),
-        *section("Known defects that met no judged case", [_known(usage) for usage in gate.known if usage.unmatched]),
-        *section("Notes", list(map(_code, gate.notes))),
+        section("Judged", map(_code, gate.judged)),
+        section("Incomplete", map(_code, gate.gaps)),
+        section("New defects", map(_in_full, gate.new)),
+        section("Worse than in the baseline", map(_code, gate.worse)),
+        section("Tolerances looser than in the baseline", map(_code, gate.loosened.values())),
+        section("Passed in the baseline, and no longer judged", [_code(str(change)) for change in gate.lost]),
+        section("Not checked", map(_code, gate.not_checked)),
+        section("Fixed since the baseline", [_code(brief(defect)) for defect in gate.fixed]),
+        section("Known defects that are fixed", [_linked_entry(usage) for usage in gate.known if usage.fixed]),
+        f"## Cases\n\n{_status_table(gate)}" if gate.tally else "",
+        section("Accepted, as the baseline has them too", [_code(brief(defect)) for defect in gate.inherited]),
+        section("Accepted as known defects", accepted),
+        section("Known defects that met no judged case", [_linked_entry(u) for u in gate.known if u.unmatched]),
+        section("Notes", map(_code, gate.notes)),
     ]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _entry(usage: EntryUsage) -> str:
     return f"{usage.entry.title} ({usage.entry.place})"
 
 
-def _known(usage: EntryUsage) -> str:
+def _linked_entry(usage: EntryUsage) -> str:
+    """Names an entry in Markdown, with its link if that has no character which could end the link."""
     link = usage.entry.link or ""
     return _code(_entry(usage)) + (f" <{link}>" if re.fullmatch(r"[\w:/.#?=&%+~-]+", link) else "")
 
@@ -105,10 +108,8 @@ def _in_full(defect: Defect) -> str:
     return "\n".join([f"**{_code(f'{defect.op}: {defect.effect}')}**", *lines])
 
 
-def _table(gate: GateResult) -> str:
-    totals: dict[Target, Counter[str]] = {}
-    for (_, target), statuses in gate.tally.items():
-        totals.setdefault(target, Counter()).update(statuses)
+def _status_table(gate: GateResult) -> str:
+    totals = gate.statuses_by_target
     shown = [status for status in Status if status == "pass" or any(row[status] for row in totals.values())]
     rows = [["target", *shown], ["---", *["---:"] * len(shown)]]
     for target, statuses in totals.items():
@@ -118,6 +119,7 @@ def _table(gate: GateResult) -> str:
 
 
 def _code(text: str) -> str:
+    """Puts text into a Markdown code span, whose fence is longer than any run of backquotes in the text."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{one_line(text)}{padding}{fence}"

@@ -1,11 +1,11 @@
-"""Inconclusive cases keep a gate from passing, since a broken build may be why no oracle could decide."""
+"""Finds the inconclusive cases that keep the gate from passing. A broken build may be why no oracle could decide."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from sweep.defects.condition import Feature
-from sweep.defects.table import REASON, CaseTable, Rows
+from sweep.defects.table import REASON, STATUS, CaseTable, Rows
 from sweep.model.words import Reason, Status
 from sweep.text import count
 
@@ -13,42 +13,43 @@ _OLD_STATUS, _OLD_REASON = Feature("old_status"), Feature("old_reason")
 
 
 class Undecided(NamedTuple):
-    """The inconclusive cases of one spec that have one reason, and that nothing accepts."""
+    """Counts the inconclusive cases of one spec and operator that have one reason, and that nothing accepts."""
 
     op: str
     spec: str
-    # None in a folder whose format has no reasons.
+    # The reason is None in a folder whose format is too old to store it.
     reason: str | None
     backends: Sequence[str]
     cases: int
 
 
 def in_need_of_acceptance(table: CaseTable) -> Rows:
-    """The inconclusive cases, without those of generated graphs and those that the baseline has for the same reason.
+    """Returns the inconclusive cases that only an entry of the known-defects file can let pass.
 
-    Unchecked cases are left out too, since they make the results incomplete in any event.
+    That leaves out generated graphs, and cases that are inconclusive in the baseline for the same reason. Unchecked
+    cases are left out too, since they make the results incomplete in any event.
     """
-    rows = table.with_status(Status.INCONCLUSIVE) & ~table.of_specs(spec.name for spec in table.specs if spec.generated)
-    rows &= ~table.having(REASON, frozenset({Reason.UNCHECKED}))
-    before = table.having(_OLD_STATUS, frozenset({Status.INCONCLUSIVE}))
+    rows = table.with_value(STATUS, Status.INCONCLUSIVE) & ~table.with_value(REASON, Reason.UNCHECKED)
+    rows &= ~table.of_specs(spec.name for spec in table.specs if spec.generated)
+    before = table.with_value(_OLD_STATUS, Status.INCONCLUSIVE)
     for reason in table.values_in(REASON, rows):
         same = table.having(_OLD_REASON, frozenset({reason, None})) if reason else table.all
-        rows &= ~(before & same & table.having(REASON, frozenset({reason})))
+        rows &= ~(before & same & table.with_value(REASON, reason))
     return rows
 
 
 def by_spec_and_reason(table: CaseTable, rows: Rows) -> list[Undecided]:
     found = []
-    for spec in table.specs_in(rows) if rows else ():
+    for spec in table.specs_in(rows):
         for reason in sorted(table.values_in(REASON, rows & table.of_specs([spec])), key=str):
-            own = rows & table.of_specs([spec]) & table.having(REASON, frozenset({reason}))
+            own = rows & table.of_specs([spec]) & table.with_value(REASON, reason)
             backends = sorted(map(str, table.values_in(Feature("backend"), own)))
             found.append(Undecided(table.op, spec, reason, backends, own.bit_count()))
     return found
 
 
 def as_gaps(undecided: Sequence[Undecided]) -> list[str]:
-    """A sentence for each spec and reason."""
+    """Returns a sentence for each spec and reason, which says what to do about its cases."""
     cases: Counter[tuple[str, str | None]] = Counter()
     for item in undecided:
         cases[item.spec, item.reason] += item.cases

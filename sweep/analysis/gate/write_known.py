@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -32,31 +31,26 @@ def write_entries(path: Path, defects: Sequence[Defect], undecided: Sequence[Und
         file.write("\n".join([_HEADER, *(texts or ["[]\n"])]))
 
 
-def _entries(defect: Defect) -> Iterator[dict[str, Any]]:
-    """Tensors share an entry only if their conditions and symptoms are the same, so that it accepts no more."""
+def _entries(defect: Defect) -> Iterator[dict[str, object]]:
+    """Yields a defect's entries. Tensors share one only if all else is the same, so that it accepts nothing more."""
     builds = list(dict.fromkeys(target.build for target in defect.targets))
-    reason = f"Present in {count(defect.cases, 'case')}." + " It fails in only some of these cases." * (
-        not defect.exact
-    )
-    entries: dict[str, dict[str, Any]] = {}
+    reason = f"Present in {count(defect.cases, 'case')}."
+    if not defect.exact:
+        reason += " It fails in only some of these cases."
+    entries: dict[str, tuple[dict[str, object], list[str]]] = {}
     for part in defect.parts:
         # The results say nothing of a backend that they lack, such as a GPU.
         when = {"backend": _one_or_list(sorted({target.backend for target in defect.targets}))} | _when(part)
-        entry: dict[str, Any] = {"op": defect.op, "spec": _one_or_list(part.specs), "when": when, "tensors": []}
-        entry |= {"symptoms": sorted(part.symptoms), "message": _messages(part), "flaky": part.flaky}
+        # An entry for an error gives its words, so that it accepts no other error.
+        message = _one_or_list(part.wordings) if part.symptoms == [Symptom.ERROR] and not part.flaky else None
+        entry: dict[str, object] = {"op": defect.op, "spec": _one_or_list(part.specs), "when": when, "tensors": None}
+        entry |= {"symptoms": sorted(part.symptoms), "message": message, "flaky": part.flaky}
         entry |= {"reason": reason, "found_in": _one_or_list(builds)}
-        tensors = entries.setdefault(repr(entry), entry)["tensors"]
+        _, tensors = entries.setdefault(repr(entry), (entry, []))
         if part.tensor and part.tensor not in tensors:
             tensors.append(part.tensor)
-    for entry in entries.values():
-        yield {key: value for key, value in entry.items() if value}
-
-
-def _messages(part: DefectPart) -> object:
-    """An entry for an error gives its words, so that it accepts no other error."""
-    if part.symptoms != [Symptom.ERROR] or part.flaky:
-        return None
-    return _one_or_list(part.wordings)
+    for entry, tensors in entries.values():
+        yield {key: value for key, value in (entry | {"tensors": tensors}).items() if value}
 
 
 def _undecided_entry(item: Undecided) -> dict[str, object]:
@@ -69,13 +63,19 @@ def _undecided_entry(item: Undecided) -> dict[str, object]:
     }
 
 
-def _when(part: DefectPart) -> dict[str, Any]:
-    when: dict[str, Any] = {}
+def _when(part: DefectPart) -> dict[str, object]:
+    """Translates a part's terms into an entry's `when`. A term that the file has no way to say is left out."""
+    when: dict[str, object] = {}
+    by_name: dict[str, dict[str | None, object]] = {}
+
+    def add_under(column: str, name: str | None, values: Sequence[object]) -> None:
+        when[column] = by_name[column] = by_name.get(column, {}) | {name: _one_or_list(values)}
+
     for feature, values in part.terms.items():
         if feature == part.own and None not in values:
             when["request"] = _one_or_list(sorted(map(str, values)))
         elif feature.is_request:
-            when.setdefault("grad_req", {})[feature.key] = _one_or_list(sorted(value or ABSENT for value in values))
+            add_under("grad_req", feature.key, sorted(value or ABSENT for value in values))
         elif feature.column in ("shapes", "calls") and None not in values:
             name = f"`{feature.key or feature.column}`"
             size = f"{name}[{feature.dimension - 1}]" if feature.dimension else f"len({name})" if feature.key else name
@@ -84,14 +84,12 @@ def _when(part: DefectPart) -> dict[str, Any]:
         elif feature.key is None and feature.column != "spec":
             when[feature.column] = _one_or_list(sorted(map(str, values)))
         elif feature.key and None not in values:
-            when.setdefault(feature.column, {})[feature.key] = _one_or_list(
-                [_typed(v) for v in sorted(values, key=str)]
-            )
+            add_under(feature.column, feature.key, [_typed(value) for value in sorted(values, key=str)])
     return when
 
 
 def _typed(value: Value) -> object:
-    """A number or a boolean as such. Anything else stays as its column spells it."""
+    """Turns the text of an integer or a boolean into that value, and leaves any other text as it is."""
     typed = meaning(value)
     return typed if isinstance(typed, int) and spelling(typed) == value else value
 

@@ -1,1 +1,1 @@
-"""One HTML page about some runs, which needs no other file and no network."""
+"""Writes one HTML page about some runs, which needs no other file and no network."""

@@ -1,9 +1,9 @@
-"""The counts behind a report's matrix, heat maps and plot. Their number depends on the specs, not on the rows."""
+"""Counts the cases for a report's matrix, heat maps and plot. The output grows with the specs, not with the rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
@@ -14,18 +14,19 @@ from sweep.spec.space import Product
 from sweep.spec.values import meaning, spelling
 from sweep.store.reader import Results, literals
 
-# The plot's bins, in half decades of error over bound. The outer ones take all that lies beyond.
+# The plot's bins are half decades of error over bound. The outer two take all that lies beyond them.
 LOWEST_BIN, HIGHEST_BIN = -9, 13
 _MOST_INPUTS, _MOST_VALUES = 5, 24
 _COUNTED = f"status IN ({literals(JUDGED_STATUSES)})"
+_Key = TypeVar("_Key", int, str, tuple[str, ...])
 
 
 @dataclass
 class MatrixRow:
     op: str
-    # Those with failures first.
+    # The specs that have failures come first.
     specs: list[str]
-    # For each target, the number of cases with each status.
+    # Each cell counts one target's cases by status.
     cells: list[Counter[str]]
 
     @property
@@ -38,42 +39,43 @@ def failing(statuses: Mapping[str, int]) -> int:
 
 
 def matrix(results: Results) -> list[MatrixRow]:
-    """Needs `case_groups`."""
+    """Returns a row for each operator, with the failing ones first. It reads the table `case_groups`."""
     rows: dict[str, MatrixRow] = {}
     query = "SELECT op, spec, build, backend, pool, status, sum(cases) FROM case_groups GROUP BY ALL"
     for op, spec, *at, status, cases in results.db.sql(f"FROM ({query}) ORDER BY NOT {IS_DEFECT}, spec").fetchall():
         row = rows.setdefault(op, MatrixRow(op, [], [Counter() for _ in results.targets]))
         row.cells[results.targets.index(Target(*at))][status] += cases
-        row.specs += [spec] * (spec not in row.specs)
+        if spec not in row.specs:
+            row.specs.append(spec)
     return sorted(rows.values(), key=lambda row: (not row.failing, row.op.lower().lstrip("_"), row.op))
 
 
 @dataclass
-class _Split:
-    """One spec's judged and failing cases, by some key and by target."""
+class _Split(Generic[_Key]):
+    """Counts one spec's judged and failing cases by target and by some key, such as the value of an axis."""
 
-    counts: dict[Any, dict[int, list[int]]] = field(default_factory=dict)
+    counts: dict[_Key, dict[int, list[int]]] = field(default_factory=dict)
 
-    def add(self, key: Hashable, target: int, judged: int, wrong: int) -> None:
+    def add(self, key: _Key, target: int, judged: int, wrong: int) -> None:
         pair = self.counts.setdefault(key, {}).setdefault(target, [0, 0])
         pair[0] += judged
         pair[1] += wrong
 
-    def failing(self, key: Hashable) -> int:
+    def failing(self, key: _Key) -> int:
         return sum(wrong for _, wrong in self.counts[key].values())
 
 
 class Figures:
-    """For the page's script. Needs `case_groups`."""
+    """Gathers the data from which `page.js` draws. It reads the table `case_groups`."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
         self._places = {target: place for place, target in enumerate(results.targets)}
-        # Most targets have the same counts, so each list of them stands once.
+        # Most targets have the same counts, so each distinct vector of counts is stored once, and given a number.
         self._vectors: dict[tuple[int, ...], int] = {}
 
-    def data(self) -> dict[str, Any]:
-        requests, axes, (errors, nearest) = self._requests(), self._axes(), self._errors()
+    def data(self) -> dict[str, object]:
+        requests, axes, (errors, nearest) = self._by_requests(), self._by_axis(), self._by_error()
         wrong: dict[str, list[int]] = defaultdict(lambda: [0] * len(self._places))
         for spec, target, _, cases, _ in self._counts("op", "case_groups"):
             wrong[spec][target] += cases
@@ -84,7 +86,7 @@ class Figures:
                 "ops": ops,
                 "failing": wrong[spec],
                 "requests": requests.get(spec),
-                "axes": [self._axis(name, split) for name, split in axes[spec].items() if len(split.counts) > 1],
+                "axes": [self._packed_axis(name, split) for name, split in axes[spec].items() if len(split.counts) > 1],
                 "errors": self._packed(errors[spec], sorted(errors[spec].counts)),
                 "nearest": nearest[spec],
             }
@@ -92,8 +94,8 @@ class Figures:
         ]
         return {"specs": specs, "vectors": list(self._vectors), "bins": [LOWEST_BIN, HIGHEST_BIN]}
 
-    def _packed(self, split: _Split, keys: Sequence[Any]) -> dict[str, Any]:
-        """For each target, the number of a vector that holds each key's judged and failing cases in turn."""
+    def _packed(self, split: _Split[_Key], keys: Sequence[_Key]) -> dict[str, object]:
+        """Gives each target the number of a vector that holds each key's judged and failing cases in turn."""
         vectors = (
             tuple(count for key in keys for count in split.counts[key].get(target, (0, 0)))
             for target in self._places.values()
@@ -101,7 +103,7 @@ class Figures:
         return {"keys": keys, "counts": [self._vectors.setdefault(vector, len(self._vectors)) for vector in vectors]}
 
     def _counts(self, key: str, rows: str, cases: str = "cases") -> list[tuple[Any, ...]]:
-        """Rows of spec, target, judged, failing and the columns of `key`."""
+        """Returns rows of a spec, a target's number, its judged and its failing cases, and the columns of `key`."""
         query = f"""
             SELECT spec, build, backend, pool, coalesce(sum({cases}) FILTER ({_COUNTED}), 0),
                 coalesce(sum({cases}) FILTER ({IS_DEFECT}), 0), {key}
@@ -109,12 +111,13 @@ class Figures:
         """
         return [(row[0], self._places[Target(*row[1:4])], *row[4:]) for row in self._results.db.sql(query).fetchall()]
 
-    def _requests(self) -> dict[str, dict[str, Any]]:
+    def _by_requests(self) -> dict[str, dict[str, object]]:
+        """Returns each spec's heat map, which counts its cases by the requests of its first few inputs."""
         rows = self._counts("grad_req", "case_groups")
         inputs: dict[str, dict[str, None]] = defaultdict(dict)
         for spec, *_, requests in sorted(rows, key=lambda row: -len(row[-1] or ())):
             inputs[spec] |= dict.fromkeys(requests or ())
-        splits: dict[str, _Split] = defaultdict(_Split)
+        splits: dict[str, _Split[tuple[str, ...]]] = defaultdict(_Split)
         for spec, target, judged, wrong, requests in rows:
             if requests:
                 key = tuple(requests.get(name, "") for name in list(inputs[spec])[:_MOST_INPUTS])
@@ -124,10 +127,14 @@ class Figures:
             for spec, split in splits.items()
         }
 
-    def _axes(self) -> dict[str, dict[tuple[str, bool], _Split]]:
-        """A point's number tells its axes' values, which spares a reading of the widest column."""
+    def _by_axis(self) -> dict[str, dict[tuple[str, bool], _Split[str]]]:
+        """Counts each spec's cases by the values of each axis, and by mode, phase and dtype.
+
+        The flag in a key is true for an axis, which may itself be named `mode`. An axis's value is worked out from the
+        point's index, which spares reading the widest column.
+        """
         listed = []
-        values: list[tuple[str, list[Any]]] = []
+        values: list[tuple[str, list[object]]] = []
         for run in self._results.runs:
             for spec in run.manifest.specs:
                 axes = meaning(spec.resolved["axes"])
@@ -135,7 +142,7 @@ class Figures:
                 for name, own in axes.items():
                     listed.append((run.name, spec.name, len(values), product.strides[name], len(own)))
                     values.append((name, own))
-        found: dict[str, dict[tuple[str, bool], _Split]] = defaultdict(lambda: defaultdict(_Split))
+        found: dict[str, dict[tuple[str, bool], _Split[str]]] = defaultdict(lambda: defaultdict(_Split[str]))
         if listed:
             names = ["run", "spec", "axis", "stride", "size"]
             self._results.db.register("axis_strides", pa.table(list(map(list, zip(*listed, strict=True))), names=names))
@@ -149,13 +156,15 @@ class Figures:
                 found[spec][column, False].add(value, target, judged, wrong)
         return found
 
-    def _axis(self, name: tuple[str, bool], split: _Split) -> dict[str, Any]:
+    def _packed_axis(self, name: tuple[str, bool], split: _Split[str]) -> dict[str, object]:
+        """Packs the counts of an axis, and keeps only the values that have the most failures."""
         worst = set(sorted(split.counts, key=split.failing, reverse=True)[:_MOST_VALUES])
         keys = [key for key in split.counts if key in worst]
         packed = self._packed(split, keys) | {"keys": [key[:80] for key in keys]}
         return {"name": name[0], "values": len(split.counts), **packed}
 
-    def _errors(self) -> tuple[dict[str, _Split], dict[str, list[float]]]:
+    def _by_error(self) -> tuple[dict[str, _Split[int]], dict[str, list[float]]]:
+        """Counts each spec's cases by bin of error over bound, and finds its largest passing ratio on each target."""
         # An error of exactly the bound passes, so bins are closed at the top.
         bin_of = "ceil(2 * log10(least(greatest(error_ratio, 1e-30), 1e30)))::INTEGER"
         query = f"""
@@ -164,7 +173,7 @@ class Figures:
             FROM {self._results.view} WHERE error_ratio IS NOT NULL AND {_COUNTED}
             GROUP BY spec, build, backend, pool, bin
         """
-        splits: dict[str, _Split] = defaultdict(_Split)
+        splits: dict[str, _Split[int]] = defaultdict(_Split)
         nearest: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self._places))
         for spec, *at, number, judged, wrong, largest in self._results.db.sql(query).fetchall():
             place = self._places[Target(*at)]

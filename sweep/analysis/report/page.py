@@ -1,4 +1,4 @@
-"""Fills the page's template."""
+"""Writes the report, by filling the template `page.html` and putting its style and its script inside it."""
 
 import base64
 import hashlib
@@ -34,52 +34,45 @@ def write_report(
     if path.is_dir() or path.suffix in (".json", ".parquet"):
         raise SweepError(f"-o {path}: name the page's file, such as report.html.")
     with acceptance.open(folders, selection) as (results, baseline, entries):
-        verdict = decide(results, baseline, entries, list_accepted=True)
-        page = _render(results, verdict)
+        decision = decide(results, baseline, entries, list_accepted=True)
+        page = _render(results, decision)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8")
-    return verdict
+    return decision
 
 
-def _render(results: Results, verdict: GateResult) -> str:
-    totals = {target: Counter[str]() for target in results.targets}
-    for (_, target), statuses in verdict.tally.items():
-        totals[target].update(statuses)
+def _render(results: Results, decision: GateResult) -> str:
+    totals = {target: Counter[str]() for target in results.targets} | decision.statuses_by_target
     overall = sum(totals.values(), Counter[str]())
-    ranked = sorted(verdict.defects, key=lambda item: (item[1] is not None, -item[0].cases))
+    # If there are too many defects, the page keeps the new ones before the accepted ones, and then the largest.
+    ranked = sorted(decision.defects, key=lambda item: (item[1] is not None, -item[0].cases))
     accepted_by = {id(defect): by for defect, by in ranked[:_MOST_DEFECTS]}
-    defects = [defect for defect, _ in verdict.defects if id(defect) in accepted_by]
+    defects = [defect for defect, _ in decision.defects if id(defect) in accepted_by]
     style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_harmless,
+        finalize=_made_printable,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"n": "{:,}".format, "count_of": count, "failing": failing, "json": _as_attribute}
     return environment.get_template("page.html").render(
-        verdict=verdict,
+        decision=decision,
         results=results,
         totals=totals,
         overall=overall,
         statuses=[status for status in Status if overall[status] or status == "pass"],
         defects=[
-            (
-                defect,
-                accepted_by[id(defect)],
-                details(defect),
-                made,
-                [results.targets.index(target) for target in defect.targets],
-            )
+            (defect, accepted_by[id(defect)], details(defect), made, list(map(results.targets.index, defect.targets)))
             for defect, made in zip(defects, embed(results, defects), strict=True)
         ],
         symptoms=sorted({symptom for defect in defects for symptom in defect.symptoms}),
         matrix=matrix(results),
-        trend=trend(results) if runs_of(results.runs)[1:] else None,
-        data=_harmless(Figures(results).data()),
+        trend=trend(results) if len(runs_of(results.runs)) > 1 else None,
+        data=_made_printable(Figures(results).data()),
         version=__version__,
         style=Markup(style),
         script=Markup(script),
@@ -87,14 +80,18 @@ def _render(results: Results, verdict: GateResult) -> str:
     )
 
 
-def _harmless(value: object) -> object:
-    """Escaping keeps markup out, and this keeps out control characters and the marks that reorder text."""
+def _made_printable(value: object) -> object:
+    """Escapes control characters and the marks that reorder text, at any depth. Jinja escapes only markup."""
     if type(value) is str:
         return printable(value)
     if isinstance(value, dict):
-        return {key: _harmless(item) for key, item in value.items()}
-    return list(map(_harmless, value)) if isinstance(value, list | tuple) and not hasattr(value, "_fields") else value
+        return {key: _made_printable(item) for key, item in value.items()}
+    return (
+        list(map(_made_printable, value))
+        if isinstance(value, list | tuple) and not hasattr(value, "_fields")
+        else value
+    )
 
 
 def _as_attribute(value: object) -> str:
-    return json.dumps(_harmless(value), separators=(",", ":"))
+    return json.dumps(_made_printable(value), separators=(",", ":"))

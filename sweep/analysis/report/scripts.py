@@ -1,4 +1,4 @@
-"""The defects' scripts, as many as a report has time and room for."""
+"""Makes the defects' scripts for a report, as many as the page has time and room for."""
 
 import base64
 import contextlib
@@ -21,7 +21,7 @@ from sweep.repro.script import compose
 from sweep.repro.stored import StoredCase, rows_of
 from sweep.store.reader import Results
 
-# Counts and not seconds, so that the same results give the same page.
+# The limits are counts and not seconds, so that the same results give the same page.
 _MOST_SCRIPTS, _MOST_WITH_A_BUILD = 250, 12
 _MOST_ELEMENTS, _MOST_BYTES, _MOST_BYTES_EACH = 50_000, 2_500_000, 400_000
 _INLINE_NUMBERS = 600
@@ -29,25 +29,25 @@ _INLINE_NUMBERS = 600
 
 @dataclass(frozen=True)
 class Embedded:
-    # The files' name, without its suffix.
+    """Holds a script with its arrays and the `stem` of their file names, or else says why there is no script."""
+
     stem: str = ""
     text: str = ""
     npz_base64: str = ""
-    # If there is no text.
     why_not: str = ""
 
 
 def embed(results: Results, defects: Sequence[Defect]) -> list[Embedded]:
-    """One for each defect. The smallest cases are served first."""
+    """Returns an `Embedded` for each defect. The smallest cases get the room first."""
     if not defects:
         return []
     manifests = {run.name: run.manifest for run in results.runs}
     parts = ("run", "case_id", "build", "backend", "pool")
-    cases = [(defect.example.case_id, defect.place["point"]) for defect in defects]
+    cases = [(defect.example.case_id, defect.smallest.point) for defect in defects]
     rows = {tuple(row[part] for part in parts): row for row in rows_of(results, cases)}
     chosen = [rows[tuple(getattr(defect.example, part) for part in parts)] for defect in defects]
     found = [Embedded(why_not="The page has no room for it.")] * len(defects)
-    maker, room = _Maker(), _MOST_BYTES
+    maker, room = _ScriptMaker(), _MOST_BYTES
     for place in sorted(range(len(chosen)), key=lambda place: chosen[place]["size"] or 0)[:_MOST_SCRIPTS]:
         try:
             made = maker.make(StoredCase.of(chosen[place], manifests[chosen[place]["run"]]))
@@ -59,7 +59,7 @@ def embed(results: Results, defects: Sequence[Defect]) -> list[Embedded]:
     return found
 
 
-class _Maker:
+class _ScriptMaker:
     def __init__(self) -> None:
         self._builds_left = _MOST_WITH_A_BUILD
 
@@ -80,12 +80,13 @@ class _Maker:
         return Embedded(stem, script.text, base64.b64encode(npz.getvalue()).decode())
 
     def _permit(self, stored: StoredCase) -> None:
-        if not self._builds_left or not _is_at_hand(stored):
+        """Raises an error unless the build may be started for this script, and counts the start if it may."""
+        if not self._builds_left or not _may_start_build(stored):
             raise SweepError("it takes a run of the build.")
         self._builds_left -= 1
 
 
-def _is_at_hand(stored: StoredCase) -> bool:
+def _may_start_build(stored: StoredCase) -> bool:
     """Tells whether the case's build may be started.
 
     The folder may be someone else's. So the build must be one that this machine has installed already, it gets no
