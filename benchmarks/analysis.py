@@ -1,4 +1,4 @@
-"""Time and peak memory of the commands that read results, on two made-up runs of many rows.
+"""Measures the time and the peak memory of the commands that read results, on two made-up runs of many rows.
 
     python benchmarks/analysis.py --rows 10000000
 
@@ -57,14 +57,17 @@ KNOWN = "- {op: Convolution, when: {request: add, backend: native}, symptoms: [a
 
 
 def axes_of(points: int) -> dict[str, list[int]]:
+    """Returns the convolution's axes, with enough sizes to give at least this many points."""
     return {"size": list(range(8, 8 + math.ceil(points / math.prod(map(len, AXES.values())))))} | AXES
 
 
 def pick(values: list[object] | tuple[object, ...], codes: np.ndarray) -> pa.Array:
+    """Makes a column of text that has `values[code]` for each of the codes."""
     return pa.array(values, pa.string()).take(codes)
 
 
 def text_map(names: list[str], columns: list[pa.Array]) -> pa.Array:
+    """Makes a column of maps, in which each of the names has the value of its column."""
     rows, width = len(columns[0]), len(names)
     order = (np.arange(rows)[:, None] + rows * np.arange(width)).ravel()
     keys = pick(names, np.tile(np.arange(width), rows))
@@ -72,6 +75,7 @@ def text_map(names: list[str], columns: list[pa.Array]) -> pa.Array:
 
 
 def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend: str, build: str) -> pa.RecordBatch:
+    """Makes up the rows of these points on one target, with the planted defects of its build and backend."""
     point = np.repeat(points, len(TRIPLES))
     rows = len(point)
     request = np.tile(TRIPLES, (len(points), 1))
@@ -134,13 +138,13 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
 
 
 def signature(symptoms: np.ndarray) -> FailureSignature | None:
-    """The signature of a row whose tensors have the symptoms with these numbers."""
+    """Returns the signature of a row whose tensors have the symptoms with these numbers."""
     failures = tuple(Failure(name, SYMPTOMS[number]) for name, number in zip(TENSORS, symptoms, strict=True) if number)
     return FailureSignature(failures, "A planted failure") if failures else None
 
 
-def resolved(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:
-    """A real spec with these axes, from which the report makes its scripts."""
+def stored_spec(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:
+    """Returns a real spec with these axes, as a run stores it. The report makes its scripts from it."""
     with tempfile.TemporaryDirectory() as scratch, catalog_of([], eager=False) as catalog:
         path = Path(scratch) / f"{spec}.yaml"
         path.write_text(f"axes: {json.dumps(axes)}\n{SUBJECT}")
@@ -160,7 +164,7 @@ def make_run(folder: Path, rows: int) -> None:
         timeout=60,
         specs=[
             SpecEntry(
-                name=spec, resolved=resolved(spec, axes_of(n)), backends=BACKENDS, points=n, cases=n * len(TRIPLES)
+                name=spec, resolved=stored_spec(spec, axes_of(n)), backends=BACKENDS, points=n, cases=n * len(TRIPLES)
             )
             for spec, n in sizes.items()
         ],
@@ -178,6 +182,7 @@ def make_run(folder: Path, rows: int) -> None:
 
 
 def measure(label: str, arguments: list[object], expected: int) -> None:
+    """Runs one `sweep` command and prints what it cost. Exits if its status is not the expected one."""
     started = time.perf_counter()
     child = subprocess.Popen([sys.executable, "-m", "sweep", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -198,7 +203,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         old, new = ((options.keep or out) / str(options.rows) / name for name in ("baseline", "candidate"))
-        # In other processes, since a child's peak memory starts from its parent's.
+        # Other processes make the runs, since a measured child's peak memory starts from that of its parent.
         with multiprocessing.Pool(2) as pool:
             pool.starmap(make_run, [(folder, options.rows) for folder in (old, new) if not folder.exists()])
         (out / "known.yaml").write_text(KNOWN)

@@ -1,4 +1,4 @@
-"""How many of MXNet's past bugs the shipped specs and `explore` find, when nobody points them at one.
+"""Counts how many of MXNet's past bugs the shipped specs and `explore` find, when nobody points them at one.
 
     python -m benchmarks.history [--budget 5m] [--jobs 2] [--keep DIR] [BUILD]...
 
@@ -22,12 +22,13 @@ from tests import support
 
 
 def wrong(tensor, *symptoms):
+    """Returns the SQL condition that a tensor whose name is LIKE `tensor` has one of these symptoms."""
     return f"len([t FOR t IN tensors IF t.name LIKE '{tensor}' AND t.symptom IN ({literals(symptoms)})]) > 0"
 
 
 BAD = ("wrong_value", "not_written", "add_overwrote", "write_accumulated")
 STATIC = "mode LIKE 'static%'"
-# For each bug, the operators that a failing case must have, and what tells its failure from their other ones.
+# Each bug has the operators that a failing case must contain, and SQL that tells its failure from their other ones.
 BUGS = {
     "batch-norm-add": ("BatchNorm", f"{wrong('grad:data', 'add_overwrote')} OR {wrong('grad:beta', 'add_overwrote')}"),
     "convolution-3d-then-batch-norm": ("Convolution BatchNorm", "message LIKE '%is_view%'"),
@@ -64,7 +65,7 @@ BUGS = {
 
 
 def bugs_by_build():
-    """A limit that MXNet states is `unsupported`, which is no failure, and so nothing to find."""
+    """Lists each build's bugs with their backends. A bug that is only `unsupported` is no failure, and is left out."""
     found = defaultdict(list)
     with (support.ROOT / "tests/cases/history/expected.csv").open() as file:
         for row in csv.DictReader(file):
@@ -79,7 +80,8 @@ def operators_by_spec():
     return {spec.name: [set(label.split(",")) for label in spec.labels().values()] for spec in specs}
 
 
-def shows(folder, bug, backend):
+def spec_showing(folder, bug, backend):
+    """Returns the name of a spec in which the run shows this bug, or None."""
     ops, condition = BUGS[bug]
     has = "".join(f" AND list_contains(split(op, ','), '{op}')" for op in ops.split())
     with open_results([folder]) as results:
@@ -89,6 +91,7 @@ def shows(folder, bug, backend):
 
 
 def try_build(build, bugs, shipped, budget, folder):
+    """Runs the specs and `explore` on one build. Returns, for each bug, the spec in which each of them found it."""
     wanted = [set(BUGS[bug][0].split()) for bug, _ in bugs]
     specs = [
         name
@@ -106,7 +109,9 @@ def try_build(build, bugs, shipped, budget, folder):
     for name, command in commands.items():
         if not (folder / build / name).exists():
             support.sweep(*command, *flags, "--out", folder / build / name, timeout=None)
-    return [(bug, build, *(shows(folder / build / name, bug, backend) for name in commands)) for bug, backend in bugs]
+    return [
+        (bug, build, *(spec_showing(folder / build / name, bug, backend) for name in commands)) for bug, backend in bugs
+    ]
 
 
 def main():

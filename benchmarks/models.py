@@ -24,7 +24,7 @@ OPERATORS = {
 
 
 def run(folder, *arguments):
-    """The seconds that `sweep run` takes, and the most memory that any one of its processes held, in MB."""
+    """Returns the seconds that `sweep run` takes, and the most memory that any one of its processes held, in MB."""
     began, peak = time.monotonic(), 0
     command = [sys.executable, "-m", "sweep", "run", *arguments]
     with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as launcher:
@@ -37,6 +37,7 @@ def run(folder, *arguments):
 
 
 def high_water_mark(process):
+    """Returns the most memory that a process has held so far, in MB, or 0 if it has ended."""
     try:
         return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     except (OSError, IndexError):
@@ -50,7 +51,7 @@ def resnet(folder, phase):
 
 
 def operator(folder, name):
-    """What a batch of 1 takes is that of the process itself."""
+    """Measures one operator at batch 32. A run at batch 1 shows how much of the memory the process needs anyway."""
     peaks = {}
     for batch in (1, 32):
         (folder / "one.yaml").write_text(

@@ -21,7 +21,7 @@ import numpy as np
 
 USES_OF_EACH = 40
 MODULES = ("nn", "loss", "rnn")
-# By a parameter's name. A list within is cut to the block's number of spatial axes.
+# These are the values to try, by parameter name. A value that is a list is cut to the block's number of spatial axes.
 VALUES = {
     "units": [3], "channels": [4], "hidden_size": [5], "input_dim": [7], "output_dim": [3], "function": ["tanh"],
     "kernel_size": [2, 3, [3, 1, 2]], "pool_size": [3, [2, 3, 2]], "strides": [2, [3, 2, 2]], "padding": [1, [1, 0, 1]],
@@ -47,6 +47,7 @@ SIGNATURES = {path: inspect.signature(kind).parameters for path, kind in public_
 
 
 def arguments(gluon, path, rank, rng, share):
+    """Draws the arguments of a block's constructor. An optional one is given with the probability `share`."""
     found = {}
     for name, parameter in SIGNATURES[path].items():
         choices = VALUES.get(name, [])
@@ -65,6 +66,7 @@ def arguments(gluon, path, rank, rng, share):
 
 
 def loss_inputs(name, given, rng, draw):
+    """Draws inputs that suit the loss of this name with the arguments `given`."""
     shape = (4, 3, 5)
     if name == "CTCLoss":
         labels = mx.nd.array([[0, 1], [2, -1], [1, 1]])
@@ -88,7 +90,7 @@ def loss_inputs(name, given, rng, draw):
 
 
 def one_use(gluon, path, number):
-    """Every array that one use of the block gives."""
+    """Makes and calls a block with the random choices of the seed `number`, and returns every array that results."""
     name, rng, numbers = path.rpartition(".")[2], random.Random(f"{path} {number}"), np.random.RandomState(number)
 
     def draw(shape):
@@ -99,7 +101,8 @@ def one_use(gluon, path, number):
     net = public_blocks(gluon)[path](**given)
     if "Sequential" in name:
         cells = [gluon.rnn.LSTMCell(5), gluon.rnn.RNNCell(5), gluon.rnn.GRUCell(5)]
-        for child in cells if "Cell" in name else [gluon.nn.Dense(3), gluon.nn.Activation("tanh")]:
+        children = cells if "Cell" in name else [gluon.nn.Dense(3), gluon.nn.Activation("tanh")]
+        for child in children:
             net.add(child)
     inputs = [draw((2, 4, *(7, 6, 5)[:rank])) * rng.choice([1, 0.05])]
     call = net
@@ -109,12 +112,14 @@ def one_use(gluon, path, number):
         inputs = [mx.nd.array([[1, 6], [0, 1]])]
     elif name in ("RNN", "LSTM", "GRU"):
         inputs = [draw((3, 3, 5))]
-        inputs += [[draw(state["shape"]) for state in net.state_info(3)]] if rng.random() < 0.5 else []
+        if rng.random() < 0.5:
+            inputs.append([draw(state["shape"]) for state in net.state_info(3)])
     elif "Cell" in name:
         inputs, states = [draw((3, 4, 5))], [draw(state["shape"]) for state in net.state_info(3)]
         options = {"begin_state": states, "merge_outputs": rng.choice([True, False])}
         options = {key: value for key, value in options.items() if rng.random() < 0.5}
-        options |= {"valid_length": mx.nd.array([2, 4, 1])} if rng.random() < 0.4 else {}
+        if rng.random() < 0.4:
+            options["valid_length"] = mx.nd.array([2, 4, 1])
         if rng.random() < 0.4:
             inputs, options["layout"] = [inputs[0].swapaxes(0, 1)], "TNC"
         stepped = rng.random() < 0.25
@@ -166,7 +171,7 @@ def alike(one, other):
 
 
 def in_child(work):
-    """Gives what `work` returns for a Gluon that is read afresh, or None if the child dies or hangs."""
+    """Calls `work` on a freshly imported Gluon in a forked child. Returns its result, or None if it dies or hangs."""
     with tempfile.TemporaryFile() as file:
         if not (child := os.fork()):
             try:
@@ -185,6 +190,7 @@ def in_child(work):
 
 
 def blocks_using(file, owner):
+    """Returns the blocks that inherit from the class `owner`, or all of the file's blocks if it is a function."""
     module = "mxnet.gluon." + file[: -len(".py")].replace("/", ".")
     used = getattr(sys.modules[module], owner)
     blocks = public_blocks(mx.gluon).items()

@@ -43,7 +43,7 @@ FILES = (
 
 
 class MutableCopy:
-    """A build whose Gluon is a copy in `folder`. The rest of MXNet is linked there."""
+    """Makes a build whose Gluon is a copy in `folder`, which can be changed. The rest of MXNet is linked there."""
 
     def __init__(self, build, folder):
         self._original, self._gluon = Path(info(build).package, "gluon"), folder / "mxnet" / "gluon"
@@ -51,7 +51,7 @@ class MutableCopy:
         for item in self._original.parent.iterdir():
             if item != self._original:
                 (self._gluon.parent / item.name).symlink_to(item)
-        # Bytecode is told from its source by size and second, which two mutants may share.
+        # Python takes bytecode to be fresh if its source has the same size and second, which two mutants may share.
         self.build = replace(build, env=build.env | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"})
 
     def original(self, file):
@@ -62,7 +62,7 @@ class MutableCopy:
 
 
 def failures(point, runner):
-    """Each way in which one of the point's cases fails."""
+    """Judges a point, and returns each failure as a case's id and status, with the tensor and symptom if any."""
     found = set()
     for case, verdict in zip(point.cases, Judge(point, runner).verdicts(), strict=True):
         if verdict.status in DEFECT_STATUSES:
@@ -72,7 +72,7 @@ def failures(point, runner):
 
 
 class Catcher:
-    """Runs the points of the shipped specs that use certain blocks, until one fails anew."""
+    """Runs the points of the shipped specs that use certain blocks, until one fails as the healthy build does not."""
 
     def __init__(self, healthy):
         specs = judging.load("all", tags=["gluon"])
@@ -86,7 +86,7 @@ class Catcher:
         return Runner(lambda: settings.probe(build), settings)
 
     def catch(self, build, paths):
-        """The name of the first spec that catches what is wrong with these blocks in `build`, or None."""
+        """Returns the name of the first spec that catches what is wrong with these blocks in `build`, or None."""
         places = [
             place
             for place, (_, point) in enumerate(self._points)

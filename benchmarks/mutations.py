@@ -1,4 +1,4 @@
-"""Small changes to a Python file, each made by one rule from its syntax tree."""
+"""Lists the mutants of a Python file: small changes, each made by one rule to one node of its syntax tree."""
 
 import ast
 import copy
@@ -27,13 +27,13 @@ _NAMING = ("name", "prefix", "params")
 
 
 class Mutant(NamedTuple):
-    # Under mxnet/gluon.
+    # The file's path is relative to mxnet/gluon.
     file: str
     line: int
-    # The class or the function at the top of the file that it lies in.
+    # This is the top-level class or function that contains the change.
     owner: str
     rule: str
-    # The node's number in `ast.walk`, and the text of the node before and after.
+    # `place` is the node's number in `ast.walk`. `before` and `after` are its text without and with the change.
     place: int
     before: str
     after: str
@@ -51,6 +51,7 @@ class Mutant(NamedTuple):
 
 
 def _difference(before, after, context=25):
+    """Shows both texts around the first character in which they differ."""
     same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), 0)
     start = max(0, same - context)
     return " -> ".join(text[start : same + context] for text in (before, after))
@@ -63,6 +64,7 @@ def _changed(node, **fields):
 
 
 def _variants(node) -> Iterator[tuple[str, ast.AST]]:
+    """Yields each mutation of one node, with the name of its rule."""
     match node:
         case ast.BinOp(op=op) | ast.AugAssign(op=op) if type(op) in _SWAPPED:
             yield "operator", _changed(node, op=_SWAPPED[type(op)]())
@@ -90,7 +92,7 @@ def _variants(node) -> Iterator[tuple[str, ast.AST]]:
 
 
 def _computing(node) -> Iterator[ast.AST]:
-    """The nodes within, but for those that only print, check arguments or raise."""
+    """Yields the node and those within it, without those that only print, check arguments or raise."""
     if not isinstance(node, ast.Assert | ast.Raise) and getattr(node, "name", "") != "__repr__":
         yield node
         for child in ast.iter_child_nodes(node):

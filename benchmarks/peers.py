@@ -1,4 +1,4 @@
-"""The convolution grid without sweep. Runs on the build's Python: `peers.py loop`, `peers.py bare N`, or pytest."""
+"""Runs the convolution grid without sweep, on the build's Python: `peers.py loop`, `peers.py bare N`, or pytest."""
 
 import copy
 import itertools
@@ -16,6 +16,7 @@ POINTS = list(itertools.product((1, 2), (1, 16, 64), (3, 5), (1, 2), (0, 1), (7,
 
 
 def subject(dim, channels, kernel, stride, pad, size, no_bias):
+    """Returns the convolution at one point, with random inputs and a random head gradient."""
     names = NAMES[:2] if no_bias else NAMES
     symbol = mx.sym.Convolution(
         *map(mx.sym.var, names),
@@ -43,7 +44,7 @@ def same(first, second):
 
 
 def test_point(point):
-    """MXNet's own way: 27 mixed triples against a baseline for each uniform request, in one process."""
+    """Tests a point in MXNet's own way: all 27 triples of requests against a run with each uniform request."""
     symbol, inputs, head = subject(*point)
     for uniform in REQUESTS:
         expected, expected_gradients = run(symbol, inputs, head, uniform)
@@ -64,7 +65,7 @@ def pytest_generate_tests(metafunc):
 
 
 def bare():
-    """The CPU seconds that binding, forward and backward of each case take, with nothing checked."""
+    """Returns the CPU seconds that binding, forward and backward take for the whole grid, with nothing checked."""
     seconds = 0.0
     for point in POINTS:
         symbol, inputs, head = subject(*point)

@@ -1,4 +1,4 @@
-"""Random faults on a cluster of real Ray nodes, while sweeps of a correct operator run: python -m benchmarks.soak
+"""Injects random faults into real Ray nodes while they sweep a correct operator: python -m benchmarks.soak
 
 Each host has its own network and processes. A run that ends early is resumed, and a finished one must have every case
 once, and all of them passed. Exits 1 otherwise.
@@ -25,21 +25,26 @@ from tests.fleet.running import manifest, named, rows, serving_probes
 
 CASES = 3456
 WORKERS = ("birch", "cedar", "damson")
-# Some end before the driver notices, some after, and some after Ray has declared the node dead.
+# A node stays broken for one of these numbers of seconds. Some end before the driver notices, some after, and some
+# after Ray has declared the node dead.
 LENGTHS = (2, 2, 5, 5, 10, 10, 35, 70)
 
 
 class Faults:
-    """Each tells whether it found something to strike. Those that last are mended by `mend`, so they overlap."""
+    """Injects faults. Each fault's method returns whether it found something to strike.
+
+    A fault that lasts is undone later by `mend`, so several can overlap.
+    """
 
     def __init__(self, network, disk, chance):
         self.network, self.disk, self.chance = network, disk, chance
         self.hosts = [network.hosts[name] for name in WORKERS]
         self.run = None
-        # What is broken, with when and how to mend it; and each node's latest start.
+        # `broken` tells when and how to mend each broken thing. `starting` has the thread that last started each node.
         self.broken, self.starting = {}, {}
 
     def signal_one(self, find, number):
+        """Sends a signal to a random process among those that `find` chooses on the hosts that are not broken."""
         victims = [found for host in self.hosts if host not in self.broken for found in find(host.processes())]
         with contextlib.suppress(psutil.Error, IndexError):
             self.chance.choice(victims).send_signal(number)
@@ -59,11 +64,12 @@ class Faults:
         return not busy and named(host.processes(), "raylet/raylet")
 
     def mend(self, everything=False):
+        """Undoes the faults whose time is up, or all of them, and restarts Ray where it has died."""
         for thing, (when, mend) in list(self.broken.items()):
             if everything or time.monotonic() > when:
                 mend()
                 del self.broken[thing]
-        # As a host's supervisor would.
+        # A real host's supervisor would restart Ray too.
         for host in self.hosts:
             idle = host not in self.broken and not (host in self.starting and self.starting[host].is_alive())
             if idle and not self.is_up(host):
@@ -125,6 +131,7 @@ WEIGHTS = {
 
 
 def soak(network, scratch, count, seed):
+    """Runs sweeps until `count` faults have struck. Returns the faults by kind, and what became of the cases."""
     disk, chance = scratch / "disk", random.Random(seed)
     disk.mkdir()
     network.launcher.run("mount", "-t", "tmpfs", "-o", "size=16m", "none", disk)
@@ -146,7 +153,7 @@ def soak(network, scratch, count, seed):
                 faults.mend(everything=not planned)
                 working = any(serving_probes(host.processes()) for host in faults.hosts if host not in faults.broken)
                 with contextlib.suppress(psutil.Error):
-                    # One that finds nothing to strike is tried again last.
+                    # A fault that finds nothing to strike goes to the end of the queue.
                     if planned and working and (fault := planned.pop(0))(faults):
                         struck[fault.__name__] += 1
                     elif planned and working:

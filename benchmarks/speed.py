@@ -23,7 +23,7 @@ from sweep.shipped import shipped
 
 SWEEP = Path(sys.executable).with_name("sweep")
 CASES = 3456
-# A longer sweep is the grid this many times over. What it costs beyond one grid holds no start-up.
+# A longer sweep is the grid this many times over. What it costs beyond a single grid includes no start-up.
 GRIDS = 3
 FURTHER_CASES = CASES * (GRIDS - 1)
 
@@ -34,11 +34,13 @@ def report(what, figure, target=None, met=None):
 
 
 class Measures:
+    """Has a method for each name in `MEASURES`, whose docstring is printed as the title of its figures."""
+
     def __init__(self, scratch, repeats):
         self.scratch, self.repeats = scratch, repeats
         self.build = ensure(DEFAULT_BUILD)
         info(self.build)
-        # Away from the project, so that pytest finds none of its settings.
+        # The peers are copied out of the project, so that pytest finds none of its settings.
         self.peers = shutil.copy(Path(__file__).with_name("peers.py"), scratch)
         self.numbers = itertools.count()
         self.grids = functools.cache(self._grids)
@@ -60,6 +62,7 @@ class Measures:
         return path
 
     def sweep(self, spec, cases, *flags, watch_memory=False):
+        """Measures one `sweep run`, and exits unless exactly `cases` cases passed."""
         out = self.scratch / f"run-{next(self.numbers)}"
         cost = measure(SWEEP, "run", spec, "--backend", "mkldnn", "--out", out, *flags, watch_memory=watch_memory)
         sql = "select count(*) from cases where status = 'pass'"
@@ -69,6 +72,7 @@ class Measures:
         return cost
 
     def _grids(self, count, workers):
+        """Measures a sweep of the convolution grid, repeated `count` times."""
         if count == 1:
             run = functools.partial(self.sweep, "convolution", CASES, "--workers", workers)
             return self.median(run) if workers == 2 else run()
@@ -77,10 +81,11 @@ class Measures:
         return self.sweep(self.write(spec), CASES * count, "--workers", workers)
 
     def peer(self, *arguments, **env):
-        # Or each bind would print a line, which would flatter us.
+        # Without this switch each bind would print a line, which would slow the peer and flatter sweep.
         return measure(self.build.python, *arguments, env=self.build.env | {"MXNET_SUBGRAPH_VERBOSE": "0"} | env)
 
     def against(self, name, peer, times, ours=None):
+        """Prints how much faster sweep is than a peer. The target is that it be `times` times as fast."""
         ours = (ours or self.grids(1, 2)).seconds
         report("sweep run convolution --backend mkldnn", f"{ours:.2f} s")
         report(name, f"{peer.seconds:.2f} s")

@@ -1,4 +1,4 @@
-"""What one command costs, with every process that it starts."""
+"""Measures what one command costs, together with every process that it starts."""
 
 import os
 import subprocess
@@ -16,20 +16,26 @@ import psutil
 class Cost:
     seconds: float
     cpu_seconds: float
-    # The largest resident size that each kind of process reached, in MB.
+    # This has the largest resident size that each kind of process reached, in MB.
     peaks: dict
     output: str
 
 
 def busy_seconds():
-    """The work done on our cores, by anyone. Ray's processes end unwaited for, so no parent could add them up."""
+    """Returns the seconds that our cores have worked so far, for anyone.
+
+    Nothing waits for Ray's processes when they end, so no parent could add up their time.
+    """
     times = psutil.cpu_times(percpu=True)
     ours = [times[core] for core in os.sched_getaffinity(0)]
     return sum(core.user + core.nice + core.system + core.irq + core.softirq for core in ours)
 
 
 def measure(*command, env=None, watch_memory=False):
-    """Watching memory takes CPU time, so a run that is timed is not watched."""
+    """Runs a command and returns its cost, or exits if it fails.
+
+    `watch_memory` polls every process of the command. That takes CPU time, so leave it off for a run that is timed.
+    """
     with tempfile.TemporaryFile("w+") as output:
         peaks, started, busy = {}, time.perf_counter(), busy_seconds()
         child = subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), stdout=output, stderr=output)
@@ -48,6 +54,7 @@ def measure(*command, env=None, watch_memory=False):
 
 
 def note_peaks(pid, peaks):
+    """Updates `peaks` with the peak memory of a process and of its descendants, by kind of process."""
     with suppress(psutil.Error):
         for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
             with suppress(psutil.Error, OSError, IndexError):

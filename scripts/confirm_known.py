@@ -21,7 +21,7 @@ from sweep.store.reader import EVERY_TARGET, open_results
 
 
 def examples(folder, entries):
-    """For each entry that accepted a failure, a small case in which it did."""
+    """Finds, for each entry that accepts a failure in the run, a small case in which it does."""
     found = {}
     with open_results([folder], EVERY_TARGET) as results:
         group_cases(results, None)
@@ -35,7 +35,8 @@ def examples(folder, entries):
     return found
 
 
-def shows(folder, example):
+def script_fails(folder, example):
+    """Writes the example's script, runs it on its build, and tells whether it fails as the case did."""
     stored = find_case(folder, example.case_id, example.build, example.backend, example.pool)
     build = ensure(stored.source())
     with tempfile.TemporaryDirectory() as scratch:
@@ -46,14 +47,18 @@ def shows(folder, example):
     if stored.verdict.status == "mismatch":
         return done.returncode == 1 and "Traceback" not in done.stderr
     raised = (stored.verdict.message or "").partition(": ")[2].partition(":")[0]
-    in_mxnet = ("MXNetError", "mxnet/base.py", *[f"\n{raised}: "] * raised.endswith("Error"))
+    in_mxnet = ["MXNetError", "mxnet/base.py"]
+    if raised.endswith("Error"):
+        in_mxnet.append(f"\n{raised}: ")
     return done.returncode not in (0, 1) or any(text in done.stderr for text in in_mxnet)
 
 
 def main(folder):
     entries = read_known(shipped("results/known-defects.yaml"))
     found = examples(folder, entries)
-    unconfirmed = [entry for entry in entries if entry.place not in found or not shows(folder, found[entry.place])]
+    unconfirmed = [
+        entry for entry in entries if entry.place not in found or not script_fails(folder, found[entry.place])
+    ]
     for entry in unconfirmed:
         print(f"{entry.place}: not confirmed: {entry.title}")
     print(f"{len(entries) - len(unconfirmed)} of {len(entries)} entries confirmed")

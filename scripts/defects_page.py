@@ -37,7 +37,7 @@ DEFAULTS = {
     "phase": ["train", "inference"],
     **dict.fromkeys(["request", "other_request", "grad_req"], ("write",)),
 }
-# What avoids any defect that needs one of these values.
+# Each row has some keys of `when`, some values, and the workaround for any defect that needs one of those values.
 WORKAROUNDS = [
     (["request", "other_request", "grad_req"], {"add"}, "Use `write`, and add the gradients up yourself."),
     (["grad_req"], {"null"}, "Give that input the request `write`."),
@@ -60,11 +60,12 @@ TAIL = """
 
 
 def cell(text):
-    """Within backquotes, Markdown would show a backslash."""
-    return re.sub(r"`[^`]*`|([|*<])", lambda found: "\\" * bool(found[1]) + found[0], " ".join(text.split()))
+    """Escapes text for a Markdown table. Code spans are left alone, since a backslash would show in them."""
+    return re.sub(r"`[^`]*`|([|*<])", lambda found: f"\\{found[1]}" if found[1] else found[0], " ".join(text.split()))
 
 
 def harm(entry):
+    """Returns the heading under which an entry is listed."""
     if set(entry.symptoms) <= {"error", "crash", "timeout"}:
         return CRASHES if "crash" in entry.symptoms else ERRORS
     by_default = [
@@ -78,6 +79,8 @@ def harm(entry):
 
 
 def workaround(entry):
+    """Returns the entry's own workaround, or else the first general one that avoids all of its conditions."""
+
     def needs(terms, keys, values):
         return any(term.key in keys and not term.negated and set(term.values) <= values for term in terms)
 

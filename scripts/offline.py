@@ -15,6 +15,7 @@ REQUEST = struct.Struct("16sH22x")
 
 
 def leave_the_network() -> None:
+    """Moves this process into a new network namespace, and brings its loopback interface up."""
     user, group = os.geteuid(), os.getegid()
     # Anyone but root needs a user namespace for it, in which the tests can then make hosts of their own.
     if ctypes.CDLL(None, use_errno=True).unshare(NEW_NETWORK | (NEW_USERS | NEW_MOUNTS if user else 0)):
@@ -28,7 +29,7 @@ def leave_the_network() -> None:
 
 
 def is_offline() -> bool:
-    """Whether no route leads anywhere but to loopback."""
+    """Tells whether every route leads to loopback."""
     routes = "".join(table.read_text() for table in Path("/proc/self/net").glob("*route")).split()
     return not any(name in routes for _, name in socket.if_nameindex() if name != "lo")
 

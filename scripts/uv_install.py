@@ -1,4 +1,4 @@
-"""`uv pip install` into this environment, heeding pip's index settings as builds do. Needs uv and pip alone."""
+"""Runs `uv pip install` for this environment, with pip's index settings, as builds do. It needs only uv and pip."""
 
 import subprocess
 import sys
