@@ -10,19 +10,25 @@ PAGE = ROOT / "docs" / "mxnet-defects.md"
 HEAD = """\
 # Defects of MXNet 1.9.1
 
-These are the defects that `sweep run all` finds in the x86-64 wheel of MXNet 1.9.1, on the CPU. The backend `mkldnn` is
-MXNet's default there, and `native` is the CPU with MKLDNN turned off. A defect is on both unless its condition names
-one. "The request" is the `grad_req` of the gradient that is wrong. In an expression, an input's name stands for its
-shape. A name with commas is a graph of those operators. The [glossary](glossary.md) has the other terms.
+This page lists the defects that `sweep run all` finds in the x86-64 wheel of MXNet 1.9.1, on the CPU. The most harmful
+come first: those that silently give a wrong result under MXNet's default settings. By that we mean MKLDNN turned on,
+float32, `grad_req` set to `write`, and code that is imperative or hybridized without flags, in training or inference.
 
-The list is model-labelled: an AI language model, and no person, checked each entry against MXNet's documentation and
-source. Each is shown by a script that needs only MXNet and NumPy, which [`sweep repro`](defects.md) writes.
+To read a row:
 
-This page is written from [`results/known-defects.yaml`](../results/known-defects.yaml) by
-`python -m scripts.defects_page`.
+- A list of operators inside one name, such as `Convolution,BatchNorm`, stands for a graph of those operators.
+- "The request" is the `grad_req` of the input whose gradient is wrong.
+- The backend `mkldnn` is MXNet's default on the CPU, and `native` is the CPU with MKLDNN turned off. A defect is on
+  both unless its condition names one.
+- In an expression, an input's name stands for its shape. [Gating a release](gating.md#names-in-where) explains the
+  other names in expressions, and the [glossary](glossary.md) has the other terms.
+- A workaround avoids only that one defect. Search the page for the operator, in case it has others.
 
-The most harmful come first. MXNet's default settings are MKLDNN on, float32, the request `write`, and imperative or
-plainly hybridized code in training or inference. A workaround avoids that one defect: look the operator up for others.
+The list is model-labelled: an AI language model checked each entry against MXNet's documentation and source, and no
+person has. For each defect, [`sweep repro`](defects.md) can write a script that shows it with only MXNet and NumPy.
+
+`python -m scripts.defects_page` generates this page from
+[`results/known-defects.yaml`](../results/known-defects.yaml).
 """
 ALWAYS = "Silently wrong under default settings"
 SOMETIMES = "Silently wrong under default settings, for some parameters or inputs"
@@ -50,12 +56,12 @@ WORKAROUNDS = [
 TAIL = """
 ## Defects that the shipped specs do not show
 
-- `linalg_trmm` and `linalg_trsm` with `add` on both inputs corrupt the heap when `B` is larger than `A`, so their
-  specs keep it no larger.
-- Without `use_sequence_length`, the backward of `SequenceLast` takes its indices from scratch memory, and relies on the
-  forward's being still there. Whether it crashes depends on what ran before.
+- `linalg_trmm` and `linalg_trsm` corrupt the heap if both inputs have the request `add` and `B` is larger than `A`.
+  Their specs therefore keep `B` no larger than `A`.
+- Without `use_sequence_length`, the backward of `SequenceLast` reads its indices from scratch memory, and relies on
+  the forward having left them there. Whether it crashes depends on what ran before it.
 - On a graph of more than about a dozen nodes, `quantize_model` reads memory that it has just freed. That does no harm
-  under glibc's ordinary `malloc`, and crashes under one that overwrites freed memory.
+  under glibc's ordinary `malloc`, but it crashes under a `malloc` that overwrites freed memory.
 """
 
 
