@@ -25,7 +25,7 @@ import numpy as np
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings
 from sweep.model.case import Case, Point
-from sweep.model.words import DType, Mode, Phase
+from sweep.model.words import DType, Phase
 from sweep.operators import records
 from sweep.operators.record import Trait
 from tests import support
@@ -114,7 +114,7 @@ def candidates(points, name):
             dtype = DType.FLOAT32 if DType.FLOAT32 in dtypes else dtypes[0]
             # Some samplers draw only in training.
             phase = point.cases[0].phase if has(Trait.SAMPLER)(point) else Phase.INFERENCE
-            forward = Case("forward", Mode.IMPERATIVE, phase, dtype, {})
+            forward = Case("forward", "imperative", phase, dtype, {})
             for inputs in inputs_for(name, point.subject.inputs):
                 yield replace(point, subject=replace(point.subject, inputs=inputs), cases=(forward,))
             continue

@@ -13,8 +13,9 @@ from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, operator_names
 from sweep.defects.changes import changed_tensors
 from sweep.model.case import Target
+from sweep.model.graph import GraphNode
 from sweep.model.signature import Failure
-from sweep.model.subject import GraphNode, Subject
+from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, Status
 from sweep.oracles.sketch import relative_distance

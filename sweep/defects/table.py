@@ -22,10 +22,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sweep.defects.condition import Feature, Terms, Value
+from sweep.framework.modes import MODES
 from sweep.model.case import Point
 from sweep.model.signature import Failure
 from sweep.model.subject import request_governing
-from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Mode, Phase
+from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Phase
 from sweep.spec.expand import Spec
 from sweep.spec.space import Product
 from sweep.spec.values import spelling
@@ -38,7 +39,7 @@ TARGET = ("backend", "build", "pool")
 # These columns of `case_groups` tell what became of a case. A defect's condition never names them.
 STATUS, REASON, WORDING = Feature("status"), Feature("reason"), Feature("wording")
 _OUTCOME = ("status", "reason", "failures", "wording", "old_status", "old_reason", "old_failures")
-_ORDER = {word: place for place, word in enumerate((*GradReq, *Mode, *Phase, *FLOAT_DTYPES))}
+_ORDER = {word: place for place, word in enumerate((*GradReq, *MODES, *Phase, *FLOAT_DTYPES))}
 # With up to this many values, testing each value's set of rows is quicker than going through the rows.
 _FEW_VALUES = 12
 # A condition may name the shapes of this many of a subject's inputs.

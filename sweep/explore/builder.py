@@ -1,22 +1,24 @@
-"""A graph as it is built. Each node is evaluated by its record on sample values, so an invalid one is refused."""
+"""Builds a graph node by node. Each node is evaluated by its record on sample values, so an invalid one is refused."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from sweep.model.subject import Edge, GraphNode, Input, Output, Subject, reachable
+from sweep.graph.infer import ShapeWalk
+from sweep.model.graph import Edge, GraphNode, Input, Output
+from sweep.model.subject import Subject
 from sweep.model.tensor import Shape, TensorType, Values
 from sweep.model.words import DType
 from sweep.operators import records
+from sweep.operators.node import RecordNode
 from sweep.operators.record import Domain, Implausible, Invalid, NoReference, require
 from sweep.oracles import inputs
-from sweep.oracles.evaluation import RecordNode
 
 _MOST_ELEMENTS = 30_000
 # Beyond this, float32 keeps too few digits for what follows to be worth judging.
 _LARGEST_VALUE = 1e4
-# What a record's forward raises when it is given shapes that do not fit.
+# A record's forward raises one of these when it is given shapes that do not fit.
 _MISFITS = (ValueError, LookupError, TypeError, ArithmeticError, AssertionError, NoReference, Implausible)
 
 
@@ -24,91 +26,93 @@ class GraphBuilder:
     def __init__(self) -> None:
         self.inputs: dict[str, Input] = {}
         self.nodes: list[GraphNode] = []
-        # Of each node's results, and of each input that a node reads.
-        self.samples: dict[Edge, Values] = {}
-        # The inputs whose shapes follow from the others'.
+        # The names of the inputs whose shapes follow from the others'.
         self.derived: set[str] = set()
+        # An input's sample is drawn when a node first reads it, and is kept among the walk's results.
+        self._walk = ShapeWalk(self.inputs, {})
         self._random = np.random.default_rng(0)
 
     @classmethod
     def of(cls, subject: Subject) -> "GraphBuilder":
-        """Shapes that follow from others are worked out anew. Raises Invalid."""
+        """Builds a subject again, and derives anew each shape that follows from others. Raises Invalid."""
         builder = cls()
-        builder.inputs = {item.name: item for item in subject.inputs}
+        for item in subject.inputs:
+            builder._declare(item)
         for node in subject.nodes:
             builder.add(node.op, node.inputs, node.params, node.name)
-        require(all((name, index or 0) in builder.samples for name, index in subject.outputs), "an output is gone")
+        require(all((name, index or 0) in builder.edges() for name, index in subject.outputs), "an output is gone")
         return builder
 
     def input(self, item: Input) -> Edge:
-        """Under a name of its own."""
-        name = f"i{len(self.inputs)}"
-        self.inputs[name] = replace(item, name=name)
-        return name, 0
+        """Adds an input, under a new name."""
+        return self._declare(replace(item, name=f"i{len(self.inputs)}"))
+
+    def _declare(self, item: Input) -> Edge:
+        self.inputs[item.name] = item
+        if item.shape:
+            self._walk.shapes[item.name] = item.shape
+        return item.name, 0
 
     def shape(self, edge: Edge) -> Shape:
-        return self.samples[edge].shape if edge in self.samples else self.inputs[edge[0]].shape or ()
+        return self._walk.shape(edge) or ()
+
+    def sample(self, edge: Edge) -> Values:
+        return self._walk.results[edge[0]][edge[1]]
 
     def op(self, edge: Edge) -> str | None:
+        """Returns the operator that makes this value, or None if it is an input."""
         return next((node.op for node in self.nodes if node.name == edge[0]), None)
 
-    def results(self, name: str) -> list[Edge]:
-        return [edge for edge in self.samples if edge[0] == name]
+    def edges(self, *names: str) -> list[Edge]:
+        """Lists the results of these nodes. Without a name, it lists all results and every input that a node reads."""
+        results = self._walk.results
+        return [(name, index) for name in names or results for index in range(len(results[name]))]
 
     def add(self, op: str, given: Sequence[Edge], params: Mapping[str, object], name: str = "") -> list[Edge]:
-        """The new node's results. Inputs after those given are made for it. Raises Invalid, and then adds no node."""
+        """Adds a node, with new inputs after those given, and returns its results. Raises Invalid for a misfit."""
         record, name = records()[op], name or f"n{len(self.nodes)}"
         try:
-            named = record.with_defaults(params)
-            roles = record.input_names(named, len(given))
+            roles = record.input_names(record.with_defaults(params), len(given))
             require(len(given) <= len(roles), "too many inputs")
-            edges = (*given, *(self.input(Input("")) for _ in roles[len(given) :]))
-            node = RecordNode(name, record, named, edges)
-            fresh = self._sample_inputs(node)
-            results = node.apply([(self.samples | fresh)[edge] for edge in edges], training=True)[: record.outputs]
+            node = GraphNode(name, record.name, (*given, *(self.input(Input("")) for _ in roles[len(given) :])), params)
+            walk = self._walked(RecordNode.of(node, record))
         except _MISFITS as error:
             raise Invalid(str(error)) from None
-        for result in results:
+        for result in walk.results[name]:
             require(0 < result.size <= _MOST_ELEMENTS and np.abs(result).max() < _LARGEST_VALUE, "out of range")
-        self.nodes.append(GraphNode(name, record.name, edges, params))
-        self.samples |= fresh | {(name, index): result for index, result in enumerate(results)}
-        return self.results(name)
+        self._walk = walk
+        self.nodes.append(node)
+        return self.edges(name)
 
     def subject(self, outputs: Sequence[Output]) -> Subject:
-        """With only what the outputs depend on."""
-        used = reachable(tuple(self.nodes), tuple(outputs))
-        own = [
-            item if item.shape is None else replace(item, shape=self.shape((name, 0)))
-            for name, item in self.inputs.items()
-            if name in used
-        ]
-        return Subject(tuple(own), tuple(node for node in self.nodes if node.name in used), tuple(outputs))
+        """Returns the graph that has been built, without whatever does not lead to these outputs."""
+        own = (x if x.shape is None else replace(x, shape=self.shape((x.name, 0))) for x in self.inputs.values())
+        return Subject(tuple(own), tuple(self.nodes)).pruned(outputs)
 
-    def _sample_inputs(self, node: RecordNode) -> dict[Edge, Values]:
-        """For those that no earlier node reads."""
-        record, roles = node.record, list(zip(node.input_names, node.inputs, strict=True))
-        shapes = {edge: shape for _, edge in roles if (shape := self.shape(edge))}
-        known = {role: shapes[edge] for role, edge in roles if edge in shapes}
-        derived = record.shapes(known, node.params) if record.shapes else {}
-        for role, edge in roles[1:]:
-            if role in derived and not record.variadic:
-                shape = tuple(map(int, derived[role]))
-                free = edge not in self.samples and edge != node.inputs[0] and self.inputs[edge[0]].values is None
-                require(free or shapes.get(edge) == shape, f"{role} has the wrong shape")
-                known[role] = shapes[edge] = shape
-                self.derived |= {edge[0]} if free else set()
-        fresh = {}
-        for role, edge in roles:
-            if edge not in self.samples and edge not in fresh:
-                require(0 < np.prod(shapes[edge]) <= _MOST_ELEMENTS, f"{role} is too large")
-                domain = record.domains.get(role, Domain())
-                domain = domain(known, node.params) if callable(domain) else domain
-                fresh[edge] = self._sample(self.inputs[edge[0]], shapes[edge], domain)
-        return fresh
+    def _walked(self, node: RecordNode) -> ShapeWalk:
+        """Returns a copy of the walk that has gone on through this node."""
+        walk = self._walk.copy()
+        derived = {} if node.record.variadic else walk.derived_shapes(node)
+        for role, edge in node.roles[1:]:
+            if role in derived:
+                # Unlike a spec, a generated graph takes the derived shape in place of one that it has.
+                free = edge[0] not in walk.results and edge != node.inputs[0] and self.inputs[edge[0]].values is None
+                require(free or walk.shape(edge) == derived[role], f"{role} has the wrong shape")
+                if free:
+                    walk.shapes[edge[0]] = derived[role]
+                    self.derived.add(edge[0])
+        walk.settle(node)
+        for role, (name, _) in node.roles:
+            if name not in walk.results:
+                require(0 < np.prod(walk.shapes[name]) <= _MOST_ELEMENTS, f"{role} is too large")
+                walk.results[name] = [
+                    self._draw(self.inputs[name], walk.shapes[name], walk.domains.get(name, Domain()))
+                ]
+        arrays = [walk.results[name][index] for name, index in node.inputs]
+        walk.results[node.name] = node.apply(arrays, training=True)[: node.record.outputs]
+        return walk
 
-    def _sample(self, item: Input, shape: Shape, domain: Domain) -> Values:
+    def _draw(self, item: Input, shape: Shape, domain: Domain) -> Values:
         if item.values is not None:
             return np.reshape(np.array(item.values, float), shape)
-        low, high = item.range or (domain.low, domain.high)
-        domain = replace(domain, low=low, high=high, integers=domain.integers or item.integers)
-        return inputs.draw(TensorType(shape, DType.FLOAT64), domain, self._random)
+        return inputs.draw(TensorType(shape, DType.FLOAT64), domain.for_input(item), self._random)

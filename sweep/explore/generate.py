@@ -8,23 +8,24 @@ from random import Random
 
 from sweep.explore import uses
 from sweep.explore.builder import GraphBuilder
-from sweep.explore.graph import Graph, Ways, differentiable, roles
+from sweep.explore.generated import Generated, Ways, differentiable, roles
 from sweep.explore.layers import CHANNELS, LAYERS, Site
-from sweep.model.subject import Edge, Input, Output, Subject, is_function
+from sweep.framework.modes import defaults
+from sweep.model.graph import Edge, Input, Output, is_function
+from sweep.model.subject import Subject
 from sweep.model.tensor import Shape
-from sweep.model.words import DType, GradReq, Mode, Phase
+from sweep.model.words import DType, GradReq, Phase
 from sweep.operators import records
 from sweep.operators.record import Domain, Invalid, Trait, require
 
-_EAGER = (Mode.EXECUTOR, Mode.IMPERATIVE, Mode.HYBRID)
-_STATIC = (Mode.STATIC_ALLOC, Mode.STATIC_SHAPE)
+# The ways in which a graph may be run, by the name that ends its spec's name, and how often each is drawn.
 WAYS = {
-    "train": Ways((*_EAGER, *_STATIC), (Phase.TRAIN,)),
-    "predict": Ways(_EAGER, (Phase.PREDICT,)),
-    "float64": Ways(_EAGER, (Phase.TRAIN,), (DType.FLOAT64,)),
-    "inference": Ways((*_EAGER, Mode.STATIC_SHAPE, Mode.FUSED, Mode.EXPORTED), (Phase.INFERENCE,)),
-    "numpy": Ways((Mode.IMPERATIVE, Mode.HYBRID, *_STATIC), (Phase.TRAIN,)),
-    "numpy-inference": Ways((Mode.IMPERATIVE, Mode.HYBRID), (Phase.INFERENCE,)),
+    "train": Ways(defaults.EXPLORED_IN_TRAINING, (Phase.TRAIN,)),
+    "predict": Ways(defaults.EXPLORED, (Phase.PREDICT,)),
+    "float64": Ways(defaults.EXPLORED, (Phase.TRAIN,), (DType.FLOAT64,)),
+    "inference": Ways(defaults.EXPLORED_IN_INFERENCE, (Phase.INFERENCE,)),
+    "numpy": Ways(defaults.FOR_BLOCKS, (Phase.TRAIN,)),
+    "numpy-inference": Ways(defaults.FOR_FUNCTIONS, (Phase.INFERENCE,)),
 }
 _SHARES = {"train": 10, "predict": 2, "float64": 2, "inference": 6}
 # Their results may be in one of MKLDNN's layouts, or share their input's memory.
@@ -63,7 +64,7 @@ class Generator:
             self._promising.update(label.split(",") if set(kernels) - self._kernels else ())
             self._kernels.update(kernels)
 
-    def graph(self) -> Graph | None:
+    def graph(self) -> Generated | None:
         """None if none could be made, which happens when the builds lack what the wanted operators need."""
         for _ in range(100 * _TRIES):
             self._builder = GraphBuilder()
@@ -183,7 +184,7 @@ class Generator:
         self._tried[beside, chosen] += 1
         return chosen
 
-    def _finished(self, value: Edge) -> Graph:
+    def _finished(self, value: Edge) -> Generated:
         builder, random = self._builder, self._random
         last = builder.nodes[-1]
         record = records()[last.op]
@@ -204,7 +205,7 @@ class Generator:
         elif forward_only:
             way = "inference"
         calls, backwards = random.choices(((1, 1), (2, 1), (3, 1), (1, 2)), (15, 4, 1, 1))[0]
-        return Graph(subject, WAYS[way], self._requests(subject), calls, 1 if "inference" in way else backwards)
+        return Generated(subject, WAYS[way], self._requests(subject), calls, 1 if "inference" in way else backwards)
 
     def _outputs(self) -> list[Output]:
         """The nodes that nothing reads, some with one result alone; and now and then one that is read too."""
@@ -212,7 +213,7 @@ class Generator:
         read = {name for node in builder.nodes for name, _ in node.inputs}
         outputs: list[Output] = []
         for node in builder.nodes:
-            results = builder.results(node.name)
+            results = builder.edges(node.name)
             if node.name not in read or random.random() < 0.08:
                 # Such a function is several operators, and autograd leaves alone an input that no output reaches.
                 one = results[1:] and not (is_function(node.op) and node.inputs[1:]) and random.random() < 0.5

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from sweep.explore.builder import GraphBuilder
-from sweep.model.subject import Edge, Input
+from sweep.model.graph import Edge, Input
 from sweep.model.tensor import Shape
 from sweep.operators.record import require
 
@@ -49,7 +49,7 @@ class Site:
         """A new input, or a value that the graph has already, which may be this one."""
         builder, shape = self._builder, shape or self.shape
         made = {node.name for node in builder.nodes} | {node.inputs[0][0] for node in builder.nodes}
-        alike = [edge for edge in (self.value, *builder.samples) if builder.shape(edge) == shape]
+        alike = [edge for edge in (self.value, *builder.edges()) if builder.shape(edge) == shape]
         alike = [edge for edge in alike if edge == self.value or edge[0] in made]
         return self.random.choice(alike) if alike and self.random.random() < 0.55 else builder.input(Input("", shape))
 

@@ -5,8 +5,9 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from sweep.analysis.gate.cases import OneCase
@@ -15,20 +16,21 @@ from sweep.analysis.gate.matching import Matcher, operator_names
 from sweep.builds.build import Build
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
-from sweep.explore.graph import Graph, Ways
+from sweep.explore.generated import Generated, Ways
+from sweep.graph.reduce import Reducer
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings, runner_for
 from sweep.model.case import Case, Point, Target
-from sweep.model.signature import FailureSignature
 from sweep.model.verdict import Verdict
-from sweep.operators.record import Invalid, require
+from sweep.operators.record import Invalid
 from sweep.spec.expand import GENERATED_AXIS, Spec
 from sweep.spec.values import Mistake
 
-# How many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
+# So many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
 _MOST_ALIKE = 2
 # Only a graph that hangs takes this long to shrink. It is also about how far an exploration can overrun its budget.
 _MOST_SECONDS = 45
+# The operators that are left of a failing graph, its symptom, and the mode, phase and backend in which it fails.
 Cause = tuple[str, ...]
 
 
@@ -36,20 +38,19 @@ class ShrunkFailure(NamedTuple):
     """What one kind of failure of a generated graph comes down to."""
 
     point: int
-    # The operators that are left, and how and where they fail.
     cause: Cause
-    # Of one case. None if enough of its cause have been shrunk before.
+    # A spec with the one case that still fails. It is None if enough failures with this cause have been shrunk before.
     spec: Spec | None
-    # The place of the known defect that explains it.
+    # The file and the line of the known defect that explains the failure, if one does.
     known: str | None
 
 
 @dataclass
 class Shrinker:
-    """A `Work.inspect`."""
+    """Shrinks the failures of each point that a worker has judged. It travels to the worker as `Work.inspect`."""
 
     known: Sequence[KnownDefect]
-    # All those of the exploration.
+    # These are all the targets of the exploration, since a known entry's condition may compare them.
     targets: Sequence[Target] = ()
     shrunk: Counter[Cause] = field(default_factory=Counter)
 
@@ -60,91 +61,80 @@ class Shrinker:
         for case, verdict in zip(point.cases, verdicts, strict=True):
             if (signature := verdict.signature) and GENERATED_AXIS in point.axes:
                 kinds.setdefault((signature.manner, verdict.symptom, verdict.tensor), (case, verdict))
-
-        def judge(trial: Point) -> Verdict:
-            return judge_point(trial, build, settings)[0]
-
         found = []
         for case, verdict in kinds.values():
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
-            graph = Graph(point.subject, ways, requests, point.calls, point.backwards)
-            found.append(self._shrink(point.index, _Descent(graph, verdict, judge, self, target), target))
+            graph = Generated(point.subject, ways, requests, point.calls, point.backwards)
+            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, settings))
+            found.append(self._shrink(point.index, reducer, target))
         # Memory that one graph has corrupted must not count against the next.
         runner_for(build, settings).renew()
         return found
 
-    def _shrink(self, index: int, search: "_Descent", target: Target) -> ShrunkFailure:
+    def _shrink(self, index: int, reducer: Reducer[Generated], target: Target) -> ShrunkFailure:
         suspects = {name for entry in self.known for op in entry.ops for name in operator_names(op)}
-        search.look_up()
-        search.follow(lambda graph: sorted(smaller.lone_nodes(graph), key=lambda g: g.subject.label not in suspects))
-        search.follow(smaller.fewer_nodes)
-        search.follow(smaller.plainer_settings)
-        search.follow(smaller.fewer_nodes)
-        ways = search.graph.ways
-        cause = (search.graph.subject.label, str(search.verdict.symptom), *ways.modes, *ways.phases, target.backend)
-        if not search.known:
+        known = self._explanation(reducer, target)
+
+        def lone_suspects_first(graph: Generated) -> list[Generated]:
+            return sorted(smaller.lone_nodes(graph), key=lambda lone: lone.subject.label not in suspects)
+
+        def follow(*passes: Callable[[Generated], Iterable[Generated]]) -> None:
+            """Takes each pass as far as it goes, but stops as soon as a known defect explains the graph."""
+            nonlocal known
+            for each in passes:
+                while not known and reducer.step(partial(_valid_variants, each)):
+                    known = self._explanation(reducer, target)
+
+        follow(lone_suspects_first, smaller.fewer_nodes, smaller.plainer_settings, smaller.fewer_nodes)
+        ways = reducer.best.ways
+        cause = (reducer.best.subject.label, str(reducer.verdict.symptom), *ways.modes, *ways.phases, target.backend)
+        if not known:
             self.shrunk[cause] += 1
             if self.shrunk[cause] > _MOST_ALIKE:
                 return ShrunkFailure(index, cause, None, None)
-        search.follow(smaller.smaller_sizes)
-        search.follow(smaller.plainer_settings)
-        # On another backend it may meet another defect, for which it has not been shrunk.
-        spec = replace(_named(search.graph, target.backend), backends=(target.backend,))
-        return ShrunkFailure(index, cause, spec, search.known.place if search.known else None)
+        follow(smaller.smaller_sizes, smaller.plainer_settings)
+        # On another backend the graph may meet another defect, for which it has not been shrunk.
+        spec = replace(_named(reducer.best, target.backend), backends=(target.backend,))
+        return ShrunkFailure(index, cause, spec, known.place if known else None)
+
+    def _explanation(self, reducer: Reducer[Generated], target: Target) -> KnownDefect | None:
+        """Finds the known defect that accepts the failure of the smallest graph so far."""
+        spec = _named(reducer.best, target.backend)
+        point, signature = spec.point(0), reducer.verdict.signature
+        assert signature
+        one = OneCase(spec, point, point.cases[0], reducer.verdict, target, self.targets)
+        return Matcher(one).accepting(self.known, signature)
 
 
-class _Descent:
-    def __init__(
-        self,
-        graph: Graph,
-        verdict: Verdict,
-        judge: Callable[[Point], Verdict],
-        shrinker: Shrinker,
-        target: Target,
-    ) -> None:
-        self.graph, self.verdict, self._judge, self._shrinker, self._target = graph, verdict, judge, shrinker, target
-        self.known: KnownDefect | None = None
-        self._tried = {_named(graph, target.backend).name}
-        self._deadline = time.monotonic() + _MOST_SECONDS
+def _valid_variants(variants: Callable[[Generated], Iterable[Generated]], graph: Generated) -> Iterator[Generated]:
+    """Yields those of the graph's variants that the records accept, with their derived shapes worked out anew."""
+    for variant in variants(graph):
+        with contextlib.suppress(Invalid):
+            if outputs := variant.subject.outputs:
+                yield replace(variant, subject=GraphBuilder.of(variant.subject).subject(outputs))
 
-    def look_up(self) -> None:
-        """Finds the known defect that explains the graph as it is now, if there is one."""
-        spec = _named(self.graph, self._target.backend)
-        point = spec.point(0)
-        one = OneCase(spec, point, point.cases[0], self.verdict, self._target, self._shrinker.targets)
-        self.known = Matcher(one).accepting(self._shrinker.known, self._signature)
 
-    @property
-    def _signature(self) -> FailureSignature:
-        assert self.verdict.signature
-        return self.verdict.signature
+def _judge_of_trials(start: Generated, build: Build, settings: Settings) -> Callable[[Generated], Verdict | None]:
+    """Makes a function that judges the one case of a graph. It runs no graph twice, and none once time is up."""
+    tried, deadline = {_named(start, settings.backend).name}, time.monotonic() + _MOST_SECONDS
 
-    def follow(self, steps: Callable[[Graph], Sequence[Graph] | Iterator[Graph]]) -> None:
-        """Takes the first step that still fails, again and again, until a known defect explains the graph."""
-        while not self.known and any(map(self._take, steps(self.graph))):
-            pass
-
-    def _take(self, graph: Graph) -> bool:
-        if time.monotonic() > self._deadline:
-            return False
+    def judge(graph: Generated) -> Verdict | None:
         with contextlib.suppress(Invalid, Mistake):
-            require(graph.subject.outputs, "nothing is left")
-            graph = replace(graph, subject=GraphBuilder.of(graph.subject).subject(graph.subject.outputs))
-            spec = _named(graph, self._target.backend)
-            require(spec.name not in self._tried, "it has been tried")
-            self._tried.add(spec.name)
-            verdict = self._judge(spec.point(0))
-            # Another kind of failure has another cause. Following it would lose this one, even if the other is known.
-            if verdict.signature and verdict.signature.manner == self._signature.manner:
-                self.graph, self.verdict = graph, verdict
-                self.look_up()
-                return True
-        return False
+            spec = _named(graph, settings.backend)
+            if spec.name not in tried and time.monotonic() < deadline:
+                tried.add(spec.name)
+                return judge_point(spec.point(0), build, settings)[0]
+        return None
+
+    return judge
 
 
-def _named(graph: Graph, backend: str) -> Spec:
-    """By its content. A spec's name decides its inputs, so the file that is written fails as the trial did."""
+def _named(graph: Generated, backend: str) -> Spec:
+    """Returns the graph's spec, named after its content.
+
+    A spec's name decides its inputs, so the file that is written for the user fails just as the trial did.
+    """
     digest = hashlib.sha256(json.dumps([graph.body(), graph.ways, backend]).encode()).hexdigest()[:6]
     words = [op.strip("_").lower().replace("_", "-").replace(".", "-") for op in graph.subject.label.split(",")]
     return graph.spec("-".join([*words[:4], digest]))

@@ -10,9 +10,9 @@ from functools import cache
 from random import Random
 
 from sweep.explore.builder import GraphBuilder
-from sweep.explore.graph import recorded_operator
+from sweep.explore.generated import recorded_operator
 from sweep.model.case import Point
-from sweep.model.subject import Edge, Input
+from sweep.model.graph import Edge, Input
 from sweep.model.words import Check, DType, Storage
 from sweep.operators import records
 from sweep.operators.record import Domain, Record, Trait, require

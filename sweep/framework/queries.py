@@ -1,16 +1,16 @@
-"""Questions for a build, each as source for its probe and a reader of the answer."""
+"""Questions for a build. Each is some source for the probe to run, and a function that reads the answer."""
 
 from __future__ import annotations
 
-import ast
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 from sweep.framework import blocks, subjects
-from sweep.model.subject import Block, BlockKind, Extension, GraphNode, Input, Output, Subject
+from sweep.graph.symbol_json import parse_symbol, value_of
+from sweep.model.graph import GraphNode, Input
+from sweep.model.subject import Block, BlockKind, Extension, Subject
 from sweep.model.tensor import Shape, TensorType, Values
 from sweep.model.words import DType
 from sweep.operators.blocks.net import GLOBAL_INITIAL_VALUE, DocumentedWeight
@@ -19,13 +19,14 @@ from sweep.probe.messages import FunctionCall
 from sweep.syntax import function, indented, literal, table
 
 _Answer = TypeVar("_Answer")
-# The exception with which `block` says that the weights are not the documented ones.
+# This is the exception with which `block` says that the weights are not the documented ones.
 WRONG_WEIGHTS = "WrongWeights"
 
 
 @dataclass(frozen=True)
 class Query(Generic[_Answer]):
-    # Its function yields once at least.
+    """A question. The function that `call` names yields once at least, and `read` is given all that it yields."""
+
     call: FunctionCall
     read: Callable[[Sequence[object]], _Answer]
 
@@ -36,7 +37,7 @@ def query_of(
     definitions: Sequence[str] = (),
     arrays: Mapping[str, Values] | None = None,
 ) -> Query[_Answer]:
-    """`read` gets what `body` yields, as its arguments."""
+    """Makes a query of some statements. `read` is called with one argument for each value that they yield."""
     source = "\n\n".join([*definitions, function("ask(inputs, begin=print)", body)])
     return Query(FunctionCall(source, "ask", (arrays or {},)), lambda yielded: read(*yielded))
 
@@ -46,21 +47,23 @@ class OperatorInfo(NamedTuple):
 
     # The operator's own name, where this entry is an alias's.
     name: str
-    # All that it can take.
+    # The names of all the inputs that it can take.
     inputs: list[str]
-    # The parameter that counts its inputs, or "".
+    # The name of the parameter that counts its inputs, or "" if it has none.
     counter: str
-    # For each, the registry's text, such as "{'avg', 'max'},optional, default='max'".
+    # Each parameter has the registry's text, such as "{'avg', 'max'},optional, default='max'".
     params: dict[str, str]
     # Whether it takes any number of inputs.
     takes_list: bool
 
 
-# By name, aliases included.
+# The registry has an entry for each operator's name, and for each alias.
 Registry = Mapping[str, OperatorInfo]
 
 
 class BuildInfo(NamedTuple):
+    """What a build says about itself."""
+
     version: str
     python_version: str
     # Compile-time features that are on, such as MKLDNN and CUDA.
@@ -73,7 +76,7 @@ class BuildInfo(NamedTuple):
 
     @classmethod
     def of(cls, fields: Sequence[object]) -> BuildInfo:
-        """From plain lists, as a probe or a JSON file has it."""
+        """Makes the description from plain lists, as a probe or a JSON file has it."""
         plain = cls._make(fields)
         return plain._replace(operators={name: OperatorInfo._make(entry) for name, entry in plain.operators.items()})
 
@@ -87,7 +90,7 @@ class BuildInfo(NamedTuple):
 class FunctionInfo(NamedTuple):
     """A function of `mx.np` or `mx.npx`."""
 
-    # None if the build has no such function.
+    # This is None if the build has no such function.
     parameters: list[str] | None
     # Whether it takes any other keyword too.
     takes_more: bool
@@ -112,13 +115,13 @@ class Weight(NamedTuple):
     """A Gluon parameter."""
 
     type: TensorType
-    # None if it is learned. Otherwise what Gluon starts it with.
+    # A weight that is not learned keeps the values that Gluon starts it with. For a learned one this is None.
     values: Values | None
 
 
 class BlockInfo(NamedTuple):
     weights: dict[str, Weight]
-    # What it computes, with its weights among the inputs. None if it cannot be traced.
+    # The graph that the block computes, with its weights among the inputs. It is None if the block cannot be traced.
     traced: Subject | None
 
 
@@ -127,11 +130,13 @@ def build() -> Query[BuildInfo]:
 
 
 def parameters_read(op: str) -> Query[list[str]]:
+    """Asks which parameters an operator really reads. Those may be more than the registry lists."""
     body = [f"yield refusal_of_an_unknown_parameter({literal(op)})"]
     return query_of(body, lambda refusal: re.findall(r"^(\w+) : ", refusal, re.MULTILINE))
 
 
 def card(number: int = 0) -> Query[None]:
+    """Runs a small kernel on a GPU. The query fails if the card cannot run the build's code."""
     return query_of([f"yield try_card({number})"], lambda _: None)
 
 
@@ -140,8 +145,9 @@ def operator(op: str) -> Query[OperatorInfo | None]:
 
 
 def function_info(name: str, required: bool = False) -> Query[FunctionInfo]:
-    body = [f"found = describe_function({literal(name)})", *["assert found[0] is not None"] * required, "yield found"]
-    return query_of(body, FunctionInfo._make)
+    """Asks about a function of `mx.np` or `mx.npx`. If it is `required`, the query fails where the build lacks it."""
+    check = ["assert found[0] is not None"] if required else []
+    return query_of([f"found = describe_function({literal(name)})", *check, "yield found"], FunctionInfo._make)
 
 
 def is_mxnet_2() -> Query[bool]:
@@ -154,7 +160,7 @@ def signature(op: str, params: Mapping[str, object], extensions: Sequence[Extens
 
 
 def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType]) -> Query[Inferred]:
-    """The shapes and dtypes of a graph's inputs that follow from those given."""
+    """Asks which shapes and dtypes of a graph's inputs follow from those given."""
 
     def read(found: tuple[dict[str, Shape], dict[str, str]]) -> Inferred:
         return Inferred(found[0], {name: DType(word) for name, word in found[1].items() if word in tuple(DType)})
@@ -165,12 +171,12 @@ def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, D
 
 
 def public_blocks() -> Query[list[str]]:
-    """The paths of Gluon's layers, losses and cells."""
+    """Asks for the paths of Gluon's layers, losses and cells."""
     return query_of(["yield public_blocks()"], list)
 
 
 def block_lacks(block: Block, inputs: Sequence[str]) -> Query[str]:
-    """What the build lacks of a block under `mxnet` and of those within it, or "". It makes none of them."""
+    """Asks what the build lacks of a block under `mxnet`, and of those within it. "" means nothing. None is made."""
     record = record_of(block)
     # A recurrent layer's states have no names of their own.
     named = [name for name in inputs if record and record.kind == BlockKind.PLAIN and record.inputs.get(name)]
@@ -182,7 +188,7 @@ def block_lacks(block: Block, inputs: Sequence[str]) -> Query[str]:
 
 
 def block_kind(block: Block, shape: Shape, dtype: DType, extensions: Sequence[Extension] = ()) -> Query[BlockKind]:
-    """Makes the block, and does not call it. `shape` is that of its first input."""
+    """Asks how a block is called. That makes the block, and does not call it. `shape` is that of its first input."""
     body = [f"require_block({literal(each.path)})" for each in with_nested(block) if each.source is None]
     body += ["with block_semantics():", f"    yield block_kind(make_block(), {shape})"]
     return query_of(body, BlockKind, [*subjects.loading(extensions), *blocks.make_block(block, shape, dtype)])
@@ -190,12 +196,11 @@ def block_kind(block: Block, shape: Shape, dtype: DType, extensions: Sequence[Ex
 
 def block(
     subject: Subject,
-    made: Block,
     arrays: Mapping[str, Values],
     dtype: DType,
     documented: Mapping[str, DocumentedWeight] | None = None,
 ) -> Query[BlockInfo]:
-    """Calls the block on these arrays. It raises WRONG_WEIGHTS if its weights are not those `documented`."""
+    """Calls the subject's block on these arrays. The query raises WRONG_WEIGHTS unless it has those `documented`."""
 
     def read(
         weights: dict[str, tuple[Shape, str, Values | None]],
@@ -205,10 +210,11 @@ def block(
             name: Weight(TensorType(shape, DType(word)), values) for name, (shape, word, values) in weights.items()
         }
         variables = (*subject.inputs, *(Input(name, weight.type.shape) for name, weight in found.items()))
-        traced = _read_graph(variables, *graph) if graph else None
+        traced = _traced_subject(variables, *graph) if graph else None
         return BlockInfo(found, traced and replace(traced, extensions=subject.extensions))
 
-    shape = arrays[subject.arguments[0]].shape
+    made, shape = subject.block, arrays[subject.arguments[0]].shape
+    assert made
     initializer = "Uniform()" if documented is None else f"Constant({GLOBAL_INITIAL_VALUE})"
     body = ["net = make_block()", f"x = first_call(net, call_block, inputs, mx.init.{initializer})"]
     if documented is not None:
@@ -221,39 +227,29 @@ def block(
     return query_of(body, read, definitions, arrays)
 
 
-def _read_graph(
-    given: tuple[Input, ...], text: str, variables: Mapping[str, str], inferred: Mapping[str, Shape]
+def _traced_subject(
+    inputs: tuple[Input, ...], text: str, variables: Mapping[str, str], inferred: Mapping[str, Shape]
 ) -> Subject | None:
-    """From a symbol's JSON. None if it has a variable that is neither an input nor a weight."""
-    graph, names = json.loads(text), {variable: name for name, variable in variables.items()}
-    labels: list[str] = []
+    """Reads a block's trace. Returns None if it has a variable that is neither an input nor a weight.
+
+    `variables` has Gluon's name for each of the inputs, and `inferred` has the shapes of the nodes' results.
+    """
+    graph, names = parse_symbol(text), {variable: name for name, variable in variables.items()}
+    if any(item.name not in names for item in graph.inputs):
+        return None
+    # Gluon's own names count the blocks that the process has made, so they would differ from run to run.
+    names |= {node.name: f"node:{number}" for number, node in enumerate(graph.nodes)}
     nodes = []
-    for index, node in enumerate(graph["nodes"]):
-        if node["op"] == "null":
-            if node["name"] not in names:
-                return None
-            labels.append(names[node["name"]])
-            continue
-        labels.append(f"node:{index}")
-        params = {key: value_of(text) for key, text in node.get("attrs", {}).items() if not key.startswith("__")}
-        if not node["inputs"] and "shape" in params:
-            params["shape"] = inferred.get(node["name"] + "_output", params["shape"])
-        sources = tuple((labels[entry[0]], entry[1]) for entry in node["inputs"])
-        nodes.append(GraphNode(labels[-1], node["op"], sources, params))
-    outputs: list[Output] = []
-    for number, index, *_ in graph["heads"]:
-        name = labels[number]
-        if graph["nodes"][number]["op"] == "null":
-            # The block returns an input or a weight as it is, and a subject's outputs are results of nodes.
-            nodes.append(GraphNode(f"output:{len(outputs)}", "_copy", ((name, 0),), {}))
-            name = nodes[-1].name
-        outputs.append((name, index))
-    return Subject(given, tuple(nodes), tuple(outputs))
-
-
-def value_of(text: str) -> object:
-    try:
-        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, SyntaxError):
-        return text
-    return tuple(value) if isinstance(value, list) else value
+    for node in graph.nodes:
+        params = {key: value_of(str(text)) for key, text in node.params.items()}
+        if not node.inputs and "shape" in params:
+            params["shape"] = inferred.get(f"{node.name}_output", params["shape"])
+        edges = tuple((names[name], index) for name, index in node.inputs)
+        nodes.append(replace(node, name=names[node.name], inputs=edges, params=params))
+    outputs = [(names[name], index) for name, index in graph.outputs]
+    for number, (name, _) in enumerate(outputs):
+        if name in variables:
+            # The block returns an input or a weight as it is, and a graph's outputs are results of nodes.
+            nodes.append(GraphNode(f"output:{number}", "_copy", ((name, 0),), {}))
+            outputs[number] = (nodes[-1].name, 0)
+    return Subject(inputs, tuple(nodes), tuple(outputs))

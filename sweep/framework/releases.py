@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sweep.model.subject import GraphNode
+from sweep.model.graph import GraphNode
 from sweep.model.words import DType
 
 # Parameters of functions that MXNet 2 renamed. It still takes the old names.

@@ -7,7 +7,7 @@ from operator import or_
 from typing import cast
 
 from sweep.framework.error_texts import Asked, explain_exception
-from sweep.framework.render import BACKWARD, FORWARD
+from sweep.framework.renderers.base import BACKWARD, FORWARD
 from sweep.model.program import CallResults, Invocation, NoResult, Observation, ProvokedError, Step
 from sweep.model.words import DType, GradReq
 from sweep.probe.messages import Reply

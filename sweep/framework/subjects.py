@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sweep.framework.blocks import BLOCK_FILE as BLOCK_FILE
-from sweep.model.subject import Extension, ExtensionKind, GraphNode, Subject, is_function
+from sweep.model.graph import ExtensionKind, GraphNode, is_function
+from sweep.model.subject import Extension, Subject
 from sweep.model.words import DType
 from sweep.operators import records
 from sweep.syntax import attribute, bracketed, comment, function, identifiers, indented, keywords, literal, text_block
@@ -97,7 +98,7 @@ def _input_keywords(node: GraphNode) -> list[str | None] | None:
         return None
     if record.variadic:
         return [None] * count
-    in_place = [a == b and not a.startswith("moving_") for a, b in zip(names, record.all_inputs, strict=False)]
+    in_place = [a == b and a not in record.by_keyword for a, b in zip(names, record.all_inputs, strict=False)]
     return [None if all(in_place[: place + 1]) else name for place, name in enumerate(names)]
 
 

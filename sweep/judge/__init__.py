@@ -1,1 +1,1 @@
-"""Takes a point through its inputs, the probe and its oracles to confirmed verdicts."""
+"""Takes the cases of a point to their verdicts. `point.py` has the four steps: run, compare, recheck and confirm."""

@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sweep.framework.modes import MODES
+from sweep.framework.modes.defaults import PLAINEST, SECOND_FOR_BLOCKS, SECOND_FOR_GRAPHS
 from sweep.model.program import CallArrays, CallResults, CannotRun, NoResult
 from sweep.model.tensor import Values
 from sweep.model.verdict import Doubt
-from sweep.model.words import GradReq, Mode, OracleKind, Phase, Reason, Unchecked
+from sweep.model.words import GradReq, OracleKind, Phase, Reason, Unchecked
+from sweep.operators.node import RecordGraph, around_sorting, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.compare import Comparer
 from sweep.oracles.differences import FiniteDifferences
-from sweep.oracles.evaluation import RecordGraph
 from sweep.oracles.expectations import Expectations, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
 from sweep.oracles.int8 import Int8Reference
 from sweep.oracles.reference import Anchoring, ReferenceOracle, reference_at
 from sweep.oracles.twin import Twin, UnrolledCells, each_call, results_of, same_outputs
-
-# The mode that the others are paired with: it has the least machinery.
-_PLAINEST = Mode.IMPERATIVE
 
 
 class OracleChoice:
@@ -34,10 +33,10 @@ class OracleChoice:
         self.no_reference = fixture.resolved.not_documented
         # What a record raised. No weaker oracle takes its place.
         self.failure: NoResult | None = None
-        self._chosen: dict[Mode, list[Oracle]] = {}
-        self._twins: dict[Mode, FiniteDifferences | None] = {}
+        self._chosen: dict[str, list[Oracle]] = {}
+        self._twins: dict[str, FiniteDifferences | None] = {}
         self._unrolled: Oracle | None = None
-        self._anchored: dict[tuple[Mode, Anchoring], ReferenceOracle | None] = {}
+        self._anchored: dict[tuple[str, Anchoring], ReferenceOracle | None] = {}
         self._by_content: dict[object, ReferenceOracle] = {}
         self.reference = self._reference(self._graph) if self._graph else None
 
@@ -61,26 +60,26 @@ class OracleChoice:
             self.no_reference = "the block computes something else when it is traced"
         return None
 
-    def oracles(self, mode: Mode) -> list[Oracle]:
+    def oracles(self, mode: str) -> list[Oracle]:
         """All that a case in this mode is paired with, the strongest first."""
-        if mode == Mode.QUANTIZED and mode not in self._chosen:
+        if MODES[mode].int8 and mode not in self._chosen:
             self._chosen[mode] = [Int8Reference(self.reference, self._graph)] if self.reference and self._graph else []
         if mode not in self._chosen:
             first = None if self.failure else self.reference or self._revealed(mode) or self._weaker(mode)
             if first and self._fixture.point.against == "unrolled":
-                self._unrolled = self._unrolled or UnrolledCells(self._fixture, self._run, first)
+                self._unrolled = self._unrolled or UnrolledCells(self._fixture, self._run, PLAINEST, first)
             self._chosen[mode] = [oracle for oracle in (first, self._unrolled) if first and oracle]
         return self._chosen[mode]
 
-    def is_random(self, mode: Mode) -> bool:
+    def is_random(self, mode: str) -> bool:
         """Tells whether the subject's results in this mode depend on the build's random numbers."""
         if self._fixture.random_nodes:
             return True
-        twins = () if self.reference else (self._twins.get(mode), self._twins.get(_PLAINEST))
+        twins = () if self.reference else (self._twins.get(mode), self._twins.get(PLAINEST))
         return any(found.twin.is_random for found in twins if found)
 
     def expect(
-        self, mode: Mode, call: int, results: CallResults, anchoring: Anchoring | None = None
+        self, mode: str, call: int, results: CallResults, anchoring: Anchoring | None = None
     ) -> list[Expectations]:
         """From each oracle. Raises Implausible."""
         kind = self._fixture.resolved.oracle
@@ -89,7 +88,7 @@ class OracleChoice:
             for item in self._expect(mode, call, results, anchoring)
         ]
 
-    def _expect(self, mode: Mode, call: int, results: CallResults, anchoring: Anchoring | None) -> list[Expectations]:
+    def _expect(self, mode: str, call: int, results: CallResults, anchoring: Anchoring | None) -> list[Expectations]:
         if anchoring and (oracle := self.anchored(mode, anchoring)):
             return [oracle.expect(call)]
         oracles, graph = self.oracles(mode), self._graph
@@ -100,7 +99,7 @@ class OracleChoice:
                 reference_at(self._fixture, graph, call, {graph.outputs[0][0]: results.outputs[0].astype(float)})
         return [oracle.expect(call, results) for oracle in oracles]
 
-    def anchored(self, mode: Mode, anchoring: Anchoring) -> Oracle | None:
+    def anchored(self, mode: str, anchoring: Anchoring) -> Oracle | None:
         """The reference, with each node going on from the build's own result, if all of those are right.
 
         In a deep network, rounding always puts some ReLU's input on the other side of zero, and whole gradients move.
@@ -112,14 +111,14 @@ class OracleChoice:
     def orders_results(self) -> bool:
         """Whether it is a model that sorts, as a detector does its boxes. Among thousands, rounding swaps some."""
         is_model = self._fixture.resolved.subject.model is not None
-        return is_model and self._fixture.phase == Phase.INFERENCE and bool(self._graph and self._graph.around_ordering)
+        return is_model and self._fixture.phase == Phase.INFERENCE and bool(self._graph and around_sorting(self._graph))
 
-    def anchored_anyhow(self, mode: Mode, anchoring: Anchoring) -> ReferenceOracle | None:
+    def anchored_anyhow(self, mode: str, anchoring: Anchoring) -> ReferenceOracle | None:
         graph, key = self._graph, (mode, anchoring)
         if key not in self._anchored:
             self._anchored[key] = None
             if graph and graph.nodes[1:] and [type(oracle) for oracle in self.oracles(mode)] == [ReferenceOracle]:
-                names = graph.around_ordering if self.orders_results else [node.name for node in graph.nodes]
+                names = around_sorting(graph) if self.orders_results else [node.name for node in graph.nodes]
                 seen, _ = self._results_at(names, mode)
                 # Most modes give the same bits.
                 content = (anchoring, *(zlib.crc32(values.tobytes()) for call in seen for values in call.values()))
@@ -129,7 +128,7 @@ class OracleChoice:
                 self._anchored[key] = self._by_content.get(content)
         return self._anchored[key]
 
-    def _results_at(self, names: Sequence[str], mode: Mode) -> tuple[list[dict[str, Values]], list[CallResults]]:
+    def _results_at(self, names: Sequence[str], mode: str) -> tuple[list[dict[str, Values]], list[CallResults]]:
         """For each call, the build's results at these nodes, and at the outputs. Empty if it cannot give them."""
         fixture, traced, count = self._fixture, self._fixture.resolved.node_by_node, len(names)
         if fixture.resolved.subject.block and not traced:
@@ -137,20 +136,20 @@ class OracleChoice:
         graph = traced or fixture.resolved.subject
         opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
         # With requests, as the cases have: a graph that is bound without any may be rewritten.
-        (shown,) = self._run([fixture.all_write(_PLAINEST if traced else mode, fixture.calls(), subject=opened)])
+        (shown,) = self._run([fixture.all_write(PLAINEST if traced else mode, fixture.calls(), subject=opened)])
         # A broken build may give too few outputs.
         calls = [] if shown.no_result or any(len(item.outputs) <= count for item in shown.calls) else shown.calls
         seen = [dict(zip(names, item.outputs[-count:], strict=True)) for item in calls]
         return seen, [CallResults(item.outputs[:-count], {}, {}) for item in calls]
 
-    def _revealed(self, mode: Mode) -> ReferenceOracle | None:
+    def _revealed(self, mode: str) -> ReferenceOracle | None:
         """The reference for a subject with a random node inside it, such as a Dropout.
 
         The build is seeded, so the subject is run once as it is, and once with each random node's result as a further
         output. If the outputs that both runs have are the same, so were their random numbers.
         """
         fixture, names = self._fixture, self._fixture.random_nodes
-        if not (self._graph and self._graph.hides_randomness(fixture.training)):
+        if not (self._graph and hides_randomness(self._graph, fixture.training)):
             return None
         (plain,) = self._run([fixture.all_write(mode, fixture.calls())])
         seen, shared = self._results_at(names, mode)
@@ -172,22 +171,22 @@ class OracleChoice:
         """
         fixture = self._fixture
         calls = fixture.calls([reference.expect(call).output_shapes for call in range(len(fixture.inputs))])
-        imperative = None if fixture.random_nodes else results_of(self._run, each_call(fixture, _PLAINEST, calls))
+        imperative = None if fixture.random_nodes else results_of(self._run, each_call(fixture, PLAINEST, calls))
         if imperative is None or _agree(reference, imperative, excuse_kinks=True):
             return False
-        node_by_node = results_of(self._run, each_call(fixture, _PLAINEST, calls, subject=fixture.resolved.traced))
+        node_by_node = results_of(self._run, each_call(fixture, PLAINEST, calls, subject=fixture.resolved.traced))
         return node_by_node is not None and _agree(reference, node_by_node)
 
-    def _twin(self, mode: Mode) -> FiniteDifferences | None:
+    def _twin(self, mode: str) -> FiniteDifferences | None:
         if mode not in self._twins:
             twin = Twin.of(self._fixture, self._run, mode)
             self._twins[mode] = FiniteDifferences(twin) if twin else None
         return self._twins[mode]
 
-    def _weaker(self, mode: Mode) -> Oracle | None:
-        plainest, resolved = self._twin(_PLAINEST), self._fixture.resolved
+    def _weaker(self, mode: str) -> Oracle | None:
+        plainest, resolved = self._twin(PLAINEST), self._fixture.resolved
         # Two modes need not get the same random numbers from the same seed.
-        paired = plainest if mode != _PLAINEST and plainest and not plainest.twin.is_random else None
+        paired = plainest if mode != PLAINEST and plainest and not plainest.twin.is_random else None
         if paired and paired.twin.complete:
             return paired
         own = self._twin(mode)
@@ -195,7 +194,11 @@ class OracleChoice:
             return paired
         if own is None or (own.twin.is_random and not own.twin.repeats(own.twin.calls[0].inputs, resolved.dtype, 0)):
             return None
-        other = self._twin(Mode.HYBRID if resolved.subject.block else Mode.EXECUTOR) if mode == _PLAINEST else plainest
+        other = (
+            self._twin(SECOND_FOR_BLOCKS if resolved.subject.block else SECOND_FOR_GRAPHS)
+            if mode == PLAINEST
+            else plainest
+        )
         confirmed = other and (other.twin.complete or not own.twin.complete) and _agree(own, other.twin.results)
         return own if confirmed else _Unconfirmed(own)
 

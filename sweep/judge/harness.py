@@ -8,7 +8,7 @@ from sweep.judge.runner import Runner
 from sweep.model.case import Case
 from sweep.model.program import CallArrays, CannotRun, Invocation, Observation, Step
 from sweep.model.tensor import Values
-from sweep.model.words import Check, GradReq, Mode, Unchecked
+from sweep.model.words import Check, GradReq, Unchecked
 from sweep.oracles import inputs
 from sweep.oracles.expectations import Expectations
 from sweep.oracles.fixture import Fixture
@@ -26,7 +26,7 @@ class Harness:
         # A case that is merely large has not hung.
         runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * int(time.process_time() - began))
         self._buffers: dict[tuple[str, bool], Values] = {}
-        self._calls: dict[Mode, list[CallArrays]] = {}
+        self._calls: dict[str, list[CallArrays]] = {}
 
     def _run_for_oracle(self, invocations: Sequence[Invocation]) -> list[Observation]:
         """An oracle does without a run that fails, which must not hide an exception of our own."""
@@ -36,7 +36,7 @@ class Harness:
                 raise CannotRun(seen.no_result)
         return observed
 
-    def foreseen(self, mode: Mode) -> list[Expectations]:
+    def foreseen(self, mode: str) -> list[Expectations]:
         """What the strongest oracle expects of each call, before the case has run. Empty if there is none."""
         calls = range(len(self.fixture.inputs))
         return [oracle.expect(call) for oracle in self.choice.oracles(mode)[:1] for call in calls]
@@ -56,7 +56,7 @@ class Harness:
         first = Step.PROVOKE if fixture.point.check == Check.RECOVERY else None
         return fixture.invocation(case.mode, self._calls[case.mode], buffers, requests, seed, first)
 
-    def _buffer(self, name: str, poisoned: bool, mode: Mode) -> Values:
+    def _buffer(self, name: str, poisoned: bool, mode: str) -> Values:
         if (name, poisoned) not in self._buffers:
             tensor = self.fixture.resolved.operands[name].type
             gradient = next((item.gradients.get(name) for item in self.foreseen(mode)), None)

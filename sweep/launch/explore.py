@@ -18,7 +18,7 @@ import pyarrow as pa
 from sweep.analysis.gate.known import KnownDefect
 from sweep.errors import SweepError, nearest
 from sweep.explore.generate import WAYS, Generator, operators_in_graphs
-from sweep.explore.graph import spec_of_many
+from sweep.explore.generated import spec_of_many
 from sweep.explore.shrink import Shrinker, ShrunkFailure
 from sweep.fleet.link import Link
 from sweep.fleet.messages import Rows, Share
@@ -27,7 +27,7 @@ from sweep.launch.options import Progress, RunOptions
 from sweep.launch.prepare import spec_entry, work_for
 from sweep.launch.targets import Deployment
 from sweep.model.case import Target
-from sweep.model.subject import is_function
+from sweep.model.graph import is_function
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.operators import records
 from sweep.spec.choose import operator_patterns

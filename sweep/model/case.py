@@ -1,35 +1,41 @@
-"""What a spec expands into, and where it runs."""
+"""The points and the cases that a spec expands into, and the targets on which they run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sweep.model.subject import Subject
-from sweep.model.words import Check, DType, GradReq, Mode, Phase
+from sweep.model.words import Check, DType, GradReq, Phase
 
 
 @dataclass(frozen=True)
 class Tolerance:
+    """A spec's own bound, which takes the place of the measured one."""
+
     rtol: float
     atol: float
     reason: str
 
 
 class Case(NamedTuple):
+    """One way to run a point, which gives one row on each target."""
+
     id: str
-    mode: Mode
+    mode: str
     phase: Phase
     dtype: DType
-    # One request for each key of the point's `requests`. Empty in the `inference` phase.
+    # This has one request for each key of the point's `requests`. It is empty in the phase `inference`.
     grad_req: dict[str, GradReq]
 
 
 @dataclass(frozen=True)
 class Point:
+    """A spec with one value on each axis. Its cases share their subject, their inputs and their reference."""
+
     spec: str
     # The position in the spec's full cartesian product, before `where`, sharding and covering.
     index: int
-    # Spelled as in the `axes` column.
+    # The value on each axis, spelled as in the column `axes`.
     axes: dict[str, str]
     subject: Subject
     # A hash of the spec's name, the axis values and the subject. With the run's seed, it decides the inputs.
@@ -41,7 +47,7 @@ class Point:
     check: Check = Check.VALUES
     against: str | None = None
     tolerance: Tolerance | None = None
-    # Where each call has its own values of some axes: the subject of each call after the first.
+    # If each call has its own values of some axes, this has the subject of each call after the first.
     later_subjects: tuple[Subject, ...] = ()
     # How many backwards follow each forward, and the order of the derivative that they take.
     backwards: int = 1
@@ -49,6 +55,8 @@ class Point:
 
 
 class Target(NamedTuple):
+    """Where a case runs: on which build, with which backend, and on the nodes of which pool."""
+
     build: str
     backend: str
     pool: str

@@ -10,11 +10,11 @@ _DEVIATIONS = 4
 
 class Fingerprint(NamedTuple):
     tensor: str
-    # Counted from 0, for a spec with several calls.
+    # The calls of a case are counted from 0.
     call: int
     shape: Sequence[int]
     dtype: str
-    # The sketch of the finite elements. None where they are random.
+    # These sums are the sketch of the finite elements. There are none if the elements are random.
     sums: Sequence[float] | None
     # A checksum of where the tensor has NaN and each infinity. It is 0 if all elements are finite.
     not_finite: int

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, Phase, Reason, Status, Symptom, Unchecked
+from sweep.model.words import DType, GradReq, Phase, Reason, Status, Symptom, Unchecked
 
 
 class Step(StrEnum):
@@ -39,21 +39,23 @@ class Program:
     """All that decides a case's code. Cases that differ only in their arrays and requests share one."""
 
     subject: Subject
-    # For each input of the subject, and each weight of a block.
+    # The type of each input of the subject, and of each weight of a block.
     types: Mapping[str, TensorType]
-    mode: Mode
+    mode: str
     phase: Phase
     dtype: DType
     steps: tuple[Step, ...]
-    # Whether its backward takes more than one head gradient.
+    # Whether the backward takes more than one head gradient.
     several_outputs: bool = False
     # So many calls in a row share one forward.
     backwards: int = 1
-    # Whether a result within it has no elements.
+    # Whether any result within the subject has no elements.
     empty_results: bool = False
 
 
 class CallArrays(NamedTuple):
+    """What one call is given."""
+
     inputs: Mapping[str, Values]
     # One head gradient for each output, and for each first gradient.
     heads: Sequence[Values]
@@ -64,29 +66,33 @@ class Invocation(NamedTuple):
 
     program: Program
     calls: Sequence[CallArrays]
-    # For each input that takes a request: what its gradient buffer holds at first, and the request.
+    # These two give each input that takes a gradient what its buffer holds at first, and its request.
     buffers: Mapping[str, Values]
     requests: Mapping[str, GradReq]
-    # For the step SEED. Each further call has the next number.
+    # The step SEED uses this number, and the next one in each further call.
     seed: int | None = None
 
 
 class CallResults(NamedTuple):
+    """What is read back after one call."""
+
     outputs: Sequence[Values]
-    # For each input that has a buffer.
+    # What each gradient buffer holds.
     gradients: Mapping[str, Values]
     # Each input, as it is afterwards.
     inputs: Mapping[str, Values]
     # Each head gradient, as it is after a backward.
     heads: Sequence[Values] = ()
-    # From the step INSPECT, by the tensor's name: each output's storage; and a symptom, with a sentence.
+    # The step INSPECT gives the storage of each output, and a symptom and a sentence for each tensor with a fault.
     storages: Mapping[str, str] = {}
     faults: Mapping[str, tuple[Symptom, str]] = {}
 
 
 class ProvokedError(NamedTuple):
+    """An error that the step PROVOKE caused on purpose."""
+
     description: str
-    # The engine's state, by the name of each part.
+    # The state of MXNet's engine on either side of the error, by the name of each part.
     before: Mapping[str, object]
     after: Mapping[str, object]
 
@@ -97,17 +103,17 @@ class NoResult(NamedTuple):
     status: Status
     message: str
     unchecked: Unchecked | None = None
-    # Of an exception. A row shows it only with `unchecked`.
+    # A row shows an exception's traceback only if the case is `unchecked`.
     traceback: str = ""
-    # For an `error`: whether the build objected to the shapes, which it rightly does if the point is no valid use.
+    # Whether an `error` objects to the shapes, as the build rightly does if the point is no valid use.
     rejects_shapes: bool = False
-    # For an `error`: whether it has the words of a limit, such as "not supported"; and whether it is of a class that
+    # Whether an `error` has the words of a limit, such as "not supported"; and whether it is of a class that
     # Python raises by itself, such as TypeError.
     reads_as_limit: bool = False
     of_python: bool = False
-    # For a `crash`: whether the signal came from outside the process.
+    # Whether the signal behind a `crash` came from outside the process.
     killed: bool = False
-    # For `unsupported` and `inconclusive`, which `because` and `raised_by` make.
+    # Every `unsupported` or `inconclusive` case has a reason. `because` and `raised_by` set it.
     reason: Reason | None = None
 
     @classmethod
@@ -122,7 +128,7 @@ class NoResult(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """What one invocation gave. With `no_result`, `calls` has those before it."""
+    """What one invocation gave. If it ended early, `no_result` says why, and `calls` has those that were finished."""
 
     calls: Sequence[CallResults] = ()
     no_result: NoResult | None = None
@@ -130,10 +136,10 @@ class Observation(NamedTuple):
     kernel_forward: str = ""
     kernel_backward: str = ""
     seconds: float = 0.0
-    # How many invocations its process had run, and those of them that the build had refused.
+    # How many invocations the process had run before this one, and those of them that the build had refused.
     earlier: int = 0
     refusals: Sequence[Invocation] = ()
-    # If it hung or was killed: the latest of those invocations.
+    # If the invocation hung or was killed, these are the last ones that ran before it in its process.
     predecessors: Sequence[Invocation] = ()
 
     @property
@@ -151,3 +157,7 @@ class CannotRun(Exception):
     def __init__(self, no_result: NoResult) -> None:
         super().__init__(no_result.message)
         self.no_result = no_result
+
+    @classmethod
+    def because(cls, reason: Reason, message: str) -> "CannotRun":
+        return cls(NoResult.because(reason, message))

@@ -27,13 +27,13 @@ def wording_of(message: str | None) -> str:
 class Failure(NamedTuple):
     """One thing that is wrong with a case."""
 
-    # None for a case that gave no results: an error, a crash or a timeout.
+    # No tensor is named for a case that gave no results: an error, a crash or a timeout.
     tensor: str | None
     symptom: str
 
 
 class FailureSignature(NamedTuple):
-    # One for each wrong tensor, or a single one without a tensor.
+    # There is one failure for each wrong tensor, or a single one without a tensor.
     failures: tuple[Failure, ...]
     wording: str
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Shape = tuple[int, ...]
 # A tensor's elements, as a dense NumPy array of any dtype.
 Values: TypeAlias = "NDArray[Any]"
-# In place of a tensor's name, for the state of MXNet's engine.
+# Results use this in place of a tensor's name when the state of MXNet's engine is wrong.
 ENGINE = "engine"
 
 
@@ -23,7 +23,7 @@ class TensorType:
     shape: Shape
     dtype: DType
     storage: Storage = Storage.DENSE
-    # That of its gradient's buffer.
+    # The storage of its gradient's buffer.
     grad_storage: Storage = Storage.DENSE
     # Whether it is a slice of a larger array.
     view: bool = False

@@ -10,11 +10,13 @@ from sweep.model.words import DEFECT_STATUSES, OracleKind, Reason, Status, Sympt
 
 
 class TensorResult(NamedTuple):
-    # `output`, `output[1]`, `grad:bias`, `input:data`, or `engine` for state that leaked.
+    """How far one tensor is from what was expected, and how far it may be."""
+
+    # A name is like `output`, `output[1]`, `grad:bias`, `input:data`, or `engine` for state that leaked.
     name: str
     error: float
     allowed: float
-    # None where the tensor is right.
+    # The symptom is None if the tensor is right.
     symptom: Symptom | None = None
 
 
@@ -26,40 +28,42 @@ class Doubt(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """The outcome of one case on one target. Its fields become the columns of the same names."""
+
     status: Status
     oracle: OracleKind | None = None
     symptom: Symptom | Unchecked | Literal["unavailable"] | None = None
     tensor: str | None = None
     message: str | None = None
     error_ratio: float | None = None
-    # Each name stands once, with its worst call.
+    # Each tensor stands once, with the call in which it was worst.
     tensors: tuple[TensorResult, ...] = ()
-    # Comma-separated, as `convolution:jit:avx2`.
+    # The MKLDNN kernels that ran, such as `convolution:jit:avx2`, with commas between.
     kernel_forward: str = ""
     kernel_backward: str = ""
     seconds: float = 0.0
     attempts: int = 1
-    # Which draw of the inputs was judged: above 0 where an earlier one lay on a kink.
+    # Which draw of the inputs was judged. It is above 0 where an earlier one lay on a kink.
     draw: int = 0
     # The number of elements in the inputs.
     size: int = 0
-    # Of the subject's inputs, with those that the spec leaves out. None if the case ended before they were known.
+    # The shapes of all the subject's inputs, written or not. It is None if the case ended before they were known.
     shapes: Mapping[str, Shape] | None = None
-    # Those that a block is traced to, or those of `subgraph`, spelled as the column `op` is.
+    # The operators that a block is traced to, or those of `subgraph`, spelled as the column `op` is.
     operators: str | None = None
     # Whether a failure differed when it was confirmed, as one that is made of stale memory does.
     varies: bool = False
-    # For a model that fails: the fewest of its nodes that still do. The last is the first that goes wrong.
+    # The fewest nodes of a failing model that still fail. The last is the first that goes wrong.
     subgraph: tuple[str, ...] | None = None
-    # For a model: a sketch of each output, by which two builds' results are compared.
+    # A model has a sketch of each output, by which two builds' results are compared.
     sketches: tuple[tuple[float, ...], ...] | None = None
     reason: Reason | None = None
-    # Of the results that no independent reference vouches for.
+    # Each result that no independent reference vouches for has a fingerprint.
     fingerprints: tuple[Fingerprint, ...] | None = None
 
     @property
     def signature(self) -> FailureSignature | None:
-        """What fails, and in which words. None unless the case is a failure."""
+        """Says what fails, and in which words. It is None unless the case is a failure."""
         if self.status not in DEFECT_STATUSES:
             return None
         wrong = tuple(Failure(tensor.name, tensor.symptom) for tensor in self.tensors if tensor.symptom)

@@ -10,17 +10,6 @@ class GradReq(StrEnum):
     ADD = auto()
 
 
-class Mode(StrEnum):
-    EXECUTOR = auto()
-    IMPERATIVE = auto()
-    HYBRID = auto()
-    STATIC_ALLOC = auto()
-    STATIC_SHAPE = auto()
-    FUSED = auto()
-    QUANTIZED = auto()
-    EXPORTED = auto()
-
-
 class Phase(StrEnum):
     TRAIN = auto()
     PREDICT = auto()
@@ -28,7 +17,7 @@ class Phase(StrEnum):
 
 
 class DType(StrEnum):
-    # NumPy lacks it, so its values are held in float32 arrays.
+    # NumPy lacks bfloat16, so its values are held in float32 arrays.
     BFLOAT16 = auto()
     FLOAT16 = auto()
     FLOAT32 = auto()
@@ -63,7 +52,7 @@ class Check(StrEnum):
 
 class OracleKind(StrEnum):
     REFERENCE = auto()
-    # The graph that the build traces from a block, evaluated by our records. It cannot see the block's own Python.
+    # Our records evaluate the graph that the build traces from a block. That cannot check the block's own Python.
     TRACED = auto()
     FINITE_DIFFERENCE = auto()
     TWIN = auto()
@@ -167,10 +156,8 @@ class Unchecked(StrEnum):
     FORMULA_FAILED = auto()
 
 
-# The symptom of an `unsupported` case whose whole kind the release, the backend or the processor lacks.
+# This is the symptom of an `unsupported` case whose whole kind the release, the backend or the processor lacks.
 UNAVAILABLE: Final = "unavailable"
-# These have only the phase `inference`.
-DEPLOYED_MODES = (Mode.FUSED, Mode.QUANTIZED, Mode.EXPORTED)
 FLOAT_DTYPES = (DType.BFLOAT16, DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
 DEFECT_STATUSES = (Status.MISMATCH, Status.ERROR, Status.CRASH, Status.TIMEOUT, Status.FLAKY)
 JUDGED_STATUSES = (Status.PASS, *DEFECT_STATUSES)

@@ -243,6 +243,8 @@ def dropout_factor(data: Array, output: Array, p: float, axes: Dims) -> tuple[Ar
     domains={"data": Domain(avoid=(0.0,))},
     random=_drops,
     factor=dropout_factor,
+    # cuDNN's dropout has random numbers of its own.
+    seeded_on_gpu={"cudnn_off": True},
     traits=Trait.SECOND_ORDER,
     ignores=("cudnn_off",),
 )

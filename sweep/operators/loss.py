@@ -168,6 +168,7 @@ def svm_output(
 
 @record(
     "MakeLoss",
+    traits=Trait.MAKES_LOSS,
     domains={"data": lambda _, p: Domain(avoid=(p.valid_thresh,))},
     derivative=False,
     precision=lambda p: _QUOTIENT if p.normalization == "batch" else None,
@@ -183,7 +184,7 @@ def make_loss_layer(
     "make_loss",
     "_sparse_make_loss",
     derivative=False,
-    traits=Trait.SECOND_ORDER,
+    traits=Trait.SECOND_ORDER | Trait.MAKES_LOSS,
     storage=storage.listed((storage.ROW_SPARSE,) * 2),
 )
 def make_loss(data: Array) -> Array:
@@ -218,6 +219,7 @@ def _moved_average(inputs: Mapping[str, Array], p: Params, _: bool) -> Mapping[s
     shapes=lambda known, _: {"moving_avg": known["data"][1:2]},
     domains={"data": Domain(0.05, 0.95), "moving_avg": Domain(0.2, 0.8)},
     no_gradient=("moving_avg",),
+    by_keyword=("moving_avg",),
     after=_moved_average,
     derivative=False,
     limits=(FLOAT32_ONLY,),

@@ -71,6 +71,7 @@ _BATCH_NORM: dict[str, Any] = {
         "moving_var": Domain(0.5, 1.5, at_least_float32=True),
     },
     "no_gradient": ("moving_mean", "moving_var"),
+    "by_keyword": ("moving_mean", "moving_var"),
     "after": _after_batch_norm,
     # The mean and the variance have gamma's dtype.
     "dtypes": lambda given, _: given[:2],

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sweep.model.subject import is_function
+from sweep.model.graph import Input, is_function
 from sweep.model.tensor import Shape as Shape
 from sweep.model.words import Storage
 
@@ -60,6 +60,10 @@ class Trait(Flag):
     SAMPLER = auto()
     # MXNet 2 changed it by design: see `Use.mxnet_2` and `Record.dtypes_in_mxnet_2`.
     CHANGED_IN_MXNET_2 = auto()
+    # It ends a graph that is meant for training, although it takes no label.
+    MAKES_LOSS = auto()
+    # Gluon's cells can compute the same, step by step, so a spec may have `against: unrolled`.
+    UNROLLS = auto()
     # These follow from other fields: it has `storage`; it is a function of `mx.np` or `mx.npx`.
     SPARSE = auto()
     NUMPY = auto()
@@ -121,6 +125,11 @@ class Domain:
     dtype: str | None = None
     # Stays float32 in a float16 case, as BatchNorm's gamma does.
     at_least_float32: bool = False
+
+    def for_input(self, item: Input) -> Domain:
+        """Returns this domain with the `range` and the `integers` that a spec gives the input."""
+        low, high = item.range or (self.low, self.high)
+        return replace(self, low=low, high=high, integers=self.integers or item.integers)
 
 
 @dataclass
@@ -196,6 +205,10 @@ class Record:
     # parameter `dtype` or `out_dtype` says, or else that of the first input that takes a gradient.
     dtypes: Callable[[Sequence[str], Params], Sequence[str]] | None = None
     dtypes_in_mxnet_2: Callable[[Sequence[str], Params], Sequence[str]] | None = None
+    # The inputs that `mx.sym` takes only by keyword, because an older operator's signature hides them.
+    by_keyword: tuple[str, ...] = ()
+    # The parameters that make a random operator obey MXNet's seed on a GPU.
+    seeded_on_gpu: Mapping[str, object] = field(default_factory=dict)
     # For an operator that has a kernel for sparse arrays.
     storage: StorageRule | None = None
     # For a function: the parameters that it takes by position, and whether it takes its inputs as one list.

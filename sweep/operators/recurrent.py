@@ -10,7 +10,7 @@ from typing import NamedTuple
 import autograd.numpy as np
 
 from sweep.operators.elementwise import relu, sigmoid, tanh
-from sweep.operators.record import Array, Domain, NoReference, NotRandom, Params, Shape, Shapes, record, require
+from sweep.operators.record import Array, Domain, NoReference, NotRandom, Params, Shape, Shapes, Trait, record, require
 from sweep.operators.tools import constant
 
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
@@ -123,6 +123,7 @@ def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> No
 @record(
     "RNN",
     "_npx_rnn",
+    traits=Trait.UNROLLS,
     inputs=_inputs,
     shapes=_shapes,
     domains={

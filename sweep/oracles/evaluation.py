@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -12,10 +11,11 @@ import numpy as np
 from autograd.extend import defvjp, primitive
 from autograd.tracer import getval, isbox, trace_stack
 
-from sweep.model.subject import Edge, Output
+from sweep.model.graph import Edge
 from sweep.model.tensor import Shape, Values, gradient_name, output_name
 from sweep.model.words import Storage
-from sweep.operators.record import Array, Params, Record, Trait, Use, require
+from sweep.operators.node import RecordGraph, RecordNode
+from sweep.operators.record import Array, Trait, Use, require
 from sweep.operators.ties import Choices, resolving_ties
 from sweep.operators.tools import with_gradient
 from sweep.oracles.bounds import Precision, largest
@@ -25,86 +25,12 @@ from sweep.oracles.tape import RoundingNoise, Tape
 # A tensor's name; a node's name and 0; or for an input that is changed by design, its name and an alternative's number.
 TensorKey = str | tuple[str, int]
 
-# 4 GiB in float32.
-_MOST_ELEMENTS = 1 << 30
 _DENSE = (Storage.DENSE,)
 
 
 def second_result(name: str) -> str:
     """The key under which a node's second result is `seen`."""
     return f"{name}[1]"
-
-
-@dataclass(frozen=True)
-class RecordNode:
-    """A node with its operator's record."""
-
-    name: str
-    record: Record
-    params: Params
-    inputs: tuple[Edge, ...]
-    mxnet_2: bool = False
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        return self.record.input_names(self.params, len(self.inputs))
-
-    def is_random(self, training: bool) -> bool:
-        return bool(self.record.random and self.record.random(self.params, training))
-
-    def apply(self, arrays: Sequence[Array], training: bool, **context: object) -> list[Array]:
-        with np.errstate(all="ignore"):
-            results = self.record.call(arrays, self.params, training=training, **context)
-        results = tuple(item if isbox(item) else np.asarray(item, np.result_type(item, float)) for item in results)
-        require(all(item.size <= _MOST_ELEMENTS for item in results), f"{self.record.name}'s result is too large")
-        keeps_shape = not (all(map(np.ndim, arrays)) or self.record.has(Trait.REDUCTION))
-        if keeps_shape or self.record.has(Trait.ZERO_DIM):
-            return list(results)
-        # MXNet's own operators give one element where NumPy would give a 0-d array.
-        return [item if item.ndim else item * np.ones(1) for item in results]
-
-    def result_storages(self, given: Sequence[Sequence[Storage]]) -> Sequence[Storage]:
-        """Those that it may have, from those that each input may have. Empty if no record tells."""
-        if rule := self.record.storage:
-            return list(dict.fromkeys(item for each in itertools.product(*given) for item in rule(each, self.params)))
-        return _DENSE if all(tuple(some) == _DENSE for some in given) else ()
-
-
-@dataclass(frozen=True)
-class RecordGraph:
-    nodes: tuple[RecordNode, ...]
-    outputs: tuple[Output, ...]
-    # The inputs that its outputs are written over.
-    out: tuple[str, ...] = ()
-
-    @cached_property
-    def upstream(self) -> dict[str, frozenset[str]]:
-        """For each node, the inputs that it depends on."""
-        found: dict[str, frozenset[str]] = {}
-        for node in self.nodes:
-            found[node.name] = frozenset().union(*(found.get(name, {name}) for name, _ in node.inputs))
-        return found
-
-    @cached_property
-    def last_read_by(self) -> dict[str, list[str]]:
-        """For each node, the inputs and the earlier nodes that nothing needs after it."""
-        last = {name: node.name for node in self.nodes for name, _ in node.inputs}
-        found: dict[str, list[str]] = {}
-        for name in last.keys() - {name for name, _ in self.outputs}:
-            found.setdefault(last[name], []).append(name)
-        return found
-
-    @cached_property
-    def around_ordering(self) -> list[str]:
-        """The nodes whose first result is put in order, and those that choose an order among equal values."""
-        names, ordering = {node.name for node in self.nodes}, [node for node in self.nodes if node.record.orders]
-        sources = (name for node in ordering for name, index in node.inputs if name in names and not index)
-        return list(dict.fromkeys([*sources, *(node.name for node in ordering if "seen" in node.record.context)]))
-
-    def hides_randomness(self, training: bool, seen: Collection[str] = ()) -> bool:
-        """A random node can be followed only if its result is one of the outputs, or has been `seen` otherwise."""
-        shown = {*seen, *(name for name, index in self.outputs if not index)}
-        return any(node.is_random(training) and node.name not in shown for node in self.nodes)
 
 
 @dataclass(frozen=True)
@@ -277,14 +203,14 @@ class Evaluation:
         given = list(map(self._result, node.inputs))
         given_dtypes = [self._dtypes[edge] for edge in node.inputs]
         given_storages = [self._storages.get(edge, _DENSE) for edge in node.inputs]
-        dtypes = node.record.result_dtypes(given_dtypes, node.params, node.mxnet_2)
+        dtypes = node.record.result_dtypes(given_dtypes, node.all_params, node.mxnet_2)
         if whole := is_integer(dtypes[0]):
-            require_whole_parameters(node.record, node.params, given_dtypes)
+            require_whole_parameters(node.record, node.all_params, given_dtypes)
         # The long double holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
         arrays = [self._entering(node, item, name) for item, (name, _) in zip(plain, node.inputs, strict=True)]
         tiled = call.precision.has_cudnn and node.record.tile_roundoffs
-        roundoffs = tiled(node.params) if tiled else 0
+        roundoffs = tiled(node.all_params) if tiled else 0
         arrays = [self._in_tiles(array, 0, roundoffs) for array in arrays]
         chooses = node.is_random(call.training) or node.record.orders
         seen, second = (
@@ -347,7 +273,7 @@ class Evaluation:
         """The inputs, put on the tape so that simulated rounding follows them."""
         return [
             array if role in node.record.no_gradient else self._passing(self._tapes[0].watch(array, self._traces[0]))
-            for role, array in zip(node.input_names, arrays, strict=True)
+            for (role, _), array in zip(node.roles, arrays, strict=True)
         ]
 
     def _entering(self, node: RecordNode, array: Array, source: str) -> Array:
@@ -409,15 +335,15 @@ class Evaluation:
 
     def _change(self, node: RecordNode, arrays: list[Array]) -> None:
         assert node.record.after
-        roles = node.input_names
-        names = {role: name for role, (name, _) in zip(roles, node.inputs, strict=True) if name not in self._made}
+        roles = [role for role, _ in node.roles]
+        names = {role: name for role, (name, _) in node.roles if name not in self._made}
         # A block that is applied twice changes its state twice.
         earlier = {role: self.changes[name][0] for role, name in names.items() if name in self.changes}
         found: dict[str, list[Values]] = {}
         for choice in range(max(map(len, earlier.values()), default=1)):
             held = {role: items[min(choice, len(items) - 1)] for role, items in earlier.items()}
             given = dict(zip(roles, arrays, strict=True)) | held
-            for role, items in node.record.after(given, node.params, self._call.training).items():
+            for role, items in node.record.after(given, node.all_params, self._call.training).items():
                 found.setdefault(role, []).extend(np.asarray(getval(item), float) for item in items)
         for role in found.keys() & names.keys():
             self.changes[names[role]] = found[role], self._call.graph.upstream[node.name]

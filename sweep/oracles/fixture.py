@@ -12,11 +12,11 @@ from sweep.model.case import Point
 from sweep.model.program import CallArrays, Invocation, Observation, Program, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Shape, TensorType, Values
-from sweep.model.words import DType, GradReq, Mode, OracleKind, Phase, Storage
+from sweep.model.words import DType, GradReq, OracleKind, Phase, Storage
+from sweep.operators.node import RecordGraph, RecordNode, hides_randomness
 from sweep.operators.record import Domain, Trait
 from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import RecordGraph, RecordNode
 from sweep.oracles.scaling import keep_layers_alive
 
 # Has the build run these, in order.
@@ -35,6 +35,8 @@ class Operand:
     request: str | None = None
     auxiliary: bool = False
     density: float | None = None
+    # If a model's weight is drawn, it is then scaled so that its layer gives results of about 1.
+    rescaled: bool = False
 
     def draw(self, rng: np.random.Generator) -> Values:
         return inputs.draw(self.type, self.domain, rng, self.density) if self.values is None else self.values
@@ -72,7 +74,7 @@ class ResolvedSubject:
     as_traced: ResolvedSubject | None = None
 
     def in_phase(self, training: bool) -> ResolvedSubject:
-        if self.as_traced and self.graph and self.graph.hides_randomness(training):
+        if self.as_traced and self.graph and hides_randomness(self.graph, training):
             return replace(self.as_traced, operands=self.operands, later_operands=self.later_operands)
         return self
 
@@ -94,7 +96,7 @@ class ResolvedSubject:
         return frozenset(changed | auxiliary | {*self.subject.out})
 
     @cached_property
-    def has_layouts(self) -> bool:
+    def has_views_or_sparse(self) -> bool:
         """Whether a view or a sparse array may come into it."""
         subject, types = self.subject, [operand.type for operand in self.operands.values()]
         params = [*(node.params for node in subject.nodes), subject.block.params if subject.block else {}]
@@ -124,8 +126,8 @@ class Fixture:
             {name: operand.draw(self.rng(call, name)) for name, operand in operands.items()}
             for call, operands in enumerate(each_call)
         ]
-        weights = resolved.operands.keys() - resolved.subject.arguments if resolved.subject.model else ()
-        if (drawn := {name for name in weights if resolved.operands[name].values is None}) and resolved.graph:
+        drawn = {name for name, operand in resolved.operands.items() if operand.rescaled and operand.values is None}
+        if drawn and resolved.graph:
             self.inputs = [keep_layers_alive(resolved.graph, x, drawn, resolved.precision) for x in self.inputs]
         self.inputs = [given for given in self.inputs for _ in range(self.backwards)]
         self.size = sum(values.size for values in self.inputs[0].values())
@@ -165,7 +167,7 @@ class Fixture:
 
     def invocation(
         self,
-        mode: Mode,
+        mode: str,
         calls: Sequence[CallArrays],
         buffers: Mapping[str, Values],
         requests: Mapping[str, GradReq],
@@ -186,7 +188,7 @@ class Fixture:
             optional[Step.RESHAPE] = len(calls) > 1 and bool(self.resolved.later_operands)
             samples = seed is not None and any(node.record.has(Trait.SAMPLER) for node in self.resolved.recorded)
             optional |= {Step.DIFFERENTIATE: second, Step.REPEAT: samples and not self.resolved.stateful}
-            optional[Step.INSPECT] = samples or self.resolved.has_layouts
+            optional[Step.INSPECT] = samples or self.resolved.has_views_or_sparse
             steps = tuple(step for step in Step if optional.get(step, True))
             types = {name: operand.type for name, operand in self.resolved.operands.items()}
             if dtype:
@@ -200,7 +202,7 @@ class Fixture:
 
     def all_write(
         self,
-        mode: Mode,
+        mode: str,
         calls: Sequence[CallArrays],
         call: int = 0,
         first: Step | None = None,

@@ -6,7 +6,7 @@ import builtins
 import contextlib
 import linecache
 import traceback
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
@@ -20,8 +20,8 @@ from sweep.model.program import CannotRun, NoResult
 from sweep.model.subject import Formula
 from sweep.model.tensor import Values
 from sweep.model.words import Unchecked
+from sweep.operators.node import RecordNode
 from sweep.operators.record import Array, Params, Record
-from sweep.oracles.evaluation import RecordGraph
 from sweep.syntax import imported_by
 
 _Function = Callable[..., list[Array]]
@@ -43,23 +43,13 @@ def formula_record(op: str, formula: Formula, params: Mapping[str, object], appl
     return Record(op, lambda *data: _differentiable(formula, plain, traced, data), precision="float32", opaque=True)
 
 
-def with_integer_results(graph: RecordGraph, names: Collection[str], inputs: Mapping[str, Values]) -> RecordGraph:
-    """Tries the formulas at the nodes of these names, and gives each result that is an integer the formula's dtype."""
-    made: dict[str, Sequence[Array]] = {name: [values] for name, values in inputs.items()}
-    nodes = list(graph.nodes)
-    last = max((place for place, node in enumerate(nodes) if node.name in names), default=-1)
-    for place, node in enumerate(nodes[: last + 1]):
-        try:
-            arrays = [np.asarray(made[name][index], float) for name, index in node.inputs]
-            with np.errstate(all="ignore"):
-                made[node.name] = node.record.call(arrays, node.params, training=False)
-        except Exception:
-            # The reference raises it again, and reports it.
-            break
-        own = [np.asarray(item).dtype for item in made[node.name]]
-        if node.name in names and any(dtype.kind in "iu" for dtype in own):
-            nodes[place] = replace(node, record=replace(node.record, dtypes=partial(_dtypes, own)))
-    return replace(graph, nodes=tuple(nodes))
+def with_integer_results(node: RecordNode, arrays: Sequence[Values]) -> RecordNode:
+    """Tries a formula's node on these arrays. If a result is an integer, the node is told to expect that dtype."""
+    with np.errstate(all="ignore"):
+        own = [np.asarray(item).dtype for item in node.record.call(arrays, node.all_params)]
+    if all(dtype.kind not in "iu" for dtype in own):
+        return node
+    return replace(node, record=replace(node.record, dtypes=partial(_dtypes, own)))
 
 
 def _dtypes(own: Sequence[np.dtype[np.generic]], given: Sequence[str], _: Params) -> list[str]:

@@ -8,11 +8,11 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from sweep.model.graph import Edge
 from sweep.model.program import CallResults
-from sweep.model.subject import Edge
 from sweep.model.tensor import Values
+from sweep.operators.node import RecordGraph, RecordNode
 from sweep.oracles.bounds import largest
-from sweep.oracles.evaluation import RecordGraph, RecordNode
 from sweep.oracles.expectations import Expectations, ExpectedValues
 from sweep.oracles.fixture import Fixture, ResolvedSubject
 from sweep.oracles.inputs import generator
@@ -24,10 +24,7 @@ _SHARE = 0.75
 
 def _int8_inputs(graph: RecordGraph) -> list[tuple[str, Edge]]:
     return [
-        (role, edge)
-        for node in graph.nodes
-        for role, edge in zip(node.input_names, node.inputs, strict=True)
-        if role in (node.record.int8_inputs or ())
+        (role, edge) for node in graph.nodes for role, edge in node.roles if role in (node.record.int8_inputs or ())
     ]
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.model.subject import Edge
+from sweep.model.graph import Edge
 from sweep.model.tensor import Values
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.bounds import largest

@@ -12,14 +12,15 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from sweep.model.case import Tolerance
+from sweep.model.graph import Edge
 from sweep.model.program import CallResults, CannotRun, NoResult
-from sweep.model.subject import Edge
 from sweep.model.tensor import Values, gradient_name, output_name
 from sweep.model.words import OracleKind, Reason, Storage, Unchecked
+from sweep.operators.node import RecordGraph, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference, Trait
 from sweep.oracles.bounds import ELEMENT_ROUNDOFFS, Precision, largest
 from sweep.oracles.compare import TensorComparison, compare_output
-from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, TensorKey
+from sweep.oracles.evaluation import Evaluation, GraphCall, TensorKey
 from sweep.oracles.expectations import Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.fixture import Fixture
 from sweep.oracles.inputs import cast
@@ -124,7 +125,7 @@ def reference_at(
 
 def results_at(fixture: Fixture, graph: RecordGraph) -> list[tuple[Values, str]]:
     """The outputs of a part of the fixture's graph, with their dtypes. Nothing in it is random."""
-    training = fixture.training and not graph.hides_randomness(True)
+    training = fixture.training and not hides_randomness(graph, True)
     found = _evaluate(GraphCall(graph, fixture.inputs[0], (), None, training, fixture.resolved.precision, {}))
     return list(zip(found.outputs, found.dtypes, strict=True))
 
@@ -133,7 +134,7 @@ class Reference:
     """The graph at one call's inputs."""
 
     def __init__(self, call: GraphCall, tolerance: Tolerance | None = None) -> None:
-        if call.graph.hides_randomness(call.training, call.seen):
+        if hides_randomness(call.graph, call.training, call.seen):
             raise NoReference("a random operator's result is not among the outputs")
         self._precision, self._tolerance = call.precision, tolerance
         self._opaque = any(node.record.opaque for node in call.graph.nodes)

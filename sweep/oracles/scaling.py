@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from sweep.model.subject import Edge
+from sweep.model.graph import Edge
 from sweep.model.tensor import Values
+from sweep.operators.node import RecordGraph
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph
+from sweep.oracles.evaluation import Evaluation, GraphCall
 
 
 def keep_layers_alive(
@@ -20,9 +21,7 @@ def keep_layers_alive(
     """
     layers = {}
     for node in graph.nodes:
-        own = [
-            name for role, (name, _) in zip(node.input_names, node.inputs, strict=True) if role in ("weight", "bias")
-        ]
+        own = [name for role, (name, _) in node.roles if role in ("weight", "bias")]
         if own and all(name in drawn for name in own):
             layers[node.name] = own
     factors: dict[str, float] = {}

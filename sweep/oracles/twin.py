@@ -13,7 +13,7 @@ from sweep.model.program import CallArrays, CallResults, Invocation, Step
 from sweep.model.subject import Subject
 from sweep.model.tensor import Values
 from sweep.model.verdict import Doubt
-from sweep.model.words import DType, Mode, OracleKind, Reason
+from sweep.model.words import DType, OracleKind, Reason
 from sweep.oracles.bounds import largest
 from sweep.oracles.expectations import Expectations, ExpectedValues, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
@@ -35,7 +35,7 @@ def results_of(run: RunOnBuild, invocations: Sequence[Invocation]) -> list[CallR
 
 
 def each_call(
-    fixture: Fixture, mode: Mode, calls: Sequence[CallArrays], first: Step | None = None, subject: Subject | None = None
+    fixture: Fixture, mode: str, calls: Sequence[CallArrays], first: Step | None = None, subject: Subject | None = None
 ) -> list[Invocation]:
     """Each call on an object of its own, so that a twin shares no stale state with the cases."""
     return [fixture.all_write(mode, [arrays], call, first, subject) for call, arrays in enumerate(calls)]
@@ -62,7 +62,7 @@ class Twin:
         self._perturbed: dict[int, list[CallResults]] = {}
 
     @classmethod
-    def of(cls, fixture: Fixture, run: RunOnBuild, mode: Mode) -> Twin | None:
+    def of(cls, fixture: Fixture, run: RunOnBuild, mode: str) -> Twin | None:
         """None if not even its forward runs."""
         forwards = [
             fixture.invocation(mode, [arrays], {}, {}, fixture.seed_of(call))
@@ -179,10 +179,10 @@ def same_outputs(ones: Sequence[Values], others: Sequence[Values], fixture: Fixt
 class UnrolledCells:
     """A fused RNN's cells, whose results may be as far from the truth as `first` allows the fused operator's to be."""
 
-    def __init__(self, fixture: Fixture, run: RunOnBuild, first: Oracle) -> None:
+    def __init__(self, fixture: Fixture, run: RunOnBuild, mode: str, first: Oracle) -> None:
         expected = [first.expect(call) for call in range(len(fixture.inputs))]
         calls = fixture.calls([item.output_shapes for item in expected])
-        invocations = each_call(fixture, Mode.IMPERATIVE, calls, Step.UNROLL)
+        invocations = each_call(fixture, mode, calls, Step.UNROLL)
         node, *others = fixture.resolved.subject.nodes
         has_cells = not (others or node.params.get("projection_size") or node.params.get("use_sequence_length"))
         results = results_of(run, invocations) if has_cells else None

@@ -151,7 +151,7 @@ class Checks:
         assert self._factor
         (node,), (name,) = self._replay.fixture.resolved.recorded, self._replay.fixture.resolved.operands
         self.definitions.append(without_annotations(inspect.getsource(self._factor)))
-        params = {key: getattr(node.params, key) for key in list(inspect.signature(self._factor).parameters)[2:]}
+        params = {key: getattr(node.all_params, key) for key in list(inspect.signature(self._factor).parameters)[2:]}
         yield "# Builds make different random choices, so they are read from the output."
         yield f'data = inputs[{literal(name)}].astype("float64")'
         yield f"factor, objection = {self._factor.__name__}({', '.join(['data', 'outputs[0]', *keywords(params)])})"

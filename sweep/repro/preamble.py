@@ -6,7 +6,7 @@ import re
 from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY
 from sweep.framework import switches as backends
 from sweep.framework.library import CORRUPT_GUARD, GUARDED_READ, IMPORTS
-from sweep.framework.render import WAIT
+from sweep.framework.renderers.base import WAIT
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, Backend, Status, Symptom
 from sweep.probe.allocator import CHECKING_LIBRARY, NO_THREAD_CACHE

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from sweep.judge.assess import assess
+from sweep.judge.attempt import Plan
+from sweep.judge.bench import assess
 from sweep.judge.harness import Harness
+from sweep.judge.locate import part_of
 from sweep.judge.resolve import FindOperator, resolve
 from sweep.judge.runner import Runner
-from sweep.judge.subgraph import cut
 from sweep.model.program import Observation
 from sweep.model.verdict import Verdict
 from sweep.model.words import Symptom
-from sweep.oracles.compare import Comparer
 from sweep.oracles.expectations import Oracle
 from sweep.oracles.fixture import Fixture
 from sweep.repro.stored import StoredCase
@@ -32,16 +32,17 @@ class Replay:
         resolved = resolve(point, case.dtype, runner, find)
         self.fixture = Fixture(point, resolved, case.phase, stored.seed, verdict.draw)
         if verdict.subgraph and not whole:
-            self.fixture = cut(self.fixture, verdict.subgraph)
+            self.fixture = part_of(self.fixture, verdict.subgraph)
         self.harness = Harness(self.fixture, runner)
         wrong = [tensor for tensor in verdict.tensors if tensor.symptom]
         told = any(tensor.symptom in _TOLD_BY_A_FINITE_BUFFER for tensor in wrong)
         needs_finite_buffers = told and all(np.isfinite(tensor.error) for tensor in wrong)
         self.invocation = self.harness.invocation(case, poisoned=not needs_finite_buffers)
+        self.plan = Plan(case, self.harness, self.invocation)
 
     def anchored(self) -> Oracle | None:
         """The anchored reference, if the case needs it on this build."""
-        anchoring = assess(self.harness, self.invocation, self.observe(), Comparer()).anchoring
+        anchoring = assess(self.plan, self.observe()).found.anchoring
         return self.harness.choice.anchored(self.invocation.program.mode, anchoring) if anchoring else None
 
     def observe(self) -> Observation:

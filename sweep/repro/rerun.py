@@ -7,14 +7,14 @@ from pathlib import Path
 
 from sweep.builds.build import Loaded
 from sweep.errors import Exit
-from sweep.judge.assess import assess
+from sweep.judge.bench import assess
 from sweep.judge.point import Judge
 from sweep.model.program import CannotRun, Observation
 from sweep.model.tensor import Values, gradient_name, head_name, input_name, output_name
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, GradReq, Status
 from sweep.operators.record import Implausible
-from sweep.oracles.compare import Comparer, held_before
+from sweep.oracles.compare import held_before
 from sweep.repro.arrays import save
 from sweep.repro.replay import Replay
 from sweep.repro.stored import Note, StoredCase
@@ -79,7 +79,7 @@ def rerun(stored: StoredCase, note: Note) -> Rerun:
         runner.take_output()
         seen = replay.observe()
         result.output = runner.take_output()
-        shown = assess(replay.harness, replay.invocation, seen, Comparer()).verdict
+        shown = assess(replay.plan, seen).verdict
         result.shown = shown if shown.status != verdict.status else None
     result.arrays = {f"buffer:{name}": values for name, values in replay.invocation.buffers.items()}
     for call in range(calls := len(replay.invocation.calls)):

@@ -12,7 +12,8 @@ from sweep.framework.blocks import constructor_params
 from sweep.framework.model_queries import own_operators
 from sweep.framework.queries import Registry, Signature
 from sweep.framework.subjects import CUSTOM_PREFIX, as_called
-from sweep.model.subject import Block, Extension, ExtensionKind, GraphNode, is_function
+from sweep.model.graph import ExtensionKind, GraphNode, is_function
+from sweep.model.subject import Block, Extension
 from sweep.operators import records
 from sweep.operators.blocks.use import block_records
 from sweep.operators.record import Record

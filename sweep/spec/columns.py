@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from sweep.model.subject import GraphNode, Subject
+from sweep.model.graph import GraphNode
+from sweep.model.subject import Subject
 from sweep.model.tensor import Shape
 from sweep.operators import records
 from sweep.spec.values import canonical

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sweep.framework.queries import BuildInfo
-from sweep.model.subject import Block, is_function
+from sweep.model.graph import is_function
+from sweep.model.subject import Block
 from sweep.model.words import Storage
 from sweep.operators import records
 from sweep.operators.blocks.use import record_of

@@ -19,7 +19,8 @@ from sweep.errors import SweepError, nearest
 from sweep.framework import queries
 from sweep.framework.queries import OperatorInfo, Registry
 from sweep.framework.subjects import as_called
-from sweep.model.subject import Extension, ExtensionKind, GraphNode, Input, Subject
+from sweep.model.graph import ExtensionKind, GraphNode, Input
+from sweep.model.subject import Extension, Subject
 from sweep.model.tensor import Shape
 from sweep.spec.catalog import Catalog, spelled
 from sweep.spec.expand import Spec

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from sweep.model.subject import is_function
+from sweep.model.graph import is_function
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec.catalog import Catalog

@@ -12,9 +12,11 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
+from sweep.framework.modes import MODES
+from sweep.framework.modes.defaults import FOR_OPERATORS
 from sweep.model.case import Case, Point, Tolerance
 from sweep.model.subject import Attachment, Extension, Formula, Subject
-from sweep.model.words import DEPLOYED_MODES, Backend, Check, DType, GradReq, Mode, Phase
+from sweep.model.words import Backend, Check, DType, GradReq, Phase
 from sweep.spec import identity, names
 from sweep.spec.calls import read_calls, require_same_object
 from sweep.spec.catalog import Operator
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 
 Requests = dict[str, tuple[GradReq, ...]]
 # A case without its id.
-_Setting = tuple[Mode, Phase, DType, dict[str, GradReq]]
+_Setting = tuple[str, Phase, DType, dict[str, GradReq]]
 # The place of a mistake in `--where`, which is in no file.
 WHERE_FLAG = ("--where",)
 _DEFAULT = "default"
@@ -47,7 +49,7 @@ class Spec:
     axes: dict[str, list[object]]
     # The keys that may hold expressions, as written: the subject, `inputs`, `grad_req`, `calls` and the like.
     body: dict[str, object]
-    modes: tuple[Mode, ...] = (Mode.EXECUTOR,)
+    modes: tuple[str, ...] = FOR_OPERATORS
     phases: tuple[Phase, ...] = (Phase.TRAIN,)
     dtypes: tuple[DType, ...] = (DType.FLOAT32,)
     backends: tuple[str, ...] = tuple(Backend)
@@ -245,12 +247,10 @@ class Spec:
         )
 
     @cached_property
-    def _ways(self) -> list[tuple[Phase, Mode]]:
+    def _ways(self) -> list[tuple[Phase, str]]:
         """A deployed mode runs in inference, whatever the phases are."""
         pairs = itertools.product(self.phases, self.modes)
-        return list(
-            dict.fromkeys((Phase.INFERENCE if mode in DEPLOYED_MODES else phase, mode) for phase, mode in pairs)
-        )
+        return list(dict.fromkeys((Phase.INFERENCE if MODES[mode].deployed else phase, mode) for phase, mode in pairs))
 
     @cached_property
     def _product(self) -> Product:

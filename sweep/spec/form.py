@@ -8,9 +8,10 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sweep.errors import SweepError
+from sweep.framework.modes import defaults
 from sweep.model.case import Tolerance
-from sweep.model.subject import is_function
-from sweep.model.words import Backend, Check, DType, Mode, Phase
+from sweep.model.graph import is_function
+from sweep.model.words import Backend, Check, DType, Phase
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import limits, names
@@ -31,7 +32,6 @@ _ONLY_WITH = {
     "weights": ("model",),
 }
 _BODY = (*_SUBJECTS, *_ONLY_WITH, "inputs", "grad_req", "calls", "backwards", "order", "load", "reference")
-_BLOCK_MODES = (Mode.IMPERATIVE, Mode.HYBRID, Mode.STATIC_ALLOC, Mode.STATIC_SHAPE)
 _Word = TypeVar("_Word", bound=str)
 
 
@@ -144,18 +144,18 @@ def _operator_axis(body: dict[str, object], axes: dict[str, object]) -> dict[str
     return found
 
 
-def _default_modes(form: _SpecForm, axes: dict[str, list[object]]) -> tuple[Mode, ...]:
-    """`executor`, for all that an executor can run."""
+def _default_modes(form: _SpecForm, axes: dict[str, list[object]]) -> tuple[str, ...]:
+    """Chooses the modes of a spec that names none."""
     ops = [op for op in (form.op, *(node.op for node in form.graph or ())) if op]
     ops += [str(value) for axis, values in axes.items() for value in values if f"${{{axis}}}" in ops]
     imperative = any(op in records() and records()[op].has(Trait.IMPERATIVE) for op in ops)
     if form.block:
-        return _BLOCK_MODES
+        return defaults.FOR_BLOCKS
     if form.out is not None or imperative:
-        return (Mode.IMPERATIVE,)
+        return (defaults.PLAINEST,)
     if any(map(is_function, ops)):
-        return Mode.IMPERATIVE, Mode.HYBRID
-    return (Mode.EXECUTOR,) if meaning(form.order) in (None, 1) else (Mode.IMPERATIVE,)
+        return defaults.FOR_FUNCTIONS
+    return defaults.FOR_OPERATORS if meaning(form.order) in (None, 1) else (defaults.PLAINEST,)
 
 
 def bare(condition: str) -> str:

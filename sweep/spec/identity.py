@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from hashlib import blake2b
 
 from sweep.model.case import Point
-from sweep.model.subject import Input, Subject
+from sweep.model.graph import Input
+from sweep.model.subject import Subject
 from sweep.model.words import Storage
 from sweep.spec.values import spelling, whole
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from sweep.errors import SweepError, nearest
-from sweep.model.subject import Input
+from sweep.model.graph import Input
 from sweep.model.tensor import Shape
 from sweep.model.words import Storage
 from sweep.oracles.inputs import cast

@@ -4,15 +4,17 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from sweep.builds.attachments import attach
 from sweep.builds.inspect import AskLocally
 from sweep.errors import SweepError, nearest
 from sweep.framework import model_queries
-from sweep.framework.model_queries import GraphFile, InferredGraph
+from sweep.framework.model_queries import InferredGraph
 from sweep.framework.subjects import as_called
-from sweep.model.subject import BLOCK_WEIGHTS, Attachment, Extension, GraphNode, Input, Model, Subject
+from sweep.model.graph import Graph, GraphNode, Input
+from sweep.model.subject import BLOCK_WEIGHTS, Attachment, Extension, Model, Subject
 from sweep.model.tensor import Shape
 from sweep.model.words import DType
 from sweep.spec.catalog import Operator
@@ -24,10 +26,15 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class ModelFile:
-    graph: GraphFile
+    graph: Graph[GraphNode]
     weights: Attachment | None = None
     # Of the arrays in `weights` that the graph uses.
     stored: dict[str, Shape] | None = None
+
+    @cached_property
+    def variables(self) -> dict[str, Shape | None]:
+        """The graph's inputs and weights, each with the shape that the file states for it, if any."""
+        return {item.name: item.shape for item in self.graph.inputs}
 
 
 def read_model(graph: Path, weights: Path | None, extensions: Sequence[Extension], ask: AskLocally) -> ModelFile:
@@ -49,7 +56,7 @@ def read_model(graph: Path, weights: Path | None, extensions: Sequence[Extension
     except SweepError as failure:
         remedy = "Name the whole .params file that was exported with the graph."
         raise Mistake(("weights",), f"{weights} is cut short, or is no file of weights: {failure} {remedy}") from None
-    return ModelFile(found, attachment, {name: x.shape for name, x in arrays.items() if name in found.variables})
+    return ModelFile(found, attachment, {x.name: arrays[x.name].shape for x in found.inputs if x.name in arrays})
 
 
 def _graph_text(path: Path) -> str:
@@ -67,7 +74,7 @@ def _graph_text(path: Path) -> str:
 
 
 def model_subject(file: ModelFile, written: Mapping[str, Input], find: Callable[[str, Place], Operator]) -> Subject:
-    variables = file.graph.variables
+    variables = file.variables
     for name, item in written.items():
         if name not in variables or name == BLOCK_WEIGHTS:
             raise Mistake(("inputs", name), f"the model has no input '{name}'. {nearest(name, _unknown(file))}")
@@ -94,9 +101,9 @@ def _node(node: GraphNode, find: Callable[[str, Place], Operator]) -> GraphNode:
 
 def _unknown(file: ModelFile) -> list[str]:
     """The variables that are likely to be inputs, and not parameters."""
-    stated = file.stored or {name for name, shape in file.graph.variables.items() if shape}
+    stated = file.stored or {name for name, shape in file.variables.items() if shape}
     named = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")
-    return [name for name in file.graph.variables if name not in stated and not named.search(name)]
+    return [name for name in file.variables if name not in stated and not named.search(name)]
 
 
 def _needs_shape(names: Sequence[str]) -> str:
@@ -125,12 +132,12 @@ def check_model(file: ModelFile, subject: Subject, ask: AskLocally) -> InferredG
             remedy = "Mend them. If they are right, this build cannot run the model: name another --build first."
             raise Mistake(("inputs",), f"the inputs' shapes do not fit the model: {failure} {remedy}") from None
 
-    stated = {name: shape for name, shape in file.graph.variables.items() if shape}
+    stated = {name: shape for name, shape in file.variables.items() if shape}
     found = infer(stated | written)
     if file.stored is not None:
         _check_weights(file, file.stored, written, found)
         found = infer({**subject.model.shapes, **written})
-    if missing := [name for name in file.graph.variables if not found.tensors[name][0].shape]:
+    if missing := [name for name in file.variables if not found.tensors[name][0].shape]:
         raise Mistake(("inputs",), _needs_shape([name for name in missing if name in _unknown(file)] or missing))
     return found
 
@@ -139,9 +146,7 @@ def _check_weights(
     file: ModelFile, stored: Mapping[str, Shape], written: Mapping[str, Shape], found: InferredGraph
 ) -> None:
     # A checkpoint never holds the labels.
-    lacking = [
-        name for name in file.graph.variables if name not in {**stored, **written} and not name.endswith("label")
-    ]
+    lacking = [name for name in file.variables if name not in {**stored, **written} and not name.endswith("label")]
     if lacking:
         raise Mistake(
             ("weights",),

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweep.errors import SweepError
-from sweep.model.subject import GraphNode, Input
-from sweep.model.words import DEPLOYED_MODES, DType, Mode, Phase
+from sweep.framework.modes import MODES
+from sweep.framework.modes.defaults import FOR_MODELS, FOR_OPERATORS
+from sweep.model.graph import Calling, GraphNode, Input
+from sweep.model.words import DType, Phase
 from sweep.operators import records
+from sweep.operators.record import Trait
 from sweep.spec.catalog import Catalog, Operator
 from sweep.spec.model_file import check_model, model_subject, read_model
 from sweep.spec.values import Mistake, Place
 from sweep.spec.write import OperatorCall, as_yaml
-
-_WHOLE_MODES = (Mode.EXECUTOR, Mode.HYBRID, Mode.STATIC_SHAPE, Mode.FUSED, Mode.EXPORTED)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class ModelRequest:
     graph: Path
     inputs: Sequence[str] = ()
     weights: str | None = None
-    modes: Sequence[Mode] = ()
+    modes: Sequence[str] = ()
     phases: Sequence[Phase] = ()
 
 
@@ -61,7 +62,7 @@ def _specs(request: ModelRequest, catalog: Catalog, folder: Path) -> list[dict[s
 
     name = re.sub(r"[-_.]symbol$", "", request.graph.stem)
     phases = request.phases or [Phase.INFERENCE, *[Phase.TRAIN] * any(map(_is_loss, subject.nodes))]
-    modes = request.modes or [mode for mode in _WHOLE_MODES if Phase.INFERENCE in phases or mode not in DEPLOYED_MODES]
+    modes = request.modes or [mode for mode in FOR_MODELS if Phase.INFERENCE in phases or not MODES[mode].deployed]
     whole: dict[str, object] = {"name": name, "model": os.path.relpath(request.graph, folder)}
     whole |= {"weights": os.path.relpath(weights, folder)} if weights else {}
     whole["inputs"] = {item.name: item.shape for item in written.values()}
@@ -78,28 +79,28 @@ def _specs(request: ModelRequest, catalog: Catalog, folder: Path) -> list[dict[s
     layers = [
         {"name": f"{name}/{node}", **call.as_spec(catalog.signature), "grad_req": ["write"], **_ways(own, phases)}
         for node, call in calls.values()
-        if (own := _layer_modes(call, request.modes or [Mode.EXECUTOR]))
+        if (own := _layer_modes(call, request.modes or FOR_OPERATORS))
     ]
     return [whole, *layers]
 
 
-def _layer_modes(call: OperatorCall, asked: Sequence[Mode]) -> list[Mode]:
+def _layer_modes(call: OperatorCall, asked: Sequence[str]) -> list[str]:
     """Those of the modes in which a layer can run alone. In the others, it runs only within the whole graph.
 
     A layer alone may have nothing to fuse or to quantize, and one without inputs cannot be made a Gluon block.
     """
     if not call.inputs:
-        return [mode for mode in asked if mode in (Mode.EXECUTOR, Mode.IMPERATIVE)]
-    return [mode for mode in asked if mode not in DEPLOYED_MODES]
+        return [mode for mode in asked if not MODES[mode].deployed and MODES[mode].calling != Calling.HYBRIDIZED]
+    return [mode for mode in asked if not MODES[mode].deployed]
 
 
-def _ways(modes: Sequence[Mode], phases: Sequence[Phase]) -> dict[str, object]:
+def _ways(modes: Sequence[str], phases: Sequence[Phase]) -> dict[str, object]:
     return {"modes": list(map(str, modes)), "phases": list(map(str, phases))}
 
 
 def _is_loss(node: GraphNode) -> bool:
     record = records().get(node.op)
-    return record is not None and ("label" in record.all_inputs or record.name.lower().replace("_", "") == "makeloss")
+    return record is not None and ("label" in record.all_inputs or record.has(Trait.MAKES_LOSS))
 
 
 def _read_input(text: str) -> tuple[str, Input]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
-from sweep.model.words import Backend, DType, GradReq, Mode, Phase, Storage
+from sweep.framework.modes import MODES
+from sweep.model.words import Backend, DType, GradReq, Phase, Storage
 
 _Word = TypeVar("_Word", bound=str)
 
@@ -21,8 +22,8 @@ def backend(text: object) -> str:
     return choose("backend", text, Backend, onednn="mkldnn", dnnl="mkldnn", mkl_dnn="mkldnn").value
 
 
-def mode(text: object) -> Mode:
-    return choose("mode", text, Mode)
+def mode(text: object) -> str:
+    return choose("mode", text, MODES)
 
 
 def phase(text: object) -> Phase:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Signature
-from sweep.model.subject import is_function
+from sweep.model.graph import is_function
 from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
 from sweep.spec.values import Mistake, Place, frozen, shown

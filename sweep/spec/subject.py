@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from sweep.errors import nearest
-from sweep.model.subject import BLOCK_WEIGHTS, Edge, Extension, Formula, GraphNode, Input, Subject, is_function
+from sweep.model.graph import Edge, Graph, GraphNode, Input, is_function
+from sweep.model.subject import BLOCK_WEIGHTS, Extension, Formula, Subject
 from sweep.operators.blocks.declare import WHOLE_BLOCK
 from sweep.spec import limits
 from sweep.spec.blocks import read_block
@@ -212,11 +213,7 @@ class _GraphReader:
 
     def _wiring(self, outputs: list[tuple[str, int | None]]) -> Wiring:
         # MXNet drops a node that leads to no output, and with it the inputs that only it takes.
-        needed = {name for name, _ in outputs}
-        for node in reversed(self._nodes.values()):
-            if node.name in needed:
-                needed |= {source for source, _ in node.inputs}
-        nodes = tuple(node for node in self._nodes.values() if node.name in needed)
+        nodes = Graph((), tuple(self._nodes.values())).pruned(outputs).nodes
         flows: dict[str, bool] = {}
         for node in nodes:
             slots = self._slots[node.name]

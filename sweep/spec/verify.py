@@ -11,10 +11,15 @@ from pathlib import Path
 
 from sweep.errors import SweepError, nearest
 from sweep.framework.queries import Signature
-from sweep.model.subject import Block, GraphNode, Subject
+from sweep.graph.infer import ShapeWalk
+from sweep.model.graph import GraphNode
+from sweep.model.subject import Block, Subject
 from sweep.model.tensor import Shape
+from sweep.operators import records
 from sweep.operators.blocks.declare import ADD, WHOLE_BLOCK
 from sweep.operators.blocks.use import with_nested
+from sweep.operators.node import with_record
+from sweep.operators.record import Trait
 from sweep.spec import limits
 from sweep.spec.calls import read_calls
 from sweep.spec.catalog import Catalog, Operator
@@ -196,7 +201,7 @@ class _Verifier:
                 self._models_checked.add(written)
                 check_model(self._spec.model, wiring.subject, self._catalog.ask)
             dtypes = {found.name: found.dtype or self._widest for found in wiring.subject.inputs}
-            shapes = _input_shapes(wiring.subject, self._spec.operators.values())
+            shapes = _input_shapes(wiring.subject)
             check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
             cases = self._spec.cases_of(read_requests(body, wiring))
             if self._catalog.eager and cases > limits.POINT_CASES:
@@ -224,7 +229,8 @@ class _Verifier:
                 tally.add(body, wiring)
                 found |= self._deciding_axes(wiring)
                 self._check_block(wiring.subject.block)
-                if self._spec.against and not any(node.op == "RNN" for node in wiring.subject.nodes):
+                found_records = filter(None, (records().get(node.op) for node in wiring.subject.nodes))
+                if self._spec.against and not any(record.has(Trait.UNROLLS) for record in found_records):
                     raise Mistake(("against",), "only the RNN operator can be paired with unrolled cells. Remove it.")
             # An operator may look at one more parameter only for some values of another, so go on until none is new.
             if found == axes:
@@ -299,25 +305,13 @@ def _entries(part: Template | None) -> list[Template]:
     return [] if part is None else list(part.children.values()) if part.is_mapping else [part]
 
 
-def _input_shapes(subject: Subject, operators: Collection[Operator]) -> dict[str, Shape]:
-    """The written shapes, and those that records can tell from them without running anything."""
-    shapes = {found.name: found.shape for found in subject.inputs if found.shape is not None}
-    left_out = {found.name for found in subject.inputs} - set(shapes)
-    records = {operator.name: operator.record for operator in operators}
+def _input_shapes(subject: Subject) -> dict[str, Shape]:
+    """Returns the written shapes, and those that the records derive from them without evaluating any node."""
+    written = {item.name: item.shape for item in subject.inputs if item.shape is not None}
+    walk = ShapeWalk({item.name for item in subject.inputs}, written)
     for node in subject.nodes:
-        record = records[node.op]
-        if record is None or record.shapes is None:
-            continue
-        # A record may raise anything at a point that is no valid use, and such a point is the runner's to report.
+        # A record may raise anything at a point that is no valid use, and such a point is the judge's to report.
         with contextlib.suppress(Exception):
-            params = record.with_defaults(node.params)
-            sources = dict(
-                zip(record.input_names(params, len(node.inputs)), (name for name, _ in node.inputs), strict=True)
-            )
-            followed = record.shapes({slot: shapes[name] for slot, name in sources.items() if name in shapes}, params)
-            shapes |= {
-                name: tuple(map(int, followed[slot]))
-                for slot, name in sources.items()
-                if name in left_out and slot in followed
-            }
-    return shapes
+            if len(walk.shapes) < len(walk.inputs) and (known := with_record(node)):
+                walk.settle(known)
+    return walk.shapes

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from sweep.errors import SweepError
+from sweep.framework.modes import MODES
 from sweep.model.verdict import Verdict
-from sweep.model.words import Mode
 from sweep.repro.files import write_script
 from sweep.repro.stored import find_case
 from sweep.store.reader import open_results
@@ -72,7 +72,7 @@ UNRECORDED = "op: _npi_multiply\ninputs: {lhs: [2, 3], rhs: [2, 3]}"
 
 @pytest.mark.parametrize("subject", RIGHT)
 def test_a_right_case_passes_in_every_mode(scripts, tmp_path, subject):
-    folder = judged_run(tmp_path / "run", RIGHT[subject], modes=Mode)
+    folder = judged_run(tmp_path / "run", RIGHT[subject], modes=MODES)
     for row, path in scripts_of(folder, "status = 'pass'"):
         status, output = scripts.run(path)
         assert (status, "output is right" in output) == (0, True), f"{row['mode']}: {output}"

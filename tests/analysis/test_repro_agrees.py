@@ -6,8 +6,7 @@ import subprocess
 import pytest
 
 from sweep.builds.supervise import Probe
-from sweep.framework import library
-from sweep.model.words import DEPLOYED_MODES, Mode
+from sweep.framework import library, modes
 from sweep.operators import records
 from tests.analysis.judging import judged_run
 from tests.analysis.scripts import scripts_of
@@ -15,7 +14,7 @@ from tests.analysis.scripts import scripts_of
 pytestmark = pytest.mark.xdist_group("agrees")
 
 # The others have no backward. tests/judge/test_deployed.py runs their scripts.
-MODES = [mode for mode in Mode if mode not in DEPLOYED_MODES]
+MODES = [name for name, mode in modes.MODES.items() if not mode.deployed]
 BLOCKS = """
 import mxnet as mx
 

@@ -8,8 +8,8 @@ import pytest
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
 from sweep.explore.generate import Generator, operators_in_graphs
-from sweep.explore.graph import spec_of_many
-from sweep.model.subject import Input
+from sweep.explore.generated import spec_of_many
+from sweep.model.graph import Input
 from sweep.operators.record import Invalid
 from sweep.spec.expand import Spec
 from sweep.spec.write import as_yaml

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from sweep.framework.modes import MODES
 from sweep.framework.replies import kernels_in
 from sweep.judge.runner import Settings, runner_for
+from sweep.model.graph import GraphNode, Input
 from sweep.model.program import CallArrays, Invocation, Program, Step
-from sweep.model.subject import GraphNode, Input, Subject
+from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType
-from sweep.model.words import DType, Mode, Phase, Storage
+from sweep.model.words import DType, Phase, Storage
 from sweep.probe.messages import FunctionCall
 from tests import support
 
@@ -22,7 +24,7 @@ def forward(build, op, tensor, mode):
     return runner_for(build, Settings("native")).run([invocation])[0]
 
 
-@pytest.mark.parametrize("mode", [mode for mode in Mode if mode not in (Mode.FUSED, Mode.QUANTIZED)])
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode not in ("fused", "quantized")])
 @pytest.mark.parametrize("dtype", ["float16", "int8", "int64"])
 def test_an_input_has_the_dtype_of_its_type(default_build, mode, dtype):
     ((outputs, _, after, *_),) = forward(default_build, "square", TensorType((3, 3), DType(dtype)), mode).calls
@@ -32,7 +34,7 @@ def test_an_input_has_the_dtype_of_its_type(default_build, mode, dtype):
 def test_an_input_has_the_storage_of_its_type(default_build):
     """`getnnz` takes CSR arrays alone."""
     dense, sparse = (
-        forward(default_build, "_contrib_getnnz", TensorType((3, 3), DType.FLOAT32, storage), Mode.IMPERATIVE)
+        forward(default_build, "_contrib_getnnz", TensorType((3, 3), DType.FLOAT32, storage), "imperative")
         for storage in (Storage.DENSE, Storage.CSR)
     )
     assert dense.no_result

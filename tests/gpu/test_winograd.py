@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sweep.operators import records
+from sweep.operators.node import RecordGraph, RecordNode
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import GraphCall, RecordGraph, RecordNode
+from sweep.oracles.evaluation import GraphCall
 from sweep.oracles.reference import Reference
 
 TILE = 4
@@ -44,7 +45,9 @@ def within_bounds(size, channels, seed, has_cudnn, spoil=1):
     weight = random.uniform(-1, 1, (channels, channels, size, size)).astype("float32")
     record = records()["Convolution"]
     params = record.with_defaults({"kernel": (size, size), "pad": (pad, pad), "num_filter": channels, "no_bias": True})
-    graph = RecordGraph((RecordNode("c", record, params, (("data", 0), ("weight", 0))),), (("c", None),))
+    graph = RecordGraph(
+        (), (RecordNode("c", record.name, (("data", 0), ("weight", 0)), vars(params), record=record),), (("c", None),)
+    )
     precision, inputs = replace(Precision.of("float32"), has_cudnn=has_cudnn), {"data": data, "weight": weight}
     expected = Reference(GraphCall(graph, inputs, list(inputs), lambda *_: head, True, precision, {})).expectations
     turned = weight.transpose(1, 0, 2, 3)[:, :, ::-1, ::-1]

@@ -12,7 +12,6 @@ import sweep
 from sweep.errors import SweepError
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Settings, runner_for
-from sweep.judge.subgraph import smallest_failing
 from sweep.model.words import DType, Phase
 from sweep.oracles.fixture import Fixture
 from sweep.oracles.reference import results_at
@@ -174,14 +173,9 @@ def test_mistakes_name_their_cause(models, file, inputs, weights, words):
 
 
 def test_a_case_that_cannot_fit_the_node_is_refused_at_once(default_build, tmp_path, monkeypatch):
-    monkeypatch.setattr("sweep.judge.resolve._memory_bytes", lambda: 2**30)
+    monkeypatch.setattr("sweep.judge.resolve.memory._memory_bytes", lambda: 2**30)
     rows = judge(written(tmp_path, "op: relu\ninputs: {data: [1000, 100000]}"), default_build)
     assert (statuses(rows), "this node has 1.0 GiB" in rows[0].verdict.message) == ({"inconclusive"}, True)
-
-
-@pytest.mark.parametrize("needed", [{0}, {3, 4}, {17, 20, 21}, {99}, {70, 99}])
-def test_the_search_finds_just_the_nodes_that_it_takes(needed):
-    assert set(smallest_failing(range(100), lambda some: needed <= set(some))) == needed
 
 
 @pytest.mark.parametrize("size", [3, 100_000])

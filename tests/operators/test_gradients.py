@@ -14,14 +14,16 @@ from sweep.builds.install import info
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Runner, Settings
 from sweep.model.case import Point
+from sweep.model.graph import GraphNode, Input
 from sweep.model.program import CannotRun
-from sweep.model.subject import GraphNode, Input, Subject
+from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType
 from sweep.model.words import DType
 from sweep.operators import records
+from sweep.operators.node import RecordNode
 from sweep.operators.record import Invalid, NoReference, Record, Trait
 from sweep.operators.tools import with_gradient
-from sweep.oracles.evaluation import Evaluation, GraphCall, RecordGraph, RecordNode
+from sweep.oracles.evaluation import Evaluation, GraphCall
 from sweep.oracles.inputs import away_from_zero, generator
 from sweep.spec.builds import catalog_of
 from sweep.spec.known_names import known_names
@@ -91,7 +93,7 @@ def slopes(resolved, training, key):
 
     def head(index, shape):
         # The statistics that a normalization shows on request carry no gradient, by design.
-        if index and getattr(resolved.recorded[0].params, "output_mean_var", False):
+        if index and getattr(resolved.recorded[0].all_params, "output_mean_var", False):
             return np.zeros(shape)
         return away_from_zero(TensorType(shape, DType.FLOAT64), 1.0, generator(key, index))
 
@@ -143,8 +145,8 @@ def test_a_gradient_that_is_a_hundredth_of_a_percent_off_is_noticed(runner):
     point = plain_point(RECORDS["identity"])
     right = resolve(point, DType.FLOAT64, runner, None)
     record = Record("identity", lambda data: with_gradient(data, data, lambda head: head * 1.0001))
-    node = RecordNode("out", record, record.with_defaults({}), (("data", 0),))
-    wrong = replace(right, graph=RecordGraph((node,), right.graph.outputs))
+    node = RecordNode("out", record.name, (("data", 0),), {}, record=record)
+    wrong = replace(right, graph=replace(right.graph, nodes=(node,)))
     assert not disagreements(point, right)
     assert disagreements(point, wrong)
 

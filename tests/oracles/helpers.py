@@ -3,15 +3,16 @@
 import numpy as np
 
 from sweep.model.case import Point
+from sweep.model.graph import GraphNode, Input
 from sweep.model.program import CallResults, NoResult, Observation, Step
-from sweep.model.subject import GraphNode, Input, Subject
+from sweep.model.subject import Subject
 from sweep.model.tensor import TensorType
 from sweep.model.words import DType, Phase, Status
 from sweep.operators import records
+from sweep.operators.node import RecordGraph, RecordNode
 from sweep.operators.record import Domain
 from sweep.oracles import script_checks
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import RecordGraph, RecordNode
 from sweep.oracles.expectations import ScriptTensor
 from sweep.oracles.fixture import Fixture, Operand, ResolvedSubject
 from sweep.oracles.inputs import draw, generator
@@ -30,8 +31,8 @@ def fixture_of(op, inputs, params=None, phase=Phase.TRAIN, **point):
     subject = Subject(given, (GraphNode("out", op, edges, params or {}),), outputs)
     operands = {name: Operand(TensorType(v.shape, dtype), values=v, request=name) for name, v in inputs.items()}
     record = records().get(op)
-    nodes = [RecordNode("out", record, record.with_defaults(params or {}), edges)] if record else []
-    graph = RecordGraph(tuple(nodes), outputs) if record else None
+    nodes = [RecordNode.of(subject.nodes[0], record)] if record else []
+    graph = RecordGraph(given, tuple(nodes), outputs) if record else None
     resolved = ResolvedSubject(subject, dtype, operands, nodes, graph, dtype, Precision.of(dtype))
     return Fixture(Point("spec", 0, {}, subject, "key", **point), resolved, phase, seed=0)
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from sweep.judge.choice import OracleChoice
 from sweep.model.program import CallResults, CannotRun
-from sweep.model.words import Mode
 from sweep.operators.record import Implausible
 from sweep.oracles.differences import slopes
 from sweep.oracles.inputs import generator
@@ -27,7 +26,7 @@ def refuse(*_):
     raise NotImplementedError
 
 
-def expected_of(forward, backward, mode=Mode.EXECUTOR, x=None):
+def expected_of(forward, backward, mode="executor", x=None):
     """With the right gradient of the sine."""
     x = uniform(12) if x is None else x
     fixture = fixture_of("unrecorded", {"x": x})
@@ -36,7 +35,7 @@ def expected_of(forward, backward, mode=Mode.EXECUTOR, x=None):
 
 
 def test_a_record_needs_no_build():
-    (oracle,) = OracleChoice(fixture_of("sin", {"x": uniform(3)}), refuse).oracles(Mode.HYBRID)
+    (oracle,) = OracleChoice(fixture_of("sin", {"x": uniform(3)}), refuse).oracles("hybrid")
     assert oracle.expect(0).oracle == "reference"
 
 
@@ -76,8 +75,8 @@ def test_slopes_across_a_jump_decide_nothing():
 
 
 def test_a_mode_is_held_to_the_imperative_one():
-    [expected], _ = expected_of(lambda mode, x: np.sin(x) * (1 if mode == Mode.IMPERATIVE else 1.001), cosine)
-    assert expected.twin.program.mode == Mode.IMPERATIVE
+    [expected], _ = expected_of(lambda mode, x: np.sin(x) * (1 if mode == "imperative" else 1.001), cosine)
+    assert expected.twin.program.mode == "imperative"
     assert not expected.outputs[0].distance(np.sin(uniform(12)) * 1.001).holds
 
 
@@ -86,9 +85,9 @@ def test_a_mode_never_vouches_for_itself(other, decided):
     """On these jumps, finite differences cannot help."""
 
     def forward(mode, x):
-        return np.floor(x) if mode == Mode.IMPERATIVE else other(x + 0.5 * (other is np.ceil))
+        return np.floor(x) if mode == "imperative" else other(x + 0.5 * (other is np.ceil))
 
-    [expected], _ = expected_of(forward, lambda mode, x, head: 0 * x, Mode.IMPERATIVE, np.ones(4, "float32"))
+    [expected], _ = expected_of(forward, lambda mode, x, head: 0 * x, "imperative", np.ones(4, "float32"))
     assert (expected.oracle, expected.undecided is None) == ("twin", decided)
 
 
@@ -109,9 +108,9 @@ def test_a_dropout_is_judged_on_its_own_mask(p, seed):
     x = uniform(400, low=1, high=2)
     fixture = fixture_of("Dropout", {"x": x}, {"p": p})
     choice, factor = OracleChoice(fixture, refuse), (generator(seed).random(400) >= p) / (1 - p)
-    [expected] = choice.expect(Mode.EXECUTOR, 0, CallResults([x * factor], {}, {}))
+    [expected] = choice.expect("executor", 0, CallResults([x * factor], {}, {}))
     head = fixture.head(0, 0, x.shape)
     assert expected.gradients["x"].distance(head * factor).holds
     assert not expected.gradients["x"].distance(head * factor[::-1]).holds
     with pytest.raises(Implausible, match="0 of 400"):
-        choice.expect(Mode.EXECUTOR, 0, CallResults([x / (1 - p)], {}, {}))
+        choice.expect("executor", 0, CallResults([x / (1 - p)], {}, {}))

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sweep.operators import records
+from sweep.operators.node import RecordGraph, RecordNode
 from sweep.oracles.bounds import Precision
-from sweep.oracles.evaluation import GraphCall, RecordGraph, RecordNode
+from sweep.oracles.evaluation import GraphCall
 from sweep.oracles.reference import Reference
 from tests.judging import judge, statuses, written
 
@@ -69,12 +70,12 @@ def test_noise_does_not_undo_the_builds_choice_among_equal_neighbours():
     """If it did, every result would seem to lie on a kink, and lose the part of its bound that is for rounding."""
 
     def node(name, op, sources, **params):
-        return RecordNode(name, records()[op], records()[op].with_defaults(params), tuple((x, 0) for x in sources))
+        return RecordNode(name, op, tuple((x, 0) for x in sources), params, record=records()[op])
 
     nodes = (node("far", "square", ["x"]), node("near", "topk", ["far"], k=2), node("out", "take", ["table", "near"]))
     inputs = {"x": np.full(8, 0.5, "float32"), "table": np.arange(8, dtype="float32")}
     seen = {"far": np.full(8, 0.25), "near": np.array([5.0, 3]), "out": np.array([5.0, 3])}
-    graph, precision = RecordGraph(nodes, (("out", 0),)), Precision.of("float32")
+    graph, precision = RecordGraph((), nodes, (("out", 0),)), Precision.of("float32")
     call = GraphCall(graph, inputs, list(inputs), lambda _, shape: np.ones(shape), True, precision, seen, anchored=True)
     gradient = Reference(call).expectations.gradients["table"]
     assert (np.flatnonzero(gradient.value).tolist(), gradient.jump()) == ([3, 5], 0)

@@ -1,6 +1,7 @@
 import pytest
 
-from sweep.model.subject import Block, Input
+from sweep.model.graph import Input
+from sweep.model.subject import Block
 from sweep.spec.load import Overrides, load_specs
 from tests.spec.helpers import ids, points, without_builds
 

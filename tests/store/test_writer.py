@@ -10,7 +10,8 @@ import pytest
 
 from sweep.errors import Incomplete, SweepError
 from sweep.model.case import Case, Point, Target, Tolerance
-from sweep.model.subject import GraphNode, Subject
+from sweep.model.graph import GraphNode
+from sweep.model.subject import Subject
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.store import folder as folders
 from sweep.store import rows, writer

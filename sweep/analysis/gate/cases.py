@@ -15,7 +15,8 @@ import numpy as np
 from sweep.defects.condition import Feature, Value
 from sweep.defects.table import STATUS, WORDING, CaseTable, Rows
 from sweep.model.case import Case, Point, Target
-from sweep.model.subject import Subject, is_function
+from sweep.model.graph import is_function
+from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
 from sweep.spec.columns import params_column, shapes_column
 from sweep.spec.expand import Spec

@@ -11,7 +11,8 @@ from functools import partial
 from sweep.builds import install
 from sweep.defects.find import Defect
 from sweep.errors import SweepError
-from sweep.model.subject import Subject, is_function
+from sweep.model.graph import is_function
+from sweep.model.subject import Subject
 from sweep.model.words import DType
 from sweep.operators import records
 from sweep.operators.blocks.use import documented

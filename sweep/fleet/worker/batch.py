@@ -199,7 +199,7 @@ def _judge(
 def _verdicts(point: Point, setup: tuple[Build, Settings]) -> Sequence[Verdict]:
     """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
     from sweep.builds.supervise import out_of_memory
-    from sweep.judge.assess import without_results
+    from sweep.judge.attempt import without_results
     from sweep.judge.point import judge_point
     from sweep.judge.runner import close_probes
 

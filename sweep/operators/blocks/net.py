@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.model.subject import Edge
-from sweep.operators.record import RECORDS, Array, Domain, NoReference, Params, Record, Shape, require
+from sweep.model.graph import Edge
+from sweep.operators.node import RecordNode
+from sweep.operators.record import RECORDS, Array, Domain, NoReference, Record, Shape, require
 
 # What a weight without an initializer of its own starts with, when the build is asked about the block.
 GLOBAL_INITIAL_VALUE = 0.125
@@ -31,14 +32,6 @@ class DocumentedWeight(NamedTuple):
     # The number that every element starts as. None if its initializer gives no constant.
     initial: float | None
     grad_storage: str
-
-
-class DocumentedNode(NamedTuple):
-    name: str
-    record: Record
-    # Without the record's defaults.
-    params: dict[str, object]
-    inputs: tuple[Edge, ...]
 
 
 @dataclass(eq=False)
@@ -78,7 +71,7 @@ class Net:
     mxnet_2: bool
     # What the names of this block's weights begin with.
     prefix: str = ""
-    nodes: list[DocumentedNode] = field(default_factory=list)
+    nodes: list[RecordNode] = field(default_factory=list)
     weights: dict[str, DocumentedWeight] = field(default_factory=dict)
     # For the inputs whose values the documentation restricts, such as labels.
     domains: dict[str, Domain] = field(default_factory=dict)
@@ -128,8 +121,9 @@ class Net:
         return self.apply(record, list(inputs), {})[0]
 
     def apply(self, record: Record, inputs: list[Tensor], params: dict[str, object], count: int = 1) -> list[Tensor]:
-        node = DocumentedNode(f"node:{len(self.nodes)}", record, params, tuple(item.edge for item in inputs))
-        filled: Params = record.with_defaults(params)
+        edges = tuple(item.edge for item in inputs)
+        node = RecordNode(f"node:{len(self.nodes)}", record.name, edges, params, record=record, mxnet_2=self.mxnet_2)
+        filled = node.all_params
         self.nodes.append(node)
 
         def result(index: int) -> Tensor:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sweep.model.subject import Block, BlockKind, Edge
+from sweep.model.graph import Edge
+from sweep.model.subject import Block, BlockKind
 from sweep.operators import records
 from sweep.operators.blocks.cells import DocumentedCell, Timeline, zeros
 from sweep.operators.blocks.declare import BLOCKS, UNROLL, VALID_LENGTH, BlockRecord, find, is_nested

@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple, NoReturn
 
 from sweep.errors import SweepError
-from sweep.model.subject import Edge, GraphNode, Input, Output, Subject
-from sweep.model.words import DType, GradReq, Mode, Phase
+from sweep.model.graph import Edge, GraphNode, Input, Output
+from sweep.model.subject import Subject
+from sweep.model.words import DType, GradReq, Phase
 from sweep.operators import records
 from sweep.spec.catalog import Catalog, Operator
 from sweep.spec.expand import GENERATED_AXIS, Spec
@@ -19,13 +20,13 @@ from sweep.spec.values import portable
 class Ways(NamedTuple):
     """How a graph is run."""
 
-    modes: tuple[Mode, ...]
+    modes: tuple[str, ...]
     phases: tuple[Phase, ...]
     dtypes: tuple[DType, ...] = (DType.FLOAT32,)
 
 
 @dataclass(frozen=True)
-class Graph:
+class Generated:
     subject: Subject
     ways: Ways
     # By input. One that is missing has `write`.
@@ -66,7 +67,7 @@ class Graph:
         return Spec(name, {}, self.body(), *self.ways, operators=_operators([self]))
 
 
-def spec_of_many(name: str, graphs: Sequence[Graph]) -> Spec:
+def spec_of_many(name: str, graphs: Sequence[Generated]) -> Spec:
     """A point for each. They have the same ways."""
     bodies = tuple(json.dumps(graph.body(), separators=(",", ":")) for graph in graphs)
     axes: dict[str, list[object]] = {GENERATED_AXIS: list(range(len(graphs)))}
@@ -115,7 +116,7 @@ def _entry(item: Input) -> object:
     return {"shape": item.shape, **entry} if entry else item.shape
 
 
-def _operators(graphs: Sequence[Graph]) -> dict[str, Operator]:
+def _operators(graphs: Sequence[Generated]) -> dict[str, Operator]:
     return {op: recorded_operator(op) for op in sorted({node.op for graph in graphs for node in graph.subject.nodes})}
 
 

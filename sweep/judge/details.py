@@ -1,17 +1,14 @@
-"""Takes the fingerprints of those results of a case that no independent reference vouches for.
-
-They are all the results of a case that has a weaker oracle, and the wrong ones of any case. A comparison of two runs
-holds them against each other, so that a change shows even where neither run can tell what is right.
-"""
+"""Completes a verdict with what a row stores besides the outcome: the kernels, the sizes and the fingerprints."""
 
 import zlib
 from collections.abc import Mapping
 
 import numpy as np
 
+from sweep.judge.attempt import Attempt
 from sweep.model.fingerprint import Fingerprint
 from sweep.model.verdict import Verdict
-from sweep.model.words import OracleKind, Status
+from sweep.model.words import OracleKind, Reason, Status
 from sweep.oracles.bounds import Precision, largest, quick_bound, rounding_of_add
 from sweep.oracles.compare import JUMPS_EXPLAINED, TensorComparison
 from sweep.oracles.differences import ExpectedSlopes
@@ -19,10 +16,40 @@ from sweep.oracles.expectations import ExpectedValues
 from sweep.oracles.sketch import sketch
 
 
-def fingerprints(
+def add_details(attempt: Attempt) -> None:
+    """Fills in the fields of the attempt's verdict that no comparison decides."""
+    (case, harness, _), seen, verdict = attempt.plan, attempt.seen, attempt.verdict
+    fixture, resolved, prints = harness.fixture, harness.fixture.resolved, None
+    weaker = verdict.oracle != OracleKind.REFERENCE
+    if attempt.found.first_look and (weaker or verdict.status != Status.PASS):
+        prints = _fingerprints(
+            verdict, attempt.found.first_look, resolved.precision, harness.choice.is_random(case.mode)
+        )
+    why_weaker = harness.choice.no_reference if weaker else None
+    attempt.verdict = verdict._replace(
+        message=verdict.message or (why_weaker and f"judged without the reference: {why_weaker}") or None,
+        reason=Reason.REDRAWN if verdict.status == Status.PASS and fixture.draw else verdict.reason,
+        kernel_forward=seen.kernel_forward,
+        kernel_backward=seen.kernel_backward,
+        seconds=seen.seconds,
+        draw=fixture.draw,
+        size=fixture.size,
+        shapes=resolved.shapes,
+        operators=resolved.traced.label if resolved.traced else None,
+        sketches=tuple(map(sketch, seen.calls[0].outputs)) if resolved.subject.model and seen.calls else None,
+        fingerprints=prints,
+    )
+
+
+def _fingerprints(
     verdict: Verdict, comparisons: Mapping[tuple[int, str], TensorComparison], precision: Precision, random: bool
 ) -> tuple[Fingerprint, ...] | None:
-    """`comparisons` are those with the oracle's own values, by call and tensor. Random results keep only a shape."""
+    """Takes the fingerprints of those results that no independent reference vouches for.
+
+    They are all the results of a case that has a weaker oracle, and the wrong ones of any case. A comparison of two
+    runs holds them against each other, so that a change shows even where neither run can tell what is right.
+    `comparisons` are those with the oracle's own values, by call and tensor. A random result keeps only its shape.
+    """
     wrong = {tensor.name for tensor in verdict.tensors if tensor.symptom}
     vouched = verdict.oracle == OracleKind.REFERENCE and verdict.status != Status.INCONCLUSIVE
     found = []
@@ -44,7 +71,7 @@ def fingerprints(
 
 
 def _rounding(item: TensorComparison, oracle: OracleKind | None, wrong: bool) -> float:
-    """How far an element may lie from where another correct kernel would put it."""
+    """Returns how far an element may lie from where another correct kernel would put it."""
     expected = item.expectation.twin if isinstance(item.expectation, ExpectedSlopes) else item.expectation
     if not isinstance(expected, ExpectedValues) or expected.value.dtype.kind != "f":
         return 0.0

@@ -1,0 +1,37 @@
+"""The mode `exported` hybridizes the subject, exports it to files, and runs the block that is imported from them."""
+
+from collections.abc import Iterator
+
+from sweep.framework.modes.mode import Mode
+from sweep.framework.renderers.autograd import GluonBlock
+from sweep.model.graph import Calling
+from sweep.model.program import Program, Step
+from sweep.model.subject import BlockKind
+from sweep.syntax import literal
+
+
+class _ImportedBlock(GluonBlock):
+    def setup(self) -> list[str]:
+        arguments = len(self.subject.arguments)
+        lines = [*super().setup(), "call_block(net, x)", f"imported = export_and_import(net, {arguments})"]
+        if self.has_weights and Step.FEED in self.program.steps:
+            lines.append("weights = imported_weights(weights, net, imported)")
+        return lines
+
+    def call(self, arrays: str) -> str:
+        return f"listed(imported({', '.join(f'{arrays}[{literal(name)}]' for name in self.subject.arguments)}))"
+
+
+def _limits(program: Program) -> Iterator[str]:
+    block = program.subject.block
+    if block and (block.applications > 1 or block.kind == BlockKind.CELL_SEQUENCE):
+        yield "an exported graph holds one application of a block"
+
+
+MODE = Mode(
+    "exported",
+    Calling.HYBRIDIZED,
+    lambda program: _ImportedBlock(program, "hybridize()"),
+    deployed=True,
+    limits=_limits,
+)

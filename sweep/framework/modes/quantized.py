@@ -1,0 +1,26 @@
+"""The mode `quantized` binds the symbol after MXNet has calibrated it on the case's inputs and turned it into int8."""
+
+from collections.abc import Iterator
+
+from sweep.framework.modes.mode import Mode
+from sweep.framework.renderers.bound import bound
+from sweep.model.graph import Calling
+from sweep.model.program import Program, Step
+from sweep.model.words import DType
+
+
+def _limits(program: Program) -> Iterator[str]:
+    if Step.FEED in program.steps:
+        yield "a quantized graph is calibrated on the inputs of one call"
+
+
+MODE = Mode(
+    "quantized",
+    Calling.BOUND,
+    lambda program: bound(program, lambda data: f"bind(*quantize(symbol, x, {data}), {{}}, {{}})"),
+    deployed=True,
+    dtypes=(DType.FLOAT32,),
+    needs_mkldnn=True,
+    int8=True,
+    limits=_limits,
+)

@@ -1,0 +1,158 @@
+"""Writes the steps of a program in their order. A subclass supplies the lines that depend on the mode."""
+
+from abc import ABC, abstractmethod
+
+from sweep.framework import blocks, subjects
+from sweep.model.program import Program, Step
+from sweep.model.words import DType, Phase, Storage
+from sweep.syntax import bracketed, function, indented, literal
+
+WAIT = "mx.nd.waitall()"
+# The names of the two stages whose kernels are recorded.
+FORWARD, BACKWARD = "forward", "backward"
+_BEFORE_THE_CALLS = (Step.UNROLL, Step.PROVOKE)
+_AFTER_THE_FORWARD = (Step.BACKWARD, Step.INSPECT, Step.READ)
+
+
+class Renderer(ABC):
+    """Each method returns lines of source. In that source, `x` holds the input arrays by name."""
+
+    # These are expressions for the dictionaries that hold the inputs and the gradients after a call.
+    inputs: str
+    gradients: str
+    # This is the name of the helper that makes one of MXNet's arrays from one of NumPy's.
+    make = "array"
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.subject = program, program.subject
+        self.training = program.phase == Phase.TRAIN
+        self.uses_gluon = self.subject.block is not None or Step.UNROLL in program.steps
+        self.second_order = Step.DIFFERENTIATE in program.steps
+        self.views = [name for name, tensor in program.types.items() if tensor.view]
+        self.in_bfloat16 = [name for name, tensor in program.types.items() if tensor.dtype == DType.BFLOAT16]
+
+    @abstractmethod
+    def subject_definitions(self) -> list[str]:
+        """Defines the top-level functions that make the subject or call it."""
+
+    @abstractmethod
+    def setup(self) -> list[str]:
+        """Makes the arrays and the executor or the block, before the first call."""
+
+    @abstractmethod
+    def forward(self) -> list[str]:
+        """Runs the forward, and leaves the list of its results in `outputs`."""
+
+    @abstractmethod
+    def backward(self) -> list[str]:
+        """Runs the backward, with the head gradients in `heads`."""
+
+    @abstractmethod
+    def reshape(self) -> list[str]:
+        """Gives the arrays the shapes of a later call's `inputs`."""
+
+    @abstractmethod
+    def provoke(self) -> list[str]:
+        """Makes the subject fail, yields the errors, and leaves the gradient buffers as they were."""
+
+    def definitions(self, name: str) -> list[str]:
+        """Returns all of the program's top-level definitions. The last one is the generator, which is called `name`."""
+        once, forward, rest = self.setup(), [f"begin({literal(FORWARD)})"], list[str]()
+        for step in self.program.steps:
+            lines = once if step in _BEFORE_THE_CALLS else rest if step in _AFTER_THE_FORWARD else forward
+            lines += self._step(step)
+        if (backwards := self.program.backwards) > 1:
+            forward = [f"if call % {backwards} == 0:  # One forward serves {backwards} backwards.", *indented(forward)]
+        if Step.FEED in self.program.steps:
+            loop = ["for call, (inputs, heads) in enumerate(calls):", *indented([*forward, *rest])]
+            body = ["inputs = calls[0][0]", *once, *loop]
+        else:
+            body = ["[(inputs, heads)] = calls", *once, *forward, *rest]
+        if self.uses_gluon:
+            body = ["with block_semantics():", *indented(body)]
+        body = subjects.under_its_semantics(self.subject, body, self.program.empty_results)
+        return [
+            *subjects.loading(self.subject.extensions),
+            *self.subject_definitions(),
+            function(f"{name}(calls, buffers, grad_req, seed=None, begin=print)", body),
+        ]
+
+    def _step(self, step: Step) -> list[str]:
+        feed = f"overwrite({self.inputs}, inputs)"
+        match step:
+            case Step.UNROLL | Step.DIFFERENTIATE:
+                return []
+            case Step.PROVOKE:
+                why = "# One good call first, so that deferred shapes are those of the right input."
+                return ['begin("provoking errors")', why, *self.forward(), *self.provoke(), feed]
+            case Step.RESHAPE:
+                return [
+                    "if call:",
+                    *indented(['begin("reshape")', *self.reshape(), WAIT, f"begin({literal(FORWARD)})"]),
+                ]
+            case Step.FEED:
+                return ["if call:  # New values in the same arrays.", *indented([feed])]
+            case Step.SEED:
+                return ["mx.random.seed(seed + call)" if Step.FEED in self.program.steps else "mx.random.seed(seed)"]
+            case Step.FORWARD:
+                return [*self.forward(), WAIT]
+            case Step.REPEAT:
+                return ["earlier = list(map(to_numpy, outputs))", *self._step(Step.SEED), *self._step(Step.FORWARD)]
+            case Step.BACKWARD:
+                lines = [f"heads = [{self.make}(head) for head in fit(heads, outputs)]"]
+                if self.in_bfloat16:
+                    lines += [
+                        "heads = [to_bfloat16(h) if out.dtype == BFLOAT16 else h for h, out in zip(heads, outputs)]"
+                    ]
+                return [*lines, "if heads:", *indented([f"begin({literal(BACKWARD)})", *self.backward(), WAIT])]
+            case Step.INSPECT:
+                arrays = ["outputs", self.gradients, self.inputs, "wholes" if self.views else "{}"]
+                lines = bracketed("storages, faults = examine(", arrays, ")")
+                if Step.REPEAT in self.program.steps:
+                    lines.append("faults.update(unrepeated(earlier, outputs))")
+                return lines
+            case Step.READ:
+                return self._read()
+
+    def _read(self) -> list[str]:
+        gradients, outputs, heads = self.gradients, "outputs", "heads"
+        if self.second_order:
+            gradients = f'{{name: item for name, item in {gradients}.items() if asked[name] != "null"}}'
+        from_gluon_2 = any(node.op.startswith("_np") for node in self.subject.nodes)
+        if not self.subject.numpy_shapes and (self.uses_gluon or from_gluon_2):
+            # Their references are records of MXNet 1's operators, which give no 0-d result.
+            outputs, heads = "[*map(with_an_axis, outputs)]", "[*map(with_an_axis, heads)]"
+        arguments = [outputs, gradients, self.inputs]
+        if Step.BACKWARD in self.program.steps:
+            arguments.append(heads)
+        if Step.INSPECT in self.program.steps:
+            return bracketed("yield (*read(", arguments, "), storages, faults)")
+        return bracketed("yield read(", arguments, ")")
+
+    def upload(self, variable: str, given: str, make: str = "array", only: list[str] | None = None) -> list[str]:
+        """Fills `variable` with MXNet's arrays for the dictionary `given`, which is "inputs" or "buffers".
+
+        Each array gets its storage and its dtype, and is made a view where the spec asks. `only` chooses some by name.
+        """
+        kept = "" if only is None else f" if name in {literal(only)}"
+        lines = [f"{variable} = {{name: {make}(values) for name, values in {given}.items(){kept}}}"]
+        if self.views and given == "inputs":
+            lines.append(f"wholes = {{name: between_rows(inputs[name], {make}) for name in {literal(self.views)}}}")
+            lines.append(f"{variable}.update({{name: whole[1:-1] for name, whole in wholes.items()}})")
+        for name, tensor in self.program.types.items():
+            storage, item = tensor.storage if given == "inputs" else tensor.grad_storage, f"{variable}[{literal(name)}]"
+            if storage != Storage.DENSE and (only is None or name in only):
+                convert = [f"{item} = {item}.tostype({literal(storage)})"]
+                lines += convert if given == "inputs" else [f"if {literal(name)} in {variable}:", *indented(convert)]
+        if self.in_bfloat16:
+            names = f"{variable}.keys() & {literal(self.in_bfloat16)}"
+            lines.append(f"{variable}.update({{name: to_bfloat16({variable}[name]) for name in {names}}})")
+        return lines
+
+    def block_definitions(self) -> list[str]:
+        """Defines `make_block` and `call_block`. A subject that is no block is wrapped in one."""
+        subject, block = self.subject, self.subject.block
+        if block is None:
+            return subjects.symbol_block(subject)
+        first = self.program.types[subject.arguments[0]].shape, self.program.dtype
+        return [*blocks.make_block(block, *first), blocks.call_block(block, subject.arguments, *first)]

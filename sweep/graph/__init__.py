@@ -1,0 +1,1 @@
+"""What is done with a graph, whatever subject it came from: parsing, inferring shapes, cutting and reducing."""

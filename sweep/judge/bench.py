@@ -1,0 +1,54 @@
+"""Runs and compares the cases of one point, and remembers what spares work on its later cases."""
+
+from collections.abc import Sequence
+
+from sweep.judge.attempt import Attempt, Plan
+from sweep.judge.compare import compare
+from sweep.judge.rechecks import recheck
+from sweep.judge.runner import Runner
+from sweep.model.case import Point
+from sweep.model.program import Observation
+from sweep.model.signature import FailureSignature
+from sweep.model.words import Check
+from sweep.oracles.compare import Comparer
+
+
+class Bench:
+    def __init__(self, point: Point, runner: Runner) -> None:
+        self.point, self.runner, self.comparer = point, runner, Comparer()
+        # The crashes that have lasted through every retry, and so need none in another case.
+        self.steady_crashes: set[FailureSignature | None] = set()
+        # The parts of a model that have failed. Another mode mostly fails in the same place.
+        self.failing_parts: list[Sequence[str]] = []
+
+    def run(self, plans: Sequence[Plan], first: bool = False) -> list[Observation]:
+        """Runs the cases in the current process. `first` says that these are their first attempts."""
+        invocations = [plan.invocation for plan in plans]
+        if self.point.check != Check.RECOVERY:
+            return self.runner.run(invocations, first)
+        # Such a case provokes errors, whose effects must reach no other.
+        observed = []
+        for invocation in invocations:
+            self.runner.renew()
+            observed += self.runner.run([invocation])
+            self.runner.renew()
+        return observed
+
+    def compare(self, plan: Plan, seen: Observation) -> Attempt:
+        return Attempt(plan, seen, compare(plan, seen, self.comparer))
+
+    def attempt(self, *plans: Plan) -> list[Attempt]:
+        """Runs, compares and rechecks cases once more, in the current process."""
+        return [assess(plan, seen, self.comparer) for plan, seen in zip(plans, self.run(plans), strict=True)]
+
+    def forget_comparisons(self) -> None:
+        """Frees the arrays of a draw that is done with."""
+        self.comparer = Comparer()
+
+
+def assess(plan: Plan, seen: Observation, comparer: Comparer | None = None) -> Attempt:
+    """Compares and rechecks what a case gave, without confirming it."""
+    comparer = comparer or Comparer()
+    attempt = Attempt(plan, seen, compare(plan, seen, comparer))
+    recheck(attempt, comparer)
+    return attempt

@@ -1,0 +1,131 @@
+"""Compares what one run of a case gave with what its oracles expect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sweep.framework.modes import MODES
+from sweep.judge.attempt import Assessment, Plan, without_results
+from sweep.judge.refusals import as_stated_limit
+from sweep.model.graph import Calling
+from sweep.model.program import CannotRun, NoResult, Observation, ProvokedError, Step
+from sweep.model.tensor import ENGINE, output_name
+from sweep.model.verdict import Doubt, TensorResult, Verdict
+from sweep.model.words import GradReq, OracleKind, Reason, Status, Symptom
+from sweep.operators.record import Implausible
+from sweep.oracles.compare import Comparer, TensorComparison, held_before
+from sweep.oracles.reference import Anchoring
+
+
+def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
+    """Takes the first look at a run of a case.
+
+    A model that sorts its results, as a detector does its boxes, is compared with a reference that sorts the build's
+    own values. Among thousands of them, rounding would always swap some.
+    """
+    choice = plan.harness.choice
+    try:
+        sorts = choice.orders_results and not seen.no_result
+        if not (oracle := sorts and choice.anchored_anyhow(plan.case.mode, Anchoring.PINNED)):
+            return compare_calls(plan, seen, comparer)
+        if not (wrong := oracle.wrong_anchor):
+            return compare_calls(plan, seen, comparer, Anchoring.PINNED)
+    except CannotRun as ended:
+        return ended_with(plan, ended.no_result)
+    compared = {wrong.result.name: wrong}
+    verdict = conclude(compared, plan.harness.fixture.resolved.oracle)
+    return Assessment(verdict, compared, {(0, wrong.result.name): wrong}, Anchoring.PINNED)
+
+
+def ended_with(plan: Plan, no_result: NoResult) -> Assessment:
+    """Assesses a case that gave no results. An error that a record states as a limit makes it `unsupported`."""
+    resolved = plan.harness.fixture.resolved
+    return Assessment(without_results(as_stated_limit(no_result, resolved.subject, resolved)))
+
+
+def compare_calls(plan: Plan, seen: Observation, comparer: Comparer, anchoring: Anchoring | None = None) -> Assessment:
+    """Compares every call's results with the oracles' expectations. Raises CannotRun if there are none to compare."""
+    _, harness, invocation = plan
+    program, calls, before, requests, _ = invocation
+    compared = {ENGINE: _engine(seen.provoked)} if seen.provoked else {}
+    first_look: dict[tuple[int, str], TensorComparison] = {}
+    raised, failure = seen.no_result, harness.choice.failure
+    if raised and failure and raised.rejects_shapes:
+        # The build objects to the point as the reference did.
+        raise CannotRun.because(Reason.INVALID_USE, f"not a valid use: {raised.message}")
+    if (ended := raised or failure) and not (compared and compared[ENGINE].result.symptom):
+        raise CannotRun(ended)
+    oracle, undecided = None, None
+    if Step.PROVOKE in program.steps and not seen.provoked:
+        undecided = Doubt(Reason.NOT_PROVOKED, "the subject could not be made to fail")
+    differentiates = any(request != GradReq.NULL for request in requests.values())
+    mode = MODES[program.mode]
+    first_right = mode.calling == Calling.BOUND and program.backwards > 1 and len(program.subject.nodes) != 1
+    for call, results in enumerate(seen.calls):
+        before = held_before(invocation, call, before)
+        try:
+            expectations = harness.choice.expect(program.mode, call, results, anchoring)
+        except Implausible as implausible:
+            result = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE)
+            oracle = harness.fixture.resolved.oracle
+            compared[result.name] = TensorComparison(result, f"output cannot be random: {implausible}")
+            first_right = first_right and call % program.backwards > 0
+            break
+        if not expectations:
+            twin = "no twin that runs and gives the same result twice"
+            lack = "int8 has no other bound" if mode.int8 else twin
+            undecided = Doubt(Reason.NO_ORACLE, f"it has no reference, and {lack}")
+        for expected in expectations:
+            oracle, undecided = oracle or expected.oracle, undecided or expected.undecided
+            if expected.forward_only and differentiates:
+                lack = "its twin's backward, with every request write, fails"
+                undecided = Doubt(Reason.NO_ORACLE, f"it has no reference, and {lack}")
+            for item in comparer.call(expected, results, calls[call], requests, before):
+                if item.undecided and not undecided:
+                    undecided = item.undecided._replace(sentence=f"{item.result.name}: {item.undecided.sentence}")
+                if item.got is not None:
+                    first_look.setdefault((call, item.result.name), item)
+                _keep_worst(compared, item, _place(call, len(calls), program.backwards))
+                first_right = first_right and not (item.result.symptom and call % program.backwards == 0)
+        before = {**before, **results.gradients}
+    if oracle == OracleKind.FINITE_DIFFERENCE and not differentiates:
+        oracle = OracleKind.TWIN
+    return Assessment(conclude(compared, oracle, undecided), compared, first_look, anchoring, first_right)
+
+
+def _place(call: int, calls: int, backwards: int) -> str:
+    forward, backward = divmod(call, backwards)
+    return f"call {forward + 1}: " * (calls > backwards) + f"backward {backward + 1}: " * (backwards > 1)
+
+
+def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, prefix: str) -> None:
+    known = compared.get(item.result.name)
+    # The first failure stands: later calls start from the buffer that it spoiled.
+    if known is None or (not known.result.symptom and item.ratio > known.ratio):
+        compared[item.result.name] = replace(item, message=prefix + item.message) if prefix and item.message else item
+
+
+def conclude(
+    compared: Mapping[str, TensorComparison], oracle: OracleKind | None, undecided: Doubt | None = None
+) -> Verdict:
+    tensors = tuple(item.result for item in compared.values())
+    worst = max(compared.values(), key=lambda item: item.ratio, default=None)
+    if worst and worst.result.symptom:
+        name, _, _, symptom = worst.result
+        return Verdict(Status.MISMATCH, oracle, symptom, name, worst.message, worst.ratio, tensors)
+    if undecided or worst is None:
+        reason, sentence = undecided or Doubt(Reason.NO_ORACLE, "there was nothing to compare")
+        return Verdict(Status.INCONCLUSIVE, oracle, message=sentence, tensors=tensors, reason=reason)
+    return Verdict(Status.PASS, oracle, error_ratio=worst.ratio, tensors=tensors)
+
+
+def _engine(provoked: Sequence[ProvokedError]) -> TensorComparison:
+    leaks: dict[str, None] = {}
+    for what, before, after in provoked:
+        changes = [f"the {name} went from {was} to {after[name]}" for name, was in before.items() if was != after[name]]
+        if changes:
+            leaks[f"after an error in {what}, " + ", ".join(changes)] = None
+    if leaks:
+        return TensorComparison(TensorResult(ENGINE, np.inf, 0.0, Symptom.STATE_LEAKED), "; ".join(leaks))
+    return TensorComparison(TensorResult(ENGINE, 0.0, 0.0))

@@ -1,0 +1,181 @@
+"""Confirms failures in a fresh process, and then follows each one up to find out what kind of failure it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sweep.framework.error_texts import DAMAGED_HEAP
+from sweep.framework.limits import int8_saturates
+from sweep.framework.modes import MODES
+from sweep.judge.attempt import Assessment, Attempt, Plan
+from sweep.judge.bench import Bench, assess
+from sweep.judge.compare import conclude
+from sweep.judge.harness import Harness
+from sweep.judge.locate import locate_failure
+from sweep.model.program import Invocation
+from sweep.model.verdict import Verdict
+from sweep.model.words import Reason, Status, Symptom
+from sweep.oracles.compare import TensorComparison
+from sweep.oracles.fixture import Fixture
+from sweep.oracles.int8 import without_saturation
+
+# A crash gets up to this many more fresh processes, to see whether the case ever passes. It gets the second number in
+# a spec that has had a flaky crash, since MXNet's own writes to freed memory kill up to nine processes in ten.
+_FURTHER_TRIES, _TRIES_BESIDE_FLAKY = 24, 200
+_KILLS = 3
+
+
+def confirm(bench: Bench, failed: Sequence[Attempt]) -> list[Attempt]:
+    """Returns, for each first attempt that failed, the attempt whose verdict stands."""
+    # A new process costs as much as 20 cases, so wrong values share one. Whatever raised or died gets its own.
+    groups = [[attempt] for attempt in failed if attempt.seen.no_result]
+    if wrong := [attempt for attempt in failed if not attempt.seen.no_result]:
+        groups.append(wrong)
+    return [attempt for group in groups for attempt in _confirm_together(bench, group)]
+
+
+def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
+    # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
+    if firsts[0].seen.timed_out:
+        bench.runner.restart()
+    else:
+        bench.runner.renew()
+    repeats = [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
+    # A later case may find what the same case before it left in both processes, so one speaks for the group.
+    varies = not all(_fail_alike(a.verdict, b.verdict) for a, b in zip(firsts, repeats, strict=True))
+    for follow_up in FOLLOW_UPS:
+        repeats = [follow_up(bench, first, repeat) for first, repeat in zip(firsts, repeats, strict=True)]
+    for repeat in repeats:
+        verdict = repeat.verdict
+        if repeat.failed and (varies or verdict.status == Status.FLAKY or _has_damaged_heap(verdict)):
+            verdict = verdict._replace(varies=True)
+        if (verdict.status, verdict.symptom) == (Status.FLAKY, Symptom.CRASH):
+            bench.runner.crashed_by_luck.add(bench.point.spec)
+        repeat.verdict = verdict._replace(attempts=1 + repeat.starts)
+    return repeats
+
+
+def retry_if_killed(bench: Bench, attempt: Attempt) -> Attempt:
+    """Reruns a case whose process was killed from outside, until it has been started three times."""
+    while attempt.seen.killed and attempt.starts < _KILLS:
+        attempt = replace(bench.attempt(attempt.plan)[0], starts=attempt.starts + 1)
+    return attempt
+
+
+def classify_leftover_nan(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
+    """Tells `not_written` from `write_accumulated`.
+
+    Both leave NaN in a buffer that began as NaN, so the case is rerun with a finite one.
+    """
+    if not any(item.poisoned for item in repeat.found.wrong):
+        return repeat
+    case, harness, _ = repeat.plan
+    (finite,) = bench.attempt(Plan(case, harness, harness.invocation(case, poisoned=False)))
+    compared = dict(repeat.found.compared)
+    for name, item in repeat.found.compared.items():
+        if item.poisoned and (told := finite.found.compared.get(name)):
+            why = f"{name} depends on what its buffer held, although its request is write: a NaN there stays NaN"
+            reads_buffer = TensorComparison(item.result._replace(symptom=Symptom.WRITE_ACCUMULATED), why)
+            compared[name] = told if told.result.symptom else reads_buffer
+    final = conclude(compared, repeat.verdict.oracle)
+    verdict = repeat.verdict._replace(symptom=final.symptom, tensor=final.tensor, message=final.message)
+    # The NaN has hidden the values, so the fingerprints are those of the finite buffer, if that was wrong too.
+    prints = finite.verdict.fingerprints or verdict.fingerprints
+    verdict = verdict._replace(error_ratio=final.error_ratio, tensors=final.tensors, fingerprints=prints)
+    return replace(repeat, found=Assessment(verdict, compared))
+
+
+def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
+    """Runs a case that has crashed twice some more times. If it ever survives, it is flaky or fails in another way.
+
+    Damaged memory kills a process by luck, and may do so twice in a row. The gate must be able to tell that from a
+    case that always crashes.
+    """
+    crash = repeat.verdict
+    if crash.status != Status.CRASH or repeat.seen.killed or crash.signature in bench.steady_crashes:
+        return repeat
+    most = _TRIES_BESIDE_FLAKY if bench.point.spec in bench.runner.crashed_by_luck else _FURTHER_TRIES
+    for tries in range(1, most + 1):
+        # Whether damage is noticed may depend on addresses, which all the forks of one process share.
+        if tries == most // 2 and _has_damaged_heap(crash):
+            bench.runner.restart()
+        else:
+            bench.runner.renew()
+        (latest,) = bench.attempt(repeat.plan)
+        if latest.verdict.status not in (Status.CRASH, Status.TIMEOUT):
+            message = f"failed in a fresh process, and not in a later one: {crash.message}"
+            flaky = crash._replace(status=Status.FLAKY, message=message)
+            latest.verdict = latest.verdict._replace(varies=True) if latest.failed else flaky
+            return replace(latest, starts=repeat.starts + tries)
+    bench.steady_crashes.add(crash.signature)
+    return repeat
+
+
+def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
+    """Decides about a failure that the fresh process did not repeat. It is `flaky` unless a replay shows its cause."""
+    if repeat.failed:
+        return repeat
+    if (excuse := _excuse(bench, first)) is None:
+        when = f"after {first.seen.earlier} other cases in" if first.seen.earlier else "as the first case of"
+        message = f"failed {when} its process, and not in a fresh one: {first.verdict.message}"
+        repeat.verdict = first.verdict._replace(status=Status.FLAKY, message=message)
+    elif repeat.verdict.status == Status.PASS:
+        repeat.verdict = repeat.verdict._replace(reason=excuse)
+    return repeat
+
+
+def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
+    """Says why a case is not to blame for its failure, if a replay of the cases before it shows that."""
+
+    def fails_after(earlier: Sequence[Invocation]) -> bool:
+        bench.runner.renew()
+        return assess(failed.plan, bench.runner.run([*earlier, failed.plan.invocation])[-1]).failed
+
+    seen = failed.seen
+    if seen.killed or seen.timed_out:
+        if seen.predecessors and fails_after(seen.predecessors):
+            return None
+        return Reason.KILLED if seen.killed else Reason.SLOW
+    if seen.refusals and fails_after(seen.refusals):
+        # A fault that strikes every so many calls also shows after as many calls that are not refused.
+        bench.runner.renew()
+        if not any(attempt.failed for attempt in bench.attempt(*[failed.plan] * (len(seen.refusals) + 1))):
+            return Reason.AFTER_REFUSAL
+    return None
+
+
+def classify_saturation(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
+    """Gives wrong int8 results the symptom `saturated`, if they are right with weights that cannot saturate."""
+    (case, harness, _), verdict, settings = repeat.plan, repeat.verdict, bench.runner.settings
+    wrong = (verdict.status, verdict.symptom) == (Status.MISMATCH, Symptom.WRONG_VALUE) and not verdict.varies
+    if not (wrong and MODES[case.mode].int8 and int8_saturates(settings.env)):
+        return repeat
+    harness = Harness(
+        Fixture(bench.point, without_saturation(harness.fixture), case.phase, settings.seed), bench.runner
+    )
+    (control,) = bench.attempt(Plan(case, harness, harness.invocation(case)))
+    if control.found.compared and not control.found.wrong:
+        cause = "Without VNNI, sums of int8 products saturate at 16 bits; with weights that avoid that, it is right"
+        tensors = tuple(item._replace(symptom=item.symptom and Symptom.SATURATED) for item in verdict.tensors)
+        message = f"{cause}. {verdict.message}"
+        repeat.verdict = verdict._replace(symptom=Symptom.SATURATED, message=message, tensors=tensors)
+    return repeat
+
+
+# Each follow-up is given a case's first attempt and its latest one, and returns the latest as it now stands.
+FOLLOW_UPS = (classify_leftover_nan, retry_crash, excuse_or_call_flaky, classify_saturation, locate_failure)
+
+
+def _fail_alike(one: Verdict, other: Verdict) -> bool:
+    """Tells whether two attempts at one case fail in just the same way, down to the numbers."""
+    if one.signature != other.signature or (not one.tensors and one.message != other.message):
+        return False
+    errors = ([tensor.error for tensor in verdict.tensors if tensor.symptom] for verdict in (one, other))
+    prints = zip(one.fingerprints or (), other.fingerprints or (), strict=False)
+    return all(math.isclose(a, b, rel_tol=0.01) for a, b in zip(*errors, strict=True)) and not any(
+        new.change_since(old) for old, new in prints
+    )
+
+
+def _has_damaged_heap(verdict: Verdict) -> bool:
+    return verdict.status == Status.CRASH and bool(DAMAGED_HEAP.search(verdict.message or ""))

@@ -1,0 +1,87 @@
+"""Resolves a model: finds which of its variables are trained, which are indices, and what each of them holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sweep.framework import model_queries
+from sweep.framework.model_queries import InferredGraph
+from sweep.judge.resolve.resolution import Resolution
+from sweep.model.graph import Graph, GraphNode
+from sweep.model.subject import BLOCK_WEIGHTS, Model
+from sweep.model.words import DType
+from sweep.operators.node import RecordNode
+from sweep.operators.record import Domain, require
+from sweep.oracles import inputs
+from sweep.oracles.fixture import Operand, ResolvedSubject
+
+# Larger biases would drown what the early layers computed.
+_BIAS = Domain(-0.25, 0.25)
+
+
+def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
+    """Takes every shape from the build, which saves evaluating a whole model just to learn them."""
+    inferred = _infer_on_build(work, model)
+    work.subject = inferred.settled(work.subject)
+    stored = work.runner.ask(model_queries.weights(model.weights)) if model.weights else {}
+    graph = inferred.settled(work.point.subject)
+    recorded = work.recorded(graph.nodes)
+    work.require_backend(recorded)
+    results = {name: some for name, some in inferred.tensors.items() if name not in work.inputs}
+    work.walk.follow(recorded, {name: [np.broadcast_to(0.0, x.shape or ()) for x in results[name]] for name in results})
+    recorded = work.with_formulas(graph.nodes, recorded)
+    reached = _follow_gradients(graph, recorded, work.walk.domains)
+
+    operands = {}
+    for name, item in work.inputs.items():
+        operand = work.operand(name)
+        continuous = operand.type.dtype.is_float and not operand.domain.integers
+        trained = name in reached and name not in inferred.auxiliary and continuous
+        if item.shape is not None:
+            operands[name] = replace(operand, request=operand.request if trained else None)
+        else:
+            operands[name] = Operand(
+                operand.type,
+                operand.domain if name in work.walk.domains else _BIAS,
+                inputs.cast(stored[name], operand.type.dtype) if name in stored else None,
+                BLOCK_WEIGHTS if trained else None,
+                auxiliary=name in inferred.auxiliary,
+                rescaled=True,
+            )
+    return work.finish(graph, recorded, operands)
+
+
+def _infer_on_build(work: Resolution, model: Model) -> InferredGraph:
+    dtypes = {name: work.dtypes.get(name, work.dtype) for name in work.subject.arguments}
+    if DType.BFLOAT16 in dtypes.values():
+        # NumPy has no name for bfloat16, so the records alone say which inputs have it.
+        dtypes = {}
+    shapes = work.walk.shapes = {**model.shapes, **work.walk.shapes}
+    inferred = work.ask_for_shapes(model_queries.inferred_graph(work.subject, shapes, dtypes))
+    for name in work.inputs:
+        shape, dtype = inferred.tensors[name][0]
+        require(shape, f"the shape of {name} does not follow from the others; write it in the spec")
+        shapes[name] = shape or ()
+        if dtype and dtypes:
+            work.dtypes[name] = dtype
+    return inferred
+
+
+def _follow_gradients(graph: Graph[GraphNode], recorded: Sequence[RecordNode], domains: dict[str, Domain]) -> set[str]:
+    """Walks back from the outputs, and returns the names of all that a gradient reaches.
+
+    On the way it passes each domain of integers back to the inputs, so that token ids and labels are drawn as such
+    even if the model reshapes them first.
+    """
+    by_name = {node.name: node for node in recorded}
+    reached = {name for name, _ in graph.outputs}
+    for node in reversed(graph.nodes):
+        own, sources = by_name.get(node.name), [name for name, _ in node.inputs]
+        if node.name in reached and own:
+            reached.update(name for role, (name, _) in own.roles if role not in own.record.no_gradient)
+        elif node.name in reached:
+            reached.update(sources)
+        elif node.name in domains and domains[node.name].integers:
+            domains.update({name: domains[node.name] for name in sources if name not in domains})
+    return reached

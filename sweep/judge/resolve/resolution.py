@@ -1,0 +1,204 @@
+"""The work in progress while one subject is resolved, and the steps that every kind of subject goes through."""
+
+import contextlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from sweep.framework.queries import Query, Weight
+from sweep.framework.subjects import CUSTOM_PREFIX
+from sweep.graph.infer import ShapeWalk
+from sweep.judge.resolve.memory import require_room
+from sweep.judge.resolve.precision import narrowest_dtype, precision_on
+from sweep.judge.runner import QueryFailed, Runner
+from sweep.model.case import Point
+from sweep.model.graph import Graph, GraphNode, Input
+from sweep.model.subject import BLOCK_WEIGHTS, Subject
+from sweep.model.tensor import TensorType, Values
+from sweep.model.words import Backend, DType
+from sweep.operators import records
+from sweep.operators.node import RecordGraph, RecordNode, with_record
+from sweep.operators.record import Domain, Invalid, NoReference, Trait, require
+from sweep.oracles import inputs
+from sweep.oracles.bounds import Precision
+from sweep.oracles.evaluation import Evaluation, GraphCall
+from sweep.oracles.fixture import Operand, ResolvedSubject
+from sweep.oracles.formulas import formula_failed, formula_record, with_integer_results
+from sweep.spec.known_names import known_names
+
+_Answer = TypeVar("_Answer")
+
+
+class Resolution:
+    """Collects each input's shape, dtype and domain, until `finish` makes a ResolvedSubject of them.
+
+    `subject` has the names that the build knows, and `point.subject` has those of the records.
+    """
+
+    def __init__(self, point: Point, dtype: DType, runner: Runner, subject: Subject) -> None:
+        self.point, self.dtype, self.runner, self.subject = point, dtype, runner, subject
+        self.inputs = {item.name: item for item in subject.inputs}
+        self.dtypes = {item.name: item.dtype for item in subject.inputs if item.dtype}
+        written = {item.name: item.shape for item in subject.inputs if item.shape is not None}
+        self.walk = ShapeWalk(self.inputs, written, shortest=0 if subject.numpy_shapes else 1)
+        # Only a block has these. They are no inputs of its subject.
+        self.weights: Mapping[str, Weight] = {}
+
+    def anew(self) -> "Resolution":
+        """Starts again on the same subject, with nothing learnt."""
+        return Resolution(self.point, self.dtype, self.runner, self.subject)
+
+    def take_weights(self, weights: Mapping[str, Weight]) -> None:
+        self.weights = weights
+        self.walk.shapes |= {name: weight.type.shape for name, weight in weights.items()}
+
+    def recorded(self, nodes: Sequence[GraphNode]) -> list[RecordNode]:
+        """Returns those of the nodes that a record covers, each with its record."""
+        found = filter(None, map(with_record, nodes))
+        return [
+            replace(node, mxnet_2=self.runner.is_mxnet_2) if node.record.has(Trait.CHANGED_IN_MXNET_2) else node
+            for node in found
+        ]
+
+    def require_backend(self, nodes: Sequence[RecordNode]) -> None:
+        """Raises Invalid if a node has parameters that need a GPU, and the target has none."""
+        for node in nodes:
+            if self.runner.settings.backend != Backend.GPU and node.record.gpu_only:
+                gpu_only = node.record.gpu_only(node.all_params)
+                require(not gpu_only, f"{node.record.name} takes these parameters only on a GPU")
+
+    def follow(self, nodes: Sequence[RecordNode]) -> None:
+        """Gives each input the shape and the domain that the first of these nodes to read it asks for."""
+        self.walk.follow(nodes, self._sample)
+
+    def _sample(self, name: str) -> Values:
+        return self.operand(name).draw(inputs.generator()).astype(float)
+
+    def try_records(self, graph: RecordGraph) -> None:
+        """Runs the records' forward on some values. Raises Invalid or NoReference if they turn the use down."""
+        names = {name for node in graph.nodes for name, _ in node.inputs} - {node.name for node in graph.nodes}
+        samples = {name: self.operand(name).draw(inputs.generator(name)) for name in names}
+        try:
+            Evaluation(GraphCall(graph, samples, (), None, False, Precision.of(DType.FLOAT32), {}))
+        except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+            # This is NumPy's own objection to shapes that do not fit, or to a parameter of the wrong kind.
+            raise Invalid(str(error)) from None
+
+    def ask_for_shapes(self, query: Query[_Answer]) -> _Answer:
+        """Has the build infer shapes. If it objects to them, the use is invalid, unless the records accept it."""
+        try:
+            return self.runner.ask(query, self.dtype)
+        except QueryFailed as failed:
+            require(not failed.no_result.rejects_shapes or self._records_accept(str(failed)), str(failed))
+            raise
+
+    def _records_accept(self, objection: str) -> bool:
+        """Tells whether the records accept the node that the build blames and all before it, or else the graph."""
+        subject = self.point.subject
+        blamed = tuple((node.name, None) for node in subject.nodes if f"Error in operator {node.name}:" in objection)
+        part = subject.pruned(blamed or subject.outputs)
+        graph = Graph(part.inputs, tuple(self.recorded(part.nodes)), part.outputs)
+        if len(graph.nodes) < len(part.nodes):
+            return False
+        self.follow(graph.nodes)
+        known = self.walk.shapes
+        # A shape that no record tells is mostly that of another input, or one number for each channel or group.
+        numbers = (value for node in graph.nodes for value in vars(node.all_params).values() if type(value) is int)
+        sizes = {size for shape in known.values() for size in shape} | {size for size in numbers if 0 < size < 1 << 16}
+        missing = {item.name for item in part.inputs} - known.keys()
+        guesses = {*known.values(), *((size,) for size in sizes)} if missing else {()}
+        for guess in guesses:
+            self.walk.shapes = known | dict.fromkeys(missing, guess)
+            with contextlib.suppress(Invalid, NoReference):
+                self.follow(graph.nodes)
+                self.try_records(graph)
+                return True
+        return False
+
+    def with_formulas(self, nodes: Sequence[GraphNode], recorded: Sequence[RecordNode]) -> list[RecordNode]:
+        """Adds to `recorded` the nodes for which the user has a formula. A formula takes the place of a record."""
+        if not self.subject.formulas:
+            return list(recorded)
+        formulas = {node.name: own for node in nodes if (own := self._with_formula(node))}
+        known = {node.name: node for node in recorded} | formulas
+        if lacking := [node.op for node in nodes if node.name not in known] if nodes else ["the block"]:
+            raise formula_failed(f"a formula is of use only if all else has a reference too, and {lacking[0]} has none")
+        return self.with_formula_dtypes([known[node.name] for node in nodes], list(formulas))
+
+    def _with_formula(self, node: GraphNode) -> RecordNode | None:
+        op, params, formulas = node.op, dict(node.params), self.subject.formulas
+        formula = formulas.get(op)
+        if op == "Custom":
+            # In a block's trace, a CustomOp has its name in a parameter.
+            op = str(params.pop("op_type"))
+            formula = formulas.get(op) or formulas.get(CUSTOM_PREFIX + op)
+        return RecordNode.of(node, formula_record(op, formula, params)) if formula else None
+
+    def with_formula_dtypes(self, nodes: Sequence[RecordNode], names: Sequence[str]) -> list[RecordNode]:
+        """Tries the formulas at the nodes of these names, to learn which of their results are integers."""
+        walk, found = self.walk.copy(), list(nodes)
+        walk.follow(nodes, self._sample)
+        for position, node in enumerate(nodes):
+            # Whatever a formula raises here, it raises again in the reference, which reports it.
+            with contextlib.suppress(Exception):
+                if node.name in names:
+                    found[position] = with_integer_results(node, walk.arrays(node, self._sample))
+        return found
+
+    def operand(self, name: str) -> Operand:
+        """Describes an input, or a weight of a block, from what is known so far."""
+        return self._input(self.inputs[name]) if name in self.inputs else self._weight(name)
+
+    def _input(self, item: Input) -> Operand:
+        domain = self.walk.domains.get(item.name) or (Domain(low=0) if item.integers else Domain())
+        widened = DType.FLOAT32 if domain.at_least_float32 and self.dtype != DType.FLOAT64 else self.dtype
+        dtype = DType(item.dtype or domain.dtype or self.dtypes.get(item.name, widened))
+        if not (dtype.is_float or item.integers or domain.integers):
+            domain = inputs.of_integers(domain)
+        domain = domain.for_input(item)
+        tensor = TensorType(self.walk.shapes[item.name], dtype, item.storage, item.grad_storage, item.view)
+        values = None if item.values is None else inputs.cast(np.reshape(np.array(item.values), tensor.shape), dtype)
+        has_request = item.name in self.point.requests
+        request = item.name if has_request and dtype.is_float else None
+        return Operand(tensor, domain, values, request, not has_request and not domain.integers, item.density)
+
+    def _weight(self, name: str) -> Operand:
+        (tensor, initial), domain = self.weights[name], self.walk.domains.get(name)
+        if initial is not None:
+            return Operand(tensor, domain or Domain(), None if domain else initial, auxiliary=True)
+        # Weights are scaled by their fan-in, as an initializer's are, so that a deep network stays in range.
+        reach = min(1.0, math.sqrt(3 / math.prod(tensor.shape[1:])))
+        return Operand(tensor, domain or Domain(-reach, reach), request=BLOCK_WEIGHTS)
+
+    def finish(
+        self, graph: Graph[GraphNode], recorded: list[RecordNode], operands: dict[str, Operand] | None = None
+    ) -> ResolvedSubject:
+        """Ends the work on a subject that computes `graph`. `recorded` has those of its nodes that a record covers.
+
+        The subject gets a graph of records, and so a reference, only if that is every node which leads to an output.
+        """
+        operands = operands or {name: self.operand(name) for name in (*self.inputs, *self.weights)}
+        record_graph = None
+        if graph.outputs:
+            used = graph.leading_to(graph.outputs)
+            for name in operands.keys() - used:
+                operands[name].request = None
+            if len(recorded) == sum(node.name in used for node in graph.nodes):
+                record_graph = Graph(graph.inputs, tuple(recorded), graph.outputs, graph.out)
+        require_room(sum(operand.type.size for operand in operands.values()), self.point.calls)
+        narrowest = narrowest_dtype(self.dtype, self.subject.block, graph.nodes, recorded, operands.values())
+        precision = precision_on(self.runner.settings, narrowest)
+        lacks_gradient = any(node.inputs and _has_no_gradient(node) for node in graph.nodes)
+        return ResolvedSubject(
+            *(self.subject, self.dtype, operands, recorded, record_graph, narrowest, precision),
+            derivative=all(node.record.derivative for node in recorded) and not lacks_gradient,
+            forward_only=len(self.subject.nodes) == 1 and lacks_gradient,
+        )
+
+
+def _has_no_gradient(node: GraphNode) -> bool:
+    record = records().get(node.op)
+    return record.has(Trait.NO_GRADIENT) if record else node.op in known_names().without_gradient
