@@ -1,1 +1,1 @@
-"""Generated graphs: what they are made of, how they are drawn, and how a failing one is made small."""
+"""Generates graphs from the records, and makes those that fail small."""

@@ -1,4 +1,8 @@
-"""Draws graphs, aimed at where graphs break and steered towards what has not been tried."""
+"""Draws graphs at random, aimed at where graphs break and steered towards what has not been tried.
+
+A graph begins with one of a few patterns, such as a value with many readers, and gets up to two more layers. A draw
+that does not fit raises Invalid, and the generator then starts again.
+"""
 
 import contextlib
 from collections import Counter
@@ -28,7 +32,8 @@ WAYS = {
     "numpy-inference": Ways(defaults.FOR_FUNCTIONS, (Phase.INFERENCE,)),
 }
 _SHARES = {"train": 10, "predict": 2, "float64": 2, "inference": 6}
-# Their results may be in one of MKLDNN's layouts, or share their input's memory.
+# These give a result in one of MKLDNN's layouts, keep such a layout, or share their input's memory. An operator that is
+# listed several times is drawn more often.
 _LEAVE_A_LAYOUT = ("Convolution", "Convolution", "Convolution", "Deconvolution", "FullyConnected")
 _KEEP_A_LAYOUT = ("Activation", "BatchNorm", "Pooling", "LRN", "Concat", "elemwise_add", "LeakyReLU")
 _VIEWS = ("Reshape", "Reshape", "Reshape", "Flatten", "expand_dims", "slice", "identity", "SliceChannel")
@@ -36,14 +41,14 @@ _FUSE = ("BatchNorm", "Activation", "elemwise_add", "clip", "LeakyReLU", "relu",
 _SEVERAL_RESULTS = ("SliceChannel", "RNN")
 _JOIN = ("add_n", "Concat", "stack")
 _UNARY = ("sin", "cos", "tanh", "square", "sigmoid", "negative", "identity", "_mul_scalar", "Activation")
-# How much more often than others an operator is drawn. These have kernels for MKLDNN, or share memory.
+# These operators are drawn so much more often than others, since they have kernels for MKLDNN or share memory.
 _WEIGHTS = Counter({**dict.fromkeys((*_KEEP_A_LAYOUT, *_VIEWS, *_JOIN, "softmax", "sum"), 2), "transpose": 4})
 _WEIGHTS.update(dict.fromkeys(_LEAVE_A_LAYOUT, 3))
 _TRIES, _CONTENDERS = 12, 4
 
 
 class Generator:
-    """`ops` are those that graphs may have. If any are `wanted`, every graph has one of them."""
+    """Draws graphs of the operators `ops`. If any operators are `wanted`, every graph has one of them."""
 
     def __init__(self, seed: int, ops: Collection[str], wanted: Sequence[str] = ()) -> None:
         self._random, self._ops, self.wanted = Random(seed), ops, list(wanted)
@@ -58,14 +63,14 @@ class Generator:
         self._builder = GraphBuilder()
 
     def learn(self, kernels_by_graph: Iterable[tuple[str, Collection[str]]]) -> None:
-        """Takes each graph's column `op`, and its kernels. Those operators that reached a new one are drawn more."""
+        """Favours the operators of the graphs that reached a new kernel. Each graph is given by its column `op`."""
         self._promising = set()
         for label, kernels in kernels_by_graph:
             self._promising.update(label.split(",") if set(kernels) - self._kernels else ())
             self._kernels.update(kernels)
 
     def graph(self) -> Generated | None:
-        """None if none could be made, which happens when the builds lack what the wanted operators need."""
+        """Draws a graph. Returns None if none can be made, as when the builds lack what a wanted operator needs."""
         for _ in range(100 * _TRIES):
             self._builder = GraphBuilder()
             with contextlib.suppress(Invalid):
@@ -73,6 +78,7 @@ class Generator:
         return None
 
     def _begun(self) -> Edge:
+        """Draws the pattern with which a graph begins, and returns its last value."""
         random = self._random
         if self.wanted:
             op = self._least_tried(self.wanted, None)
@@ -93,7 +99,7 @@ class Generator:
     def _input(self, shape: Shape | None = None) -> Edge:
         random = self._random
         if shape is None and random.random() < 0.4:
-            # Sizes on both sides of what vector instructions take at once.
+            # These sizes lie on both sides of what vector instructions take at once.
             sizes = random.choice(((1, 2, 3, 4, 5), (1, 2, 3, 8, 17), (1, 2, 33, 64, 65), (1, 2, 3, 257)))
             shape = tuple(random.choices(sizes, k=random.choice((1, 2, 2, 2, 3, 3))))
         item = Input("", shape or self._image(), view=random.random() < 0.12)
@@ -111,7 +117,7 @@ class Generator:
         return self._then(self._then(self._input()))
 
     def _layout(self) -> Edge:
-        """A layout, perhaps handed on or seen through a view, and then any reader."""
+        """Draws a value in one of MKLDNN's layouts, perhaps passed on or seen through a view, and then a reader."""
         value = self._then(self._input(self._image()), _LEAVE_A_LAYOUT)
         for between, chance in ((_KEEP_A_LAYOUT, 0.25), (_VIEWS, 0.4)):
             value = self._then(value, between) if self._random.random() < chance else value
@@ -124,7 +130,7 @@ class Generator:
         return value
 
     def _fan_out(self) -> Edge:
-        """One value with many readers, whose gradients have to be summed."""
+        """Draws one value with many readers, whose gradients have to be summed."""
         random = self._random
         value = random.choice((self._input, self._input, lambda: self._then(self._input())))()
         readers = [self._then(value, _UNARY) for _ in range(random.choice((2, 3, 4, 5, 6, 9, 10)))]
@@ -134,16 +140,17 @@ class Generator:
         )
 
     def _several_results(self) -> Edge:
-        """What follows reads only one of them, so a backward gets no gradient for the others."""
+        """Draws a node with several results. Only one is read, so its backward gets no gradient for the others."""
         return self._then(self._then(self._input()), _SEVERAL_RESULTS)
 
     def _around_a_use(self, op: str | None = None) -> Edge:
+        """Borrows an operator's use from a shipped spec, and has other nodes make some of its inputs."""
         builder, random = self._builder, self._random
         op = op or self._least_tried(self._borrowed, None)
         subject = uses.draw_use(op, random).subject
         items = {item.name: item for item in subject.inputs}
         edges: list[Edge] = []
-        # The value that was given for each kind of input, which a second one of that kind may read too.
+        # This notes the value that each kind of input was given, since a second one of that kind may read it too.
         given: list[tuple[Input, object, Edge]] = []
         for _, role, (name, _) in roles(subject):
             item, domain = items[name], records()[op].domains.get(role, Domain())
@@ -164,7 +171,7 @@ class Generator:
         return random.choice(builder.add(op, edges, subject.nodes[0].params))
 
     def _then(self, value: Edge, among: Sequence[str] | None = None) -> Edge:
-        """Adds a reader of the value, and gives one of its results."""
+        """Adds a node that reads the value, chosen from `among` or from all layers, and returns one of its results."""
         builder = self._builder
         numpy = any(is_function(op) for op in (*(node.op for node in builder.nodes), *(among or ())))
         options = [op for op in among or self._layers[numpy] if op in self._ops]
@@ -177,6 +184,8 @@ class Generator:
         raise Invalid("no layer fits")
 
     def _least_tried(self, options: Sequence[str], beside: str | None) -> str:
+        """Draws a few of the operators, and takes the one that has least often been next to the operator `beside`."""
+
         def use(op: str) -> float:
             return (1 + self._tried[beside, op]) / (1 + _WEIGHTS[op] + (op in self._promising))
 
@@ -185,6 +194,7 @@ class Generator:
         return chosen
 
     def _finished(self, value: Edge) -> Generated:
+        """Adds some more layers after the value, and chooses the graph's outputs, its ways to run and its requests."""
         builder, random = self._builder, self._random
         last = builder.nodes[-1]
         record = records()[last.op]
@@ -208,26 +218,27 @@ class Generator:
         return Generated(subject, WAYS[way], self._requests(subject), calls, 1 if "inference" in way else backwards)
 
     def _outputs(self) -> list[Output]:
-        """The nodes that nothing reads, some with one result alone; and now and then one that is read too."""
+        """Makes outputs of the nodes that nothing reads, and now and then of another. Some show only one result."""
         builder, random = self._builder, self._random
         read = {name for node in builder.nodes for name, _ in node.inputs}
         outputs: list[Output] = []
         for node in builder.nodes:
             results = builder.edges(node.name)
             if node.name not in read or random.random() < 0.08:
-                # Such a function is several operators, and autograd leaves alone an input that no output reaches.
+                # A function with several inputs and results is several operators, so one result may not reach them all.
                 one = results[1:] and not (is_function(node.op) and node.inputs[1:]) and random.random() < 0.5
                 outputs.append(random.choice(results) if one else (node.name, None))
         return outputs
 
     def _with_weights(self, subject: Subject) -> Subject:
-        """Those that follow from other shapes are either all a block's arguments, or all its parameters."""
+        """Half the time, writes out the shapes that follow from others, so that a block takes them as arguments."""
         if self._random.random() < 0.5 and not any(is_function(node.op) for node in subject.nodes):
             return subject
         shapes = {item.name: self._builder.shape((item.name, 0)) for item in subject.inputs}
         return replace(subject, inputs=tuple(replace(item, shape=shapes[item.name]) for item in subject.inputs))
 
     def _requests(self, subject: Subject) -> dict[str, tuple[GradReq, ...]]:
+        """Draws a request for each input, preferring those that its role has had least often."""
         random, names = self._random, differentiable(subject)
         if random.random() < 0.35:
             return dict.fromkeys(names, (random.choice((GradReq.WRITE, GradReq.WRITE, GradReq.ADD)),))

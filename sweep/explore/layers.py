@@ -1,7 +1,7 @@
 """Operators that can follow any value, each with a way to draw parameters that suit that value's shape.
 
 A layer returns the parameters, and sets `site.inputs` if the value is not its only written input. It may draw
-something that does not fit: the operator's record then refuses it. Each is defined for all real numbers.
+something that does not fit: the operator's record then refuses it. Every layer is defined for all real numbers.
 """
 
 import math
@@ -14,14 +14,14 @@ from sweep.model.tensor import Shape
 from sweep.operators.record import require
 
 Parameters = dict[str, object]
-# Whole blocks of MKLDNN's 8 and 16 channels, and sizes just beside them.
+# These numbers of channels are whole blocks of MKLDNN's 8 and 16 channels, and sizes just beside them.
 CHANNELS = (1, 2, 3, 4, 8, 8, 9, 16, 16, 16, 17, 24, 32, 32, 64)
-# More than MXNet sums, or joins, in one kernel.
+# The larger of these are more arrays than MXNet sums, or joins, in one kernel.
 _MANY = (2, 2, 3, 3, 4, 5, 6, 9)
 
 
 class Site:
-    """The value that a layer is to read."""
+    """The value that a layer is to read, with the ways to draw something that suits it."""
 
     def __init__(self, builder: GraphBuilder, random: Random, value: Edge) -> None:
         self._builder, self.random, self.value = builder, random, value
@@ -33,20 +33,21 @@ class Site:
         return self.random.choice(options)
 
     def some(self, **options: Sequence[object]) -> Parameters:
-        """Each parameter has one of its values, or as often its default."""
+        """Gives each parameter one of its listed values or, as often, leaves it at its default."""
         return {name: self.random.choice(values) for name, values in options.items() if self.random.random() < 0.5}
 
     def axis(self) -> int:
-        """Counted from either end."""
-        return self.random.randrange(self.rank) - self.rank * (self.random.random() < 0.3)
+        """Draws one of the value's axes, counted from either end."""
+        axis = self.random.randrange(self.rank)
+        return axis - self.rank if self.random.random() < 0.3 else axis
 
     def each(self, count: int, *options: int) -> tuple[int, ...]:
-        """Mostly the same on every axis."""
+        """Draws one of the options for each of `count` axes, mostly the same for all."""
         same = self.random.random() < 0.7
         return (self.random.choice(options),) * count if same else tuple(self.random.choices(options, k=count))
 
     def other(self, shape: Shape | None = None) -> Edge:
-        """A new input, or a value that the graph has already, which may be this one."""
+        """Draws a second operand: a new input, or a value that the graph has already, which may be this one."""
         builder, shape = self._builder, shape or self.shape
         made = {node.name for node in builder.nodes} | {node.inputs[0][0] for node in builder.nodes}
         alike = [edge for edge in (self.value, *builder.edges()) if builder.shape(edge) == shape]
@@ -54,12 +55,14 @@ class Site:
         return self.random.choice(alike) if alike and self.random.random() < 0.55 else builder.input(Input("", shape))
 
     def among(self, others: Sequence[Edge]) -> None:
+        """Makes the layer read the value and these others, in any order."""
         self.inputs = self.random.sample([self.value, *others], len(others) + 1)
 
     def new(self, item: Input) -> Edge:
         return self._builder.input(item)
 
     def spatial(self, *ranks: int) -> int:
+        """Requires the value to have one of these ranks, and returns the number of its spatial axes."""
         require(self.rank in ranks, "it needs another number of axes")
         return self.rank - 2
 
@@ -121,7 +124,8 @@ def _binary(site: Site) -> Parameters:
 @_layer("broadcast_add broadcast_mul broadcast_sub np.add np.multiply np.subtract")
 def _broadcast(site: Site) -> Parameters:
     shape = tuple(size if site.random.random() < 0.6 else 1 for size in site.shape)
-    site.among([site.other(shape[site.random.randrange(site.rank) * (site.random.random() < 0.2) :])])
+    dropped = site.random.randrange(site.rank)
+    site.among([site.other(shape[dropped:] if site.random.random() < 0.2 else shape)])
     return {}
 
 
@@ -138,6 +142,7 @@ def _stack(site: Site) -> Parameters:
 
 
 def _joined(site: Site) -> int:
+    """Draws the other inputs of a concatenation, and returns its axis."""
     axis = 1 if site.rank > 1 and site.random.random() < 0.5 else site.axis()
     sizes = site.random.choices((site.shape[axis], site.shape[axis], 1, 3, 8), k=site.random.choice(_MANY) - 1)
     site.among([site.other(_with(site.shape, axis, size)) for size in sizes])
@@ -226,7 +231,7 @@ def _reduction(site: Site) -> Parameters:
 
 
 def _reshaped(site: Site) -> Shape:
-    """Axes split, or two of them merged."""
+    """Draws a new shape for the value, in which some axes are split or two are merged."""
     shape = list(site.shape)
     if site.rank > 1 and site.random.random() < 0.4:
         axis = site.random.randrange(site.rank - 1)

@@ -1,4 +1,4 @@
-"""Uses of operators that are borrowed from the shipped specs, and nodes that can make their inputs.
+"""Borrows uses of operators from the shipped specs, and adds nodes that make their inputs.
 
 Layers cover the operators that networks are made of. This way every other one gets neighbours too.
 """
@@ -25,7 +25,7 @@ _NOT_IN_A_GRAPH = ("out", "order", "load", "reference")
 
 @cache
 def specs_by_operator() -> dict[str, list[tuple[Spec, Choice]]]:
-    """Each with the positions on those of its axes that give the operator."""
+    """Finds the specs that use each operator. Each comes with the positions on its axes that choose the operator."""
     found: dict[str, list[tuple[Spec, Choice]]] = {}
     for spec in filter(_lends_itself, shipped_drafts()):
         template = spec.template.children["op"]
@@ -37,18 +37,20 @@ def specs_by_operator() -> dict[str, list[tuple[Spec, Choice]]]:
 
 
 def _lends_itself(spec: Spec) -> bool:
+    """Tells whether a spec has plain uses of one operator on dense float32 arrays."""
     plain = spec.check == Check.VALUES and not spec.tolerance and DType.FLOAT32 in spec.dtypes
     ordinary = not {"edges", "sparse", "samplers", "optimizers", "integers", "deployed"} & set(spec.tags)
     return plain and ordinary and "op" in spec.body and spec.body.keys().isdisjoint(_NOT_IN_A_GRAPH)
 
 
 def _fits_a_graph(record: Record) -> bool:
-    """What follows a random or a sorted result can be judged only if that is an output."""
+    """Tells whether an operator can be judged within a graph. A sampler, for one, can be judged only as an output."""
     special = any(map(record.has, (Trait.IMPERATIVE, Trait.SAMPLER))) or record.opaque
     return bool(record.all_inputs) and not special
 
 
 def draw_use(op: str, random: Random) -> Point:
+    """Draws a point of a shipped spec that uses the operator. Raises Invalid if it does not suit a graph."""
     spec, fixed = random.choice(specs_by_operator()[op])
     choice = dict(fixed)
     for axis in (axis for axis in spec.axes if axis not in choice):
@@ -65,7 +67,7 @@ def draw_use(op: str, random: Random) -> Point:
 
 
 def producers(item: Input, domain: object, numpy: bool) -> Iterator[str]:
-    """The operators that can make a value in place of this input."""
+    """Yields the operators that can make a value in place of this input."""
     if item.shape is None or item.values is not None or item.integers:
         return
     if not isinstance(domain, Domain) or domain.integers or domain.structure or domain.dtype:
@@ -82,7 +84,7 @@ _COMPUTING = ("Convolution", "Convolution", "Convolution", "FullyConnected", "Po
 
 
 def produce(op: str, item: Input, domain: Domain, builder: GraphBuilder) -> Edge:
-    """A value of the input's shape. Raises Invalid."""
+    """Adds a node of `op` whose result can take the input's place, and returns that result. Raises Invalid."""
     assert item.shape
     shape, rank = item.shape, len(item.shape)
     low, high = item.range or (domain.low, domain.high)

@@ -1,4 +1,4 @@
-"""A Gluon block as its user would make it and call it."""
+"""Writes the source that makes a Gluon block and calls it, as its user would."""
 
 import functools
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ BLOCK_FILE = "<block file>"
 
 
 def constructor_params(params: Mapping[str, object]) -> dict[str, object]:
-    """Those of the `params` of a block under `mxnet` that its constructor gets."""
+    """Picks, from the `params` of a block under `mxnet`, those that its constructor is given."""
     return {name: value for name, value in params.items() if name not in (ADD, UNROLL)}
 
 
@@ -27,7 +27,7 @@ def _argument(value: object) -> str:
 
 
 def _construction(path: str, params: Mapping[str, object]) -> tuple[str, list[str], str]:
-    """The start, the arguments and the end of the expression that makes a block under `mxnet`."""
+    """Returns the start, the arguments and the end of the expression that makes a block under `mxnet`."""
     factory, own = functools.reduce(attribute, path.split("."), "mx"), constructor_params(params)
     arguments = [f"{name}={_argument(value)}" for name, value in own.items() if is_name(name)]
     arguments += keywords({name: value for name, value in own.items() if not is_name(name)})
@@ -69,6 +69,7 @@ def _given(name: str | None) -> str:
 
 
 def _call(block: Block, inputs: list[str], shape: Shape, dtype: DType) -> str:
+    """Writes one call of the block. The inputs after the first of a recurrent layer or cell are its states."""
     if block.kind == BlockKind.PLAIN:
         return f"net({', '.join(map(_given, positions(block, inputs)))})"
     keyword = SEQUENCE_LENGTH if block.kind == BlockKind.LAYER else VALID_LENGTH

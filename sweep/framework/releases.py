@@ -5,7 +5,7 @@ from dataclasses import replace
 from sweep.model.graph import GraphNode
 from sweep.model.words import DType
 
-# Parameters of functions that MXNet 2 renamed. It still takes the old names.
+# MXNet 2 renamed these parameters of functions. It still takes the old names.
 RENAMED = {"ddof": "correction", "UPLO": "upper", "rcond": "rtol"}
 # Gluon 2 traces to `mx.np`'s operators. Many compute the same as an operator of MXNet 1, which has a record.
 _SAME_AS = {
@@ -35,13 +35,13 @@ _SAME_AS = {
 
 
 def as_in_version_1(node: GraphNode, dtype: DType) -> GraphNode:
-    """A node of MXNet 1 that computes the same in this dtype. Otherwise the same again."""
+    """Rewrites a node that Gluon 2 has traced as one of MXNet 1 that computes the same in this dtype, if any does."""
     op, params = node.op, node.params
     unset = {name for name, value in params.items() if value is None}
     if op == "Pooling" and "output_size" in unset:
         return replace(node, params={name: value for name, value in params.items() if name != "output_size"})
     plain = "initial" in unset and ("dtype" in unset or params.get("dtype") == dtype)
-    # No axes are none to NumPy, and all to MXNet 1.
+    # To NumPy an empty `axis` means no axis, and to MXNet 1 it means all of them.
     if op in ("_npi_sum", "_npi_mean") and plain and params.get("axis") != ():
         kept = {name: params[name] for name in ("axis", "keepdims") if name in params}
         return replace(node, op=op.removeprefix("_npi_"), params=kept)

@@ -1,4 +1,4 @@
-"""A subject as its user would write it: calls to `mx.sym` or `mx.nd`."""
+"""Writes the source of a subject's nodes as its user would: as calls to `mx.sym`, `mx.nd` or `mx.np`."""
 
 import functools
 import math
@@ -12,18 +12,18 @@ from sweep.model.words import DType
 from sweep.operators import records
 from sweep.syntax import attribute, bracketed, comment, function, identifiers, indented, keywords, literal, text_block
 
-# Before the name of a `CustomOp` that one of MXNet's own operators has too.
+# This goes before the name of a `CustomOp` if one of MXNet's own operators has the same name.
 CUSTOM_PREFIX = "Custom:"
 _NAMESPACES = ("contrib", "linalg", "image")
 # `mx.sym` and `mx.nd` have no functions for these operators, or hand-written ones that take other arguments.
 _WITHOUT_FUNCTION = ("_np", "_random_", "_sparse_")
 _NUMPY_DTYPES = [dtype for dtype in DType if dtype != DType.BFLOAT16]
-# What the functions below use besides their own variables.
+# The source that is written here uses these names, so no variable for a node may take one.
 _TAKEN = ("mx", "np", "x", "listed", "symbolic", "imperative", "registered", "front")
 
 
 def loading(extensions: Sequence[Extension], one_line: bool = False) -> list[str]:
-    """Statements that load the user's files. With `one_line` they may be indented."""
+    """Writes the statements that load the user's files. With `one_line`, each is one line and can be indented."""
     spelled = literal if one_line else text_block
     return [
         f"load_library({literal(item.library.file_name)})  {comment(item.name)[0]}"
@@ -34,18 +34,19 @@ def loading(extensions: Sequence[Extension], one_line: bool = False) -> list[str
 
 
 def as_called(node: GraphNode) -> GraphNode:
-    """A `CustomOp` is called through the operator `Custom`."""
+    """Rewrites the node of a `CustomOp` as MXNet takes it, which is as the operator `Custom`."""
     if node.extension != ExtensionKind.PYTHON:
         return node
     return replace(node, op="Custom", params={"op_type": node.op.removeprefix(CUSTOM_PREFIX), **node.params})
 
 
 def under_its_semantics(subject: Subject, body: list[str], empty_results: bool = False) -> list[str]:
+    """Wraps statements in a `with` that turns NumPy's semantics on, if the subject needs them."""
     if not (subject.numpy_shapes or empty_results):
         return body
-    # What an older release makes of an empty result is worth seeing.
-    arguments = f"arrays={subject.numpy}" + ", required=False" * (not subject.numpy_shapes)
-    return [f"with numpy_semantics({arguments}):", *indented(body)]
+    # An older release has no such semantics, but what it makes of an empty result is worth seeing.
+    optional = "" if subject.numpy_shapes else ", required=False"
+    return [f"with numpy_semantics(arrays={subject.numpy}{optional}):", *indented(body)]
 
 
 def graph(subject: Subject) -> list[str]:
@@ -74,6 +75,7 @@ def graph(subject: Subject) -> list[str]:
 
 
 def _symbolic_call(node: GraphNode, edge: Callable[[str, int], str]) -> tuple[str, list[str]]:
+    """Returns the function that makes a node's symbol, and its arguments. `edge` spells an input."""
     given, rest = [edge(*source) for source in node.inputs], keywords({**node.params, "name": node.name})
     names = _input_keywords(node)
     # The functions of `mx.sym` refuse a `dtype` that NumPy lacks, and take None for float64.
@@ -88,9 +90,9 @@ def _symbolic_call(node: GraphNode, edge: Callable[[str, int], str]) -> tuple[st
 
 
 def _input_keywords(node: GraphNode) -> list[str | None] | None:
-    """An input needs its name after an absent one, and where an older operator's signature hides it.
+    """Returns the keyword that each input needs, or None in place of the list if no record tells the names.
 
-    None if no record tells the names.
+    An input goes by position, unless an earlier one is absent or the record says that it cannot.
     """
     record, count = records().get(node.op), len(node.inputs)
     names = record.inputs_for(node.params, count) if record else None
@@ -103,6 +105,7 @@ def _input_keywords(node: GraphNode) -> list[str | None] | None:
 
 
 def _public(module: str, op: str) -> str:
+    """Spells an operator as users find it: `_linalg_gemm` in `mx.nd` is `mx.nd.linalg.gemm`."""
     for namespace in _NAMESPACES:
         if op.startswith(prefix := f"_{namespace}_"):
             return attribute(f"{module}.{namespace}", op.removeprefix(prefix))
@@ -141,7 +144,7 @@ def _call(node: GraphNode, arrays: list[str], numpy: bool) -> tuple[str, list[st
 
 
 def _function_arguments(node: GraphNode, arrays: list[str]) -> list[str]:
-    """The inputs that it always takes go by position, since releases name them differently."""
+    """Writes the arguments of a function of `mx.np`. Its usual inputs go by position, as releases rename them."""
     record, params = records().get(node.op), dict(node.params)
     if record is None:
         return arrays + keywords(params)
@@ -154,12 +157,14 @@ def _function_arguments(node: GraphNode, arrays: list[str]) -> list[str]:
     given = dict(zip(record.inputs_for(node.params, len(arrays)) or (), arrays, strict=True))
     given |= {name: literal(params.pop(name)) for name in record.all_inputs if name in params}
     names = [name for name in record.all_inputs if name in given]
-    return [*first, *(f"{name}=" * (name in record.optional_inputs) + given[name] for name in names), *keywords(params)]
+    inputs = (f"{name}={given[name]}" if name in record.optional_inputs else given[name] for name in names)
+    return [*first, *inputs, *keywords(params)]
 
 
 def symbol_block(subject: Subject) -> list[str]:
-    """A graph as a block. A SymbolBlock is the one HybridBlock that takes `mx.nd` arrays in every release."""
-    call = function("call_block(net, x)", bracketed("return listed(net(", _arguments(subject), "))"))
+    """Wraps a graph in a block. A SymbolBlock is the one HybridBlock that takes `mx.nd` arrays in every release."""
+    arrays = [f"x[{literal(name)}]" for name in subject.arguments]
+    call = function("call_block(net, x)", bracketed("return listed(net(", arrays, "))"))
     if subject.numpy:
         weights = [item.name for item in subject.inputs if item.shape is None]
         made = f"return numpy_block(call_operators, {literal(subject.arguments)}, {literal(weights)})"
@@ -167,7 +172,3 @@ def symbol_block(subject: Subject) -> list[str]:
     variables = [f"mx.sym.var({literal(name)})" for name in subject.arguments]
     made_of_symbol = bracketed("return mx.gluon.SymbolBlock(graph(), [", variables, "])")
     return [*graph(subject), function("make_block()", made_of_symbol), call]
-
-
-def _arguments(subject: Subject) -> list[str]:
-    return [f"x[{literal(name)}]" for name in subject.arguments]

@@ -1,4 +1,8 @@
-"""Gives each mode of a fixture the strongest oracle that it has."""
+"""Chooses, for each mode of a fixture, the strongest oracle that the subject has.
+
+That is the reference if records cover the whole subject. Otherwise it is a twin, which is another run of the same
+build, backed by finite differences where they can decide.
+"""
 
 import contextlib
 import zlib
@@ -25,13 +29,13 @@ from sweep.oracles.twin import Twin, UnrolledCells, each_call, results_of, same_
 
 
 class OracleChoice:
-    """Raises CannotRun where the records say that the point is not a valid use."""
+    """Makes each oracle when it is first needed. Making the choice raises CannotRun if the point is no valid use."""
 
     def __init__(self, fixture: Fixture, run: RunOnBuild) -> None:
         self._fixture, self._run, self._graph = fixture, run, fixture.resolved.graph
-        # Why a subject whose nodes all have records is left to the weaker oracles.
+        # This says why a subject whose nodes all have records is left to the weaker oracles.
         self.no_reference = fixture.resolved.not_documented
-        # What a record raised. No weaker oracle takes its place.
+        # This holds the exception of a record that has a bug. No weaker oracle takes its place.
         self.failure: NoResult | None = None
         self._chosen: dict[str, list[Oracle]] = {}
         self._twins: dict[str, FiniteDifferences | None] = {}
@@ -41,13 +45,14 @@ class OracleChoice:
         self.reference = self._reference(self._graph) if self._graph else None
 
     def _reference(self, graph: RecordGraph) -> ReferenceOracle | None:
+        """Evaluates the records. If they give no reference, it notes why in `no_reference` or `failure`."""
         is_block = self._fixture.resolved.subject.block is not None
         try:
             reference = ReferenceOracle(self._fixture, graph)
         except (Invalid, NoReference) as declared:
             # A block has run already, so it is a valid use whatever a record says.
             if isinstance(declared, Invalid) and not is_block:
-                raise CannotRun(NoResult.because(Reason.INVALID_USE, f"not a valid use: {declared}")) from None
+                raise CannotRun.because(Reason.INVALID_USE, f"not a valid use: {declared}") from None
             self.no_reference = str(declared)
         except CannotRun as failed:
             if failed.no_result.unchecked != Unchecked.REFERENCE_FAILED:
@@ -61,7 +66,7 @@ class OracleChoice:
         return None
 
     def oracles(self, mode: str) -> list[Oracle]:
-        """All that a case in this mode is paired with, the strongest first."""
+        """Returns all the oracles that a case in this mode is compared with, the strongest first."""
         if MODES[mode].int8 and mode not in self._chosen:
             self._chosen[mode] = [Int8Reference(self.reference, self._graph)] if self.reference and self._graph else []
         if mode not in self._chosen:
@@ -81,7 +86,7 @@ class OracleChoice:
     def expect(
         self, mode: str, call: int, results: CallResults, anchoring: Anchoring | None = None
     ) -> list[Expectations]:
-        """From each oracle. Raises Implausible."""
+        """Returns what each oracle expects of one call. Raises Implausible if its results cannot be random ones."""
         kind = self._fixture.resolved.oracle
         return [
             replace(item, oracle=kind) if item.oracle == OracleKind.REFERENCE != kind else item
@@ -100,20 +105,18 @@ class OracleChoice:
         return [oracle.expect(call, results) for oracle in oracles]
 
     def anchored(self, mode: str, anchoring: Anchoring) -> Oracle | None:
-        """The reference, with each node going on from the build's own result, if all of those are right.
-
-        In a deep network, rounding always puts some ReLU's input on the other side of zero, and whole gradients move.
-        """
+        """Returns the anchored reference, unless the build's own result is wrong at one of the nodes."""
         oracle = self.anchored_anyhow(mode, anchoring)
         return oracle if oracle and not oracle.wrong_anchor else None
 
     @property
     def orders_results(self) -> bool:
-        """Whether it is a model that sorts, as a detector does its boxes. Among thousands, rounding swaps some."""
+        """Whether the subject is a model that sorts its results in inference, as a detector does its boxes."""
         is_model = self._fixture.resolved.subject.model is not None
         return is_model and self._fixture.phase == Phase.INFERENCE and bool(self._graph and around_sorting(self._graph))
 
     def anchored_anyhow(self, mode: str, anchoring: Anchoring) -> ReferenceOracle | None:
+        """Returns a reference in which each node goes on from the build's own results, be those right or wrong."""
         graph, key = self._graph, (mode, anchoring)
         if key not in self._anchored:
             self._anchored[key] = None
@@ -129,13 +132,16 @@ class OracleChoice:
         return self._anchored[key]
 
     def _results_at(self, names: Sequence[str], mode: str) -> tuple[list[dict[str, Values]], list[CallResults]]:
-        """For each call, the build's results at these nodes, and at the outputs. Empty if it cannot give them."""
+        """Runs the subject with these nodes as further outputs.
+
+        It returns each call's results at those nodes, and each call's usual outputs. Both are empty if the run fails.
+        """
         fixture, traced, count = self._fixture, self._fixture.resolved.node_by_node, len(names)
         if fixture.resolved.subject.block and not traced:
             return [], []
         graph = traced or fixture.resolved.subject
         opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
-        # With requests, as the cases have: a graph that is bound without any may be rewritten.
+        # The run has requests, as the cases do, since MXNet may rewrite a graph that is bound without any.
         (shown,) = self._run([fixture.all_write(PLAINEST if traced else mode, fixture.calls(), subject=opened)])
         # A broken build may give too few outputs.
         calls = [] if shown.no_result or any(len(item.outputs) <= count for item in shown.calls) else shown.calls
@@ -143,7 +149,7 @@ class OracleChoice:
         return seen, [CallResults(item.outputs[:-count], {}, {}) for item in calls]
 
     def _revealed(self, mode: str) -> ReferenceOracle | None:
-        """The reference for a subject with a random node inside it, such as a Dropout.
+        """Makes the reference for a subject with a random node inside it, such as a Dropout.
 
         The build is seeded, so the subject is run once as it is, and once with each random node's result as a further
         output. If the outputs that both runs have are the same, so were their random numbers.
@@ -165,7 +171,7 @@ class OracleChoice:
         return reference if same or not _agree(reference, shared, excuse_kinks=True) else None
 
     def _trace_differs(self, reference: Oracle) -> bool:
-        """Whether a block does one thing imperatively and another when traced, so that its graph is no reference.
+        """Tells whether a block does one thing imperatively and another when traced, so that its graph is no reference.
 
         Otherwise the hybridized modes are paired with the imperative one through the reference that both must meet.
         """
@@ -184,6 +190,10 @@ class OracleChoice:
         return self._twins[mode]
 
     def _weaker(self, mode: str) -> Oracle | None:
+        """Chooses a twin. A run in the plainest mode is best, since it shares the least code with the case.
+
+        Failing that, the twin is a run in the case's own mode, and it counts only if another mode agrees with it.
+        """
         plainest, resolved = self._twin(PLAINEST), self._fixture.resolved
         # Two modes need not get the same random numbers from the same seed.
         paired = plainest if mode != PLAINEST and plainest and not plainest.twin.is_random else None
@@ -218,7 +228,7 @@ class _Unconfirmed:
 
 
 def _agree(oracle: Oracle, results: Sequence[CallResults], excuse_kinks: bool = False) -> bool:
-    """On the outputs and gradients of runs with every request `write`."""
+    """Tells whether the oracle accepts the outputs and the gradients of calls in which every request was `write`."""
     for call, found in enumerate(results):
         zeros = {name: np.zeros_like(values) for name, values in found.gradients.items()}
         expected, requests = replace(oracle.expect(call), changes={}), dict.fromkeys(zeros, GradReq.WRITE)

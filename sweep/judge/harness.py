@@ -13,11 +13,12 @@ from sweep.oracles import inputs
 from sweep.oracles.expectations import Expectations
 from sweep.oracles.fixture import Fixture
 
+# Beyond the timeout, a case may take this many times as long as its reference did.
 _SLOWER_THAN_REFERENCE = 3
 
 
 class Harness:
-    """Making it, and `invocation`, raise CannotRun."""
+    """Serves all the cases of one dtype, phase and draw. Making it, or an invocation, may raise CannotRun."""
 
     def __init__(self, fixture: Fixture, runner: Runner) -> None:
         self.fixture, self._runner = fixture, runner
@@ -29,7 +30,7 @@ class Harness:
         self._calls: dict[str, list[CallArrays]] = {}
 
     def _run_for_oracle(self, invocations: Sequence[Invocation]) -> list[Observation]:
-        """An oracle does without a run that fails, which must not hide an exception of our own."""
+        """Runs the build for an oracle. That can do without a run that fails, but an exception of ours must show."""
         observed = self._runner.run(invocations)
         for seen in observed:
             if seen.no_result and seen.no_result.unchecked == Unchecked.SWEEP_FAILED:
@@ -37,12 +38,12 @@ class Harness:
         return observed
 
     def foreseen(self, mode: str) -> list[Expectations]:
-        """What the strongest oracle expects of each call, before the case has run. Empty if there is none."""
+        """Returns what the strongest oracle, if there is one, expects of each call before the case has run."""
         calls = range(len(self.fixture.inputs))
         return [oracle.expect(call) for oracle in self.choice.oracles(mode)[:1] for call in calls]
 
     def invocation(self, case: Case, poisoned: bool = True) -> Invocation:
-        """With `poisoned`, the buffers of `write` start as NaN; without, they start finite like the others."""
+        """Gives a case its program and its arrays. The buffers of `write` start as NaN, unless `poisoned` is off."""
         fixture, operands = self.fixture, self.fixture.resolved.operands
         if case.mode not in self._calls:
             self._calls[case.mode] = fixture.calls([item.output_shapes for item in self.foreseen(case.mode)])
@@ -57,6 +58,7 @@ class Harness:
         return fixture.invocation(case.mode, self._calls[case.mode], buffers, requests, seed, first)
 
     def _buffer(self, name: str, poisoned: bool, mode: str) -> Values:
+        """Returns what a gradient's buffer holds at first: NaN, or else numbers of about the gradient's own size."""
         if (name, poisoned) not in self._buffers:
             tensor = self.fixture.resolved.operands[name].type
             gradient = next((item.gradients.get(name) for item in self.foreseen(mode)), None)

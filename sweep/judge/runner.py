@@ -25,11 +25,11 @@ from sweep.model.words import Backend, DType, Reason, Status, Unchecked
 from sweep.probe.messages import OTHER_PERTURB_BYTE, PERTURB_BYTE, CallList, FunctionCall, Reply
 
 _Answer = TypeVar("_Answer")
-# Each holds an imported MXNet, about 200 MB.
+# So many runners are kept. Each holds an imported MXNet, which takes about 200 MB.
 _MOST_KEPT = 4
 _DIED = (Status.CRASH, Status.TIMEOUT)
-# How many invocations of a process are kept, to replay before one that hangs or is killed; and the most input elements
-# in one that is kept beyond its point.
+# So many invocations of a process are kept, to be replayed before one that hangs or is killed. One with more input
+# elements than the second number is forgotten when its point ends.
 _MOST_REPLAYED, _LARGEST_KEPT = 256, 50_000
 
 
@@ -41,12 +41,12 @@ class Settings:
     env: dict[str, str] = field(default_factory=dict)
     threads: int = 1
     seed: int = 0
-    # Seconds, for each case.
+    # Each case may take so many seconds.
     timeout: float = 60
     forks: bool = True
 
     def for_subject(self, subject: Subject, build: Build) -> "Settings":
-        """Before 1.5.1, a `CustomOp` hangs in a forked child."""
+        """Turns forking off for a subject with a `CustomOp` before MXNet 1.5.1, where it hangs in a forked child."""
         if any(item.source for item in subject.extensions) and Version(info(build).version) < Version("1.5.1"):
             return replace(self, forks=False)
         return self
@@ -57,13 +57,18 @@ class Settings:
 
 
 class QueryFailed(CannotRun):
+    """The build failed while it was asked about a subject. A script can show that with `call`."""
+
     def __init__(self, no_result: NoResult, call: FunctionCall) -> None:
         super().__init__(no_result)
         self.call = call
 
 
 class Runner:
-    """`start` is called when a probe is first needed. With `echo`, `take_output` has all that MXNet printed."""
+    """Drives one target's probe, and keeps track of what its current process has run.
+
+    `start` is called when the probe is first needed. With `echo`, `take_output` returns all that MXNet printed.
+    """
 
     def __init__(self, start: Callable[[], Probe], settings: Settings, echo: bool = False) -> None:
         self._start, self.settings, self._echo = start, settings, echo
@@ -73,7 +78,7 @@ class Runner:
         self._refusals: tuple[Invocation, ...] = ()
         self._history: deque[Invocation] = deque(maxlen=_MOST_REPLAYED)
         self._last_words = ""
-        # What the current point's cases may take beyond the settings' timeout.
+        # The current point's cases may take so many seconds beyond the settings' timeout.
         self.extra_seconds = 0
         # The specs in which a case has had a flaky crash.
         self.crashed_by_luck: set[str] = set()
@@ -93,7 +98,7 @@ class Runner:
         return Asked.GPU if self.settings.backend == Backend.GPU else Asked.NOTHING
 
     def begin(self, spec: str) -> None:
-        """Before each point. No process serves two specs, so one operator never takes the blame for another."""
+        """Gets ready for a point. No process serves two specs, so one operator never takes the blame for another."""
         if self._spec is None and self.settings.backend == Backend.GPU:
             self._check_card()
         if self._refusals or (self._earlier and spec != self._spec):
@@ -117,7 +122,7 @@ class Runner:
             raise ProbeFailed(f"{self.probe.build.name} cannot run on gpu: {error}. {error_texts.card_remedy(error)}")
 
     def _suspect_card(self, no_result: NoResult | None) -> None:
-        """A card that has failed can also crash a process or hang it."""
+        """Checks the GPU after a crash, a hang or an error from CUDA, since a failing card causes all three."""
         on_gpu = self.settings.backend == Backend.GPU
         if no_result and on_gpu and (no_result.status in _DIED or error_texts.FROM_CUDA.search(no_result.message)):
             self._check_card(no_result.message)
@@ -130,13 +135,13 @@ class Runner:
         return Version(info(self.probe.build).version).release
 
     def renew(self) -> None:
-        """What comes next runs in a fresh process."""
+        """Makes whatever comes next run in a fresh process."""
         self.probe.renew()
         self._history.clear()
         self._earlier, self._refusals = 0, ()
 
     def restart(self) -> None:
-        """What comes next runs in a process that has imported MXNet anew. A fork would keep the layout of the heap."""
+        """Makes whatever comes next run after a new import of MXNet. A fork would inherit the heap's addresses."""
         self.renew()
         self.probe.stop()
 
@@ -149,7 +154,11 @@ class Runner:
             self.probe.close()
 
     def ask(self, query: Query[_Answer], dtype: DType = DType.FLOAT32) -> _Answer:
-        """Raises QueryFailed, once a fresh process has confirmed the failure. `dtype` is that of the subject."""
+        """Returns the build's answer to a query about a subject of this dtype.
+
+        It raises QueryFailed once a fresh process has confirmed a failure. A query that fails after it has yielded
+        something, as that for a block which cannot be traced does, is answered with that much.
+        """
         for _ in range(3):
             fresh = not self._earlier
             try:
@@ -179,7 +188,10 @@ class Runner:
         return self._operators[name]
 
     def run(self, invocations: Sequence[Invocation], first: bool = False) -> list[Observation]:
-        """Runs them in turn, going on in a new process after an error, crash or hang. `first` marks first attempts."""
+        """Runs the invocations in turn, and goes on in a new process after an error, a crash or a hang.
+
+        `first` marks first attempts. Their memory is filled with another byte, so that stale memory shows as a change.
+        """
         limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
         observed: list[Observation] = []
@@ -191,6 +203,7 @@ class Runner:
         return [Observation(no_result=limit) if limit else observed.pop() for limit in limits]
 
     def _run_in_one_process(self, invocations: Sequence[Invocation], perturb_byte: int) -> list[Observation]:
+        """Runs the invocations until the process has to end, and returns an observation for each that was started."""
         calls = CallList(list(map(as_call, invocations)), error_texts.GO_ON_AFTER, self._echo, perturb_byte)
         timeout = self.settings.timeout + self.extra_seconds
         replies: list[Reply] = []
@@ -227,7 +240,7 @@ _kept: dict[str, Runner] = {}
 
 
 def runner_for(build: Build, settings: Settings) -> Runner:
-    """With its probe started. It is kept from task to task, the least recently used going first."""
+    """Returns a runner whose probe has started. A few are kept from task to task, those last used the longest."""
     key = repr((build, settings.backend, sorted(settings.env.items()), settings.threads, settings.forks))
     runner = _kept.pop(key, None) or Runner(partial(settings.probe, build), settings)
     runner.settings = settings
