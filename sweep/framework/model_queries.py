@@ -1,4 +1,4 @@
-"""Questions for a build about the user's own files."""
+"""Questions for a build about a whole graph, and about the user's own files."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ class InferredTensor(NamedTuple):
 
 
 class InferredGraph(NamedTuple):
-    """What a build infers about a model."""
+    """What a build infers about a graph's tensors."""
 
     # An input's name has one tensor, and a node's name has one for each result.
     tensors: dict[str, list[InferredTensor]]
@@ -48,6 +48,8 @@ def weights(file: Attachment) -> Query[dict[str, Values]]:
 
 
 def inferred_graph(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType]) -> Query[InferredGraph]:
+    """Asks for the shapes and the dtypes that follow from those which are given for some inputs."""
+
     def read(found: tuple[dict[str, list[tuple[object, str]]], list[str]]) -> InferredGraph:
         tensors = {
             name: [
@@ -59,7 +61,8 @@ def inferred_graph(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mappin
         return InferredGraph(tensors, found[1])
 
     body = [f"yield infer_results(graph(), {literal(shapes)}, {literal(dtypes)})"]
-    return query_of(body, read, [*subjects.loading(subject.extensions), *subjects.graph(subject)])
+    definitions = [*subjects.loading(subject.extensions), *subjects.graph(subject)]
+    return query_of(subjects.under_its_semantics(subject, body), read, definitions)
 
 
 def own_operators(extensions: Sequence[Extension]) -> Query[dict[str, ExtensionKind]]:

@@ -106,11 +106,6 @@ class Signature:
     auxiliary: tuple[str, ...]
 
 
-class Inferred(NamedTuple):
-    shapes: dict[str, Shape]
-    dtypes: dict[str, DType]
-
-
 class Weight(NamedTuple):
     """A Gluon parameter."""
 
@@ -157,17 +152,6 @@ def is_mxnet_2() -> Query[bool]:
 def signature(op: str, params: Mapping[str, object], extensions: Sequence[Extension] = ()) -> Query[Signature]:
     body = [f"yield input_names({literal(op)}, {literal(params)})"]
     return query_of(body, lambda found: Signature(*map(tuple, found)), subjects.loading(extensions))
-
-
-def inputs(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType]) -> Query[Inferred]:
-    """Asks which shapes and dtypes of a graph's inputs follow from those given."""
-
-    def read(found: tuple[dict[str, Shape], dict[str, str]]) -> Inferred:
-        return Inferred(found[0], {name: DType(word) for name, word in found[1].items() if word in tuple(DType)})
-
-    body = [f"yield infer_inputs(graph(), {literal(shapes)}, {literal(dtypes)})"]
-    definitions = [*subjects.loading(subject.extensions), *subjects.graph(subject)]
-    return query_of(subjects.under_its_semantics(subject, body), read, definitions)
 
 
 def public_blocks() -> Query[list[str]]:

@@ -17,6 +17,7 @@ from sweep.builds.inspect import Inspector
 from sweep.builds.supervise import ProbeFailed
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries
+from sweep.framework.model_queries import inferred_graph
 from sweep.framework.queries import OperatorInfo, Registry
 from sweep.framework.subjects import as_called
 from sweep.model.graph import ExtensionKind, GraphNode, Input
@@ -160,8 +161,8 @@ class _ShapeSearch:
             return False
         nodes = (self._node(names, params),)
         subject = Subject(tuple(map(Input, names)), nodes, (("out", None),), extensions=self._extensions)
-        answer = self._ask(queries.inputs(subject, {name: shapes[name] for name in names if name in shapes}, {}))
-        return bool(answer and answer.shapes and all(map(all, answer.shapes.values())))
+        answer = self._ask(inferred_graph(subject, {name: shapes[name] for name in names if name in shapes}, {}))
+        return bool(answer and all(tensor.shape for some in answer.tensors.values() for tensor in some))
 
 
 def spec_name(op: str) -> str:

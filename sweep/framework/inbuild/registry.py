@@ -9,7 +9,6 @@ import platform
 from typing import Callable
 
 import mxnet as mx
-import numpy as np
 
 
 def operator_handle(op: str) -> ctypes.c_void_p:
@@ -102,15 +101,3 @@ def input_names(op: str, params: dict[str, object]) -> tuple[object, object]:
     names = symbol.list_inputs(), symbol.list_auxiliary_states()
     inputs, auxiliary = ([name[len("op_") :] for name in some] for some in names)
     return inputs, auxiliary
-
-
-def infer_inputs(symbol: mx.sym.Symbol, shapes: dict[str, object], dtypes: dict[str, str]) -> tuple[object, object]:
-    """Each input's shape, and its dtype where that follows too."""
-    names = symbol.list_arguments() + symbol.list_auxiliary_states()
-    arguments, _, auxiliary = symbol.infer_shape(**shapes)
-    found = dict(zip(names, arguments + auxiliary)) if arguments else {}
-    try:
-        arguments, _, auxiliary = symbol.infer_type(**{name: np.dtype(dtype) for name, dtype in dtypes.items()})
-    except mx.MXNetError:  # The cases will meet the same error, and it is theirs to report.
-        arguments = None
-    return found, {name: np.dtype(dtype).name for name, dtype in zip(names, arguments + auxiliary)} if arguments else {}

@@ -1,14 +1,13 @@
 """Resolves a subject: makes what a spec says concrete for one dtype on one build.
 
 A spec may leave out an input, a shape or a range of values, and a build may know an operator by another name. Resolving
-fills all that in, and lowers the subject to a graph of records wherever the records cover it. `graphs.py` does so for
-an operator or a graph, `models.py` for a model, and `blocks.py` for a block. All three work on a `Resolution`.
+fills all that in, and lowers the subject to a graph of records wherever the records cover it. This module does so
+for an operator or a graph, `models.py` for a model, and `blocks.py` for a block. All three work on a `Resolution`.
 """
 
 from dataclasses import replace
 
 from sweep.judge.resolve.blocks import resolve_block
-from sweep.judge.resolve.graphs import resolve_graph
 from sweep.judge.resolve.models import resolve_model
 from sweep.judge.resolve.names import FindOperator as FindOperator
 from sweep.judge.resolve.names import for_build
@@ -41,7 +40,21 @@ def _resolve_call(point: Point, dtype: DType, runner: Runner, find: FindOperator
     work = Resolution(point, dtype, runner, for_build(point.subject, runner, find))
     if point.subject.block:
         return resolve_block(work, find)
-    return resolve_model(work, point.subject.model) if point.subject.model else resolve_graph(work)
+    return resolve_model(work, point.subject.model) if point.subject.model else _resolve_graph(work)
+
+
+def _resolve_graph(work: Resolution) -> ResolvedSubject:
+    """Follows the records, and asks the build only for the shapes that they cannot tell."""
+    graph = work.point.subject
+    recorded = work.recorded(graph.nodes)
+    work.require_backend(recorded)
+    work.follow(recorded)
+    # A function of `mx.np` may have no symbol to ask about, and needs none if every shape is written.
+    lacks_record = len(recorded) < len(graph.nodes) and not work.subject.numpy
+    if lacks_record or work.inputs.keys() - work.walk.shapes.keys():
+        work.infer_on_build(work.subject.arguments[:1])
+        work.follow(recorded)
+    return work.finish(graph, work.with_formulas(graph.nodes, recorded))
 
 
 def _require_same_object(first: ResolvedSubject, later: ResolvedSubject) -> None:

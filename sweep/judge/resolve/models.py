@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from sweep.framework import model_queries
-from sweep.framework.model_queries import InferredGraph
 from sweep.judge.resolve.resolution import Resolution
 from sweep.model.graph import Graph, GraphNode
 from sweep.model.subject import BLOCK_WEIGHTS, Model
-from sweep.model.words import DType
 from sweep.operators.node import RecordNode
-from sweep.operators.record import Domain, require
+from sweep.operators.record import Domain
 from sweep.oracles import inputs
 from sweep.oracles.fixture import Operand, ResolvedSubject
 
@@ -22,7 +20,8 @@ _BIAS = Domain(-0.25, 0.25)
 
 def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
     """Takes every shape from the build, which saves evaluating a whole model just to learn them."""
-    inferred = _infer_on_build(work, model)
+    work.walk.shapes = {**model.shapes, **work.walk.shapes}
+    inferred = work.infer_on_build(work.subject.arguments)
     work.subject = inferred.settled(work.subject)
     stored = work.runner.ask(model_queries.weights(model.weights)) if model.weights else {}
     graph = inferred.settled(work.point.subject)
@@ -50,22 +49,6 @@ def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
                 rescaled=True,
             )
     return work.finish(graph, recorded, operands)
-
-
-def _infer_on_build(work: Resolution, model: Model) -> InferredGraph:
-    dtypes = {name: work.dtypes.get(name, work.dtype) for name in work.subject.arguments}
-    if DType.BFLOAT16 in dtypes.values():
-        # NumPy has no name for bfloat16, so the records alone say which inputs have it.
-        dtypes = {}
-    shapes = work.walk.shapes = {**model.shapes, **work.walk.shapes}
-    inferred = work.ask_for_shapes(model_queries.inferred_graph(work.subject, shapes, dtypes))
-    for name in work.inputs:
-        shape, dtype = inferred.tensors[name][0]
-        require(shape, f"the shape of {name} does not follow from the others; write it in the spec")
-        shapes[name] = shape or ()
-        if dtype and dtypes:
-            work.dtypes[name] = dtype
-    return inferred
 
 
 def _follow_gradients(graph: Graph[GraphNode], recorded: Sequence[RecordNode], domains: dict[str, Domain]) -> set[str]:

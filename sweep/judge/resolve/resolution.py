@@ -4,11 +4,11 @@ import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
-from sweep.framework.queries import Query, Weight
+from sweep.framework.model_queries import InferredGraph, inferred_graph
+from sweep.framework.queries import Weight
 from sweep.framework.subjects import CUSTOM_PREFIX
 from sweep.graph.infer import ShapeWalk
 from sweep.judge.resolve.memory import require_room
@@ -28,8 +28,6 @@ from sweep.oracles.evaluation import Evaluation, GraphCall
 from sweep.oracles.fixture import Operand, ResolvedSubject
 from sweep.oracles.formulas import formula_failed, formula_record, with_integer_results
 from sweep.spec.known_names import known_names
-
-_Answer = TypeVar("_Answer")
 
 
 class Resolution:
@@ -87,13 +85,29 @@ class Resolution:
             # This is NumPy's own objection to shapes that do not fit, or to a parameter of the wrong kind.
             raise Invalid(str(error)) from None
 
-    def ask_for_shapes(self, query: Query[_Answer]) -> _Answer:
-        """Has the build infer shapes. If it objects to them, the use is invalid, unless the records accept it."""
+    def infer_on_build(self, typed: Sequence[str]) -> InferredGraph:
+        """Has the build infer the inputs' shapes and dtypes, where the inputs `typed` have the case's dtype.
+
+        If the build objects to the shapes, the use is invalid, unless the records accept it.
+        """
+        dtypes = dict.fromkeys(typed, self.dtype) | self.dtypes
+        if DType.BFLOAT16 in dtypes.values():
+            # NumPy has no name for bfloat16, so the records alone say which inputs have it.
+            dtypes = {}
         try:
-            return self.runner.ask(query, self.dtype)
+            inferred = self.runner.ask(inferred_graph(self.subject, self.walk.shapes, dtypes), self.dtype)
         except QueryFailed as failed:
             require(not failed.no_result.rejects_shapes or self._records_accept(str(failed)), str(failed))
             raise
+        for name in self.inputs:
+            shape, dtype = inferred.tensors[name][0]
+            if shape:
+                self.walk.shapes.setdefault(name, shape)
+            if dtype and dtypes:
+                self.dtypes.setdefault(name, dtype)
+        missing = ", ".join(name for name in self.inputs if name not in self.walk.shapes)
+        require(not missing, f"the shape of {missing} does not follow from the others; write it in the spec")
+        return inferred
 
     def _records_accept(self, objection: str) -> bool:
         """Tells whether the records accept the node that the build blames and all before it, or else the graph."""
