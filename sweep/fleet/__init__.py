@@ -1,5 +1,5 @@
-"""Runs work on a Ray cluster.
+"""Runs a sweep's batches on a Ray cluster.
 
-`link` is the launcher's end of the `controller` process. That uses `connect` to reach a cluster, and `driver` to submit
-the tasks in `worker`. The other modules hold the values that they all share.
+The launcher talks through `link` to its `controller` process. The controller uses `connect` to reach a cluster, and
+`driver` to submit the tasks that `worker` defines. `messages`, `cluster` and `pools` hold what they all share.
 """

@@ -1,13 +1,13 @@
-"""Shows a cluster's nodes by pool, and checks each node. The questions are asked by a controller, as a run's are."""
+"""Lists a cluster's nodes by pool and checks each one, for `sweep cluster status` and `sweep doctor`."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sweep.errors import SweepError
 from sweep.fleet import hardware
@@ -28,6 +28,8 @@ _THREADS = 32
 
 @dataclass(frozen=True)
 class Census:
+    """A snapshot of a running cluster: its pools, and those of its nodes that have a CPU."""
+
     address: str
     pools: Sequence[Pool]
     nodes: Sequence[Node]
@@ -40,7 +42,7 @@ class Census:
         return [node for node in self.nodes if not any(matches(pool, node) for pool in self.pools)]
 
     def lack(self, pool: Pool) -> str | None:
-        """Why some backend of the pool has no node to run on."""
+        """Returns a warning if some backend of the pool has no node to run on."""
         unserved = [b for b in pool.backends if not any(can_run(pool, b, node) for node in self.nodes)]
         return no_node_message(pool, unserved, self.nodes) if unserved else None
 
@@ -52,7 +54,8 @@ def take_census(cluster: Cluster) -> Census:
         if standing is None:
             raise SweepError(f"{cluster.path} is not up. `sweep cluster up` starts it; a run alone starts its own Ray.")
         address = standing.address
-    nodes: list[Node] = _ask(cluster, _list_nodes)
+    with Link(cluster) as link:
+        nodes = link.ask(Call(_list_nodes))
     return Census(address, cluster.pools or form_pools(nodes), sorted(nodes, key=lambda node: (node.name, node.id)))
 
 
@@ -60,22 +63,19 @@ def check_nodes(
     cluster: Cluster, census: Census, builds: Mapping[str, Sequence[Source]], install: bool
 ) -> list[Finding]:
     """Checks each node that has a pool, with the builds that `builds` gives for that pool's name."""
-    return list(_ask(cluster, _check_nodes, census, builds, install))
-
-
-def _ask(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> Any:
     with Link(cluster) as link:
-        return link.ask(Call(function, arguments), lambda _: None)
+        return link.ask(Call(functools.partial(_check_nodes, census, builds, install)))
 
 
 def _list_nodes() -> list[Node]:
+    """Lists the nodes that can take work. It runs in the controller, since the launcher does not import Ray."""
     from sweep.fleet.driver.survey import described_nodes
 
-    # Nodes without a CPU are left out: they take no work, and this machine may have joined as one.
     return described_nodes()
 
 
 def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install: bool) -> list[Finding]:
+    """Does the work of `check_nodes` in the controller, with a thread for each node."""
     from sweep.builds.checkup import Finding, check_build, check_machine, check_process
     from sweep.fleet.driver import provision
     from sweep.fleet.driver.placement import call
@@ -94,10 +94,11 @@ def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install
             if found[-1].state == "ok":
                 build, envs = provision.install(node, source)[0], [p.env for p in pools if source in builds[p.name]]
                 found += call(node, check_process, build, envs)
-                found += call(node, onsite.check_cards, build) if node.gpus else []
+                if node.gpus:
+                    found += call(node, onsite.check_cards, build)
         return found
 
-    def named(node: Node) -> list[Finding]:
+    def check_and_label(node: Node) -> list[Finding]:
         try:
             found = check(node)
         except SweepError as error:
@@ -105,6 +106,6 @@ def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install
         return [dataclasses.replace(finding, subject=f"{node.name}: {finding.subject}") for finding in found]
 
     with ThreadPoolExecutor(_THREADS) as threads:
-        each = threads.map(named, [node for node in census.nodes if node not in census.unpooled])
-        # The nodes of a local cluster are one machine, with one answer.
+        each = threads.map(check_and_label, [node for node in census.nodes if node not in census.unpooled])
+        # The nodes of a local cluster are all one machine, so they repeat each other's findings.
         return list(dict.fromkeys(finding for found in each for finding in found))

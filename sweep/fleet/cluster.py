@@ -1,10 +1,11 @@
-"""Clusters, pools, nodes and targets, as plain values."""
+"""Defines clusters, pools and nodes as plain values."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from sweep.fleet.hardware import Hardware
 from sweep.model.words import Backend
 
 LOCAL = "local"
@@ -12,6 +13,8 @@ LOCAL = "local"
 
 @dataclass(frozen=True)
 class Pool:
+    """A pool takes the nodes that have its Ray `resource` and `labels`. Its probes run with `env` and `threads`."""
+
     name: str
     backends: tuple[str, ...] = tuple(backend.value for backend in Backend)
     resource: str | None = None
@@ -19,16 +22,16 @@ class Pool:
     env: dict[str, str] = field(default_factory=dict)
     threads: int = 1
     builds: tuple[str, ...] = ()
-    # Formed from what the nodes report: it takes the nodes whose hardware has its name.
+    # A formed pool comes from no cluster file. It takes the nodes whose `hardware_name` is its name.
     formed: bool = False
 
 
 @dataclass(frozen=True)
 class Cluster:
     address: str = LOCAL
-    # Empty for a bare address, until pools are formed.
+    # A cluster that was given as a bare address has no pools until they are formed from its nodes.
     pools: tuple[Pool, ...] = ()
-    # The absolute path of the cluster file, if there is one.
+    # This is the absolute path of the cluster file, if there is one.
     path: str | None = None
 
     @property
@@ -41,7 +44,7 @@ class Cluster:
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> Cluster:
-        """The inverse of `dataclasses.asdict`."""
+        """Rebuilds a cluster from what `dataclasses.asdict` made of it for `run.json`."""
         pools = (
             Pool(**{**pool, "backends": tuple(pool["backends"]), "builds": tuple(pool["builds"])})
             for pool in data["pools"]
@@ -54,15 +57,15 @@ EMBEDDED = Cluster(LOCAL, (Pool(LOCAL),))
 
 @dataclass(frozen=True)
 class Node:
-    # Ray's id, which is new each time that Ray starts on a host.
+    """One machine of a Ray cluster. `name` is its host name, and `id` changes each time that Ray starts there."""
+
     id: str
-    # The host's name.
     name: str
     address: str
     resources: dict[str, float]
     labels: dict[str, str]
-    # What `hardware.describe` gave there. Empty until the node has been asked.
-    hardware: dict[str, Any] = field(default_factory=dict)
+    # This stays empty until `hardware.describe` has been run on the node.
+    hardware: Hardware = field(default_factory=Hardware)
 
     @property
     def cpus(self) -> int:

@@ -1,16 +1,15 @@
 """Reads what `--cluster` names: a cluster file, or a bare address."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sweep.errors import SweepError, nearest
 from sweep.fleet.cluster import EMBEDDED, LOCAL, Cluster, Pool
+from sweep.fleet.pools import BUILT_IN_RESOURCES
 from sweep.shipped import shipped
 from sweep.spec import names
 from sweep.yamlfile import Document, read_documents
@@ -18,7 +17,7 @@ from sweep.yamlfile import Document, read_documents
 _ADDRESSES = "`local`, `auto`, HOST:PORT, ray://HOST:PORT, or the http:// address of Ray's job server"
 
 
-def _as_list(value: Any) -> Any:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -45,7 +44,7 @@ class _ClusterFile(BaseModel):
 
 
 def read_cluster(text: str) -> Cluster:
-    """The cluster for a file, a shipped file's stem, or an address."""
+    """Returns the cluster that `text` names, by a file's path, an address, or the stem of a shipped cluster file."""
     if text.lower() == LOCAL:
         return EMBEDDED
     path = Path(text).expanduser()
@@ -64,7 +63,7 @@ def read_cluster(text: str) -> Cluster:
 
 
 def _address(text: str) -> str | None:
-    """`text` in its usual spelling, if it is an address."""
+    """Returns `text` in its usual spelling if it is an address, and otherwise None."""
     if text.lower() in (LOCAL, "auto"):
         return text.lower()
     try:
@@ -103,6 +102,8 @@ def _read_file(path: Path) -> Cluster:
 
 
 def _pool(entry: _PoolEntry, document: Document, position: int) -> Pool:
+    """Checks one entry of a cluster file's `pools`, and turns it into a `Pool`."""
+
     def refuse(key: str, text: str) -> SweepError:
         return document.error(["pools", position, key], text)
 
@@ -112,7 +113,7 @@ def _pool(entry: _PoolEntry, document: Document, position: int) -> Pool:
         raise refuse("backends", str(error)) from None
     if "=" in entry.name or not entry.name.isprintable():
         raise refuse("name", "a pool's name is one line with no `=` in it, so that --pool-build can name it.")
-    if entry.resource in ("CPU", "GPU", "memory", "object_store_memory"):
+    if entry.resource in BUILT_IN_RESOURCES:
         raise refuse("resource", f"'{entry.resource}' is built into Ray. Name a custom resource, or leave it out.")
     for name, value in (entry.env or {}).items():
         if not name or "=" in name or "\0" in name + value:

@@ -1,4 +1,4 @@
-"""The process that is Ray's driver for a launcher, or its client at a job server.
+"""The controller is the process that acts as Ray's driver for a launcher, or as its client at a job server.
 
 It is a process of its own because Ray ends a driver without warning when the head or the local node is lost, and the
 launcher must outlive that to keep the results. It also lets Ray load while the launcher reads the specs, and leaves
@@ -21,7 +21,9 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
+
+import psutil
 
 from sweep.fleet import hardware
 from sweep.fleet.cluster import LOCAL, Cluster
@@ -30,17 +32,19 @@ from sweep.fleet.messages import Emit, Event, Request, Work
 from sweep.fleet.pools import local_nodes
 
 _PR_SET_CHILD_SUBREAPER = 36
-# A launcher that is writing a file holds up no worker, and one that is stuck does not fill this process's memory.
+# So many events may wait for the launcher. A busy launcher then delays no worker, and a stuck one fills no memory.
 _UNSENT_EVENTS = 16
-_FAREWELL_SECONDS = 10
+_SIGN_OFF_SECONDS = 10
 
 
 class Controller:
+    """Serves the launcher's requests as a Ray driver. The first request starts Ray here, or attaches to a cluster."""
+
     def __init__(self, address: str, scratch: Path) -> None:
         self._address, self._scratch = address, scratch
         self._connected = False
 
-    def serve(self, request: Request, emit: Emit) -> Any:
+    def serve(self, request: Request[object], emit: Emit) -> object:
         from sweep.fleet.driver.serve import serve
 
         if not self._connected:
@@ -55,6 +59,7 @@ class Controller:
         return serve(request, emit)
 
     def _embed(self, work: Work) -> None:
+        """Starts Ray on this machine, with a node for each pool that has work, and connects to it."""
         import ray
 
         pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
@@ -75,13 +80,13 @@ class Controller:
 
 
 def main() -> None:
+    """Answers the launcher's requests one at a time. When the launcher's socket closes, it ends all that it started."""
     link, address, scratch = Connection(int(sys.argv[1])), sys.argv[2], Path(sys.argv[3])
     if sys.platform == "linux":
         # Workers and probes whose parents die become our children, where `_end` finds them.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[Request[object]] = queue.SimpleQueue()
     events: queue.Queue[Event] = queue.Queue(_UNSENT_EVENTS)
-    farewells: list[Callable[[], None]] = []
 
     def listen() -> None:
         try:
@@ -91,41 +96,37 @@ def main() -> None:
             pass
         except Exception:
             traceback.print_exc()
-        _end(scratch, farewells)
+        _end(scratch, served.close)
 
     def speak() -> None:
         with contextlib.suppress(OSError):
             while True:
                 link.send(events.get())
 
-    # Before any request is read: two threads that import at once can find each other's modules half made.
+    # This is imported before any thread starts: two threads that import at once can find modules half made.
     from sweep.fleet.driver.serve import answer
 
-    served: Any
+    served: JobRelay | Controller
     if Cluster(address).is_job_server:
         from sweep.fleet.connect.jobs import JobRelay
 
         served = JobRelay(address, scratch)
     else:
         served = Controller(address, scratch)
-    farewells.append(served.close)
     threading.Thread(target=listen, daemon=True).start()
     threading.Thread(target=speak, daemon=True).start()
     try:
         while True:
             answer(functools.partial(served.serve, requests.get(), events.put), events.put)
     finally:
-        _end(scratch, farewells)
+        _end(scratch, served.close)
 
 
-def _end(scratch: Path, farewells: list[Callable[[], None]]) -> NoReturn:
-    """Leaves no process and no file. Nothing of Ray's is worth the second that its own shutdown takes."""
-    import psutil
-
-    for farewell in farewells:
-        thread = threading.Thread(target=farewell, daemon=True)
-        thread.start()
-        thread.join(_FAREWELL_SECONDS)
+def _end(scratch: Path, sign_off: Callable[[], None]) -> NoReturn:
+    """Signs off, kills all child processes, removes the scratch folder and exits. Ray's own shutdown is slower."""
+    thread = threading.Thread(target=sign_off, daemon=True)
+    thread.start()
+    thread.join(_SIGN_OFF_SECONDS)
     while children := psutil.Process().children(recursive=True):
         for child in children:
             with contextlib.suppress(ProcessLookupError):

@@ -1,6 +1,4 @@
-"""What a machine reports about itself. Uses the standard library alone, so that any node can answer."""
-
-from __future__ import annotations
+"""Describes this machine's hardware and packages. It uses the standard library alone, so that any node can answer."""
 
 import importlib.util
 import math
@@ -10,9 +8,9 @@ import re
 import socket
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-# Widest first: the flag in /proc/cpuinfo, and the usual name of the instruction set.
+# This maps a flag in /proc/cpuinfo to the usual name of its instruction set. The widest comes first.
 _INSTRUCTION_SETS = {
     "amx_tile": "amx",
     "avx512f": "avx512",
@@ -23,7 +21,7 @@ _INSTRUCTION_SETS = {
     "sve": "sve",
     "asimd": "neon",
 }
-# What a node imports beyond Ray. Each module's name is that of its distribution too.
+# A worker imports these besides Ray. Each module's name is that of its distribution too.
 _NEEDED = (
     "autograd",
     "filelock",
@@ -39,8 +37,19 @@ _NEEDED = (
 )
 
 
-def describe() -> dict[str, Any]:
-    fields = _fields(Path("/proc/cpuinfo"))
+class Hardware(TypedDict, total=False):
+    host: str
+    architecture: str
+    processor: str
+    instruction_sets: list[str]
+    cores: int
+    memory_bytes: int
+    gpus: list[str]
+    system: str
+
+
+def describe() -> Hardware:
+    fields = _read_fields(Path("/proc/cpuinfo"))
     flags = (fields.get("flags") or fields.get("Features") or "").split()
     # Arm reports numbers in place of a name.
     part = " ".join(filter(None, [platform.machine(), fields.get("CPU implementer"), fields.get("CPU part")]))
@@ -52,13 +61,13 @@ def describe() -> dict[str, Any]:
         "instruction_sets": [name for flag, name in _INSTRUCTION_SETS.items() if flag in flags],
         "cores": cores(),
         "memory_bytes": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
-        "gpus": [_fields(card).get("Model", "gpu") for card in cards],
+        "gpus": [_read_fields(card).get("Model", "gpu") for card in cards],
         "system": f"{platform.system()} {platform.release()}",
     }
 
 
 def visible_gpus() -> int:
-    """How many of the cards this process may use. CUDA reads its list up to the first entry that names none."""
+    """Counts the cards that this process may use. CUDA reads its list only up to the first entry that names none."""
     cards, listed = len(describe()["gpus"]), os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         return cards
@@ -70,7 +79,7 @@ def visible_gpus() -> int:
 
 
 def cores() -> int:
-    """The cores that this process may use: its affinity, within a container's quota."""
+    """Counts the cores that this process may use, going by its affinity and by a container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     group = Path("/sys/fs/cgroup")
     limit = _read(group / "cpu.max") or _read(group / "cpu/cpu.cfs_quota_us") + _read(group / "cpu/cpu.cfs_period_us")
@@ -79,24 +88,25 @@ def cores() -> int:
 
 
 def missing_packages() -> list[str]:
-    """The dependencies of a worker that this interpreter lacks."""
-    return [module for module in _NEEDED if not _is_there(module)]
+    """Lists the dependencies of a worker that this interpreter lacks."""
+    return [module for module in _NEEDED if not _is_installed(module)]
 
 
 def lack_message(missing: list[str]) -> str:
+    """Returns the end of a sentence about missing packages. The caller puts the machine's name before it."""
     return (
         f"lacks Python packages that sweep needs: {', '.join(missing)}. "
         "Install sweep, as on this machine, in the environment from which Ray is started there."
     )
 
 
-def _is_there(module: str) -> bool:
+def _is_installed(module: str) -> bool:
     found = importlib.util.find_spec(module)
     # Any folder of that name would count as a namespace package.
     return found is not None and found.origin is not None
 
 
-def _fields(path: Path) -> dict[str, str]:
+def _read_fields(path: Path) -> dict[str, str]:
     pairs = (line.partition(":") for line in _read(path).splitlines())
     return {key.strip(): value.strip() for key, _, value in pairs}
 

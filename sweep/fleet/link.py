@@ -1,6 +1,4 @@
-"""The launcher's end of its controller. Cheap to import, so that the controller is started before anything else."""
-
-from __future__ import annotations
+"""Starts the launcher's controller and talks to it. This is cheap to import, so that the controller starts early."""
 
 import contextlib
 import os
@@ -12,18 +10,21 @@ import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
 from sweep.errors import SweepError
 from sweep.fleet.cluster import LOCAL, Cluster
 from sweep.fleet.connect import session
 from sweep.fleet.messages import Answer, Event, Failed, Note, Request
 
+_Value = TypeVar("_Value")
 _EXIT_SECONDS = 20
 _LOG = "controller.log"
 
 
 class Link:
+    """The launcher's connection to a new controller process, which ends when the `with` block does."""
+
     def __init__(self, cluster: Cluster) -> None:
         address, env = _route(cluster)
         self.embedded = address == LOCAL
@@ -37,7 +38,7 @@ class Link:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                # Out of the reach of Ctrl-C, and of a kill of our group: it ends when this socket closes.
+                # Ctrl-C and a kill of our group must not reach the controller. It ends when this socket closes.
                 start_new_session=True,
             )
         self._connection = Connection(ours.detach())
@@ -56,10 +57,10 @@ class Link:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def hang_up(self) -> None:
-        """The controller begins to end everything that it started."""
+        """Closes the connection, at which the controller begins to end everything that it started."""
         self._connection.close()
 
-    def send(self, request: Request) -> None:
+    def send(self, request: Request[object]) -> None:
         with contextlib.suppress(OSError):  # `receive` tells why the controller is gone.
             self._connection.send(request)
 
@@ -69,18 +70,21 @@ class Link:
         except (EOFError, OSError):
             return Failed(f"the connection to Ray was lost.{self._last_words()}")
 
-    def ask(self, request: Request, note: Callable[[str], None]) -> Any:
+    def ask(self, request: Request[_Value], note: Callable[[str], None] = lambda _: None) -> _Value:
+        """Sends a request and waits for its answer. The text of each `Note` on the way is passed to `note`."""
         self.send(request)
         while True:
             event = self.receive(None)
             if isinstance(event, Answer):
-                return event.value
+                value: _Value = event.value
+                return value
             if isinstance(event, Failed):
                 raise SweepError(event.text)
             if isinstance(event, Note):
                 note(event.text)
 
     def _last_words(self) -> str:
+        """Quotes the last line of the controller's log as a sentence, if there is one."""
         with contextlib.suppress(OSError):
             text = (self._scratch / _LOG).read_text(errors="replace")
             # Ray follows a fatal error with the frames of its C++ stack.
@@ -90,7 +94,7 @@ class Link:
 
 
 def _route(cluster: Cluster) -> tuple[str, dict[str, str]]:
-    """The address to use, and the controller's environment."""
+    """Returns the address that the controller is to use, and the controller's environment."""
     # NumPy would start a thread for each core in every process. Probes are given their own number.
     env = {**os.environ, **session.QUIET_ENVIRONMENT, "OMP_NUM_THREADS": "1"}
     if cluster.address != "auto":

@@ -1,11 +1,11 @@
-"""What the launcher and its controller say to each other. Imports nothing that a bare Ray node may lack."""
+"""Defines the launcher's requests and its controller's events. It imports nothing that a bare Ray node may lack."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sweep.fleet.cluster import Cluster, Node, Pool
 from sweep.model.case import Target
@@ -24,15 +24,22 @@ if TYPE_CHECKING:
     Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
 
 
+_Value = TypeVar("_Value", covariant=True)
+
+
+class Request(Generic[_Value]):
+    """Something that the launcher asks of its controller. The type parameter is that of the answer."""
+
+
 @dataclass(frozen=True)
-class Survey:
-    """Asks which pools take part, and what their nodes say about their builds. The answer is `Surveyed`."""
+class Survey(Request["Surveyed"]):
+    """Asks which pools take part, and what their nodes say about their builds."""
 
     cluster: Cluster
-    # For any pool that `pool_builds` does not name.
+    # These builds are for any pool that `pool_builds` does not name.
     builds: Sequence[Source]
     pool_builds: Mapping[str, Sequence[Source]]
-    # Those asked for; empty for all.
+    # If no backend is named, all are wanted.
     backends: Sequence[str] = ()
     wait: float = 0
 
@@ -40,63 +47,62 @@ class Survey:
 @dataclass(frozen=True)
 class Surveyed:
     pools: Sequence[Pool]
-    # By pool, then by build.
+    # The descriptions are listed by the pool's name, and then by the build's.
     infos: Mapping[str, Mapping[str, BuildInfo]]
 
 
 @dataclass(frozen=True)
-class AskBuild:
-    """The answer is what `question(build, *arguments)` returns on a node of the pool."""
+class AskBuild(Request[_Value]):
+    """Asks for the result of `question(build, *arguments)` on a node of the pool."""
 
     pool: Pool
     source: Source
-    question: Callable[..., Any]
-    arguments: tuple[Any, ...]
+    question: Callable[..., _Value]
+    arguments: tuple[object, ...]
 
 
 @dataclass(frozen=True)
-class Call:
-    """The answer is what the function returns in the process that is connected to the cluster."""
+class Call(Request[_Value]):
+    """Asks for the result of a function, called in the process that is connected to the cluster."""
 
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...] = ()
+    function: Callable[[], _Value]
 
 
 @dataclass(frozen=True)
 class Share:
-    """What one spec still owes on one target, under one seed."""
+    """The part of the work that one spec still has to do on one target, under one seed."""
 
     spec: Spec
     target: Target
     points: int
     cases: int
-    # K and N of the shard, and the spec's turn in it.
+    # These are K and N of `--shard K/N`, and the spec's turn, as `shards.dealt` takes them.
     shard: tuple[int, int, int]
-    # The points that are stored already, in order.
+    # These are the indices of the points that are stored already, in order.
     stored: Sequence[int] = ()
     seed: int = 0
 
 
 @dataclass(frozen=True)
-class Work:
-    """Asks for rows. The answer, once there is nothing more to be had, lists why any are missing."""
+class Work(Request[list[str]]):
+    """Asks for the shares to be run. Their rows come as events, and the final answer lists why any are missing."""
 
     cluster: Cluster
     shares: Sequence[Share]
     sources: Mapping[str, Source]
-    # The version that every node must find for each build.
+    # Every node must find these versions of MXNet in the builds.
     versions: Mapping[str, str]
     timeout: float
     workers: int | None = None
     wait: float = 0
-    # Where Ray is embedded: the builds that the launcher has made ready, and the GPUs that they see.
+    # Where Ray is embedded, the launcher has made these builds ready, and they see so many GPUs.
     ready: Mapping[str, Build] = field(default_factory=dict)
     gpus: int = 0
-    # The specs' attachments, in the launcher's cache.
+    # These are the specs' attachments, each with its file in the launcher's cache.
     files: Mapping[Attachment, Source] = field(default_factory=dict)
-    # Whether to run a little of every spec first, since the run may be ended early.
+    # If this is set, a little of every spec runs first, since the run may be ended early.
     broad_first: bool = False
-    # Called on the worker after each point. What it returns comes back as the rows' `findings`.
+    # The worker calls this after each point. What it returns comes back as the rows' `findings`.
     inspect: Inspect | None = None
     # No batch is begun after this long.
     seconds: float = math.inf
@@ -106,11 +112,11 @@ class Work:
 
 @dataclass(frozen=True)
 class Rows:
-    """All the cases of some points."""
+    """Carries the results of all the cases of some points."""
 
     spec: str
     target: Target
-    # Arrow data, or with `is_file` one Parquet file.
+    # The rows are Arrow data, or one Parquet file if `is_file` is set.
     data: Sequence[bytes]
     statuses: Mapping[str, int]
     findings: Sequence[Any] = ()
@@ -119,7 +125,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Joined:
-    """A node is ready to work for these pools."""
+    """Says that a node is ready to work for these pools."""
 
     node: Node
     pools: Sequence[str]
@@ -127,10 +133,10 @@ class Joined:
 
 @dataclass(frozen=True)
 class Ran:
-    """What a target's probe loaded on a node. It is sent before the first rows that come from there."""
+    """Says what a target's probe loaded on a node. It is sent before the first rows that come from there."""
 
     target: Target
-    # The node's name, as the column `node` has it.
+    # This is the node's name, as the column `node` has it.
     node: str
     loaded: Loaded
 
@@ -157,14 +163,13 @@ class Failed:
     text: str
 
 
-Request = Survey | AskBuild | Call | Work
-# A request gets any number of the first five, then one `Answer` or `Failed`.
+# A request gets any number of the first five events, and then one `Answer` or `Failed`.
 Event = Rows | Joined | Ran | Note | Slow | Answer | Failed
 Emit = Callable[[Event], None]
 
 
-def sources_of(request: Request) -> list[Source]:
-    """The builds and the attachments that a request may have to bring to a node."""
+def sources_of(request: Request[object]) -> list[Source]:
+    """Lists the builds and the attachments that a request may have to bring to a node."""
     if isinstance(request, Survey):
         return [*request.builds, *(source for own in request.pool_builds.values() for source in own)]
     if isinstance(request, AskBuild):

@@ -1,6 +1,4 @@
-"""Which nodes belong to which pool."""
-
-from __future__ import annotations
+"""Decides which nodes belong to which pool."""
 
 import math
 import re
@@ -8,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from sweep.fleet.cluster import Node, Pool
 
-_GPU_MODEL = "ray.io/accelerator-type"
-_BUILT_IN_RESOURCES = ("CPU", "GPU", "memory", "object_store_memory")
+_GPU_TYPE_LABEL = "ray.io/accelerator-type"
+BUILT_IN_RESOURCES = ("CPU", "GPU", "memory", "object_store_memory")
 
 
 def can_run(pool: Pool, backend: str, node: Node) -> bool:
-    """Whether the node is of the pool, and has what one task on that backend holds."""
+    """Tells whether the node belongs to the pool, and has the CPUs and the GPU for one task on that backend."""
     return (
         (pool.resource is None or node.resources.get(pool.resource, 0) > 0)
         and pool.labels.items() <= node.labels.items()
@@ -28,16 +26,16 @@ def matches(pool: Pool, node: Node) -> bool:
 
 
 def hardware_name(node: Node) -> str:
-    """A name that depends on the hardware alone, so that runs on other hosts of that kind can be compared."""
+    """Names a node by its hardware alone, so that runs on other hosts of that kind can be compared."""
     processor = re.sub(r"\((R|TM)\)|@.*|\b(CPU|Processor|\d+-Cores?)\b", " ", node.hardware["processor"], flags=re.I)
     words = [processor, *node.hardware["instruction_sets"][:1]]
     if node.gpus:
-        words += sorted(set(node.hardware["gpus"])) or [node.labels.get(_GPU_MODEL, "gpu")]
+        words += sorted(set(node.hardware["gpus"])) or [node.labels.get(_GPU_TYPE_LABEL, "gpu")]
     return re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
 
 
 def form_pools(nodes: Iterable[Node]) -> tuple[Pool, ...]:
-    """A pool for each kind of hardware. The nodes must have reported theirs."""
+    """Makes a pool for each kind of hardware among the nodes, which must have reported theirs."""
     has_gpu = {hardware_name(node): node.gpus > 0 for node in nodes if node.cpus}
     return tuple(
         Pool(name, ("mkldnn", "native", "gpu") if has_gpu[name] else ("mkldnn", "native"), formed=True)
@@ -45,26 +43,31 @@ def form_pools(nodes: Iterable[Node]) -> tuple[Pool, ...]:
     )
 
 
-def offers(node: Node) -> str:
-    """What a pool could ask of this node, in a line."""
-    custom = [name for name in node.resources if name not in _BUILT_IN_RESOURCES and not name.startswith("node:")]
+def _describe_offer(node: Node) -> str:
+    """Describes in one line everything that a pool could ask of this node."""
+    custom = [name for name in node.resources if name not in BUILT_IN_RESOURCES and not name.startswith("node:")]
     labels = [f"{key}={value}" for key, value in node.labels.items() if key != "ray.io/node-id"]
     parts = [f"{node.cpus} CPUs", f"{node.gpus} GPUs"]
-    parts += [f"resources {', '.join(sorted(custom))}"] if custom else []
-    parts += [f"labels {', '.join(sorted(labels))}"] if labels else []
-    parts += [f"hardware {hardware_name(node)}"] if node.hardware else []
+    if custom:
+        parts.append(f"resources {', '.join(sorted(custom))}")
+    if labels:
+        parts.append(f"labels {', '.join(sorted(labels))}")
+    if node.hardware:
+        parts.append(f"hardware {hardware_name(node)}")
     return "; ".join(parts)
 
 
 def no_node_message(pool: Pool, backends: Sequence[str], nodes: Sequence[Node]) -> str:
     needs = [f"the resource '{pool.resource}'"] if pool.resource else []
     needs += [f"the label {key}={value}" for key, value in pool.labels.items()]
-    needs += ["that hardware"] if pool.formed else []
-    needs += [f"{pool.threads} CPUs" if pool.threads > 1 else "a CPU"]
-    needs += ["a GPU"] if "gpu" in backends else []
+    if pool.formed:
+        needs.append("that hardware")
+    needs.append(f"{pool.threads} CPUs" if pool.threads > 1 else "a CPU")
+    if "gpu" in backends:
+        needs.append("a GPU")
     hosts: dict[str, list[str]] = {}
     for node in nodes:
-        hosts.setdefault(offers(node), []).append(node.name)
+        hosts.setdefault(_describe_offer(node), []).append(node.name)
     lines = [f"  {', '.join(names[:5])}{', ...' if names[5:] else ''}: {offer}" for offer, names in hosts.items()]
     return "\n".join(
         [
@@ -76,14 +79,14 @@ def no_node_message(pool: Pool, backends: Sequence[str], nodes: Sequence[Node]) 
 
 
 def local_nodes(pools: Sequence[Pool], cpus: int, gpus: int) -> list[Node]:
-    """One machine as a node for each pool, with its CPUs shared out. Every pool gets enough for one task."""
+    """Splits this machine into a node for each pool, and shares out its CPUs. Every pool gets enough for one task."""
     cpu_pools = [pool for pool in pools if pool.backends != ("gpu",)]
-    gpu_pools = [pool for pool in pools if "gpu" in pool.backends]
     nodes = []
     for pool in pools:
-        own_gpus = gpus if pool in gpu_pools else 0
+        own_gpus = gpus if "gpu" in pool.backends else 0
         share = math.ceil(cpus / len(cpu_pools)) if pool in cpu_pools else own_gpus * pool.threads
         resources = {"CPU": float(max(share, pool.threads)), "GPU": float(own_gpus)}
-        resources |= {pool.resource: 1.0} if pool.resource else {}
+        if pool.resource:
+            resources[pool.resource] = 1.0
         nodes.append(Node("", pool.name, "127.0.0.1", resources, pool.labels))
     return nodes

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def dealt(spec: Spec, number: int, shards: int, turn: int) -> Iterator[tuple[int, int]]:
-    """The index and the number of cases of each point in shard `number` of `shards`.
+    """Yields the index and the number of cases of each point in shard `number` of `shards`.
 
     A point goes to the shard with the fewest cases so far: taking every Nth would follow the last axis, and give one
     shard all the points with a bias. `turn` moves the first deal on, so that specs of one point are spread too.
@@ -27,7 +27,7 @@ def dealt(spec: Spec, number: int, shards: int, turn: int) -> Iterator[tuple[int
 
 
 def count(spec: Spec, number: int, shards: int, turn: int) -> tuple[int, int]:
-    """The points and cases in that shard."""
+    """Counts the points and the cases that `dealt` gives to that shard."""
     if shards == 1:
         return spec.count()
     points = cases = 0

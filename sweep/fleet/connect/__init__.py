@@ -1,1 +1,1 @@
-"""The ways to a cluster: start one here, attach to one, or go through its job server."""
+"""Reaches a cluster in one of three ways: by starting one here, by attaching to one, or through its job server."""

@@ -21,23 +21,23 @@ _JOIN_SECONDS = 90
 # Ray Client's head forks a server for each client while gRPC's threads run, and up to one in five dies of that
 # (ray-project/ray#63202). Nothing has been submitted by then, so it is safe to connect again.
 _CLIENT_ATTEMPTS = 5
-# Ray's least.
+# This is the smallest object store that Ray accepts.
 _STORE_BYTES = 80 * 2**20
 
 
 def attach(address: str, scratch: Path, emit: Emit) -> None:
-    """A driver needs a node on its own machine. Where the cluster has none, this machine joins as one with no CPU."""
+    """Connects to the cluster. A driver needs a node on its machine, so if there is none, one with no CPU is added."""
     ends = session.knock(address)
     try:
         if ends and "://" not in address and not _has_a_node_here(*ends[1]):
-            _join(address, ends[0][0], scratch)
+            _join_without_cpus(address, ends[0][0], scratch)
         _connect(address, emit)
     except Exception as error:
         raise SweepError(f"cannot connect to Ray at {address}: {session.cause(error)}") from None
 
 
 def leave() -> None:
-    """Lets a node that joined sign off, so that the cluster does not report it as failed."""
+    """Stops the node that `attach` may have added. It signs off, so that the cluster does not report it as failed."""
     joined = [child for child in psutil.Process().children() if _raylet_options(child)]
     for raylet in joined:
         raylet.terminate()
@@ -59,6 +59,7 @@ def _connect(address: str, emit: Emit) -> None:
 
 
 def _raylet_options(process: psutil.Process) -> dict[str, str]:
+    """Returns the command-line options of a raylet, which is a node's main process. Any other process gives none."""
     with contextlib.suppress(psutil.Error):
         if process.name() == "raylet":
             return dict(word.partition("=")[::2] for word in process.cmdline())
@@ -66,6 +67,7 @@ def _raylet_options(process: psutil.Process) -> dict[str, str]:
 
 
 def _has_a_node_here(head: str, port: int) -> bool:
+    """Tells whether this machine runs a node of that head's cluster, whose socket this user may use."""
     for options in map(_raylet_options, psutil.process_iter()):
         its_head, _, its_port = options.get("--gcs-address", "").rpartition(":")
         same = its_port == str(port) and (its_head.strip("[]") == head or ipaddress.ip_address(head).is_loopback)
@@ -74,11 +76,11 @@ def _has_a_node_here(head: str, port: int) -> bool:
     return False
 
 
-def _join(address: str, here: str, scratch: Path) -> None:
+def _join_without_cpus(address: str, here: str, scratch: Path) -> None:
     options = {"address": address, "node-ip-address": here, "num-cpus": 0, "num-gpus": 0}
     options |= {"object-store-memory": _STORE_BYTES, "temp-dir": str(scratch), "dashboard-agent-listen-port": 0}
     command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *(f"--{k}={v}" for k, v in options.items())]
-    # Not a pipe, which the node's processes would keep open.
+    # The output goes to a file, since the node's processes would keep a pipe open.
     with (scratch / "join.log").open("w+", errors="replace") as log:
         if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=_JOIN_SECONDS):
             log.seek(0)

@@ -1,24 +1,20 @@
-"""Starts Ray on this machine, for one run or for `sweep cluster up`. The only user of Ray's private modules.
+"""Starts Ray on this machine, for one run or for `sweep cluster up`. No other file uses Ray's private modules.
 
 `ray.init()` and `ray start` would also start an API server, whose usage module asks cloud metadata addresses who the
 provider is, and two monitors. No public switch leaves them out. A run does without Ray's two agents too, which outlive
 a killed driver by a minute. As a script, this file starts the cluster of `sweep cluster up`.
 """
 
-from __future__ import annotations
-
-import contextlib
 import json
 import socket
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from sweep.fleet.cluster import Node
+from sweep.fleet.cluster import Node
 
-# Ray's smallest store, and room for each worker's batch of rows.
+# The object store is the smallest that Ray accepts, with added room for each worker's batch of rows.
 _STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20
 # Pieces of wheels pass through a cluster that stays. Ray would give each node a third of the machine's memory.
 _STAYING_STORE_BYTES = 256 * 2**20
@@ -30,39 +26,45 @@ _QUIET = {
 }
 _AGENT_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port")
 _AGENT_COMMANDS = ("--dashboard_agent_command=", "--runtime_env_agent_command=")
-# Ends when its standard input does, which is a pipe from the raylet.
+# This stand-in for an agent ends when its standard input does, which is a pipe from the raylet.
 _IDLE_AGENT = '/bin/sh -c "read line" agent'
-# What must live as long as this process does.
+# These objects must live for as long as this process does.
 _kept: list[object] = []
 
 
 def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
     """Starts a cluster of these nodes, and returns its address. The process needs `session.local_environment()`.
 
-    One that `stays` outlives this process, and keeps Ray's agents, so that any driver can use it.
+    A cluster that `stays` outlives this process, and keeps Ray's agents, so that any driver can use it.
     """
     from ray._private import node as ray_node
     from ray._private.parameter import RayParams
     from ray._raylet import persist_port  # type: ignore[attr-defined]
 
     class LocalNode(ray_node.Node):
-        def start_api_server(self, **_: Any) -> None:
+        def start_api_server(self, **_: object) -> None:
             pass
 
         def start_raylet(self, *arguments: Any, **options: Any) -> None:
-            # The raylet waits for an agent to announce these. As in Ray's minimal install, -1 says that there is none.
-            for name in () if stays else _AGENT_PORTS:
-                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
-            with contextlib.nullcontext() if stays else _without_agents():
-                super().start_raylet(*arguments, **options)
+            if not stays:
+                # The raylet waits for an agent to announce these ports. As in Ray's minimal install, -1 means none.
+                for name in _AGENT_PORTS:
+                    persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
+            super().start_raylet(*arguments, **options)
+
+    if not stays:
+        _replace_agents()
 
     address = None
     for node in nodes:
-        options: dict[str, Any] = {"object_store_memory": _STAYING_STORE_BYTES, "dashboard_agent_listen_port": 0}
-        if not stays:
+        options: dict[str, Any]
+        if stays:
+            options = {"object_store_memory": _STAYING_STORE_BYTES, "dashboard_agent_listen_port": 0}
+        else:
             store = _STORE_BYTES + _STORE_BYTES_A_CPU * node.cpus
             options = {"object_store_memory": store, "runtime_env_agent_port": _closed_port()}
-        options["_system_config"] = {} if address else {"enable_metrics_collection": False} if stays else dict(_QUIET)
+        if address is None:  # Only the first node, which is the head, takes the cluster's settings.
+            options["_system_config"] = {"enable_metrics_collection": False} if stays else dict(_QUIET)
         parameters = RayParams(
             gcs_address=address,
             temp_dir=str(scratch),
@@ -83,15 +85,14 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
 
 
 def _closed_port() -> int:
-    """A port that nobody listens on, nor can while this process lives."""
+    """Reserves a port on which nobody listens, nor can while this process lives."""
     _kept.append(reserved := socket.socket())
     reserved.bind(("127.0.0.1", 0))
     return int(reserved.getsockname()[1])
 
 
-@contextlib.contextmanager
-def _without_agents() -> Iterator[None]:
-    """A raylet insists on two agents, and ends when either does. Each is given a process that waits for the raylet."""
+def _replace_agents() -> None:
+    """Makes raylets start idle processes in place of their two agents. A raylet ends if it lacks either."""
     from ray._private import services
 
     start_process = services.start_ray_process
@@ -102,18 +103,13 @@ def _without_agents() -> Iterator[None]:
         return start_process(command, *arguments, **options)
 
     services.start_ray_process = start_lean
-    try:
-        yield
-    finally:
-        services.start_ray_process = start_process
 
 
-def _start_one_that_stays(scratch: Path) -> None:
-    from sweep.fleet.cluster import Node
-
-    nodes = [Node(**fields) for fields in json.load(sys.stdin)]
+def main() -> None:
+    """Starts a cluster that stays, of the nodes on standard input, and writes its address into the given folder."""
+    scratch, nodes = Path(sys.argv[1]), [Node(**fields) for fields in json.load(sys.stdin)]
     (scratch / "address").write_text(start(nodes, scratch / "ray", stays=True))
 
 
 if __name__ == "__main__":
-    _start_one_that_stays(Path(sys.argv[1]))
+    main()

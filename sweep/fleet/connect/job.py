@@ -1,4 +1,4 @@
-"""The far end of `jobs`: serves one request on a cluster's head, and writes its events to the job's log."""
+"""Runs as a Ray job that `jobs.py` has submitted. It serves one request, and writes the events to the job's log."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ PIECE_SUFFIX = ".piece"
 PYTHON = "SWEEP_RAY_PYTHON"
 _MARK = "sweep-event"
 _PULSE_SECONDS = 5
-# The launcher submits an empty job this often, which is all that the server lets it tell a job that is running.
+# The launcher shows that it lives by submitting an empty job this often. It has no other way to reach a running job.
 RENEWAL_SECONDS = 20
 # Either end gives the other up after this long.
 SILENT_SECONDS = 60
 
 
 def name_python() -> None:
-    """Runs in the Ray worker that starts the job. The `python` on its PATH need not be the one that has Ray."""
+    """Notes the interpreter of the Ray worker that starts the job, since the `python` on its PATH may lack Ray."""
     os.environ[PYTHON] = sys.executable
 
 
@@ -43,7 +43,7 @@ def piece_stem(source: Source) -> str:
 
 
 def find_pieces(source: Source, folders: Iterable[str]) -> list[Path]:
-    """The pieces of a wheel or an attachment that Ray has unpacked within these folders, in order."""
+    """Lists, in order, the pieces of a wheel or an attachment that Ray has unpacked within these folders."""
     pattern = f"{piece_stem(source)}*/*{PIECE_SUFFIX}"
     return sorted({piece for folder in folders for piece in Path(folder).glob(pattern)}, key=lambda piece: piece.name)
 
@@ -53,12 +53,12 @@ def renewal_prefix(job: str) -> str:
 
 
 def write_line(number: int, event: Event | None) -> str:
-    """With no event, the line only shows that the job lives."""
+    """Encodes an event as a numbered line of the log. A line with no event only shows that the job lives."""
     return f"{_MARK} {number} {base64.b64encode(zlib.compress(pickle.dumps(event), 1)).decode()} .\n"
 
 
 def read_line(line: str) -> tuple[int | None, Event | None]:
-    """The number is None for a line that is not ours, or that was cut short."""
+    """Decodes a line that `write_line` made. The number is None for any other line, or for one that was cut short."""
     words = line.split(" ")
     if len(words) != 4 or (words[0], words[3]) != (_MARK, "."):
         return None, None
@@ -94,7 +94,7 @@ def main() -> None:
 
 
 def _end_when_abandoned(job: str, emit: Emit) -> None:
-    """Nobody would take its rows, and it would hold the nodes that `resume` needs."""
+    """Ends this job once the launcher's renewals stop, since it would hold the nodes that `resume` needs."""
     heard, renewals = time.monotonic(), set[str]()
     time.sleep(RENEWAL_SECONDS)
     from ray.job_submission import JobSubmissionClient
@@ -103,7 +103,9 @@ def _end_when_abandoned(job: str, emit: Emit) -> None:
         with contextlib.suppress(Exception):
             names = (item.submission_id or "" for item in JobSubmissionClient().list_jobs())
             latest = {name for name in names if name.startswith(renewal_prefix(job))}
-            heard, renewals = time.monotonic() if latest - renewals else heard, latest
+            if latest - renewals:
+                heard = time.monotonic()
+            renewals = latest
         time.sleep(_PULSE_SECONDS)
     emit(Failed(f"job {job} has ended itself, since it had not heard from the launcher for {SILENT_SECONDS} s"))
     os._exit(1)

@@ -7,6 +7,7 @@ come as lines of it. The launcher thus stores rows as they arrive, just as it do
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
 import pickle
@@ -17,7 +18,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import requests
 from ray.job_submission import JobStatus, JobSubmissionClient
@@ -31,12 +32,12 @@ if TYPE_CHECKING:
 
 # The server takes 100 MB in one piece.
 _PIECE_BYTES = 64 * 2**20
-# Three of a job's pulses.
+# A read of the log is given up after this long, which is three of a job's pulses.
 _QUIET_SECONDS = 15
 _STARTING_SECONDS = 900
-# Where a Ray worker finds its `worker_process_setup_hook`. That key itself does not reach the one that starts a job.
+# A Ray worker reads its `worker_process_setup_hook` from here. The key itself misses the worker that starts a job.
 _SETUP_HOOK = "__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR"
-# For Python 3.8 or newer, before anything of ours is imported.
+# This checks the head's versions before any of our code is imported, so it must run on Python 3.8.
 _CHECK_HEAD = f"""
 import platform, sys
 from importlib.metadata import version
@@ -48,16 +49,19 @@ if sys.version_info < (3, 11) or release < ({session.OLDEST_RAY.replace(".", ", 
 
 
 class JobRelay:
+    """Passes each of the launcher's requests to the job server as a job, and relays the job's events back."""
+
     def __init__(self, address: str, scratch: Path) -> None:
         self._address, self._scratch = address, scratch
-        self._client: Any = None
         self._job: str | None = None
 
-    def serve(self, request: Request, emit: Emit) -> Any:
+    @functools.cached_property
+    def _client(self) -> JobSubmissionClient:
+        session.knock(self._address)
+        return JobSubmissionClient(self._address)
+
+    def serve(self, request: Request[object], emit: Emit) -> object:
         try:
-            if self._client is None:
-                session.knock(self._address)
-                self._client = JobSubmissionClient(self._address)
             self._submit(request, emit)
         except SweepError:
             raise
@@ -67,19 +71,19 @@ class JobRelay:
         return self._follow(emit)
 
     def close(self) -> None:
-        """Nobody would take a job's results any more."""
+        """Stops the job that is running, if there is one, since nobody would take its results."""
         if self._job:
             with contextlib.suppress(Exception):
                 self._client.stop_job(self._job)
 
-    def _submit(self, request: Request, emit: Emit) -> None:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+    def _submit(self, request: Request[object], emit: Emit) -> None:
+        client, folder = self._client, Path(tempfile.mkdtemp(dir=self._scratch))
         (folder / job.REQUEST).write_bytes(pickle.dumps(request))
         wheels = {source.identity: source for source in sources_of(request) if source.kind in ("wheel", "attachment")}
         pieces = [str(piece) for source in wheels.values() for piece in self._pieces(source, emit)]
         code, python = session.shipped_code(), f'"${{{job.PYTHON}:-python}}"'
         self._job = f"sweep-{uuid.uuid4().hex[:12]}"
-        self._client.submit_job(
+        client.submit_job(
             submission_id=self._job,
             entrypoint=f"{python} -c {shlex.quote(_CHECK_HEAD)} && exec {python} -P -m {job.__name__} {self._job}",
             runtime_env={
@@ -92,7 +96,7 @@ class JobRelay:
         )
 
     def _pieces(self, source: Source, emit: Emit) -> list[Path]:
-        """The wheel, cut into folders that Ray takes for Python packages and so brings to the head."""
+        """Cuts a wheel or an attachment into folders, which Ray takes for Python packages and brings to the head."""
         stem = job.piece_stem(source)
         if not any(self._scratch.glob(f"{stem}*")) and Path(source.source).exists():
             emit(Note(f"sending {source.name} to the job server"))
@@ -105,7 +109,7 @@ class JobRelay:
         return sorted(self._scratch.glob(f"{stem}*"))
 
     def _renew(self, name: str) -> None:
-        """For as long as that job is followed. Each renewal is deleted once the next has taken its place."""
+        """Submits an empty job now and then, to show job `name` that it is still followed. Older ones are deleted."""
         earlier: list[str] = []
         for number in itertools.count():
             time.sleep(job.RENEWAL_SECONDS)
@@ -113,13 +117,17 @@ class JobRelay:
                 if self._job == name:
                     renewal = f"{job.renewal_prefix(name)}{number}"
                     earlier.append(self._client.submit_job(submission_id=renewal, entrypoint="true"))
-                while len(earlier) > (self._job == name):
+                kept = 1 if self._job == name else 0
+                while len(earlier) > kept:
                     self._client.delete_job(earlier.pop(0))
             if self._job != name:
                 return
 
-    def _follow(self, emit: Emit) -> Any:
-        """A connection that drops is made again. The log then starts over, and its lines are numbered for that."""
+    def _follow(self, emit: Emit) -> object:
+        """Emits the events in the job's log, and returns its answer.
+
+        A connection that drops is made again. The log then starts over, and the lines' numbers tell which are new.
+        """
         taken, stray = 0, ""
         deadline = time.monotonic() + _STARTING_SECONDS
         while time.monotonic() < deadline:
@@ -128,7 +136,7 @@ class JobRelay:
                 info = self._get(f"jobs/{self._job}").json()
             except requests.RequestException:
                 info, deadline = {}, min(deadline, time.monotonic() + job.SILENT_SECONDS)
-            for line in self._lines(node) if (node := info.get("driver_node_id")) else ():
+            for line in self._lines(info.get("driver_node_id")):
                 number, event = job.read_line(line)
                 if number is None:
                     stray = line.strip() or stray
@@ -150,8 +158,10 @@ class JobRelay:
             time.sleep(0.5)
         raise SweepError(f"job {self._job} at {self._address} has fallen silent")
 
-    def _lines(self, node: str) -> Iterator[str]:
-        """Until the log falls quiet. It comes as one plain HTTP response, which needs no websocket."""
+    def _lines(self, node: str | None) -> Iterator[str]:
+        """Yields the lines of the job's log until it falls quiet. They come over plain HTTP, with no websocket."""
+        if not node:  # The job has not started yet.
+            return
         # Without `format`, an older server puts a mark before each piece.
         options = {"node_id": node, "submission_id": self._job, "lines": "-1", "interval": "0.2", "format": "text"}
         with contextlib.suppress(requests.RequestException), self._get("v0/logs/stream", options) as response:
@@ -159,7 +169,7 @@ class JobRelay:
                 yield line.decode(errors="replace")
 
     def _get(self, path: str, options: Mapping[str, str | None] | None = None) -> requests.Response:
-        """Not through Ray's client, which sets no time limit. A link that is cut sends nothing."""
+        """Calls the server's API directly. Ray's client sets no time limit, and would hang on a link that is cut."""
         url = f"{self._address.rstrip('/')}/api/{path}"
         response = requests.get(url, options, headers=_authorization(), stream=True, timeout=_QUIET_SECONDS)
         response.raise_for_status()
@@ -167,7 +177,7 @@ class JobRelay:
 
 
 def _authorization() -> dict[str, str]:
-    """From where Ray looks for a token."""
+    """Returns the HTTP header with the user's token, which is looked for where Ray looks for it."""
     file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token").expanduser()
     token = os.environ.get("RAY_AUTH_TOKEN") or (file.read_text() if file.is_file() else "")
     wanted = token and os.environ.get("RAY_AUTH_MODE") != "disabled"

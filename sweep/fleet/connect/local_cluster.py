@@ -1,6 +1,7 @@
-"""A cluster on this machine that stays up between runs. Imports no Ray: `embedded` starts it, in a process apart."""
+"""Starts, finds and ends the cluster of `sweep cluster up`, which stays up on this machine between runs.
 
-from __future__ import annotations
+This module imports no Ray. It runs `embedded` in another process to start the nodes.
+"""
 
 import contextlib
 import dataclasses
@@ -14,7 +15,8 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+
+import psutil
 
 from sweep.builds.cache import cache_folder, digest, locked, read_cached
 from sweep.errors import SweepError
@@ -24,21 +26,19 @@ from sweep.fleet.connect import session
 from sweep.fleet.pools import local_nodes
 from sweep.shipped import shipped
 
-if TYPE_CHECKING:
-    import psutil
-
-# In the environment of every process of one cluster, and of no other process.
+# Every process of a cluster has this variable, with a value that no other process has.
 _MARK = "SWEEP_CLUSTER_MARK"
 _START_SECONDS = 180
 
 
 @dataclass(frozen=True)
 class Running:
-    # Empty until every node has started.
+    """What `up` notes in the cache about a cluster that it starts. `address` is empty until every node is up."""
+
     address: str
-    # What a driver needs in its environment before it imports Ray.
+    # A driver needs these variables in its environment before it imports Ray.
     env: dict[str, str]
-    nodes: list[dict[str, Any]]
+    nodes: list[dict[str, object]]
     scratch: str
     session_id: int
     mark: str
@@ -49,7 +49,7 @@ class Running:
 
 
 def running(file: Path) -> Running | None:
-    """The cluster that `up` started for this file, if it is alive and can be reached from here."""
+    """Returns the cluster that `up` started for this file, if it is alive and can be reached from here."""
     state = _state(file)
     if not state or not state.address or not _processes(state):
         return None
@@ -62,11 +62,11 @@ def running(file: Path) -> Running | None:
 
 
 def up(cluster: Cluster) -> tuple[Running, bool]:
-    """The cluster, and whether it had to be started."""
+    """Starts the cluster unless it is up already. Returns it, and whether it had to be started."""
     file = own_file(cluster)
     session.require_embeddable_ray()
     nodes = [dataclasses.asdict(node) for node in local_nodes(cluster.pools, hardware.cores(), hardware.visible_gpus())]
-    with locked(_record(file)):
+    with locked(_state_file(file)):
         if state := running(file):
             if state.nodes != nodes:
                 raise SweepError(f"{file} is up with other pools than it has now. Run `sweep cluster down` first.")
@@ -83,12 +83,12 @@ def down(file: Path) -> bool:
     """Ends what `up` started for this file, which need not exist any more. Tells whether there was anything."""
     if not _state(file):
         return False
-    with locked(_record(file)):
+    with locked(_state_file(file)):
         return _end(file)
 
 
 def own_file(cluster: Cluster) -> Path:
-    """The file of a cluster that is ours to start and to end."""
+    """Returns the path of the cluster's file. Raises an error unless it is a cluster that `up` and `down` handle."""
     if not cluster.is_local:
         raise SweepError(
             f"the cluster at {cluster.address} is not ours to start or to end: that needs a file with "
@@ -99,14 +99,14 @@ def own_file(cluster: Cluster) -> Path:
     return Path(cluster.path)
 
 
-def _record(file: Path) -> Path:
+def _state_file(file: Path) -> Path:
     # Several hosts may share a cache.
     return cache_folder() / "clusters" / digest(socket.gethostname(), str(file.resolve()))[:16]
 
 
 def _state(file: Path) -> Running | None:
     try:
-        return Running(**read_cached(_record(file)))
+        return Running(**read_cached(_state_file(file)))
     except TypeError:
         return None
 
@@ -119,7 +119,7 @@ def _write_private(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
+def _start(file: Path, nodes: list[dict[str, object]]) -> Running:
     env = session.local_environment()
     env["RAY_AUTH_TOKEN"] = os.environ.get("RAY_AUTH_TOKEN") or env["RAY_AUTH_TOKEN"]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_ADDRESS", "RAY_AUTH"))}
@@ -137,7 +137,7 @@ def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
         )
     # The starter waits for its nodes, so nothing runs that is not on record for `down`.
     state = Running("", env, nodes, str(scratch), starter.pid, mark)
-    _write_private(_record(file), json.dumps(dataclasses.asdict(state)))
+    _write_private(_state_file(file), json.dumps(dataclasses.asdict(state)))
     _write_private(state.token_file, env["RAY_AUTH_TOKEN"])
     with contextlib.suppress(subprocess.TimeoutExpired):
         starter.communicate(json.dumps(nodes).encode(), timeout=_START_SECONDS)
@@ -145,33 +145,27 @@ def _start(file: Path, nodes: list[dict[str, Any]]) -> Running:
         last = log.read_text(errors="replace").strip().splitlines()[-1:] or [f"no answer in {_START_SECONDS} s"]
         raise SweepError(f"Ray did not start: {last[0]}\n`sweep doctor` checks this machine.")
     state = dataclasses.replace(state, address=(scratch / "address").read_text())
-    _write_private(_record(file), json.dumps(dataclasses.asdict(state)))
+    _write_private(_state_file(file), json.dumps(dataclasses.asdict(state)))
     return state
 
 
 def _processes(state: Running) -> list[psutil.Process]:
-    """The number of a session may have gone to another since, so each process must also carry the mark."""
-    import psutil
-
+    """Lists the cluster's processes. Each must carry its mark, since the session's id may have been reused."""
     found = []
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if (
-                os.getsid(pid) == state.session_id
-                and (process := psutil.Process(pid)).environ().get(_MARK) == state.mark
-            ):
-                found.append(process)
+            if os.getsid(pid) == state.session_id and psutil.Process(pid).environ().get(_MARK) == state.mark:
+                found.append(psutil.Process(pid))
     return found
 
 
 def _end(file: Path) -> bool:
-    import psutil
-
+    """Kills the cluster's processes and removes its files. Tells whether any process was still alive."""
     state = _state(file)
     if state is None:
         return False
     ended = False
-    # Again and again, since a node may be starting a worker just then.
+    # This is repeated until none is left, since a node may be starting a worker just then.
     while marked := _processes(state):
         doomed, ended = set(marked), True
         for process in marked:
@@ -182,5 +176,5 @@ def _end(file: Path) -> bool:
                 process.kill()
         time.sleep(0.1)
     shutil.rmtree(state.scratch, ignore_errors=True)
-    _record(file).unlink()
+    _state_file(file).unlink()
     return ended

@@ -1,6 +1,4 @@
-"""What every way to a cluster needs: Ray's environment, a folder, our code, and words for what goes wrong."""
-
-from __future__ import annotations
+"""Holds what all ways of connecting share: Ray's environment, a scratch folder, our code, and error messages."""
 
 import os
 import re
@@ -8,7 +6,6 @@ import secrets
 import socket
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from sweep.errors import SweepError
 
@@ -23,7 +20,7 @@ QUIET_ENVIRONMENT = {
     "RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1",
 }
 _REFUSED_TOKEN = re.compile(r"(?i)AuthenticationError|\bUnauthenticated|\bUnauthorized\b|\bauth\w* token")
-# The oldest Ray that a cluster may have, and the release whose private parts `embedded` knows.
+# A cluster may have OLDEST_RAY or newer. `embedded` knows the private parts of EMBEDDED_RAY only.
 OLDEST_RAY, EMBEDDED_RAY = "2.44", "2.61"
 TOKEN_REMEDY = (
     "Put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token; `ray get-auth-token` on the head prints it. "
@@ -32,7 +29,7 @@ TOKEN_REMEDY = (
 
 
 def local_environment() -> dict[str, str]:
-    """For a Ray that stays on loopback, and obeys nobody but us."""
+    """Returns the variables for a Ray that listens on loopback only, and requires a new random token."""
     return {
         **QUIET_ENVIRONMENT,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -53,7 +50,7 @@ def require_embeddable_ray() -> None:
 
 
 def make_scratch() -> Path:
-    """A private folder for Ray's sockets and logs, which it makes writable for all."""
+    """Makes a private folder for Ray's sockets and logs, since Ray makes its own folders writable for all."""
     short = len(os.fsencode(tempfile.gettempdir())) + len("/sweep-12345678/ray") <= _SCRATCH_BYTES
     # Ray passes the path through command lines that it splits at spaces.
     plain = tempfile.gettempdir().isascii() and " " not in tempfile.gettempdir()
@@ -63,13 +60,16 @@ def make_scratch() -> Path:
         raise SweepError(f"cannot make a temporary folder: {error.strerror}. Set TMPDIR to a usable one.") from None
 
 
-def shipped_code() -> dict[str, Any]:
-    """The runtime environment that gives workers this very package, whatever their nodes have installed."""
+def shipped_code() -> dict[str, list[str]]:
+    """Returns the Ray runtime environment that gives workers this very package, whatever their nodes have."""
     return {"py_modules": [str(Path(__file__).parents[2])], "excludes": ["__pycache__", "_shipped"]}
 
 
 def knock(address: str) -> tuple[tuple[str, int], tuple[str, int]] | None:
-    """This end of a connection and the other, if one is tried. Ray would keep trying a dead address for minutes."""
+    """Checks that the address takes connections, since Ray would keep trying a dead one for minutes.
+
+    Returns the host and port of this end and of the other end, or None if the address cannot be tried directly.
+    """
     from urllib.parse import urlsplit
     from urllib.request import getproxies, proxy_bypass
 
@@ -89,6 +89,7 @@ def knock(address: str) -> tuple[tuple[str, int], tuple[str, int]] | None:
 
 
 def cause(error: Exception) -> str:
+    """Words an error in connecting to Ray for the user, with the remedy where one is known."""
     text = _without_traceback(str(error))
     if _REFUSED_TOKEN.search(f"{type(error).__name__} {text}"):
         return f"it did not accept this machine's token, or this machine has none. {TOKEN_REMEDY}"
@@ -98,5 +99,5 @@ def cause(error: Exception) -> str:
 
 
 def _without_traceback(text: str) -> str:
-    """Ray passes on the tracebacks of its other processes. The exception comes after the last frame."""
+    """Keeps only the exception that follows the last frame. Ray passes on its other processes' tracebacks."""
     return re.sub(r'(?s)\A.*\n  File "[^\n]*(\n [^\n]*)*', "", text).strip()

@@ -1,1 +1,1 @@
-"""What runs in the Ray driver: it prepares the nodes, submits batches as tasks, and retries what is lost."""
+"""Runs in the Ray driver, where it prepares the nodes, submits batches as tasks, and retries what is lost."""

@@ -1,6 +1,6 @@
-"""The work that is left: cuts it into batches, takes back what was lost, and lets each case through once.
+"""Keeps the work that is left: cuts it into batches, takes back what was lost, and delivers each case once.
 
-Knows nothing of Ray. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
+It knows nothing of Ray. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
 """
 
 from __future__ import annotations
@@ -17,33 +17,35 @@ from sweep.fleet.worker.batch import Result
 from sweep.model.verdict import Verdict
 from sweep.model.words import Reason, Status, Symptom
 
-# For each second that a batch may last. It bounds its memory where cases cost next to nothing.
+# A batch gets at most so many cases for each second that it may last. That bounds its memory if cases are very quick.
 _BATCH_CASES = 2_000
 # A case is blamed once it has been alone in this many workers that died.
 DEATHS = 3
 # Work is given up once this many nodes have been lost under it.
 LOSSES = 8
 _FAULTS_SHOWN = 3
-# The stage of the points that are in none of a spec's broad samples.
+# Under a budget, a spec's broad samples run first, as stages 0 to 2. All its other points are in this last stage.
 _DEEP = 3
 
 
 def batch_seconds(slots: int) -> float:
-    """How long a batch may last. It grows with the fleet, so that tasks stay few, and workers make the files."""
+    """Returns how long a batch may last. That grows with the fleet, so that tasks stay few and fill whole files."""
     return min(max(1.0, slots / 20), 40.0)
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Some points of one stream that run as one task, with the count of how often they were lost before."""
+
     stream: Stream
-    # The index and the number of cases of each.
+    # Each point is given as its index and its number of cases.
     points: Sequence[tuple[int, int]]
-    # The position of one case, once its point has been taken apart.
+    # If the batch is a single case of a point that was taken apart, this is that case's position.
     case: int | None = None
     retries: int = 0
     deaths: int = 0
     losses: int = 0
-    # The verdict of a case that is not run again, since its worker kept dying.
+    # If the case kept killing its worker, it is not run again, and gets this verdict.
     blame: Verdict | None = None
 
     @property
@@ -53,18 +55,18 @@ class Batch:
 
 @dataclass
 class _Parts:
-    """The rows of a point that runs case by case. They are stored together or not at all."""
+    """Gathers the rows of a point that runs case by case, since they are stored together or not at all."""
 
     data: list[bytes] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
 
 
 class Stream:
-    """One spec on one target, under one seed."""
+    """The points that are left of one spec on one target, under one seed."""
 
     def __init__(self, share: Share, broad_first: bool = False) -> None:
         self.spec, self.target, self.seed = share.spec, share.target, share.seed
-        # Not in any batch. Each case of a point that was taken apart counts as a point.
+        # These count what is in no batch. Each case of a point that was taken apart counts as a point.
         self.points, self.cases = share.points, share.cases
         self.seconds_per_case: float | None = None
         self.parts: dict[int, _Parts] = {}
@@ -75,11 +77,12 @@ class Stream:
 
     @property
     def stage(self) -> int:
-        """Which of the spec's broad samples its next point belongs to."""
+        """Returns the stage of the next point that has never been in a batch."""
         self._next = self._next or next(self._fresh, None)
         return self._next[0] if self._next else _DEEP
 
     def take(self, room: float) -> Batch:
+        """Takes a batch of about `room` cases, all of one stage. Lost work comes first, in a batch of its own."""
         if self._returned and self._returned[0].retries:
             batch = self._returned.popleft()
         else:
@@ -99,12 +102,13 @@ class Stream:
         return point
 
     def put_back(self, batch: Batch) -> None:
-        """Untried points are batched anew. Work that was lost stays as it is, with its history."""
+        """Takes a batch back. Untried points are batched anew, and work that was lost stays as it is."""
         self.points, self.cases = self.points + len(batch.points), self.cases + batch.cases
         self._returned += [batch] if batch.retries else [Batch(self, [point]) for point in batch.points]
 
 
 def _lacking(share: Share) -> Iterator[tuple[int, int]]:
+    """Yields the index and the number of cases of each point of the shard that is not stored yet."""
     for index, cases in dealt(share.spec, *share.shard):
         place = bisect_left(share.stored, index)
         if place == len(share.stored) or share.stored[place] != index:
@@ -112,7 +116,7 @@ def _lacking(share: Share) -> Iterator[tuple[int, int]]:
 
 
 def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
-    """The same points, each with its stage, and the earlier stages first."""
+    """Yields the points of `_lacking`, each with its stage, and the earlier stages first."""
     # Which points a shard has can be told only by dealing them all, and a whole product may be too large for that.
     own = {index for index, _ in _lacking(share)} if share.shard[1] > 1 or share.stored else None
     taken: set[int] = set()
@@ -124,12 +128,15 @@ def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
 
 
 def _urgency(stream: Stream, last: Stream) -> tuple[float, ...]:
-    """The earliest stage first. In the last, each spec gets the same time, so that a huge one starves none."""
+    """Ranks a stream under a budget, lowest first: by its stage, then by whether it keeps to the `last` one's target.
+
+    In the last stage, the spec that has had the least time goes first, so that a huge one starves no other.
+    """
     return stream.stage, stream.target != last.target, stream.seconds if stream.stage == _DEEP else stream is not last
 
 
 def _blame(out_of_memory: bool) -> Verdict:
-    """The verdict of a case whose worker died each time. A want of memory says nothing about the build."""
+    """Returns the verdict of a case whose worker died each time. A lack of memory says nothing about the build."""
     if out_of_memory:
         message = f"Ray killed the worker that ran this case alone, since its node ran out of memory; {MEMORY_REMEDY}"
         return Verdict(Status.INCONCLUSIVE, message=message, reason=Reason.MEMORY, attempts=0)
@@ -138,29 +145,29 @@ def _blame(out_of_memory: bool) -> Verdict:
 
 
 class Backlog:
-    """The work of one pool that one kind of task can do."""
+    """The work that is left for one pool's CPUs, or for its GPUs."""
 
     def __init__(self, shares: Sequence[Share], emit: Emit, broad_first: bool = False) -> None:
         self._emit, self._broad_first = emit, broad_first
-        # A target at a time, and a spec at a time: a worker pays an import for a target, and a fork for a spec.
+        # Work goes target by target and spec by spec, since a new target costs an import and a new spec a fork.
         targets = list(dict.fromkeys(share.target for share in shares))
         self._streams = [Stream(s, broad_first) for s in sorted(shares, key=lambda s: targets.index(s.target))]
         self._last = self._streams[0]
-        # What a case took in the batch that ended last.
+        # A case took so many seconds in the batch that ended last.
         self._latest: float | None = None
-        # Why rows will be missing.
+        # Each of these sentences says why some rows will be missing.
         self.problems: list[str] = []
 
     @property
     def points(self) -> int:
-        """How many more tasks could be given something."""
+        """Counts the points that are in no batch, which is how many more tasks could be given work."""
         return sum(stream.points for stream in self._streams)
 
     def clear(self) -> None:
         self._streams = []
 
     def take(self, slots: int) -> Batch:
-        """There have to be `points`. `slots` is how many tasks run at once."""
+        """Cuts the next batch, for a pool that runs `slots` tasks at once. There must be `points` left."""
         streams = [stream for stream in self._streams if stream.points]
         stream = self._last = min(streams, key=lambda s: _urgency(s, self._last)) if self._broad_first else streams[0]
         # A guess for a spec that has not been timed keeps a small one in one worker.
@@ -170,6 +177,7 @@ class Backlog:
         return stream.take(min(room, sum(stream.cases for stream in streams) / (3 * slots)))
 
     def deliver(self, batch: Batch, result: Result) -> None:
+        """Emits a finished batch's rows, takes back the points that it did not reach, and reports those with faults."""
         stream = batch.stream
         stream.seconds += result.seconds
         if rest := batch.points[result.reached :]:
@@ -194,7 +202,7 @@ class Backlog:
             self._emit(Rows(stream.spec.name, stream.target, parts.data, dict(parts.statuses)))
 
     def worker_died(self, batch: Batch, out_of_memory: bool = False) -> None:
-        """Narrows the batch down to its points, and then to its cases, so that only the culprit is blamed."""
+        """Retries the batch point by point, and a point case by case, so that only the case at fault is blamed."""
         again = replace(batch, retries=batch.retries + 1, deaths=batch.deaths + 1)
         if batch.blame:
             self.node_lost(batch, out_of_memory)
@@ -208,7 +216,7 @@ class Backlog:
                 batch.stream.put_back(replace(again, case=case, deaths=0))
 
     def node_lost(self, batch: Batch, out_of_memory: bool = False) -> None:
-        """Nothing here can tell a case that brings nodes down from bad luck, so no case is blamed."""
+        """Retries the batch point by point. No case is blamed, since a lost node may be mere bad luck."""
         again = replace(batch, retries=batch.retries + 1, losses=batch.losses + 1)
         stream = batch.stream
         for point in batch.points:

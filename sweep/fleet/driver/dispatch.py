@@ -9,38 +9,40 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
-from typing import Any
 
 import ray
 
 from sweep.builds.build import MEMORY_REMEDY
-from sweep.fleet.driver.backlog import Backlog, Batch, Stream, batch_seconds
+from sweep.fleet.driver.backlog import Backlog, Batch, batch_seconds
 from sweep.fleet.driver.nodes import TOKEN, Member, Nodes
-from sweep.fleet.driver.placement import on_pool
+from sweep.fleet.driver.placement import RemoteFunction, on_pool
 from sweep.fleet.driver.queues import PoolQueue, Submitted, next_to_submit
 from sweep.fleet.messages import Emit, Note, Ran, Share, Slow, Work
 from sweep.fleet.worker.activity import Activity
 from sweep.fleet.worker.batch import Result, Rules, Task, judge_batch, packed
 
-# The nodes are asked about a task after the first. It is abandoned if none has named it for the second.
+# The nodes are asked about a task that has been out for this long.
 _QUIET_SECONDS = 5
+# A task that was running, or whose node may be lost, is abandoned once no node has named it for this long.
 _UNSEEN_SECONDS = 30
-# How long a pool may be without nodes, unless --wait is longer; and with silent ones that Ray still takes for alive.
+# A pool is given up after this long without nodes, or --wait if that is longer. Silent nodes get the longer time.
 _GRACE_SECONDS, _SILENT_GRACE_SECONDS = 20, 180
 _HEAD_SECONDS = 40
 _numbers = itertools.count()
 
 
 class Dispatcher:
+    """Runs one `Work` request. Other threads only queue functions for `run` to call, so no state needs a lock."""
+
     def __init__(self, work: Work, emit: Emit) -> None:
         self._work, self._emit = work, emit
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._seen)
+        self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._note_activity)
         self._problems: list[str] = []
         self._told_of_waiting = False
         self._reported: set[Ran | Note] = set()
         self._deadline = time.monotonic() + work.seconds
-        self._packed_spec = functools.cache(_packed_spec)
+        self._packed_spec = functools.cache(lambda stream: packed(stream.spec))
         self._remote = functools.lru_cache(64)(_remote)
         shares: dict[tuple[str, bool], list[Share]] = {}
         for share in work.shares:
@@ -54,7 +56,7 @@ class Dispatcher:
         ]
 
     def run(self) -> list[str]:
-        """Returns why rows are missing, if any are."""
+        """Runs the work to its end, and returns a sentence for each reason why rows are missing."""
         self._nodes.start()
         next_tick = time.monotonic() + 1
         while self._queues:
@@ -102,7 +104,8 @@ class Dispatcher:
             lambda future: self._events.put(functools.partial(self._finished, queue, number, future))
         )
 
-    def _finished(self, queue: PoolQueue, number: int, future: Future[Any]) -> None:
+    def _finished(self, queue: PoolQueue, number: int, future: Future[Result]) -> None:
+        """Hands a task's result to the backlog, or tells the backlog how the task was lost."""
         # The work of a task that was abandoned is in another, so its late answer must count for nothing.
         if not (task := queue.tasks.pop(number, None)):
             return
@@ -121,7 +124,7 @@ class Dispatcher:
             self._emit_once(Note(f"{lack}. If that goes on, {MEMORY_REMEDY}"))
             queue.backlog.worker_died(task.batch, out_of_memory=True)
         elif isinstance(error, errors.RayTaskError):
-            # A fault of ours, for which no case may take the blame.
+            # The fault is in sweep, so no case may take the blame.
             faults = {index: f"sweep itself failed: {error}" for index, _ in task.batch.points}
             queue.backlog.deliver(task.batch, Result(len(faults), faults=faults))
         elif isinstance(error, errors.WorkerCrashedError):
@@ -135,7 +138,8 @@ class Dispatcher:
             self._reported.add(event)
             self._emit(event)
 
-    def _seen(self, member: Member, found: Sequence[Activity]) -> None:
+    def _note_activity(self, member: Member, found: Sequence[Activity]) -> None:
+        """Notes which tasks a node's workers have, and reports slow points and frozen workers."""
         for item in found:
             if item.frozen:
                 self._emit(Note(f"a worker on {member.node.name} was frozen, and has been killed"))
@@ -147,7 +151,7 @@ class Dispatcher:
                         self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s on {task.batch.stream.target}"))
 
     def _abandon(self, queue: PoolQueue, task: Submitted) -> None:
-        """If it is running, its node will kill its worker. If it was only pending, it will run in vain."""
+        """Gives a task's work to others. Its node kills it if it is running; if it is pending, it will run in vain."""
         del queue.tasks[task.number]
         for member in self._nodes.members.values():
             if member.suits(queue.pool, queue.gpu):
@@ -155,18 +159,21 @@ class Dispatcher:
         queue.backlog.node_lost(task.batch)
 
     def _cancel(self, queue: PoolQueue, task: Submitted) -> None:
-        """Only for one that no node can run: Ray aborts the driver if a task ends while it is being cancelled."""
+        """Cancels a task that no node can run. Any other might end meanwhile, at which Ray aborts the driver."""
         del queue.tasks[task.number]
-        # By force: an exception within a task would leave its worker a probe that is in mid-message.
+        # Without force, Ray raises within the task, which would leave the worker's probe in mid-message.
         ray.cancel(task.reference, force=True)
 
     def _close(self, queue: PoolQueue, why: str | None = None) -> None:
         self._queues.remove(queue)
-        self._problems += [*queue.backlog.problems, *filter(None, [why])]
+        self._problems += queue.backlog.problems
+        if why:
+            self._problems.append(why)
         for task in list(queue.tasks.values()):
             self._cancel(queue, task)
 
     def _tick(self) -> None:
+        """Checks, about once a second, on the head, the deadline, overdue tasks and pools without nodes."""
         if time.monotonic() - self._nodes.heard > _HEAD_SECONDS:
             self._problems.append(
                 f"Ray's head has not answered for {_HEAD_SECONDS} s. If it moves, give `resume` its --cluster"
@@ -179,11 +186,13 @@ class Dispatcher:
             self._check_nodes(queue)
 
     def _check_tasks(self, queue: PoolQueue) -> None:
+        """Asks the nodes about overdue tasks, abandons the lost ones, and resubmits those that no node may run."""
         now, pool = time.monotonic(), queue.pool
         unseen = any(not task.seen and now - task.submitted > _QUIET_SECONDS for task in queue.tasks.values())
         own = [m for m in self._nodes.members.values() if m.state == "ready" and m.suits(pool, queue.gpu)]
-        for member in (member for member in own if unseen or member.asked or member.abandoned):
-            self._nodes.ask(member)
+        for member in own:
+            if unseen or member.asked or member.abandoned:
+                self._nodes.ask(member)
         if any(now - (member.asked or now) > 2 * _QUIET_SECONDS for member in own):
             return  # Until it answers or falls silent, any task may be running there.
         lost = max((when for member, when in self._nodes.lost.items() if member.suits(pool, queue.gpu)), default=0)
@@ -201,6 +210,7 @@ class Dispatcher:
             self._emit(Note(f"pool {pool.name} is waiting for CPUs or GPUs that other jobs hold"))
 
     def _check_nodes(self, queue: PoolQueue) -> None:
+        """Gives a pool up once it has been without a usable node for too long."""
         pool, now, members = queue.pool, time.monotonic(), self._nodes.members.values()
         if queue.slots:
             queue.empty_since = None
@@ -218,9 +228,5 @@ class Dispatcher:
             self._close(queue, why)
 
 
-def _packed_spec(stream: Stream) -> bytes:
-    return packed(stream.spec)
-
-
-def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> Any:
+def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> RemoteFunction[Result]:
     return on_pool(judge_batch, queue.pool, queue.gpu, [member.node for member in avoided])

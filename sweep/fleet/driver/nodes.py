@@ -1,4 +1,4 @@
-"""What Ray does not know of its nodes: whether each has the builds, and whether it still answers."""
+"""Tracks what Ray does not know about its nodes: whether each has the builds, and whether it still answers."""
 
 from __future__ import annotations
 
@@ -23,38 +23,43 @@ from sweep.fleet.worker import activity, batch
 if TYPE_CHECKING:
     from sweep.builds.build import Build
 
-# Marks the workers of this process.
+# This token tells the workers of this driver from those of any other.
 TOKEN = secrets.token_hex(8)
 _POLL_SECONDS = 2
 _LOOK_SECONDS = 3
-# Ray takes minutes to give up on the tasks of a frozen node.
+# A node that owes an answer for this long is called silent. Ray takes minutes to give up on a frozen node's tasks.
 _SILENT_SECONDS, _LONGEST_SILENCE = 20, 80
-# Runs a function in the dispatcher's thread, which alone changes any state.
+# A `Later` queues a function for the dispatcher's thread, which alone changes any state.
 Later = Callable[[Callable[[], None]], None]
 
 
 @dataclass(eq=False)
 class Member:
+    """A node that may take part in the run, and what the driver has learnt about it."""
+
     node: Node
     state: Literal["preparing", "ready", "silent", "gone"] = "preparing"
     builds: dict[str, Build] = field(default_factory=dict)
-    # Why it cannot work for a pool, by the pool's name and whether the work is on a GPU.
+    # These say why the node cannot work for a pool, by the pool's name and whether the work is on a GPU.
     refusals: dict[tuple[str, bool], str] = field(default_factory=dict)
-    # Since when it has owed an answer about its workers.
+    # The node has owed an answer about its workers since this time.
     asked: float | None = None
-    # The tasks that were abandoned since it was last asked.
+    # These tasks were abandoned since the node was last asked.
     abandoned: set[int] = field(default_factory=set)
-    # How long it may take to answer. A node that was only overloaded is given longer the next time.
+    # The node may take so many seconds to answer. One that was only overloaded is given longer the next time.
     patience: int = _SILENT_SECONDS
 
     def suits(self, pool: Pool, gpu: bool) -> bool:
-        """While it is being prepared, whether it may."""
+        """Tells whether the node can do the pool's CPU or GPU work. Hardware that is not known yet is taken to suit."""
         pool = pool if self.node.hardware else dataclasses.replace(pool, formed=False)
         return (pool.name, gpu) not in self.refusals and can_run(pool, "gpu" if gpu else "native", self.node)
 
 
 class Nodes:
-    """`changed` is called when a node has changed its state, and `seen` with what a node's workers are doing."""
+    """Watches the cluster's nodes, and prepares each one that joins.
+
+    It calls `changed` when a node has changed its state, and `seen` with what a node's workers are doing.
+    """
 
     def __init__(
         self,
@@ -69,9 +74,9 @@ class Nodes:
         self._targets = list(dict.fromkeys(share.target for share in work.shares))
         self._stopped = threading.Event()
         self.members: dict[str, Member] = {}
-        # When the head last answered.
+        # The head last answered at this time.
         self.heard = time.monotonic()
-        # When each node was last lost or fell silent.
+        # Each of these nodes was last lost, or fell silent, at that time.
         self.lost: dict[Member, float] = {}
 
     def start(self) -> None:
@@ -91,6 +96,7 @@ class Nodes:
             self._later(functools.partial(self._update, nodes))
 
     def _update(self, nodes: Sequence[Node]) -> None:
+        """Drops the members that are not among the living `nodes`, and begins to prepare the new ones."""
         gone = [self.members.pop(name) for name in self.members.keys() - {node.id for node in nodes}]
         for member in gone:
             member.state, self.lost[member] = "gone", time.monotonic()
@@ -110,6 +116,7 @@ class Nodes:
             self._changed()
 
     def _prepare(self, member: Member) -> None:
+        """Brings the builds and attachments to a node and checks them, in a thread of its own. Then admits the node."""
         node, builds = member.node, {}
         refusals: dict[tuple[str, bool], str] = {}
         install = functools.cache(lambda name: provision.install(node, self._work.sources[name]))
@@ -151,13 +158,14 @@ class Nodes:
         self._changed()
 
     def refuse(self, member: Member, pool: Pool, gpu: bool, why: str) -> None:
+        """Stops giving the pool's CPU or GPU work to the node, and tells the user why."""
         if (pool.name, gpu) not in member.refusals:
             member.refusals[pool.name, gpu] = why
             self._emit(Note(f"pool {pool.name} goes on without node {member.node.name}: {why}"))
             self._changed()
 
     def ask(self, member: Member) -> None:
-        """What its workers are doing. If it is long in answering, it gets no more work until it has."""
+        """Asks a node what its workers are doing. While an earlier answer is overdue, the node gets no work."""
         if member.asked is None:
             member.asked = time.monotonic()
             threading.Thread(target=self._look, args=[member, member.abandoned], daemon=True).start()
@@ -169,6 +177,7 @@ class Nodes:
             self._changed()
 
     def heard_from(self, member: Member) -> None:
+        """Notes a sign of life from a node, which gets work again if it had fallen silent."""
         member.asked = member.asked and time.monotonic()
         if member.state == "silent":
             member.state, member.patience = "ready", min(2 * member.patience, _LONGEST_SILENCE)
@@ -176,6 +185,7 @@ class Nodes:
             self._changed()
 
     def _look(self, member: Member, abandoned: set[int]) -> None:
+        """Runs `activity.look` on the node until it gives an answer, in a thread of its own."""
         # An embedded Ray's nodes are this machine, so no further worker has to start.
         look = activity.look if self._work.ready else functools.partial(call, member.node, activity.look)
         while member.state != "gone" and not self._stopped.is_set():

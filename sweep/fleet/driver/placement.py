@@ -1,10 +1,10 @@
-"""Where Ray is to run a task: on any node of a pool, or on one node."""
+"""Tells Ray where to run a task: on any node of a pool, or on one given node."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import ray
 from ray.util.scheduling_strategies import In, NodeAffinitySchedulingStrategy, NodeLabelSchedulingStrategy, NotIn
@@ -16,13 +16,17 @@ _T = TypeVar("_T")
 # Ray's annotations leave out options that it documents.
 _remote: Any = ray.remote
 RAY_RELEASE = tuple(map(int, re.findall(r"\d+", ray.__version__)[:2]))
-# A pool's resource only marks its nodes.
+# A pool's resource only marks its nodes, so a task takes next to none of it.
 _RESOURCE_SHARE = 0.001
 _TRIES = 3
 
 
 class NodeLost(SweepError):
-    pass
+    """The node has left the cluster."""
+
+
+class RemoteFunction(Protocol[_T]):
+    def remote(self, *arguments: object) -> ray.ObjectRef[_T]: ...
 
 
 def alive_nodes() -> list[Node]:
@@ -33,28 +37,31 @@ def alive_nodes() -> list[Node]:
     ]
 
 
-def on_pool(function: Callable[..., Any], pool: Pool, gpu: bool, avoided: Collection[Node] = ()) -> Any:
-    """The function as a task that holds what one batch needs. While it is pending, an autoscaler sees that need.
+def on_pool(function: Callable[..., _T], pool: Pool, gpu: bool, avoided: Collection[Node] = ()) -> RemoteFunction[_T]:
+    """Wraps the function as a task that holds what one batch needs, on any node of the pool but the `avoided` ones.
 
-    Ray retries nothing: it would retry a task that is killed for memory without end.
+    An autoscaler sees that need while the task is pending. Ray's own retries are off, since it would retry without end
+    a task that is killed for memory.
     """
-    options: dict[str, Any] = {"num_cpus": pool.threads, "num_gpus": int(gpu), "max_retries": 0, "max_calls": 0}
+    options: dict[str, object] = {"num_cpus": pool.threads, "num_gpus": int(gpu), "max_retries": 0, "max_calls": 0}
     if pool.resource:
         options["resources"] = {pool.resource: _RESOURCE_SHARE}
     # The label that holds a node's id has had two names.
     key = next((key for node in avoided for key, value in node.labels.items() if value == node.id), None)
     ids = sorted(node.id for node in avoided)
     if (key or pool.labels) and RAY_RELEASE >= (2, 49):
-        options["label_selector"] = ({key: f"!in({','.join(ids)})"} if key else {}) | pool.labels
+        options["label_selector"] = {key: f"!in({','.join(ids)})", **pool.labels} if key else pool.labels
     elif key or pool.labels:
-        # What came before label selectors. An autoscaler does not read it.
+        # An older Ray has this strategy in place of label selectors. An autoscaler does not read it.
         wanted: dict[str, Any] = {name: In(value) for name, value in pool.labels.items()}  # type: ignore[no-untyped-call]
-        hard: dict[str, Any] = {key: NotIn(*ids)} if key else {}  # type: ignore[no-untyped-call]
-        options["scheduling_strategy"] = NodeLabelSchedulingStrategy(hard | wanted)
-    return _remote(**options)(function)
+        if key:
+            wanted.setdefault(key, NotIn(*ids))  # type: ignore[no-untyped-call]
+        options["scheduling_strategy"] = NodeLabelSchedulingStrategy(wanted)
+    task: RemoteFunction[_T] = _remote(**options)(function)
+    return task
 
 
-def call(node: Node, function: Callable[..., _T], *arguments: Any) -> _T:
+def call(node: Node, function: Callable[..., _T], *arguments: object) -> _T:
     """Runs the function on that node, and waits. It holds no CPU, so it does not queue behind the batches."""
     strategy = NodeAffinitySchedulingStrategy(node.id, soft=False)
     task = _remote(num_cpus=0, max_retries=0, scheduling_strategy=strategy)(function)

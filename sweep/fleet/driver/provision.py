@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from sweep.model.subject import Attachment
 
 CHUNK_BYTES = 16 * 2**20
-# Bounds the launcher's memory and its share of the network, however many nodes want a wheel.
+# Only so many files are sent at once, which bounds the driver's memory and its share of the network.
 _shipping = threading.Semaphore(4)
 _installing: dict[tuple[str, str], threading.Lock] = {}
-# In a job, where a wheel has come in pieces: their paths, by the wheel's identity.
+# In a job, a wheel or an attachment arrives in pieces. These are their paths, by the identity of the whole.
 wheel_pieces: dict[str, list[Path]] = {}
 
 
@@ -34,7 +34,7 @@ def with_hardware(node: Node) -> Node:
 
 
 def install(node: Node, source: Source) -> tuple[Build, BuildInfo]:
-    """The build, ready on that node. A wheel travels only if the node's cache lacks its content."""
+    """Makes the build ready on that node. A wheel is sent only if the node's cache lacks its content."""
     if missing := call(node, hardware.missing_packages):
         raise SweepError(f"node {node.name} {hardware.lack_message(missing)}")
     # Two pools may want one build on one node at the same moment.
@@ -44,12 +44,13 @@ def install(node: Node, source: Source) -> tuple[Build, BuildInfo]:
 
 
 def bring(node: Node, attachment: Attachment, source: Source) -> None:
-    """Into the node's cache, unless it is there already."""
+    """Copies an attachment into the node's cache, unless it is there already."""
     if not call(node, onsite.has_attachment, attachment):
         call(node, onsite.keep_attachment, attachment, source, _send(node, source))
 
 
 def _send(node: Node, source: Source) -> str:
+    """Sends a file to the node in chunks, and returns the name of the upload."""
     upload, offset = uuid.uuid4().hex, 0
     with _shipping:
         for chunk in _chunks(source):

@@ -1,18 +1,21 @@
-"""Each pool's tasks, and whose turn it is to submit another. Which node runs a task is for Ray to decide."""
+"""Keeps each pool's tasks, and decides whose turn it is to submit another. Ray decides which node runs a task."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sweep.fleet.cluster import Pool
 from sweep.fleet.driver.backlog import Backlog, Batch
 
 if TYPE_CHECKING:
+    from ray import ObjectRef
+
     from sweep.builds.build import Build
     from sweep.fleet.driver.nodes import Member
+    from sweep.fleet.worker.batch import Result
 
 
 @dataclass(eq=False)
@@ -21,11 +24,11 @@ class Submitted:
 
     number: int
     batch: Batch
-    reference: Any
-    # The nodes that it was told to keep away from.
+    reference: ObjectRef[Result]
+    # The task was told to keep away from these nodes.
     avoided: frozenset[Member]
     submitted: float = field(default_factory=time.monotonic)
-    # When a node last said that it runs there, or first said that it has ended there.
+    # At this time a node last said that the task runs there, or first said that it has ended there.
     seen: float | None = None
 
 
@@ -36,23 +39,24 @@ class PoolQueue:
     pool: Pool
     gpu: bool
     backlog: Backlog
-    # The `Rules`, packed.
+    # These are the pool's `Rules`, as `packed` gives them.
     rules: bytes = b""
     tasks: dict[int, Submitted] = field(default_factory=dict)
-    # How many tasks its nodes can run at once, counting those that are being prepared.
+    # Its nodes can run so many tasks at once, counting the nodes that are being prepared.
     slots: int = 0
-    # By the build's name, and then by the id of each node that is ready.
+    # The builds are listed by name, and then by the id of each node that is ready.
     builds: dict[str, dict[str, Build]] = field(default_factory=dict)
     usable: frozenset[Member] = frozenset()
     preparing: frozenset[Member] = frozenset()
     unusable: frozenset[Member] = frozenset()
-    # When it last submitted a task, and last had news of one.
+    # At these times it last submitted a task, and last had news of one.
     served: float = 0.0
     progressed: float = field(default_factory=time.monotonic)
-    # Since when it has had no node.
+    # It has had no node since this time.
     empty_since: float | None = None
 
     def count_on(self, members: Iterable[Member]) -> None:
+        """Works out which of these nodes can do this work, how many tasks they can run, and which builds they have."""
         members = frozenset(members)
         usable = [m for m in members if m.state in ("preparing", "ready") and m.suits(self.pool, self.gpu)]
         self.preparing = frozenset(member for member in usable if member.state == "preparing")
@@ -67,12 +71,13 @@ class PoolQueue:
 
     @property
     def avoided(self) -> frozenset[Member]:
-        """The last of the work does not wait for a node that is still installing."""
+        """Returns the nodes that a new task must avoid. The last task does not wait for one that is installing."""
         return self.unusable | self.preparing if self.builds and not self.backlog.points else self.unusable
 
     @property
     def wants_a_task(self) -> bool:
-        """As many are kept pending as can run. Workers then never wait, and an autoscaler can double the pool."""
+        """Tells whether to submit. As many are kept pending as can run, so that no worker waits for a task."""
+        # The pending tasks also let an autoscaler double the pool.
         only_preparing = self.preparing and not self.builds
         return len(self.tasks) < 2 * max(self.slots, 1) and self.backlog.points > 0 and not only_preparing
 
@@ -82,7 +87,10 @@ class PoolQueue:
 
 
 def next_to_submit(queues: Sequence[PoolQueue], most: int | None) -> PoolQueue | None:
-    """Under `--workers`, which is `most`, the pools take turns, and a task that could only wait goes last."""
+    """Chooses the queue that submits next, if any may. `most` is the limit of `--workers` on all tasks together.
+
+    The pools take turns, and a task that could only wait goes last.
+    """
     if most is not None and sum(len(queue.tasks) for queue in queues) >= most:
         return None
     wanting = (queue for queue in queues if queue.wants_a_task)

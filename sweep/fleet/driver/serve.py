@@ -1,10 +1,7 @@
 """Answers the launcher's requests, in a process that is connected to the cluster."""
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Callable
-from typing import Any
 
 from sweep.errors import SweepError
 from sweep.fleet.driver import survey
@@ -12,19 +9,21 @@ from sweep.fleet.driver.dispatch import Dispatcher
 from sweep.fleet.messages import Answer, AskBuild, Call, Emit, Failed, Request, Survey, Work
 
 
-def serve(request: Request, emit: Emit) -> Any:
+def serve(request: Request[object], emit: Emit) -> object:
     match request:
         case Survey():
             return survey.survey(request, emit)
         case AskBuild():
             return survey.ask_build(request)
-        case Call(function, arguments):
-            return function(*arguments)
+        case Call(function):
+            return function()
         case Work():
             return Dispatcher(request, emit).run()
+    raise TypeError(f"{request} is no known request")
 
 
-def answer(serving: Callable[[], Any], emit: Emit) -> None:
+def answer(serving: Callable[[], object], emit: Emit) -> None:
+    """Emits what `serving` returns as an `Answer`, or what it raises as a `Failed`."""
     try:
         emit(Answer(serving()))
     except SweepError as error:

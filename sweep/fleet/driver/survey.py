@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import ray
 
@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 
 
 def survey(request: Survey, emit: Emit) -> Surveyed:
+    """Waits until every pool has a node, and then describes each pool's builds as one of its nodes sees them."""
     with contextlib.ExitStack() as demands:
         pools, nodes = _await_nodes(request, emit, demands)
         threads = demands.enter_context(ThreadPoolExecutor(max(len(pools), 1)))
-        infos = threads.map(lambda pool: _inspect(pool, nodes, request, emit), pools)
+        infos = threads.map(lambda pool: _describe_builds(pool, nodes, request, emit), pools)
         return Surveyed(pools, dict(zip((pool.name for pool in pools), infos, strict=True)))
 
 
-def ask_build(request: AskBuild) -> Any:
+def ask_build(request: AskBuild[object]) -> object:
+    """Answers the question on the first node of the pool that can install the build."""
     refusal = SweepError(f"pool '{request.pool.name}' has lost its nodes.")
     for node in _members(request.pool, described_nodes() if request.pool.formed else alive_nodes()):
         try:
@@ -43,12 +45,12 @@ def ask_build(request: AskBuild) -> Any:
 
 
 def _members(pool: Pool, nodes: Sequence[Node]) -> list[Node]:
-    """Always in one order, so that questions go to a node that has the builds already. Those with a GPU go first."""
+    """Lists a pool's nodes, those with a GPU first. The order is fixed, so that questions go where the builds are."""
     return sorted((node for node in nodes if matches(pool, node)), key=lambda node: (-node.gpus, node.id))
 
 
 def described_nodes() -> list[Node]:
-    """The nodes that have a CPU, each with its hardware."""
+    """Lists the nodes with their hardware. One without a CPU, as the driver's own may be, is left out."""
 
     def describe(node: Node) -> Node | None:
         try:
@@ -82,34 +84,37 @@ def _hold() -> None:
     time.sleep(1)
 
 
-def _wanted(pool: Pool, request: Survey) -> list[str]:
+def _backends_to_run(pool: Pool, request: Survey) -> list[str]:
     return [backend for backend in pool.backends if not request.backends or backend in request.backends]
 
 
 def _await_nodes(request: Survey, emit: Emit, demands: contextlib.ExitStack) -> tuple[list[Pool], list[Node]]:
+    """Returns the pools that take part, and the nodes, once each pool has one. Raises if that outlasts `--wait`."""
     deadline = time.monotonic() + request.wait
     asked_for: set[str] = set()
     given = request.cluster.pools
     while True:
         nodes = alive_nodes() if given and not any(pool.formed for pool in given) else described_nodes()
         formed = given or form_pools(nodes) or (Pool("any", ("mkldnn", "native")),)
-        pools = [pool for pool in formed if _wanted(pool, request)]
-        empty = [p for p in pools if not any(can_run(p, b, node) for b in _wanted(p, request) for node in nodes)]
+        pools = [pool for pool in formed if _backends_to_run(pool, request)]
+        empty = [
+            p for p in pools if not any(can_run(p, b, node) for b in _backends_to_run(p, request) for node in nodes)
+        ]
         if not empty:
             return pools, nodes
         if time.monotonic() >= deadline:
-            raise SweepError("\n".join(no_node_message(pool, _wanted(pool, request), nodes) for pool in empty))
-        # Every pool, since the node of one that is quick to start would be idle while a slow one starts.
+            raise SweepError("\n".join(no_node_message(pool, _backends_to_run(pool, request), nodes) for pool in empty))
+        # Every pool gets a demand, or an autoscaler would end a quick pool's idle node while a slow one starts.
         for pool in (pool for pool in pools if pool.name not in asked_for):
             asked_for.add(pool.name)
-            demands.enter_context(_demand(pool, _wanted(pool, request) == ["gpu"]))
+            demands.enter_context(_demand(pool, _backends_to_run(pool, request) == ["gpu"]))
             if pool in empty:
                 emit(Note(f"waiting up to {request.wait:g} s for a node of pool '{pool.name}'"))
         time.sleep(1)
 
 
-def _inspect(pool: Pool, nodes: Sequence[Node], request: Survey, emit: Emit) -> dict[str, BuildInfo]:
-    """Asks one node of the pool, and others only if that one cannot answer."""
+def _describe_builds(pool: Pool, nodes: Sequence[Node], request: Survey, emit: Emit) -> dict[str, BuildInfo]:
+    """Installs and describes the pool's builds on one of its nodes. Others are tried only if that one fails."""
     sources = request.pool_builds.get(pool.name, request.builds)
     errors: list[str] = []
     for node in _members(pool, nodes):
@@ -119,7 +124,7 @@ def _inspect(pool: Pool, nodes: Sequence[Node], request: Survey, emit: Emit) -> 
         except SweepError as error:
             errors.append(str(error))
             continue
-        wants_gpu = "gpu" in _wanted(pool, request) and any("gpu" in info.backends for info in infos.values())
+        wants_gpu = "gpu" in _backends_to_run(pool, request) and any("gpu" in info.backends for info in infos.values())
         if wants_gpu and not any(can_run(pool, "gpu", other) for other in nodes):
             raise SweepError(no_node_message(pool, ["gpu"], nodes))
         return infos

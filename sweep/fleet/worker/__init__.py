@@ -1,1 +1,1 @@
-"""What runs on a node, as Ray tasks. It imports the rest of sweep late, since a node may lack its dependencies."""
+"""Holds the Ray tasks that run on a node. They import the rest of sweep late, since a node may lack its packages."""

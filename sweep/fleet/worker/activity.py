@@ -1,9 +1,7 @@
-"""What a node's workers are doing. A Ray task cannot be asked, so each leaves a note, which another task reads.
+"""Finds out what a node's workers are doing. A Ray task cannot be asked, so each leaves a note for another to read.
 
 The note is an open file with no name, found through /proc. So it goes when its worker does, however that ends.
 """
-
-from __future__ import annotations
 
 import contextlib
 import json
@@ -21,11 +19,12 @@ _NOTE_BYTES = 4096
 
 
 class Activity(NamedTuple):
-    # Its latest task, and the point that it has been judging for so many seconds. None if the task has ended.
+    """A worker's latest task, and the point that it has been judging for `seconds`, or None if the task has ended."""
+
     task: int
     point: str | None
     seconds: float
-    # Whether the worker had been stopped by a signal. It has been killed, so that its CPUs come free.
+    # A frozen worker had been stopped by a signal. It has been killed, so that its CPUs come free.
     frozen: bool
 
 
@@ -41,7 +40,7 @@ def _own_note(token: str) -> int:
 
 
 def note(token: str, task: int, point: str | None) -> None:
-    """`token` tells this driver's workers from any others. `point` is None once the task has ended."""
+    """Notes this worker's task and point, or None once the task has ended. `token` names the worker's driver."""
     # Without a note the task is taken for one that is pending, which is no reason to fail it.
     with contextlib.suppress(OSError):
         text = json.dumps([task, point and point[: _NOTE_BYTES // 16], time.monotonic()])
@@ -49,9 +48,10 @@ def note(token: str, task: int, point: str | None) -> None:
 
 
 def look(token: str, after: float, abandoned: Collection[int]) -> list[Activity]:
-    """Waits for `after` seconds first, since Ray would end a worker that was left idle between two looks.
+    """Reads the notes of the driver's workers on this machine, and kills those that are frozen or `abandoned`.
 
-    Kills any worker whose latest task is `abandoned`. If its answer was lost with a link, Ray never frees its CPUs.
+    Ray would never free the CPUs of an abandoned task whose answer was lost with a link. The wait of `after` seconds
+    comes first, and is spent here, since Ray would end a worker that was left idle between two looks.
     """
     time.sleep(after)
     found = []

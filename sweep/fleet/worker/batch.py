@@ -1,4 +1,4 @@
-"""The task that judges a batch of points. Its probes stay warm in the worker, for the next task."""
+"""Defines the Ray task that judges a batch of points. Its probes stay alive in the worker, for the next task."""
 
 from __future__ import annotations
 
@@ -34,19 +34,19 @@ if TYPE_CHECKING:
     from sweep.model.case import Point
     from sweep.store.form import FileForm
 
-# From here on a batch gets a file of its own. The launcher gathers smaller ones, which would make too many files.
+# A batch with so many rows gets a file of its own. The launcher gathers smaller ones, to keep the files few.
 OWN_FILE_ROWS = 2_000
-# How long a task holds its CPUs on a node that is not ready. An autoscaler would end a node that looked idle.
+# A task holds its CPUs for this long on a node that is not ready. An autoscaler would end a node that looked idle.
 _UNREADY_SECONDS = 1
 _IDLE_GPU_SECONDS = 5
-# Held while the probes are in use.
+# This lock is held while the probes are in use.
 _probes = threading.Lock()
 _gpu_release: list[threading.Timer] = []
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What stays the same for all of a pool's batches."""
+    """The settings that are the same for all of a pool's batches."""
 
     pool: Pool
     timeout: float
@@ -56,44 +56,46 @@ class Rules:
 
 @dataclass(frozen=True)
 class Task:
-    # The driver's token, and its number for this task.
+    """What the driver sends a worker for one batch. `token` names the driver, and `number` names the task."""
+
     token: str
     number: int
     target: Target
     seed: int
-    # The `Rules` and the `Spec`, each `packed`, so that a worker reads them once.
+    # The `Rules` and the `Spec` are each `packed`, so that a worker unpickles them only once.
     rules: bytes
     spec: bytes
-    # The target's build on each node that is ready for it, by the node's id.
+    # This gives the target's build on each node that is ready for it, by the node's id.
     builds: Mapping[str, Build]
     indices: Sequence[int]
     # The batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the end.
     seconds: float
-    # The position of the one case to run, of the one point.
+    # If this is set, the batch has one point, and only the case at this position is run.
     case: int | None = None
-    # How often this work was lost before.
+    # This work was lost so many times before.
     retries: int = 0
-    # If set, the case is not run again, since its worker kept dying: this is its verdict.
+    # If this is set, the case kept killing its worker. It is not run again, and gets this verdict.
     blame: Verdict | None = None
 
 
 @dataclass
 class Result:
-    # How many of the task's points were reached.
+    """What a worker sends back for one batch. It has dealt with the first `reached` of the task's points."""
+
     reached: int = 0
-    # Arrow data, or with `is_file` a Parquet file.
+    # The rows are Arrow data, or a Parquet file if `is_file` is set.
     data: bytes = b""
     statuses: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
-    # For each point that has no rows because of a fault in sweep or in the spec, why.
+    # These say, by the point's index, which fault in sweep or in the spec left a point without rows.
     faults: dict[int, str] = field(default_factory=dict)
-    # Why this node cannot run the target at all.
+    # If this node cannot run the target at all, this says why.
     unable: str | None = None
-    # Its id.
+    # This is Ray's id of the node.
     node: str = ""
     findings: list[object] = field(default_factory=list)
     is_file: bool = False
-    # What the build's process loaded, if there are rows.
+    # If there are rows, this says what the build's process loaded.
     ran: Ran | None = None
 
 
@@ -107,12 +109,13 @@ def _unpacked(data: bytes) -> Any:
 
 
 def load() -> None:
-    """Imports all that judging needs. A node where that kills a worker must be found out before a case is blamed."""
+    """Imports all that judging needs. The driver tries this on each node, so that no case is blamed if it crashes."""
     importlib.import_module("sweep.judge.point")
     importlib.import_module("sweep.store.rows")
 
 
 def judge_batch(task: Task) -> Result:
+    """Judges the task's points. On a node that lacks the build, it hands them all back untried."""
     node = ray.get_runtime_context().get_node_id()
     if node not in task.builds:
         time.sleep(_UNREADY_SECONDS)
@@ -140,6 +143,7 @@ def _close_probes() -> None:
 
 
 def _run(task: Task, node: str) -> Result:
+    """Judges points until all are done or the task's time is up, and encodes their rows."""
     from sweep.judge.runner import runner_for
 
     rules, result, judged = _unpacked(task.rules), Result(node=node), []
@@ -157,7 +161,7 @@ def _run(task: Task, node: str) -> Result:
     for index in task.indices:
         try:
             judged.append(_judge(spec.point(index), task, rules, setup, result.findings))
-        except _Unable as error:
+        except _NodeUnable as error:
             result.unable = str(error)
             break
         except SweepError as error:
@@ -180,18 +184,19 @@ def _run(task: Task, node: str) -> Result:
 def _judge(
     point: Point, task: Task, rules: Rules, setup: tuple[Build, Settings], findings: list[object]
 ) -> tuple[Point, Sequence[Verdict]]:
+    """Returns the point, cut down to the task's one case if it names one, and the verdict of each case."""
     if task.case is not None:
         point = dataclasses.replace(point, cases=(point.cases[task.case],))
     if task.blame:
         return point, [task.blame]
     at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
-    activity.note(task.token, task.number, point.spec + f" ({at})" * bool(at))
+    activity.note(task.token, task.number, f"{point.spec} ({at})" if at else point.spec)
     try:
         verdicts = _verdicts(point, setup)
         if rules.inspect and task.case is None:
             findings += rules.inspect(point, verdicts, task.target, *setup)
     except SweepError as error:
-        raise _Unable(str(error)) from None
+        raise _NodeUnable(str(error)) from None
     assert len(verdicts) == len(point.cases)
     return point, verdicts
 
@@ -216,10 +221,10 @@ def _settings(task: Task, rules: Rules) -> Settings:
     from sweep.judge.runner import Settings
 
     pool, backend = rules.pool, task.target.backend
-    # Ray has named this task's GPU there. CPU work must not see one, on a GPU node either.
+    # Ray names the task's GPU in this variable. CPU work must not see a GPU, even on a node that has one.
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if backend == "gpu" else ""
     return Settings(backend, {**pool.env, "CUDA_VISIBLE_DEVICES": gpus}, pool.threads, task.seed, rules.timeout)
 
 
-class _Unable(Exception):
-    pass
+class _NodeUnable(Exception):
+    """This node cannot run the task's target at all."""

@@ -1,4 +1,4 @@
-"""The node's side of `driver.provision`, and the questions that a build there can be asked."""
+"""Holds the small tasks that `driver.provision` runs on a node, and the questions that a build there can be asked."""
 
 from __future__ import annotations
 
@@ -23,14 +23,15 @@ _ABANDONED_SECONDS = 3600
 
 
 def has(source: Source) -> bool:
+    """Tells whether the build is installed on this node."""
     from sweep.builds.install import is_installed
 
     return is_installed(source)
 
 
 def receive(source: Source, upload: str, offset: int, chunk: bytes) -> None:
-    """Writes at an offset, so that a chunk which is sent again does no harm."""
-    path = _inbound(source, upload)
+    """Writes one chunk of an upload at its offset, so that a repeat does no harm. The first also clears old uploads."""
+    path = _upload_path(source, upload)
     if not offset:
         for earlier in path.parent.parent.glob("*/*"):
             if time.time() - earlier.stat().st_mtime > _ABANDONED_SECONDS:
@@ -42,12 +43,13 @@ def receive(source: Source, upload: str, offset: int, chunk: bytes) -> None:
 
 
 def install(source: Source, upload: str | None) -> tuple[Build, BuildInfo]:
+    """Installs the build, from the named upload if it is a wheel, and checks that it is the one that the run has."""
     from sweep.builds.install import ensure, info, is_installed
     from sweep.builds.source import interpreter_identity, wheel_identity
 
     _show_gpus()
     if upload and not is_installed(source):
-        path = _inbound(source, upload)
+        path = _upload_path(source, upload)
         try:
             if wheel_identity(path) != source.identity:
                 raise SweepError(f"build '{source.name}' changed while it was being sent. Start a new run.")
@@ -74,9 +76,10 @@ def has_attachment(attachment: Attachment) -> bool:
 
 
 def keep_attachment(attachment: Attachment, source: Source, upload: str) -> None:
+    """Moves an uploaded attachment into this node's cache."""
     from sweep.builds.attachments import cached, copy_checked
 
-    path = _inbound(source, upload)
+    path = _upload_path(source, upload)
     try:
         copy_checked(path, cached(attachment), attachment)
     finally:
@@ -97,13 +100,13 @@ def block_refusal(build: Build, block: Block) -> str | None:
         return inspector.block_refusal(block)
 
 
-def _inbound(source: Source, upload: str) -> Path:
+def _upload_path(source: Source, upload: str) -> Path:
     from sweep.builds.cache import cache_folder
 
     return cache_folder() / "inbound" / upload / Path(source.source).name
 
 
 def _show_gpus() -> None:
-    """Ray may hide the GPUs from a task that holds none, and the build is asked how many the node has."""
+    """Undoes Ray's hiding of the GPUs from a task that holds none, so that the build can count the node's."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         del os.environ["CUDA_VISIBLE_DEVICES"]
