@@ -1,4 +1,4 @@
-"""How many rows one launcher can take in and store, and whether its memory grows with the sweep.
+"""Measures how many rows one launcher can take in and store, and whether its memory grows with the sweep.
 
     python benchmarks/launcher.py [CASES...]
 

@@ -1,4 +1,4 @@
-"""Operator-correctness sweeps for MXNet. `run` and `load` are offered; every other name is private."""
+"""Checks MXNet's operators for correctness. `run` and `load` are public, and every other name is private."""
 
 from sweep.api import load, run
 from sweep.version import __version__

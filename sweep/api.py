@@ -1,4 +1,4 @@
-"""`sweep.run` and `sweep.load`, the only Python names that are offered. Heavy imports wait until they are called."""
+"""Defines `sweep.run` and `sweep.load`, the only public Python names. Heavy imports wait until they are called."""
 
 from __future__ import annotations
 
@@ -20,17 +20,17 @@ _Names = _Name | Sequence[_Name]
 
 @dataclass(frozen=True)
 class RunResults:
-    # A Path, unless the run is in object storage: then its `str` is the URL.
+    # The folder is a Path, unless the run is in object storage. Then its `str` is the URL.
     folder: Location
-    # That of `sweep run`: 0, 1 for defects, or 3 if the run is incomplete.
+    # This is the exit status of `sweep run`: 0, 1 for defects, or 3 if the run is incomplete.
     exit_code: int
-    # As `sweep explain --format json` lists them.
+    # The defects are as `sweep explain --format json` lists them.
     defects: list[dict[str, Any]] = field(repr=False)
     _complaint: str = field(repr=False)
 
     @cached_property
     def cases(self) -> pa.Table:
-        """A row for each case and target."""
+        """Reads the results as a table, with a row for each case and target."""
         from sweep.store.reader import open_results
 
         with open_results([self.folder]) as results:
@@ -69,7 +69,7 @@ def run(
     fail_fast: bool = False,
     budget: str | None = None,
 ) -> RunResults:
-    """As `sweep run`, with its flags as keywords. Where that would exit 2, this raises, with the same message."""
+    """Does what `sweep run` does, with its flags as keywords. Where that would exit 2, this raises the same error."""
     from sweep.launch.options import RunOptions
     from sweep.launch.run import run_sweep
     from sweep.store.location import locate
@@ -103,7 +103,7 @@ def run(
 
 
 def load(folder: _Name | Location) -> RunResults:
-    """The results in a run folder, which may be a URL."""
+    """Reads the results in a run folder, which may be given as a URL."""
     from sweep.store.location import RemotePath, locate
 
     return _load(folder if isinstance(folder, RemotePath) else locate(folder))

@@ -1,4 +1,4 @@
-"""Exit codes, and the errors that end a command with a message in place of a traceback."""
+"""Defines the exit codes, and the errors that end a command with a message in place of a traceback."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ class Exit(IntEnum):
 
     @classmethod
     def of(cls, gaps: object, defects: object = None) -> Exit:
-        """From whether results are missing, which wins, and whether there are defects."""
+        """Chooses the exit code. Missing results (`gaps`) take precedence over defects."""
         return cls.INCOMPLETE if gaps else cls.DEFECTS if defects else cls.OK
 
 
 class SweepError(Exception):
-    """A wrong command, spec, build or cluster file. The text names the file, the place and the remedy."""
+    """Reports a wrong command, spec, build or cluster file. The text names the file, the place and the remedy."""
 
     exit_code = Exit.USAGE
 
@@ -32,7 +32,7 @@ class Incomplete(SweepError):
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
-    """The remedy for an unknown name, as a sentence."""
+    """Returns a sentence that suggests the valid name nearest to an unknown one, or else lists the valid names."""
     names = sorted(set(valid))
     by_lower = {candidate.lower(): candidate for candidate in names}
     close = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.5)

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-# What `--known` takes for the shipped file of known defects.
+# `--known` takes this word for the shipped file of known defects.
 SHIPPED = "shipped"
 
 
 def shipped(relative: str) -> Path:
-    """A shipped file or folder, by its path in a checkout, such as `specs` or `results/queries`."""
+    """Finds a shipped file or folder by its path in a checkout, such as `specs` or `results/queries`."""
     packaged = _PACKAGE / "_shipped"
     return (packaged if packaged.is_dir() else _PACKAGE.parent) / relative

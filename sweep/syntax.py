@@ -1,4 +1,4 @@
-"""Values and names as Python source. Whatever a user or MXNet wrote reaches a script only through these."""
+"""Writes values and names as Python source. Whatever a user or MXNet wrote reaches a script only through here."""
 
 import ast
 import builtins
@@ -15,6 +15,7 @@ INDENT = "    "
 
 
 def literal(value: object) -> str:
+    """Writes a value as a Python expression. NaN and the infinities need NumPy, as `np`."""
     if isinstance(value, str):
         return '"' + value.encode("unicode_escape").decode().replace('"', '\\"') + '"'
     if isinstance(value, float) and not math.isfinite(value):
@@ -24,18 +25,18 @@ def literal(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        return f"({literal(value[0])},)" if len(value) == 1 else f"({', '.join(map(literal, value))})"
     return repr(value)
 
 
 def rounded_up(number: float) -> str:
-    """In few digits."""
+    """Writes a bound in two or three digits, rounded so that it does not get smaller."""
     text = f"{number:.2g}"
     return literal(number) if not math.isfinite(number) else text if float(text) >= number else f"{number * 1.01:.3g}"
 
 
 def text_block(text: str) -> str:
-    """A string literal that keeps its lines."""
+    """Writes text as a triple-quoted string that keeps its lines."""
     lines = (line.encode("unicode_escape").decode() for line in text.rstrip("\n").split("\n"))
     return '"""\\\n' + "\n".join(lines).replace('"""', '\\"' * 3) + '\n"""'
 
@@ -55,13 +56,14 @@ def attribute(owner: str, name: str) -> str:
 
 
 def keywords(params: Mapping[str, object]) -> list[str]:
+    """Writes parameters as a call's keyword arguments. Those whose names are not identifiers go in a `**{...}`."""
     odd = {name: value for name, value in params.items() if not is_name(name)}
     plain = [f"{name}={literal(value)}" for name, value in params.items() if name not in odd]
-    return plain + [f"**{literal(odd)}"] * bool(odd)
+    return [*plain, f"**{literal(odd)}"] if odd else plain
 
 
 def bracketed(start: str, items: Sequence[str], end: str) -> list[str]:
-    """On one line if they fit, or else on as few further lines as they need."""
+    """Writes items between `start` and `end`: on one line if they fit, or else on as few lines as they need."""
     whole = start + ", ".join(items) + end
     if len(whole) <= WIDTH and "\n" not in whole:
         return [whole]
@@ -75,7 +77,7 @@ def bracketed(start: str, items: Sequence[str], end: str) -> list[str]:
 
 
 def table(start: str, items: Sequence[str], end: str) -> list[str]:
-    """An item to a line, unless all fit on one."""
+    """Writes items between `start` and `end`: on one line if they fit, or else with a line for each."""
     lines = bracketed(start, items, end)
     return lines if len(lines) == 1 else [start, *indented(f"{item}," for item in items), end]
 
@@ -89,7 +91,7 @@ def function(signature: str, body: Iterable[str]) -> str:
 
 
 def without_annotations(source: str) -> str:
-    """Our own functions as a script has them: a reader of a bug report needs no types."""
+    """Strips the type annotations from our own functions, since the reader of a script needs none."""
     lines = source.rstrip().split("\n")
     functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
     for node in sorted(functions, key=lambda node: -node.lineno):
@@ -101,12 +103,12 @@ def without_annotations(source: str) -> str:
 
 
 def names_in(source: str) -> set[str]:
-    """The variables that `source` reads or sets."""
+    """Returns the names of the variables that `source` reads or sets."""
     return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
 def imported_by(source: str) -> set[str]:
-    """The top-level packages."""
+    """Returns the top-level packages that `source` imports."""
     nodes = list(ast.walk(ast.parse(source)))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
@@ -114,7 +116,7 @@ def imported_by(source: str) -> set[str]:
 
 
 def identifiers(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
-    """A variable for each name, as like it as may be."""
+    """Chooses for each name a distinct Python variable that resembles it, and is not among those `taken`."""
     used = set(taken)
     found = {}
     for name in names:

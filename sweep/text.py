@@ -1,27 +1,28 @@
-"""Text for people. Users' and MXNet's words are escaped wherever they are shown."""
+"""Formats text for people. Users' and MXNet's words are escaped wherever they are shown."""
 
 import re
 from collections.abc import Collection, Mapping
 
-# Control characters but tab and newline, the marks that reorder text, and what XML cannot hold.
+# This matches control characters other than tab and newline, marks that reorder text, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """`text` with each character that a terminal would obey written as an escape, such as `\\x1b`."""
+    """Replaces each character that a terminal would obey with an escape, such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
 def one_line(text: str) -> str:
-    """A line break in a name must not start a line of its own: CI systems take some lines for commands."""
+    """Escapes text as `printable` does, and its line breaks too, since CI systems take some lines for commands."""
     return printable(text).replace("\n", "\\n")
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def case_in_words(axes: Mapping[str, str], requests: Mapping[str, str], *settings: str) -> str:
+    """Describes a case in one line, such as `kernel=3 pad=0, data:write, executor train float32`."""
     groups = ([f"{k}={v}" for k, v in axes.items()], [f"{k}:{v}" for k, v in requests.items()], settings)
     return ", ".join(" ".join(group) for group in groups if group)
 

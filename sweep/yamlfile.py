@@ -1,4 +1,4 @@
-"""The one YAML reader, for spec, cluster and known-defects files. Every mistake is reported with its line.
+"""Reads all of sweep's YAML: spec, cluster and known-defects files. Every mistake is reported with its line.
 
 PyYAML decodes, parses and composes. Its constructor is not used: it reads scalars as YAML 1.1 does, where `1e-3` is
 text and `no` is false; it lets a repeated key replace the first; and it expands aliases without limit.
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 40
-# In one file, with each alias counted as all that it stands for.
+# These limits hold for one file, with each alias counted as all that it stands for.
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 4 * MAX_BYTES
 
@@ -43,13 +43,14 @@ _TAG = "tag:yaml.org,2002:"
 
 @dataclass(frozen=True)
 class Document:
+    """Holds one YAML document. Its `data` is plain dicts, lists and scalars, and every key is a string."""
+
     path: Path
-    # Plain dicts, lists and scalars. Keys are always strings.
     data: Any
     _root: yaml.Node
 
     def line(self, where: Sequence[str | int] = ()) -> int:
-        """The line of the value that these keys and positions lead to, or of the last one on the way that exists."""
+        """Finds the line of the value that these keys and positions lead to, or of the last on the way that exists."""
         start = node = self._root
         for step in where:
             if isinstance(step, int):
@@ -66,7 +67,7 @@ class Document:
         return SweepError(f"{self.path}:{self.line(where)}: {text}")
 
     def validate(self, form: type[_Form]) -> _Form:
-        """`form` is a pydantic model, or a container of them."""
+        """Converts the data to `form`, a pydantic class or a container of such. A mistake is raised with its line."""
         from pydantic import TypeAdapter, ValidationError
 
         try:
@@ -78,6 +79,7 @@ class Document:
 
 
 def _describe(found: ErrorDetails, form: object) -> str:
+    """Rewords one of pydantic's errors as a sentence about the user's file."""
     where = found["loc"]
     key = next((step for step in reversed(where) if isinstance(step, str) and step.isidentifier()), None)
     if found["type"] == "extra_forbidden":
@@ -97,7 +99,7 @@ def _describe(found: ErrorDetails, form: object) -> str:
 
 
 def _keys(annotation: object, where: Sequence[str | int]) -> list[str]:
-    """The keys that a model, or a container of models, allows at this place."""
+    """Lists the keys that a pydantic class, or a container of such, allows at this place."""
     fields = getattr(annotation, "model_fields", None)
     if fields is None:
         container = typing.get_origin(annotation) in (list, tuple, dict)
@@ -107,7 +109,7 @@ def _keys(annotation: object, where: Sequence[str | int]) -> list[str]:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file that a user names."""
+    """Reads a file that the user has named, and refuses one that is too large."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -119,7 +121,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_documents(path: Path, typed: bool = True) -> list[Document]:
-    """The file's documents, without the empty ones. Unless `typed`, numbers and booleans stay as they are written."""
+    """Reads a file's documents, but for empty ones. Unless `typed`, numbers and booleans are kept as text."""
     return parse_documents(read_bytes(path), path, typed)
 
 
@@ -150,6 +152,7 @@ def parse_documents(raw: bytes, path: Path, typed: bool = True) -> list[Document
 
 
 def _syntax_error(path: Path, lines: list[str], failure: yaml.MarkedYAMLError) -> SweepError:
+    """Turns PyYAML's error into one with a remedy, which it guesses from the line where the parser stopped."""
     mark = failure.problem_mark or failure.context_mark
     number = min(mark.line if mark else 0, len(lines) - 1)
     bare = _QUOTED.sub("", lines[number])
@@ -174,6 +177,7 @@ def _syntax_error(path: Path, lines: list[str], failure: yaml.MarkedYAMLError) -
 
 
 def _scalar(text: str) -> object:
+    """Converts an unquoted value to None, a boolean or a number if it spells one, much as YAML 1.2 does."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     # Python refuses to convert thousands of digits.
@@ -193,7 +197,7 @@ def _mistake(at: yaml.Node | yaml.Event, text: str) -> ComposerError:
 
 
 def _entries(mapping: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-    """The nodes of each key and its value. Those that `<<` merges take its place in the order."""
+    """Returns the nodes of each key and its value. The entries that `<<` merges take its place in the order."""
     entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
     lines: dict[str, int] = {}
     for key, value in mapping.value:
@@ -213,20 +217,21 @@ def _entries(mapping: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]
 
 
 class _Loader(Composer, yaml.CBaseLoader):
-    """Checks the limits while it composes. An anchor lasts to the end of the file, and may be defined again."""
+    """Composes YAML within the limits. An anchor lasts to the end of the file, and may be defined again."""
 
     def __init__(self, text: str, typed: bool) -> None:
         yaml.CBaseLoader.__init__(self, text)
         Composer.__init__(self)
         self._typed, self._depth, self._values, self._characters = typed, 0, 0, 0
-        # Each with the values and characters that it stands for.
+        # Each finished anchor has its node, and the number of values and characters that it stands for.
         self._complete: dict[str, tuple[yaml.Node, int, int]] = {}
 
     def resolve(self, *_: object) -> str:
-        """A value without a tag keeps an empty one."""
+        """Overrides PyYAML's guessing of tags, so that a value without a tag keeps an empty one."""
         return ""
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """Composes the next node, and counts it against the limits. An alias counts as all that it stands for."""
         event, values, characters = typing.cast(yaml.NodeEvent, self.peek_event()), self._values, self._characters
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._complete:
@@ -254,6 +259,7 @@ class _Loader(Composer, yaml.CBaseLoader):
             raise _mistake(event, f"past the limit of {limit}, with aliases expanded. Use fewer, or split the file.")
 
     def construct(self, node: yaml.Node, depth: int = 0, in_flow: bool = False) -> object:
+        """Turns a node into plain dicts, lists and scalars. `in_flow` says that it stands within brackets."""
         tag = node.tag.removeprefix(_TAG)
         if tag not in ("", "str", "int", "float", "bool", "null", "seq", "map"):
             raise _mistake(node, f"the tag '{tag}' has no meaning here. Remove it, or quote the value.")

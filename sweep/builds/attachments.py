@@ -1,4 +1,4 @@
-"""Files that travel with a run: a model's weights and extension libraries. Every machine keeps them in its cache."""
+"""Caches attachments, on every machine that needs them. An attachment is a model's weights or an extension library."""
 
 import hashlib
 import os
@@ -17,6 +17,7 @@ def attachments_folder() -> Path:
 
 
 def cached(attachment: Attachment) -> Path:
+    """Returns the path that the attachment has in this machine's cache, whether or not it is there yet."""
     return attachments_folder() / attachment.file_name
 
 
@@ -33,7 +34,7 @@ def digest_of(path: Path) -> str:
 
 
 def attach(path: Path) -> Attachment:
-    """Copies the user's file, which may change or move while the run goes on."""
+    """Copies the user's file into the cache, since the original may change or move while the run goes on."""
     attachment = Attachment(path.suffix if path.suffix[1:].isalnum() else "", digest_of(path))
     copy_checked(path, cached(attachment), attachment)
     return attachment
@@ -44,7 +45,7 @@ def is_intact(path: Path, attachment: Attachment) -> bool:
 
 
 def copy_checked(source: Path, target: Path, attachment: Attachment) -> None:
-    """Whole or not at all, and only if `target` is not there already."""
+    """Copies a file in one step, after checking its hash. Does nothing if `target` is intact already."""
     if is_intact(target, attachment):
         return
     if digest_of(source) != attachment.digest:

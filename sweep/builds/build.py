@@ -1,4 +1,4 @@
-"""A build that is ready to run, and what a process of it turned out to load."""
+"""Describes a build that is ready to run, and what a process of it turned out to load."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -12,24 +12,22 @@ MEMORY_REMEDY = "use smaller shapes, fewer --workers, or a node with more memory
 
 @dataclass(frozen=True)
 class Build:
-    """A build that is ready to run on this machine."""
+    """Describes a build that is ready to run here. `name` is the user's, and `python` can import its MXNet."""
 
-    # As the user named it.
     name: str
-    # The interpreter that can import it.
     python: str
-    # What that interpreter needs in its environment, such as LD_LIBRARY_PATH.
+    # The interpreter needs these variables in its environment, such as LD_LIBRARY_PATH.
     env: dict[str, str] = field(default_factory=dict)
-    # The folder in which sweep installed its packages. None for an interpreter of the user's own.
+    # sweep installed the build's packages in this folder. It is None for an interpreter of the user's own.
     packages: str | None = None
-    # The libmxnet.so that was installed with it, if there is one.
+    # This is the libmxnet.so that was installed with the build, if there is one.
     library: str | None = None
-    # Whether one of its libraries asks for an executable stack, as those of the releases before 1.7 do.
+    # This is set if one of its libraries asks for an executable stack, as those of the releases before 1.7 do.
     executable_stack: bool = False
 
 
 class HeapCheck(StrEnum):
-    """Which writes past the end of an array a process notices."""
+    """Says which writes past the end of an array a process notices."""
 
     # glibc checks every block when it is freed.
     ALL = auto()
@@ -39,7 +37,7 @@ class HeapCheck(StrEnum):
 
     @property
     def gap(self) -> str:
-        """What goes unnoticed, in words. It is empty for `all`."""
+        """Says in words what goes unnoticed. The text is empty for `all`."""
         return {
             HeapCheck.ALL: "",
             HeapCheck.RESULTS: "the heap went unchecked, but for guard bytes behind inputs, outputs and gradients",
@@ -49,11 +47,11 @@ class HeapCheck(StrEnum):
 
 @dataclass(frozen=True)
 class Loaded:
-    """What a probe found once it had imported its build."""
+    """Says what a probe found once it had imported its build."""
 
-    # The real path of the libmxnet.so that it loaded, and the SHA-256 of that file.
+    # These are the real path of the libmxnet.so that the probe loaded, and the SHA-256 of that file.
     library: str
     sha256: str
-    # False if a search path gave it another library than the one that came with its Python package.
+    # This is false if a search path gave the probe another library than the one that came with its Python package.
     own_library: bool
     heap_check: HeapCheck

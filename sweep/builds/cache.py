@@ -1,4 +1,4 @@
-"""Where builds live, and how several runs share that folder safely."""
+"""Finds the cache folder, where builds are kept, and lets several runs share it safely."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ def digest(*parts: object) -> str:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """One process at a time changes a build's folder. The kernel frees the lock if its holder is killed."""
+    """Lets one process at a time change `folder`. The kernel frees the lock if its holder is killed."""
     from filelock import FileLock
 
     locks = cache_folder() / "locks"
@@ -33,7 +33,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def read_cached(path: Path) -> Any:
-    """What `write_cached` stored, or None if it is absent or damaged."""
+    """Returns what `write_cached` stored, or None if the file is absent or damaged."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -41,7 +41,7 @@ def read_cached(path: Path) -> Any:
 
 
 def write_cached(path: Path, value: object) -> None:
-    """Stores what could be worked out again, whole or not at all. A read-only cache only costs time."""
+    """Stores a value that could be worked out again, as JSON and in one step. A failure to write is ignored."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Whether this machine can install and run builds, and what to mend if not."""
+"""Checks for `sweep doctor` whether this machine can install and run builds, and says what to mend if not."""
 
 import os
 import platform
@@ -10,29 +10,35 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from uv import find_uv_bin
+
 from sweep.builds import libraries
 from sweep.builds.build import HEAP_CHECK_REMEDY, Build
 from sweep.builds.cache import cache_folder
 from sweep.builds.indexes import uv_settings
+from sweep.builds.inspect import Inspector
+from sweep.builds.install import info
 from sweep.builds.pythons import build_python
 from sweep.errors import SweepError
 from sweep.framework import queries
 from sweep.framework.error_texts import card_remedy
 from sweep.framework.queries import BuildInfo
 
-# A CPU build and uv's copy of it.
+# The cache needs this much free space for a CPU build and uv's copy of it.
 _ROOM_BYTES = 10**9
 
 
 @dataclass(frozen=True)
 class Finding:
+    """Holds one line of `sweep doctor`. Whatever was not checked is `skipped`, and never `ok`."""
+
     subject: str
-    # `skipped` is what was not checked, which is never shown as `ok`.
     state: Literal["ok", "skipped", "mend"]
     text: str
 
 
 def attempt(subject: str, check: Callable[[], str]) -> Finding:
+    """Runs a check. The text that it returns is an `ok` finding, and a `SweepError` is something to mend."""
     try:
         return Finding(subject, "ok", check())
     except SweepError as error:
@@ -41,16 +47,16 @@ def attempt(subject: str, check: Callable[[], str]) -> Finding:
 
 def check_machine() -> list[Finding]:
     return [
-        attempt("system", _system),
-        attempt("libraries", _libraries),
+        attempt("system", _check_system),
+        attempt("libraries", _check_libraries),
         attempt("python for builds", build_python),
-        attempt("installer", _installer),
-        attempt("cache", _cache),
+        attempt("installer", _check_installer),
+        attempt("cache", _check_cache),
     ]
 
 
 def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool = False) -> Finding:
-    """`describe` is None for a build that is not to be installed just for the check."""
+    """Checks that a build can be imported, and with `gpu` that it sees a card. Skips it if `describe` is None."""
     if describe is None:
         return Finding(name, "skipped", "not installed yet. A run installs it, and so does `sweep doctor --build`.")
 
@@ -67,8 +73,6 @@ def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool =
 
 def check_process(build: Build, envs: Sequence[dict[str, str]]) -> list[Finding]:
     """Starts the build under each pool's variables, and says which library it loads and whether its heap is checked."""
-    from sweep.builds.inspect import Inspector
-
     found = []
     for env in {repr(env): env for env in envs}.values():
         try:
@@ -91,9 +95,7 @@ def check_process(build: Build, envs: Sequence[dict[str, str]]) -> list[Finding]
 
 
 def check_cards(build: Build) -> list[Finding]:
-    """Each GPU that the build sees."""
-    from sweep.builds.inspect import Inspector
-    from sweep.builds.install import info
+    """Runs a kernel on each GPU that the build sees."""
 
     def check(number: int) -> str:
         try:
@@ -106,14 +108,14 @@ def check_cards(build: Build) -> list[Finding]:
     return [attempt(f"{build.name} on GPU {n}", partial(check, n)) for n in range(info(build).gpus)]
 
 
-def _system() -> str:
+def _check_system() -> str:
     system = f"{platform.system()} on {platform.machine()}"
     if platform.system() != "Linux" or platform.machine() not in libraries.NEEDED:
         raise SweepError(f"{system}. Builds run on Linux, on x86_64 or aarch64.")
     return system
 
 
-def _libraries() -> str:
+def _check_libraries() -> str:
     needed = libraries.NEEDED.get(platform.machine(), ())
     known, folders = libraries.system_libraries(), os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     missing = [name for name in needed if name not in known and not any(os.path.exists(Path(f, name)) for f in folders)]
@@ -122,9 +124,7 @@ def _libraries() -> str:
     return ", ".join(needed)
 
 
-def _installer() -> str:
-    from uv import find_uv_bin
-
+def _check_installer() -> str:
     uv_settings()
     try:
         return find_uv_bin()
@@ -132,7 +132,7 @@ def _installer() -> str:
         raise SweepError("the uv package has lost its program. Install sweep again.") from None
 
 
-def _cache() -> str:
+def _check_cache() -> str:
     folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -29,24 +29,25 @@ def make_environment(source: Source, folder: Path) -> str:
     """Installs a requirement or a wheel in `folder`, which may be moved afterwards. Returns the version."""
     uv = _Uv(folder)
     python = build_python(_wheel_pythons(source) if source.kind == "wheel" else VERSIONS)
-    _check(source, uv.run("venv", "--relocatable", "--no-project", "--python", python, str(folder)))
+    _raise_if_failed(source, uv.run("venv", "--relocatable", "--no-project", "--python", python, str(folder)))
     if source.kind == "wheel":
         # uv's cache knows a file by its path and its dates, and we promise to know it by its content.
-        _check(source, uv.install("--no-deps", "--offline", "--no-cache", "--", source.source))
+        _raise_if_failed(source, uv.install("--no-deps", "--offline", "--no-cache", "--", source.source))
         if wheel_identity(Path(source.source)) != source.identity:
             raise SweepError(f"build '{source.name}': the file changed while it was in use. Run the command again.")
     else:
-        _check(source, _fetch(uv, source.source))
+        _raise_if_failed(source, _fetch(uv, source.source))
     distribution = _installed(source, folder)
-    needs = _needs(distribution)
-    # Any version of these will do, so the network is the second choice.
+    needs = _dependencies(distribution)
+    # Any version of these will do, so uv's cache is tried before the network.
     if uv.install("--offline", "--", *needs):
-        _check(source, uv.install("--", *needs))
+        _raise_if_failed(source, uv.install("--", *needs))
     return distribution.version
 
 
 def _fetch(uv: _Uv, requirement: str) -> str:
-    """Asks the index first. With no network, what uv has downloaded before will do, and is not kept waiting."""
+    """Installs a requirement from the index, or from uv's cache if that is unreachable. Returns uv's complaint."""
+    # The first try has no retries, so that a machine with no network is not kept waiting.
     complaint = uv.install("--no-deps", "--", requirement, UV_HTTP_RETRIES="0")
     if _UNREACHABLE.search(complaint):
         return uv.install("--no-deps", "--offline", "--", requirement) and uv.install("--no-deps", "--", requirement)
@@ -54,6 +55,7 @@ def _fetch(uv: _Uv, requirement: str) -> str:
 
 
 def _wheel_pythons(source: Source) -> tuple[str, ...]:
+    """Returns the Python versions that a wheel can run on. Raises an error if it does not suit this machine."""
     tags = parse_wheel_filename(Path(source.source).name)[3]
     if not {tag.platform for tag in tags} & {"any", *platform_tags()}:
         built_for = ", ".join(sorted({tag.platform for tag in tags}))
@@ -73,6 +75,7 @@ def _wheel_pythons(source: Source) -> tuple[str, ...]:
 
 
 def _installed(source: Source, folder: Path) -> Distribution:
+    """Returns the one distribution in the new environment, after checking that it is the MXNet that was asked for."""
     packages = next(folder.glob("lib/python*/site-packages"))
     distribution = next(iter(distributions(path=[str(packages)])), None)
     if distribution is None or not (packages / "mxnet" / "__init__.py").is_file():
@@ -85,7 +88,7 @@ def _installed(source: Source, folder: Path) -> Distribution:
     return distribution
 
 
-def _needs(distribution: Distribution) -> list[str]:
+def _dependencies(distribution: Distribution) -> list[str]:
     declared = [text for text in distribution.requires or () if Requirement(text).name.lower() not in _COMPANIONS]
     return [*_COMPANIONS.values(), *declared, *cuda_requirements(canonicalize_name(distribution.name))]
 
@@ -112,7 +115,7 @@ class _Uv:
         return (done.stderr.strip() or f"uv ended with status {done.returncode}") if done.returncode else ""
 
 
-def _check(source: Source, complaint: str) -> None:
+def _raise_if_failed(source: Source, complaint: str) -> None:
     if complaint:
         words = "\n".join(f"  {line.strip()}" for line in complaint.splitlines() if line.strip())
         raise SweepError(f"cannot install build '{source.name}'. {_remedy(complaint)}\nuv said:\n{words}")

@@ -1,6 +1,6 @@
-"""The user's package index settings, as uv takes them. uv reads its own; pip's are translated here.
+"""Translates the user's index settings for pip into settings for uv, which installs the builds.
 
-uv does not read pip's. Without this, a site whose mirror is set in pip.conf would fetch builds from the public index,
+uv reads only its own. Without this, a site whose mirror is set in pip.conf would fetch builds from the public index,
 or fail to.
 """
 
@@ -39,7 +39,7 @@ _CONNECTION = {
 
 
 def uv_settings() -> tuple[dict[str, str], list[str]]:
-    """The environment and the flags for `uv pip install`. Addresses may hold passwords, so none is a flag."""
+    """Returns the environment and the flags for `uv pip install`. No address is a flag: it may hold a password."""
     env = {key: value for key, value in os.environ.items() if key not in _NOT_FOR_BUILDS}
     sections = _pip_settings()
     pip = sections["global"] | sections["install"] | sections[":env:"]
@@ -59,18 +59,18 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
     adds_index = env.get("UV_INDEX") or env.get("UV_EXTRA_INDEX_URL")
     if pip.get("index-url"):
         env["UV_DEFAULT_INDEX"] = pip["index-url"]
-    if extra := _present(pip.get("extra-index-url", "")):
+    if extra := _existing_locations(pip.get("extra-index-url", "")):
         env["UV_EXTRA_INDEX_URL"] = " ".join([*env.get("UV_EXTRA_INDEX_URL", "").split(), *extra])
         # pip looks in all its indexes. uv would stop at the first that has any version of a package.
         env.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
-    if links := _present(pip.get("find-links", "")):
+    if links := _existing_locations(pip.get("find-links", "")):
         env.setdefault("UV_FIND_LINKS", ",".join(links))
     no_index = pip.get("no-index", "").lower() in ("1", "true", "yes", "on")
     return env, ["--no-index"] if no_index and not adds_index else []
 
 
-def _present(locations: str) -> list[str]:
-    """pip passes over a local folder that does not exist, where uv stops."""
+def _existing_locations(locations: str) -> list[str]:
+    """Splits a list of locations, and drops local folders that do not exist. pip skips those, but uv would stop."""
     kept = []
     for location in map(os.path.expanduser, locations.split()):
         local = unquote(urlsplit(location).path) if location.startswith("file:") else location
@@ -80,7 +80,7 @@ def _present(locations: str) -> list[str]:
 
 
 def _pip_settings() -> dict[str, dict[str, str]]:
-    """By section. pip itself knows where its files are."""
+    """Returns pip's settings by section. pip is asked for them, since only it knows where its files are."""
     done = subprocess.run([sys.executable, "-P", "-m", "pip", "config", "list"], capture_output=True, text=True)
     if done.returncode:
         # Going on would install from an index that the user may have meant to replace.
@@ -93,6 +93,7 @@ def _pip_settings() -> dict[str, dict[str, str]]:
 
 
 def _uv_tables() -> list[dict[str, Any]]:
+    """Reads every table of uv's configuration files in which an index may be set."""
     if chosen := os.environ.get("UV_CONFIG_FILE"):
         files = [Path(chosen)]
     elif os.environ.get("UV_NO_CONFIG"):

@@ -16,13 +16,13 @@ _Answer = TypeVar("_Answer")
 
 
 class AskLocally(Protocol):
-    """Raises SweepError with the build's own words."""
+    """Puts a query to a build on this machine. If the query fails, it raises SweepError with the build's words."""
 
     def __call__(self, query: queries.Query[_Answer]) -> _Answer: ...
 
 
 class Inspector:
-    """Keeps one probe for many questions. MXNet is imported at the first; with `forks`, not again after a crash."""
+    """Keeps one probe for many questions. With `forks`, MXNet need not be imported again after a crash."""
 
     def __init__(self, build: Build, forks: bool = False, env: Mapping[str, str] | None = None) -> None:
         self._probe = Probe(build, Backend.NATIVE, {**switches(Backend.NATIVE), **(env or {})}, forks)
@@ -34,7 +34,7 @@ class Inspector:
         self._probe.close()
 
     def renew(self) -> None:
-        """The next question goes to a process that has loaded nothing."""
+        """Makes the next question go to a fresh process, which has loaded none of the user's files."""
         self._probe.renew()
 
     def loaded(self) -> Loaded:
@@ -53,7 +53,7 @@ class Inspector:
         return self.ask(queries.signature(op, params))
 
     def block_refusal(self, block: Block) -> str | None:
-        """Python's words if the build lacks the block or its parameters are misnamed. The cases report the rest."""
+        """Returns Python's error if the block is missing or a parameter is misnamed. The cases report any other."""
         try:
             self.ask(queries.block_kind(block, (1, 1), DType.FLOAT32))
         except ProbeFailed as failure:

@@ -14,9 +14,11 @@ from pathlib import Path
 
 from sweep.builds.build import Build
 from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
+from sweep.builds.inspect import Inspector
 from sweep.builds.libraries import library_path, remedy
 from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY, needs_executable_stack
-from sweep.builds.source import Source, interpreter_identity, interpreter_library, parse_source, search_paths
+from sweep.builds.source import Source, interpreter_identity, locate_mxnet, parse_source, search_paths
+from sweep.builds.supervise import ProbeFailed
 from sweep.errors import SweepError, nearest
 from sweep.framework import queries
 from sweep.framework.queries import BuildInfo
@@ -39,12 +41,11 @@ class Cached:
 
 
 def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Build:
-    """The build, installed if it was not, which `say` is told of. `info` tells whether it can also be imported."""
+    """Returns the build, after installing it if need be, which it announces through `say`. It does not import it."""
     source = parse_source(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
-        library = interpreter_library(source.name, source.source, paths := search_paths())
-        needs_stack = library is not None and needs_executable_stack(library)
-        return Build(source.name, source.source, paths, executable_stack=needs_stack)
+        _, *libraries = locate_mxnet(source.name, source.source, paths := search_paths())
+        return Build(source.name, source.source, paths, executable_stack=any(map(needs_executable_stack, libraries)))
     folder = _folder(source)
     if not is_installed(source):
         if say:
@@ -72,7 +73,7 @@ def _installed_build(name: str, folder: Path) -> Build:
 
 
 def recorded(name: str, source: str, identity: str) -> Source:
-    """A build as a run's folder has it. The cache knows a wheel by its content, and so stands in for a lost file."""
+    """Returns the source of a build that a run's folder names. If a wheel file is gone, its cached build will do."""
     cached = Source(name, "wheel", source, identity)
     if source.lower().endswith(".whl") and not os.path.exists(source) and is_installed(cached):
         return cached
@@ -80,7 +81,7 @@ def recorded(name: str, source: str, identity: str) -> Source:
 
 
 def is_installed(source: Source) -> bool:
-    """Whether `ensure` has nothing to do. For a wheel, it then needs the identity alone, and not the file."""
+    """Tells whether `ensure` has nothing to do. It goes by a wheel's identity, so the file need not exist."""
     if source.kind == "interpreter":
         return True
     folder = _folder(source)
@@ -95,6 +96,7 @@ def _folder(source: Source) -> Path:
 
 
 def _install(source: Source, folder: Path) -> None:
+    """Installs the build in a draft folder and then renames that, so that no run sees half an environment."""
     from sweep.builds.environment import make_environment
 
     _discard(folder)
@@ -130,6 +132,7 @@ def _read(folder: Path) -> Cached | None:
 
 
 def cached() -> list[Cached]:
+    """Lists the builds that are installed in the cache."""
     found = (_read(folder) for folder in (cache_folder() / "builds").glob("[!.]*"))
     return sorted(filter(None, found), key=lambda entry: (entry.source.name, entry.folder))
 
@@ -145,6 +148,7 @@ def remove(names: list[str]) -> list[Cached]:
 
 
 def _matches(name: str, entries: list[Cached]) -> list[Cached]:
+    """Finds the cached builds that `name` stands for, by folder, name, path or identity. Raises if there are none."""
     if found := [e for e in entries if name == e.folder.name or Path(name).absolute() == e.folder]:
         return found
     try:
@@ -161,7 +165,7 @@ def _matches(name: str, entries: list[Cached]) -> list[Cached]:
 
 
 def info(build: Build) -> BuildInfo:
-    """What the build says about itself. Only the first call on a machine imports MXNet."""
+    """Returns what the build says about itself. The answer is cached, so only the first call imports MXNet."""
     environment = Path(build.python).parent.parent
     if environment.parent == cache_folder() / "builds" and "PYTHONPATH" not in build.env:
         folder, content = environment / "info", ""
@@ -186,24 +190,22 @@ def _gpus_in_sight() -> list[str | None]:
 
 @functools.cache
 def _query_code_hash() -> str:
-    """Another version of the code that asks may get another answer."""
+    """Hashes the code that questions a build, since another version of that code may get another answer."""
     files = [Path(queries.__file__), Path(queries.__file__).with_name("inbuild") / "registry.py"]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
 def import_build(build: Build) -> BuildInfo:
-    """Imports the build in a child, now. If that fails, the error gives the remedy."""
-    from sweep.builds.inspect import Inspector
-    from sweep.builds.supervise import ProbeFailed
-
+    """Imports the build in a child process, whatever is cached. If that fails, the error gives the remedy."""
     try:
         with Inspector(build) as inspector:
             return inspector.ask(queries.build())
     except ProbeFailed as failure:
-        raise SweepError(f"build '{build.name}' cannot be imported: {_cause(failure.output, str(failure))}") from None
+        cause = _explain_failed_import(failure.output, str(failure))
+        raise SweepError(f"build '{build.name}' cannot be imported: {cause}") from None
 
 
-def _cause(output: str, otherwise: str) -> str:
+def _explain_failed_import(output: str, otherwise: str) -> str:
     if missing := re.search(r"([\w.+-]+): cannot open shared object file", output):
         return f"{missing[1]} is missing. {remedy(missing[1])}"
     if "cannot enable executable stack" in output:

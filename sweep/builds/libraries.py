@@ -1,4 +1,4 @@
-"""The shared libraries that MXNet's wheels ask for and do not ship: the system's, Arm's and NVIDIA's."""
+"""Finds the shared libraries that MXNet's wheels need and do not ship: the system's, Arm's and NVIDIA's."""
 
 import os
 import platform
@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-# What the released CPU wheels need from the system.
+# The released CPU wheels need these libraries from the system.
 NEEDED = {
     "x86_64": ("libgomp.so.1", "libquadmath.so.0"),
     "aarch64": ("libgomp.so.1", "liblapacke.so.3", "libopenblas.so.0"),
@@ -19,7 +19,7 @@ _ARM_LINKS = {
     "libamath.so": "libopenblas.so.0",
     "libastring.so": "libm.so.6",
 }
-# Library: its package on Debian and Ubuntu, and on Fedora and RHEL.
+# This gives each library's package on Debian and Ubuntu, and then on Fedora and RHEL.
 _PACKAGES = {
     "libgomp": ("libgomp1", "libgomp"),
     "libquadmath": ("libquadmath0", "libquadmath"),
@@ -34,7 +34,7 @@ _PACKAGES = {
 
 
 def cuda_requirements(distribution: str) -> list[str]:
-    """NVIDIA's wheels for a CUDA build such as mxnet-cu112. There are none for CUDA 10 and older."""
+    """Lists NVIDIA's wheels for a CUDA build such as mxnet-cu112. There are none for CUDA 10 and older."""
     found = re.search(r"-cu(1[12])\d", distribution)
     if not found:
         return []
@@ -42,7 +42,7 @@ def cuda_requirements(distribution: str) -> list[str]:
 
 
 def library_path(environment: Path) -> dict[str, str]:
-    """What a build in this virtual environment needs in LD_LIBRARY_PATH, if anything."""
+    """Returns the setting of LD_LIBRARY_PATH that a build in this virtual environment needs, if it needs one."""
     ours = [str(folder) for folder in sorted(environment.glob("lib/python*/site-packages/nvidia/*/lib"))]
     links = [str(_link_arm_libraries(environment / "links"))] if platform.machine() == "aarch64" else []
     if not ours and not links:
@@ -52,7 +52,7 @@ def library_path(environment: Path) -> dict[str, str]:
 
 
 def _link_arm_libraries(folder: Path) -> Path:
-    # Made whenever they are missing, so that installing the system's packages later is enough.
+    """Links Arm's library names to the system's, whenever a link is missing, so those may be installed later."""
     if missing := [name for name in _ARM_LINKS if not (folder / name).exists()]:
         system = system_libraries()
         for name in missing:
@@ -65,7 +65,7 @@ def _link_arm_libraries(folder: Path) -> Path:
 
 
 def system_libraries() -> dict[str, str]:
-    """The path of each library that the dynamic loader knows, by name."""
+    """Returns the path of each library that the dynamic loader knows, by name."""
     ldconfig = shutil.which("ldconfig", path=os.pathsep.join(["/sbin", "/usr/sbin", *os.get_exec_path()]))
     listing = subprocess.run([ldconfig, "-p"], capture_output=True, text=True).stdout if ldconfig else ""
     # The loader takes the first of several with one name.
@@ -73,7 +73,7 @@ def system_libraries() -> dict[str, str]:
 
 
 def remedy(library: str) -> str:
-    """What to do about a shared library that the loader cannot find."""
+    """Says what to do about a shared library that the loader cannot find."""
     stem = library.partition(".so")[0]
     if stem in ("libcuda", "libnvidia-ml"):
         return (

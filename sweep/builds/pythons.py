@@ -17,7 +17,7 @@ _ASK = "import sys; print('%s %d.%d' % (sys.implementation.name, *sys.version_in
 
 
 def build_python(versions: Sequence[str] = VERSIONS) -> str:
-    """An interpreter on this machine with the first of `versions` that there is one for. Downloads nothing."""
+    """Finds an interpreter on this machine, trying the `versions` in order. It downloads nothing."""
     wanted = versions[0] if len(versions) == 1 else f"{versions[-1]} to {versions[0]}"
     if chosen := os.environ.get("SWEEP_BUILD_PYTHON"):
         python = shutil.which(os.path.expanduser(chosen))
@@ -36,7 +36,7 @@ def build_python(versions: Sequence[str] = VERSIONS) -> str:
 
 def _candidates(version: str) -> Iterator[str]:
     if version == f"{sys.version_info.major}.{sys.version_info.minor}":
-        # The installation behind our virtual environment, since builds outlive that.
+        # This is the installation behind our virtual environment, since builds outlive that environment.
         yield os.path.realpath(sys.executable)
     # pyenv's shims run only the versions that are switched on, so look behind them.
     pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))

@@ -20,9 +20,9 @@ from sweep.builds.cache import cache_folder, digest, read_cached, write_cached
 from sweep.errors import SweepError
 
 _FORMS = "Name a pip requirement (mxnet==1.9.1), a wheel file, or a Python interpreter that has MXNet."
-# What an interpreter of the user's own may depend on to find its MXNet.
+# An interpreter of the user's own may depend on these variables to find its MXNet.
 _SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "MXNET_LIBRARY_PATH")
-# Finds the package and its library without loading either: libinfo.py stands alone.
+# This finds the package and its library without loading either, since MXNet's libinfo.py stands alone.
 _LOCATE = """
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
@@ -39,18 +39,19 @@ print("\\nsweep-found " + json.dumps(found))
 
 @dataclass(frozen=True)
 class Source:
-    # As the user named it.
+    """Says where a build comes from. `name` is the text with which the user named it."""
+
     name: str
     # An attachment is no build, but travels to nodes as a wheel does.
     kind: Literal["requirement", "wheel", "interpreter", "attachment"]
-    # The requirement, or the absolute path of the wheel or the interpreter.
+    # This is the requirement, or the absolute path of the wheel or the interpreter.
     source: str
-    # The same on every machine: the requirement in a normal form, or a hash of the content.
+    # The identity is the same on every machine: the requirement in a normal form, or a hash of the content.
     identity: str
 
 
 def parse_source(name: str) -> Source:
-    """What `name` stands for. Installs nothing and needs no network."""
+    """Works out whether `name` is a requirement, a wheel or an interpreter. It installs and downloads nothing."""
     text = name.strip()
     if not text or not text.isprintable():
         raise SweepError(f"{name!r} is not a build. {_FORMS}")
@@ -61,7 +62,7 @@ def parse_source(name: str) -> Source:
         return _requirement(name, text)
     if re.fullmatch(r"python[\d.]*", location):
         return _interpreter(name, Path(shutil.which(location) or location).absolute())
-    # Not `resolve()`: a virtual environment's python is a link, and only the link sees its packages.
+    # Links are not followed: a virtual environment's python is a link, and only the link sees its packages.
     path = Path(os.path.expanduser(location)).absolute()
     if location.lower().endswith(".whl"):
         return _wheel(name, path)
@@ -77,7 +78,7 @@ def _requirement(name: str, text: str) -> Source:
     if re.fullmatch(r"v?\d[\w.]*", text):
         raise SweepError(f"build '{name}' is only a version. Write mxnet=={text.lstrip('v')}.")
     if re.match(r"https?://", text):
-        # A bare address of a wheel, as pip takes it.
+        # pip takes the bare address of a wheel, so we do too.
         text = f"{unquote(urlsplit(text).path.rpartition('/')[2]).partition('-')[0]} @ {text}"
     try:
         requirement = Requirement(text)
@@ -121,7 +122,7 @@ def _interpreter(name: str, path: Path) -> Source:
 
 
 def search_paths() -> dict[str, str]:
-    """The user's search paths, made absolute, since a probe may run in another folder."""
+    """Returns the user's search paths, made absolute, since a probe may run in another folder."""
     return {
         key: os.pathsep.join(os.path.abspath(entry) for entry in os.environ[key].split(os.pathsep) if entry)
         for key in _SEARCH_PATHS
@@ -130,27 +131,17 @@ def search_paths() -> dict[str, str]:
 
 
 def interpreter_identity(name: str, python: str, env: dict[str, str]) -> str:
-    """A hash of the code of the MXNet that `python` would import: its Python files and its libraries."""
-    package, *library = _locate(name, python, env)
+    """Hashes the code of the MXNet that `python` would import: its Python files and its libraries."""
+    package, *library = locate_mxnet(name, python, env)
     files = {str(file.relative_to(package)): file for file in package.rglob("*") if _is_code(file)}
     files |= {f"../{file.name}": file for file in library if not file.is_relative_to(package)}
-    # Reading a library takes a second or more, so the hash is kept for as long as no file is touched.
-    stamps = {key: (str(file), _stamp(file)) for key, file in files.items()}
-    memo = cache_folder() / "interpreters" / f"{digest(stamps)}.json"
-    identity = read_cached(memo)
-    if not isinstance(identity, str):
-        identity = "sha256:" + digest({key: _content(files[key], stamp) for key, (_, stamp) in stamps.items()})
-        write_cached(memo, identity)
-    return identity
-
-
-def interpreter_library(name: str, python: str, env: dict[str, str]) -> Path | None:
-    """The libmxnet.so that `python` would load, if it would find one."""
-    return next(iter(_locate(name, python, env)[1:]), None)
+    # Reading a library takes a second or more, so its hash is cached. The Python files are small.
+    hashes = {key: _content(f, _stamp(f)) if f.suffix == ".py" else content_hash(f) for key, f in files.items()}
+    return "sha256:" + digest(hashes)
 
 
 def content_hash(file: Path) -> str:
-    """The SHA-256 of a large file. It is kept in the cache for as long as the file is not touched."""
+    """Returns the SHA-256 of a large file. The hash is kept in the cache for as long as the file is not touched."""
     stamp = _stamp(file)
     memo = cache_folder() / "hashes" / f"{digest(str(file), stamp)}.json"
     found = read_cached(memo)
@@ -163,7 +154,8 @@ def _is_code(file: Path) -> bool:
     return (file.suffix == ".py" or ".so" in file.suffixes) and file.is_file()
 
 
-def _locate(name: str, python: str, env: dict[str, str]) -> list[Path]:
+def locate_mxnet(name: str, python: str, env: dict[str, str]) -> list[Path]:
+    """Asks `python` for the folder of its `mxnet` package, followed by its libmxnet.so if it finds one."""
     inherited = {key: value for key, value in os.environ.items() if key not in (*_SEARCH_PATHS, "PYTHONHOME")}
     try:
         done = subprocess.run(
@@ -192,12 +184,13 @@ def _locate(name: str, python: str, env: dict[str, str]) -> list[Path]:
 
 
 def _stamp(file: Path) -> tuple[int, ...]:
-    # The change time, unlike the modification time, cannot be set back by a copy or a reproducible build.
+    """Returns numbers that change when the file does. A copy can set the modification time back, but not ctime."""
     status = file.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @functools.lru_cache(maxsize=64)
 def _content(file: Path, stamp: tuple[int, ...]) -> str:
+    """Hashes a file. `stamp` only serves as a key, so that a file which has changed is read again."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

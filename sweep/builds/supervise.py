@@ -25,7 +25,7 @@ from sweep.probe.allocator import with_heap_check
 from sweep.probe.channel import Channel
 from sweep.probe.messages import NO_MEMORY_STATUS, CallList, FunctionCall, Reply
 
-# Finds the probe without putting our package's parent on the path, which would put our NumPy before the build's.
+# This starts the probe without putting our package's parent on the path, which would hide the build's own NumPy.
 _BOOT = """
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
@@ -35,12 +35,12 @@ sys.modules["sweep"].__path__ = [sys.argv[1]]
 from sweep.probe.server import main
 main(int(sys.argv[2]), sys.argv[3] == "fork")
 """
-# Each would swap a part of the build for another.
+# Each of these variables would swap a part of the build for another.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH")
 _IMPORT_SECONDS = 300
 _EXIT_SECONDS = 10
 _OUTPUT_BYTES = 1 << 20
-# No fault within a process raises these.
+# No fault within a process raises these signals.
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -66,6 +66,7 @@ def out_of_memory(what: str) -> NoResult:
 
 
 def _died(status: int, output: str) -> ProbeEnded:
+    """Makes the error for a probe that ended with this exit status, which is negative for a signal."""
     if status == NO_MEMORY_STATUS:
         return ProbeEnded(out_of_memory("the process that sends the case's arrays"), output)
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
@@ -74,10 +75,11 @@ def _died(status: int, output: str) -> ProbeEnded:
 
 
 class Probe:
-    """One build under one environment. A call goes to the serving process, which `renew` replaces.
+    """Runs calls on one build, under one environment. They go to a serving process, which `renew` replaces.
 
-    With `forks`, that is a child of a parent that has only imported MXNet. That makes no call to CUDA, which would
-    not survive a fork. MXNet turns OpenMP off in a forked child, so threads need `forks=False`, and a new import.
+    With `forks`, the serving process is the child of a parent that has only imported MXNet. The import makes no call to
+    CUDA, which would not survive a fork. MXNet turns OpenMP off in a forked child, so running with threads needs
+    `forks=False`, and then each new process imports MXNet again.
     """
 
     def __init__(self, build: Build, backend: str, env: Mapping[str, str], forks: bool) -> None:
@@ -121,7 +123,7 @@ class Probe:
             self._control.send(startup(self._backend, bytecode, attachments_folder()))
 
     def _connect(self) -> Channel:
-        # A probe that is killed from outside, while it imports or sits idle, is started again.
+        """Returns the channel to the serving process. A probe that was killed from outside is started again."""
         for _ in range(3):
             if self._channel is not None:
                 return self._channel
@@ -136,6 +138,7 @@ class Probe:
         raise ProbeFailed(f"{self.build.name} cannot be imported: {last}", output)
 
     def _open_channel(self) -> Channel:
+        """Waits for the import, and passes the parent a new socket, on which a serving process then answers."""
         self._control.socket.settimeout(_IMPORT_SECONDS)
         if not self._ready:
             self._loaded = self._read_greeting(*cast("tuple[str, str, str]", self._control.receive()))
@@ -182,15 +185,16 @@ class Probe:
             raise _died(self._end_child(kill=False), self.take_output()) from None
 
     def ask(self, call: FunctionCall, timeout: float) -> Reply:
-        """The process goes on whatever the call raises."""
+        """Makes one call and returns its reply. The serving process lives on, whatever the call raises."""
         return next(self.replies(CallList([call], go_on_after=""), timeout))
 
     def renew(self) -> None:
-        """The next call goes to a process that has run nothing."""
+        """Ends the serving process, so that the next call goes to one that has run nothing."""
         if self._channel is not None:
             self._end_child(kill=True)
 
     def _end_child(self, kill: bool) -> int:
+        """Kills the serving process or waits for its end, and returns its exit status."""
         assert self._channel is not None
         self._channel.close()
         self._channel = None
@@ -206,18 +210,19 @@ class Probe:
             return self._end_parent(wait=0)
 
     def _end_parent(self, wait: float) -> int:
+        """Gives the parent so many seconds to exit, kills it if it has not, and returns its exit status."""
         assert self._parent is not None
         parent, self._parent = self._parent, None
         with contextlib.suppress(subprocess.TimeoutExpired):
             parent.wait(wait)
         if parent.returncode is None:
-            # The group, since an interpreter may be a script that starts the real one.
+            # The whole group is killed, since an interpreter may be a script that starts the real one.
             os.killpg(parent.pid, signal.SIGKILL)
         self._control.close()
         return parent.wait()
 
     def take_output(self) -> str:
-        """What MXNet has printed since the last call."""
+        """Returns what the probe has printed since this was last called, up to its last MiB."""
         self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - _OUTPUT_BYTES))
         text = self._log.read()
         if text:
@@ -225,7 +230,7 @@ class Probe:
         return text.decode(errors="replace")
 
     def stop(self) -> None:
-        """Ends its processes. A further call imports MXNet again."""
+        """Ends the probe's processes. A further call imports MXNet again."""
         if self._channel is not None:
             self._channel.close()
             self._channel = None

@@ -1,4 +1,4 @@
-"""The `sweep` command. Each module here parses, calls and prints, and imports what is heavy only when it runs."""
+"""Defines the `sweep` command. Each module parses, calls and prints, and imports what is heavy only when it runs."""
 
 from sweep.cli.app import main
 

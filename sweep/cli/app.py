@@ -15,21 +15,11 @@ from sweep.cli.output import say, show
 from sweep.errors import Exit, SweepError
 from sweep.version import __version__
 
-# In the order of `sweep --help`. Each one's help ends with an example.
+# The commands are in the order of `sweep --help`. Each one's docstring is its help, and ends with an example.
 _COMMANDS = (
     *(run.run, run.resume, specs.plan, results.query, results.explain, reproduce.rerun, reproduce.repro),
-    *(
-        results.report,
-        results.compare,
-        results.trend,
-        results.gate,
-        run.explore,
-        run.bisect,
-        specs.coverage,
-        specs.new,
-        specs.record,
-        builds.doctor,
-    ),
+    *(results.report, results.compare, results.trend, results.gate, run.explore, run.bisect),
+    *(specs.coverage, specs.new, specs.record, builds.doctor),
 )
 _GROUPS: dict[str, tuple[str, str, Sequence[Callable[..., None]]]] = {
     "builds": ("Manage the cached builds of MXNet.", "list", (builds.add, builds.list_builds, builds.remove)),
@@ -38,8 +28,8 @@ _GROUPS: dict[str, tuple[str, str, Sequence[Callable[..., None]]]] = {
 
 
 @contextmanager
-def _closed_pipe() -> Iterator[None]:
-    """Ends quietly, with the status that a shell gives. Typer would end with 1, which here means defects."""
+def _exit_on_closed_pipe() -> Iterator[None]:
+    """Exits quietly on a closed pipe, with a shell's status for that. Typer's would be 1, which means defects."""
     try:
         yield
     except BrokenPipeError:
@@ -48,13 +38,13 @@ def _closed_pipe() -> Iterator[None]:
 
 
 def _drop_output() -> None:
-    # Or Python complains when it flushes on its way out.
+    """Discards all further output, so that Python does not complain when it flushes on its way out."""
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def _tidy_help(command: Any) -> None:
-    # Typer would cut a summary short, and fold an example so that it cannot be pasted.
+    """Keeps each command's summary whole and its example on one line. Typer would cut one and fold the other."""
     command.short_help = (command.help or "").partition("\n\n")[0]
     command.help, _, example = (command.help or "").partition("\n\nExample: ")
     command.epilog = f"\b\nExample: {example}"
@@ -71,11 +61,11 @@ class _Commands(TyperGroup):
         _tidy_help(self)
 
     def make_context(self, *arguments: Any, **options: Any) -> Any:
-        with _closed_pipe():
+        with _exit_on_closed_pipe():
             return super().make_context(*arguments, **options)
 
-    def invoke(self, ctx: Any) -> Any:
-        with _closed_pipe():
+    def invoke(self, ctx: Any) -> object:
+        with _exit_on_closed_pipe():
             try:
                 return super().invoke(ctx)
             except EOFError as error:
@@ -137,7 +127,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _closed_pipe():
+        with _exit_on_closed_pipe():
             try:
                 make_app()(prog_name="sweep")
             finally:

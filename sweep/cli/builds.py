@@ -1,4 +1,4 @@
-"""`sweep builds add|list|remove`, and `sweep doctor`, which says whether builds can run."""
+"""Defines `sweep builds add|list|remove`, and `sweep doctor`, which says whether builds can run."""
 
 from typing import Annotated
 

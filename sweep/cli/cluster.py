@@ -1,4 +1,4 @@
-"""`sweep cluster up|status|down`."""
+"""Defines `sweep cluster up|status|down`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -56,8 +56,7 @@ def down(file: _File) -> None:
     from sweep.fleet.clusterfile import read_cluster
     from sweep.fleet.connect import local_cluster
 
-    # By its path first: the file may have been changed or removed since `up`.
-    ended = local_cluster.down(Path(file).expanduser()) or local_cluster.down(
-        local_cluster.own_file(read_cluster(file))
-    )
+    # The path is tried first, since the file may have been changed or removed since `up`.
+    ended = local_cluster.down(Path(file).expanduser())
+    ended = ended or local_cluster.down(local_cluster.own_file(read_cluster(file)))
     say(f"Ended the cluster of {file}." if ended else f"{file} is not up.")

@@ -1,10 +1,10 @@
-"""The arguments and flags that several commands share."""
+"""Defines the arguments and flags that several commands share."""
 
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-# What to run.
+# These choose what to run.
 Specs = Annotated[
     list[str] | None, Argument(metavar="SPEC...", help="A file, a folder, a shipped spec, `all`, or a model's .json.")
 ]
@@ -23,7 +23,7 @@ Inputs = Annotated[
 ]
 Weights = Annotated[str | None, Option(metavar="FILE", help="For a model: its .params file. Default: drawn.")]
 
-# Where and how to run it.
+# These choose where and how to run it.
 Builds = Annotated[
     list[str] | None,
     Option("--build", metavar="B", help="A pip requirement, a wheel file or an interpreter. Default: mxnet==1.9.1."),
@@ -42,7 +42,7 @@ Workers = Annotated[int | None, Option(metavar="N", help="Run at most N tasks at
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long one case may take. A large one gets more.")]
 Wait = Annotated[float, Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")]
 
-# What to read.
+# These choose which results to read.
 Folder = Annotated[str, Argument(metavar="DIR", help="A run folder, or its URL.")]
 Folders = Annotated[list[str], Argument(metavar="DIR...", help="Run folders or URLs. Shards are read as one run.")]
 OnlyBuilds = Annotated[list[str] | None, Option("--build", metavar="B", help="Read only this build. Repeatable.")]

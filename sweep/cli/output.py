@@ -1,4 +1,4 @@
-"""Printing: data to standard output, everything else to standard error, and all of it as plain text."""
+"""Prints data to standard output and everything else to standard error, all of it as plain text."""
 
 import os
 import sys
@@ -8,12 +8,12 @@ from sweep.text import printable
 
 
 def say(text: str) -> None:
-    """Progress, warnings and errors."""
+    """Prints progress, a warning or an error to standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def show(text: str = "") -> None:
-    """Data."""
+    """Prints data to standard output."""
     print(printable(text))
 
 
@@ -33,13 +33,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*map(cell, row))
+    plain = os.environ.get("NO_COLOR") or not sys.stdout.isatty()
     # A pipe has no width, and a folded cell would defeat grep.
-    console = Console(width=None if sys.stdout.isatty() else 100_000, color_system=None if _plain() else "auto")
+    console = Console(width=None if sys.stdout.isatty() else 100_000, color_system=None if plain else "auto")
     # Rich would answer a closed pipe with exit status 1, so it only lays the table out.
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().split("\n")), end="")
-
-
-def _plain() -> bool:
-    return bool(os.environ.get("NO_COLOR")) or not sys.stdout.isatty()

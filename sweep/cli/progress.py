@@ -1,4 +1,4 @@
-"""A run's progress on standard error: a bar on a terminal, and a plain line now and then anywhere else."""
+"""Shows a run's progress on standard error: as a bar on a terminal, and as a plain line now and then elsewhere."""
 
 import contextlib
 import importlib
@@ -13,7 +13,7 @@ from sweep.cli.output import say
 from sweep.launch.options import Progress
 from sweep.text import one_line, printable
 
-# A little longer than it takes to hear of a slow case again.
+# A slow case is shown for this long, which is a little longer than it takes to hear of it again.
 _SLOW_SHOWN_SECONDS = 8
 
 
@@ -35,7 +35,7 @@ class _Lines(Progress):
     def __init__(self) -> None:
         self._began: float | None = None
         self._next = 0.0
-        # When the first rows came, and how many cases were done then. Start-up must not count against the rate.
+        # The rate is counted from this time and count, taken when the first rows came, so that start-up is left out.
         self._first: tuple[float, int] | None = None
         self._initial = 0
         self._slow = -math.inf, ""
@@ -52,7 +52,7 @@ class _Lines(Progress):
         now = time.monotonic()
         if self._began is None:
             self._began, self._initial = now, done
-            # Ray is starting and this process is idle. At the end, the closing table would wait for this.
+            # These are imported now, while Ray starts and this process is idle, so the closing table need not wait.
             importlib.import_module("rich.table")
             importlib.import_module("rich.console")
         if self._first is None and done > self._initial:
@@ -63,7 +63,8 @@ class _Lines(Progress):
             if self._first and done > self._first[1] and now - self._first[0] > 0.5:
                 rate = (done - self._first[1]) / (now - self._first[0])
                 text += f", {rate:,.0f} a second" if rate >= 10 else f", {rate:.2g} a second"
-                text += f", {_duration((total - done) / rate)} left" if done < total else ""
+                if done < total:
+                    text += f", {_duration((total - done) / rate)} left"
             if done < total and now - self._slow[0] < _SLOW_SHOWN_SECONDS:
                 text += f"; {one_line(self._slow[1])}"
             self._show(text, done, total)

@@ -1,4 +1,4 @@
-"""`sweep rerun` and `sweep repro`."""
+"""Defines `sweep rerun` and `sweep repro`."""
 
 from pathlib import Path
 from typing import Annotated

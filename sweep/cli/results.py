@@ -1,4 +1,4 @@
-"""The commands that read results: `query`, `explain`, `compare`, `trend`, `gate` and `report`."""
+"""Defines the commands that read results: `query`, `explain`, `compare`, `trend`, `gate` and `report`."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The commands that run cases: `run`, `explore`, `resume` and `bisect`."""
+"""Defines the commands that run cases: `run`, `explore`, `resume` and `bisect`."""
 
 import shlex
 import sys
@@ -153,14 +153,14 @@ def bisect(
 
 
 def _run_options(context: Context) -> RunOptions:
-    """The command's parameters have the names of its fields."""
+    """Builds `RunOptions` from the command's parameters, which have the names of its fields."""
     given = {name: value for name, value in context.params.items() if value is not None and name != "known"}
     given |= {name: locate(given[name]) for name in ("out", "failed") if name in given}
     return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 
 
 def _summarize(folder: Location, defects: str | None = None) -> None:
-    """An exploration has its own account of the `defects`."""
+    """Prints a finished run's summary, and exits with its status. An exploration passes its own text of `defects`."""
     from sweep.launch.summary import summarize
 
     summary = summarize(folder)

@@ -1,4 +1,4 @@
-"""The commands about specs: `plan`, `coverage`, `new` and `record`."""
+"""Defines the commands about specs: `plan`, `coverage`, `new` and `record`."""
 
 import json
 from collections.abc import Iterator
@@ -51,7 +51,9 @@ def plan(
         show(json.dumps([dict(zip(keys, row, strict=False)) for row in rows], indent=2))
     else:
         header = ("spec", "points", "cases", f"points at strength {strength}", f"cases at strength {strength}")
-        show_table(header[: len(rows[0])], rows + [("total", *map(sum, zip(*sizes, strict=True)))] * (len(rows) > 1))
+        if len(rows) > 1:
+            rows.append(("total", *map(sum, zip(*sizes, strict=True))))
+        show_table(header[: len(rows[0])], rows)
 
 
 def coverage(
@@ -80,7 +82,7 @@ def coverage(
         show_table(
             ("op", "list", "specs", "oracle", "reason"),
             [
-                (row.op, name, _some(part.specs), part.oracle, part.reason)
+                (row.op, name, _abbreviated(part.specs), part.oracle, part.reason)
                 for row in rows
                 for name, part in (row.lists or {row.kind: row}).items()
             ],
@@ -88,7 +90,7 @@ def coverage(
     say(coverage.summary(found))
 
 
-def _some(names: list[str]) -> str:
+def _abbreviated(names: list[str]) -> str:
     return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
 
 
@@ -169,7 +171,7 @@ def record(
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[TextIO]:
-    """It is removed again if it stays empty."""
+    """Opens a file that must not exist yet, and removes it again if nothing was written."""
     try:
         file = path.open("x", encoding="utf-8")
     except FileExistsError:

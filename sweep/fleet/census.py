@@ -28,7 +28,7 @@ _THREADS = 32
 
 @dataclass(frozen=True)
 class Census:
-    """A snapshot of a running cluster: its pools, and those of its nodes that have a CPU."""
+    """Lists a running cluster's pools, and those of its nodes that have a CPU."""
 
     address: str
     pools: Sequence[Pool]

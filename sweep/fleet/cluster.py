@@ -57,7 +57,7 @@ EMBEDDED = Cluster(LOCAL, (Pool(LOCAL),))
 
 @dataclass(frozen=True)
 class Node:
-    """One machine of a Ray cluster. `name` is its host name, and `id` changes each time that Ray starts there."""
+    """Describes one machine of a cluster. `name` is its host name, and `id` changes whenever Ray starts there."""
 
     id: str
     name: str

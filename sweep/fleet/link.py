@@ -23,7 +23,7 @@ _LOG = "controller.log"
 
 
 class Link:
-    """The launcher's connection to a new controller process, which ends when the `with` block does."""
+    """Connects the launcher to a new controller process, which ends when the `with` block does."""
 
     def __init__(self, cluster: Cluster) -> None:
         address, env = _route(cluster)

@@ -28,7 +28,7 @@ _Value = TypeVar("_Value", covariant=True)
 
 
 class Request(Generic[_Value]):
-    """Something that the launcher asks of its controller. The type parameter is that of the answer."""
+    """Stands for anything that the launcher asks of its controller. The type parameter is that of the answer."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Call(Request[_Value]):
 
 @dataclass(frozen=True)
 class Share:
-    """The part of the work that one spec still has to do on one target, under one seed."""
+    """Describes the work that one spec still has to do on one target, under one seed."""
 
     spec: Spec
     target: Target

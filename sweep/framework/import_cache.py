@@ -23,13 +23,14 @@ _ANY_ADDRESS = 10**20
 
 
 def _with_address(code: types.CodeType, address: int) -> types.CodeType:
+    """Copies compiled code, with an operator's real address in place of `_ANY_ADDRESS`."""
     inner = (_with_address(item, address) if isinstance(item, types.CodeType) else item for item in code.co_consts)
     return code.replace(co_consts=tuple(address if item == _ANY_ADDRESS else item for item in inner))
 
 
 @contextlib.contextmanager
 def cached_bytecode(stem: str) -> Iterator[None]:
-    """Within this, `exec` of a text compiles it only if the file lacks it. It is keyed by the texts' hashes."""
+    """Replaces `exec` for a while with one that keeps operators' bytecode in a file, by the hash of their text."""
     path = stem + "." + importlib.util.MAGIC_NUMBER.hex()
     try:
         with open(path, "rb") as file:

@@ -1,4 +1,4 @@
-"""The text of the functions in `inbuild/`: all of it for a probe, and what a program needs for its script."""
+"""Provides the text of the functions in `inbuild/`: all of it for a probe, and what a program needs for its script."""
 
 import ast
 from functools import cache
@@ -8,16 +8,16 @@ from sweep.model.words import Backend
 from sweep.probe.messages import FILLINGS, Startup
 from sweep.syntax import literal, names_in, without_annotations
 
-# Those that `inbuild/` uses.
+# The functions in `inbuild/` use these modules of the standard library.
 MODULES = "contextlib ctypes functools gc inspect json linecache os platform sys tempfile types".split()  # noqa: SIM905
 IMPORTS = "import mxnet as mx, numpy as np"
-# The statement after which reading a case's arrays checks their guard bytes, and the words of a crash that it causes.
+# After this statement, reading a case's arrays checks their guard bytes. If one has changed, it crashes with the text.
 GUARDED_READ, CORRUPT_GUARD = f"read = guarded(read, {FILLINGS})", "the guard bytes behind an array are corrupt"
 
 
 @cache
 def definitions() -> dict[str, str]:
-    """By name, in an order in which they can be run."""
+    """Returns the text of each function, class and constant by name, in an order in which they can be run."""
     found = {}
     for file in sorted(Path(__file__).with_name("inbuild").glob("*.py")):
         lines = without_annotations(file.read_text(encoding="utf-8")).split("\n")
@@ -31,14 +31,16 @@ def definitions() -> dict[str, str]:
 
 
 def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
-    """`bytecode` is the stem of a file in which the probe may keep some."""
+    """Writes the source that a probe runs first. It caches MXNet's bytecode in a file whose stem is `bytecode`."""
     parts = [
         Path(__file__).with_name("import_cache.py").read_text(encoding="utf-8"),
         f"with cached_bytecode({literal(str(bytecode))}):\n    import mxnet",
         f"import {', '.join(MODULES)}\n{IMPORTS}\nbackend = {literal(backend)}",
         f"attachments = {literal(str(attachments))}",
     ]
-    parts += [*definitions().values(), "read = noting_read", *["array = quick_array"] * (backend != Backend.GPU)]
+    parts += [*definitions().values(), "read = noting_read"]
+    if backend != Backend.GPU:
+        parts.append("array = quick_array")
     parts += [
         f"heap_check = find_heap_check({FILLINGS})",
         f'if heap_check == "results":\n    {GUARDED_READ}',
@@ -48,7 +50,7 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
 
 
 def needed_by(source: str) -> list[str]:
-    """The definitions that `source` uses, directly or not. They expect IMPORTS, `backend` and `attachments`."""
+    """Lists the definitions that `source` uses, directly or not. They expect IMPORTS, `backend` and `attachments`."""
     needed: set[str] = set()
     pending = [source]
     while pending:

@@ -35,10 +35,11 @@ class Recorder:
         self._file = os.open(path, os.O_WRONLY | os.O_APPEND)
         self._counts: Counter[object] = Counter()
         self._own = threading.local()
-        # Kept, so that their ids stay theirs.
+        # The symbols are kept alive, so that no other object gets one of their ids.
         self._symbols: dict[int, mx.sym.Symbol] = {}
 
     def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        """Acts as an import hook, which has `_patch` called as soon as `mxnet` has been imported."""
         if name != "mxnet":
             return None
         sys.meta_path.remove(self)
@@ -54,6 +55,7 @@ class Recorder:
         return spec
 
     def _patch(self, mx: ModuleType) -> None:
+        """Wraps imperative calls, executors and hybridized blocks, so that each notes the operators that it runs."""
         self._mx, recorder, names = mx, self, _operator_names(mx)
         invoke, forward = mx.ndarray.register._imperative_invoke, mx.executor.Executor.forward
 
@@ -91,7 +93,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def _quietly(self, what: str) -> Iterator[bool]:
-        """Gives False within the recorder's own calls. What goes wrong in here is listed, and never raised."""
+        """Guards the recorder's own work: an error is noted and not raised. Yields False when it is nested."""
         outer, self._own.busy = getattr(self._own, "busy", False), True
         try:
             yield not outer
@@ -101,12 +103,13 @@ class Recorder:
             self._own.busy = outer
 
     def _is_due(self, what: object, arrays: Sequence[mx.nd.NDArray], training: bool) -> bool:
+        """Counts a call, and tells whether this is one of the times at which its values are looked at."""
         key = (what, training, *((item.shape, item.dtype) for item in arrays))
         self._counts[key] += 1
         return self._counts[key] in _LOOKS
 
     def _note_graph(self, symbol: mx.sym.Symbol, arrays: dict[str, mx.nd.NDArray], mode: str, training: bool) -> None:
-        """Runs a copy of the graph in inference, which draws no random numbers, with every node as an output."""
+        """Notes each node of a graph. Their inputs come from a copy run in inference, which draws no random number."""
         self._symbols[id(symbol)] = symbol
         if not self._is_due(id(symbol), list(arrays.values()), training):
             return
@@ -132,7 +135,7 @@ class Recorder:
         )
 
     def _write(self, event: dict[str, object]) -> None:
-        # In one write, at once, so that it is there however the program ends.
+        # The line is written whole and unbuffered, so that it is there however the program ends.
         os.write(self._file, json.dumps(event).encode() + b"\n")
 
 
@@ -156,7 +159,7 @@ def _described(array: mx.nd.NDArray) -> dict[str, object]:
 
 
 def _outward(value: float, rounded: Callable[[float], int]) -> float:
-    """To two digits, so that the range holds none of the user's values."""
+    """Rounds one end of a range to two digits, so that the range gives away none of the user's exact values."""
     unit = 10.0 ** (math.floor(math.log10(abs(value))) - 1) if value else 1.0
     return float(f"{rounded(value / unit) * unit:.2g}")
 

@@ -1,4 +1,4 @@
-"""The environment variables that choose a backend. MXNet reads them once, so a probe serves one backend."""
+"""Sets the environment variables that choose a backend. MXNet reads them once, so a probe serves one backend."""
 
 from collections.abc import Mapping
 
@@ -8,15 +8,15 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def selectors(backend: str) -> dict[str, str]:
-    """The switches that make a process this backend, which nothing may override."""
+    """Returns the variables that make a process this backend, which nothing may override."""
     return dict.fromkeys(_MKLDNN, "1" if backend == "mkldnn" else "0")
 
 
 def switches(backend: str, threads: int = 1) -> dict[str, str]:
-    """All that `sweep` sets for the process that runs MXNet. A pool's `env` may replace any but the selectors."""
+    """Returns all the variables for a process that runs MXNet. A pool's `env` may replace any but the selectors."""
     chosen = {
         **selectors(backend),
-        # On `native` too, so that its rows show a kernel that ran although MKLDNN is off.
+        # Kernels are logged on `native` too, so that its rows show one that ran although MKLDNN is off.
         **dict.fromkeys(_VERBOSE, "1"),
         **dict.fromkeys(_THREADS, str(threads)),
         "MXNET_SUBGRAPH_VERBOSE": "0",
@@ -37,7 +37,7 @@ def switches(backend: str, threads: int = 1) -> dict[str, str]:
 
 
 def narrowed_float32(backend: str, env: Mapping[str, str]) -> bool:
-    """Whether a pool's `env` lets the GPU round float32 operands to 11 bits."""
+    """Tells whether a pool's `env` lets the GPU round float32 operands to 11 bits."""
     # NVIDIA's libraries document only 0. MXNet reads its switch as a boolean.
     off_words = {"NVIDIA_TF32_OVERRIDE": ("0",), "MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION": ("0", "false", "")}
     return backend == "gpu" and any(env.get(name, "0").strip().lower() not in off for name, off in off_words.items())

@@ -12,7 +12,7 @@ from typing import Callable, Mapping, cast
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_PERTURB = -1, -3, -6
 CHECKING_LIBRARY = "libc_malloc_debug.so.0"
-# Of CPU time. A sound heap takes milliseconds at most.
+# A walk of the heap may take this much CPU time. That of a sound heap takes milliseconds at most.
 _LONGEST_WALK_SECONDS = 2
 # A block that comes from a thread's own cache is not filled, and so has no guard bytes.
 NO_THREAD_CACHE = "glibc.malloc.tcache_count=0"
@@ -38,7 +38,7 @@ class HeapFigures(ctypes.Structure):
 
 @functools.lru_cache(None)
 def _malloc_function(name: str, result: type) -> Callable[..., object]:
-    """Looks it up by version, since the name alone leads past the checking library. x86-64 and Arm have one each."""
+    """Finds a function of malloc by its version on x86-64 or Arm. The name alone would miss the checking library."""
     find = ctypes.CDLL(None).dlvsym
     find.restype = ctypes.c_void_p
     address = find(None, name.encode(), b"GLIBC_2.2.5") or find(None, name.encode(), b"GLIBC_2.17")
@@ -61,7 +61,7 @@ def walk_heap() -> HeapFigures:
 
 
 def use_up_free_blocks() -> None:
-    """MXNet's import leaves thousands, which would make each walk a tenth of a case."""
+    """Allocates the thousands of free blocks that MXNet's import leaves. Walking them would be a tenth of a case."""
     malloc = _malloc_function("malloc", ctypes.c_void_p)
     for _ in range(min(walk_heap().free_bytes // 32, 100_000)):
         malloc(16)

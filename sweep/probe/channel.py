@@ -1,4 +1,4 @@
-"""Pickled messages over a socket, with each array sent only once."""
+"""Sends pickled messages over a socket, with each array sent only once."""
 
 from __future__ import annotations
 
@@ -13,19 +13,22 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Array = NDArray[Any]
-    # An array as built-in types, since the two ends have different NumPys.
+    # An array travels as built-in types, since the two ends have different NumPys.
     Packed = tuple[str, tuple[int, ...], bytes]
 
 _BUFFER_BYTES = 1 << 16
-# The newest that every supported interpreter reads.
+# This is the newest pickle protocol that every supported interpreter reads.
 _PROTOCOL = 4
 # An array is compared with this many earlier ones that look like it.
 _COMPARED = 4
 
 
 class Channel:
-    """Most of a point's cases give the same bits. An array that repeats an earlier one, from either end, travels as
-    its number and arrives as the same object, which lets the judge compare it once."""
+    """Serves as one end of the connection between a probe and its supervisor.
+
+    Most of a point's cases give the same bits. An array that repeats an earlier one, from either end, travels as its
+    number and arrives as the same object, which lets the judge compare it once.
+    """
 
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
@@ -37,10 +40,10 @@ class Channel:
         self.socket.close()
 
     def forget_arrays(self) -> None:
-        """Both ends do this at the same place in the exchange."""
+        """Starts the numbering of arrays afresh. Both ends must do this at the same place in the exchange."""
         self._arrays: list[Array] = []
         self._numbers: dict[int, int] = {}
-        # The bytes and numbers of arrays that are alike in type, shape and a sample of their elements.
+        # This holds the bytes and the numbers of the latest arrays that have each `_likeness`.
         self._similar: dict[object, list[tuple[bytes, int]]] = {}
 
     def send(self, message: object) -> None:
@@ -51,13 +54,14 @@ class Channel:
         self.socket.sendall(body.getbuffer())
 
     def receive(self) -> object:
-        """Raises EOFError when the other end is gone."""
+        """Waits for the next message and returns it. Raises EOFError when the other end is gone."""
         try:
             return _Unpickler(self._incoming, self).load()
         except pickle.UnpicklingError as error:
             raise EOFError from error
 
     def _pack(self, array: Array) -> int | Packed:
+        """Returns the number of an equal array that has travelled before, or else the dtype, shape and bytes."""
         if id(array) in self._numbers:
             return self._numbers[id(array)]
         flat = array.ravel()
@@ -86,6 +90,7 @@ class Channel:
 
 
 def _likeness(array: Array, flat: Array) -> object:
+    """Returns a cheap key that equal arrays share: the dtype, the shape and a sample of the elements."""
     return array.dtype, array.shape, flat[:: flat.size // 8 + 1].tobytes()
 
 

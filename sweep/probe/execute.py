@@ -30,6 +30,8 @@ def _compile(source: str) -> CodeType:
 
 
 class Interpreter:
+    """Runs the start-up source once, and then calls in copies of the namespace that it made."""
+
     def __init__(self, startup: Startup) -> None:
         self._names: dict[str, object] = {}
         exec(_compile(startup.source), self._names)
@@ -37,6 +39,7 @@ class Interpreter:
         self.greeting = self._names[startup.greeting]
 
     def serve(self, channel: Channel) -> None:
+        """Answers lists of calls, until the channel closes or a call raises an error that must end the process."""
         # A file in memory is quicker, where this Python can make one.
         with open(os.memfd_create("printed")) if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as printed:
             os.dup2(printed.fileno(), 1)
@@ -58,6 +61,7 @@ class Interpreter:
                     return
 
     def _run(self, call: FunctionCall, request: CallList, modules: dict[str, dict[str, object]]) -> Reply:
+        """Runs one call to its end, frees its arrays and checks the heap. `modules` caches what each source defines."""
         started = time.perf_counter()
         yielded: list[object] = []
         stages, printed, raised = ["setup"], [], None
@@ -86,6 +90,7 @@ class Interpreter:
 
 
 def _take_printed(echo: bool) -> bytes:
+    """Returns what was written to standard output since the last time. With `echo`, it goes to standard error too."""
     _libc.fflush(None)
     length = os.lseek(1, 0, os.SEEK_CUR)
     if not length:

@@ -1,4 +1,4 @@
-"""What a probe and its supervisor say to each other."""
+"""Defines the messages between a probe and its supervisor."""
 
 from __future__ import annotations
 
@@ -6,55 +6,55 @@ from typing import NamedTuple, Sequence
 
 # In tracebacks, the file name of any source that a probe was sent begins with this.
 FILE_NAME = "<sweep>"
-# For `mallopt`. malloc then fills each new block with the complement, 0x45, a finite number in every float type.
+# Given this byte by `mallopt`, malloc fills each new block with its complement, 0x45, which is finite in every float.
 PERTURB_BYTE = 0xBA
 # A case's first attempt has this one, so that a result made of unwritten memory differs when it is confirmed.
 OTHER_PERTURB_BYTE = 0xB9
-# What a new block holds under those two.
+# A new block is filled with one of these two bytes.
 FILLINGS = (PERTURB_BYTE ^ 0xFF, OTHER_PERTURB_BYTE ^ 0xFF)
-# The exit status of a probe that had no memory for a message. No code of MXNet's ends a process with it.
+# A probe exits with this status if it has no memory for a message. No code of MXNet's ends a process with it.
 NO_MEMORY_STATUS = 112
 
 
 class Startup(NamedTuple):
-    # Is run once, before any fork. All later source sees its names.
+    # This source is run once, before any fork. All later source sees its names.
     source: str
-    # The function in it to call after each call, whether or not that raised.
+    # The function of this name is called after each call, whether or not that raised.
     after_call: str
-    # The variable in it whose value the probe sends to say that it is ready.
+    # The probe sends the value of this variable to say that it is ready.
     greeting: str
 
 
 class FunctionCall(NamedTuple):
-    # Defines the generator `function`, which takes `arguments` and then a function that announces each stage.
+    # The source defines the generator `function`. That takes `arguments`, then a function that announces each stage.
     source: str
     function: str
     arguments: tuple[object, ...] = ()
 
 
 class CallList(NamedTuple):
-    """Gets one Reply for each call, up to the first error that does not match `go_on_after`."""
+    """Asks for a `Reply` to each call. The process ends after the first error that does not match `go_on_after`."""
 
     calls: Sequence[FunctionCall]
     go_on_after: str
-    # Whether to copy standard output to standard error.
+    # If this is set, standard output is copied to standard error.
     echo: bool = False
     perturb_byte: int = PERTURB_BYTE
 
 
 class Raised(NamedTuple):
-    # The exception's type and text.
+    """Describes an exception. `error` is its type and text, and `files` has each frame's file, innermost last."""
+
     error: str
     traceback: str
-    # The file of each frame, the innermost last.
     files: Sequence[str]
 
 
 class Reply(NamedTuple):
     yielded: Sequence[object]
-    # Each stage that was begun, with what it wrote to standard output.
+    # This lists each stage that was begun, with what it wrote to standard output.
     stages: Sequence[tuple[str, bytes]]
     raised: Raised | None
     seconds: float
-    # Whether the process ends here.
+    # If this is set, the process ends after this reply.
     last: bool

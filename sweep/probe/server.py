@@ -1,4 +1,4 @@
-"""The probe's processes: a parent that has only run the start-up source, and the child that serves calls."""
+"""Runs the probe's processes: a parent that has only run the start-up source, and the child that serves calls."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _libc = ctypes.CDLL(None)
 
 
 def main(descriptor: int, forks: bool) -> None:
+    """Runs the start-up source, then serves each socket that is sent: in a forked child, or else in this process."""
     _end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
@@ -67,7 +68,7 @@ def _prepare_allocator() -> None:
 
 
 def _next_channel(control: socket.socket) -> Channel:
-    """Each child gets a socket of its own, so one that dies in mid-message garbles nothing."""
+    """Waits for a socket from the supervisor. Each child has its own, so one that dies garbles no other's message."""
     descriptors = array.array("i")
     _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_LEN(descriptors.itemsize))
     if not ancillary:

@@ -66,6 +66,7 @@ def read_line(line: str) -> tuple[int | None, Event | None]:
 
 
 def main() -> None:
+    """Serves the request, while one thread shows that the job lives and another watches for the launcher's loss."""
     log = os.fdopen(os.dup(1), "w")
     lock, numbers = threading.Lock(), itertools.count()
 

@@ -77,6 +77,7 @@ class JobRelay:
                 self._client.stop_job(self._job)
 
     def _submit(self, request: Request[object], emit: Emit) -> None:
+        """Submits a job that carries our code, the pickled request, and the wheels and attachments that it names."""
         client, folder = self._client, Path(tempfile.mkdtemp(dir=self._scratch))
         (folder / job.REQUEST).write_bytes(pickle.dumps(request))
         wheels = {source.identity: source for source in sources_of(request) if source.kind in ("wheel", "attachment")}

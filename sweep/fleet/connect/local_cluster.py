@@ -33,7 +33,7 @@ _START_SECONDS = 180
 
 @dataclass(frozen=True)
 class Running:
-    """What `up` notes in the cache about a cluster that it starts. `address` is empty until every node is up."""
+    """Describes a cluster that `up` started, as noted in the cache. `address` is empty until every node is up."""
 
     address: str
     # A driver needs these variables in its environment before it imports Ray.

@@ -35,7 +35,7 @@ def batch_seconds(slots: int) -> float:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some points of one stream that run as one task, with the count of how often they were lost before."""
+    """Holds some points of one stream that run as one task, and counts how often they were lost before."""
 
     stream: Stream
     # Each point is given as its index and its number of cases.
@@ -62,7 +62,7 @@ class _Parts:
 
 
 class Stream:
-    """The points that are left of one spec on one target, under one seed."""
+    """Holds the points that are left of one spec on one target, under one seed."""
 
     def __init__(self, share: Share, broad_first: bool = False) -> None:
         self.spec, self.target, self.seed = share.spec, share.target, share.seed
@@ -145,7 +145,7 @@ def _blame(out_of_memory: bool) -> Verdict:
 
 
 class Backlog:
-    """The work that is left for one pool's CPUs, or for its GPUs."""
+    """Holds the work that is left for one pool's CPUs, or for its GPUs."""
 
     def __init__(self, shares: Sequence[Share], emit: Emit, broad_first: bool = False) -> None:
         self._emit, self._broad_first = emit, broad_first

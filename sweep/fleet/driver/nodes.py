@@ -35,7 +35,7 @@ Later = Callable[[Callable[[], None]], None]
 
 @dataclass(eq=False)
 class Member:
-    """A node that may take part in the run, and what the driver has learnt about it."""
+    """Holds a node that may take part in the run, and what the driver has learnt about it."""
 
     node: Node
     state: Literal["preparing", "ready", "silent", "gone"] = "preparing"

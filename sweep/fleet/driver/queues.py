@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Submitted:
-    """A task that is pending or running. Ray does not say which."""
+    """Tracks a task that is pending or running. Ray does not say which."""
 
     number: int
     batch: Batch
@@ -34,7 +34,7 @@ class Submitted:
 
 @dataclass(eq=False)
 class PoolQueue:
-    """A pool's CPU work, or its GPU work. Each has tasks of its own, so none waits for another."""
+    """Tracks a pool's CPU work, or its GPU work. Each queue has tasks of its own, so none waits for another."""
 
     pool: Pool
     gpu: bool

@@ -19,7 +19,7 @@ _NOTE_BYTES = 4096
 
 
 class Activity(NamedTuple):
-    """A worker's latest task, and the point that it has been judging for `seconds`, or None if the task has ended."""
+    """Names a worker's latest task, and the point that it has judged for `seconds`, or None if the task has ended."""
 
     task: int
     point: str | None

@@ -46,7 +46,7 @@ _gpu_release: list[threading.Timer] = []
 
 @dataclass(frozen=True)
 class Rules:
-    """The settings that are the same for all of a pool's batches."""
+    """Holds the settings that are the same for all of a pool's batches."""
 
     pool: Pool
     timeout: float
@@ -56,7 +56,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Task:
-    """What the driver sends a worker for one batch. `token` names the driver, and `number` names the task."""
+    """Tells a worker which batch to judge. `token` names the driver, and `number` names the task."""
 
     token: str
     number: int
@@ -80,7 +80,7 @@ class Task:
 
 @dataclass
 class Result:
-    """What a worker sends back for one batch. It has dealt with the first `reached` of the task's points."""
+    """Carries a batch's rows back. The worker has dealt with the first `reached` of the task's points."""
 
     reached: int = 0
     # The rows are Arrow data, or a Parquet file if `is_file` is set.

@@ -1,4 +1,4 @@
-"""Arrays into MXNet and out of it."""
+"""Moves arrays into MXNet and out of it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import mxnet as mx
 import numpy as np
 
-# Whoever loads these functions sets it.
+# The probe or the script that holds these functions sets this variable.
 backend: str
 
 MXNET_2 = not hasattr(mx.gluon.HybridBlock, "hybrid_forward")
@@ -19,13 +19,14 @@ def array(values: np.ndarray) -> mx.nd.NDArray:
 
 
 def overwrite(targets: dict[str, mx.nd.NDArray], values: dict[str, np.ndarray]) -> None:
-    """Through the copy operator: a direct write fails once MKLDNN has changed an array's layout."""
+    """Copies new values into existing arrays. A direct write would fail once MKLDNN has changed an array's layout."""
     with mx.autograd.pause():
         for name, target in targets.items():
             if target is not None:
                 array(values[name]).copyto(target.as_nd_ndarray() if hasattr(mx, "np") else target)
 
 
+# Gives each head gradient the dtype and shape of its output. Returns none at all if the shapes do not match.
 def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarray]:
     fits = [head.shape or (1,) for head in heads] == [out.shape or (1,) for out in outputs]  # MXNet does not check.
     dtypes = ["float32" if np.dtype(out.dtype).names else out.dtype for out in outputs]
@@ -34,11 +35,12 @@ def fit(heads: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> list[np.ndarra
     ]
 
 
-# Of all dtypes, only bfloat16 has named fields.
+# Copies an array to NumPy. bfloat16, the only dtype with named fields, comes back as float32.
 def to_numpy(result: mx.nd.NDArray) -> np.ndarray:
     return (mx.nd.amp_cast(result, "float32") if np.dtype(result.dtype).names else result).asnumpy()  # type: ignore[no-any-return]
 
 
+# Copies a call's outputs, gradients, inputs and head gradients to NumPy.
 def read(
     outputs: list[mx.nd.NDArray],
     grads: dict[str, mx.nd.NDArray],
@@ -49,6 +51,7 @@ def read(
     return (list(map(to_numpy, outputs)), *named, list(map(to_numpy, heads)))
 
 
+# Flattens whatever an operator or a block returned into a list of single arrays or symbols.
 def listed(result: object) -> list[mx.nd.NDArray]:
     if isinstance(result, (list, tuple)):
         return [leaf for item in result for leaf in listed(item)]

@@ -1,4 +1,4 @@
-"""Binding and the backward, where releases differ or autograd is particular."""
+"""Binds executors and runs the backward, where releases differ or autograd has rules of its own."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def bind(
     symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], grads: dict[str, mx.nd.NDArray], grad_req: dict[str, str]
 ) -> mx.executor.Executor:
     executor = (symbol._bind if MXNET_2 else symbol.bind)(ctx, x, grads, grad_req, aux_states=x)
-    if MXNET_2:  # It works on copies.
+    if MXNET_2:  # This executor works on copies of the arrays.
         x.update(executor.arg_dict, **executor.aux_dict)
         grads.update(executor.grad_dict)
     return executor
@@ -34,7 +34,7 @@ def executor_backward(
 def first_gradients(
     outputs: list[mx.nd.NDArray], heads: list[np.ndarray], variables: list[mx.nd.NDArray]
 ) -> list[mx.nd.NDArray]:
-    """Recorded, so that they can be differentiated in turn."""
+    """Computes the gradients of `variables` and records that, so that they can be differentiated in turn."""
     heads = [array(head) for head in fit(heads[: -len(variables)], outputs)]
     if not heads:
         return []
@@ -43,7 +43,7 @@ def first_gradients(
 
 
 def recorded(outputs: list[mx.nd.NDArray], heads: list[mx.nd.NDArray]) -> list[list[mx.nd.NDArray]]:
-    """autograd takes one head for an array that is several outputs, and none for one that no request reaches."""
+    """Returns the outputs and heads that autograd accepts: repeats are merged, and unrecorded outputs dropped."""
     pairs: dict[int, tuple[mx.nd.NDArray, mx.nd.NDArray]] = {}
     for output, head in zip(outputs, heads):
         pairs[id(output)] = output, (pairs[id(output)][1] + head if id(output) in pairs else head)

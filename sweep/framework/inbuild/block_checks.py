@@ -1,4 +1,4 @@
-"""What a build has of a block before it is made, and whether its weights are the documented ones afterwards."""
+"""Checks that a build has a Gluon block, and that the block's weights are the documented ones."""
 
 from __future__ import annotations
 
@@ -16,20 +16,22 @@ class WrongWeights(Exception):
 
 
 def block_maker(path: str) -> object:
-    """The class of blocks at this path under `mxnet`, or the function that makes one. None for anything else."""
+    """Returns the block class, or the function that makes a block, at this path under `mxnet`; otherwise None."""
     found = functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), mx)
     if inspect.isclass(found):
         return found if issubclass(found, mx.gluon.Block) else None
-    is_model = inspect.isfunction(found) and found.__module__.startswith("mxnet.gluon.model_zoo.vision")
-    return found if is_model or found == mx.gluon.SymbolBlock.imports else None
+    is_from_zoo = inspect.isfunction(found) and found.__module__.startswith("mxnet.gluon.model_zoo.vision")
+    return found if is_from_zoo or found == mx.gluon.SymbolBlock.imports else None
 
 
 def public_blocks() -> list[str]:
-    """The path of each class of blocks that Gluon's modules of layers, losses and cells export."""
+    """Lists the path of each block class that Gluon's modules of layers, losses and cells export."""
     found = []
     for module in ("nn", "loss", "rnn", "contrib.nn", "contrib.rnn", "contrib.cnn"):
         owner = functools.reduce(lambda owner, name: getattr(owner, name, None), module.split("."), mx.gluon)
-        for name, item in vars(owner).items() if owner else ():
+        if owner is None:
+            continue
+        for name, item in vars(owner).items():
             is_block = inspect.isclass(item) and issubclass(item, mx.gluon.Block)
             if is_block and item.__name__ == name and item.__module__.startswith(owner.__name__) and name[0] != "_":
                 found.append(f"gluon.{module}.{name}")
@@ -42,7 +44,7 @@ def require_block(path: str) -> None:
 
 
 def keywords_of(kind: type) -> set[str]:
-    """Those that a class's constructor takes, itself or by passing them on."""
+    """Returns the keywords that a class's constructor takes, whether itself or by passing them on to a base."""
     names: set[str] = set()
     for base in kind.__mro__[:-1]:
         if "__init__" in vars(base):
@@ -54,7 +56,7 @@ def keywords_of(kind: type) -> set[str]:
 
 
 def lack_of_block(path: str, params: list[str], optional_inputs: list[str]) -> str:
-    """Says what the build lacks of the block and of these parameters and inputs. Empty if it has them all."""
+    """Says what the build lacks of the block and of these parameters and inputs, if it lacks anything."""
     maker = block_maker(path)
     if maker is None:
         return f"this build has no block {path}"
@@ -68,7 +70,7 @@ def lack_of_block(path: str, params: list[str], optional_inputs: list[str]) -> s
 
 
 def require_weights(weights: dict[str, mx.gluon.Parameter], documented: dict[str, tuple[object, ...]]) -> None:
-    """`documented` has the fields of `DocumentedWeight` for each name."""
+    """Raises WrongWeights unless each weight has the documented shape, dtype, gradient and initial value."""
     if weights.keys() != documented.keys():
         raise WrongWeights(f"the block has the weights {sorted(weights)}, and should have {sorted(documented)}")
     for name, weight in weights.items():

@@ -1,4 +1,4 @@
-"""Gluon blocks: their weights, their states and their graphs."""
+"""Handles the weights, the states and the graphs of Gluon blocks, in both Gluon 1 and Gluon 2."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 @contextlib.contextmanager
 def block_semantics() -> Iterator[None]:
-    """Gluon 2's blocks work on `mx.np` arrays, under NumPy's rules for shapes."""
+    """Sets the default context. On Gluon 2, it also switches on `mx.np` arrays and NumPy's rules for shapes."""
     with contextlib.ExitStack() as stack:
         for manager in [ctx, mx.util.np_shape(True), mx.util.np_array(True)] if MXNET_2 else [ctx]:
             stack.enter_context(manager)
@@ -27,7 +27,7 @@ def block_semantics() -> Iterator[None]:
 
 
 def takes_numpy_arrays() -> bool:
-    """Gluon 2 always does, and Gluon 1 once the user's own file has called `npx.set_np()`."""
+    """Tells whether blocks take `mx.np` arrays: always in Gluon 2, and after `npx.set_np()` in Gluon 1."""
     return MXNET_2 or (hasattr(mx, "npx") and mx.npx.is_np_array())
 
 
@@ -36,7 +36,7 @@ def gluon_array(values: np.ndarray) -> mx.nd.NDArray:
 
 
 def load_module(file: str, text: str) -> types.ModuleType:
-    """The user's own file, as a module apart, so that none of its names meets one of ours."""
+    """Runs the text of the user's file as a module of its own, so that its names cannot clash with ours."""
     if getattr(sys.modules.get(file), "__source__", None) != text:
         module = sys.modules[file] = types.ModuleType(file)
         linecache.cache[file] = (len(text), None, text.splitlines(True), file)
@@ -51,7 +51,7 @@ def with_an_axis(item: mx.nd.NDArray) -> mx.nd.NDArray:
 
 
 def weights_of(net: mx.gluon.Block) -> dict[str, mx.gluon.Parameter]:
-    """Each parameter once, in the order of `collect_params`, under a name that is the same for every instance."""
+    """Lists each weight once, in the order of `collect_params`, under a name that is the same in every instance."""
     everything = list(net.collect_params().items())
     attributes = everything if MXNET_2 else net._collect_params_with_prefix().items()
     found: dict[int, tuple[str, mx.gluon.Parameter]] = {}
@@ -67,7 +67,7 @@ def with_children(net: mx.gluon.Block, *children: mx.gluon.Block) -> mx.gluon.Bl
 
 
 def keep_whole(weights: dict[str, mx.gluon.Parameter]) -> None:
-    """A block fetches the rows of a sparse weight from a trainer's store. Here it gets the whole weight instead."""
+    """Makes a block use the whole of a sparse weight. It would otherwise fetch rows from a trainer's store."""
     for weight in weights.values():
         if weight._stype != "default":
             weight.row_sparse_data = lambda rows, weight=weight: weight._data[0]
@@ -76,7 +76,7 @@ def keep_whole(weights: dict[str, mx.gluon.Parameter]) -> None:
 def initialize(
     weights: dict[str, mx.gluon.Parameter], inputs: dict[str, np.ndarray], grad_req: dict[str, str]
 ) -> dict[str, mx.gluon.Parameter]:
-    """Gives those that have values in `inputs`. One with a deferred shape gets them within the first call."""
+    """Sets and returns the weights that have values in `inputs`. A deferred one gets them in the first call."""
     used = {name: weight for name, weight in weights.items() if name in inputs}
     for name, weight in used.items():
         if weight._data is not None:  # Loaded from a file, which may have left its shape unset.
@@ -96,13 +96,13 @@ def weight_grads(weights: dict[str, mx.gluon.Parameter]) -> dict[str, mx.nd.NDAr
 
 
 def tell_cell(cell: mx.gluon.Block, step_shape: tuple[int, ...]) -> None:
-    """Gluon 2's cells have to be told their input's shape."""
+    """Tells a recurrent cell the shape of its input, which Gluon 2's cells cannot find out for themselves."""
     if MXNET_2 and any(min(weight.shape) < 1 for weight in cell.collect_params().values()):
         cell.infer_shape(0, mx.np.zeros(step_shape), False)
 
 
 def merged(unrolled: tuple[object, object], axis: int) -> tuple[object, object]:
-    """Left to choose, `unroll` gives its outputs as one array or as a list of the steps."""
+    """Stacks the outputs of `unroll` into one array, if it gave them as a list of steps."""
     outputs, states = unrolled
     if isinstance(outputs, (list, tuple)):
         front = mx.sym if isinstance(outputs[0], mx.sym.Symbol) else mx.nd
@@ -122,7 +122,7 @@ def trace(
     x: dict[str, mx.nd.NDArray],
     weights: dict[str, mx.gluon.Parameter],
 ) -> tuple[mx.sym.Symbol, dict[str, str]]:
-    """The symbol of a block that has been called, and the name of each input's and each weight's variable in it."""
+    """Returns the symbol of a block that has been called, and the name in it of each input and each weight."""
     variables = {name: mx.sym.var(f"argument{n}") for n, name in enumerate(x)}
     if MXNET_2:
         deferred, x = mx._deferred_compute, {name: item.detach() for name, item in x.items()}
@@ -142,7 +142,7 @@ def renamed(items: dict[str, _Item], names: dict[str, str]) -> dict[str, _Item]:
 
 
 def block_kind(net: object, shape: tuple[int, ...]) -> str:
-    """A value of `BlockKind`. `shape` is that of the first input."""
+    """Tells how the block is called, as a value of `BlockKind`. `shape` is that of its first input."""
     if not isinstance(net, mx.gluon.Block):
         raise TypeError(f"the result is {type(net).__name__}, and not a Gluon block")
     if not isinstance(net, mx.gluon.rnn.RecurrentCell):
@@ -153,7 +153,7 @@ def block_kind(net: object, shape: tuple[int, ...]) -> str:
 
 
 def graph_text(symbol: mx.sym.Symbol) -> str:
-    """Later releases leave casts out unless told not to."""
+    """Returns the symbol as JSON, with its AMP casts, which later releases leave out unless told not to."""
     keeps_casts = {"remove_amp_cast": False} if "remove_amp_cast" in symbol.tojson.__code__.co_varnames else {}
     return str(symbol.tojson(**keeps_casts))
 

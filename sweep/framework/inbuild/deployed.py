@@ -1,4 +1,4 @@
-"""The ways in which a model is deployed: fused, quantized, exported, in bfloat16, and with shapes that change."""
+"""Runs a subject as it would be deployed: fused, quantized, exported, in bfloat16, or with shapes that change."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def fuse(symbol: mx.sym.Symbol) -> mx.sym.Symbol:
 
 
 def stop_filling_freed_memory() -> None:
-    """MXNet's quantization pass reads a list that it has just freed, which does no harm under an ordinary malloc."""
+    """Stops malloc from filling freed blocks. MXNet's quantization reads a list just after it has freed it."""
     find = ctypes.CDLL(None).dlvsym
     find.restype = ctypes.c_void_p
     mallopt = find(None, b"mallopt", b"GLIBC_2.2.5") or find(None, b"mallopt", b"GLIBC_2.17")
@@ -48,7 +48,7 @@ def stop_filling_freed_memory() -> None:
 def quantize(
     symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], data: list[str]
 ) -> tuple[mx.sym.Symbol, dict[str, mx.nd.NDArray]]:
-    """The int8 graph, calibrated on `x`, and its arrays. Whatever is not among `data` is a parameter."""
+    """Returns the int8 graph, calibrated on `x`, and its arrays. Any input that is not among `data` is a weight."""
     if not hasattr(mx.contrib.quantization, "quantize_model_mkldnn"):
         raise Unavailable("this release has no quantize_model_mkldnn")
     graph, x = json.loads(symbol.tojson()), dict(x)
@@ -77,7 +77,7 @@ def quantize(
 
 
 def export_and_import(net: mx.gluon.HybridBlock, inputs: int) -> mx.gluon.SymbolBlock:
-    """`net` has been hybridized, and called with so many inputs."""
+    """Exports a hybridized block that has been called with so many inputs, and loads it back from the files."""
     if not getattr(net, "_cached_graph", None):
         raise Inexpressible("only a HybridBlock that is called as a whole can be exported")
     names = [variable.name for variable in net._cached_graph[0]]
@@ -93,7 +93,7 @@ def export_and_import(net: mx.gluon.HybridBlock, inputs: int) -> mx.gluon.Symbol
 def imported_weights(
     weights: dict[str, mx.gluon.Parameter], net: mx.gluon.HybridBlock, imported: mx.gluon.SymbolBlock
 ) -> dict[str, mx.gluon.Parameter]:
-    """The imported block's copy of each of the weights of `net`. It has none of a weight that is not used."""
+    """Returns the imported block's copy of each weight of `net`, or the weight itself if the export left it out."""
     copies = dict(imported.collect_params().items())
     by_identity = {id(weight): copies[key] for key, weight in net.collect_params().items() if key in copies}
     return {name: by_identity.get(id(weight), weight) for name, weight in weights.items()}
@@ -114,7 +114,7 @@ def cast_to_bfloat16(weight: mx.gluon.Parameter) -> None:
 def reshape(
     executor: mx.executor.Executor, inputs: dict[str, np.ndarray], buffers: dict[str, np.ndarray]
 ) -> mx.executor.Executor:
-    """The gradient of an input with a new shape starts again from its buffer, cut or repeated to fit."""
+    """Reshapes an executor for new inputs. A gradient whose shape changes is refilled from its resized buffer."""
     if MXNET_2:
         raise Unavailable("this release cannot reshape an executor")
     shapes = {name: inputs[name].shape for name in executor.arg_dict}

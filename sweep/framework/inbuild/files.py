@@ -1,4 +1,4 @@
-"""The user's files: graphs, weights, Python modules and extension libraries."""
+"""Loads the user's files in the build: graphs, weights, Python modules and extension libraries."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sweep.framework.inbuild.arrays import to_numpy
 from sweep.framework.inbuild.blocks import from_graph_text, graph_text
 from sweep.framework.inbuild.registry import operator_names
 
-# The folder of the files that travel with a run. Whoever loads these functions sets it.
+# This is the folder of the run's attachments. The probe or the script that holds these functions sets it.
 attachments: str
 
 
@@ -25,7 +25,7 @@ def load_library(file: str) -> None:
 
 
 def own_operators(load: Callable[[], None]) -> dict[str, str]:
-    """Those that `load` adds, each with a value of `ExtensionKind`."""
+    """Calls `load`, and returns the operators that it registers, each with a value of `ExtensionKind`."""
     found, register, before = {}, mx.operator.register, operator_names.__wrapped__()
 
     def noting(name: str) -> object:
@@ -38,7 +38,7 @@ def own_operators(load: Callable[[], None]) -> dict[str, str]:
 
 
 def upgraded_graph(text: str) -> str:
-    """A graph file of any age, in this release's form."""
+    """Converts the text of a graph file of any age to this release's form."""
     return graph_text(from_graph_text(text))
 
 
@@ -58,7 +58,7 @@ def read_weights(file: str) -> dict[str, np.ndarray]:
 
 
 def infer_results(symbol: mx.sym.Symbol, shapes: dict[str, object], dtypes: dict[str, str]) -> tuple[object, object]:
-    """The shape and the dtype of each input and of each node's results, as far as they follow; and the states."""
+    """Infers each input's and each node's shapes and dtypes as far as it can, and lists the auxiliary states."""
     internals, found = symbol.get_internals(), {}  # type: mx.sym.Symbol, dict[str, list[object]]
     sizes = internals.infer_shape_partial(**shapes)[1]
     try:

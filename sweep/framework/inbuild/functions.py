@@ -1,4 +1,4 @@
-"""`mx.np` and `mx.npx`: NumPy's rules for shapes and arrays, and their functions in a block or a symbol."""
+"""Calls the functions of `mx.np` and `mx.npx`, directly or within a block or a symbol."""
 
 from __future__ import annotations
 
@@ -17,13 +17,16 @@ from sweep.framework.inbuild.registry import imperative, symbolic
 
 @contextlib.contextmanager
 def numpy_semantics(arrays: bool, required: bool = True) -> Iterator[None]:
-    """Shapes may hold a 0 or be empty. With `arrays`, blocks work on `mx.np` arrays."""
+    """Lets shapes be empty or hold a 0, as in NumPy. With `arrays`, it also makes blocks work on `mx.np` arrays."""
     there = hasattr(mx, "np" if arrays else "np_shape")
     if required and not there:
         raise Unavailable("this release has no " + ("mx.np" if arrays else "empty or 0-d arrays"))
     with contextlib.ExitStack() as stack:
-        for manager in [ctx, mx.np_shape(True), *([mx.util.np_array(True)] if arrays else [])] if there else []:
-            stack.enter_context(manager)
+        if there:
+            stack.enter_context(ctx)
+            stack.enter_context(mx.np_shape(True))
+        if there and arrays:
+            stack.enter_context(mx.util.np_array(True))
         yield
 
 
@@ -46,6 +49,7 @@ def numpy_symbol(call: Callable[..., list[mx.sym.Symbol]], names: list[str]) -> 
     return mx.sym.Group([item.as_nd_ndarray() for item in outputs])
 
 
+# Wraps `call` in a HybridBlock, which takes `arguments` as its inputs and holds `weights` as its own.
 def numpy_block(call: Callable[..., list[mx.nd.NDArray]], arguments: list[str], weights: list[str]) -> mx.gluon.Block:
     def forward(net: mx.gluon.Block, *given: mx.nd.NDArray) -> object:
         return call(dict(zip(arguments, given), **{name: getattr(net, name).data() for name in weights}), mx)
@@ -63,7 +67,7 @@ def numpy_block(call: Callable[..., list[mx.nd.NDArray]], arguments: list[str], 
 
 
 def describe_function(name: str) -> tuple[object, ...]:
-    """The fields of `FunctionInfo`."""
+    """Returns the fields of `FunctionInfo`: which keywords a function takes, and whether `mx.sym` has it too."""
     if not hasattr(mx, "np"):
         raise Unavailable("this release has no mx.np")
     own, in_symbols = (

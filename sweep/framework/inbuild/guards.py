@@ -17,12 +17,13 @@ from sweep.framework.inbuild.arrays import backend, ctx
 
 
 def memory_of(item: mx.nd.NDArray) -> tuple[int, int]:
-    """The address and the size of the block that holds the array, which may be a part of it."""
+    """Returns the address and the size of the memory block that holds the array, which may be a part of that block."""
     # An NDArray begins with a pointer to its chunk, which begins with these two. `find_heap_check` tests that.
     start, size = (ctypes.c_size_t * 2).from_address(ctypes.c_size_t.from_address(item.handle.value).value)
     return start, size
 
 
+# Tells whether malloc is filling new blocks, without which there are no guard bytes.
 def malloc_fills_blocks() -> bool:
     libc = ctypes.CDLL(None)
     libc.malloc.restype = ctypes.c_void_p

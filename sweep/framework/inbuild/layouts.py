@@ -1,4 +1,4 @@
-"""Views and sparse arrays, and what their values do not show."""
+"""Checks views and sparse arrays for faults in their memory layout, which their values do not show."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sweep.framework.inbuild.arrays import to_numpy
 
 
 def between_rows(values: np.ndarray, make: Callable[[np.ndarray], mx.nd.NDArray]) -> mx.nd.NDArray:
-    """A larger array, whose `[1:-1]` holds the values."""
+    """Makes an array whose `[1:-1]` holds the values, between two rows of sevens."""
     row = np.full((1, *values.shape[1:]), 7, values.dtype)
     return make(np.concatenate([row, values, row]))
 
@@ -22,7 +22,7 @@ def examine(
     x: dict[str, mx.nd.NDArray],
     wholes: dict[str, mx.nd.NDArray],
 ) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
-    """Each output's storage; and for each tensor that has a fault, its symptom and a sentence."""
+    """Returns each output's storage, and a symptom and a sentence for each malformed array or overrun view."""
     named = {f"output[{n}]" if n else "output": item for n, item in enumerate(outputs)}
     storages = {name: getattr(item, "stype", "default") for name, item in named.items()}
     named.update({kind + name: item for kind, some in (("grad:", grads), ("input:", x)) for name, item in some.items()})
@@ -43,6 +43,7 @@ def examine(
     return storages, faults
 
 
+# Returns a fault, as `examine` does, if the outputs differ from those that the same seed gave `earlier`.
 def unrepeated(earlier: list[np.ndarray], outputs: list[mx.nd.NDArray]) -> dict[str, tuple[str, str]]:
     same = all(one.tobytes() == to_numpy(other).tobytes() for one, other in zip(earlier, outputs))
     return {} if same else {"output": ("not_repeatable", "differs from what the same seed gave before")}

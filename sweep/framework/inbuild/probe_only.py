@@ -1,4 +1,4 @@
-"""What a probe needs besides its programs. No script contains these."""
+"""Holds what a probe needs besides its programs. No script contains any of this."""
 
 from __future__ import annotations
 
@@ -28,8 +28,11 @@ def address_of(item: mx.nd.NDArray) -> int:
 
 
 def quick_array(values: np.ndarray) -> mx.nd.NDArray:
-    """Takes the place of `array` on a CPU, and gives the same. `mx.nd.array` waits for the engine's threads before
-    it fills a new array, which nothing can be using yet; those waits would be a fifth of a small case."""
+    """Makes the same array as `array`, and takes its place on a CPU.
+
+    `mx.nd.array` waits for the engine's threads before it fills a new array, which nothing can be using yet. Those
+    waits would be a fifth of a small case.
+    """
     made = mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(values.shape, ctx, False, values.dtype))
     source = np.ascontiguousarray(values)
     ctypes.memmove(address_of(made), source.ctypes.data, source.nbytes)
@@ -43,21 +46,25 @@ def noting_read(
     heads: Sequence[mx.nd.NDArray] = (),
     plain: Callable[..., object] = read,
 ) -> object:
-    """Takes the place of `read`, so that `finish_call` knows the outputs and the gradients; on a GPU, every array."""
-    RESULTS.extend((*outputs, *grads.values(), *((*x.values(), *heads) if backend == "gpu" else ())))
+    """Replaces `read`, and notes the outputs and the gradients for `finish_call`. On a GPU, it notes every array."""
+    RESULTS.extend((*outputs, *grads.values()))
+    if backend == "gpu":
+        RESULTS.extend((*x.values(), *heads))
     return plain(outputs, grads, x, heads)
 
 
 def fill_with_ones(item: mx.nd.NDArray) -> None:
-    """Where glibc's mark behind a block is gone, it searches backwards, and half the time takes a byte of the
-    data for it. The mark is never 1."""
+    """Fills an array with bytes of 1, which glibc never uses as the mark behind a block.
+
+    Where an overrun has erased that mark, glibc searches backwards, and would half the time take a byte of data for it.
+    """
     with contextlib.suppress(Exception):
         if getattr(item, "stype", "default") == "default":
             ctypes.memset(address_of(item), 1, int(item.size) * np.dtype(item.dtype).itemsize)
 
 
 def spoil(item: mx.nd.NDArray) -> None:
-    """The GPU's pool hands a freed block to the next case as it is, where it would pass for a result."""
+    """Overwrites a GPU array. The GPU's pool hands a freed block to the next case, where it could pass for a result."""
     with contextlib.suppress(Exception):
         (item.as_nd_ndarray() if hasattr(mx, "np") else item)[:] = 113
 
@@ -66,7 +73,7 @@ def finish_call() -> None:
     """Frees the call's arrays, which is when glibc looks for a write past their ends."""
     while RESULTS:
         (spoil if backend == "gpu" else fill_with_ones)(RESULTS.pop())
-    # Gluon's arrays are in cycles.
+    # Gluon's arrays are in reference cycles, so only a collection frees them.
     gc.collect()
     # Errors and frees are asynchronous: whatever is still queued must not surface in the next case.
     for _ in range(3):

@@ -20,7 +20,7 @@ def engine_state() -> dict[str, object]:
 
 
 def provoke(attempts: list[tuple[str, Callable[[], list[mx.nd.NDArray]]]]) -> list[tuple[object, ...]]:
-    """For each attempt that fails, as it is meant to: what it was, and the state before and after."""
+    """Makes attempts that are meant to fail. Lists each failure with the engine's state before and after it."""
     mx.nd.waitall()
     failures: list[tuple[object, ...]] = []
     for what, attempt in attempts:
@@ -42,12 +42,13 @@ def provoke(attempts: list[tuple[str, Callable[[], list[mx.nd.NDArray]]]]) -> li
 def wrong_shapes(
     attempt: Callable[[np.ndarray], list[mx.nd.NDArray]], like: mx.nd.NDArray
 ) -> list[tuple[str, Callable[[], list[mx.nd.NDArray]]]]:
-    """Only shapes are made wrong, since they are checked before any kernel touches memory."""
+    """Returns attempts with an input of the wrong shape. Shapes are checked before any kernel touches memory."""
     shapes = [(*like.shape[:-1], like.shape[-1] + 1), (*(length + 1 for length in like.shape), 2)]
     what = "forward (an input of the wrong shape)"
     return [(what, functools.partial(attempt, np.zeros(shape, like.dtype))) for shape in shapes]
 
 
+# Makes an executor fail in its forward and, with `backward`, in its backward. Returns what `provoke` does.
 def executor_failures(
     symbol: mx.sym.Symbol, executor: mx.executor.Executor, is_train: bool, backward: bool
 ) -> list[tuple[object, ...]]:
@@ -59,7 +60,9 @@ def executor_failures(
         return []
 
     attempts = wrong_shapes(lambda wrong: bind(symbol, {**x, first: array(wrong)}, {}, {}).forward(), x[first])
-    return provoke(attempts + [("backward (too many head gradients)", too_many_heads)] * backward)
+    if backward:
+        attempts.append(("backward (too many head gradients)", too_many_heads))
+    return provoke(attempts)
 
 
 def autograd_failures(
@@ -69,7 +72,7 @@ def autograd_failures(
     train_mode: bool,
     backward: bool,
 ) -> list[tuple[object, ...]]:
-    """`call` takes the subject's first input."""
+    """Makes a subject fail under autograd. `call` runs the subject, given a value for its first input."""
 
     def differentiate(times: int, create_graph: bool) -> list[mx.nd.NDArray]:
         variable = first.copy()  # So that the case's gradient buffers stay as they were filled.

@@ -1,4 +1,4 @@
-"""What the build says about itself and its operators, and operators that `mx.sym` and `mx.nd` have no function for."""
+"""Asks the build about itself and its operators, and calls operators that `mx.sym` and `mx.nd` do not offer."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def operator_handle(op: str) -> ctypes.c_void_p:
 
 
 def symbolic(op: str, *inputs: mx.sym.Symbol, name: str, **params: object) -> mx.sym.Symbol:
-    """As `mx.sym.NAME`, but it takes any operator's inputs by position, and passes `params` on as they are."""
+    """Makes a symbol as `mx.sym.NAME` does, but takes all inputs by position, and passes `params` on unchanged."""
     handle, strings = ctypes.c_void_p(), mx.base.c_str_array
     described = len(params), strings(list(params)), strings([str(value) for value in params.values()])
     mx.base.check_call(mx.base._LIB.MXSymbolCreateAtomicSymbol(operator_handle(op), *described, ctypes.byref(handle)))
@@ -41,7 +41,7 @@ def operator_names() -> frozenset[str]:
 
 
 def describe_operator(op: str) -> tuple[object, ...] | None:
-    """The fields of `OperatorInfo`."""
+    """Returns the fields of `OperatorInfo` from MXNet's registry, or None if the build has no such operator."""
     if op not in operator_names():
         return None
     own, description, counter, returns = (ctypes.c_char_p() for _ in range(4))
@@ -56,7 +56,7 @@ def describe_operator(op: str) -> tuple[object, ...] | None:
 
 
 def refusal_of_an_unknown_parameter(op: str) -> str:
-    """It lists the parameters that the operator reads, which may be more than the registry lists."""
+    """Returns the operator's error for a made-up parameter. It lists real ones that the registry may leave out."""
     try:
         symbolic(op, name="op", no_such_parameter=0)
     except mx.MXNetError as error:
@@ -65,7 +65,7 @@ def refusal_of_an_unknown_parameter(op: str) -> str:
 
 
 def describe_build() -> tuple[object, ...]:
-    """The fields of `BuildInfo`."""
+    """Returns the fields of `BuildInfo`: the build's version, features, files, GPUs and operators."""
     try:
         gpus = mx.context.num_gpus()
     except mx.MXNetError:
@@ -82,14 +82,14 @@ def describe_build() -> tuple[object, ...]:
 
 
 def try_card(number: int) -> None:
-    """Runs a kernel of the build's own there. A copy alone works on a card for which the build has no code."""
+    """Runs one of the build's kernels on a GPU. A mere copy would work even on a card that it has no code for."""
     total = (mx.nd.array([1, 2], mx.gpu(number)) + 1).sum().asscalar()
     if total != 5:
         raise mx.MXNetError(f"CUDA: the card gives {total} for 2 + 3")
 
 
 def input_names(op: str, params: dict[str, object]) -> tuple[object, object]:
-    """The inputs that an operator takes with these parameters, and those of them that are auxiliary states."""
+    """Lists the inputs that an operator takes with these parameters, and those of them that are auxiliary states."""
     try:
         symbol = symbolic(op, name="op", **params)
     except mx.MXNetError as error:

@@ -1,4 +1,4 @@
-"""The fused `RNN` operator as Gluon's cells with the same weights, unrolled step by step."""
+"""Computes what the fused `RNN` operator does, with Gluon's cells and the same weights, one step at a time."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class GluonCells:
             piece.initialize(mx.init.Constant(values.reshape(piece.shape)), ctx)
 
     def __call__(self, data: mx.nd.NDArray, *initial: mx.nd.NDArray) -> list[mx.nd.NDArray]:
-        """The output, and each final state."""
+        """Runs the cells over the sequence, and returns the output followed by each final state."""
         stack, join = (mx.np.stack, mx.np.concatenate) if MXNET_2 else (_nd_stack, _nd_concatenate)
         steps, finals = [data[time] for time in range(data.shape[0])], []
         for first in range(0, len(self.cells), self.directions):
