@@ -10,7 +10,7 @@ from sweep.model.case import Point
 from sweep.model.program import Observation
 from sweep.model.signature import FailureSignature
 from sweep.model.words import Check
-from sweep.oracles.compare import Comparer
+from sweep.oracles.checks import Comparer
 
 
 class Bench:

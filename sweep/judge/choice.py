@@ -19,7 +19,7 @@ from sweep.model.verdict import Doubt
 from sweep.model.words import GradReq, OracleKind, Phase, Reason, Unchecked
 from sweep.operators.node import RecordGraph, around_sorting, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference
-from sweep.oracles.compare import Comparer
+from sweep.oracles.checks import Comparer
 from sweep.oracles.differences import FiniteDifferences
 from sweep.oracles.expectations import Expectations, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild

@@ -1,20 +1,19 @@
-"""Compares what one run of a case gave with what its oracles expect."""
+"""Runs the list of checks on what one run of a case gave, against each of its oracles, and draws a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
 
 from sweep.framework.modes import MODES
 from sweep.judge.attempt import Assessment, Plan, without_results
 from sweep.judge.refusals import as_stated_limit
 from sweep.model.graph import Calling
-from sweep.model.program import CannotRun, NoResult, Observation, ProvokedError, Step
-from sweep.model.tensor import ENGINE, output_name
-from sweep.model.verdict import Doubt, TensorResult, Verdict
+from sweep.model.program import CannotRun, NoResult, Observation, Step
+from sweep.model.tensor import output_name
+from sweep.model.verdict import Doubt, Verdict
 from sweep.model.words import GradReq, OracleKind, Reason, Status, Symptom
 from sweep.operators.record import Implausible
-from sweep.oracles.compare import Comparer, TensorComparison, held_before
+from sweep.oracles.checks import CHECKS, Comparer
+from sweep.oracles.compare import TensorComparison, held_before
 from sweep.oracles.reference import Anchoring
 
 
@@ -48,28 +47,30 @@ def compare_calls(plan: Plan, seen: Observation, comparer: Comparer, anchoring: 
     """Compares every call's results with the oracles' expectations. Raises CannotRun if there are none to compare."""
     _, harness, invocation = plan
     program, calls, before, requests, _ = invocation
-    compared = {ENGINE: _engine(seen.provoked)} if seen.provoked else {}
+    compared = {item.result.name: item for check in CHECKS for item in check.run_once(seen)}
     first_look: dict[tuple[int, str], TensorComparison] = {}
     raised, failure = seen.no_result, harness.choice.failure
     if raised and failure and raised.rejects_shapes:
         # The build objects to the point as the reference did.
         raise CannotRun.because(Reason.INVALID_USE, f"not a valid use: {raised.message}")
-    if (ended := raised or failure) and not (compared and compared[ENGINE].result.symptom):
+    if (ended := raised or failure) and not any(item.result.symptom for item in compared.values()):
         raise CannotRun(ended)
     oracle, undecided = None, None
     if Step.PROVOKE in program.steps and not seen.provoked:
         undecided = Doubt(Reason.NOT_PROVOKED, "the subject could not be made to fail")
     differentiates = any(request != GradReq.NULL for request in requests.values())
     mode = MODES[program.mode]
+    # This stays true while a graph in an executor is right in the first backward of each forward.
     first_right = mode.calling == Calling.BOUND and program.backwards > 1 and len(program.subject.nodes) != 1
     for call, results in enumerate(seen.calls):
         before = held_before(invocation, call, before)
         try:
             expectations = harness.choice.expect(program.mode, call, results, anchoring)
         except Implausible as implausible:
-            result = TensorResult(output_name(0), np.inf, 0.0, Symptom.WRONG_VALUE)
-            oracle = harness.fixture.resolved.oracle
-            compared[result.name] = TensorComparison(result, f"output cannot be random: {implausible}")
+            # The oracle has no expectations to check against, since no honest random numbers give this output.
+            name, oracle = output_name(0), harness.fixture.resolved.oracle
+            message = f"output cannot be random: {implausible}"
+            compared[name] = TensorComparison.failed(name, Symptom.WRONG_VALUE, message)
             first_right = first_right and call % program.backwards > 0
             break
         if not expectations:
@@ -95,11 +96,14 @@ def compare_calls(plan: Plan, seen: Observation, comparer: Comparer, anchoring: 
 
 
 def _place(call: int, calls: int, backwards: int) -> str:
+    """Returns the start of a message, which names the call and the backward if the case has several."""
     forward, backward = divmod(call, backwards)
-    return f"call {forward + 1}: " * (calls > backwards) + f"backward {backward + 1}: " * (backwards > 1)
+    place = f"call {forward + 1}: " if calls > backwards else ""
+    return f"{place}backward {backward + 1}: " if backwards > 1 else place
 
 
 def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, prefix: str) -> None:
+    """Puts `item` into `compared` if it is the worst comparison of its tensor so far."""
     known = compared.get(item.result.name)
     # The first failure stands: later calls start from the buffer that it spoiled.
     if known is None or (not known.result.symptom and item.ratio > known.ratio):
@@ -109,6 +113,7 @@ def _keep_worst(compared: dict[str, TensorComparison], item: TensorComparison, p
 def conclude(
     compared: Mapping[str, TensorComparison], oracle: OracleKind | None, undecided: Doubt | None = None
 ) -> Verdict:
+    """Draws the verdict: `mismatch` if any tensor is wrong, else `inconclusive` if there is a doubt, else `pass`."""
     tensors = tuple(item.result for item in compared.values())
     worst = max(compared.values(), key=lambda item: item.ratio, default=None)
     if worst and worst.result.symptom:
@@ -118,14 +123,3 @@ def conclude(
         reason, sentence = undecided or Doubt(Reason.NO_ORACLE, "there was nothing to compare")
         return Verdict(Status.INCONCLUSIVE, oracle, message=sentence, tensors=tensors, reason=reason)
     return Verdict(Status.PASS, oracle, error_ratio=worst.ratio, tensors=tensors)
-
-
-def _engine(provoked: Sequence[ProvokedError]) -> TensorComparison:
-    leaks: dict[str, None] = {}
-    for what, before, after in provoked:
-        changes = [f"the {name} went from {was} to {after[name]}" for name, was in before.items() if was != after[name]]
-        if changes:
-            leaks[f"after an error in {what}, " + ", ".join(changes)] = None
-    if leaks:
-        return TensorComparison(TensorResult(ENGINE, np.inf, 0.0, Symptom.STATE_LEAKED), "; ".join(leaks))
-    return TensorComparison(TensorResult(ENGINE, 0.0, 0.0))

@@ -11,7 +11,8 @@ from sweep.model.program import CannotRun, NoResult
 from sweep.model.verdict import Verdict
 from sweep.model.words import JUDGED_STATUSES, Reason, Status, Symptom
 from sweep.operators.record import Trait
-from sweep.oracles.compare import JUMPS_EXPLAINED, Comparer, TensorComparison
+from sweep.oracles.checks import Comparer
+from sweep.oracles.compare import JUMPS_EXPLAINED, TensorComparison
 from sweep.oracles.formulas import formula_failed
 from sweep.oracles.reference import Anchoring
 

@@ -36,6 +36,9 @@ _JUMPED = 8
 # An element of a gradient gathers the jumps of many kinks, so it may be off by this many times the largest one seen.
 _JUMPS_IN_A_GRADIENT = 3
 
+# Takes a name for an array, and the array. Returns an expression by which a script gets those values.
+Spell = Callable[[str, Values], str]
+
 
 class Oracle(Protocol):
     def expect(self, call: int, results: CallResults | None = None) -> Expectations:
@@ -62,8 +65,7 @@ class ScriptTensor(NamedTuple):
 
     name: str
     actual: str
-    # Gives an expression for an array of that name.
-    spell: Callable[[str, Values], str]
+    spell: Spell
     # For the request `add`: what the buffer held, and the rounding of the sum.
     added_to: str = ""
     slack: float = 0.0
@@ -313,6 +315,10 @@ class ExpectedChange(NamedTuple):
     # forward makes it.
     due_with: frozenset[str] | None
 
+    def is_due(self, requests: Mapping[str, GradReq]) -> bool:
+        """Tells whether a call with these requests must make the change. Otherwise it may leave the input alone."""
+        return self.due_with is None or any(requests.get(name, GradReq.NULL) != GradReq.NULL for name in self.due_with)
+
 
 @dataclass
 class Expectations:
@@ -360,7 +366,7 @@ class Expectations:
         return replace(self, gradients={**self.gradients, **moved})
 
     def written_for_ties(
-        self, requests: Mapping[str, GradReq], before: Mapping[str, str], spell: Callable[[str, Values], str]
+        self, requests: Mapping[str, GradReq], before: Mapping[str, str], spell: Spell
     ) -> Expectations:
         """The same for a script, which finds the nearest gradients as it runs. `before` holds expressions."""
         if not (tied := self._tied(requests)):

@@ -16,7 +16,7 @@ from sweep.syntax import bracketed, comment, indented, keywords, literal
 
 # These are plain in the numbers, whatever fresh memory holds.
 _NOT_ABOUT_MEMORY = (Symptom.ADD_OVERWROTE, Symptom.WRITE_ACCUMULATED, Symptom.STATE_LEAKED, Symptom.NULL_WRITTEN)
-_NO_RESULTS = {Symptom.ERROR: "an exception", Symptom.CRASH: "a crash", Symptom.TIMEOUT: "no end"}
+NO_RESULTS = {Symptom.ERROR: "an exception", Symptom.CRASH: "a crash", Symptom.TIMEOUT: "no end"}
 _LONGEST_MESSAGE = 320
 # A write to freed memory does not kill a process every time.
 _FLAKY_ATTEMPTS, _CRASH_ATTEMPTS = 100, 20
@@ -161,6 +161,6 @@ def precautions(stored: StoredCase) -> list[str]:
         ]
     if verdict.symptom == Symptom.TIMEOUT:
         lines.append(f"faulthandler.dump_traceback_later({math.ceil(stored.manifest.timeout)}, exit=True)")
-    if isinstance(verdict.symptom, Symptom) and (what := _NO_RESULTS.get(verdict.symptom)):
+    if isinstance(verdict.symptom, Symptom) and (what := NO_RESULTS.get(verdict.symptom)):
         lines.append(f'print("expected: the calls return. actual, while the defect is there: {what}.", flush=True)')
     return lines

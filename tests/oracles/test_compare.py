@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweep.model.program import CallArrays, CallResults
-from sweep.oracles.compare import Comparer
+from sweep.oracles.checks import Comparer
 from tests.oracles.helpers import reference, uniform
 from tests.spec.helpers import seeded
 
