@@ -4,10 +4,14 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint setup test-setup lock clean
+.PHONY: demo quick test lint setup test-setup lock clean
 
 demo: setup
 	$(BIN)/sweep run convolution
+
+# This is the check to run while you work. It installs no MXNet and starts no Ray.
+quick: lint
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m "not (build or ray or slow)"
 
 # Tests start Ray as users' clusters do, and stock Ray calls outside addresses: they get no route out.
 # Choose some with, for example, `make test TESTS="tests/spec -x"`.

@@ -14,6 +14,7 @@ from uv import find_uv_bin
 from scripts.offline import is_offline
 from sweep.builds.indexes import uv_settings
 from sweep.fleet.connect.session import EMBEDDED_RAY
+from tests.guard import sitecustomize as guard
 
 ROOT = Path(__file__).parent.parent
 LOCK = ROOT / "requirements.lock"
@@ -41,6 +42,7 @@ def has_wheel(name):
 
 def need(name):
     """Returns the build's name, or skips where no wheel of it exists for this processor."""
+    guard.require("build")
     assert name in BUILDS or "==" not in name, f"add {name} to tests/builds.txt"
     if not has_wheel(name):
         pytest.skip(f"{name} has no wheel for {platform.machine()}: only MXNet 1.9.x exists for Arm")

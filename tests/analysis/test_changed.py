@@ -49,6 +49,7 @@ def healthy(tmp_path_factory):
     return judged_run(folder / "healthy", f"name: net\n{BLOCK}", backends=["mkldnn"])
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("source", "words"),
     [
@@ -72,6 +73,7 @@ def test_a_fault_in_the_python_of_a_traced_block_is_a_change(healthy, tmp_path, 
     assert gate([run], baselines=[healthy], known=meant).exit_code == 0
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("build", ["mxnet==1.9.1", "mxnet==1.8.0.post0", "mxnet-mkl==1.5.1"])
 def test_other_kernels_and_other_releases_are_no_change(healthy, tmp_path, build):
     (tmp_path / "net.py").write_text(NET)
@@ -82,6 +84,7 @@ def test_other_kernels_and_other_releases_are_no_change(healthy, tmp_path, build
     assert "were not held" not in to_text(verdict)
 
 
+@pytest.mark.build
 def test_a_fault_that_every_mode_shares_is_a_change_without_a_record(tmp_path):
     spec = "name: a\nop: _npi_multiply\ninputs: {lhs: [4, 5], rhs: [4, 5]}\nphases: [inference]\n"
     source = off_by(0.001) + (
@@ -98,6 +101,7 @@ def test_a_fault_that_every_mode_shares_is_a_change_without_a_record(tmp_path):
     assert "since the baseline" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(("second", "code"), [(0.84, 0), (17.7, 1), (-0.84, 1), (0.85, 1)])
 def test_a_result_that_is_wrong_in_both_runs_has_to_be_wrong_in_the_same_way(tmp_path, second, code):
     spec = "name: a\nop: tanh\ninputs: {data: [40, 50]}\ngrad_req: [write]\n"
@@ -140,6 +144,7 @@ def test_rounding_is_never_a_change_and_a_small_fault_is(size):
         assert fingerprint(values).change_since(old)
 
 
+@pytest.mark.build
 def test_stale_memory_is_no_change_whatever_ran_before(tmp_path):
     """With `add`, this backward adds scratch memory to the gradient, and the cases before decide what that holds."""
     spec = "name: a\nop: linalg_gemm2\ninputs: {A: [3, 4], B: [4, 2]}\naxes: {n: [1, 2]}\nparams: {alpha: '${n}'}\n"

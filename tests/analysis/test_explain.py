@@ -298,6 +298,7 @@ def test_the_example_is_one_that_fails_every_time(tmp_path):
     assert (defect.cases, defect.example.axes["channels"]) == (216, "16")
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     run = plant(
         tmp_path / "a run", lambda case: case.backend == "mkldnn" and bias_without_weight(case), places=(MKLDNN, NATIVE)

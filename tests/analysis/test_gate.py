@@ -138,6 +138,7 @@ def test_a_rare_defect_of_the_baseline_is_not_called_fixed_either(tmp_path, bias
     assert (verdict.exit_code, sum(defect.cases for defect in verdict.fixed)) == (0, fixed)
 
 
+@pytest.mark.build
 def test_a_run_that_left_points_out_cannot_vouch_for_a_fix(tmp_path):
     spec = "op: clip\naxes: {top: [1, 2]}\nparams: {a_min: 0, a_max: '${top}'}\ninputs: {data: [4]}\ngrad_req: [write]"
     folder = judged_run(tmp_path / "run", spec, where=["top == 1"])
@@ -258,6 +259,7 @@ def test_written_entries_accept_the_present_defects_and_no_other(tmp_path, seed)
     assert gate([plant(tmp_path / "gpu", present, places=[("gpu", "local")])], known=[path]).exit_code == 1
 
 
+@pytest.mark.slow
 def test_the_command_never_overwrites_known_defects(tmp_path, biased):
     path = tmp_path / "new" / "known.yaml"
     assert sweep("gate", biased, "--write-known", path).returncode == 1

@@ -33,6 +33,7 @@ def undecided(reason):
     return lambda case: case.kernel == 5 and Verdict("inconclusive", message="Undecided.", reason=reason)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("varies", [False, True])
 @pytest.mark.parametrize("status", ["crash", "error"])
 def test_a_flaky_crash_excuses_only_a_flaky_crash(tmp_path, status, varies):
@@ -89,6 +90,7 @@ def test_an_entry_accepts_only_an_error_with_its_words(tmp_path):
         assert [gate([run], known=entries).exit_code for run in (old, moved, other)] == [0, 0, 1]
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("value", ["7", "float('inf')"])
 def test_the_entry_for_a_stray_infinity_does_not_accept_a_sampler_that_is_stuck(tmp_path, value):
     spec = "op: np.random.gumbel\nparams: {size: [1000]}\nmodes: [imperative]\nphases: [inference]\n"
@@ -151,6 +153,7 @@ def test_the_gate_names_the_build_and_the_time_of_what_it_judged(tmp_path):
         assert "baseline: release (MXNet 1), run on 2026-01-03" in text
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(("flag", "value"), [("mode", "executor"), ("phase", "inference"), ("dtype", "float64")])
 def test_a_flag_that_narrows_a_spec_is_listed_and_vouches_for_no_fix(tmp_path, flag, value):
     spec = "op: relu\ninputs: {data: [3]}\nmodes: [executor, imperative]\nphases: [train, inference]\n"
@@ -160,6 +163,8 @@ def test_a_flag_that_narrows_a_spec_is_listed_and_vouches_for_no_fix(tmp_path, f
     assert not verdict.known[0].fixed
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_the_recipes_stop_if_the_run_did_not_take_place(tmp_path):
     """The workspace has yesterday's green folder, and today's wheel was never built."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "gating.md").read_text(), re.S)

@@ -43,6 +43,7 @@ def test_an_entry_does_not_excuse_a_case_that_passed_in_the_baseline(tmp_path):
     assert (verdict.exit_code, verdict.unaccepted.total()) == (1, 36)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "words"),
     [
@@ -74,6 +75,7 @@ def test_paths_line_numbers_and_stale_memory_make_no_new_failure(tmp_path, befor
     assert gate([new], baselines=[old]).exit_code == 0
 
 
+@pytest.mark.build
 def test_a_tolerance_that_hides_a_wrong_gradient_is_named_and_is_no_fix(tmp_path):
     fault = tmp_path / "fault"
     fault.write_text("slightly_off")
@@ -185,6 +187,7 @@ def test_a_green_gate_says_what_it_did_not_check(tmp_path):
             assert words in text
 
 
+@pytest.mark.slow
 def test_explain_and_report_show_what_is_new_first(tmp_path):
     def rule(case):
         return bias_without_weight(case) | {"output": case.kernel == 5 and case.channels == 1 and "wrong_shape"}

@@ -115,6 +115,7 @@ def test_duckdb_fetches_no_extension(run):
     assert ask(run, "SELECT current_setting('autoinstall_known_extensions') AS fetches") == [{"fetches": False}]
 
 
+@pytest.mark.slow
 def test_the_command(run):
     sql = "SELECT count(*) AS n FROM cases WHERE grad_req['weight'] = 'null' AND axes['channels'] = '16'"
     done = sweep("query", run, "--sql", sql, "--format", "csv", "--backend", "native")

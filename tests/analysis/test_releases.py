@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import need, sweep
 
-pytestmark = pytest.mark.xdist_group("releases")
+pytestmark = [pytest.mark.build, pytest.mark.ray, pytest.mark.xdist_group("releases")]
 CONDITION = "grad_req['weight'] = 'null' AND grad_req['bias'] != 'null'"
 
 

@@ -151,6 +151,7 @@ def test_a_script_that_is_left_out_has_its_command(tmp_path, monkeypatch):
     assert "no room" in text
 
 
+@pytest.mark.build
 def test_it_runs_a_cached_build_for_a_block_but_no_code_from_the_folder(tmp_path):
     marker = tmp_path / "ran"
     (tmp_path / "own.py").write_text(
@@ -187,6 +188,7 @@ def test_names_and_messages_stay_text(opened, tmp_path):
     assert odd + r"\x1b[2J\x00\u202e" in page.locator(".defect dl").text_content()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop_at", "code", "verdict"), [(None, 0, "✓ No defect"), (3, 3, "! Incomplete")])
 def test_only_a_whole_run_is_green(opened, tmp_path, stop_at, code, verdict):
     done = sweep("report", plant(tmp_path / "run", stop_at=stop_at), "-o", tmp_path / "new" / "report.html")

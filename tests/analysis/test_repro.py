@@ -78,6 +78,7 @@ def test_a_right_case_passes_in_every_mode(scripts, tmp_path, subject):
         assert (status, "output is right" in output) == (0, True), f"{row['mode']}: {output}"
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("name", ["mxnet==1.3.1", "mxnet==2.0.0b1"])
 def test_scripts_run_on_the_oldest_and_the_newest_release(tmp_path, name):
     spec = "\n---\n".join(f"name: {key}\n{RIGHT[key]}" for key in ("parameters", "graph", "cell", "twice"))
@@ -159,6 +160,7 @@ def test_a_block_that_cannot_be_called(scripts, tmp_path):
     assert (status, code, "RuntimeError: no forward today" in output) == ("inconclusive", 1, True)
 
 
+@pytest.mark.build
 def test_leaked_state_shows_until_it_is_gone(tmp_path):
     spec = "block: gluon.nn.Dense\nparams: {units: 4}\ninputs: {data: [2, 3]}\ngrad_req: [write]\ncheck: recovery"
     folder = judged_run(tmp_path / "run", spec, "mxnet==1.3.1", modes=["static_alloc"])
@@ -168,6 +170,7 @@ def test_leaked_state_shows_until_it_is_gone(tmp_path):
     assert [run_script(path, name).returncode for name in ("mxnet==1.4.0", "mxnet==2.0.0b1")] == [0, 0]
 
 
+@pytest.mark.slow
 def test_the_command_needs_only_the_folder(tmp_path):
     """The build `candidate` does not exist."""
     folder = plant(tmp_path / "run", bias_without_weight)

@@ -12,6 +12,7 @@ from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import defects_of
 from tests.support import DEFAULT_BUILD, ROOT, need_its_defect
 
+pytestmark = pytest.mark.build
 HISTORY = ROOT / "tests" / "cases" / "history"
 ROWS = list(csv.DictReader((HISTORY / "expected.csv").read_text().splitlines()))
 # By build, so that each is imported once for judging.

@@ -8,7 +8,7 @@ from tests.analysis.judging import judged_run
 from tests.analysis.planting import defects_of
 from tests.support import ROOT, need, sweep
 
-pytestmark = pytest.mark.xdist_group("rerun")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("rerun")]
 
 
 @pytest.fixture(scope="module")

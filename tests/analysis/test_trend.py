@@ -6,6 +6,7 @@ from junitparser import JUnitXml
 from tests import support
 from tests.analysis.planting import MKLDNN, NATIVE, bias_without_weight, plant
 
+pytestmark = pytest.mark.slow
 NIGHTS = {"x": (bias_without_weight, MKLDNN), "-": (None, MKLDNN), "?": (None, NATIVE)}
 
 

@@ -24,6 +24,7 @@ def start_installing(name):
     return subprocess.Popen([sys.executable, "-c", code, str(name)])
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("name", support.BUILDS)
 def test_each_release_imports_and_knows_its_backends(name):
     described = info(support.build(name))
@@ -40,6 +41,7 @@ def test_a_cached_build_needs_neither_uv_nor_an_import(default_build, monkeypatc
     assert list(Path(described.package).glob("__pycache__/base.*.pyc"))
 
 
+@pytest.mark.build
 def test_a_rebuilt_wheel_is_another_build_and_both_can_be_removed(cache, make_wheel):
     name = str(make_wheel("print('first')"))
     source, first = parse_source(name), ensure(name)
@@ -58,6 +60,7 @@ def test_a_rebuilt_wheel_is_another_build_and_both_can_be_removed(cache, make_wh
     assert list((cache / "builds").iterdir()) == []
 
 
+@pytest.mark.build
 def test_a_wheel_that_changes_under_a_run_is_refused(cache, make_wheel):
     source = parse_source(str(make_wheel("a = 1")))
     make_wheel("a = 2")
@@ -66,6 +69,7 @@ def test_a_wheel_that_changes_under_a_run_is_refused(cache, make_wheel):
     assert not is_installed(source)
 
 
+@pytest.mark.build
 def test_runs_at_once_and_after_a_killed_one_share_one_whole_install(cache, make_wheel):
     wheel = make_wheel("print('whole')")
     killed = start_installing(wheel)
@@ -86,6 +90,7 @@ def test_runs_at_once_and_after_a_killed_one_share_one_whole_install(cache, make
     assert ask(ensure(str(wheel)), "import mxnet, numpy, requests") == "whole"
 
 
+@pytest.mark.build
 def test_a_build_whose_python_is_gone_is_installed_again(cache, make_wheel):
     name = str(make_wheel("print('back')"))
     python = Path(ensure(name).python)
@@ -94,6 +99,7 @@ def test_a_build_whose_python_is_gone_is_installed_again(cache, make_wheel):
     assert ask(ensure(name), "import mxnet") == "back"
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("wheel", "said"),
     [
@@ -108,6 +114,7 @@ def test_a_wheel_that_cannot_serve_is_refused_and_leaves_nothing(cache, make_whe
     assert list((cache / "builds").iterdir()) == []
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("requirement", "said"),
     [
@@ -143,6 +150,7 @@ def test_no_python_for_builds_is_one_clear_message(cache, monkeypatch):
         build_python(["3.99"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "said"),
     [

@@ -18,6 +18,7 @@ from sweep.store.runs import read_manifest
 from tests import support
 from tests.analysis.judging import judged_run, run_script
 
+pytestmark = pytest.mark.build
 RELU = "op: relu\ninputs: {data: [3]}\ngrad_req: [write]\n"
 LOADED = query_of(["yield mx.__file__, open('/proc/self/maps').read(), dict(os.environ)"], tuple)
 
@@ -69,6 +70,7 @@ def test_a_bundled_library_is_the_wheels_own(cache, make_wheel, tmp_path, monkey
         info(build)
 
 
+@pytest.mark.ray
 def test_the_run_and_its_rerun_name_the_library_that_ran(default_build, candidate, tmp_path):
     own = Path(info(default_build).package, "libmxnet.so").resolve()
     (tmp_path / "relu.yaml").write_text(RELU)

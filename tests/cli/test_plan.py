@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import sweep
 
 
@@ -14,6 +16,7 @@ def test_plan_shows_both_sizes():
     assert int(few_cases) == int(few_points) * 54
 
 
+@pytest.mark.slow
 def test_the_shipped_specs_are_planned_without_a_build(tmp_path):
     done = sweep("plan", "all", "--format", "json", env={"SWEEP_CACHE": str(tmp_path)})
     assert (done.returncode, done.stderr) == (0, "")

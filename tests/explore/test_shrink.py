@@ -12,6 +12,7 @@ from sweep.model.case import Target
 from tests import support
 from tests.analysis.planting import specs_of
 
+pytestmark = pytest.mark.build
 AROUND = """
 name: large
 axes: {generated_graph: [0]}

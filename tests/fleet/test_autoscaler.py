@@ -4,10 +4,13 @@ import json
 import re
 import time
 
+import pytest
+
 from sweep.builds.cache import cache_folder
 from tests.fleet.hosts import Network
 from tests.fleet.running import manifest, named, rows, until, waiting_spec, write
 
+pytestmark = pytest.mark.ray
 HEAD_ID = "f" * 51 + "00000"
 IDLE_SECONDS = 8
 NODE = {"resources": {"CPU": 1, "quick": 1, "object_store_memory": 10**8}, "node_config": {}}

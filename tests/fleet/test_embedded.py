@@ -30,7 +30,7 @@ from tests.fleet.running import (
     write,
 )
 
-pytestmark = pytest.mark.usefixtures("default_build")
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("default_build")]
 
 DEADLY = """
 import os, signal, mxnet as mx

@@ -29,7 +29,7 @@ from tests.fleet.running import (
 )
 from tests.support import ROOT
 
-pytestmark = pytest.mark.xdist_group("hosts")
+pytestmark = [pytest.mark.build, pytest.mark.ray, pytest.mark.xdist_group("hosts")]
 
 # No GPU is at hand, so this build says that it has CUDA, computes on the CPU, and logs what each probe could see.
 CUDA_STAND_IN = """

@@ -15,6 +15,7 @@ from sweep.fleet.connect import job, jobs, session
 from sweep.fleet.messages import Answer, Rows
 
 
+@pytest.mark.slow
 def test_rows_of_many_megabytes_arrive_once_over_plain_http_that_drops(tmp_path):
     large = Rows("spec", None, [os.urandom(5 << 20)], {"pass": 1})
     log = "".join(job.write_line(*item) for item in enumerate([None, large, large, Answer([])])).encode()

@@ -47,6 +47,7 @@ def file(tmp_path):
     local_cluster.down(path)
 
 
+@pytest.mark.ray
 def test_a_cluster_from_up_to_down(file, tmp_path, default_build):
     assert "is not up" in sweep("cluster", "status", file).stderr
     up = sweep("cluster", "up", file)
@@ -105,6 +106,7 @@ def test_a_cluster_elsewhere_is_not_ours(verb):
     assert (done.returncode, "not ours to start or to end" in done.stderr) == (2, True)
 
 
+@pytest.mark.ray
 def test_doctor_tries_a_run_on_a_sound_machine(default_build):
     done = sweep("doctor")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -70,6 +70,7 @@ def test_a_result_that_the_worker_cannot_receive(default_build, tmp_path, monkey
     assert judge(spec, default_build)[0].verdict.status == "pass"
 
 
+@pytest.mark.ray
 def test_only_the_case_that_the_worker_cannot_hold_goes_unjudged(tmp_path):
     write(tmp_path / "sitecustomize.py", SHORT_OF_MEMORY)
     spec = write(tmp_path / "relu.yaml", "op: relu\ninputs: {data: [3]}\n")
@@ -85,6 +86,7 @@ def test_only_the_case_that_the_worker_cannot_hold_goes_unjudged(tmp_path):
     assert "ran out of memory" in found["add"]["message"]
 
 
+@pytest.mark.ray
 def test_rays_kill_for_memory_is_called_that(tmp_path):
     """Under this threshold, Ray takes any node for one that is out of memory."""
     env = {"RAY_memory_usage_threshold": "0.00001", "RAY_memory_monitor_refresh_ms": "100"}

@@ -9,7 +9,7 @@ from tests import support
 from tests.fleet.hosts import Network
 from tests.fleet.running import RELU, rows, write
 
-pytestmark = [pytest.mark.xdist_group("older-ray"), pytest.mark.usefixtures("default_build")]
+pytestmark = [pytest.mark.ray, pytest.mark.xdist_group("older-ray"), pytest.mark.usefixtures("default_build")]
 OLDER = {"PYTHONPATH": str(support.OLDER_RAY_FOLDER)}
 
 

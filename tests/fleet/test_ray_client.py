@@ -21,6 +21,7 @@ RuntimeError: Starting Ray client server failed. See ray_client_server_23000.err
 """
 
 
+@pytest.mark.ray
 @pytest.mark.usefixtures("default_build")
 def test_a_run_connects_again_when_its_server_dies(tmp_path):
     program = Path(ray.__file__).parent / "util/client/server/__main__.py"

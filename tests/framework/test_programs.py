@@ -41,6 +41,7 @@ def test_an_input_has_the_storage_of_its_type(default_build):
     assert sparse.calls[0].outputs[0].tolist() == [3]
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("release", ["mxnet==1.3.1", support.DEFAULT_BUILD, "mxnet==2.0.0b1"])
 def test_the_probes_quick_arrays_are_those_of_a_script(release):
     source = """

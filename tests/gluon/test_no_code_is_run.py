@@ -11,6 +11,8 @@ from tests.analysis.planting import plant
 from tests.judging import judge, written
 from tests.support import DEFAULT_BUILD, sweep
 
+pytestmark = pytest.mark.build
+
 
 @pytest.mark.parametrize(
     "subject",

@@ -5,6 +5,7 @@ import pytest
 from tests import support
 from tests.judging import judge, written
 
+pytestmark = pytest.mark.build
 BLOCKS = """
 import mxnet as mx
 from mxnet import gluon

@@ -12,6 +12,7 @@ from sweep.spec.coverage import block_coverage
 from tests import support
 from tests.judging import judge, load, statuses, written
 
+pytestmark = pytest.mark.build
 ONCE = "\ngrad_req: [write]\nmodes: [imperative]"
 CONV_3D = "block: gluon.nn.Conv3DTranspose\nparams: {channels: 2, kernel_size: 2}\ninputs: {x: [1, 2, 3, 3, 3]}"
 

@@ -6,6 +6,7 @@ import pytest
 from tests.analysis.judging import judged_run, run_script
 from tests.support import sweep
 
+pytestmark = pytest.mark.build
 SPECS = """
 name: summed
 block: gluon.loss.KLDivLoss

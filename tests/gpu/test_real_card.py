@@ -8,6 +8,8 @@ from sweep.fleet import hardware
 from tests import support
 from tests.fleet.running import rows
 
+pytestmark = [pytest.mark.build, pytest.mark.ray]
+
 
 @pytest.mark.skipif(not hardware.describe()["gpus"], reason="needs an NVIDIA GPU and its driver")
 def test_the_convolution_sweep_passes_on_a_real_gpu(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from tests import support
 from tests.judging import judge, statuses, written
 
+pytestmark = pytest.mark.build
 NOT_FINITE = "{values: [[.nan, .inf, -.inf, 0.5, -2]]}"
 # Something in each of these cancels, so all that is left of it is the rounding of a kernel's own formula.
 CANCELLING = {

@@ -14,6 +14,7 @@ from tests.analysis.judging import judged_run, run_script
 from tests.analysis.scripts import scripts_of
 from tests.judging import judge, statuses, written
 
+pytestmark = pytest.mark.build
 AVX2 = {"DNNL_MAX_CPU_ISA": "AVX2"}
 DENSE = "op: FullyConnected\nparams: {num_hidden: 8}\ninputs: {data: [6, 64]}\n"
 CHANGING = """

@@ -10,6 +10,7 @@ from tests.analysis.judging import judged_run
 from tests.analysis.scripts import Scripts, scripts_of
 from tests.judging import judge, statuses, written
 
+pytestmark = pytest.mark.build
 FORWARD = "\nmodes: [imperative]\nphases: [inference]"
 BACKWARD = "\nmodes: [imperative]\ngrad_req: [write]"
 ADAM = "op: adam_update\nparams: {lr: 0.1, wd: 0.01}\ninputs: {weight: [5, 4]}\nout: weight\ncalls: 2" + FORWARD

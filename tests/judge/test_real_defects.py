@@ -9,6 +9,7 @@ from sweep.framework.limits import int8_saturates
 from tests import support
 from tests.judging import judge, load, statuses
 
+pytestmark = pytest.mark.build
 CASES = Path(__file__).parent.parent / "cases"
 
 

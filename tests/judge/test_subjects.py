@@ -5,6 +5,7 @@ import pytest
 from tests import support
 from tests.judging import judge, load, statuses, written
 
+pytestmark = pytest.mark.build
 RELEASES = (support.ROOT / "tests" / "builds.txt").read_text().split()
 ALL_WAYS = """
 op: FullyConnected

@@ -11,6 +11,7 @@ from tests.analysis.judging import judged_run
 from tests.judging import judge, statuses, written
 from tests.support import sweep
 
+pytestmark = pytest.mark.build
 RELU = "op: relu\ninputs: {data: [3]}\ngrad_req: [write]\n"
 BLOCK = "block: own.py:make\ninputs: {x: [2, 3]}\ngrad_req: [write]\n"
 TRACED_ONLY = """
@@ -99,6 +100,7 @@ def test_a_limit_that_a_record_declares_is_named_in_the_row(default_build, tmp_p
     assert row.verdict.message.startswith("judged without the reference: the dropout between layers")
 
 
+@pytest.mark.ray
 def test_no_command_is_green_although_the_rest_passes(tmp_path):
     (tmp_path / "own.py").write_text(TRACED_ONLY)
     (tmp_path / "spec.yaml").write_text(BLOCK)

@@ -10,6 +10,8 @@ import sweep
 from tests import support
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_a_run_gives_what_the_commands_do(tmp_path):
     (tmp_path / "clip.yaml").write_text("op: clip\nparams: {a_min: -0.5, a_max: 0.5}\ninputs: {data: [4]}")
     results = sweep.run(tmp_path / "clip.yaml", backends=["native"], out=tmp_path / "run")
@@ -20,12 +22,16 @@ def test_a_run_gives_what_the_commands_do(tmp_path):
         results.assert_passed()
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_an_incomplete_run_does_not_pass(tmp_path):
     (tmp_path / "sin.yaml").write_text("op: sin\ninputs: {data: [4]}\nmodes: [fused]")
     with pytest.raises(AssertionError, match="Incomplete: "):
         sweep.run([tmp_path / "sin.yaml"], backends="native", out=tmp_path / "run").assert_passed()
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_a_mistake_raises_the_commands_message(tmp_path):
     with pytest.raises(Exception, match="Did you mean 'convolution'"):
         sweep.run("convolutoin", out=tmp_path / "run")

@@ -64,17 +64,23 @@ def bisected(tmp_path, builds, spec=SPEC):
     return sweep("bisect", spec, *flags, "--workers", 1, "--out", tmp_path / "runs")
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_it_names_the_release_that_mended_the_bias_gradient(tmp_path):
     done = bisected(tmp_path, RELEASES)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "The defects are gone in mxnet-mkl==1.5.1")
     assert len(list(tmp_path.glob("runs/*/run.json"))) == 3
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_a_build_without_the_faulty_backend_is_no_fix(tmp_path):
     done = bisected(tmp_path, ["mxnet-mkl==1.4.0", "mxnet==1.4.0"])
     assert (done.returncode, "has no MKLDNN" in done.stderr, "gone" in done.stdout) == (3, True, False)
 
 
+@pytest.mark.build
+@pytest.mark.ray
 @pytest.mark.parametrize(
     ("builds", "spec", "words"),
     [(RELEASES[:1], SPEC, "two builds or more"), (RELEASES[:1] * 2, SPEC, "twice"), (RELEASES, "nothing", "nothing")],

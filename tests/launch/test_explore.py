@@ -9,7 +9,7 @@ from tests import support
 from tests.fleet.running import SWEEP, Background, manifest, rows, write
 from tests.judging import breaking
 
-pytestmark = pytest.mark.usefixtures("default_build")
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("default_build")]
 
 
 def test_an_exploration_is_an_ordinary_run_with_a_spec_for_each_defect(tmp_path):

@@ -18,7 +18,7 @@ from sweep.store.lock import locked_for_writing
 from tests import support
 from tests.fleet.running import RELU, SWEEP, manifest, rows, verdicts, write
 
-pytestmark = pytest.mark.usefixtures("default_build")
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("default_build")]
 
 POOLS = """\
 address: local

@@ -7,7 +7,7 @@ import pytest
 from tests import support
 from tests.fleet.running import RELU, manifest, rows, write
 
-pytestmark = pytest.mark.usefixtures("default_build")
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("default_build")]
 
 # On MXNet 1.9.1, its request `add` fails.
 REVERSE = "name: reverse\nop: reverse\nparams: {axis: 0}\naxes: {n: [2, 3]}\ninputs: {data: ['${n}', 3]}\n"

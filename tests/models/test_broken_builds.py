@@ -12,6 +12,7 @@ from tests.analysis.judging import judged_run
 from tests.analysis.planting import plant
 from tests.judging import breaking
 
+pytestmark = pytest.mark.build
 GRAPH = {
     "nodes": [
         {"op": "null", "name": "data", "inputs": []},

@@ -46,6 +46,7 @@ def models(default_build, tmp_path_factory):
     return folder
 
 
+@pytest.mark.ray
 def test_a_node_that_fusion_loses_is_named_and_shown_by_a_short_script(models, tmp_path):
     old, out = support.need("mxnet==1.3.1"), tmp_path / "run"
     model = [models / "residual-symbol.json", "--input", "data=2,3,6,6", "--weights", models / "residual-0000.params"]

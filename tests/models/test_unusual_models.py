@@ -7,6 +7,7 @@ import pytest
 from tests.judging import judge, load, statuses, written
 from tests.support import build
 
+pytestmark = pytest.mark.build
 DEPLOYED = ["executor", "hybrid", "fused", "quantized", "exported"]
 
 

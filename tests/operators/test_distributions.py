@@ -13,6 +13,7 @@ def check(sample, *law):
     drawn(sample.astype("float32"), USE, sample.shape, *law)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 7, 20_000])
 def test_correct_samplers_pass(size):
     for rng in map(np.random.default_rng, range(25)):

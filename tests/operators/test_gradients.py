@@ -122,6 +122,7 @@ def disagreements(point, resolved):
     ]
 
 
+@pytest.mark.build
 @pytest.mark.xdist_group("gradients")
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_the_gradient_is_the_derivative_of_the_forward(name, runner):
@@ -155,6 +156,7 @@ def test_every_counted_operator_has_a_record_under_its_own_name():
     assert known_names().differentiable.keys() <= RECORDS.keys()
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("name", REGISTERED)
 def test_names_inputs_and_parameters_are_the_registrys(name, registry):
     record, entry = RECORDS[name], registry[name]
@@ -183,6 +185,7 @@ def plain(value):
     return float(np.float32(value)) if isinstance(value, int | float) else value or None
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("name", REGISTERED)
 def test_defaults_are_the_registrys(name, registry):
     ours = {key: item.default for key, item in inspect.signature(RECORDS[name].forward).parameters.items()}

@@ -13,6 +13,7 @@ from tests.spec.helpers import seeded
 KERNELS = {"exp": np.exp, "softmax": softmax, "square": np.square, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
 
 
+@pytest.mark.slow
 @seeded
 @given(op=st.sampled_from(sorted(KERNELS)), seed=st.integers(0, 10**6))
 def test_the_smallest_element_has_a_bound_of_its_own(op, seed):

@@ -171,6 +171,7 @@ def test_a_share_is_told_from_what_the_buffer_held(default_build, tmp_path):
     assert statuses(judge(written(tmp_path, text), default_build)) == {"pass"}
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("text", "status", "code"),
     [

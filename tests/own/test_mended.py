@@ -72,6 +72,7 @@ def mended(failed_run):
     return failed_run
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize(("spec", "file"), [("operator", "swish.py"), ("formula", "formula.py"), ("block", "block.py")])
 def test_rerun_takes_the_file_where_it_exists_and_says_so(mended, spec, file):
     folder, ids = mended
@@ -90,6 +91,7 @@ def test_rerun_takes_the_file_where_it_exists_and_says_so(mended, spec, file):
     assert f"{folder / file} is not there, so the stored copy runs" in result.describe()
 
 
+@pytest.mark.ray
 def test_the_failed_cases_pass_under_their_ids(mended, tmp_path):
     folder, ids = mended
     done = support.sweep("run", "--failed", folder / "run", "--out", tmp_path / "again", cwd=tmp_path)
@@ -98,6 +100,7 @@ def test_the_failed_cases_pass_under_their_ids(mended, tmp_path):
     assert done.stderr.count("runs as it is now, changed since the run") == 3
 
 
+@pytest.mark.ray
 def test_a_spec_that_is_named_again_still_has_its_blocks_cases(mended):
     folder, ids = mended
     failed = read_failed(folder / "run")
@@ -107,6 +110,7 @@ def test_a_spec_that_is_named_again_still_has_its_blocks_cases(mended):
     assert points["block"].subject.block.source == FILES["block.py"][0]
 
 
+@pytest.mark.build
 def test_a_library_that_was_built_again_is_taken(tmp_path):
     spec = written(tmp_path, "op: relu\ninputs: {data: [3]}")
     write(tmp_path / "own.so", "as it was built first")
@@ -117,6 +121,7 @@ def test_a_library_that_was_built_again_is_taken(tmp_path):
     assert "own.so runs as it is now, changed" in sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["rerun", "repro", "resume", "run"])
 def test_the_help_says_that_a_folders_code_is_run(command):
     assert "runs code that the folder names" in " ".join(support.sweep(command, "--help").stdout.split())

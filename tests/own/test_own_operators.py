@@ -15,7 +15,7 @@ from tests import support
 from tests.analysis.judging import run_script
 from tests.judging import judge, load, statuses, written
 
-pytestmark = pytest.mark.xdist_group("own")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("own")]
 
 HERE = Path(__file__).parent
 SWISH = f"op: swish\nload: {HERE}/swish.py\ninputs: {{data: {{shape: [4, 5], range: [-6, 6]}}}}\n"
@@ -98,6 +98,7 @@ def test_new_drafts_a_spec_that_runs(default_build, tmp_path):
     assert statuses(judge(*load(tmp_path / "draft.yaml"), default_build)) == {"pass"}
 
 
+@pytest.mark.ray
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_a_library_travels_with_the_run_and_into_its_script(default_build, tmp_path):
     package, library = Path(info(default_build).package), tmp_path / "libscale.so"

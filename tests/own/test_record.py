@@ -10,6 +10,7 @@ import pytest
 from tests import support
 from tests.judging import judge, load, statuses
 
+pytestmark = pytest.mark.build
 GLUON = """
 import sys
 import mxnet as mx

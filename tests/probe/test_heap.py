@@ -43,6 +43,7 @@ def test_the_script_checks_the_guard_bytes_too(planted, tmp_path):
     assert run_script(path, env=env).returncode == 0
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("name", [support.DEFAULT_BUILD, "mxnet==2.0.0b1"])
 def test_guard_bytes_accuse_no_sound_graph(tmp_path, name):
     """An executor gives the small output a part of the block that the larger result before it had."""
@@ -61,6 +62,7 @@ modes: [executor, imperative, static_shape, quantized]
     assert not statuses(rows) & {"crash", "flaky"}
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("name", "env", "state", "words"),
     [
@@ -77,6 +79,7 @@ def test_the_doctor_tries_the_check(name, env, state, words):
     assert (heap.state, words in heap.text) == (state, True), heap
 
 
+@pytest.mark.ray
 def test_a_run_records_each_pools_check(default_build, tmp_path):
     pools = [{"name": "checked", "backends": ["native"]}, {"name": "bare", "backends": ["native"], "env": UNCHECKED}]
     cluster = write(tmp_path / "cluster.yaml", json.dumps({"address": "local", "pools": pools}))
@@ -96,6 +99,7 @@ def test_a_run_records_each_pools_check(default_build, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_free_blocks_that_are_linked_in_a_circle_are_a_crash_and_no_hang():
     source = """
 import ctypes

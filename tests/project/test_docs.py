@@ -30,6 +30,7 @@ def test_the_examples_name_wheels_that_can_be_installed():
     assert {parse_wheel_filename(name)[0] for name in names} == {"mxnet"}
 
 
+@pytest.mark.ray
 def test_the_tutorial_prints_what_it_shows(default_build, tmp_path):
     page = (ROOT / "docs" / "tutorial.md").read_text()
     (tmp_path / "my-clip.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])

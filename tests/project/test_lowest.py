@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from tests.support import LOWEST, ROOT, lowest_versions
 
+pytestmark = pytest.mark.ray
 # The first has a defect on 1.9.1, and the record of the second needs SciPy.
 SPECS = """
 name: reverse

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.analysis.planting import bias_without_weight, plant
 from tests.support import ROOT
 
@@ -36,6 +38,7 @@ for command in (
 """
 
 
+@pytest.mark.slow
 def test_the_reading_commands_need_nothing_of_linux(tmp_path):
     folder = plant(tmp_path / "run", bias_without_weight)
     done = subprocess.run([sys.executable, "-c", WITHOUT_LINUX, folder], capture_output=True, text=True, cwd=ROOT)

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import LOCK, ROOT, uv
+
+pytestmark = [pytest.mark.build, pytest.mark.ray]
 
 
 def test_the_wheel_does_the_main_job_on_its_own(tmp_path):

@@ -43,6 +43,7 @@ def test_an_operator_without_a_record_takes_its_inputs_from_the_build_once(load,
     assert ["bias" in point.requests for point in points(alone)] == [False, False, True, True]
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("text", "op", "inputs"),
     [
@@ -56,6 +57,7 @@ def test_aliases_and_lists_of_inputs_without_a_record(load, catalog, text, op, i
     assert (node.op, [name for name, _ in node.inputs]) == (op, inputs)
 
 
+@pytest.mark.build
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -73,17 +75,20 @@ def test_what_no_build_has_is_a_mistake(refusal, catalog, text, message):
     assert message in refusal(text, catalog)
 
 
+@pytest.mark.build
 def test_a_block_that_only_the_build_knows_is_no_mistake(load, catalog):
     text = "block: gluon.rnn.rnn_cell.GRUCell\nparams: {hidden_size: 2}\ninputs: {x: [1, 3]}"
     assert load(text, catalog).count() == (1, 36)
 
 
+@pytest.mark.build
 def test_what_one_build_has_is_no_mistake(load):
     with catalog_of([DEFAULT_BUILD, need("mxnet==2.0.0b1")], eager=True) as both:
         assert load("op: Activation\nparams: {act_type: mish}\ninputs: {data: [2]}", both).count() == (1, 3)
         assert load("op: _npi_kron\ninputs: {a: [2], b: [2]}", both).count() == (1, 9)
 
 
+@pytest.mark.build
 def test_what_only_an_old_build_lacks_is_no_mistake(load):
     with catalog_of([need("mxnet==1.3.1")], eager=True) as old:
         assert load("op: LeakyReLU\nparams: {act_type: gelu}\ninputs: {data: [2]}", old).count() == (1, 3)

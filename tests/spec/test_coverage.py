@@ -30,6 +30,7 @@ def test_each_operator_has_its_specs_and_oracle_or_a_reason(default_build, load)
     assert rows(info(default_build)._replace(features=["CUDA"]), specs)["relu"].runs
 
 
+@pytest.mark.build
 def test_an_operator_of_a_later_release_is_a_gap():
     row = rows(info(build("mxnet==2.0.0b1")), [])["masked_softmax"]
     assert (row.kind, row.specs, row.oracle) == ("new", [], None)

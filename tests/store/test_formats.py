@@ -25,6 +25,7 @@ def verdicts(folder):
     return json.loads(sweep("query", folder, "--sql", sql, "--format", "json").stdout)
 
 
+@pytest.mark.slow
 def test_it_is_explained_gated_and_reported(folder, tmp_path):
     [defect] = json.loads(sweep("explain", folder, "--format", "json").stdout)
     assert (defect["case_id"], defect["cases"], defect["tensor"]) == (FAILING, 12, "grad:bias")
@@ -34,6 +35,8 @@ def test_it_is_explained_gated_and_reported(folder, tmp_path):
     assert FAILING in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_its_specs_give_the_same_cases_and_verdicts_today(folder):
     recorded = verdicts(folder)
     assert len(recorded) == 122
@@ -42,6 +45,7 @@ def test_its_specs_give_the_same_cases_and_verdicts_today(folder):
     assert verdicts(folder) == recorded
 
 
+@pytest.mark.slow
 def test_it_opens_beside_the_newest_with_every_column(folder):
     sql = (
         "SELECT DISTINCT params['num_hidden'] n, shapes['data'] s, started NOTNULL t FROM cases WHERE spec = 'operator'"
@@ -51,6 +55,8 @@ def test_it_opens_beside_the_newest_with_every_column(folder):
         assert found == [{"n": hidden, "s": "[2, 4]", "t": True} for hidden in "23"]
 
 
+@pytest.mark.build
+@pytest.mark.ray
 def test_it_serves_as_the_baseline_of_a_new_run(folder, tmp_path):
     assert sweep("run", FORMATS / "specs.yaml", "--out", tmp_path / "new").returncode == 1
     assert sweep("gate", tmp_path / "new", "--baseline", folder).returncode == 0

@@ -76,6 +76,7 @@ def listed(url):
         return 0
 
 
+@pytest.mark.ray
 def test_a_lost_connection_and_a_kill_lose_no_row_and_double_none(default_build, server, tmp_path):
     url = "s3://results/nightly/1"
     spec = write(tmp_path / "reverse.yaml", SPEC)
@@ -113,6 +114,7 @@ def test_a_lost_connection_and_a_kill_lose_no_row_and_double_none(default_build,
         assert done.returncode == status, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_folder_has_one_writer(server):
     folder = locate("s3://results/locked")
     with lock.locked_for_writing(folder) as held:
@@ -128,6 +130,7 @@ def test_a_folder_has_one_writer(server):
     assert (folder / ".lock").read_bytes() == b"another 0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("url", "message"),
     [("s3://results/absent", "no such folder"), ("s4://results/run", "a URL such as s3://bucket/nightly")],
@@ -137,12 +140,14 @@ def test_a_wrong_url_is_named(server, url, message):
     assert (done.returncode, url in done.stderr, message in done.stderr) == (2, True, True), done.stderr
 
 
+@pytest.mark.slow
 def test_credentials_in_a_url_are_never_shown(server):
     url = f"s3://{USER}:{SECRET}@results/run"
     assert str(locate(url) / "run.json") == "s3://results/run/run.json"
     assert without_credentials(f"--out={url}") == "--out=s3://results/run"
 
 
+@pytest.mark.slow
 def test_of_writers_that_start_together_one_gets_the_folder(server, monkeypatch):
     folder, writers = locate("s3://results/together"), 3
     all_have_looked, all_have_tried = threading.Barrier(writers), threading.Barrier(writers)
@@ -171,6 +176,7 @@ def test_of_writers_that_start_together_one_gets_the_folder(server, monkeypatch)
     assert folder.glob(".*") == []
 
 
+@pytest.mark.slow
 def test_the_claim_of_a_killed_writer_lapses(server, monkeypatch):
     monkeypatch.setattr(lock, "_LAPSE_SECONDS", 0.3)
     folder = locate("s3://results/claimed")
@@ -180,6 +186,7 @@ def test_the_claim_of_a_killed_writer_lapses(server, monkeypatch):
         held.confirm()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(100, 50_000), (50_000, 100), (50_000, 50_000)])
 def test_a_file_that_is_replaced_while_it_is_read_is_read_whole(server, sizes):
     file = locate("s3://results/replaced") / "run.json"
