@@ -49,10 +49,11 @@ def need(name):
     return name
 
 
-def need_its_defect(spec, backend):
-    """Skips where a case's defect lies in MKLDNN's blocked layouts, which only its x86 kernels use."""
-    if (spec, backend) == ("convolution-3d-then-batch-norm", "mkldnn") and platform.machine() != "x86_64":
-        pytest.skip(f"MKLDNN has no blocked layouts on {platform.machine()}")
+def need_processor(needs):
+    """Skips a row of an expected.csv whose defect only x86 has, such as one in MKLDNN's blocked layouts."""
+    assert needs in ("", "x86_64", "bfloat16"), f"a row cannot need '{needs}'"
+    if needs == "x86_64" and platform.machine() != needs:
+        pytest.skip(f"the defect does not show on {platform.machine()}")
 
 
 def need_no_route():

@@ -10,7 +10,7 @@ from sweep.repro.files import write_script
 from sweep.repro.stored import find_case
 from tests.analysis.judging import judged_run, run_script
 from tests.analysis.planting import defects_of
-from tests.support import DEFAULT_BUILD, ROOT, need_its_defect
+from tests.support import DEFAULT_BUILD, ROOT, need_processor
 
 pytestmark = pytest.mark.build
 HISTORY = ROOT / "tests" / "cases" / "history"
@@ -27,7 +27,7 @@ def _no_probe_left():
 
 @pytest.mark.parametrize("row", AFFECTED, ids=lambda row: f"{row['spec']}-{row['build']}")
 def test_a_script_fails_where_the_defect_is_and_only_there(tmp_path, row):
-    need_its_defect(row["spec"], row["backend"])
+    need_processor(row["needs"])
     spec = HISTORY / f"{row['spec']}.yaml"
     folder, script = judged_run(tmp_path / "run", spec, row["build"], [row["backend"]]), tmp_path / "script.py"
     example = defects_of(folder)[0].example

@@ -1,4 +1,18 @@
-"""MXNet's own defects are found on the releases that have them, and hard correct cases pass."""
+"""MXNet's own defects are found on the releases that have them, and hard correct cases pass.
+
+Each row of a table tests/cases/*/expected.csv says what one spec of that folder gives on one build and backend:
+
+    status    Some case has this status, and the other cases pass.
+    symptom   Every failure has this symptom. Several are alternatives, for a defect whose looks depend on stale memory.
+    tensor    These tensors are wrong, and no others.
+    message   The message of every error, crash or refusal contains this text.
+    needs     The row is skipped on a processor that lacks this: `x86_64` or `bfloat16`.
+    allows    `bad_memory`: the defect reads or writes memory that is not its own. It may then spare some of the
+              tensors, and any case may end in an error, crash, hang or be flaky, provided that one shows the symptom.
+              `saturation`: on a processor without VNNI, a correct int8 graph may fail as `saturated`.
+    what      The defect, or the reason why the case is hard.
+    upstream  The issue or pull request, in MXNet's repository unless another is named.
+"""
 
 import csv
 from pathlib import Path
@@ -14,34 +28,64 @@ CASES = Path(__file__).parent.parent / "cases"
 
 
 def expected_rows():
-    for folder in ("history", "current", "sharper", "deployed", "surface"):
-        with open(CASES / folder / "expected.csv") as table:
-            # By target, so that each probe is started once.
-            for row in sorted(csv.DictReader(table), key=lambda row: (row["build"], row["backend"])):
-                path = CASES / folder / f"{row['spec']}.yaml"
-                name = "-".join(row[key] for key in ("spec", "build", "backend"))
-                yield pytest.param(path, row["build"], row["backend"], row["status"], id=name)
+    for table in sorted(CASES.glob("*/expected.csv")):
+        rows = csv.DictReader(table.read_text().splitlines())
+        # The rows are sorted by target, so that each probe is started once.
+        for row in sorted(rows, key=lambda row: (row["build"], row["backend"])):
+            name = "-".join(row[key] for key in ("spec", "build", "backend"))
+            yield pytest.param(table.with_name(f"{row['spec']}.yaml"), row, id=name)
 
 
-@pytest.mark.parametrize(("path", "build", "backend", "status"), list(expected_rows()))
-def test_expected_verdict(path, build, backend, status):
-    support.need_its_defect(path.stem, backend)
-    (spec,) = load(path, build)
-    rows = judge(spec, support.build(build), backend)
-    if {row.verdict.symptom for row in rows} == {"unavailable"} and path.stem.startswith("bfloat16"):
-        pytest.skip(rows[0].verdict.message)
-    if path.stem.startswith("int8") and int8_saturates({}):
-        # Those rows are for a processor with VNNI. Here a right graph may saturate, which must excuse no wrong one.
-        assert {row.verdict.symptom for row in rows} <= ({None, "saturated"} if status == "pass" else {"wrong_value"})
-        assert statuses(rows) <= {"pass", "mismatch"}
-    elif status == "pass":
-        assert statuses(rows) - {"unsupported"} == {"pass"}
-    elif "rrelu" in path.name:
-        # It reads bad memory, which may fail a check or kill the process.
-        assert statuses(rows) & {"error", "crash"}
+@pytest.mark.parametrize(("path", "expected"), list(expected_rows()))
+def test_expected_verdict(path, expected):
+    support.need_processor(expected["needs"])
+    (spec,) = load(path, expected["build"])
+    verdicts = [row.verdict for row in judge(spec, support.build(expected["build"]), expected["backend"])]
+    if expected["needs"] == "bfloat16" and {verdict.symptom for verdict in verdicts} == {"unavailable"}:
+        pytest.skip(verdicts[0].message)
+    assert {verdict.oracle for verdict in verdicts} <= {"reference", "traced", None}
+
+    if expected["status"] == "pass":
+        check_clean(verdicts, expected)
+    elif expected["status"] == "unsupported":
+        check_refusal(verdicts, expected)
     else:
-        assert status in statuses(rows)
-    assert {row.verdict.oracle for row in rows} <= {"reference", "traced", None}
+        check_defect(verdicts, expected)
+
+
+def check_clean(verdicts, expected):
+    if expected["allows"] == "saturation" and int8_saturates({}):
+        outcomes = {(verdict.status, verdict.symptom) for verdict in verdicts}
+        assert outcomes <= {("pass", None), ("mismatch", "saturated")}
+    else:
+        assert {verdict.status for verdict in verdicts} - {"unsupported"} == {"pass"}
+
+
+def check_refusal(verdicts, expected):
+    refused = [verdict for verdict in verdicts if verdict.status != "pass"]
+    assert {(verdict.status, verdict.reason) for verdict in refused} == {("unsupported", "declared_limit")}
+    for verdict in refused:
+        assert expected["message"] in verdict.message
+
+
+def check_defect(verdicts, expected):
+    symptoms, tensors = set(expected["symptom"].split()), set(expected["tensor"].split())
+    failed = [verdict for verdict in verdicts if verdict.status not in ("pass", "unsupported")]
+    if expected["allows"] == "bad_memory":
+        # An error or a crash counts as the defect itself where the row lists it as a symptom.
+        accidents = {"error", "crash", "timeout", "flaky"} - symptoms
+        failed = [verdict for verdict in failed if verdict.status not in accidents]
+        assert failed, verdicts
+    else:
+        assert {verdict.status for verdict in failed} == {expected["status"]}
+
+    failures = {failure for verdict in failed for failure in verdict.signature.failures}
+    assert {failure.symptom for failure in failures} <= symptoms
+    wrong = {failure.tensor for failure in failures if failure.tensor}
+    assert wrong <= tensors
+    assert wrong == tensors or expected["allows"] == "bad_memory"
+    for verdict in failed:
+        assert expected["message"] in verdict.message
 
 
 def shipped(name, build, backend, **overrides):
