@@ -29,7 +29,8 @@ from sweep.model.signature import Failure, FailureSignature
 from sweep.model.words import GradReq
 from sweep.shipped import shipped
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.store.schema import SCHEMA, SIGNATURE, TENSOR
 from sweep.store.writer import Writer
@@ -164,7 +165,7 @@ def make_run(folder: Path, rows: int) -> None:
         timeout=60,
         specs=[
             SpecEntry(
-                name=spec, resolved=stored_spec(spec, axes_of(n)), backends=BACKENDS, points=n, cases=n * len(TRIPLES)
+                name=spec, definition=stored_spec(spec, axes_of(n)), backends=BACKENDS, points=n, cases=n * len(TRIPLES)
             )
             for spec, n in sizes.items()
         ],

@@ -16,7 +16,8 @@ from pathlib import Path
 
 from sweep.model.words import DEFECT_STATUSES
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from sweep.store.reader import literals, open_results
 from tests import support
 

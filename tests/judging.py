@@ -10,7 +10,8 @@ from sweep.judge.runner import Settings
 from sweep.model.case import Case, Point
 from sweep.model.verdict import Verdict
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from tests import support
 
 

@@ -251,8 +251,7 @@ def loosened_tolerances(results: Results, baseline: Results) -> dict[str, str]:
     """Returns a sentence for each spec that has gained a tolerance, or whose tolerance has grown."""
 
     def tolerances(side: Results) -> list[tuple[str, Tolerance | None]]:
-        stated = ((spec.name, spec.resolved["tolerance"]) for run in side.runs for spec in run.manifest.specs)
-        return [(name, fields and Tolerance(**fields)) for name, fields in stated]
+        return [(entry.name, entry.source.spec.tolerance) for run in side.runs for entry in run.manifest.specs]
 
     def in_words(tolerance: Tolerance | None) -> str:
         return f"rtol {tolerance.rtol:g} and atol {tolerance.atol:g}" if tolerance else "the derived bound"

@@ -20,7 +20,7 @@ from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, Status
 from sweep.oracles.sketch import relative_distance
 from sweep.shipped import SHIPPED
-from sweep.spec.expand import Spec
+from sweep.spec.source import PointSource
 from sweep.store.reader import IS_UNAVAILABLE, Results, literals
 from sweep.text import count, listed
 
@@ -59,7 +59,7 @@ def about_models(results: Results) -> list[list[str]]:
     A model's layers are the specs whose names begin with the model's name and a slash.
     """
     manifest, blocks = results.runs[0].manifest, []
-    for whole in (Spec.from_json(spec.resolved) for spec in manifest.specs if spec.resolved.get("model")):
+    for whole in (entry.source for entry in manifest.specs if entry.is_model):
         model = whole.name
         specs = [spec.name for spec in manifest.specs if spec.name == model or spec.name.startswith(f"{model}/")]
         query = f"""
@@ -100,7 +100,7 @@ def _lines_for_target(model: str, target: Target, rows: Sequence[_Row]) -> Itera
         yield "; ".join([f"{target}, layer by layer: {right}", *others])
 
 
-def _known_defects_met(results: Results, model: Spec, specs: list[str], rows: Sequence[_Row]) -> list[str]:
+def _known_defects_met(results: Results, model: PointSource, specs: list[str], rows: Sequence[_Row]) -> list[str]:
     """Returns a line for each shipped known defect that a model's failures meet or resemble."""
     failing = [row for row in rows if row.status in DEFECT_STATUSES]
     if not failing:
@@ -116,7 +116,7 @@ def _known_defects_met(results: Results, model: Spec, specs: list[str], rows: Se
     ]
 
 
-def _resembles(entry: KnownDefect, model: Spec, row: _Row, targets: Sequence[Target]) -> bool:
+def _resembles(entry: KnownDefect, model: PointSource, row: _Row, targets: Sequence[Target]) -> bool:
     """Tells whether an entry would accept the failure of the smallest failing part of a model.
 
     The part's tensors have other names than the entry's, so only their kind is compared. An entry for one of the part's

@@ -13,8 +13,6 @@ from sweep.text import count, listed
 
 _MOST_MESSAGES, _LONGEST_MESSAGE = 3, 120
 _HAS_BACKWARD = "list_has_any(map_values(grad_req), ['write', 'add'])"
-# These flags leave out some of a spec's cases. Each is keyed by the field that it sets in the stored spec.
-_THINNING = {"strength": "--strength", "selection": "--where", "only_layouts": "--op", "only_cases": "--failed"}
 _COMPARED = "status IN ('pass', 'mismatch')"
 
 
@@ -39,8 +37,7 @@ def thinned_specs(results: Results) -> set[str]:
 def _by_thinning_flag(results: Results) -> dict[str, set[str]]:
     found = defaultdict(set)
     for spec in (spec for run in results.runs for spec in run.manifest.specs if not spec.generated):
-        flags = [flag for field, flag in _THINNING.items() if spec.resolved.get(field)]
-        for flag in (*flags, *spec.resolved.get("narrowed_by", ())):
+        for flag in spec.source.filter.flags:
             found[flag].add(spec.name)
     return found
 

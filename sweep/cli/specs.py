@@ -37,11 +37,20 @@ def plan(
     Example: sweep plan convolution --strength 2
     """
     from sweep.spec.builds import catalog_of
-    from sweep.spec.load import Overrides, load_specs
+    from sweep.spec.filter import Overrides
+    from sweep.spec.load import load_specs
 
     with catalog_of(build or (), eager=bool(build), say=say) as catalog:
         overrides = Overrides(
-            modes or (), phases or (), dtypes or (), where or (), strength, inputs or (), weights, tags or (), ops or ()
+            modes=modes or (),
+            phases=phases or (),
+            dtypes=dtypes or (),
+            where=where or (),
+            strength=strength,
+            inputs=inputs or (),
+            weights=weights,
+            tags=tags or (),
+            ops=ops or (),
         )
         loaded = load_specs(specs or (), overrides, catalog)
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]

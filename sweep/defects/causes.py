@@ -83,7 +83,7 @@ def _causes_of_tensor(table: CaseTable, tensor: str | None, by_symptom: dict[str
         found[index] = terms | table.hull(mine, narrowed)
 
     causes = []
-    thinned = table.of_specs(spec.name for spec in table.specs if spec.strength)
+    thinned = table.of_specs(spec.name for spec in table.specs if spec.filter.strength)
     for index, terms in enumerate(found):
         cause = Cause(tensor, terms, failing & table.meeting(terms), alone(index), failing, correct)
         if cause.rows & thinned and (sure := confounded_axes(table, terms, failing, correct)) is not None:

@@ -307,7 +307,7 @@ def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
     fixed = {f: frozenset(table.values[f]) for f in words if not nodes[1:] and len(table.values.get(f, ())) == 1}
     written = [
         spec.body.get("op") or spec.body.get("block") or spec.body.get("graph")
-        for spec in table.specs
+        for spec in (source.spec for source in table.specs)
         if spec.name in specs
     ]
     names = [node["op"] for item in written for node in (item if isinstance(item, list) else [{"op": item}])]

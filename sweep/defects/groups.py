@@ -153,7 +153,7 @@ def pairing_key(baseline: Results) -> str:
 def _old_rows(baseline: Results) -> str:
     """Returns SQL that gives the baseline one row for each pairing key."""
     # Before format 3, a block's traced graph was called a reference too.
-    tells_traced = all(run.manifest.format_version >= 3 for run in baseline.runs)
+    tells_traced = all((run.manifest.migrated_from or run.manifest.format_version) >= 3 for run in baseline.runs)
     rows = f"""
         SELECT {pairing_key(baseline)} AS pairing_key, status, reason, error_ratio,
             {tells_traced} AND status = 'pass' AND oracle = 'reference' AS had_reference,

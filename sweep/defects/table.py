@@ -27,8 +27,7 @@ from sweep.model.case import Point
 from sweep.model.signature import Failure
 from sweep.model.subject import request_governing
 from sweep.model.words import FLOAT_DTYPES, JUDGED_STATUSES, GradReq, Phase
-from sweep.spec.expand import Spec
-from sweep.spec.space import Product
+from sweep.spec.source import PointSource
 from sweep.spec.values import spelling
 from sweep.store.reader import Results, literals
 
@@ -83,7 +82,9 @@ class _Column(NamedTuple):
 
 
 class CaseTable:
-    def __init__(self, op: str, specs: Mapping[tuple[str, str], Spec], groups: pa.Table, points: pa.Table) -> None:
+    def __init__(
+        self, op: str, specs: Mapping[tuple[str, str], PointSource], groups: pa.Table, points: pa.Table
+    ) -> None:
         """Builds the table for one value of the column `op`, from its rows of `case_groups`.
 
         `specs` is keyed by run and name. `points` has a row for each point, sorted by run, spec and index.
@@ -112,7 +113,7 @@ class CaseTable:
         ]:
             self._columns |= _shape_columns(name, *coded)
         self._columns[Feature("calls")] = _Column(*_encode(points["calls"].combine_chunks()), True)
-        for axis in dict.fromkeys(axis for spec in self.specs for axis in spec.axes):
+        for axis in dict.fromkeys(axis for source in self.specs for axis in source.spec.axes):
             self._columns[Feature("axes", axis)] = self._axis_column(axis)
         for key, coded in _columns_by_key(groups["grad_req"]).items():
             self._columns[Feature("grad_req", key)] = _Column(*coded, False)
@@ -131,8 +132,8 @@ class CaseTable:
         indices = self.points["point"].to_numpy()
         codes = np.empty(len(indices), np.int32)
         values: dict[Value, int] = {}
-        for spec, span in self._sources:
-            product = Product(spec.axes)
+        for source, span in self._sources:
+            product = source.spec.product
             spelt = [spelling(value) for value in product.axes[axis]] if axis in product.axes else [None]
             positions = np.array([values.setdefault(value, len(values)) for value in spelt])
             codes[span] = positions[indices[span] // product.strides.get(axis, 1) % len(positions)]
@@ -287,8 +288,8 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
         """,
     )
     used = results.db.sql(f"SELECT DISTINCT run, spec FROM case_groups WHERE {wanted}").fetchall()
-    written = {(run.name, entry.name): entry.resolved for run in results.runs for entry in run.manifest.specs}
-    specs = {key: Spec.from_json(written[key]) for key in used}
+    written = {(run.name, entry.name): entry for run in results.runs for entry in run.manifest.specs}
+    specs = {key: written[key].source for key in used}
     for op in groups:
         yield CaseTable(op, specs, groups[op], points[op])
 

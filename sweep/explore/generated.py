@@ -3,17 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, NoReturn
 
 from sweep.errors import SweepError
 from sweep.model.graph import Edge, GraphNode, Input, Output
 from sweep.model.subject import Subject
-from sweep.model.words import DType, GradReq, Phase
+from sweep.model.words import Backend, DType, GradReq, Phase
 from sweep.operators import records
 from sweep.spec.catalog import Catalog, Operator
-from sweep.spec.expand import GENERATED_AXIS, Spec
+from sweep.spec.document import Spec
+from sweep.spec.source import GENERATED_AXIS, GraphBatch, LoadedSpec
 from sweep.spec.values import portable
 
 
@@ -63,16 +64,16 @@ class Generated:
         body |= {"calls": self.calls > 1 and self.calls, "backwards": self.backwards > 1 and self.backwards}
         return {key: portable(value) for key, value in body.items() if value}
 
-    def spec(self, name: str) -> Spec:
-        return Spec(name, {}, self.body(), *self.ways, operators=_operators([self]))
+    def spec(self, name: str, backends: tuple[str, ...] = tuple(Backend)) -> LoadedSpec:
+        """Returns a spec whose one point is this graph."""
+        return LoadedSpec(Spec(name, {}, self.body(), *self.ways, backends), _operators([self]))
 
 
-def spec_of_many(name: str, graphs: Sequence[Generated]) -> Spec:
-    """A point for each. They have the same ways."""
+def batch_of(name: str, graphs: Sequence[Generated]) -> GraphBatch:
+    """Makes one source of points from graphs that are all run in the same ways."""
     bodies = tuple(json.dumps(graph.body(), separators=(",", ":")) for graph in graphs)
-    axes: dict[str, list[object]] = {GENERATED_AXIS: list(range(len(graphs)))}
-    spec = Spec(name, axes, {}, *graphs[0].ways, operators=_operators(graphs), generated=bodies)
-    return replace(spec, layout_axes=(GENERATED_AXIS,) * (len(graphs) > 1))
+    spec = Spec(name, {GENERATED_AXIS: list(range(len(graphs)))}, {}, *graphs[0].ways)
+    return GraphBatch(spec, _operators(graphs), wiring_axes=(GENERATED_AXIS,), graphs=bodies)
 
 
 def roles(subject: Subject) -> Iterator[tuple[GraphNode, str, Edge]]:

@@ -23,7 +23,7 @@ from sweep.judge.runner import Settings, runner_for
 from sweep.model.case import Case, Point, Target
 from sweep.model.verdict import Verdict
 from sweep.operators.record import Invalid
-from sweep.spec.expand import GENERATED_AXIS, Spec
+from sweep.spec.source import GENERATED_AXIS, PointSource
 from sweep.spec.values import Mistake
 
 # So many graphs with the same operators and symptom are shrunk to the end, since they may differ in their cause.
@@ -40,7 +40,7 @@ class ShrunkFailure(NamedTuple):
     point: int
     cause: Cause
     # A spec with the one case that still fails. It is None if enough failures with this cause have been shrunk before.
-    spec: Spec | None
+    spec: PointSource | None
     # The file and the line of the known defect that explains the failure, if one does.
     known: str | None
 
@@ -95,7 +95,7 @@ class Shrinker:
                 return ShrunkFailure(index, cause, None, None)
         follow(smaller.smaller_sizes, smaller.plainer_settings)
         # On another backend the graph may meet another defect, for which it has not been shrunk.
-        spec = replace(_named(reducer.best, target.backend), backends=(target.backend,))
+        spec = _named(reducer.best, target.backend)
         return ShrunkFailure(index, cause, spec, known.place if known else None)
 
     def _explanation(self, reducer: Reducer[Generated], target: Target) -> KnownDefect | None:
@@ -130,11 +130,11 @@ def _judge_of_trials(start: Generated, build: Build, settings: Settings) -> Call
     return judge
 
 
-def _named(graph: Generated, backend: str) -> Spec:
+def _named(graph: Generated, backend: str) -> PointSource:
     """Returns the graph's spec, named after its content.
 
     A spec's name decides its inputs, so the file that is written for the user fails just as the trial did.
     """
     digest = hashlib.sha256(json.dumps([graph.body(), graph.ways, backend]).encode()).hexdigest()[:6]
     words = [op.strip("_").lower().replace("_", "-").replace(".", "-") for op in graph.subject.label.split(",")]
-    return graph.spec("-".join([*words[:4], digest]))
+    return graph.spec("-".join([*words[:4], digest]), (backend,))

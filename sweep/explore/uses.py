@@ -16,8 +16,9 @@ from sweep.model.graph import Edge, Input
 from sweep.model.words import Check, DType, Storage
 from sweep.operators import records
 from sweep.operators.record import Domain, Record, Trait, require
-from sweep.spec.expand import Spec
-from sweep.spec.load import shipped_drafts
+from sweep.spec.document import Spec
+from sweep.spec.load import shipped_documents
+from sweep.spec.source import LoadedSpec
 from sweep.spec.space import Choice
 
 _NOT_IN_A_GRAPH = ("out", "order", "load", "reference")
@@ -27,7 +28,7 @@ _NOT_IN_A_GRAPH = ("out", "order", "load", "reference")
 def specs_by_operator() -> dict[str, list[tuple[Spec, Choice]]]:
     """Finds the specs that use each operator. Each comes with the positions on its axes that choose the operator."""
     found: dict[str, list[tuple[Spec, Choice]]] = {}
-    for spec in filter(_lends_itself, shipped_drafts()):
+    for spec in filter(_lends_itself, shipped_documents()):
         template = spec.template.children["op"]
         for choice in spec.space.combinations(sorted(template.axes)):
             record = records().get(str(template.fill(spec.space.values(choice))))
@@ -56,7 +57,7 @@ def draw_use(op: str, random: Random) -> Point:
     for axis in (axis for axis in spec.axes if axis not in choice):
         choice[axis] = random.choice(spec.space.options(choice, axis))
     name = str(spec.body_at(choice)["op"])
-    point = replace(spec, operators={name: recorded_operator(name)}).point(spec.space.index(choice))
+    point = LoadedSpec(spec, {name: recorded_operator(name)}).point(spec.space.index(choice))
     node, record = point.subject.nodes[0], records()[op]
     require(record.parameters.issuperset(node.params), "the record does not model it")
     require(not (record.gpu_only and record.gpu_only(record.with_defaults(node.params))), "it is for a GPU alone")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sweep.judge.runner import Settings
     from sweep.model.case import Point
     from sweep.model.verdict import Verdict
-    from sweep.spec.expand import Spec
+    from sweep.spec.source import PointSource
     from sweep.store.form import FileForm
 
     Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
@@ -72,7 +72,7 @@ class Call(Request[_Value]):
 class Share:
     """Describes the work that one spec still has to do on one target, under one seed."""
 
-    spec: Spec
+    spec: PointSource
     target: Target
     points: int
     cases: int

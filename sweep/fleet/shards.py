@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sweep.spec.expand import Spec
+    from sweep.spec.source import PointSource
 
 
-def dealt(spec: Spec, number: int, shards: int, turn: int) -> Iterator[tuple[int, int]]:
+def dealt(spec: PointSource, number: int, shards: int, turn: int) -> Iterator[tuple[int, int]]:
     """Yields the index and the number of cases of each point in shard `number` of `shards`.
 
     A point goes to the shard with the fewest cases so far: taking every Nth would follow the last axis, and give one
@@ -26,7 +26,7 @@ def dealt(spec: Spec, number: int, shards: int, turn: int) -> Iterator[tuple[int
             yield index, cases
 
 
-def count(spec: Spec, number: int, shards: int, turn: int) -> tuple[int, int]:
+def count(spec: PointSource, number: int, shards: int, turn: int) -> tuple[int, int]:
     """Counts the points and the cases that `dealt` gives to that shard."""
     if shards == 1:
         return spec.count()

@@ -1,15 +1,16 @@
-"""Hands the work to the controller, and stores what comes back until it is done or something stops it."""
+"""The one loop that stores rows, for `run`, `resume` and `explore`. It ends when all is done or something stops it."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterator
 
 from sweep.errors import Incomplete, SweepError
 from sweep.fleet.link import Link
@@ -19,29 +20,63 @@ from sweep.model.words import DEFECT_STATUSES
 from sweep.store.completeness import expected_rows
 from sweep.store.location import Location
 from sweep.store.lock import Lock
-from sweep.store.manifest import EarlyEnd, Manifest
-
-if TYPE_CHECKING:
-    from sweep.store.writer import Writer
+from sweep.store.manifest import EarlyEnd, Manifest, SpecEntry
 
 _POLL_SECONDS = 0.2
+# This sends work to the controller. It yields the rows that come back, and None several times a second.
+RunWork = Callable[[Work], Iterator[Rows | None]]
+# The loop is given rows to store, a new list of the run's specs, or None, which only gives it a chance to flush.
+ToStore = Rows | list[SpecEntry] | None
 
 
-class Limits(NamedTuple):
-    """When to end a run before it is complete."""
+class _EndedEarly(SweepError):
+    """Ends a run that is not complete, because `--budget` or `--fail-fast` asked for that."""
 
-    # By `time.monotonic`.
-    deadline: float = math.inf
-    fail_fast: bool = False
-
-
-class _Ending(NamedTuple):
-    # Why it stopped, unless that is because all is done.
-    stopped: str | None
-    on_purpose: EarlyEnd | None = None
+    def __init__(self, text: str, flag: EarlyEnd) -> None:
+        super().__init__(text)
+        self.flag = flag
 
 
-_NO_LIMITS = Limits()
+def store_rows(
+    folder: Location,
+    lock: Lock,
+    manifest: Manifest,
+    link: Link,
+    progress: Progress,
+    produce: Callable[[RunWork], Iterator[ToStore]],
+) -> None:
+    """Stores all that `produce` yields, and records in `run.json` how the run ended, even after an error or Ctrl-C."""
+    with _caught_signals() as signals:
+
+        def run_work(work: Work) -> Iterator[Rows | None]:
+            link.send(work)
+            return _arriving(link, manifest, progress, signals)
+
+        items = produce(run_work)
+        # Arrow is imported only now, so that it loads while Ray starts.
+        from sweep.store.writer import Writer
+
+        writer = Writer(folder, manifest, lock)
+        stopped: str | None = "the launcher failed"
+        ended_by = None
+        try:
+            for item in items:
+                if isinstance(item, list):
+                    manifest.specs = item
+                    writer.save_manifest()
+                elif item and item.is_file:
+                    writer.add_file(item.spec, item.target, item.data[0], item.statuses)
+                elif item:
+                    writer.add(item.spec, item.target, item.data, item.statuses)
+                writer.flush_if_due()
+            stopped = None
+        except SweepError as error:
+            stopped, ended_by = str(error), error.flag if isinstance(error, _EndedEarly) else None
+        finally:
+            link.hang_up()
+            writer.finish(stopped, ended_by)
+    if writer.unrecorded:
+        progress.note(writer.unrecorded)
 
 
 def collect(
@@ -51,54 +86,34 @@ def collect(
     work: Work,
     link: Link,
     progress: Progress,
-    limits: Limits = _NO_LIMITS,
+    deadline: float = math.inf,
+    fail_fast: bool = False,
 ) -> None:
-    with caught_signals() as signals:
-        if work.shares:
-            link.send(dataclasses.replace(work, form=manifest.form))
-        # Arrow loads while Ray starts.
-        from sweep.store.writer import Writer
+    """Runs the work of `run` or `resume`, and stores every row. `deadline` is a time of `time.monotonic`."""
 
-        writer = Writer(folder, manifest, lock)
-        ending = _Ending("the launcher failed")
-        try:
-            ending = _receive(writer, link, progress, signals, limits) if work.shares else _Ending(None)
-        except SweepError as error:
-            ending = _Ending(str(error))
-        finally:
-            link.hang_up()
-            writer.finish(*ending)
-    if writer.unrecorded:
-        progress.note(writer.unrecorded)
+    def within_limits(arriving: Iterator[Rows | None]) -> Iterator[Rows | None]:
+        total, stored = expected_rows([manifest]).total(), sum(manifest.tally().values(), Counter[str]())
+        for rows in itertools.chain([None], arriving):
+            yield rows
+            if rows:
+                stored.update(rows.statuses)
+            failing = sum(stored[status] for status in DEFECT_STATUSES)
+            progress.update(stored.total(), total, failing)
+            if failing and fail_fast:
+                raise _EndedEarly("--fail-fast ended it at its first defect", "fail_fast")
+            if time.monotonic() > deadline:
+                raise _EndedEarly("its --budget was spent", "budget")
 
+    def produce(run_work: RunWork) -> Iterator[Rows | None]:
+        return within_limits(run_work(dataclasses.replace(work, form=manifest.form))) if work.shares else iter(())
 
-def _receive(writer: Writer, link: Link, progress: Progress, signals: list[signal.Signals], limits: Limits) -> _Ending:
-    manifest = writer.manifest
-    total = expected_rows([manifest]).total()
-    done = sum(count.cases for count in manifest.counts)
-    failing = sum(count.cases for count in manifest.counts if count.status in DEFECT_STATUSES)
-    progress.update(done, total, failing)
-    for rows in arriving(link, manifest, progress, signals):
-        if rows:
-            if rows.is_file:
-                writer.add_file(rows.spec, rows.target, rows.data[0], rows.statuses)
-            else:
-                writer.add(rows.spec, rows.target, rows.data, rows.statuses)
-            done += sum(rows.statuses.values())
-            failing += sum(rows.statuses.get(status, 0) for status in DEFECT_STATUSES)
-        writer.flush_if_due()
-        progress.update(done, total, failing)
-        if failing and limits.fail_fast:
-            return _Ending("--fail-fast ended it at its first defect", "fail_fast")
-        if time.monotonic() > limits.deadline:
-            return _Ending("its --budget was spent", "budget")
-    return _Ending(None)
+    store_rows(folder, lock, manifest, link, progress, produce)
 
 
-def arriving(
+def _arriving(
     link: Link, manifest: Manifest, progress: Progress, signals: list[signal.Signals]
 ) -> Iterator[Rows | None]:
-    """The rows of the work that was sent, and None several times a second. Raises Incomplete if some will not come."""
+    """Yields the controller's rows, and deals with its other messages. Raises Incomplete if some rows will not come."""
     while not signals:
         event = link.receive(_POLL_SECONDS)
         match event:
@@ -109,7 +124,8 @@ def arriving(
                     "pools": list(pools),
                     "hardware": node.hardware,
                 }
-                manifest.nodes += [] if entry in manifest.nodes else [entry]
+                if entry not in manifest.nodes:
+                    manifest.nodes.append(entry)
             case Ran(target, host, loaded):
                 manifest.note_process(target, host, loaded)
             case Note(text):
@@ -127,8 +143,8 @@ def arriving(
 
 
 @contextlib.contextmanager
-def caught_signals() -> Iterator[list[signal.Signals]]:
-    """Ctrl-C and its kin are noted, and acted on between two writes."""
+def _caught_signals() -> Iterator[list[signal.Signals]]:
+    """Notes Ctrl-C, SIGTERM and SIGHUP in a list, so that the run can act on them between two writes."""
     caught: list[signal.Signals] = []
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     before = {}

@@ -18,22 +18,22 @@ import pyarrow as pa
 from sweep.analysis.gate.known import KnownDefect
 from sweep.errors import SweepError, nearest
 from sweep.explore.generate import WAYS, Generator, operators_in_graphs
-from sweep.explore.generated import spec_of_many
+from sweep.explore.generated import batch_of
 from sweep.explore.shrink import Shrinker, ShrunkFailure
-from sweep.fleet.link import Link
 from sweep.fleet.messages import Rows, Share
-from sweep.launch.collect import arriving, caught_signals
+from sweep.launch.collect import RunWork, ToStore
 from sweep.launch.options import Progress, RunOptions
-from sweep.launch.prepare import spec_entry, work_for
+from sweep.launch.prepare import work_for
 from sweep.launch.targets import Deployment
 from sweep.model.case import Target
 from sweep.model.graph import is_function
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.operators import records
 from sweep.spec.choose import operator_patterns
-from sweep.spec.expand import Spec
+from sweep.spec.filter import Filter
+from sweep.spec.source import PointSource
 from sweep.store import rows as stored_rows
-from sweep.store.writer import Writer
+from sweep.store.manifest import Manifest, SpecEntry
 from sweep.text import count
 
 # Graphs are drawn a block at a time, from what all earlier blocks showed. So they do not depend on the machine's speed.
@@ -58,7 +58,7 @@ class Totals:
 class _Judged:
     """One point, and what has come back for it."""
 
-    spec: Spec
+    spec: PointSource
     index: int
     rows: list[tuple[Target, pa.RecordBatch]] = field(default_factory=list)
     findings: list[ShrunkFailure] = field(default_factory=list)
@@ -92,13 +92,12 @@ class Exploration:
         deployment: Deployment,
         generator: Generator,
         known: Sequence[KnownDefect],
-        writer: Writer,
-        link: Link,
+        manifest: Manifest,
         progress: Progress,
+        deadline: float,
     ) -> None:
         self._options, self._deployment, self._generator = options, deployment, generator
-        self._writer, self._link, self._progress = writer, link, progress
-        self._manifest = writer.manifest
+        self._manifest, self._progress, self._deadline = manifest, progress, deadline
         self._shrinker = Shrinker(known, [target.key for target in self._manifest.targets])
         # Shrunk specs that are still to be run, by name, each with the graphs that it stands for.
         self._shrunk: dict[str, tuple[_Judged, list[_Judged]]] = {}
@@ -107,28 +106,34 @@ class Exploration:
         self._kernels: dict[tuple[str, int], tuple[str, set[str]]] = {}
         self.totals = Totals()
 
-    def run(self, deadline: float) -> None:
-        began, stopped = time.monotonic(), None
-        with caught_signals() as self._signals:
-            try:
-                for graphs in self._slices(deadline):
-                    self._run(graphs, deadline - time.monotonic() - _START_SECONDS if self.totals.judged else math.inf)
-                    left = f", {deadline - time.monotonic():.0f} s left" * (deadline > time.monotonic())
-                    self._progress.note(f"{count(self.totals.judged, 'graph')}, {self.totals.failing:,} failing{left}")
-                if self._shrunk:
-                    self._run([], math.inf)
-                self._manifest.exploring = False
-            except SweepError as error:
-                stopped = str(error)
-            finally:
-                self._link.hang_up()
-                self.totals.seconds = time.monotonic() - began
-                try:
-                    self._store([graph for _, graphs in self._shrunk.values() for graph in graphs])
-                finally:
-                    self._writer.finish(stopped)
+    def run(self, run_work: RunWork) -> Iterator[ToStore]:
+        """Runs slices of graphs until the budget is spent, and yields what is to be stored of each."""
+        began, totals = time.monotonic(), self.totals
+        try:
+            for graphs in self._slices():
+                # The first slice runs to its end, whatever the budget.
+                seconds = self._deadline - time.monotonic() - _START_SECONDS if totals.judged else math.inf
+                yield from self._run_slice(graphs, seconds, run_work)
+                note, left = (
+                    f"{count(totals.judged, 'graph')}, {totals.failing:,} failing",
+                    self._deadline - time.monotonic(),
+                )
+                self._progress.note(f"{note}, {left:.0f} s left" if left > 0 else note)
+            if self._shrunk:
+                yield from self._run_slice([], math.inf, run_work)
+            yield from self._graphs_left_over()
+            self._manifest.exploring = False
+        except SweepError:
+            yield from self._graphs_left_over()
+            raise
+        finally:
+            totals.seconds = time.monotonic() - began
 
-    def _slices(self, deadline: float) -> Iterator[list[_Judged]]:
+    def _graphs_left_over(self) -> Iterator[ToStore]:
+        """Yields the failing graphs whose shrunk specs will not be run any more, so that no failure is lost."""
+        return self._to_store([graph for _, graphs in self._shrunk.values() for graph in graphs])
+
+    def _slices(self) -> Iterator[list[_Judged]]:
         size, total_graphs, total_seconds = _FIRST_SLICE, 0, 0.0
         for number in itertools.count(1):
             waiting = deque(self._block(number))
@@ -140,7 +145,7 @@ class Exploration:
                 total_graphs += len(graphs)
                 total_seconds += max(now - began - _START_SECONDS, 1)
                 # One more start is kept for the last of the shrunk specs.
-                seconds = min(deadline - now - 2 * _START_SECONDS, _LONGEST_SLICE_SECONDS)
+                seconds = min(self._deadline - now - 2 * _START_SECONDS, _LONGEST_SLICE_SECONDS)
                 size = min(int(seconds * total_graphs / total_seconds), 8 * total_graphs)
                 if size < 1 or any(not self._is_whole(graph) for graph in graphs):
                     return
@@ -156,11 +161,11 @@ class Exploration:
         judged: dict[int, _Judged] = {}
         for name, ways in WAYS.items():
             if places := [place for place, graph in enumerate(graphs) if graph.ways == ways]:
-                spec = spec_of_many(f"explore-{number}-{name}", [graphs[place] for place in places])
+                spec = batch_of(f"explore-{number}-{name}", [graphs[place] for place in places])
                 judged |= {place: _Judged(spec, index) for index, place in enumerate(places)}
         return [judged[place] for place in sorted(judged)]
 
-    def _run(self, graphs: Sequence[_Judged], seconds: float) -> None:
+    def _run_slice(self, graphs: Sequence[_Judged], seconds: float, run_work: RunWork) -> Iterator[ToStore]:
         points = {(item.spec.name, item.index): item for item in (*(one for one, _ in self._shrunk.values()), *graphs)}
         shares = [
             Share(spec, target.key, *size, (1, 1, 0), seed=seed)
@@ -170,17 +175,20 @@ class Exploration:
             if target.backend in spec.backends
         ]
         work = work_for(self._manifest, shares, self._deployment, self._options.wait)
-        self._link.send(
-            dataclasses.replace(work, workers=self._options.workers, inspect=self._shrinker, seconds=seconds)
-        )
+        work = dataclasses.replace(work, workers=self._options.workers, inspect=self._shrinker, seconds=seconds)
         for item in points.values():
             item.rows.clear()
+        failure = None
         try:
-            for rows in arriving(self._link, self._manifest, self._progress, self._signals):
+            for rows in run_work(work):
                 if rows:
                     _deal(rows, points)
-        finally:
-            self._store([*self._settle_shrunk(), *(graph for graph in graphs if self._is_kept(graph))])
+                yield None
+        except SweepError as error:
+            failure = error
+        yield from self._to_store([*self._settle_shrunk(), *(graph for graph in graphs if self._is_kept(graph))])
+        if failure:
+            raise failure
 
     def _is_whole(self, point: _Judged) -> bool:
         targets = sum(target.backend in point.spec.backends for target in self._manifest.targets)
@@ -215,7 +223,7 @@ class Exploration:
                 stands_for += [graph] * (not known)
         return whole and (graph.unexplained or not graph.findings)
 
-    def _store(self, points: Sequence[_Judged]) -> None:
+    def _to_store(self, points: Sequence[_Judged]) -> Iterator[ToStore]:
         """`run.json` hears of a point first. After a kill, `resume` then finds it missing, and not unknown."""
         fresh = {(item.spec.name, item.index): item for item in points if self._is_whole(item)}
         fresh = {key: item for key, item in fresh.items() if key[1] not in self._kept.get(key[0], ())}
@@ -227,15 +235,12 @@ class Exploration:
             self._kept[item.spec.name].append(item.index)
         for spec in {item.spec.name: item.spec for item in points}.values():
             kept = _only(spec, self._kept[spec.name])
-            entries[spec.name] = spec_entry(kept, *kept.count())
-        self._manifest.specs = list(entries.values())
-        self._writer.save_manifest()
+            entries[spec.name] = SpecEntry.of(kept, *kept.count())
+        yield list(entries.values())
         for item in points:
             for target, batch in item.rows:
                 statuses = Counter(batch["status"].to_pylist())
-                self._writer.add(item.spec.name, target, [bytes(batch.serialize())], statuses)
-        if points:
-            self._writer.flush()
+                yield Rows(item.spec.name, target, [bytes(batch.serialize())], statuses)
 
 
 def _deal(rows: Rows, points: dict[tuple[str, int], _Judged]) -> None:
@@ -250,11 +255,13 @@ def _deal(rows: Rows, points: dict[tuple[str, int], _Judged]) -> None:
         start += cases
 
 
-def _narrowed(points: Sequence[_Judged]) -> list[Spec]:
+def _narrowed(points: Sequence[_Judged]) -> list[PointSource]:
     specs = {item.spec.name: item.spec for item in points}
     return [_only(spec, [item.index for item in points if item.spec is spec]) for spec in specs.values()]
 
 
-def _only(spec: Spec, indices: Sequence[int]) -> Spec:
-    layouts = tuple((index,) for index in sorted(indices))
-    return dataclasses.replace(spec, only_layouts=layouts) if spec.layout_axes else spec
+def _only(source: PointSource, indices: Sequence[int]) -> PointSource:
+    """Narrows a source to these points, unless they are all that it has."""
+    if len(indices) == source.space.count():
+        return source
+    return dataclasses.replace(source, filter=Filter(points=dict.fromkeys(sorted(indices))))

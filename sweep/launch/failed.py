@@ -8,8 +8,8 @@ from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
 from sweep.model.words import DEFECT_STATUSES, Unchecked
 from sweep.spec.choose import CaseIds, with_cases, with_operators
-from sweep.spec.expand import Spec
 from sweep.spec.mended import with_current_files, with_ids_of
+from sweep.spec.source import PointSource
 from sweep.store.files import restore_attachments
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
@@ -37,29 +37,29 @@ class FailedCases:
             seeds=options.seeds or self.seeds,
         )
 
-    def stored_specs(self, options: RunOptions, note: Callable[[str], None]) -> list[Spec]:
+    def stored_specs(self, options: RunOptions, note: Callable[[str], None]) -> list[PointSource]:
         """The specs as the run stored them, with the user's own files as they are now."""
         if any((options.modes, options.phases, options.dtypes, options.where, options.tags, options.strength)):
             raise SweepError(
                 "without a SPEC, only --op can narrow --failed. Name the specs too, or leave the flag out."
             )
         entries = [entry for entry in self.manifest.specs if entry.name in self.by_spec]
-        current = [with_current_files(Spec.from_json(entry.resolved), entry.folder) for entry in entries]
+        current = [with_current_files(entry.source) for entry in entries]
         for sentence in dict.fromkeys(sentence for _, sentences in current for sentence in sentences):
             note(sentence)
         specs = [spec for spec, _ in current]
-        restore_attachments(self.folder, {item for spec in specs for item in spec.attachments})
+        restore_attachments(self.folder, {item for spec in specs for item in spec.files.attachments})
         return with_operators(specs, options.ops)
 
-    def with_stored_ids(self, specs: Sequence[Spec]) -> list[Spec]:
+    def with_stored_ids(self, specs: Sequence[PointSource]) -> list[PointSource]:
         """For specs that were loaded anew. A block whose file has been mended still has the cases that failed."""
-        stored = {entry.name: entry.resolved for entry in self.manifest.specs}
+        stored = {entry.name: entry for entry in self.manifest.specs}
         return [
-            with_ids_of(Spec.from_json(stored[spec.name]), spec) if spec.block_files and spec.name in stored else spec
+            with_ids_of(stored[spec.name].source, spec) if spec.files.blocks and spec.name in stored else spec
             for spec in specs
         ]
 
-    def among(self, specs: Sequence[Spec], note: Callable[[str], None]) -> list[Spec]:
+    def among(self, specs: Sequence[PointSource], note: Callable[[str], None]) -> list[PointSource]:
         found = [with_cases(spec, self.by_spec.get(spec.name, {})) for spec in specs]
         failed = sum(len(ids) for some in self.by_spec.values() for ids in some.values())
         kept = sum(spec.count()[1] for spec in found)
@@ -71,7 +71,7 @@ class FailedCases:
             note(
                 f"left out: {count(failed - kept, 'case')} that failed in {self.folder}, which these specs do not have"
             )
-        return [spec for spec in found if spec.only_cases]
+        return [spec for spec in found if spec.filter.points]
 
 
 def read_failed(folder: Location) -> FailedCases:

@@ -7,7 +7,6 @@ from sweep.analysis.gate.decide import Acceptance, decide
 from sweep.defects.find import Defect
 from sweep.launch.explore import Totals
 from sweep.model.case import Selection
-from sweep.spec.expand import Spec
 from sweep.spec.write import as_yaml
 from sweep.store.folder import replace_file
 from sweep.store.location import Location
@@ -40,7 +39,7 @@ def _write_found(folder: Location, known: Sequence[Path]) -> list[tuple[Defect, 
     files: dict[str, tuple[dict[str, object], list[str]]] = {}
     for defect in defects:
         case = defect.example
-        spec = Spec.from_json(entries[case.spec].resolved)
+        spec = entries[case.spec].source
         requests = {"grad_req": {key: [value] for key, value in case.grad_req.items()}} if case.grad_req else {}
         ways = {"modes": [case.mode], "phases": [case.phase], "dtypes": [case.dtype]}
         body = {**spec.body_at(spec.space.choice(spec.index_of(case.axes) or 0)), **requests, **ways}

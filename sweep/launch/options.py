@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sweep.errors import SweepError
+from sweep.spec.filter import Overrides
 from sweep.store.location import Location
 
 _MOST_SHARDS = 10_000
@@ -14,7 +15,7 @@ _MOST_SECONDS = 10**7
 
 
 @dataclass(frozen=True)
-class RunOptions:
+class RunOptions(Overrides):
     """The arguments of `sweep run`, as the user typed them. Those that need no spec and no build are checked here."""
 
     specs: Sequence[str] = ()
@@ -22,28 +23,16 @@ class RunOptions:
     backends: Sequence[str] = ()
     cluster: str | None = None
     out: Location | None = None
-    modes: Sequence[str] = ()
-    phases: Sequence[str] = ()
-    dtypes: Sequence[str] = ()
-    where: Sequence[str] = ()
     # None given means 0, or those of `failed`.
     seeds: Sequence[int] = ()
     # Each as POOL=BUILD.
     pool_builds: Sequence[str] = ()
-    strength: int | None = None
     # As K/N.
     shard: str | None = None
     workers: int | None = None
     timeout: float = 60
     # How long a pool may be without a node.
     wait: float = 0
-    # For a spec that is a model's graph file: each input as NAME=SHAPE, and the weights.
-    inputs: Sequence[str] = ()
-    weights: str | None = None
-    # Only the specs that have one of these.
-    tags: Sequence[str] = ()
-    # Only the points that have an operator which matches one of these.
-    ops: Sequence[str] = ()
     # Only the cases that failed in this run.
     failed: Location | None = None
     fail_fast: bool = False

@@ -20,8 +20,8 @@ from sweep.launch.targets import Deployment, choose_builds, choose_targets, loca
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.catalog import Catalog
-from sweep.spec.expand import Spec
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.load import load_specs
+from sweep.spec.source import PointSource
 from sweep.store.location import without_credentials
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.version import __version__
@@ -40,7 +40,6 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     survey = choose_builds(options, cluster)
     # Specs whose operators have records are checked before any build is installed, or any node is asked.
     deployment = cache(lambda: prepare_builds(survey, link, progress))
-    overrides = Overrides(**{item.name: getattr(options, item.name) for item in dataclasses.fields(Overrides)})
     here = [source.source for source in (local_builds(survey) if link.embedded else sources_of(survey))]
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
     with catalog_of(here + [DEFAULT_BUILD] * (not link.embedded), eager=True, say=progress.note) as local:
@@ -48,7 +47,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
         if failed and not options.specs:
             specs = failed.stored_specs(options, progress.note)
         else:
-            specs = load_specs(options.specs, overrides, catalog)
+            specs = load_specs(options.specs, options, catalog)
             specs = failed.with_stored_ids(specs) if failed else specs
     specs = failed.among(specs, progress.note) if failed else specs
     targets = choose_targets(deployment(), survey.backends)
@@ -110,15 +109,15 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
         wait,
         deployment.ready,
         gpus,
-        files={item: as_source(item) for share in shares for item in share.spec.attachments},
+        files={item: as_source(item) for share in shares for item in share.spec.files.attachments},
     )
 
 
 def new_manifest(
-    options: RunOptions, specs: Sequence[Spec], deployment: Deployment, targets: Sequence[Target]
+    options: RunOptions, specs: Sequence[PointSource], deployment: Deployment, targets: Sequence[Target]
 ) -> Manifest:
     shard, turns = options.shard_numbers(), _turns([spec.name for spec in specs])
-    spec_entries = [spec_entry(spec, *shards.count(spec, *shard, turns[spec.name])) for spec in specs]
+    spec_entries = [SpecEntry.of(spec, *shards.count(spec, *shard, turns[spec.name])) for spec in specs]
     builds = [
         BuildEntry(
             name=name,
@@ -147,17 +146,6 @@ def new_manifest(
     )
 
 
-def spec_entry(spec: Spec, points: int, cases: int) -> SpecEntry:
-    return SpecEntry(
-        name=spec.name,
-        resolved=spec.to_json(),
-        backends=list(spec.backends),
-        points=points,
-        cases=cases,
-        folder=spec.folder,
-    )
-
-
 def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEntry:
     pool = next(pool for pool in cluster.pools if pool.name == target.pool)
     chosen = switching.switches(target.backend, pool.threads)
@@ -167,7 +155,7 @@ def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEn
 
 def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seeds: list[int]) -> str:
     parts = [
-        *(json.dumps(spec.resolved) for spec in specs),
+        *(json.dumps(spec.definition) for spec in specs),
         *(json.dumps([build.name, build.identity, build.version]) for build in builds),
         *(json.dumps(target.model_dump(exclude={"requested"}), sort_keys=True) for target in targets),
     ]

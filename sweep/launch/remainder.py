@@ -13,7 +13,6 @@ from sweep.fleet.messages import Share, Survey, Work
 from sweep.launch.options import Progress
 from sweep.launch.prepare import turns_of, work_for
 from sweep.launch.targets import obstacle, prepare_builds
-from sweep.spec.expand import Spec
 from sweep.store.manifest import BuildEntry, Manifest
 from sweep.store.recovery import FolderContents
 from sweep.version import __version__
@@ -24,13 +23,14 @@ _REMEDY = "Its results must not be mixed with those that are there. Put the old 
 def lacking(manifest: Manifest, contents: FolderContents) -> list[Share]:
     turns, shares = turns_of(manifest), []
     for entry in manifest.specs:
-        spec = Spec.from_json(entry.resolved)
         targets = [target.key for target in manifest.targets if target.backend in entry.backends]
         for seed, target in itertools.product(manifest.seeds, targets):
             stored = contents.points.get((entry.name, target, seed), ())
             if len(stored) < entry.points:
-                points, cases = entry.points - len(stored), entry.cases - sum(map(spec.cases_at, stored))
-                shares.append(Share(spec, target, points, cases, (*manifest.shard, turns[entry.name]), stored, seed))
+                points, cases = entry.points - len(stored), entry.cases - sum(map(entry.source.cases_at, stored))
+                shares.append(
+                    Share(entry.source, target, points, cases, (*manifest.shard, turns[entry.name]), stored, seed)
+                )
     return shares
 
 

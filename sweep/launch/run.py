@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from sweep.fleet.cluster import EMBEDDED, Cluster
 from sweep.fleet.link import Link
 from sweep.launch.options import Progress, RunOptions, check_capacity
+from sweep.store import FORMAT_VERSION
 from sweep.store import folder as folders
 from sweep.store.location import Location
 from sweep.store.lock import locked_for_writing
@@ -26,7 +27,7 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
     """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
     progress, (cluster, deadline) = progress or Progress(), _begin(options)
     with Link(cluster) as link:
-        from sweep.launch.collect import Limits, collect
+        from sweep.launch.collect import collect
         from sweep.launch.prepare import prepare
         from sweep.store.files import keep_attachments
 
@@ -35,7 +36,7 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
         with locked_for_writing(folder) as lock:
             folders.refuse_occupied(folder)
             keep_attachments(folder, work.files)
-            collect(folder, lock, manifest, work, link, progress, Limits(deadline, options.fail_fast))
+            collect(folder, lock, manifest, work, link, progress, deadline, options.fail_fast)
     return folder
 
 
@@ -44,10 +45,10 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
     cluster, deadline = _begin(options)
     with Link(cluster) as link:
         from sweep.analysis.gate.known import read_known
+        from sweep.launch.collect import store_rows
         from sweep.launch.explore import Exploration, generator_for
         from sweep.launch.prepare import new_manifest
         from sweep.launch.targets import choose_builds, choose_targets, prepare_builds
-        from sweep.store.writer import Writer
 
         entries = [entry for path in known for entry in read_known(path)]
         survey = choose_builds(options, cluster)
@@ -58,9 +59,8 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
         folder = folders.make(options.out)
         with locked_for_writing(folder) as lock:
             folders.refuse_occupied(folder)
-            writer = Writer(folder, manifest, lock)
-            exploration = Exploration(options, deployment, generator, entries, writer, link, progress)
-            exploration.run(deadline)
+            exploration = Exploration(options, deployment, generator, entries, manifest, progress, deadline)
+            store_rows(folder, lock, manifest, link, progress, exploration.run)
     return folder, exploration.totals
 
 
@@ -75,7 +75,7 @@ def resume_sweep(
     from sweep.launch.collect import collect
     from sweep.launch.remainder import lacking, prepare_remainder
     from sweep.store.files import restore_attachments
-    from sweep.store.recovery import scan_folder
+    from sweep.store.recovery import migrate_folder, scan_folder
     from sweep.store.runs import read_manifest
     from sweep.store.writer import Writer
 
@@ -88,13 +88,16 @@ def resume_sweep(
         contents = scan_folder(folder, manifest)
         for loss in contents.losses:
             progress.note(f"{loss}; its cases will run again")
+        if contents.outdated or manifest.format_version < FORMAT_VERSION:
+            progress.note(f"migrating {folder} to format {FORMAT_VERSION}")
+            migrate_folder(folder, manifest, lock, contents.outdated)
         shares = lacking(manifest, contents)
         if not shares:
             progress.note(f"{folder} lacks nothing")
             if not manifest.complete or manifest != read_manifest(folder):
                 Writer(folder, manifest, lock).finish(None)
             return
-        restore_attachments(folder, {item for share in shares for item in share.spec.attachments})
+        restore_attachments(folder, {item for share in shares for item in share.spec.files.attachments})
         cluster = Cluster.from_json(manifest.cluster)
         if moved:
             cluster = dataclasses.replace(cluster, address=moved.address, path=moved.path)

@@ -73,7 +73,7 @@ def summarize(folder: Location) -> Summary:
 
 
 def _about_models(results: Results) -> list[list[str]]:
-    if not any(spec.resolved.get("model") for spec in results.runs[0].manifest.specs):
+    if not any(spec.is_model for spec in results.runs[0].manifest.specs):
         return []
     # Late, since it brings in all of the gate.
     from sweep.analysis.models import about_models

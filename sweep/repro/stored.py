@@ -22,7 +22,6 @@ from sweep.model.words import DEFECT_STATUSES
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import names
-from sweep.spec.expand import Spec
 from sweep.spec.mended import with_current_files
 from sweep.store.files import restore_attachments
 from sweep.store.location import Location
@@ -51,9 +50,9 @@ class StoredCase:
 
     @classmethod
     def of(cls, row: Row, manifest: Manifest) -> StoredCase:
-        spec = Spec.from_json(next(s.resolved for s in manifest.specs if s.name == row["spec"]))
+        spec = next(entry.source for entry in manifest.specs if entry.name == row["spec"])
         point = spec.point(row["point"])
-        restore_attachments(Path(row["run"]), spec.attachments)
+        restore_attachments(Path(row["run"]), spec.files.attachments)
         cases = tuple(case for case in point.cases if case.id == row["case_id"])
         if not cases:
             raise SweepError(
@@ -70,7 +69,7 @@ class StoredCase:
     def with_current_files(self) -> tuple[StoredCase, list[str]]:
         """Returns the case with the user's own files as they are now, and a sentence on each file."""
         entry = next(entry for entry in self.manifest.specs if entry.name == self.point.spec)
-        spec, sentences = with_current_files(Spec.from_json(entry.resolved), entry.folder)
+        spec, sentences = with_current_files(entry.source)
         return replace(self, point=replace(spec.point(self.point.index), cases=self.point.cases)), sentences
 
     @property

@@ -11,8 +11,9 @@ from sweep.builds.inspect import Inspector
 from sweep.errors import SweepError
 from sweep.framework.queries import Query
 from sweep.spec.catalog import Catalog
-from sweep.spec.expand import Spec
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
+from sweep.spec.source import PointSource
 
 _Answer = TypeVar("_Answer")
 
@@ -55,6 +56,6 @@ def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | N
         )
 
 
-def shipped_specs(say: Callable[[str], None] | None = None) -> list[Spec]:
+def shipped_specs(say: Callable[[str], None] | None = None) -> list[PointSource]:
     with catalog_of((), eager=False, say=say) as catalog:
         return load_specs(["all"], Overrides(), catalog)

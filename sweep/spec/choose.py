@@ -1,4 +1,4 @@
-"""Parts of loaded specs: the points of some operators, and the cases that failed in an earlier run."""
+"""Sets the filters of `--op` and `--failed`, which can be worked out only once the specs are loaded."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,34 +6,36 @@ from fnmatch import fnmatchcase
 
 from sweep.errors import SweepError, nearest
 from sweep.operators import records
-from sweep.spec.expand import Spec
+from sweep.spec.source import PointSource
 
-# The ids of some of a spec's cases, by their point's column `axes`.
+# This maps a point's column `axes`, as pairs, to the ids of some of the point's cases.
 CaseIds = Mapping[tuple[tuple[str, str], ...], Sequence[str]]
 
 
 def operator_patterns(globs: Sequence[str]) -> dict[str, str]:
-    """For each `--op`, what to match. The column `op` has an operator under its own name, and never under an alias."""
+    """Maps each `--op` to the pattern to match. An alias becomes the operator's own name, as in the column `op`."""
     return {glob: records()[glob].name if glob in records() else glob for glob in map(str.strip, globs)}
 
 
-def with_operators(specs: Sequence[Spec], globs: Sequence[str]) -> list[Spec]:
-    """Without the points whose column `op` has no match. Each glob has to match somewhere."""
+def with_operators(sources: Sequence[PointSource], globs: Sequence[str]) -> list[PointSource]:
+    """Keeps the points that have an operator which matches a glob, and refuses a glob that matches nowhere."""
     if not globs:
-        return list(specs)
+        return list(sources)
     patterns = operator_patterns(globs)
     seen: set[str] = set()
     kept = []
-    for spec in specs:
-        names = {wiring: {label, *label.split(",")} for wiring, label in spec.labels().items()}
+    for source in sources:
+        names = {wiring: {label, *label.split(",")} for wiring, label in source.labels().items()}
         seen.update(*names.values())
         chosen = tuple(
             wiring
             for wiring, some in names.items()
             if any(fnmatchcase(name, pattern) for name in some for pattern in patterns.values())
         )
-        narrowed = spec if len(chosen) == len(names) else replace(spec, only_layouts=chosen)
-        kept += [narrowed] * bool(chosen)
+        if len(chosen) == len(names):
+            kept.append(source)
+        elif chosen:
+            kept.append(replace(source, filter=replace(source.filter, wirings=chosen)))
     for glob, pattern in patterns.items():
         if not any(fnmatchcase(name, pattern) for name in seen):
             raise SweepError(
@@ -42,10 +44,10 @@ def with_operators(specs: Sequence[Spec], globs: Sequence[str]) -> list[Spec]:
     return kept
 
 
-def with_cases(spec: Spec, wanted: CaseIds) -> Spec:
-    """With those of the cases that it has, which may be none."""
-    whole, found = replace(spec, strength=None, only_cases=None), {}
+def with_cases(source: PointSource, wanted: CaseIds) -> PointSource:
+    """Keeps only those of the wanted cases that the source has, which may be none."""
+    whole, found = replace(source, filter=replace(source.filter, strength=None, points=None)), {}
     for axes, ids in wanted.items():
         if (index := whole.index_of(dict(axes))) is not None:
             found[index] = tuple(case.id for case in whole.point(index).cases if case.id in ids)
-    return replace(whole, only_cases=tuple(item for item in sorted(found.items()) if item[1]))
+    return replace(whole, filter=replace(whole.filter, points={n: ids for n, ids in sorted(found.items()) if ids}))

@@ -11,8 +11,8 @@ from sweep.model.words import Storage
 from sweep.operators import records
 from sweep.operators.blocks.use import record_of
 from sweep.spec.catalog import spelled
-from sweep.spec.expand import Spec
 from sweep.spec.known_names import known_names
+from sweep.spec.source import PointSource
 
 DIFFERENTIABLE, GLUON = "differentiable", "gluon"
 # These are only there to be inherited from.
@@ -55,10 +55,10 @@ class Covered(Checked):
     lists: dict[str, Checked]
 
 
-def coverage(build: BuildInfo, specs: Sequence[Spec]) -> list[Covered]:
+def coverage(build: BuildInfo, specs: Sequence[PointSource]) -> list[Covered]:
     """A row for each of the build's operators, without aliases and backward operators, and for each listed function."""
-    using: dict[tuple[str, str | None], list[Spec]] = defaultdict(list)
-    for spec in sorted(specs, key=lambda spec: "op" not in spec.body):
+    using: dict[tuple[str, str | None], list[PointSource]] = defaultdict(list)
+    for spec in sorted(specs, key=lambda spec: "op" not in spec.spec.body):
         for use in set(_uses(spec)):
             using[use].append(spec)
     registry, known = build.operators, known_names()
@@ -81,9 +81,9 @@ def coverage(build: BuildInfo, specs: Sequence[Spec]) -> list[Covered]:
     return rows
 
 
-def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[Spec]) -> list[Covered]:
+def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[PointSource]) -> list[Covered]:
     """A row for each of the build's layers, losses and cells. An abstract base is on no list."""
-    labelled = [(spec, set(spec.labels().values())) for spec in specs if "block" in spec.body]
+    labelled = [(spec, set(spec.labels().values())) for spec in specs if "block" in spec.spec.body]
     rows = []
     for path in sorted(paths):
         using = [spec for spec, labels in labelled if path in labels]
@@ -104,16 +104,16 @@ def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[Spec]
     return rows
 
 
-def _uses(spec: Spec) -> Iterator[tuple[str, str | None]]:
+def _uses(spec: PointSource) -> Iterator[tuple[str, str | None]]:
     """Each operator with None, and with each of the two lists for which the spec checks it."""
     yield from ((operator.name, None) for operator in spec.operators.values())
-    for point in map(spec.point, spec.indices() if {_SECOND_ORDER, _SPARSE} & set(spec.tags) else ()):
+    for point in map(spec.point, spec.indices() if {_SECOND_ORDER, _SPARSE} & set(spec.spec.tags) else ()):
         sparse = any({item.storage, item.grad_storage} != {Storage.DENSE} for item in point.subject.inputs)
         titles = [_SECOND_ORDER] * (point.order == 2) + [_SPARSE] * sparse
         yield from ((node.op, title) for node in point.subject.nodes for title in titles)
 
 
-def _checked(name: str, specs: list[Spec], build: BuildInfo) -> Checked:
+def _checked(name: str, specs: list[PointSource], build: BuildInfo) -> Checked:
     if not specs:
         return Checked([], None, _REASONS.get(name, f"it has no spec; `sweep new {name}` writes a first one"), False)
     # A graph has a reference only if all its operators have.
@@ -125,7 +125,7 @@ def _checked(name: str, specs: list[Spec], build: BuildInfo) -> Checked:
     lacking = ", ".join(sorted({backend for spec in specs for backend in spec.backends} - set(build.backends)))
     if not running:
         reason = f"it runs only on {lacking}, which this build lacks"
-    elif all(spec.phases == ("inference",) for spec in running) and len(running) < len(specs):
+    elif all(spec.spec.phases == ("inference",) for spec in running) and len(running) < len(specs):
         reason = f"its backward runs only on {lacking}, which this build lacks"
     oracle = "reference" if referenced else "finite_difference"
     return Checked([spec.name for spec in specs], oracle, reason, bool(running))

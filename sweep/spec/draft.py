@@ -24,9 +24,9 @@ from sweep.model.graph import ExtensionKind, GraphNode, Input
 from sweep.model.subject import Extension, Subject
 from sweep.model.tensor import Shape
 from sweep.spec.catalog import Catalog, spelled
-from sweep.spec.expand import Spec
 from sweep.spec.own_files import read_extensions
 from sweep.spec.parameters import Parameter, parse, type_of
+from sweep.spec.source import PointSource
 
 _SHAPES: tuple[Shape, ...] = ((2, 3), (4, 4), (2, 4, 4), (2, 4, 4, 4), (4, 4, 3), (2, 3, 6), (4,))
 _SECONDS = 20
@@ -40,7 +40,7 @@ class Draft:
     accepted: bool
 
 
-def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iterable[Spec]] = tuple) -> Draft:
+def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iterable[PointSource]] = tuple) -> Draft:
     """`examples` are specs to borrow shapes from, for an operator that takes none of the usual ones."""
     if op not in registry:
         raise SweepError(f"{build.name} has no operator '{op}'. {nearest(op, registry)}")
@@ -85,10 +85,10 @@ def draft_own(op: str, files: Sequence[Path], build: Build, catalog: Catalog, fo
     return Draft(text + "\n".join(lines) + "\n", bool(found))
 
 
-def _uses(op: str, specs: Iterable[Spec]) -> Iterator[tuple[dict[str, object], dict[str, Shape]]]:
+def _uses(op: str, specs: Iterable[PointSource]) -> Iterator[tuple[dict[str, object], dict[str, Shape]]]:
     for spec in specs:
         subject = spec.point(next(spec.indices())).subject
-        if [node.op for node in subject.nodes] == [op] and "op" in spec.body:
+        if [node.op for node in subject.nodes] == [op] and "op" in spec.spec.body:
             yield dict(subject.nodes[0].params), {found.name: found.shape for found in subject.inputs if found.shape}
 
 

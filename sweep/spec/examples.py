@@ -7,8 +7,8 @@ from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec.catalog import Catalog
 from sweep.spec.draft import Draft, spec_name
-from sweep.spec.expand import Spec
 from sweep.spec.known_names import known_names
+from sweep.spec.source import PointSource
 from sweep.spec.write import as_yaml
 
 _HINTS = {
@@ -19,7 +19,7 @@ _HINTS = {
 }
 
 
-def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[Spec]]) -> Draft | None:
+def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[PointSource]]) -> Draft | None:
     """None for an operator that is better drafted from the build's registry."""
     record = records().get(op)
     needs_storage = op in ("_sparse_retain", "_contrib_SparseEmbedding")
@@ -39,11 +39,13 @@ def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[S
     return Draft(text, example is not None)
 
 
-def _examples(op: str, specs: Iterable[Spec]) -> Iterator[dict[str, object]]:
+def _examples(op: str, specs: Iterable[PointSource]) -> Iterator[dict[str, object]]:
     """Those of ordinary values come first."""
-    lone = (spec for spec in specs if "op" in spec.body and op in (found.name for found in spec.operators.values()))
+    lone = (
+        spec for spec in specs if "op" in spec.spec.body and op in (found.name for found in spec.operators.values())
+    )
     for spec in sorted(
-        lone, key=lambda spec: len({"edges", "integers", "in-place", "sparse", "second-order"} & set(spec.tags))
+        lone, key=lambda spec: len({"edges", "integers", "in-place", "sparse", "second-order"} & set(spec.spec.tags))
     ):
         for point in map(spec.point, spec.indices()):
             if point.subject.label == op and all(
@@ -52,5 +54,5 @@ def _examples(op: str, specs: Iterable[Spec]) -> Iterator[dict[str, object]]:
                 body = spec.body_at(spec.space.choice(point.index))
                 params = dict(point.subject.nodes[0].params)
                 kept = {"op": op, "params": params, "inputs": body.get("inputs"), "out": body.get("out")}
-                lists = {key: list(map(str, getattr(spec, key))) for key in ("modes", "phases", "dtypes")}
+                lists = {key: list(map(str, getattr(spec.spec, key))) for key in ("modes", "phases", "dtypes")}
                 yield {key: value for key, value in kept.items() if value} | lists

@@ -15,7 +15,7 @@ from sweep.model.words import Backend, Check, DType, Phase
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import limits, names
-from sweep.spec.expand import Spec
+from sweep.spec.document import Spec
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.identity import value_key
 from sweep.spec.space import Product

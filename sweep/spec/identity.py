@@ -17,7 +17,7 @@ _JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
-    inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype, *_layout(i)] for i in subject.inputs]
+    inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype, *_storage(i)] for i in subject.inputs]
     block = subject.block
     if block:
         # The file's folder is where the checkout happens to lie; its text is the subject.
@@ -34,7 +34,7 @@ def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
     return blake2b(_bytes([name, axes, whole(inputs), whole(what)]), digest_size=16).hexdigest()
 
 
-def _layout(item: Input) -> list[object]:
+def _storage(item: Input) -> list[object]:
     plain = item.storage == item.grad_storage == Storage.DENSE and not item.view
     return [] if plain else [item.storage, item.density, item.grad_storage, item.view]
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,10 +13,12 @@ from sweep.shipped import shipped
 from sweep.spec import names as canonical
 from sweep.spec.catalog import Catalog
 from sweep.spec.choose import with_operators
-from sweep.spec.expand import WHERE_FLAG, Spec
+from sweep.spec.document import Spec
 from sweep.spec.expression import Expression, ExpressionError
+from sweep.spec.filter import WHERE_FLAG, Filter, Overrides
 from sweep.spec.form import bare, read_form
 from sweep.spec.model_specs import ModelRequest, is_graph_file, model_specs
+from sweep.spec.source import LoadedSpec, PointSource
 from sweep.spec.values import Mistake
 from sweep.spec.verify import verified
 from sweep.yamlfile import Document, parse_documents, read_documents
@@ -25,23 +27,7 @@ _SUFFIXES = (".yaml", ".yml")
 _Word = TypeVar("_Word", bound=str)
 
 
-@dataclass(frozen=True)
-class Overrides:
-    """The flags that change what specs say."""
-
-    modes: Sequence[str] = ()
-    phases: Sequence[str] = ()
-    dtypes: Sequence[str] = ()
-    where: Sequence[str] = ()
-    strength: int | None = None
-    # For a model's graph file.
-    inputs: Sequence[str] = ()
-    weights: str | None = None
-    tags: Sequence[str] = ()
-    ops: Sequence[str] = ()
-
-
-def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[Spec]:
+def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[PointSource]:
     """`names` are files, folders, graph files, shipped files' stems, shipped specs' names, or `all`."""
     if overrides.strength is not None and overrides.strength < 1:
         raise SweepError(f"--strength is 1 or more, not {overrides.strength}. With 2, every pair of values is run.")
@@ -58,38 +44,43 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
         request = ModelRequest(file, overrides.inputs, overrides.weights, modes, phases)
         return parse_documents(model_specs(request, catalog, file.parent).encode(), file)
 
-    names = names or ["all"] * bool(overrides.ops or overrides.tags)
+    if not names and (overrides.ops or overrides.tags):
+        names = ["all"]
     drafts = _tagged(_drafts(names, documents_of), _flag("--tag", overrides.tags, canonical.tag))
     dtypes = _flag("--dtype", overrides.dtypes, canonical.dtype)
     narrowed = {text: _narrowed_by(text, [spec for _, spec in drafts]) for text in map(bare, overrides.where)}
-    specs = []
-    for document, draft in drafts:
+    loaded = []
+    for document, written in drafts:
+        from_graph_file = is_graph_file(str(document.path))
         spec = replace(
-            draft,
-            # A model's specs were written with them.
-            modes=draft.modes if is_graph_file(str(document.path)) else modes or draft.modes,
-            phases=phases or draft.phases,
-            dtypes=dtypes or draft.dtypes,
-            selection=_all_of([text for text, some in narrowed.items() if draft.name in some]),
-            strength=overrides.strength,
-            narrowed_by=_flags_that_narrow(draft, modes, phases, dtypes, is_graph_file(str(document.path))),
+            written,
+            # The specs of a graph file were written with `--mode`, and each has those modes that suit it.
+            modes=written.modes if from_graph_file else modes or written.modes,
+            phases=phases or written.phases,
+            dtypes=dtypes or written.dtypes,
+        )
+        where = _all_of([text for text, some in narrowed.items() if spec.name in some])
+        flags = _flags_that_narrow(written, modes, phases, dtypes, from_graph_file)
+        source = LoadedSpec(
+            spec,
+            filter=Filter(where, overrides.strength, narrowed_by=flags),
             folder=os.path.abspath(document.path.parent),
         )
         try:
-            if spec.space.count():
-                specs.append(verified(spec, catalog, document.path.parent))
-                # The covering array has a limit of its own.
-                specs[-1].indices()
-            elif not draft.space.count():
+            if not spec.space.count():
                 raise Mistake(("where",), "'where' is false at every point, so nothing would be checked. Loosen it.")
+            if source.space.count():
+                loaded.append(verified(source, catalog, document.path.parent))
+                # This refuses a covering array that is past its limit.
+                loaded[-1].indices()
         except Mistake as mistake:
             if mistake.place == WHERE_FLAG:
                 raise SweepError(f"--where, on the spec '{spec.name}': {mistake}") from None
             raise document.error(mistake.place, str(mistake)) from None
-    if not specs:
+    if not loaded:
         selection = _all_of(list(narrowed))
         raise SweepError(f"--where `{selection}` is false at every point, so nothing would be checked. Loosen it.")
-    return with_operators(specs, overrides.ops)
+    return with_operators(loaded, overrides.ops)
 
 
 def _flags_that_narrow(
@@ -107,8 +98,8 @@ def _flags_that_narrow(
     )
 
 
-def shipped_drafts() -> list[Spec]:
-    """As they are written, which takes a third of the time of loading them: without `operators` and `layout_axes`."""
+def shipped_documents() -> list[Spec]:
+    """Reads the shipped specs without loading them, which takes a third of the time."""
     return [draft for _, draft in _drafts(["all"], read_documents)]
 
 

@@ -11,19 +11,20 @@ from pathlib import Path
 from typing import TypeVar
 
 from sweep.errors import SweepError
-from sweep.model.subject import Extension, Formula
-from sweep.spec.expand import Spec
-from sweep.spec.own_files import beside, read_extensions, read_formulas, read_function
+from sweep.model.subject import Extension
+from sweep.spec.own_files import beside, read_extensions, read_formula, read_function
+from sweep.spec.source import PointSource
 from sweep.spec.values import Mistake, as_list
 
 _Content = TypeVar("_Content")
 
 
-def with_current_files(spec: Spec, folder: str | None) -> tuple[Spec, list[str]]:
+def with_current_files(source: PointSource) -> tuple[PointSource, list[str]]:
     """Reads the files under `block`, `load` and `reference` again, from the folder in which the spec lay.
 
     A file that is gone keeps its stored copy. Also returns a sentence for each file, which says which of the two runs.
     """
+    body, files, folder = source.spec.body, source.files, source.folder
     sentences: list[str] = []
 
     def current(name: str, stored: _Content, read: Callable[[Path], _Content]) -> _Content:
@@ -36,37 +37,33 @@ def with_current_files(spec: Spec, folder: str | None) -> tuple[Spec, list[str]]
         try:
             found = read(Path(folder))
         except Mistake as mistake:
-            raise SweepError(f"the spec '{spec.name}': {mistake}") from None
+            raise SweepError(f"the spec '{source.name}': {mistake}") from None
         sentences.append(f"{file} runs as it is now, {'unchanged' if found == stored else 'changed'} since the run")
         return found
 
     extensions = tuple(
         current(str(name), stored, partial(_read_extension, name))
-        for name, stored in zip(as_list(spec.body.get("load", [])), spec.extensions, strict=True)
+        for name, stored in zip(as_list(body.get("load", [])), files.extensions, strict=True)
     )
     formulas = {}
-    for op, stored in spec.formulas.items():
-        written = spec.body["reference"]
+    for op, stored in files.formulas.items():
+        written = body["reference"]
         path = str(written[op] if isinstance(written, dict) else written).strip()
-        formulas[op] = current(path.rpartition(":")[0], stored, partial(_read_formula, path))
+        formulas[op] = current(path.rpartition(":")[0], stored, partial(read_formula, path, place=("reference",)))
     blocks = {
         path: current(path.rpartition(":")[0], text, partial(read_function, path, place=("block",)))
-        for path, text in (spec.block_files | spec.mended_blocks).items()
+        for path, text in (files.blocks | files.mended_blocks).items()
     }
-    mended = replace(spec, extensions=extensions, formulas=formulas, block_files=blocks, folder=folder)
-    return with_ids_of(spec, mended), list(dict.fromkeys(sentences))
+    mended = replace(source, files=replace(files, extensions=extensions, formulas=formulas, blocks=blocks))
+    return with_ids_of(source, mended), list(dict.fromkeys(sentences))
 
 
-def with_ids_of(earlier: Spec, spec: Spec) -> Spec:
-    """Returns `spec` with the case ids that `earlier` had, where only the text of a block's file sets them apart."""
-    before = {path: earlier.block_files.get(path, text) for path, text in spec.block_files.items()}
-    mended = {path: text for path, text in spec.block_files.items() if text != before[path]}
-    return replace(spec, block_files=before, mended_blocks=mended)
+def with_ids_of(earlier: PointSource, source: PointSource) -> PointSource:
+    """Gives `source` the case ids that `earlier` had, where only the text of a block's file sets the two apart."""
+    before = {path: earlier.files.blocks.get(path, text) for path, text in source.files.blocks.items()}
+    mended = {path: text for path, text in source.files.blocks.items() if text != before[path]}
+    return replace(source, files=replace(source.files, blocks=before, mended_blocks=mended))
 
 
 def _read_extension(name: object, folder: Path) -> Extension:
     return read_extensions([name], folder)[0]
-
-
-def _read_formula(path: str, folder: Path) -> Formula:
-    return read_formulas({"any": path}, None, folder)["any"]

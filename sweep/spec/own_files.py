@@ -1,18 +1,65 @@
 """The user's files that a spec names under `block`, `load` and `reference`. They are read here, and never run."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from importlib.util import decode_source
 from pathlib import Path
 
 from sweep.builds.attachments import attach
 from sweep.errors import SweepError, nearest
-from sweep.model.subject import Extension, Formula
+from sweep.model.subject import Attachment, Extension, Formula, Subject
+from sweep.operators.blocks.declare import WHOLE_BLOCK
+from sweep.spec.catalog import Catalog
+from sweep.spec.model_file import ModelFile, read_model
 from sweep.spec.values import Mistake, Place, as_list, shown
 from sweep.syntax import imported_by
 from sweep.yamlfile import read_bytes
 
 _BESIDE = "It is looked for beside the spec."
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """What the files that one spec names held when the spec was loaded."""
+
+    # This maps each `file.py:function` under `block` to the text of its file.
+    blocks: dict[str, str] = field(default_factory=dict)
+    # `--failed` and `rerun` run these texts in place of those in `blocks`. Case ids and inputs still come from
+    # `blocks`, so the cases pair with those of the earlier run.
+    mended_blocks: dict[str, str] = field(default_factory=dict)
+    model: ModelFile | None = None
+    extensions: tuple[Extension, ...] = ()
+    # Each formula is under the name that the spec gives its operator.
+    formulas: dict[str, Formula] = field(default_factory=dict)
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Lists the binary files, which travel beside the spec: a model's weights and compiled libraries."""
+        found = [self.model.weights if self.model else None, *(item.library for item in self.extensions)]
+        return [item for item in found if item]
+
+    def with_mended_block(self, subject: Subject) -> Subject:
+        """Gives the subject's block its text from `mended_blocks`, if there is one."""
+        if subject.block is None or subject.block.path not in self.mended_blocks:
+            return subject
+        return replace(subject, block=replace(subject.block, source=self.mended_blocks[subject.block.path]))
+
+
+def read_files(body: Mapping[str, object], folder: Path, catalog: Catalog) -> OwnFiles:
+    """Reads the files under `load`, `reference`, `model` and `weights`. A block's file may depend on the point."""
+    extensions, formulas, model = read_extensions(body.get("load", []), folder), {}, None
+    try:
+        catalog.own_operators(extensions)
+    except SweepError as failure:
+        raise Mistake(("load",), f"the build cannot load these files: {failure}") from None
+    if "reference" in body:
+        lone = str(body["op"]) if "op" in body else WHOLE_BLOCK if "block" in body else None
+        formulas = _read_formulas(body["reference"], lone, folder)
+    if "model" in body:
+        weights = beside(folder, body["weights"]) if "weights" in body else None
+        model = read_model(beside(folder, body["model"]), weights, extensions, catalog.ask)
+    return OwnFiles(model=model, extensions=extensions, formulas=formulas)
 
 
 def beside(folder: Path, written: object) -> Path:
@@ -57,24 +104,19 @@ def read_extensions(written: object, folder: Path) -> tuple[Extension, ...]:
     return tuple(found)
 
 
-def read_formulas(written: object, lone: str | None, folder: Path) -> dict[str, Formula]:
-    """By the operator, as the spec spells it. `lone` is the key of a formula that is written without one."""
+def _read_formulas(written: object, lone: str | None, folder: Path) -> dict[str, Formula]:
+    """Reads the key `reference`. A formula that is written without an operator's name belongs to `lone`."""
     if not isinstance(written, dict) and (lone is None or "${" in lone):
         raise Mistake(("reference",), "say which operator each formula is for: `reference: {swish: file.py:function}`.")
-    found = {}
-    for op, path in written.items() if isinstance(written, dict) else [(str(lone).strip(), written)]:
-        place = ("reference", op)
-        if not isinstance(path, str) or ":" not in path:
-            raise Mistake(place, f"a formula is named as file.py:function, not {shown(path)}.")
-        source = read_function(path.strip(), folder, place)
-        if "mxnet" in imported_by(source):
-            remedy = "Move the formula to a file of its own, and write it with NumPy."
-            raise Mistake(place, f"{path.rpartition(':')[0]} imports MXNet, which a reference must not use. {remedy}")
-        found[op] = Formula(Path(path.strip()).name, source)
-    return found
+    paths = written if isinstance(written, dict) else {str(lone).strip(): written}
+    return {op: read_formula(path, folder, ("reference", op)) for op, path in paths.items()}
 
 
-def require_used(formulas: Iterable[str], operators: Iterable[str]) -> None:
-    """A misspelt name would leave its operator to a weaker oracle without a word."""
-    for op in set(formulas) - set(operators):
-        raise Mistake(("reference", op), f"the spec has no operator '{op}'. {nearest(op, operators)}")
+def read_formula(path: object, folder: Path, place: Place) -> Formula:
+    if not isinstance(path, str) or ":" not in path:
+        raise Mistake(place, f"a formula is named as file.py:function, not {shown(path)}.")
+    source = read_function(path.strip(), folder, place)
+    if "mxnet" in imported_by(source):
+        remedy = "Move the formula to a file of its own, and write it with NumPy."
+        raise Mistake(place, f"{path.rpartition(':')[0]} imports MXNet, which a reference must not use. {remedy}")
+    return Formula(Path(path.strip()).name, source)

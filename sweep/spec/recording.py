@@ -24,6 +24,7 @@ from sweep.spec.catalog import Catalog
 from sweep.spec.form import read_form
 from sweep.spec.known_names import known_names
 from sweep.spec.nodes import inputs_of, read_params
+from sweep.spec.source import LoadedSpec
 from sweep.spec.values import meaning
 from sweep.spec.verify import verified
 from sweep.spec.write import OperatorCall, as_yaml
@@ -144,5 +145,5 @@ def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dic
         "dtypes": [dtype],
     }
     (document,) = parse_documents(as_yaml([spec]).encode(), Path(name))
-    verified(read_form(document), catalog, Path())
+    verified(LoadedSpec(read_form(document)), catalog, Path())
     return spec

@@ -4,6 +4,9 @@ Each part of a condition is evaluated over just the axes that it uses. Parts tha
 table of allowed combinations. The tables and the axes outside them are independent, so their counts multiply.
 """
 
+from __future__ import annotations
+
+import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -64,26 +67,27 @@ class Product:
 
 
 class Space(Product):
-    def __init__(
-        self,
-        axes: Mapping[str, Sequence[object]],
-        conditions: Sequence[tuple[Place, Expression]] = (),
-        only: tuple[tuple[str, ...], Collection[tuple[int, ...]]] | None = None,
-    ) -> None:
-        """`only` has some varying axes, and the positions that they may have together."""
-        super().__init__(axes)
-        self._tables: list[_Allowed] = []
-        for place, condition in conditions:
-            for part in condition.conjuncts():
-                try:
-                    self._require(part)
-                except ExpressionError as failure:
-                    raise Mistake(place, str(failure)) from None
-        if only:
-            self._narrow(only[0], set(only[1]).__contains__)
-        self._table_of = {axis: table for table in self._tables for axis in table.axes}
+    """The points of a product that some conditions allow. A new one allows all, and `where` and `only` narrow it."""
 
-    def _require(self, part: Expression) -> None:
+    def __init__(self, axes: Mapping[str, Sequence[object]], tables: Sequence[_Allowed] = ()) -> None:
+        super().__init__(axes)
+        self._tables = tables
+        self._table_of = {axis: table for table in tables for axis in table.axes}
+
+    def where(self, condition: str | None, place: Place) -> Space:
+        """Keeps the points at which the condition is true. A fault in the condition is a Mistake at `place`."""
+        if condition is None:
+            return self
+        try:
+            return functools.reduce(Space._require, Expression(condition, self.axes).conjuncts(), self)
+        except ExpressionError as failure:
+            raise Mistake(place, str(failure)) from None
+
+    def only(self, axes: tuple[str, ...], positions: Collection[tuple[int, ...]]) -> Space:
+        """Keeps the points that have one of these combinations of positions on these varying axes."""
+        return self._narrow(axes, set(positions).__contains__)
+
+    def _require(self, part: Expression) -> Space:
         used, values = self.varying(part.names), {name: self.axes[name][0] for name in part.names}
 
         def is_true(positions: tuple[int, ...]) -> bool:
@@ -91,9 +95,9 @@ class Space(Product):
                 values[axis] = self.axes[axis][position]
             return bool(part.evaluate(values))
 
-        self._narrow(used, is_true)
+        return self._narrow(used, is_true)
 
-    def _narrow(self, used: tuple[str, ...], is_true: Callable[[tuple[int, ...]], bool]) -> None:
+    def _narrow(self, used: tuple[str, ...], is_true: Callable[[tuple[int, ...]], bool]) -> Space:
         joined = [table for table in self._tables if not table.axes or set(table.axes) & set(used)]
         tied = self.varying({*used, *(axis for table in joined for axis in table.axes)})
         for axes, limit in ((used, limits.CONDITION_POINTS), (tied, limits.TIED_POINTS)):
@@ -112,8 +116,8 @@ class Space(Product):
             if holds[n]:
                 holds[n] = is_true(positions)
         allowed &= _Allowed(used, np.frombuffer(holds, bool).reshape(reached.shape)).spread(tied)
-        self._tables = [table for table in self._tables if not any(table is other for other in joined)]
-        self._tables.append(_Allowed(tied, allowed))
+        apart = [table for table in self._tables if not any(table is other for other in joined)]
+        return Space(self.axes, [*apart, _Allowed(tied, allowed)])
 
     def count(self, choice: Choice | None = None) -> int:
         """The number of points that agree with `choice`."""

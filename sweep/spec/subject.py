@@ -1,20 +1,26 @@
 """From a spec's `op`, `graph`, `block` or `model`, with every expression filled in, to a Subject."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
-from sweep.errors import nearest
+from sweep.errors import SweepError, nearest
 from sweep.model.graph import Edge, Graph, GraphNode, Input, is_function
-from sweep.model.subject import BLOCK_WEIGHTS, Extension, Formula, Subject
+from sweep.model.subject import BLOCK_WEIGHTS, Subject
+from sweep.model.words import GradReq
 from sweep.operators.blocks.declare import WHOLE_BLOCK
 from sweep.spec import limits
 from sweep.spec.blocks import read_block
 from sweep.spec.catalog import Operator
 from sweep.spec.inputs import read_input
-from sweep.spec.model_file import ModelFile, model_subject
+from sweep.spec.model_file import model_subject
+from sweep.spec.names import request
 from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
+from sweep.spec.own_files import OwnFiles
 from sweep.spec.values import Mistake, Place, as_list, is_integer, shown, whole
+
+# This maps an input's name, or `default`, to the requests that the input is run with.
+Requests = dict[str, tuple[GradReq, ...]]
 
 _INDEXED = re.compile(r"(.+?)\s*\[\s*(\d{1,6})\s*\]")
 # Other paths lead to the modules that `mx.np` imports, and these names to functions that read or write files.
@@ -22,16 +28,14 @@ _FUNCTION = re.compile(r"npx?\.((linalg|random|fft|image)\.)?(?!save|load|genfro
 
 
 @dataclass(frozen=True)
-class Sources:
-    """Where a subject's operators and files are looked up: the catalog while loading, the spec's own copy later."""
+class Lookup:
+    """Finds a subject's operators and files: in the catalog and on disk while loading, and later in stored copies."""
 
     operator: Callable[[str, Place], Operator]
     block_file: Callable[[str], str]
+    files: OwnFiles
+    # This asks a build which inputs an operator takes. It is None once the spec is loaded.
     signature: Ask | None = None
-    model: ModelFile | None = None
-    extensions: tuple[Extension, ...] = ()
-    # By the name that the spec uses.
-    formulas: Mapping[str, Formula] = field(default_factory=dict)
 
 
 @dataclass
@@ -47,27 +51,27 @@ class Wiring:
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
-def read_subject(body: dict[str, object], sources: Sources) -> Wiring:
-    wiring = _read(body, sources)
-    if sources.extensions or sources.formulas:
+def read_subject(body: dict[str, object], lookup: Lookup) -> Wiring:
+    wiring = _read(body, lookup)
+    if lookup.files.extensions or lookup.files.formulas:
         formulas = {
-            op if op == WHOLE_BLOCK else sources.operator(op, ("reference", op)).name: item
-            for op, item in sources.formulas.items()
+            op if op == WHOLE_BLOCK else lookup.operator(op, ("reference", op)).name: item
+            for op, item in lookup.files.formulas.items()
         }
-        wiring.subject = replace(wiring.subject, extensions=sources.extensions, formulas=formulas)
+        wiring.subject = replace(wiring.subject, extensions=lookup.files.extensions, formulas=formulas)
     return wiring
 
 
-def _read(body: dict[str, object], sources: Sources) -> Wiring:
+def _read(body: dict[str, object], lookup: Lookup) -> Wiring:
     entries = as_mapping(body.get("inputs"), ("inputs",))
     written = {name: read_input(name, entry) for name, entry in entries.items()}
     if "block" in body:
-        return _block(body, written, sources)
-    if sources.model:
+        return _block(body, written, lookup)
+    if lookup.files.model:
         differentiable = [name for name, found in written.items() if not found.integers]
-        subject = model_subject(sources.model, written, sources.operator)
+        subject = model_subject(lookup.files.model, written, lookup.operator)
         return Wiring(subject, [*differentiable, BLOCK_WEIGHTS], set(written))
-    reader = _GraphReader(written, sources)
+    reader = _GraphReader(written, lookup)
     return reader.single(body) if "op" in body else reader.graph(body)
 
 
@@ -79,8 +83,32 @@ def read_count(body: dict[str, object], key: str) -> int:
     return int(count)
 
 
-def _block(body: dict[str, object], written: dict[str, Input], sources: Sources) -> Wiring:
-    block = read_block(body, read_count(body, "applications"), sources.block_file)
+def written_requests(body: dict[str, object]) -> Requests:
+    """Reads the key `grad_req`. A plain list there is the default for all inputs."""
+    written = body.get("grad_req", {})
+    if not isinstance(written, dict):
+        return {"default": _requests(written, ("grad_req",))}
+    return {name: _requests(listed, ("grad_req", name)) for name, listed in written.items()}
+
+
+def read_requests(body: dict[str, object], wiring: Wiring) -> Requests:
+    """Returns the requests of each input that takes a gradient."""
+    written = written_requests(body)
+    default = written.get("default", tuple(GradReq))
+    return {name: written.get(name, default) for name in wiring.differentiable}
+
+
+def _requests(listed: object, place: Place) -> tuple[GradReq, ...]:
+    if listed == []:
+        raise Mistake(place, "the list of requests is empty. Choose from: null, write, add.")
+    try:
+        return tuple(dict.fromkeys(map(request, as_list(listed))))
+    except SweepError as failure:
+        raise Mistake(place, str(failure)) from None
+
+
+def _block(body: dict[str, object], written: dict[str, Input], lookup: Lookup) -> Wiring:
+    block = read_block(body, read_count(body, "applications"), lookup.block_file)
     if not written:
         raise Mistake(("inputs",), "the block has no inputs. Add them, such as `inputs: {data: [2, 3]}`.")
     for name, found in written.items():
@@ -93,8 +121,8 @@ def _block(body: dict[str, object], written: dict[str, Input], sources: Sources)
 
 
 class _GraphReader:
-    def __init__(self, written: dict[str, Input], sources: Sources) -> None:
-        self._written, self._sources = written, sources
+    def __init__(self, written: dict[str, Input], lookup: Lookup) -> None:
+        self._written, self._lookup = written, lookup
         self._nodes: dict[str, GraphNode] = {}
         self._slots: dict[str, OperatorInputs] = {}
         self._deciding: dict[Place, frozenset[str]] = {}
@@ -105,7 +133,7 @@ class _GraphReader:
     def _use(
         self, entry: dict[str, object], given: Collection[object], place: Place
     ) -> tuple[Operator, dict[str, object], OperatorInputs]:
-        operator = self._sources.operator(str(entry["op"]).strip(), (*place, "op"))
+        operator = self._lookup.operator(str(entry["op"]).strip(), (*place, "op"))
         if is_function(operator.name) and not _FUNCTION.fullmatch(operator.name):
             remedy = "Name a function of arrays, such as np.sum, np.linalg.norm or npx.relu."
             raise Mistake((*place, "op"), f"{shown(operator.name)} is no function of mx.np or mx.npx. {remedy}")
@@ -119,7 +147,7 @@ class _GraphReader:
             skipped = [name for name in arrays[:count] if name not in given and name in record.optional_inputs]
             params |= {name: record.optional_inputs[name] for name in skipped if name in record.parameters}
             count -= len(skipped)
-        slots = inputs_of(operator, params, count, self._sources.signature, place)
+        slots = inputs_of(operator, params, count, self._lookup.signature, place)
         self._deciding[place] = slots.deciding
         return operator, params, slots
 

@@ -16,21 +16,21 @@ from sweep.model.graph import GraphNode
 from sweep.model.subject import Block, Subject
 from sweep.model.tensor import Shape
 from sweep.operators import records
-from sweep.operators.blocks.declare import ADD, WHOLE_BLOCK
+from sweep.operators.blocks.declare import ADD
 from sweep.operators.blocks.use import with_nested
 from sweep.operators.node import with_record
 from sweep.operators.record import Trait
 from sweep.spec import limits
 from sweep.spec.calls import read_calls
 from sweep.spec.catalog import Catalog, Operator
-from sweep.spec.expand import Spec, read_requests, written_requests
 from sweep.spec.inputs import check_bytes, read_input
-from sweep.spec.model_file import check_model, read_model
+from sweep.spec.model_file import check_model
 from sweep.spec.nodes import UnknownToRecord, as_mapping, read_param, read_params
-from sweep.spec.own_files import beside, read_extensions, read_formulas, read_function, require_used
+from sweep.spec.own_files import read_files, read_function
 from sweep.spec.parameters import Parameter
+from sweep.spec.source import LoadedSpec
 from sweep.spec.space import Choice
-from sweep.spec.subject import Sources, Wiring, read_count
+from sweep.spec.subject import Lookup, Wiring, read_count, read_requests, written_requests
 from sweep.spec.template import Template
 from sweep.spec.values import Mistake, Place
 
@@ -41,42 +41,24 @@ EXHAUSTIVE_IN_RUN = 200_000
 _SAMPLE = 500
 
 
-def verified(spec: Spec, catalog: Catalog, folder: Path) -> Spec:
-    """`spec` with its operators, files and wiring axes. The files are looked for in `folder`."""
-    spec = _with_files(spec, catalog, folder)
+def verified(source: LoadedSpec, catalog: Catalog, folder: Path) -> LoadedSpec:
+    """Checks a spec, and fills in its operators, files and wiring axes. The files are looked for in `folder`."""
+    files = read_files(source.spec.body, folder, catalog)
     try:
-        return _Verifier(spec, catalog, folder, thorough=False).run()
+        return _Verifier(replace(source, operators={}, files=files), catalog, folder, thorough=False).run()
     except UnknownToRecord:
         if not catalog.eager:
             raise
-    return _Verifier(replace(spec, operators={}), catalog, folder, thorough=True).run()
-
-
-def _with_files(spec: Spec, catalog: Catalog, folder: Path) -> Spec:
-    body = spec.body
-    if "load" in body:
-        spec = replace(spec, extensions=read_extensions(body["load"], folder))
-        try:
-            catalog.own_operators(spec.extensions)
-        except SweepError as failure:
-            raise Mistake(("load",), f"the build cannot load these files: {failure}") from None
-    if "reference" in body:
-        lone = str(body["op"]) if "op" in body else WHOLE_BLOCK if "block" in body else None
-        spec = replace(spec, formulas=read_formulas(body["reference"], lone, folder))
-    if "model" in body:
-        weights = beside(folder, body["weights"]) if "weights" in body else None
-        spec = replace(spec, model=read_model(beside(folder, body["model"]), weights, spec.extensions, catalog.ask))
-    return spec
+    return _Verifier(replace(source, operators={}, files=files), catalog, folder, thorough=True).run()
 
 
 class _Verifier:
-    def __init__(self, spec: Spec, catalog: Catalog, folder: Path, thorough: bool) -> None:
-        self._spec, self._catalog, self._folder, self._thorough = spec, catalog, folder, thorough
-        self._space, self._parts = spec.space, spec.template.children
-        self._sources = Sources(
-            self._operator, self._block_file, self._signature, spec.model, spec.extensions, spec.formulas
-        )
-        self._own = catalog.own_operators(spec.extensions)
+    def __init__(self, source: LoadedSpec, catalog: Catalog, folder: Path, thorough: bool) -> None:
+        self._source, self._catalog, self._folder, self._thorough = source, catalog, folder, thorough
+        self._spec = spec = source.spec
+        self._files, self._space, self._parts = source.files, source.space, spec.template.children
+        self._lookup = Lookup(self._operator, self._block_file, source.files, self._signature)
+        self._own = catalog.own_operators(source.files.extensions)
         self._used_operators: set[str] = set()
         self._models_checked: set[str] = set()
         self._blocks_checked: set[tuple[str, ...]] = set()
@@ -85,36 +67,38 @@ class _Verifier:
         graph = self._parts.get("graph")
         self._uses = list(graph.children.values()) if graph else [spec.template] if "op" in self._parts else []
 
-    def run(self) -> Spec:
+    def run(self) -> LoadedSpec:
         self._check_values()
         axes = self._check_wirings()
         # Sizes grow along most axes, and either end may be the large one.
         for last in (False, True):
             self._wiring(self._space.complete({}, last), {})
         if "block" not in self._parts:
-            used = [name for name, found in self._spec.operators.items() if found.name in self._used_operators]
-            require_used(self._spec.formulas, used)
-        return self._spec.with_layout_axes(axes)
+            used = [name for name, found in self._source.operators.items() if found.name in self._used_operators]
+            # A misspelt name under `reference` would silently leave its operator to a weaker oracle.
+            for op in self._files.formulas.keys() - used:
+                raise Mistake(("reference", op), f"the spec has no operator '{op}'. {nearest(op, used)}")
+        return replace(self._source, wiring_axes=axes)
 
     def _operator(self, name: str, place: Place) -> Operator:
-        if name not in self._spec.operators:
+        if name not in self._source.operators:
             try:
-                self._spec.operators[name] = self._own.get(name) or self._catalog.operator(name, self._thorough)
+                self._source.operators[name] = self._own.get(name) or self._catalog.operator(name, self._thorough)
             except SweepError as failure:
-                own = f" The files under `load` add: {', '.join(self._own) or 'nothing'}." * bool(self._spec.extensions)
-                raise Mistake(place, f"{failure}{own}") from None
-        return self._spec.operators[name]
+                own = f" The files under `load` add: {', '.join(self._own) or 'nothing'}."
+                raise Mistake(place, f"{failure}{own if self._files.extensions else ''}") from None
+        return self._source.operators[name]
 
     def _signature(self, op: str, params: dict[str, object]) -> Signature:
         kind = next((found.extension for found in self._own.values() if found.name == op), None)
         if kind is None:
             return self._catalog.signature(op, params)
-        return self._catalog.own_signature(GraphNode(op, op, (), params, extension=kind), self._spec.extensions)
+        return self._catalog.own_signature(GraphNode(op, op, (), params, extension=kind), self._files.extensions)
 
     def _block_file(self, path: str) -> str:
-        if path not in self._spec.block_files:
-            self._spec.block_files[path] = read_function(path, self._folder, ("block",))
-        return self._spec.block_files[path]
+        if path not in self._files.blocks:
+            self._files.blocks[path] = read_function(path, self._folder, ("block",))
+        return self._files.blocks[path]
 
     @contextlib.contextmanager
     def _at(self, choice: Choice) -> Iterator[None]:
@@ -195,15 +179,15 @@ class _Verifier:
     def _wiring(self, choice: Choice, shown: Choice) -> tuple[dict[str, object], Wiring]:
         with self._at(shown):
             body = self._spec.body_at(choice)
-            wiring = self._spec.wirings(body, choice, self._sources)[0]
+            wiring = self._source.wirings(body, choice, self._lookup)[0]
             self._used_operators.update(node.op for node in wiring.subject.nodes)
-            if self._spec.model and (written := repr(body.get("inputs"))) not in self._models_checked:
+            if self._files.model and (written := repr(body.get("inputs"))) not in self._models_checked:
                 self._models_checked.add(written)
-                check_model(self._spec.model, wiring.subject, self._catalog.ask)
+                check_model(self._files.model, wiring.subject, self._catalog.ask)
             dtypes = {found.name: found.dtype or self._widest for found in wiring.subject.inputs}
             shapes = _input_shapes(wiring.subject)
             check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
-            cases = self._spec.cases_of(read_requests(body, wiring))
+            cases = self._source.cases_of(read_requests(body, wiring))
             if self._catalog.eager and cases > limits.POINT_CASES:
                 raise Mistake(
                     ("grad_req",),

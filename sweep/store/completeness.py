@@ -60,7 +60,7 @@ def shortfalls(
         elif not judged_on[target] and (any(due) or not absent):
             reasons.append(f"{name} judged nothing: it has no case that is not unsupported or inconclusive")
     # A model's layers may have been judged where the model itself was not, and its owner asks about each target.
-    models = {spec.name for shard in shards for spec in shard.specs if spec.resolved.get("model")}
+    models = {spec.name for shard in shards for spec in shard.specs if spec.is_model}
     reasons += [
         f"the model '{spec}' was not judged for {target.in_words}: all its cases there are unsupported or inconclusive"
         for (spec, target), cases in expected.items()

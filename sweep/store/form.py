@@ -1,22 +1,28 @@
-"""What every Parquet file of one run has in common. It goes to the workers, so it imports next to nothing."""
+"""What all the Parquet files of one run have in common. Workers import this module, so it imports next to nothing."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from sweep.store import FORMAT_VERSION
+
 
 class FileForm(NamedTuple):
-    # A run is resumed in its own format, so that all its files have the same columns.
-    version: int
+    """Marks a file as one run's own, so that a file that has strayed into another run's folder is noticed."""
+
     sweep_id: str
     shard: tuple[int, int]
-    # The column `started`.
+    # This is the value of the column `started`.
     started: datetime
 
-    @property
-    def metadata(self) -> dict[bytes, bytes]:
-        """By this, a file that has strayed into another run's folder can be told from that run's own."""
+    def metadata(self, version: int = FORMAT_VERSION) -> dict[bytes, bytes]:
         return {
-            b"sweep.format_version": str(self.version).encode(),
+            b"sweep.format_version": str(version).encode(),
             b"sweep.sweep_id": self.sweep_id.encode(),
             b"sweep.shard": "{}/{}".format(*self.shard).encode(),
         }
+
+    def version_of(self, metadata: Mapping[bytes, bytes] | None) -> int | None:
+        """Returns the format version of a file with this metadata, or None if the file belongs to another run."""
+        marks = (metadata or {}).items()
+        return next((n for n in range(1, FORMAT_VERSION + 1) if self.metadata(n).items() <= marks), None)

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -12,6 +13,9 @@ from sweep.model.case import Target
 from sweep.model.words import Backend
 from sweep.store import FORMAT_VERSION
 from sweep.store.form import FileForm
+
+if TYPE_CHECKING:
+    from sweep.spec.source import PointSource
 
 # The number of cases with each status, for each spec and target.
 Tally = dict[tuple[str, Target], Counter[str]]
@@ -66,21 +70,41 @@ class ProcessEntry(_OfTarget):
 
 
 class SpecEntry(BaseModel):
+    """One source of points of the run."""
+
     name: str
-    # The resolved spec, with the command line's overrides, as `Spec.to_json` gives it.
-    resolved: dict[str, Any]
-    # Where it applies; on any other backend it is skipped.
+    # This is the source as `PointSource.to_json` gives it.
+    definition: dict[str, object]
+    # The spec is skipped on any other backend.
     backends: list[str]
-    # For each seed and each target where it applies, in this shard.
+    # This shard has so many points and cases for each seed, on each target where the spec applies.
     points: int
     cases: int
-    # The folder in which its own files lay. `rerun` and `run --failed` read them from there again.
+    # The spec's own files lay in this folder. `rerun` and `run --failed` read them from there again.
     folder: str | None = None
+
+    @classmethod
+    def of(cls, source: "PointSource", points: int, cases: int) -> Self:
+        fields = {"name": source.name, "backends": source.backends, "folder": source.folder}
+        return cls.model_validate({**fields, "definition": source.to_json(), "points": points, "cases": cases})
+
+    @cached_property
+    def source(self) -> "PointSource":
+        # The import loads every record, which many commands do not need.
+        from sweep.spec.source import PointSource
+
+        return PointSource.from_json({**self.definition, "folder": self.folder})
 
     @property
     def generated(self) -> bool:
-        """Whether it holds graphs that `explore` generated."""
-        return bool(self.resolved.get("generated"))
+        """Tells whether the source is a batch of generated graphs, without loading the source."""
+        return "graphs" in self.definition
+
+    @property
+    def is_model(self) -> bool:
+        """Tells whether the subject is a whole model, without loading the source."""
+        files = self.definition.get("files")
+        return isinstance(files, dict) and bool(files.get("model"))
 
 
 class FileEntry(BaseModel):
@@ -100,6 +124,8 @@ class CountEntry(_OfTarget):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
+    # If `resume` has migrated the folder, some rows were written in this older format, which lacked some columns.
+    migrated_from: int | None = None
     sweep_version: str
     # The same for all shards of one sweep, and for no other sweep: a hash of the specs, builds, targets and seed.
     sweep_id: str
@@ -144,7 +170,7 @@ class Manifest(BaseModel):
 
     @property
     def form(self) -> FileForm:
-        return FileForm(self.format_version, self.sweep_id, self.shard, self.started_at)
+        return FileForm(self.sweep_id, self.shard, self.started_at)
 
     def note_process(self, target: Target, node: str, loaded: Loaded) -> None:
         new = ProcessEntry(**target._asdict(), **vars(loaded))

@@ -1,27 +1,59 @@
-"""The columns that an older format lacks, worked out from its other columns and `run.json` while its rows are read.
+"""Reads older formats: converts the specs in their `run.json`, and works out the columns that their files lack.
 
-No file is changed.
+Nothing here changes a file. `recovery.migrate_folder` does, when a run is resumed.
 """
+
+from __future__ import annotations
 
 import json
 import uuid
-from functools import cache, lru_cache
-
-import duckdb
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from sweep.model.signature import NOT_WORDS
 from sweep.model.words import DEFECT_STATUSES, UNAVAILABLE, Reason, Unchecked
 from sweep.store.manifest import Manifest
+from sweep.store.schema import SCHEMA
+
+if TYPE_CHECKING:
+    import duckdb
 
 _FINGERPRINTS = """STRUCT(
     tensor VARCHAR, call INTEGER, shape BIGINT[], dtype VARCHAR, sums DOUBLE[], not_finite BIGINT, allowed DOUBLE
 )[]"""
 
 
-def derived_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest) -> dict[str, str]:
-    """Gives SQL for each column that the run's files lack. It costs nothing in a query that does not use the column."""
-    columns = _new_in_format_3() if manifest.format_version < 3 else {}
-    return columns | (_new_in_format_2(db, manifest) if manifest.format_version < 2 else {})
+def current_entry(entry: dict[str, Any]) -> dict[str, object]:
+    """Converts an item of `specs` in `run.json` from formats 1 and 2, which kept all of a source in one flat mapping.
+
+    Each part of the result is given the whole old mapping, since pydantic ignores the keys that a part does not have.
+    """
+    if (old := entry.get("resolved")) is None:
+        return entry
+    files = old | {"blocks": old["block_files"]}
+    if old.get("model"):
+        graph = old["model"]["graph"]
+        inputs = [{"name": name, "shape": shape} for name, shape in graph["variables"].items()]
+        files["model"] = old["model"] | {"graph": graph | {"inputs": inputs}}
+    wirings, cases = old.get("only_layouts"), old.get("only_cases")
+    chosen = old | {"where": old["selection"], "wirings": wirings, "points": cases and dict(cases)}
+    source = {"spec": old, "operators": old["operators"], "files": files, "wiring_axes": old["layout_axes"]}
+    if old.get("generated"):
+        source["graphs"] = old["generated"]
+        if wirings and not cases:
+            chosen |= {"wirings": None, "points": {index: None for (index,) in wirings}}
+    return entry | {"definition": source | {"filter": chosen}}
+
+
+def current_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest, version: int) -> str:
+    """Returns SQL that selects every column of today's schema from a file of this format version.
+
+    A column that is worked out costs nothing in a query that does not use the column.
+    """
+    derived = _new_in_format_3() if version < 3 else {}
+    if version < 2:
+        derived |= _new_in_format_2(db, manifest)
+    return ", ".join(f'{derived.get(name, "")} "{name}"' for name in SCHEMA.names)
 
 
 def _new_in_format_3() -> dict[str, str]:
@@ -45,14 +77,12 @@ def _new_in_format_3() -> dict[str, str]:
 
 def _new_in_format_2(db: duckdb.DuckDBPyConnection, manifest: Manifest) -> dict[str, str]:
     from sweep.spec.columns import params_column, shapes_column
-    from sweep.spec.expand import Spec
 
-    resolved = {entry.name: entry.resolved for entry in manifest.specs}
-    specs = cache(lambda name: Spec.from_json(resolved[name]))
+    entries = {entry.name: entry for entry in manifest.specs}
 
     @lru_cache(4096)
     def columns(spec: str, index: int) -> str:
-        point = specs(spec).point(index)
+        point = entries[spec].source.point(index)
         return json.dumps(
             {"params": params_column(point.subject), "shapes": shapes_column(point.subject), "calls": point.calls}
         )

@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ from sweep.model.words import Reason, Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
 from sweep.store.location import Location, on_disk
-from sweep.store.manifest import Tally
-from sweep.store.migration import derived_columns
+from sweep.store.manifest import Manifest, Tally
+from sweep.store.migration import current_columns
 from sweep.store.runs import RunFolder, check_pages, distinct, lacking_shards, read_run
 from sweep.store.schema import SCHEMA
 from sweep.text import count
@@ -163,7 +163,7 @@ def open_results(
     targets = choose_targets(selection, list(present), ", ".join(run.name for run in runs))
     partial = beside.partial if beside else partial
     gaps = [gap for run in runs if not (partial and run.manifest.ended_by) for gap in run.gaps()] + lacking_shards(runs)
-    with _database(beside) as db:
+    with nullcontext(beside.db) if beside else open_database() as db:
         results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes, partial=partial)
         try:
             _make_view(results, everything=len(targets) == len(present))
@@ -177,10 +177,7 @@ def open_results(
 
 
 @contextmanager
-def _database(beside: Results | None) -> Iterator[duckdb.DuckDBPyConnection]:
-    if beside:
-        yield beside.db
-        return
+def open_database() -> Iterator[duckdb.DuckDBPyConnection]:
     with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
         # Left to itself, DuckDB fetches extensions from the network, and spills into the working directory.
         settings: dict[str, str | bool | int | float | list[str]] = {
@@ -200,16 +197,20 @@ def _database(beside: Results | None) -> Iterator[duckdb.DuckDBPyConnection]:
                 raise
 
 
+def select_rows(db: duckdb.DuckDBPyConnection, manifest: Manifest, files: Iterable[Location], version: int) -> str:
+    """Returns SQL for the rows of a run's files of one format version, with all of today's columns."""
+    # A folder may well be named `mxnet==1.9.1` or `run[2]`, which is neither a partition nor a pattern.
+    names = literals(glob.escape(str(on_disk(path))) for path in files)
+    return f"SELECT {current_columns(db, manifest, version)} FROM read_parquet([{names}], hive_partitioning = false)"
+
+
 def _make_view(results: Results, everything: bool) -> None:
     parts = []
     for run in results.runs:
-        derived = derived_columns(results.db, run.manifest)
-        columns = ", ".join(f'{derived.get(name, "")} "{name}"' for name in SCHEMA.names)
-        # A folder may well be named `mxnet==1.9.1` or `run[2]`, which is neither a partition nor a pattern.
-        files = literals(glob.escape(str(on_disk(path))) for path in run.files)
-        if files:
+        for version in sorted(set(run.files.values())):
+            files = [path for path, own in run.files.items() if own == version]
             parts.append(
-                f"SELECT {columns}, {literal(run.name)} AS run FROM read_parquet([{files}], hive_partitioning = false)"
+                f"SELECT *, {literal(run.name)} AS run FROM ({select_rows(results.db, run.manifest, files, version)})"
             )
     if not parts:
         results.db.register(f"no_{results.view}", SCHEMA.empty_table())

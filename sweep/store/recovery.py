@@ -6,6 +6,7 @@ import uuid
 import zlib
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -14,9 +15,15 @@ import pyarrow.parquet as pq
 
 from sweep.errors import SweepError
 from sweep.model.case import Target
-from sweep.store.folder import CASES, reporting_write_errors
+from sweep.store import FORMAT_VERSION
+from sweep.store.folder import CASES, replace_file, reporting_write_errors
 from sweep.store.location import Location
-from sweep.store.manifest import FileEntry, Manifest, Tally
+from sweep.store.lock import Lock
+from sweep.store.manifest import FileEntry, Manifest, SpecEntry, Tally
+from sweep.store.reader import open_database, select_rows
+from sweep.store.rows import to_parquet
+from sweep.store.schema import SCHEMA
+from sweep.store.writer import write_manifest
 
 _DAMAGED = "damaged"
 
@@ -27,6 +34,8 @@ class FolderContents:
     points: dict[tuple[str, Target, int], array[int]] = field(default_factory=dict)
     # A sentence for each file that is gone or was damaged.
     losses: list[str] = field(default_factory=list)
+    # This maps the name of each file of an older format to its format version.
+    outdated: dict[str, int] = field(default_factory=dict)
 
 
 def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
@@ -47,8 +56,10 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
         ):
             contents.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
             continue
-        if not manifest.form.metadata.items() <= (table.schema.metadata or {}).items():
+        if not (version := manifest.form.version_of(table.schema.metadata)):
             raise SweepError(f"{path} belongs to another run or shard. Move it out of this folder.")
+        if version < FORMAT_VERSION:
+            contents.outdated[path.name] = version
         columns = (table[name].to_pylist() for name in ("spec", "build", "backend", "pool", "status", "seed", "point"))
         groups = Counter(zip(*columns, strict=True))
         for (spec, build, backend, pool, status, *_), count in groups.items():
@@ -61,7 +72,34 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
         if any(first == second for first, second in pairwise(ordered)):
             raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
     manifest.set_tally(tally)
+    if contents.losses:
+        manifest.complete = False
     return contents
+
+
+def migrate_folder(folder: Location, manifest: Manifest, lock: Lock, outdated: Mapping[str, int]) -> None:
+    """Rewrites `run.json`, and the files that `scan_folder` found outdated, in the current format.
+
+    A kill at any moment loses nothing. Each file is replaced in one step and states its own version, so readers take
+    any mix of old and new files. `run.json` drops the old files' checksums first, so that it fits both.
+    """
+    if manifest.format_version < FORMAT_VERSION:
+        manifest.migrated_from = manifest.migrated_from or manifest.format_version
+        manifest.format_version = FORMAT_VERSION
+        manifest.specs = [SpecEntry.of(entry.source, entry.points, entry.cases) for entry in manifest.specs]
+    entries = [entry for entry in manifest.files if entry.name in outdated]
+    for entry in entries:
+        entry.crc32 = None
+    write_manifest(folder, manifest, lock)
+    with open_database() as db:
+        for entry in entries:
+            path = folder / CASES / entry.name
+            table = pa.table(db.sql(select_rows(db, manifest, [path], outdated[entry.name])))
+            data = to_parquet(table.cast(SCHEMA), manifest.form)
+            lock.confirm()
+            replace_file(folder, f"{CASES}/{entry.name}", data)
+            entry.bytes, entry.crc32 = len(data), zlib.crc32(data)
+    write_manifest(folder, manifest, lock)
 
 
 def _read(path: Location) -> tuple[pa.Table | None, FileEntry]:

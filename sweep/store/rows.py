@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from sweep.spec.columns import params_column, shapes_column
-from sweep.store.schema import SCHEMA, TENSOR, columns_of
+from sweep.store.schema import SCHEMA, TENSOR
 
 if TYPE_CHECKING:
     from sweep.model.case import Point
@@ -61,16 +61,16 @@ def decode(data: bytes) -> pa.RecordBatch:
     return pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA)
 
 
-def to_parquet(batch: pa.RecordBatch, form: FileForm) -> bytes:
+def to_parquet(rows: pa.RecordBatch | pa.Table, form: FileForm) -> bytes:
     # Most workers never need it.
     import pyarrow.parquet as pq
 
-    table = pa.Table.from_batches([batch])
+    table = pa.table(rows)
     started = pa.repeat(pa.scalar(form.started, SCHEMA.field("started").type), table.num_rows)
     table = table.set_column(SCHEMA.get_field_index("started"), "started", started)
-    schema, sink = pa.schema(map(SCHEMA.field, columns_of(form.version)), form.metadata), pa.BufferOutputStream()
+    schema, sink = SCHEMA.with_metadata(form.metadata()), pa.BufferOutputStream()
     with pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as parquet:
-        parquet.write_table(table.select(schema.names))
+        parquet.write_table(table)
     return bytes(sink.getvalue())
 
 

@@ -15,6 +15,7 @@ from sweep.store.completeness import expected_rows
 from sweep.store.folder import CASES, MANIFEST
 from sweep.store.location import Location, on_disk
 from sweep.store.manifest import Manifest
+from sweep.store.migration import current_entry
 from sweep.store.schema import columns_of
 
 _MOST_NAMED = 20
@@ -24,7 +25,8 @@ _MOST_NAMED = 20
 class RunFolder:
     folder: Location
     manifest: Manifest
-    files: list[Location]
+    # This maps each Parquet file to its format version. The versions differ only if a migration was cut short.
+    files: dict[Location, int]
     rows: int
 
     @property
@@ -59,9 +61,9 @@ def read_run(folder: Location) -> RunFolder:
     manifest = read_manifest(folder)
     listed = {entry.name: entry for entry in manifest.files}
     names = sorted({*listed, *(path.name for path in (folder / CASES).glob("*.parquet") if path.name[0] != ".")})
-    faults, rows = [], 0
-    paths = [folder / CASES / name for name in names]
-    for name, path in zip(names, paths, strict=True):
+    faults, rows, files = [], 0, {}
+    for name in names:
+        path = folder / CASES / name
         try:
             footer = pq.read_metadata(on_disk(path))
         except FileNotFoundError:
@@ -70,20 +72,18 @@ def read_run(folder: Location) -> RunFolder:
             faults.append(f"{path} is cut short or damaged.")
         else:
             rows += footer.num_rows
+            files[path] = version = manifest.form.version_of(footer.metadata) or 0
+            has_columns = set(columns_of(version)) <= set(footer.schema.to_arrow_schema().names)
             # A run that is still going, or was killed, may have written rows and not yet listed them.
-            if _is_foreign(footer, manifest) or (manifest.complete and name not in listed):
+            if not (version and has_columns) or (manifest.complete and name not in listed):
                 faults.append(f"{path} is not a file of this run. Move it away.")
             elif name in listed and footer.num_rows < listed[name].rows:
                 faults.append(f"{path} has {footer.num_rows:,} rows, where run.json says {listed[name].rows:,}.")
     if faults:
-        more = [f"And {len(faults) - _MOST_NAMED:,} more files."] * (len(faults) > _MOST_NAMED)
-        raise Incomplete("\n".join([*faults[:_MOST_NAMED], *more, "Restore the folder, or run `sweep resume` on it."]))
-    return RunFolder(folder, manifest, paths, rows)
-
-
-def _is_foreign(footer: pq.FileMetaData, manifest: Manifest) -> bool:
-    marked = manifest.form.metadata.items() <= (footer.metadata or {}).items()
-    return not marked or not set(columns_of(manifest.format_version)) <= set(footer.schema.to_arrow_schema().names)
+        if len(faults) > _MOST_NAMED:
+            faults[_MOST_NAMED:] = [f"And {len(faults) - _MOST_NAMED:,} more files."]
+        raise Incomplete("\n".join([*faults, "Restore the folder, or run `sweep resume` on it."]))
+    return RunFolder(folder, manifest, files, rows)
 
 
 def read_manifest(folder: Location) -> Manifest:
@@ -101,8 +101,8 @@ def read_manifest(folder: Location) -> Manifest:
             raise SweepError(
                 f"{path}: format version {version}, and this sweep reads up to {FORMAT_VERSION}. Upgrade sweep."
             )
-        return Manifest.model_validate(data)
-    except (ValueError, TypeError, KeyError, ValidationError):
+        return Manifest.model_validate(data | {"specs": list(map(current_entry, data["specs"]))})
+    except (ValueError, TypeError, KeyError, AttributeError, ValidationError):
         raise Incomplete(f"{path} is cut short or damaged. Restore it, or run the sweep again.") from None
 
 

@@ -90,12 +90,9 @@ class Writer:
             # The `run.json` that is there says that the run is not complete, and `resume` goes by the files.
             self.unrecorded = stopped or str(error)
 
-    def put(self, name: str, data: bytes) -> None:
-        self._lock.confirm()
-        replace_file(self.folder, name, data)
-
     def _put_rows(self, name: str, data: bytes, count: int) -> FileEntry:
-        self.put(f"{CASES}/{name}", data)
+        self._lock.confirm()
+        replace_file(self.folder, f"{CASES}/{name}", data)
         return FileEntry(name=name, rows=count, bytes=len(data), crc32=zlib.crc32(data))
 
     def _write_newest(self) -> None:
@@ -114,4 +111,9 @@ class Writer:
 
     def save_manifest(self) -> None:
         self.manifest.set_tally(self._stored)
-        self.put(MANIFEST, self.manifest.model_dump_json(indent=1).encode())
+        write_manifest(self.folder, self.manifest, self._lock)
+
+
+def write_manifest(folder: Location, manifest: Manifest, lock: Lock) -> None:
+    lock.confirm()
+    replace_file(folder, MANIFEST, manifest.model_dump_json(indent=1).encode())

@@ -9,7 +9,8 @@ from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from sweep.store import rows
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.store.writer import Writer
@@ -32,7 +33,7 @@ def judged_run(folder, spec, name=DEFAULT_BUILD, backends=("native",), env=None,
         seed=0,
         timeout=timeout,
         specs=[
-            SpecEntry(name=s.name, resolved=s.to_json(), backends=s.backends, points=s.count()[0], cases=s.count()[1])
+            SpecEntry(name=s.name, definition=s.to_json(), backends=s.backends, points=s.count()[0], cases=s.count()[1])
             for s in specs
         ],
         builds=[BuildEntry(name=name, source=source.source, identity=source.identity, version="", features=[])],

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 from sweep.defects.find import find_defects
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from sweep.store import rows
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
 from sweep.store.reader import open_results
@@ -63,7 +64,7 @@ def plant(
         specs=[
             SpecEntry(
                 name=one.name,
-                resolved=one.to_json(),
+                definition=one.to_json(),
                 backends=one.backends,
                 points=len(some),
                 cases=sum(len(point.cases) for point in some),

@@ -8,10 +8,10 @@ import pytest
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
 from sweep.explore.generate import Generator, operators_in_graphs
-from sweep.explore.generated import spec_of_many
+from sweep.explore.generated import batch_of
 from sweep.model.graph import Input
 from sweep.operators.record import Invalid
-from sweep.spec.expand import Spec
+from sweep.spec.source import PointSource
 from sweep.spec.write import as_yaml
 from tests.analysis.planting import specs_of
 
@@ -39,9 +39,9 @@ def test_a_graph_written_as_a_file_loads_as_the_same_cases(graphs):
         assert loaded.point(0).cases == graph.spec("one").point(0).cases
 
 
-def test_a_spec_of_many_graphs_is_stored_whole(graphs):
+def test_a_batch_of_graphs_is_stored_whole(graphs):
     alike = [graph for graph in graphs if graph.ways == graphs[0].ways]
-    stored = Spec.from_json(spec_of_many("many", alike).to_json())
+    stored = PointSource.from_json(batch_of("many", alike).to_json())
     assert [stored.point(index).subject.label for index in stored.indices()] == [g.subject.label for g in alike]
 
 

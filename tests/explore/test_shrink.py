@@ -39,7 +39,7 @@ def shrunk(text, shrinker):
 
 def test_a_defect_of_one_operator_comes_down_to_it_alone():
     finding, verdict = shrunk(BIAS, Shrinker([]))
-    body = finding.spec.body
+    body = finding.spec.spec.body
     assert (body["op"], body["params"], body["inputs"]["data"]) == ("FullyConnected", {"num_hidden": 1}, [1, 1, 1, 1])
     assert body["grad_req"] == {"data": ["write"], "weight": ["null"], "bias": ["write"]}
     assert (verdict.tensor, verdict.symptom, finding.known) == ("grad:bias", "not_written", None)
@@ -55,7 +55,7 @@ def test_a_defect_that_needs_any_neighbour_gets_a_sine():
 def test_a_known_defect_is_set_aside_before_its_sizes_are_shrunk(text):
     finding, _ = shrunk(text, Shrinker(read_known(Path("shipped"))))
     assert "known-defects.yaml" in finding.known
-    assert [3, 16, 5, 5] in finding.spec.body["inputs"].values()
+    assert [3, 16, 5, 5] in finding.spec.spec.body["inputs"].values()
 
 
 def test_a_cause_that_has_been_shrunk_twice_is_only_counted():

@@ -11,7 +11,8 @@ from sweep.fleet.messages import Rows, Share
 from sweep.fleet.worker.batch import Result
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 
 MKLDNN, NATIVE = Target("b", "mkldnn", "p"), Target("b", "native", "p")
 

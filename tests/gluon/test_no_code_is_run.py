@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sweep.errors import SweepError
-from sweep.spec.expand import Spec
+from sweep.spec.source import PointSource
 from tests.analysis.planting import plant
 from tests.judging import judge, written
 from tests.support import DEFAULT_BUILD, sweep
@@ -107,6 +107,6 @@ def test_reading_a_folder_calls_nothing_that_it_names(strangers_folder, default_
 
 def test_judging_a_stored_spec_calls_no_other_class(strangers_folder, default_build, tmp_path):
     stored = json.loads((strangers_folder(CLASSES) / "run.json").read_text())["specs"]
-    rows = [row for entry in stored for row in judge(Spec.from_json(entry["resolved"]), default_build)]
+    rows = [row for entry in stored for row in judge(PointSource.from_json(entry["definition"]), default_build)]
     assert {row.verdict.message for row in rows} == {"this build has no block recordio.MXRecordIO"}
     assert not (tmp_path / "marker").exists()

@@ -26,8 +26,9 @@ from sweep.operators.tools import with_gradient
 from sweep.oracles.evaluation import Evaluation, GraphCall
 from sweep.oracles.inputs import away_from_zero, generator
 from sweep.spec.builds import catalog_of
+from sweep.spec.filter import Overrides
 from sweep.spec.known_names import known_names
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.load import load_specs
 from tests.support import DEFAULT_BUILD, build
 
 RECORDS = {record.name: record for record in records().values()}
@@ -67,7 +68,7 @@ def shipped_points():
         specs = load_specs(["all"], Overrides(strength=1), catalog)
     points = defaultdict(list)
     # Those have values at kinks, and so large that a step is lost in them.
-    for spec in (spec for spec in specs if "edges" not in spec.tags):
+    for spec in (source for source in specs if "edges" not in source.spec.tags):
         for point in map(spec.point, spec.indices()):
             nodes = point.subject.nodes
             differentiated = any(case.phase != "inference" for case in point.cases) and point.spec not in CLAMPED

@@ -114,10 +114,11 @@ def test_a_spec_that_is_named_again_still_has_its_blocks_cases(mended):
 def test_a_library_that_was_built_again_is_taken(tmp_path):
     spec = written(tmp_path, "op: relu\ninputs: {data: [3]}")
     write(tmp_path / "own.so", "as it was built first")
-    spec = replace(spec, body=spec.body | {"load": "own.so"}, extensions=read_extensions("own.so", tmp_path))
+    document = replace(spec.spec, body=spec.spec.body | {"load": "own.so"})
+    spec = replace(spec, spec=document, files=replace(spec.files, extensions=read_extensions("own.so", tmp_path)))
     write(tmp_path / "own.so", "as it was built again")
-    current, (sentence,) = with_current_files(spec, spec.folder)
-    assert [cached(item).read_text() for item in current.attachments] == ["as it was built again"]
+    current, (sentence,) = with_current_files(spec)
+    assert [cached(item).read_text() for item in current.files.attachments] == ["as it was built again"]
     assert "own.so runs as it is now, changed" in sentence
 
 

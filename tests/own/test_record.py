@@ -41,7 +41,7 @@ def specs_in(path, build):
     specs = load(path)
     for spec in specs:
         assert statuses(judge(spec, build)) == {"pass"}, spec.name
-    return {spec.body["op"]: spec for spec in specs}
+    return {source.spec.body["op"]: source for source in specs}
 
 
 def test_a_gluon_loop_runs_as_it_would_alone_and_its_specs_pass(default_build, tmp_path):
@@ -55,9 +55,9 @@ def test_a_gluon_loop_runs_as_it_would_alone_and_its_specs_pass(default_build, t
 
     specs = specs_in(tmp_path / "calls.yaml", default_build)
     assert {"Convolution", "BatchNorm", "Dropout", "Pooling", "FullyConnected", "log_softmax", "pick"} <= specs.keys()
-    assert specs["adam_update"].body["out"] == "weight"
-    assert specs["Convolution"].body["inputs"]["data"] == {"shape": [6, 2, 8, 8], "range": [3.0, 7.7]}
-    assert (specs["Convolution"].modes, specs["pick"].modes, specs["pick"].phases) == (
+    assert specs["adam_update"].spec.body["out"] == "weight"
+    assert specs["Convolution"].spec.body["inputs"]["data"] == {"shape": [6, 2, 8, 8], "range": [3.0, 7.7]}
+    assert (specs["Convolution"].spec.modes, specs["pick"].spec.modes, specs["pick"].spec.phases) == (
         ("hybrid",),
         ("imperative",),
         ("train",),
@@ -68,7 +68,7 @@ def test_module_fit(default_build, tmp_path):
     (tmp_path / "fit.py").write_text(MODULE)
     assert support.sweep("record", "-o", tmp_path / "calls.yaml", "--", tmp_path / "fit.py").returncode == 0
     specs = specs_in(tmp_path / "calls.yaml", default_build)
-    assert {specs[op].modes for op in ("Embedding", "tanh", "FullyConnected", "SoftmaxOutput")} == {("executor",)}
+    assert {specs[op].spec.modes for op in ("Embedding", "tanh", "FullyConnected", "SoftmaxOutput")} == {("executor",)}
 
 
 def test_ctrl_c_keeps_what_was_seen(tmp_path):
@@ -81,7 +81,7 @@ def test_ctrl_c_keeps_what_was_seen(tmp_path):
         assert recording.stdout.readline() == b"begun\n"
         os.killpg(recording.pid, signal.SIGINT)
     assert recording.returncode == 128 + signal.SIGINT
-    assert [spec.body["op"] for spec in load(tmp_path / "calls.yaml")] == ["sin"]
+    assert [source.spec.body["op"] for source in load(tmp_path / "calls.yaml")] == ["sin"]
 
 
 @pytest.mark.parametrize(("output", "words"), [("taken.yaml", "exists already"), ("new.yaml", "no such script")])

@@ -6,9 +6,9 @@ import pytest
 
 from sweep.builds.install import info
 from sweep.spec.builds import catalog_of
-from sweep.spec.expand import Spec
 from sweep.spec.known_names import known_names
 from sweep.spec.parameters import type_of
+from sweep.spec.source import PointSource
 from tests.spec.helpers import points
 from tests.support import DEFAULT_BUILD, need
 
@@ -39,7 +39,7 @@ def test_an_operator_without_a_record_takes_its_inputs_from_the_build_once(load,
         """,
         catalog,
     )
-    alone = Spec.from_json(json.loads(json.dumps(spec.to_json())))
+    alone = PointSource.from_json(json.loads(json.dumps(spec.to_json())))
     assert ["bias" in point.requests for point in points(alone)] == [False, False, True, True]
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from sweep.errors import SweepError
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from tests.spec.helpers import without_builds
 
 SPECS = """

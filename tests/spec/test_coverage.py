@@ -44,7 +44,7 @@ def test_a_first_spec_loads(default_build, load, op, axis):
         spec = load(made.text, catalog)
     assert made.accepted
     assert {point.subject.label for point in points(spec)} == {op}
-    assert axis is None or len(spec.axes[axis]) > 1
+    assert axis is None or len(spec.spec.axes[axis]) > 1
 
 
 def test_the_shipped_specs_judge_nine_tenths_of_each_list_and_the_rest_has_its_reason(default_build):

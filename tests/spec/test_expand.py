@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweep.model.case import Tolerance
-from sweep.spec.expand import Spec
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
+from sweep.spec.source import PointSource
 from tests.spec.helpers import ids, points, seeded, without_builds
 
 CONV = """
@@ -33,7 +34,7 @@ def test_the_convolution_sweep():
     assert spec.count() == (192, 3456)
     assert len(ids(spec)) == 3456
     last = spec.point(191)
-    assert last.axes == dict(zip(spec.axes, ["2", "64", "5", "2", "1", "32", "false"], strict=True))
+    assert last.axes == dict(zip(spec.spec.axes, ["2", "64", "5", "2", "1", "32", "false"], strict=True))
     assert last.subject.nodes[0].params["kernel"] == (5, 5)
     assert [(found.name, found.shape) for found in last.subject.inputs] == [
         ("data", (2, 64, 32, 32)),
@@ -140,13 +141,13 @@ def test_a_spec_travels_as_strict_json_and_as_a_pickle(load):
         strength=1,
     )
     for copy in (
-        Spec.from_json(json.loads(json.dumps(spec.to_json(), allow_nan=False))),
+        PointSource.from_json(json.loads(json.dumps(spec.to_json(), allow_nan=False))),
         pickle.loads(pickle.dumps(spec)),
     ):
         assert points(copy) == points(spec)
         assert copy.to_json() == spec.to_json()
     assert points(spec)[-1].subject.nodes[0].params == {"a_min": -math.inf, "a_max": math.inf}
-    assert spec.tolerance == Tolerance(0.001, 0, "because")
+    assert spec.spec.tolerance == Tolerance(0.001, 0, "because")
 
 
 def test_billions_of_cases_are_counted_exactly(load):
@@ -156,7 +157,7 @@ def test_billions_of_cases_are_counted_exactly(load):
         "params: {num_hidden: '${a + b + c + d + e + f + g + h}', no_bias: '${no_bias}'}\n"
         "inputs: {data: '${[a, b, c, d, e, f, g, h]}'}"
     )
-    assert spec.layout_axes == ("no_bias",)
+    assert spec.wiring_axes == ("no_bias",)
     assert spec.count() == (2 * 10**8, (9 + 27) * 10**8)
     assert spec.point(2 * 10**8 - 1).subject.inputs[0].shape == (10,) * 8
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweep.errors import SweepError
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from tests.spec.helpers import ids, points, seeded, without_builds
 
 RELU = "op: relu\ninputs: {data: [2]}\n"
@@ -279,9 +280,9 @@ def test_tags_choose_specs(write):
 
 def test_every_shipped_spec_has_an_area_and_smoke_has_some_of_each():
     specs = load_specs(["all"], Overrides(), without_builds())
-    assert [spec.name for spec in specs if not set(spec.tags) - {"smoke"}] == []
-    assert {tag for spec in specs if "smoke" in spec.tags for tag in spec.tags} == {
-        tag for spec in specs for tag in spec.tags
+    assert [spec.name for spec in specs if not set(spec.spec.tags) - {"smoke"}] == []
+    assert {tag for spec in specs if "smoke" in spec.spec.tags for tag in spec.spec.tags} == {
+        tag for spec in specs for tag in spec.spec.tags
     }
 
 

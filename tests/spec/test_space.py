@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweep.spec.covering import cover
-from sweep.spec.expression import Expression
 from sweep.spec.space import Space
 from sweep.spec.values import Mistake
 from tests.spec.helpers import seeded
@@ -16,7 +15,7 @@ _PARTS = ["{} <= {}", "{} != {}", "{} + {} > 1", "({} == 0 or {} == 1)", "({} + 
 
 
 def space_of(axes, where=None):
-    return Space(axes, [(("where",), Expression(where, axes))] if where else [])
+    return Space(axes).where(where or None, ("where",))
 
 
 @st.composite

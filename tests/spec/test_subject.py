@@ -2,7 +2,8 @@ import pytest
 
 from sweep.model.graph import Input
 from sweep.model.subject import Block
-from sweep.spec.load import Overrides, load_specs
+from sweep.spec.filter import Overrides
+from sweep.spec.load import load_specs
 from tests.spec.helpers import ids, points, without_builds
 
 NETWORK = "from mxnet import gluon\n\ndef make(units):\n    return gluon.nn.Dense(units)\n"

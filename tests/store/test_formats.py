@@ -1,5 +1,6 @@
 """A run folder of any format version opens, whole. The folders in formats/ are never written again."""
 
+import itertools
 import json
 import re
 import shutil
@@ -8,10 +9,16 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from sweep.store import FORMAT_VERSION
+from sweep.launch.run import resume_sweep
+from sweep.store import FORMAT_VERSION, recovery, writer
+from sweep.store.folder import replace_file
+from sweep.store.reader import open_results
+from sweep.store.runs import read_run
 from tests.support import ROOT, sweep
 
 FORMATS = Path(__file__).parent / "formats"
+# A run of a model's graph file, written in format 2.
+MODEL = Path(__file__).parent / "model-format-2"
 FAILING = "9781baf6ecc8fad5ab50"
 
 
@@ -66,3 +73,49 @@ def test_the_manuals_glob_reads_every_format_at_once():
     (query,) = re.findall(r"SELECT .*read_parquet.*", (ROOT / "docs" / "results.md").read_text())
     counts = duckdb.sql(query.replace("results/", f"{FORMATS}/")).fetchall()
     assert sum(cases for _, cases, _ in counts) == 122 * FORMAT_VERSION
+
+
+def every_row(folder):
+    with open_results([folder]) as results:
+        assert sum(statuses.total() for statuses in results.tally().values()) == results.runs[0].rows
+        assert not results.gaps
+        return results.db.sql("SELECT * EXCLUDE run FROM cases ORDER BY case_id, backend").fetchall()
+
+
+@pytest.mark.parametrize("old", [FORMATS / "1", FORMATS / "2", MODEL])
+def test_resume_migrates_it_and_a_kill_before_any_write_loses_nothing(old, tmp_path, monkeypatch):
+    recorded = every_row(old)
+    for writes in itertools.count():
+        folder, allowed = shutil.copytree(old, tmp_path / str(writes)), iter(range(writes))
+
+        def write_or_die(*arguments, allowed=allowed):
+            if next(allowed, None) is None:
+                raise SystemExit
+            replace_file(*arguments)
+
+        with monkeypatch.context() as patch:
+            for module in (recovery, writer):
+                patch.setattr(module, "replace_file", write_or_die)
+            try:
+                resume_sweep(folder)
+            except SystemExit:
+                killed = True
+            else:
+                killed = False
+        assert every_row(folder) == recorded
+        resume_sweep(folder)
+        run = read_run(folder)
+        assert {run.manifest.format_version, *run.files.values()} == {FORMAT_VERSION}
+        assert run.manifest.migrated_from == read_run(old).manifest.format_version
+        assert run.manifest.complete
+        assert run.is_as_written()
+        assert every_row(folder) == recorded
+        if not killed:
+            break
+    assert writes == 3
+
+
+def test_a_model_of_format_2_expands_to_the_cases_that_were_stored():
+    sources = [entry.source for entry in read_run(MODEL).manifest.specs]
+    assert sources[0].files.model.variables == {"data": None, "dense_weight": (2, 4)}
+    assert {case.id for source in sources for case in source.point(0).cases} == {row[0] for row in every_row(MODEL)}

@@ -35,7 +35,9 @@ def manifest_of(cases=20, shard=(1, 1), sweep_id="one", specs=(("s", ["native"])
         seed=7,
         timeout=60,
         shard=shard,
-        specs=[SpecEntry(name=name, resolved={}, backends=own, points=cases // 2, cases=cases) for name, own in specs],
+        specs=[
+            SpecEntry(name=name, definition={}, backends=own, points=cases // 2, cases=cases) for name, own in specs
+        ],
         builds=[],
         targets=[TargetEntry(build="b", backend=backend, pool="p") for backend in backends],
     )

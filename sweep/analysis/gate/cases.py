@@ -19,7 +19,7 @@ from sweep.model.graph import is_function
 from sweep.model.subject import Subject
 from sweep.model.verdict import Verdict
 from sweep.spec.columns import params_column, shapes_column
-from sweep.spec.expand import Spec
+from sweep.spec.source import PointSource
 from sweep.spec.values import as_list, meaning
 
 # These are the names, with their values at one point, that an entry's expression under `where` can use.
@@ -30,7 +30,7 @@ class Cases(Protocol):
     """Offers some cases, all with the same value in the column `op`, to a `Matcher`."""
 
     op: str
-    specs: Sequence[Spec]
+    specs: Sequence[PointSource]
     # These are all the targets of the run, whether or not one of these cases ran on them.
     targets: Collection[Target]
     # These are the inputs for which some case has a request.
@@ -47,7 +47,7 @@ class StoredCases:
     def __init__(self, table: CaseTable, targets: Collection[Target]) -> None:
         self._table = table
         self.op, self.targets = table.op, targets
-        self.specs: Sequence[Spec] = table.specs
+        self.specs: Sequence[PointSource] = table.specs
         self.inputs: Collection[str] = [feature.key or "" for feature in table.values if feature.is_request]
 
     def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
@@ -66,11 +66,11 @@ class OneCase:
     """Offers a single case with its verdict, which need not be stored anywhere."""
 
     def __init__(
-        self, spec: Spec, point: Point, case: Case, verdict: Verdict, target: Target, targets: Collection[Target]
+        self, spec: PointSource, point: Point, case: Case, verdict: Verdict, target: Target, targets: Collection[Target]
     ) -> None:
         self._point, self._params, self._shapes = point, params_column(point.subject), verdict.shapes
         self.op, self.targets = point.subject.label, targets
-        self.specs: Sequence[Spec] = [spec]
+        self.specs: Sequence[PointSource] = [spec]
         self.inputs: Collection[str] = case.grad_req
         settings = {"spec": spec.name, "mode": case.mode, "phase": case.phase, "dtype": case.dtype, **target._asdict()}
         maps: dict[str, Mapping[str, str]] = {"params": self._params, "axes": point.axes, "grad_req": case.grad_req}

@@ -25,6 +25,7 @@ from sweep.errors import Exit, Incomplete
 from sweep.model.case import Selection, Target
 from sweep.model.words import Symptom
 from sweep.spec import names
+from sweep.spec.source import GraphBatch
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import EVERY_TARGET, Results, all_gaps, literal, open_results
@@ -244,7 +245,9 @@ def _apply_entries(
     """Returns the failures that no entry accepts, and records in each of `usages` what its entry met."""
     unknown = dict(table.now.failures)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
-    doubtful = table.of_specs(s.name for s in table.specs if s.tolerance or s.generated or s.name in thinned)
+    doubtful = table.of_specs(
+        s.name for s in table.specs if s.spec.tolerance or isinstance(s, GraphBatch) or s.name in thinned
+    )
     for usage in usages:
         accepted = accepted_by(usage.entry, table, matcher)
         for failure, rows in accepted.items():

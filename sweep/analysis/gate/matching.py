@@ -148,7 +148,9 @@ class Matcher:
         """Returns the cases whose spec has every axis value that the term names after `not`, so none is misspelt."""
         named = set(term.values) if term.negated else set()
         specs = {
-            spec.name for spec in self._cases.specs if named <= set(map(canonical, spec.axes.get(term.name or "", ())))
+            source.name
+            for source in self._cases.specs
+            if named <= set(map(canonical, source.spec.axes.get(term.name or "", ())))
         }
         return self._cases.having(Feature("spec"), specs.__contains__)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sweep.defects.condition import Feature
 from sweep.defects.table import REASON, STATUS, CaseTable, Rows
 from sweep.model.words import Reason, Status
+from sweep.spec.source import GraphBatch
 from sweep.text import count
 
 _OLD_STATUS, _OLD_REASON = Feature("old_status"), Feature("old_reason")
@@ -30,7 +31,7 @@ def in_need_of_acceptance(table: CaseTable) -> Rows:
     cases are left out too, since they make the results incomplete in any event.
     """
     rows = table.with_value(STATUS, Status.INCONCLUSIVE) & ~table.with_value(REASON, Reason.UNCHECKED)
-    rows &= ~table.of_specs(spec.name for spec in table.specs if spec.generated)
+    rows &= ~table.of_specs(spec.name for spec in table.specs if isinstance(spec, GraphBatch))
     before = table.with_value(_OLD_STATUS, Status.INCONCLUSIVE)
     for reason in table.values_in(REASON, rows):
         same = table.having(_OLD_REASON, frozenset({reason, None})) if reason else table.all

@@ -11,7 +11,7 @@ from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Target
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.spec.space import Product
-from sweep.spec.values import meaning, spelling
+from sweep.spec.values import spelling
 from sweep.store.reader import Results, literals
 
 # The plot's bins are half decades of error over bound. The outer two take all that lies beyond them.
@@ -137,7 +137,7 @@ class Figures:
         values: list[tuple[str, list[object]]] = []
         for run in self._results.runs:
             for spec in run.manifest.specs:
-                axes = meaning(spec.resolved["axes"])
+                axes = spec.source.spec.axes
                 product = Product(axes)
                 for name, own in axes.items():
                     listed.append((run.name, spec.name, len(values), product.strides[name], len(own)))

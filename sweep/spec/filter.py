@@ -1,0 +1,46 @@
+"""How the command line narrows or changes specs: the flags as they were typed, and what they come to for one spec."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# A mistake in `--where` has this as its place, since it is in no file.
+WHERE_FLAG = ("--where",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    """The flags that change what specs say, as the user typed them."""
+
+    modes: Sequence[str] = ()
+    phases: Sequence[str] = ()
+    dtypes: Sequence[str] = ()
+    where: Sequence[str] = ()
+    strength: int | None = None
+    # These two go with a model's graph file. Each input is written as NAME=SHAPE.
+    inputs: Sequence[str] = ()
+    weights: str | None = None
+    # A spec is kept if it has one of the tags, and a point if it has an operator that matches one of the globs.
+    tags: Sequence[str] = ()
+    ops: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Chooses which points and cases of one source are run. It never changes a point's index or a case's id."""
+
+    # This is the condition of `--where`, which holds in addition to the spec's own.
+    where: str | None = None
+    strength: int | None = None
+    # `--op` keeps these combinations of positions on the source's `wiring_axes`.
+    wirings: tuple[tuple[int, ...], ...] | None = None
+    # `--failed` and `explore` list the indices of the points to run, in rising order. Each index maps to the ids of
+    # the cases to run, or to None for all of the point's cases.
+    points: dict[int, tuple[str, ...] | None] | None = None
+    # These flags left out some of the spec's own modes, phases or dtypes. An example is `--mode hybrid`.
+    narrowed_by: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> list[str]:
+        """Names the flags that left some cases out."""
+        given = {"--strength": self.strength, "--where": self.where, "--op": self.wirings, "--failed": self.points}
+        return [*(flag for flag, value in given.items() if value), *self.narrowed_by]
