@@ -202,7 +202,7 @@ class Generator:
             record.random(record.with_defaults(last.params), t) for t in (False, True)
         )
         # A result that is random can be followed only as an output, and a discrete one has another dtype.
-        if not (random_result or record.orders or record.dtypes or "dtype" in last.params):
+        if not (random_result or record.orders or record.result_dtypes or "dtype" in last.params):
             for _ in range(random.choice((0, 0, 1, 1, 2))):
                 branches = random.random() < 0.25
                 value = self._then(random.choice(builder.nodes).inputs[0] if branches else value)

@@ -1,8 +1,11 @@
 """Decides whether an error that reads like a limit, such as "not supported", really is one.
 
 The build is no witness to that, since a broken build may say the same. So where the records accept a use, one of them
-has to state the limit. Only a subject without a record is taken at the build's word, and even then not for an
-exception of Python's own, such as `TypeError: unsupported operand type(s)`.
+has to state the limit. Only a subject without a record is taken at the build's word, and even then not for an exception
+of Python's own, such as `TypeError: unsupported operand type(s)`.
+
+A refusal of something that no record promises, such as a dtype outside `Record.input_dtypes`, arrives here as
+`unsupported` already. See `framework/error_texts.py`.
 """
 
 import re
@@ -18,12 +21,12 @@ from sweep.oracles.fixture import ResolvedSubject
 
 
 def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject | None = None) -> NoResult:
-    """Turns an error into `unsupported` if it is a limit of the build, or `inconclusive` if it is one of the node.
+    """Turns an error into `unsupported` if it is a limit of the build, or `inconclusive` if memory ran out.
 
-    `resolved` is None if the case ended before its subject was resolved.
+    Anything else is returned unchanged. `resolved` is None if the case ended before its subject was resolved.
     """
     found = _records_of(subject, resolved)
-    # With a reference, which needs more memory and has fitted, the build has asked for far too much.
+    # A reference needs more memory than the build should. So where one has fitted, running out is the build's error.
     if None in found and ended.status == Status.ERROR and OUT_OF_MEMORY.search(ended.message):
         return NoResult.because(Reason.MEMORY, f"the node has too little memory for it: {ended.message}")
     if not ended.reads_as_limit:
@@ -35,7 +38,7 @@ def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject
 
 
 def _records_of(subject: Subject, resolved: ResolvedSubject | None) -> list[Record | None]:
-    """The record of each operator in the subject, and None for one whose use no record describes."""
+    """Lists the record of each operator in the subject, with None for an operator whose use no record describes."""
     if resolved:
         found: list[Record | None] = [node.record for node in resolved.recorded]
         return found if resolved.graph else [*found, None]
@@ -48,4 +51,5 @@ def _records_of(subject: Subject, resolved: ResolvedSubject | None) -> list[Reco
 
 
 def _limits(record: Record) -> tuple[str, ...]:
+    """Lists the patterns of an operator's limits. An operator without a gradient may always refuse a backward."""
     return (*record.limits, NO_BACKWARD) if record.has(Trait.NO_GRADIENT) else record.limits

@@ -8,7 +8,19 @@ import autograd.numpy as np
 
 from sweep.operators.elementwise import erf, relu, sigmoid, tanh
 from sweep.operators.limits import FLOAT32_ONLY
-from sweep.operators.record import Array, Dims, Domain, Implausible, NoReference, Params, Shapes, Trait, record, require
+from sweep.operators.record import (
+    FLOATS,
+    Array,
+    Dims,
+    Domain,
+    Implausible,
+    NoReference,
+    Params,
+    Shapes,
+    Trait,
+    record,
+    require,
+)
 from sweep.operators.ties import either_side
 from sweep.operators.tools import approximate_log, as_tuple, axis_of, constant, from_result
 
@@ -35,6 +47,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 @record(
     "Activation",
     "_npx_activation",
+    input_dtypes=FLOATS,
     domains={"data": _AROUND_ZERO},
     traits=Trait.IN_PLACE,
     # Above 20, softrelu returns its input, which is right to float32's precision only.
@@ -69,9 +82,8 @@ def rrelu_factor(data: Array, output: Array, lower_bound: float, upper_bound: fl
     negative = data < 0
     slopes = np.clip(output / np.where(negative, data, 1.0), lower_bound, upper_bound)
     alike = negative.sum() >= 12 and np.ptp(slopes[negative]) < 0.02 * (upper_bound - lower_bound)
-    return np.where(data > 0, 1.0, slopes), f"all {negative.sum()} negative inputs got nearly the same slope" * bool(
-        alike
-    )
+    objection = f"all {negative.sum()} negative inputs got nearly the same slope" if alike else ""
+    return np.where(data > 0, 1.0, slopes), objection
 
 
 def _plausible(factor: Array, objection: str) -> Array:
@@ -90,6 +102,7 @@ def _exponential(x: Array, alpha: float) -> Array:
 @record(
     "LeakyReLU",
     "_npx_leaky_relu",
+    input_dtypes=FLOATS,
     inputs=lambda p: ("data", "gamma") if p.act_type == "prelu" else ("data",),
     shapes=_slopes_shape,
     # From 1.6 on, rrelu shows its slopes as a second output, which outside training is never written.
@@ -157,6 +170,7 @@ _NO_LENGTH = "only softmax takes a length"
 @record(
     "softmax",
     "_npx_softmax",
+    input_dtypes=FLOATS,
     inputs=lambda p: ("data", "length") if p.use_length else ("data",),
     shapes=_length_shape,
     domains={
@@ -186,7 +200,7 @@ def softmax(
     return _softmax(data, axis, temperature, np.arange(size).reshape((-1,) + (1,) * len(after)) < length)
 
 
-@record("softmin", domains={"data": _LOGITS}, traits=Trait.IN_PLACE, precision=lambda p: p.dtype)
+@record("softmin", input_dtypes=FLOATS, domains={"data": _LOGITS}, traits=Trait.IN_PLACE, precision=lambda p: p.dtype)
 def softmin(
     data: Array,
     *,
@@ -200,7 +214,12 @@ def softmin(
 
 
 @record(
-    "log_softmax", "_npx_log_softmax", domains={"data": _LOGITS}, traits=Trait.IN_PLACE, precision=lambda p: p.dtype
+    "log_softmax",
+    "_npx_log_softmax",
+    input_dtypes=FLOATS,
+    domains={"data": _LOGITS},
+    traits=Trait.IN_PLACE,
+    precision=lambda p: p.dtype,
 )
 def log_softmax(
     data: Array,
@@ -240,6 +259,7 @@ def dropout_factor(data: Array, output: Array, p: float, axes: Dims) -> tuple[Ar
 @record(
     "Dropout",
     "_npx_dropout",
+    input_dtypes=FLOATS,
     domains={"data": Domain(avoid=(0.0,))},
     random=_drops,
     factor=dropout_factor,

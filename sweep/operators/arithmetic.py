@@ -4,14 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 
 from sweep.model.words import Storage
 from sweep.operators import storage
 from sweep.operators.limits import NO_BACKWARD
-from sweep.operators.record import NO_TRAITS, Array, Domain, Invalid, Params, Shape, Shapes, Trait, Use, record, require
+from sweep.operators.record import (
+    FLOATS_AND_INTEGERS,
+    NO_TRAITS,
+    Array,
+    Domain,
+    DomainRule,
+    Fields,
+    Invalid,
+    Params,
+    Shape,
+    ShapeRule,
+    Shapes,
+    Trait,
+    Use,
+    dtypes_for,
+    record,
+    require,
+)
 from sweep.operators.storage import CSR, DENSE, ROW_SPARSE
 from sweep.operators.ties import either_side
 from sweep.operators.tools import constant
@@ -21,6 +38,7 @@ Binary = Callable[[Array, Array], Array]
 ANY = Domain(-2, 2)
 NOT_ZERO = Domain(-2, 2, avoid=(0,))
 BASE = Domain(0.25, 3)
+# These are the traits of an operator that is meant for integers too, and of one that is not.
 _WHOLE, _REAL = Trait.INTEGERS, NO_TRAITS
 _LINEAR = Trait.INTEGERS | Trait.SECOND_ORDER
 _BOTH = ("lhs", "rhs")
@@ -35,15 +53,20 @@ def spread(x: Array, shape: Shape) -> Array:
     return np.broadcast_to(np.reshape(x, (1,) * (len(shape) - np.ndim(x)) + np.shape(x)), shape)
 
 
-def alike(*names: str) -> Callable[[Shapes, Params], Shapes]:
+def alike(*names: str) -> ShapeRule:
     """For inputs that all have one shape, so that a spec need give only one. The last one given decides."""
     return lambda known, _: {name: known[given] for given in names if given in known for name in names}
 
 
 def _elementwise(
-    function: Binary, *names: str, lhs: Domain = ANY, rhs: Domain = ANY, traits: Trait = _WHOLE, **fields: Any
+    function: Binary,
+    *names: str,
+    lhs: Domain = ANY,
+    rhs: Domain = ANY,
+    traits: Trait = _WHOLE,
+    **fields: Unpack[Fields],
 ) -> None:
-    fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "shapes": alike("lhs", "rhs")}
+    fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "shapes": alike("lhs", "rhs"), "input_dtypes": dtypes_for(traits)}
 
     @record(*names, traits=traits | Trait.BINARY | Trait.IN_PLACE, **fields)
     def forward(lhs: Array, rhs: Array) -> Array:
@@ -52,11 +75,17 @@ def _elementwise(
 
 
 def _broadcast(
-    function: Binary, *names: str, lhs: Domain = ANY, rhs: Domain = ANY, traits: Trait = _WHOLE, **fields: Any
+    function: Binary,
+    *names: str,
+    lhs: Domain = ANY,
+    rhs: Domain = ANY,
+    traits: Trait = _WHOLE,
+    **fields: Unpack[Fields],
 ) -> None:
     traits |= Trait.BINARY | Trait.BROADCAST | Trait.IN_PLACE
+    fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "input_dtypes": dtypes_for(traits)}
 
-    @record(*names, domains={"lhs": lhs, "rhs": rhs}, traits=traits, **fields)
+    @record(*names, traits=traits, **fields)
     def forward(lhs: Array, rhs: Array) -> Array:
         try:
             shape = np.broadcast_shapes(lhs.shape, rhs.shape)
@@ -65,10 +94,13 @@ def _broadcast(
         return function(spread(lhs, shape), spread(rhs, shape))
 
 
-def _scalar(function: Binary, *names: str, data: Any = ANY, traits: Trait = _WHOLE, **fields: Any) -> None:
+def _scalar(
+    function: Binary, *names: str, data: DomainRule = ANY, traits: Trait = _WHOLE, **fields: Unpack[Fields]
+) -> None:
     traits |= Trait.SCALAR | Trait.IN_PLACE
+    fields |= {"domains": {"data": data}, "ignores": ("is_int",), "input_dtypes": dtypes_for(traits)}
 
-    @record(*names, domains={"data": data}, ignores=("is_int",), traits=traits, **fields)
+    @record(*names, traits=traits, **fields)
     def forward(data: Array, *, scalar: float = 1.0, use: Use) -> Array:
         return function(data, in_dtype(scalar, use.dtypes[0]) if Trait.DISCRETE in traits else float(scalar))
 
@@ -97,10 +129,12 @@ def minimum(lhs: Array, rhs: Array) -> Array:
     return np.where(either_side((left <= right) | np.isnan(left), left == right), lhs, rhs)
 
 
-def _of_product(given: Sequence[Storage], _: Params) -> Sequence[Storage]:
+def _storage_of_product(given: Sequence[Storage], _: Params) -> Sequence[Storage]:
     sparse = set(given) - {DENSE}
+    if len(sparse) != 1:
+        return [DENSE]
     # The documentation has a csr array times a dense one as dense, and later releases keep it csr.
-    return [DENSE] if len(sparse) != 1 else [*sparse, DENSE] if set(given) == {CSR, DENSE} else [*sparse]
+    return [*sparse, DENSE] if set(given) == {CSR, DENSE} else [*sparse]
 
 
 _elementwise(
@@ -117,7 +151,7 @@ _elementwise(
 _elementwise(np.add, "_grad_add", storage=storage.shared, limits=(NO_BACKWARD,))
 _elementwise(np.subtract, "elemwise_sub", "_Minus", "_minus", "_sub", "_sparse_elemwise_sub", storage=storage.shared)
 _elementwise(
-    np.multiply, "elemwise_mul", "_Mul", "_mul", "_sparse_elemwise_mul", int8_inputs=_BOTH, storage=_of_product
+    np.multiply, "elemwise_mul", "_Mul", "_mul", "_sparse_elemwise_mul", int8_inputs=_BOTH, storage=_storage_of_product
 )
 _elementwise(np.divide, "elemwise_div", "_Div", "_div", "_sparse_elemwise_div", rhs=NOT_ZERO, storage=storage.dense)
 _elementwise(np.mod, "_mod", "_Mod", rhs=NOT_ZERO)
@@ -189,6 +223,7 @@ _comparison("logical_xor", np.logical_xor)
     "ElementWiseSum",
     "_sparse_ElementWiseSum",
     "_sparse_add_n",
+    input_dtypes=FLOATS_AND_INTEGERS,
     traits=_LINEAR | Trait.IN_PLACE,
     storage=storage.or_dense(lambda given, _: [ROW_SPARSE if set(given) == {ROW_SPARSE} else DENSE]),
 )

@@ -30,7 +30,9 @@ def overlaps(box: Array, others: Array) -> Array:
 
 
 def _fits(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: int) -> bool:
-    columns = [*range(coord_start, coord_start + 4), score_index] + [id_index] * (id_index >= 0)
+    columns = [*range(coord_start, coord_start + 4), score_index]
+    if id_index >= 0:
+        columns.append(id_index)
     return len(shape) >= 2 and len(set(columns)) == len(columns) and min(columns) >= 0 and max(columns) < shape[-1]
 
 

@@ -6,7 +6,7 @@ import autograd.numpy as np
 from numpy.random import Generator
 
 from sweep.operators import storage
-from sweep.operators.record import Array, Domain, Params, Shapes, Trait, record, require
+from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, record, require
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import constant, with_gradient
 
@@ -126,13 +126,12 @@ def ifft(data: Array) -> Array:
 
 def _hawkes_shapes(known: Shapes, _: Params) -> Shapes:
     batch, processes = known["lda"]
-    shapes = {"alpha": (processes,), "beta": (processes,), "state": (batch, processes)}
+    shapes: dict[str, Shape] = {"alpha": (processes,), "beta": (processes,), "state": (batch, processes)}
     events = known.get("lags") or known.get("marks")
-    return (
-        shapes
-        | {"valid_length": (batch,), "max_time": (batch,)}
-        | ({"lags": events, "marks": events} if events else {})
-    )
+    shapes |= {"valid_length": (batch,), "max_time": (batch,)}
+    if events:
+        shapes |= {"lags": events, "marks": events}
+    return shapes
 
 
 @record(

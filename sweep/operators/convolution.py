@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import prod, sqrt
-from typing import Any
 
 import autograd.numpy as np
 
 from sweep.operators import storage
-from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, Trait, record, require
+from sweep.operators.record import (
+    Array,
+    Dims,
+    Domain,
+    Params,
+    Shape,
+    Shapes,
+    Trait,
+    record,
+    require,
+)
 from sweep.operators.tools import as_tuple
 from sweep.operators.windows import (
     Window,
@@ -40,12 +50,14 @@ def _weight(shapes: Shapes, p: Params) -> Domain:
 def _winograd_roundoffs(p: Params) -> float:
     """cuDNN has it for these kernels alone. The figures are those of a float32 implementation, which a test holds."""
     dense = max((1, *as_tuple(p.stride), *as_tuple(p.dilate))) == 1
-    return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) * dense
+    return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) if dense else 0
 
 
-_LAYER: dict[str, Any] = {"inputs": _inputs, "domains": {"weight": _weight}}
-_FILTER: dict[str, Any] = {**_LAYER, "ignores": _TUNING, "gpu_only": lambda p: (p.layout or "").endswith("C")}
-_FILTER["tile_roundoffs"] = _winograd_roundoffs
+# `_layer` declares an operator with a weight and an optional bias, and `_filter` one that is a convolution too.
+_layer = partial(record, inputs=_inputs, domains={"weight": _weight})
+_filter = partial(
+    _layer, ignores=_TUNING, gpu_only=lambda p: (p.layout or "").endswith("C"), tile_roundoffs=_winograd_roundoffs
+)
 
 
 def _channels(data: Shape, p: Params) -> int:
@@ -86,18 +98,16 @@ def _finish(out: Array, bias: Array, layout: str | None) -> Array:
     return channels_to_back(out) if channels_last(layout, out.ndim) else out
 
 
-@record(
+@_filter(
     "Convolution_v1",
     shapes=_convolution_shapes,
-    **_FILTER,
     limits=("Dilate is not supported in 3d", "Volume convolution is not implmented", "D convolution not supported"),
 )
-@record(
+@_filter(
     "Convolution",
     "_npx_convolution",
     shapes=_convolution_shapes,
     int8_inputs=("data", "weight"),
-    **_FILTER,
     limits=("Dilate is not supported in 3d", "Only support NCW, NCHW and NCDHW layout"),
 )
 def convolution(
@@ -121,11 +131,10 @@ def convolution(
     return _finish(correlate(data, weight, window, num_group), bias, layout)
 
 
-@record(
+@_filter(
     "Deconvolution",
     "_npx_deconvolution",
     shapes=_deconvolution_shapes,
-    **_FILTER,
     limits=("(?i:only 1D or 2D Deconvolution is)", "Dilate is not supported in 3d"),
 )
 def deconvolution(
@@ -187,7 +196,7 @@ def _fully_connected_shapes(shapes: Shapes, p: Params) -> Shapes:
     return {"weight": (p.num_hidden, prod(data[1:]) if p.flatten else data[-1]), "bias": (p.num_hidden,)}
 
 
-@record(
+@_layer(
     "FullyConnected",
     "_npx_fully_connected",
     "_sparse_FullyConnected",
@@ -195,7 +204,6 @@ def _fully_connected_shapes(shapes: Shapes, p: Params) -> Shapes:
     traits=Trait.SECOND_ORDER,
     storage=storage.dense,
     int8_inputs=("data", "weight", "bias"),
-    **_LAYER,
 )
 def fully_connected(
     data: Array, weight: Array, bias: Array = None, *, num_hidden: int, no_bias: bool = False, flatten: bool = True

@@ -9,7 +9,7 @@ import autograd.numpy as np
 
 from sweep.model.words import Storage
 from sweep.operators import storage
-from sweep.operators.record import Array, NoReference, Params, Shape, Trait, record, require
+from sweep.operators.record import FLOATS_AND_INTEGERS, Array, NoReference, Params, Shape, Trait, record, require
 from sweep.operators.tools import as_tuple, axis_of, constant, with_gradient
 
 _COPIES = Trait.UNARY | Trait.IN_PLACE | Trait.INTEGERS
@@ -36,13 +36,21 @@ def _own_dtype(params: Params) -> str | None:
     return rounds_to(params.dtype)
 
 
-@record("identity", "_copy", traits=_COPIES | Trait.SECOND_ORDER, storage=storage.of_first)
+@record(
+    "identity", "_copy", input_dtypes=FLOATS_AND_INTEGERS, traits=_COPIES | Trait.SECOND_ORDER, storage=storage.of_first
+)
 def identity(data: Array) -> Array:
     return data
 
 
 @record(
-    "BlockGrad", "stop_gradient", "_sparse_stop_gradient", derivative=False, traits=_COPIES, storage=storage.of_first
+    "BlockGrad",
+    "stop_gradient",
+    "_sparse_stop_gradient",
+    input_dtypes=FLOATS_AND_INTEGERS,
+    derivative=False,
+    traits=_COPIES,
+    storage=storage.of_first,
 )
 def block_grad(data: Array) -> Array:
     return constant(data)
@@ -57,7 +65,7 @@ def cast(data: Array, *, dtype: str) -> Array:
 _MIXED = ("float16", "float32")
 
 
-@record("amp_cast", precision=_own_dtype, dtypes=lambda given, p: [p.dtype if given[0] in _MIXED else given[0]])
+@record("amp_cast", precision=_own_dtype, result_dtypes=lambda given, p: [p.dtype if given[0] in _MIXED else given[0]])
 def amp_cast(data: Array, *, dtype: str) -> Array:
     require("float" in dtype, "amp_cast casts between float types only")
     return converted(data, dtype)
@@ -68,7 +76,7 @@ def _common_float(given: Sequence[str], params: Params) -> list[str]:
     return [common if dtype in _MIXED else dtype for dtype in given]
 
 
-@record("amp_multicast", dtypes=_common_float)
+@record("amp_multicast", result_dtypes=_common_float)
 def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> tuple[Array, ...]:
     require(num_outputs == len(data), "num_outputs must be the number of inputs")
     return data
@@ -80,12 +88,18 @@ def cast_storage(data: Array, *, stype: str) -> Array:
     return data
 
 
-@record("zeros_like", "_sparse_zeros_like", traits=_COPIES | _FILLS, storage=storage.of_first)
+@record(
+    "zeros_like",
+    "_sparse_zeros_like",
+    input_dtypes=FLOATS_AND_INTEGERS,
+    traits=_COPIES | _FILLS,
+    storage=storage.of_first,
+)
 def zeros_like(data: Array) -> Array:
     return np.zeros(data.shape)
 
 
-@record("ones_like", traits=_COPIES | _FILLS)
+@record("ones_like", input_dtypes=FLOATS_AND_INTEGERS, traits=_COPIES | _FILLS)
 def ones_like(data: Array) -> Array:
     return np.ones(data.shape)
 
@@ -118,12 +132,12 @@ def arange(
     return np.repeat(values, repeat)
 
 
-@record("shape_array", "_npx_shape_array", no_gradient=("data",), dtypes=lambda *_: ["int64"], traits=_FILLS)
+@record("shape_array", "_npx_shape_array", no_gradient=("data",), result_dtypes=lambda *_: ["int64"], traits=_FILLS)
 def shape_array(data: Array) -> Array:
     return np.array(data.shape, dtype=float)
 
 
-@record("size_array", dtypes=lambda *_: ["int64"], traits=_FILLS)
+@record("size_array", result_dtypes=lambda *_: ["int64"], traits=_FILLS)
 def size_array(data: Array) -> Array:
     return np.array([data.size], dtype=float)
 

@@ -5,12 +5,18 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import autograd.numpy as np
 
 from sweep.operators.elementwise import gammaln
-from sweep.operators.record import Array, Domain, Params, Shapes, record, require
+from sweep.operators.record import (
+    Array,
+    Domain,
+    Params,
+    Shapes,
+    record,
+    require,
+)
 from sweep.operators.tools import constant
 
 _POSITIVE, _COUNTS = Domain(0.5, 3), Domain(0, 6, integers=True)
@@ -43,9 +49,15 @@ def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], N
             inspect.Parameter("is_log", inspect.Parameter.KEYWORD_ONLY, default=False),
         )
         forward.__signature__ = signature.replace(parameters=[*signature.parameters.values(), flag])  # type: ignore[attr-defined]
-        fields: dict[str, Any] = {"domains": dict.fromkeys(("sample", *names), _POSITIVE) | domains, "shapes": shapes}
-        # The series of its gamma functions have float32's constants.
-        record(f"_{name}", name, no_gradient=("sample",) * counts, precision="float32", **fields)(forward)
+        record(
+            f"_{name}",
+            name,
+            domains=dict.fromkeys(("sample", *names), _POSITIVE) | domains,
+            shapes=shapes,
+            no_gradient=("sample",) if counts else (),
+            # The series of its gamma functions have float32's constants.
+            precision="float32",
+        )(forward)
 
     return register
 

@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from sweep.operators.boxes import overlaps, reformatted
 from sweep.operators.limits import FLOAT32_ONLY
-from sweep.operators.record import Array, Dims, Domain, NoReference, Params, Shapes, Trait, record, require
+from sweep.operators.record import (
+    Array,
+    Dims,
+    Domain,
+    DomainRule,
+    Fields,
+    Forward,
+    NoReference,
+    Params,
+    Shapes,
+    Trait,
+    record,
+    require,
+)
 from sweep.operators.sampling import interpolated
 from sweep.operators.tools import as_tuple, constant
 
@@ -18,9 +31,10 @@ _Numbers = float | Sequence[float]
 _VARIANCES = (0.1, 0.1, 0.2, 0.2)
 
 
-def _detector(*names: str, **fields: Any) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+def _detector(*names: str, **fields: Unpack[Fields]) -> Callable[[Forward], Forward]:
     """Their kernels keep coordinates in float32."""
-    return record(*names, traits=Trait.NO_GRADIENT, precision="float32", **fields)
+    fields["precision"] = "float32"
+    return record(*names, traits=Trait.NO_GRADIENT, **fields)
 
 
 def _corners(drawn: Array, generator: Generator) -> Array:
@@ -262,7 +276,11 @@ def _image_sizes(shapes: Shapes, p: Params) -> Domain:
 
 
 def _proposal(name: str, batches: bool, limits: tuple[str, ...]) -> None:
-    domains = {"cls_prob": Domain(0, 1, distinct=True), "bbox_pred": Domain(-0.2, 0.2), "im_info": _image_sizes}
+    domains: dict[str, DomainRule] = {
+        "cls_prob": Domain(0, 1, distinct=True),
+        "bbox_pred": Domain(-0.2, 0.2),
+        "im_info": _image_sizes,
+    }
 
     @_detector(name, shapes=_proposal_shapes, domains=domains, orders=True, limits=limits)
     def forward(

@@ -10,6 +10,8 @@ import numpy as np
 from sweep.operators.record import Array, NoReference, Shape, Use, WrongSample, require
 from sweep.operators.tools import constant
 
+# A Law is the name of a distribution in `scipy.stats`, followed by its parameters.
+Law = tuple[str, *tuple[Array, ...]]
 # The distribution function is compared at these quantiles. The median is in the middle.
 _QUANTILES = np.array([1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99, 0.999, 0.9999])
 
@@ -27,7 +29,7 @@ def objection(
     shared = tuple(axis for axis in range(1, cuts.ndim) if cuts.shape[axis] == 1)
     below, least, most = np.broadcast_arrays(sample <= cuts, least, most)
     tests = [("lie below a quantile", (below, least, most), axes) for axes in (shared, tuple(range(1, cuts.ndim)))]
-    half, rows = sample.size // 2 * bool(apart), [x[len(x) // 2].ravel() for x in (below, least, most)]
+    half, rows = sample.size // 2 if apart else 0, [x[len(x) // 2].ravel() for x in (below, least, most)]
     for one, other in ((slice(0, 2 * half, 2), slice(1, 2 * half, 2)), (slice(half), slice(half, 2 * half))):
         tests.append(("pairs lie below the median together", tuple(x[one] * x[other] for x in rows), (0,)))
     for what, arrays, axes in (test for test in tests if test[1][0].size):

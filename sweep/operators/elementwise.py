@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Unpack
 
 import autograd.numpy as np
 from autograd.extend import defvjp, primitive
 
 from sweep.operators import storage
-from sweep.operators.record import Array, Domain, Trait, record, require
+from sweep.operators.record import (
+    FLOATS,
+    FLOATS_AND_INTEGERS,
+    Array,
+    Domain,
+    Fields,
+    Trait,
+    dtypes_for,
+    record,
+    require,
+)
 from sweep.operators.ties import choose, either_side
 from sweep.operators.tools import constant, from_result
 
@@ -26,9 +37,10 @@ def unary(
     domain: Domain,
     *aliases: str,
     traits: Trait = UNARY,
-    **fields: object,
+    **fields: Unpack[Fields],
 ) -> None:
-    record(name, *aliases, domains={"data": domain}, traits=UNARY | traits, **fields)(lambda data: function(data))
+    fields |= {"domains": {"data": domain}, "input_dtypes": dtypes_for(traits)}
+    record(name, *aliases, traits=UNARY | traits, **fields)(lambda data: function(data))
 
 
 def _scipy(name: str) -> Callable[[Array], Array]:
@@ -119,6 +131,7 @@ unary("softsign", lambda x: x / (1 + np.abs(x)), WIDE)
 @record(
     "relu",
     "_sparse_relu",
+    input_dtypes=FLOATS_AND_INTEGERS,
     domains={"data": NOT_ZERO},
     traits=UNARY | _SECOND | Trait.INTEGERS,
     storage=storage.of_first,
@@ -130,6 +143,7 @@ def relu(data: Array) -> Array:
 
 @record(
     "hard_sigmoid",
+    input_dtypes=FLOATS,
     domains={"data": lambda _, p: around(-p.beta / p.alpha, (1 - p.beta) / p.alpha) if p.alpha else WIDE},
     traits=Trait.IN_PLACE,
 )
@@ -142,6 +156,7 @@ def hard_sigmoid(data: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array
 @record(
     "smooth_l1",
     "_npx_smooth_l1",
+    input_dtypes=FLOATS,
     domains={"data": lambda _, p: around(-(p.scalar**-2), p.scalar**-2) if p.scalar else WIDE},
     traits=Trait.IN_PLACE,
 )
@@ -155,6 +170,7 @@ def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
     "clip",
     "_npi_clip",
     "_sparse_clip",
+    input_dtypes=FLOATS_AND_INTEGERS,
     domains={"data": lambda _, p: around(p.a_min, p.a_max)},
     traits=Trait.IN_PLACE | _SECOND | Trait.INTEGERS,
     storage=storage.where(lambda p: p.a_min <= 0 <= p.a_max, storage.of_first),

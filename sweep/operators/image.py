@@ -7,7 +7,17 @@ from collections.abc import Callable, Sequence
 import autograd.numpy as np
 import numpy
 
-from sweep.operators.record import Array, Dims, Domain, NoReference, Trait, Use, record, require
+from sweep.operators.record import (
+    Array,
+    Dims,
+    Domain,
+    Forward,
+    NoReference,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.resizing import interpolating, resampled
 from sweep.operators.rounding import rounding_with
 from sweep.operators.samplers import sampler
@@ -66,7 +76,7 @@ def crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array:
     "_npx__image_to_tensor",
     domains=_PIXELS,
     precision="float32",
-    dtypes=lambda *_: ["float32"],
+    result_dtypes=lambda *_: ["float32"],
     traits=Trait.SECOND_ORDER,
 )
 def to_tensor(data: Array) -> Array:
@@ -83,7 +93,7 @@ def normalize(data: Array, *, mean: float | Sequence[float] = 0.0, std: float | 
     return (data - means) / deviations
 
 
-def _image_sampler(word: str) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+def _image_sampler(word: str) -> Callable[[Forward], Forward]:
     """One call makes one random choice, so only its range can be checked."""
     return sampler(f"_image_random_{word}", f"_npx__image_random_{word}", domains=_PIXELS, precision="float32")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from functools import partial
 
 import autograd.numpy as np
 from numpy.random import Generator
@@ -12,7 +12,18 @@ from sweep.operators import storage
 from sweep.operators.arithmetic import alike
 from sweep.operators.copying import converted, rounds_to
 from sweep.operators.limits import FLOAT32_ONLY
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, Use, record, require
+from sweep.operators.record import (
+    FLOATS,
+    Array,
+    Domain,
+    Params,
+    Shape,
+    Shapes,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.tools import as_tuple, axis_of, constant
 
 
@@ -38,6 +49,7 @@ def _size_along(shape: Shape, axis: int | None) -> int:
 @record(
     "take",
     "_npi_take",
+    input_dtypes=FLOATS,
     domains={"indices": lambda shapes, p: _below(_size_along(shapes["a"], p.axis))},
     no_gradient=("indices",),
     storage=storage.where(
@@ -54,13 +66,15 @@ def _picked_shape(shape: Shape, axis: int | None, keepdims: bool = False) -> Sha
     if axis is None:
         return (1,) * (len(shape) if keepdims else 1)
     axis = axis_of(axis, len(shape))
-    return shape[:axis] + (1,) * bool(keepdims) + shape[axis + 1 :] or (1,)
+    kept = (1,) if keepdims else ()
+    return shape[:axis] + kept + shape[axis + 1 :] or (1,)
 
 
 @record(
     "pick",
     "choose_element_0index",
     "_npx_pick",
+    input_dtypes=FLOATS,
     shapes=lambda known, p: {"index": _picked_shape(known["data"], p.axis)},
     domains={"index": lambda shapes, p: _below(_size_along(shapes["data"], p.axis))},
     no_gradient=("index",),
@@ -88,18 +102,19 @@ def batch_take(a: Array, indices: Array) -> Array:
     return np.reshape(a, (indices.size, -1))[rows, _positions(indices, a.shape[-1], "clip")]
 
 
-_EMBEDDING: dict[str, Any] = {
-    "shapes": lambda _, p: {"weight": (p.input_dim, p.output_dim)},
-    "domains": {"data": lambda _, p: _below(p.input_dim)},
-    "no_gradient": ("data",),
+_embedding_record = partial(
+    record,
+    shapes=lambda _, p: {"weight": (p.input_dim, p.output_dim)},
+    domains={"data": lambda _, p: _below(p.input_dim)},
+    no_gradient=("data",),
     # `dtype` only names the type of a weight that has none yet.
-    "ignores": ("dtype", "sparse_grad"),
-    "storage": storage.dense,
-}
+    ignores=("dtype", "sparse_grad"),
+    storage=storage.dense,
+)
 
 
-@record("_contrib_SparseEmbedding", **_EMBEDDING)
-@record("Embedding", "_npx_embedding", "_sparse_Embedding", int8_inputs=("weight",), **_EMBEDDING)
+@_embedding_record("_contrib_SparseEmbedding", needs_sparse=True)
+@_embedding_record("Embedding", "_npx_embedding", "_sparse_Embedding", int8_inputs=("weight",))
 def embedding(data: Array, weight: Array, *, input_dim: int, output_dim: int) -> Array:
     require(weight.shape == (input_dim, output_dim), "weight must have the shape (input_dim, output_dim)")
     return weight[_positions(data, input_dim, "clip")]
@@ -153,6 +168,7 @@ def _distinct_cells(shapes: Shapes, params: Params) -> Domain:
     "gather_nd",
     "_npi_gather_nd",
     "_npx_gather_nd",
+    input_dtypes=FLOATS,
     domains={"indices": _cells},
     no_gradient=("indices",),
     traits=Trait.SECOND_ORDER,
@@ -161,7 +177,13 @@ def gather_nd(data: Array, indices: Array) -> Array:
     return data[_coordinates(indices, data.shape)]
 
 
-@record("scatter_nd", domains={"indices": _distinct_cells}, no_gradient=("indices",), traits=Trait.SECOND_ORDER)
+@record(
+    "scatter_nd",
+    input_dtypes=FLOATS,
+    domains={"indices": _distinct_cells},
+    no_gradient=("indices",),
+    traits=Trait.SECOND_ORDER,
+)
 def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
     shape = as_tuple(shape)
     require(np.all(constant(indices) >= 0), "an index is negative")
@@ -244,7 +266,7 @@ def unravel_index(data: Array, *, shape: Shape | None = None) -> Array:
     return np.array(np.unravel_index(_positions(data, math.prod(sizes), "raise"), sizes)) * 1.0
 
 
-@record("_contrib_index_array", dtypes=lambda *_: ["int64"], traits=_INDICES)
+@record("_contrib_index_array", result_dtypes=lambda *_: ["int64"], traits=_INDICES)
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
     chosen = range(data.ndim) if axes is None else [axis_of(axis, data.ndim) for axis in as_tuple(axes)]
     return np.moveaxis(np.indices(data.shape)[list(chosen)], 0, -1) * 1.0
@@ -253,6 +275,7 @@ def index_array(data: Array, *, axes: Shape | None = None) -> Array:
 @record(
     "where",
     "_sparse_where",
+    input_dtypes=FLOATS,
     shapes=alike("condition", "x", "y"),
     domains={"condition": Domain(-1, 1, integers=True)},
     no_gradient=("condition",),

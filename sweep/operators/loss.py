@@ -9,7 +9,17 @@ import autograd.numpy as np
 
 from sweep.operators import storage
 from sweep.operators.limits import FLOAT32_ONLY
-from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, record, require
+from sweep.operators.record import (
+    Array,
+    Domain,
+    Forward,
+    Params,
+    Shape,
+    Shapes,
+    Trait,
+    record,
+    require,
+)
 from sweep.operators.ties import either_side
 from sweep.operators.tools import constant, with_gradient
 
@@ -104,7 +114,7 @@ def softmax_output(
     return with_gradient(data, output, lambda head: grad_scale * gradient * (head if out_grad else 1.0))
 
 
-def _regression(name: str, label: Domain) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+def _regression(name: str, label: Domain) -> Callable[[Forward], Forward]:
     def label_shape(known: Shapes, _: Params) -> Shapes:
         data = known["data"]
         return {"label": data[:1] if data[1:] == (1,) else data}

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 
 from sweep.operators.elementwise import relu
 from sweep.operators.limits import FLOAT32_ONLY, NOT_ON_CPU
-from sweep.operators.record import Array, Domain, Params, Shapes, record, require
+from sweep.operators.record import (
+    FLOATS,
+    Array,
+    Domain,
+    Fields,
+    Params,
+    ShapeRule,
+    Shapes,
+    record,
+    require,
+)
 from sweep.operators.tools import axis_of, constant
 
 _SCALE = Domain(-1.5, 1.5, avoid=(0.0,))
@@ -33,7 +43,7 @@ def _other_axes(data: Array, axis: int) -> tuple[int, ...]:
     return tuple(each for each in range(data.ndim) if each != axis)
 
 
-def _per_channel(*names: str) -> Array | tuple[Array, ...]:
+def _per_channel(*names: str) -> ShapeRule:
     def shapes(known: Shapes, p: Params) -> Shapes:
         data = known["data"]
         return dict.fromkeys(names, (data[axis_of(getattr(p, "axis", 1), len(data))],))
@@ -62,20 +72,22 @@ def _after_batch_norm(
     return changed
 
 
-_BATCH_NORM: dict[str, Any] = {
-    "shapes": _per_channel("gamma", "beta", "moving_mean", "moving_var"),
-    "domains": {
+# Declares one of the operators that take BatchNorm's five inputs.
+_batch_norm_record = partial(
+    record,
+    shapes=_per_channel("gamma", "beta", "moving_mean", "moving_var"),
+    domains={
         "gamma": Domain(-1.5, 1.5, avoid=(0.0,), at_least_float32=True),
         "beta": Domain(at_least_float32=True),
         "moving_mean": Domain(at_least_float32=True),
         "moving_var": Domain(0.5, 1.5, at_least_float32=True),
     },
-    "no_gradient": ("moving_mean", "moving_var"),
-    "by_keyword": ("moving_mean", "moving_var"),
-    "after": _after_batch_norm,
+    no_gradient=("moving_mean", "moving_var"),
+    by_keyword=("moving_mean", "moving_var"),
+    after=_after_batch_norm,
     # The mean and the variance have gamma's dtype.
-    "dtypes": lambda given, _: given[:2],
-}
+    result_dtypes=lambda given, _: given[:2],
+)
 _CALIBRATION = ("cudnn_off", "min_calib_range", "max_calib_range")
 
 
@@ -89,8 +101,10 @@ def _scale_and_shift(normal: Array, gamma: Array, beta: Array, axis: int, fix_ga
     return (normal if fix_gamma else normal * _along(gamma, normal, axis)) + _along(beta, normal, axis)
 
 
-def _batch_norm(name: str, *aliases: str, rectified: bool, limits: tuple[str, ...] = ()) -> None:
-    @record(name, *aliases, ignores=_CALIBRATION, int8_inputs=("data",), folds=True, limits=limits, **_BATCH_NORM)
+def _batch_norm(name: str, *aliases: str, rectified: bool, **fields: Unpack[Fields]) -> None:
+    fields |= {"ignores": _CALIBRATION, "int8_inputs": ("data",), "folds": True}
+
+    @_batch_norm_record(name, *aliases, **fields)
     def forward(
         data: Array,
         gamma: Array,
@@ -114,13 +128,13 @@ def _batch_norm(name: str, *aliases: str, rectified: bool, limits: tuple[str, ..
         return (out, constant(mean).ravel(), constant(inverse).ravel()) if output_mean_var else out
 
 
-_batch_norm("BatchNorm", "_npx_batch_norm", rectified=False)
+_batch_norm("BatchNorm", "_npx_batch_norm", rectified=False, input_dtypes=FLOATS)
 _batch_norm(
     "_contrib_BatchNormWithReLU", rectified=True, limits=(NOT_ON_CPU, "only supports (?:MKL-DNN|oneDNN) Backend")
 )
 
 
-@record("BatchNorm_v1", **_BATCH_NORM, limits=(FLOAT32_ONLY,))
+@_batch_norm_record("BatchNorm_v1", limits=(FLOAT32_ONLY,))
 def batch_norm_v1(
     data: Array,
     gamma: Array,
@@ -142,10 +156,10 @@ def batch_norm_v1(
     return (out, constant(mean).ravel(), constant(variance).ravel()) if output_mean_var else out
 
 
-@record(
+@_batch_norm_record(
     "_contrib_SyncBatchNorm",
     ignores=("key",),
-    **_BATCH_NORM | {"after": partial(_after_batch_norm, moments=_moments_about_zero)},
+    after=partial(_after_batch_norm, moments=_moments_about_zero),
     limits=(FLOAT32_ONLY,),
 )
 def sync_batch_norm(
@@ -173,7 +187,9 @@ def sync_batch_norm(
     return (out, constant(mean).ravel(), constant(variance).ravel()) if output_mean_var else out
 
 
-@record("LayerNorm", "_npx_layer_norm", shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE})
+@record(
+    "LayerNorm", "_npx_layer_norm", input_dtypes=FLOATS, shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE}
+)
 def layer_norm(
     data: Array, gamma: Array, beta: Array, *, axis: int = -1, eps: float = 1e-5, output_mean_var: bool = False
 ) -> Array | tuple[Array, ...]:
@@ -185,7 +201,7 @@ def layer_norm(
 
 
 # No `shapes`, so the build says: gamma and beta have an element for each group in MXNet 1, for each channel in MXNet 2.
-@record("GroupNorm", domains={"gamma": _SCALE})
+@record("GroupNorm", input_dtypes=FLOATS, domains={"gamma": _SCALE})
 def group_norm(
     data: Array, gamma: Array, beta: Array, *, num_groups: int = 1, eps: float = 1e-5, output_mean_var: bool = False
 ) -> Array | tuple[Array, ...]:
@@ -208,7 +224,7 @@ def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) 
     return _scale_and_shift((data - mean) / np.sqrt(variance + eps), gamma, beta, 1)
 
 
-@record("L2Normalization", domains={"data": Domain(avoid=(0.0,))})
+@record("L2Normalization", input_dtypes=FLOATS, domains={"data": Domain(avoid=(0.0,))})
 def l2_normalization(data: Array, *, eps: float = 1e-10, mode: str = "instance") -> Array:
     require(mode == "instance" or data.ndim >= 3, f"mode {mode} needs data of at least 3 dimensions")
     rest = tuple(range(2, data.ndim))

@@ -10,19 +10,30 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 
 from sweep.model.words import Storage
 from sweep.operators import storage
-from sweep.operators.record import Array, Domain, Params, Shapes, Trait, Use, record, require
+from sweep.operators.record import (
+    FLOATS,
+    Array,
+    Domain,
+    Fields,
+    Forward,
+    ShapeRule,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import constant
 
-_Forward = Callable[..., Array]
 UPDATE = Trait.NO_GRADIENT | Trait.IMPERATIVE | Trait.IN_PLACE
 _SQUARES = Domain(0.25, 1)
+# These values suit the inputs of any update, by the input's name.
 DOMAINS = {
     **dict.fromkeys(("var", "n", "v", "history", "r1", "r2"), _SQUARES),
     # The square of RMSProp's mean gradient has to stay below `n`.
@@ -30,17 +41,18 @@ DOMAINS = {
     "rescale_grad": Domain(0.5, 2, dtype="float32"),
 }
 _ONE_NUMBER = ("r1", "r2", "rescale_grad")
+# These inputs of a multi-precision update have the case's dtype. The others are float32.
 AS_THE_CASE = ("weight", "grad")
 
 
-def _shapes(names: Sequence[str]) -> Callable[[Shapes, Params], Shapes]:
+def _shapes(names: Sequence[str]) -> ShapeRule:
     return lambda known, _: {name: (1,) if name in _ONE_NUMBER else known["weight"] for name in names}
 
 
-def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Any) -> Callable[[_Forward], _Forward]:
+def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Unpack[Fields]) -> Callable[[Forward], Forward]:
     """A build rounds the hyperparameters to its dtype, which `1 - beta2` magnifies, so they are rounded here too."""
 
-    def register(forward: _Forward) -> _Forward:
+    def register(forward: Forward) -> Forward:
         inputs = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
         domains = {key: DOMAINS.get(key, Domain()) for key in inputs}
         if multi_precision := "weight32" in inputs:
@@ -50,17 +62,20 @@ def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Any) -> 
         def rounded(**given: Array) -> Array:
             weight = given["weight"]
             for key in inputs:
-                right = (
-                    (1,) if key in _ONE_NUMBER else weight.shape[:1] if "group" in name and key == "history" else None
-                )
-                require(
-                    given[key].shape[: len(right or weight.shape)] == (right or weight.shape), f"{key} is misshapen"
-                )
+                wanted = weight.shape
+                if key in _ONE_NUMBER:
+                    wanted = (1,)
+                elif "group" in name and key == "history":
+                    wanted = weight.shape[:1]
+                require(given[key].shape[: len(wanted)] == wanted, f"{key} is misshapen")
             rates = {key: value for key, value in given.items() if key.startswith(("beta", "gamma", "momentum"))}
             return forward(**given | {key: rounding_with(np.full(1, float(x)), weight) for key, x in rates.items()})
 
         all_traits = UPDATE | traits | (Trait.MULTI_PRECISION if multi_precision else UPDATE)
-        record(name, *aliases, domains=domains, traits=all_traits, **{"shapes": _shapes(inputs), **fields})(rounded)
+        fields.setdefault("shapes", _shapes(inputs))
+        fields.setdefault("updates_weight", True)
+        fields.update({"domains": domains, "input_dtypes": FLOATS})
+        record(name, *aliases, traits=all_traits, **fields)(rounded)
         return forward
 
     return register
@@ -94,11 +109,11 @@ def _is_lazy(use: Use, asked: bool) -> bool:
     return bool(asked) and set(use.storages[2:]) <= {use.storages[0]}
 
 
-_SPARSE: dict[str, Any] = {"storage": storage.or_dense(storage.of_first)}
+_LIKE_THE_WEIGHT = storage.or_dense(storage.of_first)
 _LAZY = ("lazy_update",)
 
 
-@_update("sgd_update", "_sparse_sgd_update", **_SPARSE)
+@_update("sgd_update", "_sparse_sgd_update", storage=_LIKE_THE_WEIGHT)
 def sgd(
     weight: Array,
     grad: Array,
@@ -114,7 +129,7 @@ def sgd(
     return _lazily(use, grad, weight, new, lazy_update)
 
 
-@_update("sgd_mom_update", "_sparse_sgd_mom_update", **_SPARSE)
+@_update("sgd_mom_update", "_sparse_sgd_mom_update", storage=_LIKE_THE_WEIGHT)
 def sgd_momentum(
     weight: Array,
     grad: Array,
@@ -182,7 +197,7 @@ def _moments(use: Use, grad: Array, mean: Array, var: Array, beta1: float, beta2
 _DECAYS_FIRST = Trait.CHANGED_IN_MXNET_2
 
 
-@_update("adam_update", "_sparse_adam_update", traits=_DECAYS_FIRST, **_SPARSE)
+@_update("adam_update", "_sparse_adam_update", traits=_DECAYS_FIRST, storage=_LIKE_THE_WEIGHT)
 def adam(
     weight: Array,
     grad: Array,
@@ -274,7 +289,7 @@ def centered_rmsprop(
     return _clipped(weight + step, clip_weights)
 
 
-@_update("ftrl_update", "_sparse_ftrl_update", **_SPARSE)
+@_update("ftrl_update", "_sparse_ftrl_update", storage=_LIKE_THE_WEIGHT)
 def ftrl(
     weight: Array,
     grad: Array,
@@ -296,7 +311,7 @@ def ftrl(
     return _lazily(use, grad, weight, new) if set(use.storages) == {Storage.ROW_SPARSE} else new
 
 
-@_update("_sparse_adagrad_update", traits=Trait.CHANGED_IN_MXNET_2, **_SPARSE)
+@_update("_sparse_adagrad_update", traits=Trait.CHANGED_IN_MXNET_2, storage=_LIKE_THE_WEIGHT)
 def adagrad(
     weight: Array,
     grad: Array,
@@ -320,7 +335,7 @@ def adagrad(
     "_contrib_group_adagrad_update",
     traits=Trait.CHANGED_IN_MXNET_2,
     shapes=lambda known, _: {"grad": known["weight"], "history": (known["weight"][0], 1)},
-    **_SPARSE,
+    storage=_LIKE_THE_WEIGHT,
 )
 def group_adagrad(
     weight: Array,
@@ -368,7 +383,7 @@ def adamw(
     return weight - eta * (lr * first / (np.sqrt(second) + epsilon) + wd * weight)
 
 
-@_update("lamb_update_phase1")
+@_update("lamb_update_phase1", updates_weight=False)
 def lamb_direction(
     weight: Array,
     grad: Array,
@@ -401,8 +416,9 @@ def lamb_step(
     return weight - lr * (r1 / r2 if np.all(constant(r1 * r2)) else 1.0) * g
 
 
-def _multi_precision(name: str, plain: _Forward, updates: bool = True, **fields: Any) -> None:
+def _multi_precision(name: str, plain: Forward, **fields: Unpack[Fields]) -> None:
     """The same update of `weight32`, which is one more input. Without `updates`, the result is no weight."""
+    updates = fields.get("updates_weight", True)
     given = [p for p in inspect.signature(plain).parameters.values() if p.name not in ("use", "lazy_update")]
     place = sum(p.kind != p.KEYWORD_ONLY and p.name != "rescale_grad" for p in given)
     master = inspect.Parameter("weight32", given[0].kind)
@@ -426,5 +442,5 @@ _multi_precision("mp_sgd_update", sgd, ignores=_LAZY)
 _multi_precision("mp_sgd_mom_update", sgd_momentum, ignores=_LAZY)
 _multi_precision("mp_nag_mom_update", nesterov)
 _multi_precision("_mp_adamw_update", adamw)
-_multi_precision("mp_lamb_update_phase1", lamb_direction, updates=False, dtypes=lambda *_: ["float32"])
+_multi_precision("mp_lamb_update_phase1", lamb_direction, updates_weight=False, result_dtypes=lambda *_: ["float32"])
 _multi_precision("mp_lamb_update_phase2", lamb_step)

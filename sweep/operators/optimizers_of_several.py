@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +11,28 @@ import autograd.numpy as np
 
 from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.optimizers import AS_THE_CASE, DOMAINS, UPDATE, lamb_step
-from sweep.operators.record import RECORDS, Array, Domain, Params, Shapes, Trait, Use, record, require
+from sweep.operators.record import (
+    RECORDS,
+    Array,
+    Domain,
+    Forward,
+    Params,
+    Shapes,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.tools import as_tuple, constant
 
-_Forward = Callable[..., Array]
-# MXNet's own limit.
+# A parameter such as `lrs` has one number for each weight.
+_PerWeight = float | Sequence[float]
+# MXNet takes at most so many weights in one call.
 _MOST_WEIGHTS = 60
 _RATES = Domain(0.05, 0.5, dtype="float32")
 
 
-def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Callable[[_Forward], _Forward]:
+def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Callable[[Forward], Forward]:
     """For an update of several weights. Its inputs are the `roles` of each weight in turn, and then the `shared`."""
 
     def inputs(p: Params) -> list[str]:
@@ -38,12 +50,20 @@ def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Cal
         for role in roles
     }
     domains |= {"lrs": _RATES, "wds": _RATES, "rescale_grad": Domain(0.5, 2, dtype=wide.get("dtype"))}
-    # LAMB may take the norms of the float16 weights.
-    traits = UPDATE | (Trait.CHANGED_IN_MXNET_2 if "lamb" in name else Trait.MULTI_PRECISION if wide else UPDATE)
-    return record(name, inputs=inputs, shapes=shapes, domains=domains, traits=traits, precision="float32")
+    traits = UPDATE
+    if "lamb" in name:
+        # It is not MULTI_PRECISION, because it may take the norms of the float16 weights.
+        traits |= Trait.CHANGED_IN_MXNET_2
+    elif wide:
+        traits |= Trait.MULTI_PRECISION
+    return record(
+        name, inputs=inputs, shapes=shapes, domains=domains, traits=traits, precision="float32", updates_weight=True
+    )
 
 
-def _each(data: Sequence[Array], count: int, single: str, use: Use, own: dict[str, Any], **common: Any) -> list[Array]:
+def _update_each(
+    data: Sequence[Array], count: int, single: str, use: Use, own: Mapping[str, Array], **common: object
+) -> list[Array]:
     """The update `single` of each weight. `own` has the arguments of which each weight has its own."""
     require(use.in_place, "it needs its weights as out")
     made, width = RECORDS[single], len(data) // max(count, 1)
@@ -61,8 +81,8 @@ def _multi_sgd(single: str) -> None:
 
     def plain(
         *data: Array,
-        lrs: Any,
-        wds: Any,
+        lrs: _PerWeight,
+        wds: _PerWeight,
         rescale_grad: float = 1.0,
         clip_gradient: float = -1.0,
         num_weights: int = 1,
@@ -73,7 +93,7 @@ def _multi_sgd(single: str) -> None:
             "lr": lrs if hasattr(lrs, "shape") else as_tuple(lrs),
             "wd": wds if hasattr(wds, "shape") else as_tuple(wds),
         }
-        return _each(
+        return _update_each(
             data, num_weights, single, use, rates, rescale_grad=rescale_grad, clip_gradient=clip_gradient, **more
         )
 
@@ -81,7 +101,8 @@ def _multi_sgd(single: str) -> None:
         return plain(*data[:-2], lrs=data[-2], wds=data[-1], **params)
 
     *given, _ = inspect.signature(plain).parameters.values()
-    given += [inspect.Parameter("momentum", inspect.Parameter.KEYWORD_ONLY, default=0.0)] * ("mom" in roles)
+    if "mom" in roles:
+        given.append(inspect.Parameter("momentum", inspect.Parameter.KEYWORD_ONLY, default=0.0))
     plain.__signature__ = inspect.Signature(given)  # type: ignore[attr-defined]
     preloaded.__signature__ = inspect.Signature([given[0], *given[3:]])  # type: ignore[attr-defined]
     _several(f"multi_{single}", roles)(plain)
@@ -96,19 +117,19 @@ def _multi_adamw(name: str, single: str) -> None:
     @_several(name, RECORDS[single].all_inputs[:-1], ("rescale_grad",))
     def forward(
         *data: Array,
-        lrs: Any,
+        lrs: _PerWeight,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
-        wds: Any,
-        etas: Any,
+        wds: _PerWeight,
+        etas: _PerWeight,
         clip_gradient: float = -1.0,
         num_weights: int = 1,
         use: Use,
     ) -> list[Array]:
         own = {"lr": as_tuple(lrs), "wd": as_tuple(wds), "eta": as_tuple(etas)}
         common = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "clip_gradient": clip_gradient}
-        return _each(data[:-1], num_weights, single, use, own, rescale_grad=data[-1], **common)
+        return _update_each(data[:-1], num_weights, single, use, own, rescale_grad=data[-1], **common)
 
 
 _multi_adamw("_multi_adamw_update", "_adamw_update")
@@ -121,23 +142,25 @@ def _multi_lamb(name: str, first: str) -> None:
     @_several(name, roles)
     def forward(
         *data: Array,
-        learning_rates: Any,
+        learning_rates: _PerWeight,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-6,
-        wds: Any,
+        wds: _PerWeight,
         rescale_grad: float = 1.0,
         lower_bound: float = -1.0,
         upper_bound: float = -1.0,
         clip_gradient: float = -1.0,
         bias_correction: bool = True,
-        step_count: Any,
+        step_count: _PerWeight,
         num_tensors: int = 1,
         use: Use,
     ) -> list[Array]:
         common = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "bias_correction": bias_correction}
         common |= {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
-        directions = _each(data, num_tensors, first, use, {"wd": as_tuple(wds), "t": as_tuple(step_count)}, **common)
+        directions = _update_each(
+            data, num_tensors, first, use, {"wd": as_tuple(wds), "t": as_tuple(step_count)}, **common
+        )
         require(len(as_tuple(learning_rates)) == num_tensors, "each weight needs its own rates")
         weights = data[len(roles) - 1 if "weight32" in roles else 0 :: len(roles)]
         found = []

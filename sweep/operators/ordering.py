@@ -58,7 +58,7 @@ def _topk_dtypes(given: Sequence[str], params: Params) -> list[str]:
     return [params.dtype] if params.ret_typ == "indices" else [given[0], params.dtype]
 
 
-@record("topk", "_npx_topk", domains=NO_TIES, dtypes=_topk_dtypes, orders=True)
+@record("topk", "_npx_topk", domains=NO_TIES, result_dtypes=_topk_dtypes, orders=True)
 def topk(
     data: Array,
     *,

@@ -7,7 +7,7 @@ from math import prod
 
 import autograd.numpy as np
 
-from sweep.operators.record import Array, Dims, Domain, Params, Shape, Shapes, record, require
+from sweep.operators.record import FLOATS, Array, Dims, Domain, Params, Shape, Shapes, record, require
 from sweep.operators.ties import one_winner
 from sweep.operators.tools import constant, with_gradient
 from sweep.operators.windows import Window, channels_last, channels_to_back, channels_to_front, slide, unfold
@@ -52,7 +52,10 @@ def _largest(data: Array, window: Window, padding: bool) -> Array:
     if np.count_nonzero(winners) > np.count_nonzero(~np.isnan(best)):
         # At a tie, Pooling gives the gradient to the first winner, and Pooling_v1 gives all of it to each.
         one = one_winner(winners, (2,))
-        winners = one if one is not None else winners if padding else winners & (np.cumsum(winners, 2, "int32") == 1)
+        if one is not None:
+            winners = one
+        elif not padding:
+            winners = winners & (np.cumsum(winners, 2, "int32") == 1)
     return with_gradient(taps, best[:, :, 0], lambda head: head[:, :, None] * winners)
 
 
@@ -69,6 +72,7 @@ def _norm(data: Array, window: Window, power: int) -> Array:
 @record(
     "Pooling",
     "_npx_pooling",
+    input_dtypes=FLOATS,
     domains={"data": _data},
     ignores=("cudnn_off",),
     int8_inputs=("data",),

@@ -4,16 +4,28 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from sweep.operators import convolution, indexing, pooling, shape, slicing
 from sweep.operators.limits import NOT_ON_CPU
-from sweep.operators.record import RECORDS, Array, Domain, NoReference, Params, Shapes, Trait, Use, record, require
+from sweep.operators.record import (
+    RECORDS,
+    Array,
+    Domain,
+    Fields,
+    Forward,
+    NoReference,
+    Params,
+    Shapes,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.tools import constant
 
-_Forward = Callable[..., Array]
 _LARGEST = {"int8": 127, "uint8": 255, "int32": 2**31 - 1}
 # Small enough that no pair of products saturates, which they may without VNNI.
 _INT8 = Domain(-60, 60, integers=True, dtype="int8")
@@ -21,23 +33,21 @@ _LOW, _HIGH = Domain(-4, -1, dtype="float32"), Domain(1, 4, dtype="float32")
 
 
 def _quantized(
-    word: str, result: Callable[[Sequence[str], Params], str], **fields: Any
-) -> Callable[[_Forward], _Forward]:
+    word: str, result: Callable[[Sequence[str], Params], str], **fields: Unpack[Fields]
+) -> Callable[[Forward], Forward]:
     """An input with `min` or `max` in its name is an end of a range."""
 
-    def register(forward: _Forward) -> _Forward:
+    def register(forward: Forward) -> Forward:
         names = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
         ends = {name: _LOW if "min" in name else _HIGH for name in names if "min" in name or "max" in name}
-        others = fields.pop("shapes", lambda *_: {})
-        fields["domains"] = dict.fromkeys(names, _INT8) | ends | fields.get("domains", {})
-        return record(
-            f"_contrib_{word}",
-            shapes=lambda known, p: {**others(known, p), **dict.fromkeys(ends, (1,))},
-            dtypes=lambda given, p: [result(given, p), "float32"],
-            traits=Trait.NO_GRADIENT,
-            precision="float32",
-            **fields,
-        )(forward)
+        others = fields.get("shapes") or (lambda *_: {})
+        added: Fields = {
+            "domains": {**dict.fromkeys(names, _INT8), **ends, **fields.get("domains", {})},
+            "shapes": lambda known, p: {**others(known, p), **dict.fromkeys(ends, (1,))},
+            "result_dtypes": lambda given, p: [result(given, p), "float32"],
+            "precision": "float32",
+        }
+        return record(f"_contrib_{word}", traits=Trait.NO_GRADIENT, **fields | added)(forward)
 
     return register
 
@@ -52,7 +62,7 @@ def _nearest(x: Array, dtype: str) -> Array:
     return np.clip(np.sign(x) * np.floor(np.abs(x) + 0.5), -largest * (dtype != "uint8"), largest)
 
 
-def _either(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple[Array, ...]:
+def _nearer_to_seen(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple[Array, ...]:
     """A range ends at 127 or 255, or for MKLDNN half a step further. `results` gets that half, or 0."""
     both = [results(half) for half in (0.0, 0.5)]
     if seen is None or seen.shape != both[0][0].shape:
@@ -78,24 +88,30 @@ def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) 
             whole = np.where((seen == -128) & (data <= -0.999 * largest), -128, whole)
         return whole, -largest if dtype == "int8" else low, largest
 
-    return _either(results, seen)
+    return _nearer_to_seen(results, seen)
 
 
-_CHOOSES: dict[str, Any] = {"random": lambda *_: True}
+def _always(*_: object) -> bool:
+    """Serves as `random` for a record that reads from the build's output how the build has rounded."""
+    return True
+
+
 _REAL = {"data": Domain(dtype="float32")}
 
 
-@_quantized("quantize", lambda _, p: p.out_type, domains=_REAL, **_CHOOSES)
+@_quantized("quantize", lambda _, p: p.out_type, domains=_REAL, random=_always)
 def quantize(data: Array, min_range: Array, max_range: Array, *, out_type: str = "uint8", seen: Array) -> Array:
     return _to_integers(data, min_range, max_range, out_type, seen)
 
 
 def _chosen_type(_: object, p: Params) -> str:
     unsigned = p.min_calib_range is not None and p.min_calib_range >= 0
-    return str(p.out_type) if p.out_type != "auto" else "uint8" if unsigned else "int8"
+    if p.out_type != "auto":
+        return str(p.out_type)
+    return "uint8" if unsigned else "int8"
 
 
-@_quantized("quantize_v2", _chosen_type, domains=_REAL, **_CHOOSES)
+@_quantized("quantize_v2", _chosen_type, domains=_REAL, random=_always)
 def quantize_v2(
     data: Array,
     *,
@@ -125,7 +141,7 @@ def quantize_asymmetric(
     return _nearest(values * scale + 255 - high * scale, "uint8"), scale, 255 - high * scale
 
 
-@_quantized("dequantize", lambda *_: "float32", **_CHOOSES)
+@_quantized("dequantize", lambda *_: "float32", random=_always)
 def dequantize(
     data: Array, min_range: Array, max_range: Array, *, out_type: str = "float32", seen: Array, use: Use
 ) -> Array:
@@ -133,11 +149,14 @@ def dequantize(
     if use.dtypes[0] == "uint8" and constant(min_range).any():
         raise NoReference("the backends differ on a uint8 range that does not start at 0")
     real, largest = data * _step(min_range, max_range, use.dtypes[0]), _LARGEST[use.dtypes[0]]
-    return _either(lambda half: (real * largest / (largest + half),), seen)
+    return _nearer_to_seen(lambda half: (real * largest / (largest + half),), seen)
 
 
 @_quantized(
-    "requantize", lambda *_: "int8", domains={"data": Domain(-(2**30), 2**30, integers=True, dtype="int32")}, **_CHOOSES
+    "requantize",
+    lambda *_: "int8",
+    domains={"data": Domain(-(2**30), 2**30, integers=True, dtype="int32")},
+    random=_always,
 )
 def requantize(
     data: Array,
@@ -171,8 +190,8 @@ def flatten(data: Array, min_data: Array, max_data: Array) -> Array:
     return shape.flatten(data), min_data, max_data
 
 
-def _with_parameters_of(plain: _Forward) -> Callable[[_Forward], _Forward]:
-    def sign(forward: _Forward) -> _Forward:
+def _with_parameters_of(plain: Forward) -> Callable[[Forward], Forward]:
+    def sign(forward: Forward) -> Forward:
         *own, _ = inspect.signature(forward).parameters.values()
         more = [p for p in inspect.signature(plain).parameters.values() if p.kind == p.KEYWORD_ONLY]
         forward.__signature__ = inspect.Signature([*own, *more])  # type: ignore[attr-defined]
@@ -204,11 +223,11 @@ def embedding(
     return indexing.embedding(data, weight, input_dim=input_dim, output_dim=output_dim), min_weight, max_weight
 
 
-def _layer(word: str, name: str, plain: _Forward, limits: tuple[str, ...]) -> None:
+def _layer(word: str, name: str, plain: Forward, limits: tuple[str, ...]) -> None:
     made = RECORDS[name]
 
     def inputs(p: Params) -> list[str]:
-        arrays = ["data", "weight", *["bias"] * (not p.no_bias)]
+        arrays = ["data", "weight"] if p.no_bias else ["data", "weight", "bias"]
         return [*arrays, *(f"{end}_{array}" for array in arrays for end in ("min", "max"))]
 
     @_quantized(word, lambda *_: "int32", inputs=inputs, shapes=made.shapes, ignores=made.ignores, limits=limits)
@@ -225,7 +244,7 @@ def _layer(word: str, name: str, plain: _Forward, limits: tuple[str, ...]) -> No
         max_bias: Array = None,
         *,
         use: Use,
-        **params: Any,
+        **params: object,
     ) -> Array:
         step = _step(min_data, max_data, use.dtypes[0]) * _step(min_weight, max_weight, "int8")
         if bias is not None:
@@ -261,7 +280,7 @@ def _concat_shapes(_: Shapes, p: Params) -> Shapes:
     domains={
         f"arg{n}{end}": domain for n in range(64) for end, domain in (("", _INT8), ("_min", _LOW), ("_max", _HIGH))
     },
-    dtypes=lambda given, p: ["int8" if "int8" in given else "uint8", "float32"],
+    result_dtypes=lambda given, p: ["int8" if "int8" in given else "uint8", "float32"],
     traits=Trait.NO_GRADIENT,
     precision="float32",
     limits=(NOT_ON_CPU,),

@@ -1,4 +1,4 @@
-"""The record: all that `sweep` knows about one operator. docs/adding-an-operator.md walks through it."""
+"""Defines the record, which is all that `sweep` knows about one operator. docs/adding-an-operator.md explains it."""
 
 from __future__ import annotations
 
@@ -8,70 +8,88 @@ from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from functools import cached_property
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from sweep.model.graph import Input, is_function
 from sweep.model.tensor import Shape as Shape
-from sweep.model.words import Storage
+from sweep.model.words import DType, Storage
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-# A float64 NumPy array, or autograd's box around one.
+# An Array is a float64 NumPy array, or autograd's box around one.
 Array = Any
+# Shapes holds the shape of each input, by the input's name.
 Shapes = Mapping[str, Shape]
-# A node's parameters as attributes, with the defaults filled in.
+# Params holds a node's parameters as attributes, with the defaults filled in.
 Params = SimpleNamespace
-# A shape-like parameter, as a spec may give it.
+# Dims is a parameter such as `kernel` or `stride`, in any form in which a spec may give it.
 Dims = int | Sequence[int] | None
+Forward = Callable[..., Array]
+ShapeRule = Callable[[Shapes, Params], Shapes]
+# A DTypeRule gets the inputs' dtypes and the parameters, and gives the results' dtypes.
+DTypeRule = Callable[[Sequence[str], Params], Sequence[str]]
+# A StorageRule gets the inputs' storages and the parameters. It lists the storages that the result may have, with the
+# documented one first.
+StorageRule = Callable[[Sequence[Storage], Params], Sequence[Storage]]
+AfterRule = Callable[[Mapping[str, Array], Params, bool], Mapping[str, Sequence[Array]]]
 
-# Keyword arguments of a forward that the oracle fills in; they are not the operator's parameters.
+# The oracle fills in these keyword arguments of a forward. They are not the operator's parameters.
 _CONTEXT = ("training", "perturbed", "seen", "use")
 
 
 class Trait(Flag):
-    """What a record declares of its operator. A spec can ask for all the operators that have some traits."""
+    """A property that a record declares for its operator. A spec can choose all the operators that have some traits."""
 
-    # Element by element: of one array; of two; of an array and the parameter `scalar`.
+    # The operator works element by element: on one array, on two, or on an array and the parameter `scalar`.
     UNARY = auto()
     BINARY = auto()
     SCALAR = auto()
-    # Its inputs may differ in shape, and are broadcast.
+    # The inputs may differ in shape, and are broadcast.
     BROADCAST = auto()
-    # Over the axes that `axis` names.
+    # The operator reduces over the axes that the parameter `axis` names.
     REDUCTION = auto()
-    # Alone, it is judged on its forward.
+    # The operator has no gradient. When it is the whole subject, only its forward is judged.
     NO_GRADIENT = auto()
-    # Its results are whole numbers or truth values, whatever their dtype, and have to be exact.
+    # The results are whole numbers or truth values, whatever their dtype, and have to be exact.
     DISCRETE = auto()
-    # MXNet can differentiate its backward.
+    # MXNet can differentiate the operator's backward.
     SECOND_ORDER = auto()
-    # It is meant for integers too.
+    # The operator is meant for integers too, so the specs for integers try it. Whether a build may refuse an integer
+    # dtype is for `Record.input_dtypes` to say.
     INTEGERS = auto()
-    # It promises the right result when that is written over one of its inputs.
+    # The operator promises the right result when that result is written over one of its inputs.
     IN_PLACE = auto()
-    # Its result may be 0-d, where that of most of MXNet's own operators has one element.
+    # The result may be 0-d. Most of MXNet's own operators give an array of one element instead.
     ZERO_DIM = auto()
-    # MXNet makes no symbol of it.
+    # MXNet makes no symbol of the operator.
     IMPERATIVE = auto()
-    # It works in float32, and rounds only its result to the case's dtype.
+    # The operator works in float32, and rounds only its result to the case's dtype.
     MULTI_PRECISION = auto()
-    # A seed has to repeat its result.
+    # The operator draws random numbers, and the same seed has to give the same result.
     SAMPLER = auto()
-    # MXNet 2 changed it by design: see `Use.mxnet_2` and `Record.dtypes_in_mxnet_2`.
+    # MXNet 2 changed the operator by design. See `Use.mxnet_2` and `Record.result_dtypes_in_mxnet_2`.
     CHANGED_IN_MXNET_2 = auto()
-    # It ends a graph that is meant for training, although it takes no label.
+    # The operator ends a graph that is meant for training, although it takes no label.
     MAKES_LOSS = auto()
     # Gluon's cells can compute the same, step by step, so a spec may have `against: unrolled`.
     UNROLLS = auto()
-    # These follow from other fields: it has `storage`; it is a function of `mx.np` or `mx.npx`.
+    # No record declares these two. A record with `storage` is SPARSE, and a function of `mx.np` or `mx.npx` is NUMPY.
     SPARSE = auto()
     NUMPY = auto()
 
 
 NO_TRAITS = Trait(0)
-# The inputs' storages and the parameters -> the storages that the result may have, the documented one first.
-StorageRule = Callable[[Sequence[Storage], Params], Sequence[Storage]]
+
+# These are the common values of `Record.input_dtypes`.
+USUAL_DTYPES = frozenset((DType.FLOAT32, DType.FLOAT64))
+FLOATS = USUAL_DTYPES | {DType.FLOAT16}
+FLOATS_AND_INTEGERS = FLOATS | {DType.INT8, DType.UINT8, DType.INT32, DType.INT64}
+
+
+def dtypes_for(traits: Trait) -> frozenset[DType]:
+    """Gives `input_dtypes` in a family whose members all take float16, and take integers if they are meant for them."""
+    return FLOATS_AND_INTEGERS if Trait.INTEGERS in traits else FLOATS
 
 
 class Invalid(Exception):
@@ -83,11 +101,14 @@ class NoReference(Exception):
 
 
 class Implausible(Exception):
-    """No honest random numbers would give this output: that of a Dropout that drops nothing, say."""
+    """No honest random numbers would give the build's output, as when a Dropout drops nothing."""
 
 
 class WrongSample(Implausible):
-    """`test(sample, **arguments)` gave the message. Scripts contain its text, so it may use NumPy alone."""
+    """A sampler's output does not fit its distribution.
+
+    The message came from `test(sample, **arguments)`. Scripts contain the text of `test`, so it may use only NumPy.
+    """
 
     def __init__(self, message: str, test: Callable[..., str], sample: Array, arguments: Mapping[str, Array]) -> None:
         super().__init__(message)
@@ -103,27 +124,28 @@ class NotRandom(Implausible):
 
 
 def require(condition: object, reason: str) -> None:
+    """Raises Invalid with this reason unless the condition holds."""
     if not condition:
         raise Invalid(reason)
 
 
 @dataclass(frozen=True)
 class Domain:
-    """The values that suit one input. A spec's `range` replaces `low` and `high` and keeps the rest."""
+    """Describes the values that suit one input. A spec's `range` replaces `low` and `high` and keeps the rest."""
 
     low: float = -1.0
     high: float = 1.0
-    # Whole numbers, both ends included. Such an input takes no gradient.
+    # The values are whole numbers, with both ends included. Such an input takes no gradient.
     integers: bool = False
-    # No two elements are equal or nearly so: for operators that pick a winner.
+    # No two elements are equal or nearly so, which suits an operator that picks a winner.
     distinct: bool = False
-    # Kinks and poles; values stay 2% of the range away from them.
+    # These are kinks and poles. The values stay 2% of the range away from them.
     avoid: tuple[float, ...] = ()
-    # Turns the drawn array into one with structure (positive definite, say): (array, NumPy generator) -> array.
+    # Turns the drawn array into one with some structure, such as a positive definite matrix.
     structure: Callable[[Array, Generator], Array] | None = None
-    # A dtype that the operator demands whatever the case's.
+    # The operator demands this dtype of the input, whatever the case's dtype is.
     dtype: str | None = None
-    # Stays float32 in a float16 case, as BatchNorm's gamma does.
+    # The input stays float32 in a float16 case, as BatchNorm's gamma does.
     at_least_float32: bool = False
 
     def for_input(self, item: Input) -> Domain:
@@ -132,25 +154,31 @@ class Domain:
         return replace(self, low=low, high=high, integers=self.integers or item.integers)
 
 
+# An input's domain is either fixed, or worked out from the shapes and the parameters.
+DomainRule = Domain | Callable[[Shapes, Params], Domain]
+
+
 @dataclass
 class Use:
-    """What a forward may ask about one call, beyond the values of its inputs."""
+    """Tells a forward about one call, beyond the values of its inputs, and collects the inputs that it changes."""
 
-    # Of each input.
+    # These two have an item for each input.
     dtypes: Sequence[str]
     storages: Sequence[Storage]
     result_dtype: str = "float32"
-    # Whether the result is written over an input.
+    # This is true if the result is written over an input.
     in_place: bool = True
+    # This is true if the build is MXNet 2 and the record has the trait CHANGED_IN_MXNET_2.
     mxnet_2: bool = False
-    # What `seen` is for the first output.
+    # This is the build's own second output, as `seen` is its first.
     second_seen: Array = None
+    # Each call of `change` adds its pair here.
     changed: list[tuple[Array, Array]] = field(default_factory=list)
 
     def change(self, given: Array, new: Array) -> Array:
         """Declares that the forward leaves `new` in the input `given`, as an optimizer does in its states.
 
-        If it is said twice, either will do.
+        Returns `new`. If this is called twice for one input, the build may leave either value there.
         """
         self.changed.append((given, new))
         return new
@@ -158,79 +186,102 @@ class Use:
 
 @dataclass(frozen=True)
 class Record:
-    """An operator's inputs, their domains, its float64 forward and its quirks.
+    """Describes one operator: its NumPy reference, its inputs and the values that suit them, its dtypes and its quirks.
 
-    `forward` takes the inputs as positional arguments under the operator's own names (`*data` for any number of
-    them; `=None` for one that only some parameters bring), and the operator's parameters as keyword-only arguments
-    with the operator's defaults. It returns an array, or a tuple with one array for each visible output. It may also
-    ask for `training` (true in the train phase), for `perturbed` (true under simulated rounding) and, if `random` or
-    `orders`, for `seen`: the build's own first output, or None before there is one, from which it works out the
-    choices that the build made. `use` is a Use.
+    `forward` is the reference, and computes in float64. Its positional arguments are the operator's inputs, under the
+    operator's own names. `*data` stands for any number of inputs, and an input that only some parameters bring has the
+    default None. Its keyword-only arguments are the operator's parameters, with the operator's defaults. It returns an
+    array, or a tuple with one array for each visible output.
+
+    A forward may also ask for these keyword arguments, which the oracle fills in:
+
+    - `training` is true in the phase `train`.
+    - `perturbed` is true while the oracle simulates rounding errors.
+    - `seen` is the build's own first output, or None before there is one. A record with `random` or `orders` works out
+      from it which choices the build made.
+    - `use` is a Use, which describes the call.
 
     A function of `mx.np` takes its inputs' defaults from the forward too, and may get a Python number for any of them.
     """
 
     name: str
-    forward: Callable[..., Array]
+    forward: Forward
     aliases: tuple[str, ...] = ()
     traits: Trait = NO_TRAITS
-    # Which of the forward's inputs exist with these parameters. Default: all.
+
+    # Names the inputs that exist with given parameters. By default, all of the forward's inputs exist.
     inputs: Callable[[Params], Sequence[str]] | None = None
-    # The shapes of inputs that a spec may leave out, from the shapes that are known.
-    shapes: Callable[[Shapes, Params], Shapes] | None = None
-    # By input name. A function gets the shapes of all the node's inputs.
-    domains: Mapping[str, Domain | Callable[[Shapes, Params], Domain]] = field(default_factory=dict)
-    # Inputs that take no request: indices, lengths, auxiliary states.
+    # Works out the shapes of the inputs that a spec may leave out, from the shapes that are known.
+    shapes: ShapeRule | None = None
+    # Says which values suit each input, by the input's name. A function here gets the shapes of all the node's inputs.
+    domains: Mapping[str, DomainRule] = field(default_factory=dict)
+    # These inputs take no request. They are indices, lengths or auxiliary states.
     no_gradient: tuple[str, ...] = ()
-    # How many of its outputs are results, where some releases show working memory as further ones. Default: all.
+    # Only so many of the outputs are results, where some releases show working memory as further outputs.
     outputs: int | None = None
-    # Whether its documentation allows these parameters on a GPU alone.
-    gpu_only: Callable[[Params], bool] | None = None
-    # Where cuDNN may work it out on transformed tiles: by how many roundoffs of a tensor's largest value that moves
-    # every element of the result and of the gradients, however small its own terms are. Otherwise 0.
-    tile_roundoffs: Callable[[Params], float] | None = None
-    # Parameters that cannot change the result, such as `workspace`.
+    # These parameters cannot change the result, as `workspace` cannot.
     ignores: tuple[str, ...] = ()
-    # For inputs that the operator changes by design: (inputs by name, parameters, training) -> for each such
-    # input, the values that it may hold after the forward and the backward.
-    after: Callable[[Mapping[str, Array], Params, bool], Mapping[str, Sequence[Array]]] | None = None
-    # Whether the result is random, given the parameters and `training`.
-    random: Callable[[Params, bool], bool] | None = None
-    # For a random operator that multiplies each element by a factor: (input, the build's output, parameters by name)
-    # -> the factors, and why they are implausible or "". Scripts contain its text, so it may use NumPy alone.
-    factor: Callable[..., tuple[Array, str]] | None = None
-    # False where the gradient is, on purpose, not the forward's derivative.
-    derivative: bool = True
-    # (the inputs' dtypes, parameters) -> the dtype of each result, the last standing for any more. Default: what the
-    # parameter `dtype` or `out_dtype` says, or else that of the first input that takes a gradient.
-    dtypes: Callable[[Sequence[str], Params], Sequence[str]] | None = None
-    dtypes_in_mxnet_2: Callable[[Sequence[str], Params], Sequence[str]] | None = None
-    # The inputs that `mx.sym` takes only by keyword, because an older operator's signature hides them.
-    by_keyword: tuple[str, ...] = ()
-    # The parameters that make a random operator obey MXNet's seed on a GPU.
-    seeded_on_gpu: Mapping[str, object] = field(default_factory=dict)
-    # For an operator that has a kernel for sparse arrays.
+
+    # Every release has to accept dense inputs in these dtypes. To refuse one of them is an error, unless `limits` has
+    # the message. For any other dtype, an error that reads like a limit and speaks of types is taken at its word.
+    input_dtypes: frozenset[DType] = USUAL_DTYPES
+    # Gives the dtype of each result, and the last of those stands for any further results. By default, a result has
+    # the dtype that the parameter `dtype` or `out_dtype` names, or else that of the first input that takes a gradient.
+    result_dtypes: DTypeRule | None = None
+    # Takes the place of `result_dtypes` in MXNet 2, for an operator with the trait CHANGED_IN_MXNET_2.
+    result_dtypes_in_mxnet_2: DTypeRule | None = None
+    # Gives the storages that the result may have. Only an operator with a kernel for sparse arrays has such a rule.
     storage: StorageRule | None = None
-    # For a function: the parameters that it takes by position, and whether it takes its inputs as one list.
-    by_position: tuple[str, ...] = ()
-    takes_list: bool = False
-    # Its parameters that take an infinity as the word `inf`.
-    words: tuple[str, ...] = ()
-    # A float type that the operator rounds to whatever the case's dtype is, or a function that names one.
-    precision: str | Callable[[Params], str | None] | None = None
-    # For an operator that has an int8 kernel: the inputs that it rounds to 8 bits, as it does its result.
-    int8_inputs: tuple[str, ...] | None = None
-    # Whether fusion folds it into the weights of the operator before it.
-    folds: bool = False
-    # Whether it puts its input in order, so that rounding which swaps two near values moves whole rows.
-    orders: bool = False
-    # Whether simulated rounding may not reach its steps. Elements then have no bounds of their own.
-    opaque: bool = False
-    # Patterns of the messages with which some release refuses a use that this record accepts, where that is a stated
-    # limit and no defect.
+    # The operator is meant only for sparse storage, so `sweep new` copies a shipped spec instead of drafting one.
+    needs_sparse: bool = False
+
+    # These regular expressions match the messages with which some release refuses, on purpose, a use that this record
+    # accepts. Such a case is `unsupported`, and no defect.
     limits: tuple[str, ...] = ()
+    # Tells whether the documentation allows given parameters only on a GPU.
+    gpu_only: Callable[[Params], bool] | None = None
+
+    # Describes the inputs that the operator changes by design. It gets the inputs by name, the parameters and
+    # `training`. For each changed input, it lists the values that the input may hold after the forward and backward.
+    after: AfterRule | None = None
+    # The operator is an optimizer's update, which is called with its weight as `out`.
+    updates_weight: bool = False
+    # This is false where the gradient is, on purpose, not the forward's derivative.
+    derivative: bool = True
+    # Tells whether the result is random, given the parameters and `training`.
+    random: Callable[[Params, bool], bool] | None = None
+    # Recovers the factors by which a random operator has multiplied each element. It gets the input, the build's
+    # output and the parameters by name, and returns the factors with a sentence on why they are implausible, or "".
+    # Scripts contain this function's text, so it may use only NumPy.
+    factor: Callable[..., tuple[Array, str]] | None = None
+    # With these parameters, a random operator obeys MXNet's seed on a GPU too.
+    seeded_on_gpu: Mapping[str, object] = field(default_factory=dict)
+    # The operator sorts its input, so a rounding error that swaps two near values moves whole rows.
+    orders: bool = False
+
+    # `mx.sym` takes these inputs only by keyword, because an older operator's signature hides them.
+    by_keyword: tuple[str, ...] = ()
+    # A function of `mx.np` takes these parameters by position.
+    by_position: tuple[str, ...] = ()
+    # A function of `mx.np` takes its inputs as one list, as `np.concatenate` does.
+    takes_list: bool = False
+    # A function of `mx.np` takes an infinite value of these parameters as the word `inf`.
+    words: tuple[str, ...] = ()
+
+    # The operator rounds to this float type, whatever the case's dtype is. A function here may name the type.
+    precision: str | Callable[[Params], str | None] | None = None
+    # cuDNN may compute the operator on transformed tiles. That moves every element of the result and of the gradients,
+    # however small its own terms are. This gives the distance, in roundoffs of the tensor's largest value, or else 0.
+    tile_roundoffs: Callable[[Params], float] | None = None
+    # The operator's int8 kernel rounds these inputs to 8 bits, as it does its result. None means no such kernel.
+    int8_inputs: tuple[str, ...] | None = None
+    # Fusion folds the operator into the weights of the operator before it.
+    folds: bool = False
+    # Simulated rounding may not reach the steps of this forward, so its elements have no bounds of their own.
+    opaque: bool = False
 
     def has(self, traits: Trait) -> bool:
+        """Tells whether the operator has all of these traits."""
         implied = (Trait.SPARSE if self.storage else NO_TRAITS) | (Trait.NUMPY if self.is_function else NO_TRAITS)
         return traits in self.traits | implied
 
@@ -244,56 +295,67 @@ class Record:
 
     @cached_property
     def all_inputs(self) -> tuple[str, ...]:
+        """Names every input of the forward, including those that only some parameters bring."""
         return tuple(p.name for p in self._signature if p.kind is not p.KEYWORD_ONLY)
 
     @cached_property
     def optional_inputs(self) -> dict[str, object]:
-        """With their defaults."""
+        """Maps each input that may be left out to its default."""
         return {p.name: p.default for p in self._signature if p.name in self.all_inputs and p.default is not p.empty}
 
     @cached_property
     def _scalar_inputs(self) -> tuple[str, ...]:
-        """Those for which `params` may give a number."""
+        """Names the inputs of a function for which a spec's `params` may give a number in place of an array."""
         return self.all_inputs if self.name.startswith(("np.", "npx.random.")) and not self.variadic else ()
 
     @cached_property
     def variadic(self) -> bool:
+        """Tells whether the operator takes any number of inputs."""
         return any(p.kind is p.VAR_POSITIONAL for p in self._signature)
 
     @cached_property
     def counts_its_inputs(self) -> bool:
-        """Whether a parameter of its own, such as `num_weights`, takes the place of `num_args`."""
+        """Tells whether the operator needs no `num_args` to be added when it is called.
+
+        That holds for a function, and where the forward has its own parameter for the count, such as `num_weights`.
+        """
         return self.is_function or not {"num_weights", "num_tensors", "num_arrays", "num_args"}.isdisjoint(
             self._keywords
         )
 
     @cached_property
     def context(self) -> tuple[str, ...]:
+        """Names the keyword arguments that the forward asks of the oracle, such as `training`."""
         return tuple(p.name for p in self._signature if p.name in _CONTEXT)
 
     @cached_property
     def _keywords(self) -> dict[str, object]:
+        """Maps each of the forward's parameters to its default."""
         return {p.name: p.default for p in self._signature if p.kind is p.KEYWORD_ONLY and p.name not in _CONTEXT}
 
     @cached_property
     def required(self) -> tuple[str, ...]:
+        """Names the parameters that have no default."""
         return tuple(name for name, default in self._keywords.items() if default is inspect.Parameter.empty)
 
     @cached_property
     def parameters(self) -> frozenset[str]:
-        """Every parameter that the record accounts for."""
+        """Names every parameter that the record accounts for, including those that it ignores."""
         counter = ("num_args",) if self.variadic and not self.counts_its_inputs else ()
         return frozenset((*self._keywords, *self.ignores, *counter, *self._scalar_inputs))
 
     def with_defaults(self, params: Mapping[str, object]) -> Params:
-        """The forward's parameters, with defaults for those not given."""
+        """Returns the forward's parameters, with defaults filled in. Raises Invalid if a required one is missing."""
         missing = [name for name in self.required if name not in params]
         require(not missing, f"{self.name} needs the parameter {', '.join(missing)}")
         scalars = {name: params[name] for name in self._scalar_inputs if name in params}
         return Params(**{name: params.get(name, default) for name, default in self._keywords.items()}, **scalars)
 
     def input_names(self, params: Params, count: int = 0) -> tuple[str, ...]:
-        """The names of the inputs that exist. A variadic operator's one name is repeated `count` times."""
+        """Names the inputs that exist with these parameters, for a node that has `count` inputs.
+
+        The last name of a variadic operator is repeated as often as it takes.
+        """
         stated = tuple(self.inputs(params)) if self.inputs else ()
         if self._scalar_inputs:
             arrays = [name for name in self.all_inputs if not hasattr(params, name)]
@@ -303,19 +365,23 @@ class Record:
         return stated or self.all_inputs
 
     def inputs_for(self, params: Mapping[str, object], count: int) -> tuple[str, ...] | None:
-        """The names of a node's `count` inputs. None if it does not have those that the record expects."""
+        """Names a node's `count` inputs. Returns None if the record expects another number of them."""
         names = self.input_names(self.with_defaults(params), count)
         return names if len(names) == count else None
 
-    def result_dtypes(self, given: Sequence[str], params: Params, mxnet_2: bool = False) -> Sequence[str]:
-        if rule := (mxnet_2 and self.dtypes_in_mxnet_2) or self.dtypes:
+    def dtypes_of_results(self, given: Sequence[str], params: Params, mxnet_2: bool = False) -> Sequence[str]:
+        """Works out the results' dtypes from the `given` dtypes of the inputs, as `result_dtypes` describes."""
+        if rule := (mxnet_2 and self.result_dtypes_in_mxnet_2) or self.result_dtypes:
             return rule(given, params)
         inputs = zip(self.input_names(params, len(given)), given, strict=True)
         first = next((dtype for name, dtype in inputs if name not in self.no_gradient), given[0] if given else None)
         return [vars(params).get("dtype") or vars(params).get("out_dtype") or first or "float32"]
 
     def call(self, arrays: Sequence[Array], params: Params, **context: object) -> tuple[Array, ...]:
-        """Runs the forward on one array for each input."""
+        """Runs the forward on one array for each input, and returns its outputs.
+
+        `context` has the oracle's keyword arguments, of which the forward gets those that it asks for.
+        """
         keywords = vars(params) | {name: context.get(name) for name in self.context}
         if "use" in keywords and not keywords["use"]:
             keywords["use"] = Use(["float64"] * len(arrays), [Storage.DENSE] * len(arrays), "float64")
@@ -326,15 +392,52 @@ class Record:
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
+class Fields(TypedDict, total=False):
+    """Types the keyword arguments that `record`, and each family's helper, hand on to Record. Record explains each."""
+
+    inputs: Callable[[Params], Sequence[str]] | None
+    shapes: ShapeRule | None
+    domains: Mapping[str, DomainRule]
+    no_gradient: tuple[str, ...]
+    outputs: int | None
+    ignores: tuple[str, ...]
+    input_dtypes: frozenset[DType]
+    result_dtypes: DTypeRule | None
+    result_dtypes_in_mxnet_2: DTypeRule | None
+    storage: StorageRule | None
+    needs_sparse: bool
+    limits: tuple[str, ...]
+    gpu_only: Callable[[Params], bool] | None
+    after: AfterRule | None
+    updates_weight: bool
+    derivative: bool
+    random: Callable[[Params, bool], bool] | None
+    factor: Callable[..., tuple[Array, str]] | None
+    seeded_on_gpu: Mapping[str, object]
+    orders: bool
+    by_keyword: tuple[str, ...]
+    by_position: tuple[str, ...]
+    takes_list: bool
+    words: tuple[str, ...]
+    precision: str | Callable[[Params], str | None] | None
+    tile_roundoffs: Callable[[Params], float] | None
+    int8_inputs: tuple[str, ...] | None
+    folds: bool
+    opaque: bool
+
+
+# This holds each record under its name and under each alias. `sweep.operators.records()` fills it and returns it.
 RECORDS: dict[str, Record] = {}
-_Forward = TypeVar("_Forward", bound=Callable[..., Array])
+_Forward = TypeVar("_Forward", bound=Forward)
 
 
-def record(name: str, *aliases: str, **fields: Any) -> Callable[[_Forward], _Forward]:
-    """Registers the decorated function as the forward of the operator `name`; `fields` are those of Record."""
+def record(
+    name: str, *aliases: str, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]
+) -> Callable[[_Forward], _Forward]:
+    """Registers the decorated function as the forward of the operator `name`. The keywords are fields of Record."""
 
     def register(forward: _Forward) -> _Forward:
-        made = Record(name, forward, aliases, **fields)
+        made = Record(name, forward, aliases, traits, **fields)
         for spelling in (name, *aliases):
             if RECORDS.setdefault(spelling, made) is not made:
                 raise ValueError(f"two records claim the name {spelling}")

@@ -63,7 +63,7 @@ def _gates(joined: Array, count: int) -> list[Array]:
     return [joined[:, gate * size : (gate + 1) * size] for gate in range(count)]
 
 
-def _layout(features: int, p: Params) -> list[Shape]:
+def _piece_shapes(features: int, p: Params) -> list[Shape]:
     """The pieces of the flat `parameters`: each cell's weights, layer by layer, then each cell's two biases."""
     require(p.mode in _GATES, f"there is no mode {p.mode}")
     require(p.state_size >= 1 and p.num_layers >= 1, "state_size and num_layers must be positive")
@@ -81,7 +81,7 @@ def _shapes(shapes: Shapes, p: Params) -> Shapes:
     _, batch, features = shapes["data"]
     cells = p.num_layers * (1 + p.bidirectional)
     return {
-        "parameters": (sum(map(prod, _layout(features, p))),),
+        "parameters": (sum(map(prod, _piece_shapes(features, p))),),
         "state": (cells, batch, p.projection_size or p.state_size),
         "state_cell": (cells, batch, p.state_size),
         "sequence_length": (batch,),
@@ -89,9 +89,9 @@ def _shapes(shapes: Shapes, p: Params) -> Shapes:
 
 
 def _cells(parameters: Array, features: int, p: Params, clip: tuple[float, float] | None) -> Iterator[_Cell]:
-    layout = _layout(features, p)
-    flat = np.split(parameters, list(accumulate(map(prod, layout[:-1]))))
-    pieces = [np.reshape(flat[index], shape) for index, shape in enumerate(layout)]
+    shapes = _piece_shapes(features, p)
+    flat = np.split(parameters, list(accumulate(map(prod, shapes[:-1]))))
+    pieces = [np.reshape(flat[index], shape) for index, shape in enumerate(shapes)]
     count, weights = p.num_layers * (1 + p.bidirectional), 3 if p.projection_size else 2
     biases = pieces[count * weights :]
     for cell in range(count):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 
@@ -12,7 +12,18 @@ from sweep.model.words import Storage
 from sweep.operators import storage
 from sweep.operators.copying import converted, rounds_to
 from sweep.operators.elementwise import absolute
-from sweep.operators.record import Array, Domain, Params, Shape, Trait, record, require
+from sweep.operators.record import (
+    FLOATS,
+    FLOATS_AND_INTEGERS,
+    Array,
+    Domain,
+    Fields,
+    Params,
+    Shape,
+    Trait,
+    record,
+    require,
+)
 from sweep.operators.shape import distinct_axes
 from sweep.operators.ties import one_winner
 from sweep.operators.tools import axis_of, constant, with_gradient
@@ -37,7 +48,9 @@ def _shaped(kept: Array, axes: Shape, keepdims: bool) -> Array:
     return np.reshape(kept, [size for axis, size in enumerate(kept.shape) if axis not in axes] or [1])
 
 
-def _reduction(reducer: Reducer, *names: str, **fields: Any) -> None:
+def _reduction(reducer: Reducer, *names: str, **fields: Unpack[Fields]) -> None:
+    fields["input_dtypes"] = FLOATS_AND_INTEGERS
+
     @record(*names, traits=Trait.REDUCTION | Trait.INTEGERS, **fields)
     def forward(data: Array, *, axis: Axes = None, keepdims: bool = False, exclude: bool = False) -> Array:
         axes = _axes(axis, data.ndim, exclude)
@@ -99,6 +112,7 @@ _reduction(extreme_over(np.min), "min", "min_axis", domains={"data": Domain(dist
 @record(
     "norm",
     "_sparse_norm",
+    input_dtypes=FLOATS,
     domains={"data": Domain(avoid=(0,))},
     precision=lambda p: rounds_to(p.out_dtype),
     traits=Trait.REDUCTION,
@@ -114,7 +128,7 @@ def norm(
     return converted(_shaped(kept, axes, keepdims), out_dtype)
 
 
-@record("moments", limits=("Empty axes is not supported",))
+@record("moments", input_dtypes=FLOATS, limits=("Empty axes is not supported",))
 def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[Array, Array]:
     over = _axes(axes, data.ndim)
     mean = mean_over(data, over)
@@ -126,7 +140,7 @@ def widened(given: Sequence[str], params: Params) -> list[str]:
     return [params.dtype or (given[0] if "float" in given[0] else "int64")]
 
 
-@record("cumsum", "_np_cumsum", precision=lambda p: rounds_to(p.dtype), dtypes=widened)
+@record("cumsum", "_np_cumsum", input_dtypes=FLOATS, precision=lambda p: rounds_to(p.dtype), result_dtypes=widened)
 def cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> Array:
     terms = converted(np.ravel(a) if axis is None else a, dtype)
     return converted(np.cumsum(terms, axis=axis_of(axis or 0, a.ndim)), dtype)

@@ -180,7 +180,7 @@ def ps_roi_pooling(
 
 @record(
     "_contrib_DeformablePSROIPooling",
-    inputs=lambda p: ("data", "rois") + ("trans",) * (not p.no_trans),
+    inputs=lambda p: ("data", "rois") if p.no_trans else ("data", "rois", "trans"),
     shapes=lambda known, p: {"trans": (known["rois"][0], 2, *(p.part_size or p.pooled_size,) * 2)},
     domains={"rois": _regions},
     no_gradient=("rois",),

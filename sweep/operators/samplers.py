@@ -4,26 +4,37 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 
-from sweep.operators.distributions import checked, chosen, drawn
-from sweep.operators.record import Array, Domain, Implausible, Shape, Trait, Use, record, require
+from sweep.operators.distributions import Law, checked, chosen, drawn
+from sweep.operators.record import (
+    Array,
+    Domain,
+    Fields,
+    Forward,
+    Implausible,
+    Shape,
+    Trait,
+    Use,
+    record,
+    require,
+)
 from sweep.operators.tools import as_tuple, constant
 
-_Forward = Callable[..., Array]
 POSITIVE, CHANCE = Domain(0.5, 4), Domain(0.2, 0.8)
 CHANCES = Domain(0.1, 1, structure=lambda x, _: x / x.sum(-1, keepdims=True))
 
 
 def sampler(
-    name: str, *aliases: str, traits: Trait = Trait.NO_GRADIENT, **fields: Any
-) -> Callable[[_Forward], _Forward]:
-    return record(name, *aliases, traits=traits | Trait.SAMPLER, random=lambda *_: True, **fields)
+    name: str, *aliases: str, traits: Trait = Trait.NO_GRADIENT, **fields: Unpack[Fields]
+) -> Callable[[Forward], Forward]:
+    fields["random"] = lambda *_: True
+    return record(name, *aliases, traits=traits | Trait.SAMPLER, **fields)
 
 
-def _with_signature(forward: _Forward, inputs: Sequence[str], params: dict[str, object]) -> _Forward:
+def _with_signature(forward: Forward, inputs: Sequence[str], params: dict[str, object]) -> Forward:
     kinds = inspect.Parameter
     given = [kinds(name, kinds.POSITIONAL_OR_KEYWORD) for name in inputs]
     given += [
@@ -33,7 +44,7 @@ def _with_signature(forward: _Forward, inputs: Sequence[str], params: dict[str, 
     return forward
 
 
-def _family(word: str, law: Callable[..., tuple[Any, ...]], *aliases: str, **arrays: Domain) -> None:
+def _family(word: str, law: Callable[..., Law], *aliases: str, **arrays: Domain) -> None:
     """The three operators of one distribution. `law` has the parameters of the first two, and `arrays` the third's."""
     defaults = {name: item.default for name, item in inspect.signature(law).parameters.items()}
 
@@ -55,7 +66,11 @@ def _family(word: str, law: Callable[..., tuple[Any, ...]], *aliases: str, **arr
     sampler(f"_random_{word}_like")(_with_signature(like, ["data"], defaults))
     alike = lambda known, _: dict.fromkeys(arrays, next(iter(known.values())))  # noqa: E731
     sampler(
-        f"_sample_{word}", f"sample_{word}", domains=arrays, shapes=alike, dtypes=lambda _, p: [p.dtype or "float32"]
+        f"_sample_{word}",
+        f"sample_{word}",
+        domains=arrays,
+        shapes=alike,
+        result_dtypes=lambda _, p: [p.dtype or "float32"],
     )(_with_signature(of_each, list(arrays), {"shape": (), "dtype": None}))
 
 
@@ -79,7 +94,7 @@ _family(
     "random_randint",
     "_npi_random_randint",
     ignores=("ctx",),
-    dtypes=lambda _, p: [p.dtype or "int32"],
+    result_dtypes=lambda _, p: [p.dtype or "int32"],
 )
 def randint(
     *, low: int, high: int, shape: Shape | None = None, dtype: str | None = None, seen: Array, use: Use
@@ -94,7 +109,7 @@ def randint(
     "_sample_categorical",
     traits=Trait.SAMPLER,
     domains={"data": CHANCES},
-    dtypes=lambda given, p: [p.dtype, given[0]],
+    result_dtypes=lambda given, p: [p.dtype, given[0]],
     derivative=False,
 )
 def multinomial(
@@ -107,7 +122,7 @@ def multinomial(
     return (indices, np.reshape(np.log(picked), size)) if get_prob else indices
 
 
-@sampler("_sample_unique_zipfian", outputs=1, dtypes=lambda *_: ["int64"])
+@sampler("_sample_unique_zipfian", outputs=1, result_dtypes=lambda *_: ["int64"])
 def unique_zipfian(*, range_max: int, shape: Shape | None = None, seen: Array, use: Use) -> Array:
     size = as_tuple(shape)
     require(len(size) == 2 and size[1] <= range_max, "shape has two axes, and the second is at most range_max")

@@ -134,13 +134,17 @@ def _deformed(data: Array, offset: Array, mask: Array, weight: Array, bias: Arra
     return output if bias is None else output + bias[:, None, None]
 
 
+def _with_bias(p: Params, *inputs: str) -> tuple[str, ...]:
+    return inputs if p.no_bias else (*inputs, "bias")
+
+
 _OFFSETS = Domain(-1.5, 1.5, avoid=(-1, 0, 1))
 
 
 @record(
     "_contrib_DeformableConvolution",
     "_npx_deformable_convolution",
-    inputs=lambda p: ("data", "offset", "weight") + ("bias",) * (not p.no_bias),
+    inputs=lambda p: _with_bias(p, "data", "offset", "weight"),
     shapes=_deformable_shapes,
     domains={"offset": _OFFSETS},
     ignores=("workspace",),
@@ -170,7 +174,7 @@ def deformable_convolution(
 @record(
     "_contrib_ModulatedDeformableConvolution",
     "_npx_modulated_deformable_convolution",
-    inputs=lambda p: ("data", "offset", "mask", "weight") + ("bias",) * (not p.no_bias),
+    inputs=lambda p: _with_bias(p, "data", "offset", "mask", "weight"),
     shapes=_deformable_shapes,
     domains={"offset": _OFFSETS, "mask": Domain(0, 1)},
     ignores=("workspace",),

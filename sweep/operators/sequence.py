@@ -9,12 +9,21 @@ from numpy.random import Generator
 
 from sweep.operators.limits import FLOAT32_ONLY
 from sweep.operators.loss import log_probabilities
-from sweep.operators.record import Array, Domain, Params, Shapes, record, require
+from sweep.operators.record import (
+    FLOATS,
+    Array,
+    Domain,
+    Forward,
+    Params,
+    Shapes,
+    record,
+    require,
+)
 from sweep.operators.rounding import accumulated
 from sweep.operators.tools import constant, with_gradient
 
 
-def _sequence(name: str, *aliases: str) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+def _sequence(name: str, *aliases: str) -> Callable[[Forward], Forward]:
     return record(
         name,
         *aliases,
@@ -22,6 +31,7 @@ def _sequence(name: str, *aliases: str) -> Callable[[Callable[..., Array]], Call
         shapes=lambda known, p: {"sequence_length": (known["data"][0 if p.axis else 1],)},
         domains={"sequence_length": lambda shapes, p: Domain(1, shapes["data"][1 if p.axis else 0], integers=True)},
         no_gradient=("sequence_length",),
+        input_dtypes=FLOATS,
         limits=("Current implementation expects axis",),
     )
 
@@ -73,6 +83,11 @@ def _padding(blank_label: str) -> int:
     return 0 if blank_label == "first" else -1
 
 
+def _ctc_inputs(p: Params) -> tuple[str, ...]:
+    optional = {"data_lengths": p.use_data_lengths, "label_lengths": p.use_label_lengths}
+    return ("data", "label", *(name for name, exists in optional.items() if exists))
+
+
 def _ctc_labels(shapes: Shapes, p: Params) -> Domain:
     steps, padding = shapes["data"][0], _padding(p.blank_label)
     tokens = shapes["data"][-1] - 1
@@ -108,9 +123,7 @@ def _log_sum(terms: Array, present: Array) -> Array:
     "_contrib_CTCLoss",
     "_contrib_ctc_loss",
     "_npx_ctc_loss",
-    inputs=lambda p: (
-        ("data", "label") + ("data_lengths",) * p.use_data_lengths + ("label_lengths",) * p.use_label_lengths
-    ),
+    inputs=_ctc_inputs,
     shapes=lambda known, _: dict.fromkeys(("data_lengths", "label_lengths"), known["data"][1:2]),
     domains={
         "label": _ctc_labels,

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import autograd.numpy as np
 
 from sweep.operators.arithmetic import spread
-from sweep.operators.record import Array, Invalid, Shape, Trait, record, require
+from sweep.operators.record import FLOATS_AND_INTEGERS, Array, Invalid, Shape, Trait, record, require
 from sweep.operators.tools import as_tuple, axis_of
+
+# Declares an operator that only copies elements, which every release does in any of these dtypes.
+copying_record = partial(record, input_dtypes=FLOATS_AND_INTEGERS)
 
 
 def rearranged(data: Array, move: Callable[[Array], Array]) -> Array:
@@ -63,7 +67,7 @@ def _decoded(codes: Shape, source: Shape) -> list[int]:
     return _inferred(sizes, math.prod(source))
 
 
-@record("Reshape", "reshape")
+@copying_record("Reshape", "reshape")
 def reshape(
     data: Array, *, shape: Shape = (), reverse: bool = False, target_shape: Shape = (), keep_highest: bool = False
 ) -> Array:
@@ -85,7 +89,7 @@ def _span(begin: int | None, end: int | None, ndim: int) -> slice:
     return slice(first, last)
 
 
-@record("reshape_like", "_npx_reshape_like")
+@copying_record("reshape_like", "_npx_reshape_like")
 def reshape_like(
     lhs: Array,
     rhs: Array,
@@ -101,17 +105,17 @@ def reshape_like(
     return np.reshape(lhs, _inferred(sizes, lhs.size))
 
 
-@record("Flatten", "flatten", "_npx_batch_flatten")
+@copying_record("Flatten", "flatten", "_npx_batch_flatten")
 def flatten(data: Array) -> Array:
     return np.reshape(data, (data.shape[0], -1))
 
 
-@record("expand_dims", "_npi_expand_dims")
+@copying_record("expand_dims", "_npi_expand_dims")
 def expand_dims(data: Array, *, axis: int) -> Array:
     return np.expand_dims(data, axis_of(axis, data.ndim + 1))
 
 
-@record("squeeze")
+@copying_record("squeeze")
 def squeeze(data: Array, *, axis: int | Shape | None = None) -> Array:
     ones = [one for one, size in enumerate(data.shape) if size == 1]
     dropped = ones if axis is None else distinct_axes(axis, data.ndim)
@@ -119,26 +123,26 @@ def squeeze(data: Array, *, axis: int | Shape | None = None) -> Array:
     return np.reshape(data, [size for one, size in enumerate(data.shape) if one not in dropped] or [1])
 
 
-@record("transpose", traits=Trait.SECOND_ORDER, limits=("Transpose does not support inplace",))
+@copying_record("transpose", traits=Trait.SECOND_ORDER, limits=("Transpose does not support inplace",))
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
     order = _from_the_front(axes, data.ndim) or tuple(reversed(range(data.ndim)))
     require(len(order) == data.ndim, "axes must name every axis")
     return np.transpose(data, order)
 
 
-@record("SwapAxis", "swapaxes", "_npi_swapaxes", limits=("dim1 can not be equal",))
+@copying_record("SwapAxis", "swapaxes", "_npi_swapaxes", limits=("dim1 can not be equal",))
 def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
     return np.swapaxes(data, axis_of(dim1, data.ndim), axis_of(dim2, data.ndim))
 
 
-@record("reverse", "flip")
+@copying_record("reverse", "flip")
 def reverse(data: Array, *, axis: int | Shape) -> Array:
     axes = _from_the_front(axis, data.ndim)
     require(axes, "axis must name at least one axis")
     return rearranged(data, lambda x: np.flip(x, axes))
 
 
-@record("depth_to_space", traits=Trait.SECOND_ORDER)
+@copying_record("depth_to_space", traits=Trait.SECOND_ORDER)
 def depth_to_space(data: Array, *, block_size: int) -> Array:
     require(data.ndim == 4 and block_size > 0, "data must have 4 dimensions, and block_size must be positive")
     n, c, h, w = data.shape
@@ -147,7 +151,7 @@ def depth_to_space(data: Array, *, block_size: int) -> Array:
     return np.reshape(np.transpose(blocks, (0, 3, 4, 1, 5, 2)), (n, -1, h * block_size, w * block_size))
 
 
-@record("space_to_depth", traits=Trait.SECOND_ORDER)
+@copying_record("space_to_depth", traits=Trait.SECOND_ORDER)
 def space_to_depth(data: Array, *, block_size: int) -> Array:
     require(data.ndim == 4 and block_size > 0, "data must have 4 dimensions, and block_size must be positive")
     n, c, h, w = data.shape
@@ -156,13 +160,13 @@ def space_to_depth(data: Array, *, block_size: int) -> Array:
     return np.reshape(np.transpose(blocks, (0, 3, 5, 1, 2, 4)), (n, -1, h // block_size, w // block_size))
 
 
-@record("tile", "_npi_tile")
+@copying_record("tile", "_npi_tile")
 def tile(data: Array, *, reps: int | Shape) -> Array:
     require(all(count > 0 for count in as_tuple(reps)), "reps must be positive")
     return rearranged(data, lambda x: np.tile(x, as_tuple(reps)))
 
 
-@record("repeat", "_np_repeat")
+@copying_record("repeat", "_np_repeat")
 def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
     require(repeats > 0, "repeats must be positive")
     return rearranged(data, lambda x: np.repeat(x, repeats, None if axis is None else axis_of(axis, x.ndim)))
@@ -177,21 +181,21 @@ def _grown(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
     return spread(data, tuple(shape))
 
 
-@record("broadcast_axis", "broadcast_axes")
+@copying_record("broadcast_axis", "broadcast_axes")
 def broadcast_axis(data: Array, *, axis: int | Shape = (), size: int | Shape = ()) -> Array:
     axes = _from_the_front(axis, data.ndim)
     require(all(data.shape[one] == 1 for one in axes), "only an axis of size 1 can be broadcast")
     return _grown(data, axes, as_tuple(size))
 
 
-@record("broadcast_to")
+@copying_record("broadcast_to")
 def broadcast_to(data: Array, *, shape: Shape = ()) -> Array:
     sizes = as_tuple(shape)
     require(len(sizes) == data.ndim, "shape must have as many dimensions as data")
     return _grown(data, range(data.ndim), [size or own for size, own in zip(sizes, data.shape, strict=True)])
 
 
-@record("broadcast_like")
+@copying_record("broadcast_like")
 def broadcast_like(lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None) -> Array:
     if lhs_axes is None and rhs_axes is None:
         return _grown(lhs, range(lhs.ndim), rhs.shape)

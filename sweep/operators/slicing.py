@@ -8,8 +8,8 @@ from itertools import pairwise, zip_longest
 import autograd.numpy as np
 
 from sweep.operators import storage
-from sweep.operators.record import Array, Shape, Trait, record, require
-from sweep.operators.shape import rearranged
+from sweep.operators.record import FLOATS, Array, Shape, Trait, record, require
+from sweep.operators.shape import copying_record, rearranged
 from sweep.operators.tools import as_tuple, axis_of, constant
 
 Bounds = tuple[int | None, ...]
@@ -23,7 +23,7 @@ def _joined(data: Sequence[Array], dim: int) -> Array:
     return np.concatenate(data, axis)
 
 
-@record(
+@copying_record(
     "Concat",
     "concat",
     "_sparse_concat",
@@ -34,12 +34,12 @@ def concat(*data: Array, dim: int = 1) -> Array:
     return _joined(data, dim)
 
 
-@record("_rnn_param_concat", "_npi_rnn_param_concat")
+@copying_record("_rnn_param_concat", "_npi_rnn_param_concat")
 def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     return _joined(data, dim)
 
 
-@record("stack")
+@copying_record("stack")
 def stack(*data: Array, axis: int = 0) -> Array:
     require(len({x.shape for x in data}) == 1, "the inputs must have one shape")
     axis = axis_of(axis, data[0].ndim + 1)
@@ -59,7 +59,7 @@ def _pieces(data: Array, axis: int, starts: Sequence[int], squeeze_axis: bool) -
     return tuple(np.reshape(piece, data.shape[:axis] + data.shape[axis + 1 :] or (1,)) for piece in pieces)
 
 
-@record("SliceChannel", "split")
+@copying_record("SliceChannel", "split")
 def slice_channel(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False) -> tuple[Array, ...]:
     axis = axis_of(axis, data.ndim)
     size = data.shape[axis]
@@ -67,7 +67,7 @@ def slice_channel(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis:
     return _pieces(data, axis, range(0, size, size // num_outputs), squeeze_axis)
 
 
-@record("_split_v2", "_npi_split")
+@copying_record("_split_v2", "_npi_split")
 def split_v2(
     data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> tuple[Array, ...]:
@@ -81,7 +81,7 @@ def split_v2(
     return _pieces(data, axis, starts, squeeze_axis)
 
 
-@record(
+@copying_record(
     "slice",
     "crop",
     "_npi_slice",
@@ -110,17 +110,17 @@ def _assigned(data: Array, values: Array, begin: Bounds, end: Bounds, step: Boun
     return result
 
 
-@record("_slice_assign", "_crop_assign", "_npi_slice_assign", traits=_ASSIGNS)
+@copying_record("_slice_assign", "_crop_assign", "_npi_slice_assign", traits=_ASSIGNS)
 def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     return _assigned(lhs, rhs, begin, end, step)
 
 
-@record("_slice_assign_scalar", "_crop_assign_scalar", "_npi_slice_assign_scalar", traits=_ASSIGNS)
+@copying_record("_slice_assign_scalar", "_crop_assign_scalar", "_npi_slice_assign_scalar", traits=_ASSIGNS)
 def slice_assign_scalar(data: Array, *, scalar: float = 0.0, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     return _assigned(data, scalar, begin, end, step)
 
 
-@record("slice_axis")
+@copying_record("slice_axis")
 def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     axis = axis_of(axis, data.ndim)
     size = data.shape[axis]
@@ -128,7 +128,7 @@ def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     return _along(data, axis, begin + size * (begin < 0), end + size * (end < 0))
 
 
-@record("slice_like")
+@copying_record("slice_like")
 def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
     require(as_tuple(axes) or data.ndim == shape_like.ndim, "without axes, the inputs must have as many dimensions")
     for named in as_tuple(axes) or range(data.ndim):
@@ -138,7 +138,7 @@ def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
     return data
 
 
-@record("Pad", "pad", limits=("Current implementation (?:expects|only|of reflection)",))
+@record("Pad", "pad", input_dtypes=FLOATS, limits=("Current implementation (?:expects|only|of reflection)",))
 def pad(data: Array, *, mode: str, pad_width: Shape, constant_value: float = 0.0) -> Array:
     widths = as_tuple(pad_width)
     require(data.ndim in (4, 5) and len(widths) == 2 * data.ndim, "data needs 4 or 5 axes, and two widths for each")
@@ -152,7 +152,7 @@ def pad(data: Array, *, mode: str, pad_width: Shape, constant_value: float = 0.0
     return np.where(inside, rearranged(data, lambda x: np.pad(x, pairs, "constant")), float(constant_value))
 
 
-@record("diag")
+@copying_record("diag")
 def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     if data.ndim == 1:
         return np.diag(data, k)

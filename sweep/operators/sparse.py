@@ -58,7 +58,13 @@ def _rising_rows(shapes: Shapes, _: Params) -> Domain:
     return Domain(0, shapes["data"][0] - 1, integers=True, distinct=True, structure=rising)
 
 
-@record("_sparse_retain", domains={"indices": _rising_rows}, no_gradient=("indices",), storage=storage.of_first)
+@record(
+    "_sparse_retain",
+    domains={"indices": _rising_rows},
+    no_gradient=("indices",),
+    storage=storage.of_first,
+    needs_sparse=True,
+)
 def retain(data: Array, indices: Array) -> Array:
     rows = constant(indices).astype(int)
     require(rows.ndim == 1 and (np.diff(rows) > 0).all(), "indices must rise")
@@ -71,7 +77,7 @@ def _csr(data: Array, use: Use) -> Array:
     return constant(data)
 
 
-@record("_contrib_getnnz", dtypes=lambda *_: ["int64"], traits=_COUNTS, storage=storage.dense)
+@record("_contrib_getnnz", result_dtypes=lambda *_: ["int64"], traits=_COUNTS, storage=storage.dense)
 def count_stored(data: Array, *, axis: int | None = None, use: Use) -> Array:
     return np.sum(_csr(data, use) != 0, None if axis is None else axis_of(axis, 2)) * 1.0
 
@@ -79,7 +85,7 @@ def count_stored(data: Array, *, axis: int | None = None, use: Use) -> Array:
 @record(
     "_contrib_dgl_adjacency",
     domains={"data": Domain(1, 99, integers=True, dtype="int64")},
-    dtypes=lambda *_: ["float32"],
+    result_dtypes=lambda *_: ["float32"],
     traits=_COUNTS,
     storage=storage.of_first,
 )

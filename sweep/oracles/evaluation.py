@@ -203,7 +203,7 @@ class Evaluation:
         given = list(map(self._result, node.inputs))
         given_dtypes = [self._dtypes[edge] for edge in node.inputs]
         given_storages = [self._storages.get(edge, _DENSE) for edge in node.inputs]
-        dtypes = node.record.result_dtypes(given_dtypes, node.all_params, node.mxnet_2)
+        dtypes = node.record.dtypes_of_results(given_dtypes, node.all_params, node.mxnet_2)
         if whole := is_integer(dtypes[0]):
             require_whole_parameters(node.record, node.all_params, given_dtypes)
         # The long double holds every int64.

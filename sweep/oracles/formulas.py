@@ -49,7 +49,7 @@ def with_integer_results(node: RecordNode, arrays: Sequence[Values]) -> RecordNo
         own = [np.asarray(item).dtype for item in node.record.call(arrays, node.all_params)]
     if all(dtype.kind not in "iu" for dtype in own):
         return node
-    return replace(node, record=replace(node.record, dtypes=partial(_dtypes, own)))
+    return replace(node, record=replace(node.record, result_dtypes=partial(_dtypes, own)))
 
 
 def _dtypes(own: Sequence[np.dtype[np.generic]], given: Sequence[str], _: Params) -> list[str]:

@@ -22,7 +22,7 @@ _HINTS = {
 def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[PointSource]]) -> Draft | None:
     """None for an operator that is better drafted from the build's registry."""
     record = records().get(op)
-    needs_storage = op in ("_sparse_retain", "_contrib_SparseEmbedding")
+    needs_storage = record is not None and record.needs_sparse
     if not is_function(op) and (record is None or (record.name in known_names().differentiable and not needs_storage)):
         return None
     operator = catalog.operator(op)

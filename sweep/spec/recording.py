@@ -132,13 +132,14 @@ def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dic
             entry["range"] = [min(ends), max(ends)]
         inputs.append(entry)
     record = operator.record
+    is_update = record.updates_weight if record else op.endswith("_update")
     differentiable = not record.has(Trait.NO_GRADIENT) if record else op in known_names().differentiable
     phases = {Phase.TRAIN if event.training and differentiable else Phase.INFERENCE for event in events}
     spec = {
         "name": name,
         **OperatorCall(operator, params, inputs).as_spec(catalog.signature),
         # As an optimizer calls it.
-        **({"out": "weight"} if op.endswith(("_update", "_phase2")) else {}),
+        **({"out": "weight"} if is_update else {}),
         "grad_req": ["write"],
         "modes": sorted({event.mode for event in events}),
         "phases": sorted(map(str, phases)),

@@ -7,6 +7,8 @@ from tests.analysis.judging import judged_run
 from tests.judging import breaking, judge, written
 
 TANH = "op: tanh\ninputs: {data: [4, 5]}\n"
+RELU = "op: relu\ninputs: {data: [4, 5]}\n"
+SORT = "op: sort\ninputs: {data: [4, 5]}\n"
 WRITE = "grad_req: [write]\n"
 UNRECORDED = "op: _npi_multiply\ninputs: {lhs: [4, 5], rhs: [4, 5]}\n"
 DOUBLED = "def forward(executor, outputs):\n    return [2 * x + 1 for x in outputs]\n"
@@ -45,6 +47,9 @@ def outcomes(default_build, tmp_path):
         (TANH, "mx.MXNetError('Failed to allocate CPU Memory')"),
         (TANH + "dtypes: [float64]\n", "mx.MXNetError('only float32 is supported')"),
         (TANH + "dtypes: [float16]\n", "mx.MXNetError('this kernel is not supported')"),
+        (TANH + "dtypes: [float16]\n", "mx.MXNetError('float16 is not supported')"),
+        (TANH + "dtypes: [float16]\n", "mx.MXNetError('data type do not match specified type: 2 v.s. given 0')"),
+        (RELU + "dtypes: [int8]\n", "mx.MXNetError('int8 is not supported')"),
     ],
 )
 def test_an_error_is_no_limit_unless_a_record_states_it(outcomes, spec, exception):
@@ -56,7 +61,8 @@ def test_an_error_is_no_limit_unless_a_record_states_it(outcomes, spec, exceptio
     [
         ("op: LRN\nparams: {nsize: 3}\ninputs: {data: [1, 4, 3, 3]}\ndtypes: [float64]\n" + WRITE, ""),
         ("op: RNN\nparams: {mode: gru, state_size: 2, num_layers: 1}\ninputs: {data: [2, 2, 2]}\ngrad_req: [add]", ""),
-        (TANH + WRITE + "dtypes: [float16]", raising("mx.MXNetError('float16 is not supported')")),
+        (TANH + WRITE + "dtypes: [int8]", raising("mx.MXNetError('int8 is not supported')")),
+        (SORT + "phases: [inference]\ndtypes: [float16]", raising("mx.MXNetError('float16 is not supported')")),
         (UNRECORDED + WRITE, raising("mx.MXNetError('this kernel is not supported')")),
     ],
 )

@@ -24,7 +24,7 @@ from tests.oracles.helpers import fixture_of, reference
 )
 def test_the_dtype_of_a_total(op, given, params, result):
     record = records()[op]
-    assert record.result_dtypes([given], record.with_defaults(params)) == [result]
+    assert record.dtypes_of_results([given], record.with_defaults(params)) == [result]
 
 
 def test_each_weight_of_bincount_gets_the_head_gradient_of_its_bin():

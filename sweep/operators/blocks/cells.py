@@ -13,7 +13,7 @@ from sweep.model.subject import BlockKind
 from sweep.operators.blocks.declare import Nested, apply_nested, block
 from sweep.operators.blocks.layers import activated
 from sweep.operators.blocks.net import Initializer, Net, Tensor, per_axis, require_size
-from sweep.operators.blocks.spatial import CHANNELS_FIRST, Sizes, filter_shape, layout_of
+from sweep.operators.blocks.spatial import CHANNELS_FIRST, Sizes, filter_shape, layout_parameter
 from sweep.operators.record import Array, Shape, require
 from sweep.operators.windows import slide
 
@@ -255,7 +255,7 @@ def _declare_convolutional(name: str, rank: int, kind: type[_Gated]) -> None:
         require(all(size % 2 for size in kernel), "h2h_kernel must be odd")
         recurring = kernel, dilate, tuple(d * (k - 1) // 2 for k, d in zip(kernel, dilate, strict=True))
         feeding = per_axis(i2h_kernel, rank), per_axis(i2h_dilate, rank), per_axis(i2h_pad, rank)
-        order = layout_of(net.input("", (1, *input_shape)), conv_layout, rank)
+        order = layout_parameter(net.input("", (1, *input_shape)), conv_layout, rank)
         image = slide(input_shape[:-1] if order else input_shape[1:], feeding[0], (), *feeding[1:]).positions
         channel_axis = rank + 1 if order else 1
 

@@ -22,7 +22,7 @@ _FACTORS = Domain(0.25, 2)
 _TINY = 1e-12
 
 
-def _like(net: Net, tensor: Tensor, other: Tensor) -> Tensor:
+def _reshaped_like(net: Net, tensor: Tensor, other: Tensor) -> Tensor:
     """A label may have any shape, as long as it has as many elements as the prediction."""
     shape = other.shape
     require(prod(tensor.shape) == prod(shape), "the inputs need the same number of elements")
@@ -53,9 +53,9 @@ def _averaged(net: Net, loss: Tensor, sample_weight: Tensor | None, weight: floa
     return net.formula(lambda x: np.mean(x, axis=axes), weighted) if axes else weighted
 
 
-def _each(net: Net, loss: Callable[..., Array], pred: Tensor, label: Tensor, *more: Tensor) -> Tensor:
+def _element_losses(net: Net, loss: Callable[..., Array], pred: Tensor, label: Tensor, *more: Tensor) -> Tensor:
     """The loss of each element. MXNet keeps the constants within a loss in float32."""
-    return net.formula(loss, pred, _like(net, label, pred), *more, precision="float32")
+    return net.formula(loss, pred, _reshaped_like(net, label, pred), *more, precision="float32")
 
 
 def _soft_plus(x: Array) -> Array:
@@ -72,7 +72,7 @@ def l2(
     weight: float | None = 1.0,
     batch_axis: int = 0,
 ) -> Tensor:
-    loss = net.formula(lambda p, y: (y - p) ** 2 / 2, pred, _like(net, label, pred))
+    loss = net.formula(lambda p, y: (y - p) ** 2 / 2, pred, _reshaped_like(net, label, pred))
     return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -86,7 +86,7 @@ def l1(
     weight: float | None = None,
     batch_axis: int = 0,
 ) -> Tensor:
-    loss = net.formula(lambda p, y: absolute(y - p), pred, _like(net, label, pred))
+    loss = net.formula(lambda p, y: absolute(y - p), pred, _reshaped_like(net, label, pred))
     return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -107,7 +107,7 @@ def huber(
 
     require(rho > 0, "rho must be positive")
     net.draw_from(pred, _SCORES)
-    return _averaged(net, _each(net, loss, pred, label), sample_weight, weight, batch_axis)
+    return _averaged(net, _element_losses(net, loss, pred, label), sample_weight, weight, batch_axis)
 
 
 def _declare_hinge(name: str, power: int) -> None:
@@ -124,7 +124,7 @@ def _declare_hinge(name: str, power: int) -> None:
     ) -> Tensor:
         net.draw_from(pred, _SCORES)
         net.draw_from(label, _SIGNS)
-        loss = net.formula(lambda p, y: relu(margin - p * y) ** power, pred, _like(net, label, pred))
+        loss = net.formula(lambda p, y: relu(margin - p * y) ** power, pred, _reshaped_like(net, label, pred))
         return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -162,7 +162,8 @@ def sigmoid_cross_entropy(
     if pos_weight is not None:
         _require_broadcast(pos_weight.shape, pred.shape, "pos_weight")
     entropy = _cross_entropy_of_probabilities if from_sigmoid else _cross_entropy_of_scores
-    loss = _each(net, entropy, pred, label, *([] if pos_weight is None else [pos_weight]))
+    optional = [] if pos_weight is None else [pos_weight]
+    loss = _element_losses(net, entropy, pred, label, *optional)
     return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -182,7 +183,7 @@ def logistic(
     signed = label_format == "signed"
     net.draw_from(pred, _SCORES)
     net.draw_from(label, _SIGNS if signed else Domain(0, 1, integers=True))
-    loss = _each(net, lambda p, y: _cross_entropy_of_scores(p, (y + 1) / 2 if signed else y), pred, label)
+    loss = _element_losses(net, lambda p, y: _cross_entropy_of_scores(p, (y + 1) / 2 if signed else y), pred, label)
     return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -206,7 +207,9 @@ def softmax_cross_entropy(
         picked = net.op("pick", logarithms, label, axis=axis, keepdims=True)
     else:
         net.draw_from(label, Domain(0, 1))
-        picked = net.formula(lambda x: np.sum(x, axis=axis, keepdims=True), logarithms * _like(net, label, pred))
+        picked = net.formula(
+            lambda x: np.sum(x, axis=axis, keepdims=True), logarithms * _reshaped_like(net, label, pred)
+        )
     if sample_weight is not None and sparse_label and sample_weight.ndim == label.ndim < pred.ndim:
         # It is documented to be broadcast to the label, which lacks the axis of the classes.
         net.draw_from(sample_weight, _FACTORS)
@@ -228,7 +231,7 @@ def kl_divergence(
 ) -> Tensor:
     net.draw_from(label, _PROBABILITIES)
     logarithms = pred if from_logits else net.op("log_softmax", pred, axis=axis)
-    loss = _each(net, lambda p, y: y * (np.log(y + _TINY) - p), logarithms, label)
+    loss = _element_losses(net, lambda p, y: y * (np.log(y + _TINY) - p), logarithms, label)
     return _averaged(net, loss, sample_weight, weight, batch_axis)
 
 
@@ -274,7 +277,7 @@ def triplet(
         return relu(np.sum((near - anchor) ** 2 - (far - anchor) ** 2, axis=axes) + margin)
 
     axes = _other_axes(batch_axis, pred.ndim)
-    losses = net.formula(loss, pred, _like(net, positive, pred), _like(net, negative, pred))
+    losses = net.formula(loss, pred, _reshaped_like(net, positive, pred), _reshaped_like(net, negative, pred))
     return _averaged(net, losses, sample_weight, weight, 0)
 
 
@@ -303,7 +306,7 @@ def poisson(
 
     net.draw_from(pred, Domain() if from_logits else Domain(0.1, 4))
     net.draw_from(target, Domain(0.1, 4, avoid=(1,)))
-    each = _averaged(net, _each(net, loss, pred, target), sample_weight, weight, batch_axis)
+    each = _averaged(net, _element_losses(net, loss, pred, target), sample_weight, weight, batch_axis)
     return each if net.mxnet_2 else net.formula(np.mean, each)
 
 
@@ -330,7 +333,7 @@ def cosine_embedding(
         raise NoReference("the documentation says only how the rows of two matrices are paired")
     require(prod(label.shape) == input2.shape[0], "label needs one element for each pair")
     net.draw_from(label, _SIGNS)
-    column = net.formula(loss, _like(net, input1, input2), input2, label)
+    column = net.formula(loss, _reshaped_like(net, input1, input2), input2, label)
     losses = _averaged(net, column, sample_weight, weight, 0)
     return losses if net.mxnet_2 else net.formula(lambda x: x[:, None], losses)
 

@@ -18,7 +18,7 @@ CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 _CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
 
 
-def layout_of(data: Tensor, layout: str, rank: int) -> str | None:
+def layout_parameter(data: Tensor, layout: str, rank: int) -> str | None:
     """Checks a layout, and gives it as an operator's parameter: None for the usual one, which every release has."""
     require(layout in (CHANNELS_FIRST[rank], _CHANNELS_LAST[rank]), f"{layout} is no layout of {rank} spatial axes")
     require(data.ndim == rank + 2, f"the data needs the axes {layout}")
@@ -59,7 +59,7 @@ def _declare_convolutions(rank: int) -> None:
         bias_initializer: Initializer = "zeros",
         in_channels: int = 0,
     ) -> Tensor:
-        order = layout_of(data, layout, rank)
+        order = layout_parameter(data, layout, rank)
         window = _window(rank, kernel=kernel_size, stride=strides, pad=padding, dilate=dilation)
         shape = filter_shape(
             channels, _in_channels(data, order, in_channels, groups) // groups, window["kernel"], order
@@ -88,7 +88,7 @@ def _declare_convolutions(rank: int) -> None:
         bias_initializer: Initializer = "zeros",
         in_channels: int = 0,
     ) -> Tensor:
-        order = layout_of(data, layout, rank)
+        order = layout_parameter(data, layout, rank)
         window = _window(rank, kernel=kernel_size, stride=strides, pad=padding, dilate=dilation, adj=output_padding)
         shape = filter_shape(
             _in_channels(data, order, in_channels, groups), channels // groups, window["kernel"], order
@@ -117,7 +117,7 @@ def _declare_poolings(rank: int) -> None:
         layout: str = CHANNELS_FIRST[rank],
         ceil_mode: bool = False,
     ) -> Tensor:
-        order = layout_of(data, layout, rank)
+        order = layout_parameter(data, layout, rank)
         return pool(net, data, pool_size, strides, padding, ceil_mode, pool_type="max", layout=order)
 
     @block(f"nn.AvgPool{rank}D")
@@ -132,23 +132,27 @@ def _declare_poolings(rank: int) -> None:
         ceil_mode: bool = False,
         count_include_pad: bool = True,
     ) -> Tensor:
-        kind = {"pool_type": "avg", "count_include_pad": count_include_pad, "layout": layout_of(data, layout, rank)}
+        kind = {
+            "pool_type": "avg",
+            "count_include_pad": count_include_pad,
+            "layout": layout_parameter(data, layout, rank),
+        }
         return pool(net, data, pool_size, strides, padding, ceil_mode, **kind)
 
     @block(f"nn.GlobalMaxPool{rank}D")
     def largest_of_all(net: Net, data: Tensor, *, layout: str = CHANNELS_FIRST[rank]) -> Tensor:
-        return net.op("Pooling", data, global_pool=True, pool_type="max", layout=layout_of(data, layout, rank))
+        return net.op("Pooling", data, global_pool=True, pool_type="max", layout=layout_parameter(data, layout, rank))
 
     @block(f"nn.GlobalAvgPool{rank}D")
     def average_of_all(net: Net, data: Tensor, *, layout: str = CHANNELS_FIRST[rank]) -> Tensor:
-        return net.op("Pooling", data, global_pool=True, pool_type="avg", layout=layout_of(data, layout, rank))
+        return net.op("Pooling", data, global_pool=True, pool_type="avg", layout=layout_parameter(data, layout, rank))
 
 
 def _declare_pixel_shuffle(rank: int) -> None:
     @block(f"contrib.nn.PixelShuffle{rank}D", f"nn.PixelShuffle{rank}D")
     def pixel_shuffle(net: Net, data: Tensor, *, factor: Sizes) -> Tensor:
         """Each run of as many channels as the factors' product becomes one channel, with that many pixels for one."""
-        layout_of(data, CHANNELS_FIRST[rank], rank)
+        layout_parameter(data, CHANNELS_FIRST[rank], rank)
         factors, (batch, channels, *image) = per_axis(factor, rank), data.shape
         require(min(factors) >= 1 and channels % prod(factors) == 0, "the factors must divide the channels")
         interleaved = [axis for spatial in range(rank) for axis in (2 + rank + spatial, 2 + spatial)]
@@ -196,7 +200,7 @@ def _declare_deformable(name: str, modulated: bool) -> None:
         offset_use_bias: bool = True,
     ) -> Tensor:
         """An ordinary convolution gives two offsets for each tap, and for the modulated kind a factor too."""
-        order = layout_of(data, layout, 2)
+        order = layout_parameter(data, layout, 2)
         window = _window(2, kernel=kernel_size, stride=strides, pad=padding, dilate=dilation)
         each_filter = (_in_channels(data, order, in_channels, groups) // groups, *window["kernel"])
         taps = num_deformable_group * prod(window["kernel"])

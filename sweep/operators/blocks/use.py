@@ -36,7 +36,9 @@ def record_of(block: Block) -> BlockRecord | None:
 def with_nested(block: Block) -> Iterator[Block]:
     """The block, and every block within it. What the user's own function is given is its own affair."""
     yield block
-    for value in block.params.values() if block.source is None else ():
+    if block.source is not None:
+        return
+    for value in block.params.values():
         for item in filter(is_nested, value if isinstance(value, tuple) else (value,)):
             yield from with_nested(Block(item["block"], item.get("params", {})))
 

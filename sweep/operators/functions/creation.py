@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from sweep.operators.functions.declare import EXACT, Forward, always, without_gradient
-from sweep.operators.record import NO_TRAITS, Trait
+from sweep.operators.functions.declare import EXACT, always, without_gradient
+from sweep.operators.record import (
+    NO_TRAITS,
+    Fields,
+    Forward,
+    Trait,
+)
 
 
-def _new(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+def _new(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
     fields.setdefault("precision", lambda p: p.dtype if p.dtype in ("float16", "float64") else "float32")
-    without_gradient(name, forward, traits, ignores=("ctx",), **fields)
+    fields["ignores"] = ("ctx",)
+    without_gradient(name, forward, traits, **fields)
 
 
 _new("zeros", lambda *, shape, dtype=None, order="C": np.zeros(shape), EXACT)
@@ -21,8 +27,8 @@ _new(
     "full",
     lambda *, shape, fill_value, dtype=None, order="C": np.full(shape, fill_value),
     Trait.CHANGED_IN_MXNET_2,
-    dtypes=lambda _, p: [p.dtype or {bool: "bool"}.get(type(p.fill_value), "float32")],
-    dtypes_in_mxnet_2=lambda _, p: [p.dtype or {bool: "bool", int: "int64"}.get(type(p.fill_value), "float32")],
+    result_dtypes=lambda _, p: [p.dtype or {bool: "bool"}.get(type(p.fill_value), "float32")],
+    result_dtypes_in_mxnet_2=lambda _, p: [p.dtype or {bool: "bool", int: "int64"}.get(type(p.fill_value), "float32")],
 )
 _new("eye", lambda *, N, M=None, k=0, dtype=None: np.eye(N, M, k), EXACT)
 _new("identity", lambda *, n, dtype=None: np.identity(n), EXACT)
@@ -30,8 +36,8 @@ _new(
     "indices",
     lambda *, dimensions, dtype=None: np.indices(dimensions),
     EXACT | Trait.CHANGED_IN_MXNET_2,
-    dtypes=lambda _, p: [p.dtype or "int32"],
-    dtypes_in_mxnet_2=lambda _, p: [p.dtype or "int64"],
+    result_dtypes=lambda _, p: [p.dtype or "int32"],
+    result_dtypes_in_mxnet_2=lambda _, p: [p.dtype or "int64"],
 )
 _new(
     "arange",
@@ -54,5 +60,5 @@ without_gradient(
 )
 # Its symbol gives one array in place of several.
 without_gradient(
-    "diag_indices_from", lambda arr: np.diag_indices_from(arr), _LIKE | Trait.IMPERATIVE, dtypes=always("int64")
+    "diag_indices_from", lambda arr: np.diag_indices_from(arr), _LIKE | Trait.IMPERATIVE, result_dtypes=always("int64")
 )

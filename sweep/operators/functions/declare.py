@@ -4,24 +4,33 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
 import autograd.numpy as np
 import numpy
 
 from sweep.operators.copying import rounds_to
-from sweep.operators.record import NO_TRAITS, Array, Invalid, Params, Trait, record
+from sweep.operators.record import (
+    FLOATS_AND_INTEGERS,
+    NO_TRAITS,
+    Array,
+    DTypeRule,
+    Fields,
+    Forward,
+    Invalid,
+    Params,
+    Trait,
+    record,
+)
 from sweep.operators.tools import constant
 
-Forward = Callable[..., Array]
-DTypes = Callable[[Sequence[str], Params], Sequence[str]]
-# NumPy promises that `out` may be an input.
+# Every function has these traits. NumPy promises that `out` may be an input.
 FUNCTION = Trait.ZERO_DIM | Trait.IN_PLACE
 EXACT = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
-def always(*dtypes: str) -> DTypes:
+def always(*dtypes: str) -> DTypeRule:
     return lambda *_: dtypes
 
 
@@ -51,39 +60,38 @@ def stated_precision(params: Params) -> str | None:
     return rounds_to(vars(params).get("dtype"))
 
 
-def function(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+def function(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
     """For a forward that autograd can follow. What NumPy refuses is no valid use."""
 
     @functools.wraps(forward)
-    def refusing(*arrays: Array, **named: Any) -> Array:
+    def refusing(*arrays: Array, **named: object) -> Array:
         try:
             return forward(*arrays, **named)
         except (ValueError, IndexError) as refusal:
             raise Invalid(f"NumPy refuses it: {refusal}") from None
 
     fields.setdefault("precision", stated_precision)
-    record(name if "." in name and name.startswith("np") else f"np.{name}", traits=FUNCTION | traits, **fields)(
-        refusing
-    )
+    full_name = name if name.startswith(("np.", "npx.")) else f"np.{name}"
+    record(full_name, traits=FUNCTION | traits, **fields)(refusing)
 
 
-def without_gradient(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+def without_gradient(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
     """For any NumPy at all."""
 
     @functools.wraps(forward)
-    def plain(*arrays: Array, **named: Any) -> Array:
+    def plain(*arrays: Array, **named: object) -> Array:
         return forward(*map(constant, arrays), **{key: constant(value) for key, value in named.items()})
 
     function(name, plain, traits | Trait.NO_GRADIENT, **fields)
 
 
-def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any) -> None:
+def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
     """For a function that only copies its inputs' elements, or fills with zeros. It is run on their positions."""
     inputs = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
     moved = set(inputs) - {*fields.get("no_gradient", ())}
 
     @functools.wraps(forward)
-    def gathering(*arrays: Array, **named: Any) -> Array:
+    def gathering(*arrays: Array, **named: object) -> Array:
         pool = [np.zeros(1)]
 
         def positions(x: Array) -> Array:
@@ -97,6 +105,7 @@ def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Any
             return [elements[numpy.asarray(item, int)] for item in places]
         return elements[numpy.asarray(places, int)]
 
+    fields["input_dtypes"] = FLOATS_AND_INTEGERS
     function(name, gathering, traits | Trait.INTEGERS, **fields)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 import numpy
@@ -20,7 +20,21 @@ from sweep.operators.functions.declare import (
     real,
     without_gradient,
 )
-from sweep.operators.record import NO_TRAITS, RECORDS, Array, Domain, Params, Shapes, Trait, Use, require
+from sweep.operators.record import (
+    FLOATS_AND_INTEGERS,
+    NO_TRAITS,
+    RECORDS,
+    Array,
+    Domain,
+    DomainRule,
+    Fields,
+    Params,
+    Shapes,
+    Trait,
+    Use,
+    dtypes_for,
+    require,
+)
 from sweep.operators.tools import constant
 
 _BOOL = always("bool")
@@ -35,10 +49,14 @@ def _least_float(given: Sequence[str], params: Params) -> list[str]:
 def _same_as(name: str, op: str | None = None, without: Trait = NO_TRAITS) -> None:
     """MXNet 1 keeps an integer an integer, even its root. MXNet 2 gives a float."""
     made = RECORDS[op or name]
-    fields: dict[str, Any] = {"domains": {"x": made.domains["data"]}, "precision": made.precision}
+    fields: Fields = {
+        "domains": {"x": made.domains["data"]},
+        "precision": made.precision,
+        "input_dtypes": made.input_dtypes,
+    }
     traits = made.traits & ~without
     if name in ("fix", "rint") or not (made.has(Trait.INTEGERS) or name == "reciprocal"):
-        fields["dtypes_in_mxnet_2"], traits = _least_float, traits | Trait.CHANGED_IN_MXNET_2
+        fields["result_dtypes_in_mxnet_2"], traits = _least_float, traits | Trait.CHANGED_IN_MXNET_2
     function(name, lambda x: made.forward(x), traits, **fields)
 
 
@@ -59,12 +77,14 @@ _same_as("deg2rad", "radians", without=Trait.SECOND_ORDER)
 _same_as("rad2deg", "degrees")
 
 
-def _test(name: str, **fields: Any) -> None:
-    without_gradient(name, lambda x: getattr(numpy, name)(x), EXACT | _UNARY, dtypes=_BOOL, **fields)
+def _predicate(name: str) -> None:
+    without_gradient(
+        name, lambda x: getattr(numpy, name)(x), EXACT | _UNARY, result_dtypes=_BOOL, input_dtypes=FLOATS_AND_INTEGERS
+    )
 
 
 for _name in ("isfinite", "isinf", "isnan", "isneginf", "isposinf", "logical_not"):
-    _test(_name)
+    _predicate(_name)
 
 
 def _whole(x: Array, dtype: str) -> Array:
@@ -111,10 +131,10 @@ def _broadcast(*operands: Array) -> list[Array]:
 def _binary(
     name: str,
     combine: Callable[..., Array],
-    x1: Any = ANY,
-    x2: Any = ANY,
+    x1: DomainRule = ANY,
+    x2: DomainRule = ANY,
     traits: Trait = Trait.INTEGERS,
-    **fields: Any,
+    **fields: Unpack[Fields],
 ) -> None:
     def forward(x1: Array, x2: Array, *, use: Use) -> Array:
         if use.dtypes and "float" in use.dtypes[0]:
@@ -127,10 +147,11 @@ def _binary(
             x2 = np.where(constant(x2) == 0, 1.0, x2)
         return combine(x1, x2)
 
-    if "dtypes" not in fields:
-        fields |= {"dtypes": promoted, "dtypes_in_mxnet_2": promoted_in_mxnet_2}
+    if "result_dtypes" not in fields:
+        fields |= {"result_dtypes": promoted, "result_dtypes_in_mxnet_2": promoted_in_mxnet_2}
         traits |= Trait.CHANGED_IN_MXNET_2
-    function(name, forward, traits | Trait.BINARY | Trait.BROADCAST, domains={"x1": x1, "x2": x2}, **fields)
+    fields |= {"domains": {"x1": x1, "x2": x2}, "input_dtypes": dtypes_for(traits)}
+    function(name, forward, traits | Trait.BINARY | Trait.BROADCAST, **fields)
 
 
 def _base(_: Shapes, p: Params) -> Domain:
@@ -140,7 +161,7 @@ def _base(_: Shapes, p: Params) -> Domain:
 _binary("add", np.add)
 _binary("subtract", np.subtract)
 _binary("multiply", np.multiply)
-_binary("true_divide", np.divide, x2=NOT_ZERO, dtypes=real, limits=(r"not implemented yet\.\.\.",))
+_binary("true_divide", np.divide, x2=NOT_ZERO, result_dtypes=real, limits=(r"not implemented yet\.\.\.",))
 _binary("mod", np.mod, x2=NOT_ZERO)
 _binary("power", np.power, x1=_base, x2=Domain(-0.5, 3))
 _binary("maximum", arithmetic.maximum)
@@ -154,7 +175,7 @@ _binary("ldexp", lambda x1, x2: x1 * 2.0**x2, traits=NO_TRAITS, precision="float
 
 def _comparison(name: str) -> None:
     test = getattr(numpy, name)
-    _binary(name, lambda x1, x2: test(constant(x1), constant(x2)), traits=EXACT | Trait.INTEGERS, dtypes=_BOOL)
+    _binary(name, lambda x1, x2: test(constant(x1), constant(x2)), traits=EXACT | Trait.INTEGERS, result_dtypes=_BOOL)
 
 
 for _name in ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"):
@@ -165,7 +186,9 @@ def _of_integers(name: str) -> None:
     def forward(x1: Array, x2: Array, *, use: Use) -> Array:
         return getattr(numpy, name)(_whole(x1, use.result_dtype), _whole(x2, use.result_dtype))
 
-    without_gradient(name, forward, EXACT | Trait.INTEGERS, dtypes=promoted, domains={"x1": _WHOLE, "x2": _WHOLE})
+    without_gradient(
+        name, forward, EXACT | Trait.INTEGERS, result_dtypes=promoted, domains={"x1": _WHOLE, "x2": _WHOLE}
+    )
 
 
 for _name in ("bitwise_and", "bitwise_or", "bitwise_xor", "lcm"):
@@ -183,7 +206,7 @@ function(
     Trait.INTEGERS,
     domains={"condition": Domain(0, 1, integers=True)},
     no_gradient=("condition",),
-    dtypes=lambda given, p: promoted(given[1:], p),
+    result_dtypes=lambda given, p: promoted(given[1:], p),
 )
 
 
@@ -195,4 +218,4 @@ def _polyval(p: Array, x: Array) -> Array:
     return total
 
 
-function("polyval", _polyval, dtypes=promoted)
+function("polyval", _polyval, result_dtypes=promoted)

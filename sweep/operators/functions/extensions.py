@@ -66,5 +66,5 @@ without_gradient(
     _constraint_check,
     EXACT,
     domains={"x": Domain(1, 1, integers=True, dtype="bool")},
-    dtypes=always("bool"),
+    result_dtypes=always("bool"),
 )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import autograd.numpy as np
@@ -14,13 +16,22 @@ from sweep.operators.elementwise import absolute
 from sweep.operators.functions.declare import function, promoted
 from sweep.operators.functions.reduction import named_axes, reduced
 from sweep.operators.matrices import FULL_RANK, POSITIVE_DEFINITE, SEPARATE_EIGENVALUES, square, transposed, triangle
-from sweep.operators.record import Array, Domain, NoReference, Params, Shapes, Trait, Use, require
+from sweep.operators.record import (
+    Array,
+    Domain,
+    NoReference,
+    Params,
+    Shapes,
+    Trait,
+    Use,
+    require,
+)
 from sweep.operators.reduction import Axes, extreme_over, sum_over
 from sweep.operators.rounding import rotated
 from sweep.operators.tools import constant
 
 
-def _tensordot(a: Array, b: Array, *, axes: Any = 2) -> Array:
+def _tensordot(a: Array, b: Array, *, axes: int | tuple[int | Sequence[int], int | Sequence[int]] = 2) -> Array:
     shape = numpy.tensordot(constant(a), constant(b), axes).shape
     summed = (range(a.ndim - axes, a.ndim), range(axes)) if isinstance(axes, int) else axes
     mine, theirs = ([axis % x.ndim for axis in numpy.ravel(some)] for x, some in zip((a, b), summed, strict=True))
@@ -48,7 +59,9 @@ def _einsum(*operands: Array, subscripts: str) -> Array:
     given, arrow, result = subscripts.replace(" ", "").partition("->")
     letters = given.replace(".", "").replace(",", "")
     if not arrow:
-        result = "..." * ("..." in given) + "".join(sorted(x for x in letters if letters.count(x) == 1))
+        result = "".join(sorted(x for x in letters if letters.count(x) == 1))
+        if "..." in given:
+            result = f"...{result}"
     summed = "".join(sorted(set(letters) - set(result)))
     terms = 1.0
     for n, operand in enumerate(operands):
@@ -60,13 +73,13 @@ def _einsum(*operands: Array, subscripts: str) -> Array:
     return reduced(sum_over, terms, tuple(range(len(shape), np.ndim(terms))), False)
 
 
-function("tensordot", _tensordot, dtypes=promoted)
-function("dot", _dot, dtypes=promoted)
-function("matmul", _matmul, dtypes=promoted)
-function("inner", lambda a, b: _tensordot(a, b, axes=(-1, -1) if a.ndim and b.ndim else 0), dtypes=promoted)
-function("outer", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=0), dtypes=promoted)
-function("vdot", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=1), dtypes=promoted)
-function("einsum", _einsum, Trait.INTEGERS, dtypes=promoted, by_position=("subscripts",), ignores=("optimize",))
+function("tensordot", _tensordot, result_dtypes=promoted)
+function("dot", _dot, result_dtypes=promoted)
+function("matmul", _matmul, result_dtypes=promoted)
+function("inner", lambda a, b: _tensordot(a, b, axes=(-1, -1) if a.ndim and b.ndim else 0), result_dtypes=promoted)
+function("outer", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=0), result_dtypes=promoted)
+function("vdot", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=1), result_dtypes=promoted)
+function("einsum", _einsum, Trait.INTEGERS, result_dtypes=promoted, by_position=("subscripts",), ignores=("optimize",))
 
 _REGULAR = {"a": FULL_RANK}
 function("linalg.inv", lambda a: linalg.inverse(a), domains=_REGULAR)
@@ -108,7 +121,7 @@ def _tensorinv(a: Array, *, ind: int = 2) -> Array:
     return np.reshape(linalg.inverse(np.reshape(a, (math.isqrt(a.size), -1))), shape)
 
 
-def _tensorsolve(a: Array, b: Array, *, axes: Any = None) -> Array:
+def _tensorsolve(a: Array, b: Array, *, axes: Sequence[int] | None = None) -> Array:
     shape = numpy.linalg.tensorsolve(constant(a), constant(b), axes).shape
     last = [axis % a.ndim for axis in axes or ()]
     matrix = np.reshape(np.transpose(a, [*(axis for axis in range(a.ndim) if axis not in last), *last]), (b.size, -1))
@@ -179,19 +192,19 @@ def _separate_singular_values(x: Array, generator: numpy.random.Generator) -> Ar
     )
 
 
-_SPECTRAL: dict[str, Any] = {"domains": {"a": SEPARATE_EIGENVALUES}, "random": lambda *_: True}
-function("linalg.eigh", _eigh, derivative=False, **_SPECTRAL)
+# Declares a decomposition whose signs or order are for the build to choose, and are read from its result.
+_spectral = partial(function, domains={"a": SEPARATE_EIGENVALUES}, random=lambda *_: True)
+_spectral("linalg.eigh", _eigh, derivative=False)
 function(
     "linalg.eigvalsh",
     lambda a, *, UPLO="L", use: _eigh(a, UPLO=UPLO, use=use)[0],
     domains={"a": SEPARATE_EIGENVALUES},
     derivative=False,
 )
-function("linalg.eig", _eig, **_SPECTRAL, limits=("Complex eigvals is unsupported",))
-function(
+_spectral("linalg.eig", _eig, limits=("Complex eigvals is unsupported",))
+_spectral(
     "linalg.eigvals",
     lambda a, *, seen, use: _eig(a, seen=seen, use=use)[0],
-    **_SPECTRAL,
     limits=("Complex eigvals is unsupported",),
 )
 function("linalg.svd", _svd, domains={"a": Domain(structure=_separate_singular_values)}, random=lambda *_: True)

@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import autograd.numpy as anp
 import numpy as np
 
 from sweep.operators.functions.declare import function, indices, moving, promoted
 from sweep.operators.limits import NO_BACKWARD
-from sweep.operators.record import Array, Domain, NoReference, Params, Shapes, Trait, require
+from sweep.operators.record import (
+    Array,
+    Domain,
+    Fields,
+    NoReference,
+    Params,
+    Shapes,
+    Trait,
+    require,
+)
 from sweep.operators.tools import constant
 
 _SECOND = Trait.SECOND_ORDER
 
 
-def _each_its_own(given: list[str], _: Params) -> list[str]:
+def _each_its_own(given: Sequence[str], _: Params) -> Sequence[str]:
     return given
 
 
@@ -41,28 +51,28 @@ moving("rot90", lambda m, *, k=1, axes=(0, 1): np.rot90(m, k, axes), _SECOND)
 moving("repeat", lambda a, *, repeats, axis=None: np.repeat(a, repeats, axis))
 moving("tile", lambda A, *, reps: np.tile(A, reps))
 moving("broadcast_to", lambda array, *, shape: np.broadcast_to(array, shape))
-moving("broadcast_arrays", lambda *args: np.broadcast_arrays(*args), _SECOND, dtypes=_each_its_own)
+moving("broadcast_arrays", lambda *args: np.broadcast_arrays(*args), _SECOND, result_dtypes=_each_its_own)
 moving(
     "meshgrid",
     lambda *xi, indexing="xy", sparse=False: np.meshgrid(*xi, indexing=indexing, sparse=sparse),
-    dtypes=_each_its_own,
+    result_dtypes=_each_its_own,
 )
-moving("atleast_1d", lambda *arys: np.atleast_1d(*arys), dtypes=_each_its_own)
-moving("atleast_2d", lambda *arys: np.atleast_2d(*arys), dtypes=_each_its_own)
-moving("atleast_3d", lambda *arys: np.atleast_3d(*arys), dtypes=_each_its_own)
+moving("atleast_1d", lambda *arys: np.atleast_1d(*arys), result_dtypes=_each_its_own)
+moving("atleast_2d", lambda *arys: np.atleast_2d(*arys), result_dtypes=_each_its_own)
+moving("atleast_3d", lambda *arys: np.atleast_3d(*arys), result_dtypes=_each_its_own)
 moving("diag", lambda array, *, k=0: np.diag(array, k))
 moving("diagflat", lambda array, *, k=0: np.diagflat(array, k))
 moving("diagonal", lambda a, *, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2))
 moving("tril", lambda m, *, k=0: np.tril(m, k))
 
-_JOINS: dict[str, Any] = {"takes_list": True, "dtypes": promoted}
+_JOINS: Fields = {"takes_list": True, "result_dtypes": promoted}
 moving("concatenate", lambda *seq, axis=0: np.concatenate(seq, axis), **_JOINS)
 moving("stack", lambda *arrays, axis=0: np.stack(arrays, axis), **_JOINS)
 moving("hstack", lambda *arrays: np.hstack(arrays), **_JOINS)
 moving("vstack", lambda *arrays: np.vstack(arrays), **_JOINS)
 moving("dstack", lambda *arrays: np.dstack(arrays), **_JOINS)
 moving("column_stack", lambda *tup: np.column_stack(tup), **_JOINS)
-moving("append", lambda arr, values, *, axis=None: np.append(arr, values, axis), dtypes=promoted)
+moving("append", lambda arr, values, *, axis=None: np.append(arr, values, axis), result_dtypes=promoted)
 
 moving("split", lambda ary, *, indices_or_sections, axis=0: np.split(ary, indices_or_sections, axis))
 moving("array_split", lambda ary, *, indices_or_sections, axis=0: np.array_split(ary, indices_or_sections, axis))
@@ -71,7 +81,7 @@ moving("vsplit", lambda ary, *, indices_or_sections: np.vsplit(ary, indices_or_s
 moving("dsplit", lambda ary, *, indices_or_sections: np.dsplit(ary, indices_or_sections))
 
 
-def _by_index(array: str, index: str) -> dict[str, Any]:
+def _by_index(array: str, index: str) -> Fields:
     def domain(shapes: Shapes, p: Params) -> Domain:
         size = math.prod(shapes[array]) if p.axis is None else shapes[array][p.axis]
         return Domain(0, size - 1, integers=True, dtype="int64")
@@ -79,7 +89,7 @@ def _by_index(array: str, index: str) -> dict[str, Any]:
     return {"domains": {index: domain}, "no_gradient": (index,)}
 
 
-def _take(a: Array, indices_: Array, axis: int | None, mode: Any) -> Array:
+def _take(a: Array, indices_: Array, axis: int | None, mode: Literal["raise", "wrap", "clip"]) -> Array:
     require(mode != "raise" or (indices_ >= 0).all(), "unlike NumPy's, it refuses a negative index by default")
     return np.take(a, indices_, axis, mode=mode)
 
@@ -92,19 +102,22 @@ moving(
 moving(
     "delete",
     lambda arr, obj, *, axis=None: np.delete(arr, indices(obj), axis),
-    **_by_index("arr", "obj"),
-    limits=(NO_BACKWARD,),
+    **_by_index("arr", "obj") | {"limits": (NO_BACKWARD,)},
 )
 moving(
     "insert",
     lambda arr, obj, values, *, axis=None: np.insert(arr, indices(obj), values, axis),
-    **_by_index("arr", "obj"),
-    limits=(NO_BACKWARD,),
+    **_by_index("arr", "obj") | {"limits": (NO_BACKWARD,)},
 )
 
 
 def _pad(
-    x: Array, *, pad_width: Any, mode: Any = "constant", constant_values: float = 0.0, reflect_type: str = "even"
+    x: Array,
+    *,
+    pad_width: Sequence[Sequence[int]],
+    mode: Any = "constant",
+    constant_values: float = 0.0,
+    reflect_type: str = "even",
 ) -> Array:
     if reflect_type != "even":
         raise NoReference("an odd reflection")

@@ -4,15 +4,28 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Unpack
 
 import autograd.numpy as np
 import numpy
 
-from sweep.operators.distributions import chosen, drawn
-from sweep.operators.functions.declare import Forward, always, function
+from sweep.operators.distributions import Law, chosen, drawn
+from sweep.operators.functions.declare import always, function
 from sweep.operators.matrices import POSITIVE_DEFINITE
-from sweep.operators.record import NO_TRAITS, Array, Domain, Implausible, NoReference, Shape, Trait, Use, require
+from sweep.operators.record import (
+    NO_TRAITS,
+    Array,
+    Dims,
+    Domain,
+    Fields,
+    Forward,
+    Implausible,
+    NoReference,
+    Shape,
+    Trait,
+    Use,
+    require,
+)
 from sweep.operators.samplers import CHANCE, CHANCES, POSITIVE, places_in, without_replacement
 from sweep.operators.tools import as_tuple, constant
 
@@ -21,20 +34,19 @@ _DOMAINS = {"low": Domain(-3, 0), "loc": Domain(-3, 3), "mean": Domain(), "logit
 _Follow = Callable[..., Array]
 
 
-def _sampler(name: str, forward: Forward, traits: Trait = Trait.NO_GRADIENT, **fields: Any) -> None:
-    fields.setdefault("dtypes", lambda _, p: [vars(p).get("dtype") or "float32"])
+def _sampler(name: str, forward: Forward, traits: Trait = Trait.NO_GRADIENT, **fields: Unpack[Fields]) -> None:
+    fields.setdefault("result_dtypes", lambda _, p: [vars(p).get("dtype") or "float32"])
     full = name if name.startswith("npx") else f"np.random.{name}"
-    function(full, forward, traits | Trait.SAMPLER, random=lambda *_: True, precision="float32", **fields)
+    fields |= {"random": lambda *_: True, "precision": "float32"}
+    function(full, forward, traits | Trait.SAMPLER, **fields)
 
 
-def _distribution(
-    name: str, law: Callable[..., tuple[Any, ...]], follow: _Follow | None = None, **params: None
-) -> None:
+def _distribution(name: str, law: Callable[..., Law], follow: _Follow | None = None, **params: None) -> None:
     """`law` has the function's arrays, and gives SciPy's name and parameters. `params` are those beside them."""
     arrays = list(inspect.signature(law).parameters.values())
 
     def forward(
-        *, seen: Array, use: Use, size: Any = None, batch_shape: Any = None, dtype: Any = None, **given: Array
+        *, seen: Array, use: Use, size: Dims = None, batch_shape: Dims = None, dtype: str | None = None, **given: Array
     ) -> Array:
         values = [given.get(item.name, item.default) for item in arrays]
         common = numpy.broadcast_shapes(*(np.shape(x) for x in values if x is not None))
@@ -93,7 +105,7 @@ _distribution("beta", lambda a, b: ("beta", a, b), **_TYPED)
 _distribution("chisquare", lambda df: ("chi2", df), **_TYPED)
 
 
-def _bernoulli(prob: Array = None, logit: Array = None) -> tuple[Any, ...]:
+def _bernoulli(prob: Array = None, logit: Array = None) -> Law:
     require((prob is None) != (logit is None), "it takes either prob or logit")
     return "bernoulli", 1 / (1 + numpy.exp(-logit)) if prob is None else prob
 
@@ -104,7 +116,7 @@ _sampler("randn", lambda *, size, seen, use: drawn(seen, use, as_tuple(size), "n
 
 
 def _randint(
-    *, low: int, high: int | None = None, size: Any = None, dtype: str | None = None, seen: Array, use: Use
+    *, low: int, high: int | None = None, size: Dims = None, dtype: str | None = None, seen: Array, use: Use
 ) -> Array:
     low, high = (0, low) if high is None else (low, high)
     require(low < high, "low must be below high")
@@ -112,7 +124,7 @@ def _randint(
 
 
 def _choice(
-    a: Array, p: Array = None, *, size: Any = None, replace: bool = True, seen: Array, use: Use, perturbed: bool
+    a: Array, p: Array = None, *, size: Dims = None, replace: bool = True, seen: Array, use: Use, perturbed: bool
 ) -> Array:
     values, shape = numpy.arange(a) if isinstance(a, int) else constant(a), as_tuple(size)
     require(
@@ -134,7 +146,7 @@ def _choice(
     return seen
 
 
-def _multinomial(pvals: Array, *, n: int, size: Any = None, seen: Array, use: Use) -> Array:
+def _multinomial(pvals: Array, *, n: int, size: Dims = None, seen: Array, use: Use) -> Array:
     chances = numpy.asarray(constant(pvals), float)
     counts = drawn(seen, use, (*as_tuple(size), len(chances)), "binom", n, chances, apart=False)
     if counts is seen and (seen.sum(-1) != n).any():
@@ -142,7 +154,7 @@ def _multinomial(pvals: Array, *, n: int, size: Any = None, seen: Array, use: Us
     return counts
 
 
-def _multivariate_normal(mean: Array, cov: Array, *, size: Any = None, seen: Array, use: Use) -> Array:
+def _multivariate_normal(mean: Array, cov: Array, *, size: Dims = None, seen: Array, use: Use) -> Array:
     shape: Shape = as_tuple(size) + numpy.broadcast_shapes(mean.shape, cov.shape[:-1])
     if seen is None or seen.shape != shape:
         return numpy.zeros(shape)
@@ -154,13 +166,13 @@ def _multivariate_normal(mean: Array, cov: Array, *, size: Any = None, seen: Arr
     return seen
 
 
-_sampler("randint", _randint, dtypes=lambda _, p: [p.dtype or "int64"], ignores=("ctx",))
+_sampler("randint", _randint, result_dtypes=lambda _, p: [p.dtype or "int64"], ignores=("ctx",))
 _sampler(
     "choice",
     _choice,
     domains={"a": Domain(distinct=True), "p": CHANCES},
-    dtypes=lambda given, p: ["int64"] if hasattr(p, "a") else given[:1],
+    result_dtypes=lambda given, p: ["int64"] if hasattr(p, "a") else given[:1],
     ignores=("ctx",),
 )
-_sampler("multinomial", _multinomial, domains={"pvals": CHANCES}, dtypes=always("int64"), by_position=("n",))
-_sampler("multivariate_normal", _multivariate_normal, domains={"cov": POSITIVE_DEFINITE}, dtypes=None)
+_sampler("multinomial", _multinomial, domains={"pvals": CHANCES}, result_dtypes=always("int64"), by_position=("n",))
+_sampler("multivariate_normal", _multivariate_normal, domains={"cov": POSITIVE_DEFINITE}, result_dtypes=None)

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
 import autograd.numpy as np
 import numpy
 
 from sweep.operators.copying import converted
 from sweep.operators.functions.declare import EXACT, always, function, real, without_gradient
-from sweep.operators.record import Array, Domain, NoReference, Params, Shape, Trait, require
+from sweep.operators.record import (
+    FLOATS_AND_INTEGERS,
+    Array,
+    Domain,
+    Fields,
+    NoReference,
+    Params,
+    Shape,
+    Trait,
+    require,
+)
 from sweep.operators.reduction import FACTORS, Axes, Reducer, extreme_over, mean_over, prod_over, sum_over, widened
 from sweep.operators.shape import distinct_axes
 from sweep.operators.ties import reordered
@@ -31,38 +42,43 @@ def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
     return np.reshape(kept, [size for n, size in enumerate(kept.shape[:-1]) if keepdims or n not in axes])
 
 
-def _sum_dtype(given: list[str], p: Params) -> list[str]:
+def _sum_dtype(given: Sequence[str], p: Params) -> list[str]:
     """Its documentation, unlike NumPy's, promises no wider integer. It says that a sum wraps."""
     return [p.dtype or ("int64" if given[0] == "bool" else given[0])]
 
 
-def _product_dtype(given: list[str], p: Params) -> list[str]:
+def _product_dtype(given: Sequence[str], p: Params) -> list[str]:
     return ["uint64"] if given[0].startswith("uint") and not p.dtype else widened(given, p)
 
 
-def _total(name: str, reducer: Reducer, **fields: Any) -> None:
+def _total(name: str, reducer: Reducer, **fields: Unpack[Fields]) -> None:
     def forward(a: Array, *, axis: Axes = None, dtype: str | None = None, keepdims: bool = False) -> Array:
         return reduced(reducer, converted(a, dtype), axis, keepdims)
 
+    fields["input_dtypes"] = FLOATS_AND_INTEGERS
     function(name, forward, _REDUCTION, **fields)
 
 
-_total("sum", sum_over, dtypes=_sum_dtype)
-_total("prod", prod_over, dtypes=_product_dtype, domains={"a": FACTORS})
-_total("mean", mean_over, dtypes=real)
+_total("sum", sum_over, result_dtypes=_sum_dtype)
+_total("prod", prod_over, result_dtypes=_product_dtype, domains={"a": FACTORS})
+_total("mean", mean_over, result_dtypes=real)
 
 
 def _extreme(name: str) -> None:
     reducer, find = extreme_over(getattr(np, name)), getattr(numpy, f"arg{name}")
     function(
-        name, lambda a, *, axis=None, keepdims=False: reduced(reducer, a, axis, keepdims), _REDUCTION, domains=_NO_TIES
+        name,
+        lambda a, *, axis=None, keepdims=False: reduced(reducer, a, axis, keepdims),
+        _REDUCTION,
+        domains=_NO_TIES,
+        input_dtypes=FLOATS_AND_INTEGERS,
     )
     without_gradient(
         f"arg{name}",
         lambda a, *, axis=None, keepdims=False: find(a, axis, keepdims=keepdims),
         EXACT | Trait.INTEGERS,
         domains=_NO_TIES,
-        dtypes=always("int64"),
+        result_dtypes=always("int64"),
     )
 
 
@@ -71,7 +87,7 @@ def _truth(name: str) -> None:
         return getattr(numpy, name)(a, axis, keepdims=keepdims)
 
     without_gradient(
-        name, forward, EXACT | _REDUCTION, dtypes=always("bool"), domains={"a": Domain(0, 1, integers=True)}
+        name, forward, EXACT | _REDUCTION, result_dtypes=always("bool"), domains={"a": Domain(0, 1, integers=True)}
     )
 
 
@@ -94,8 +110,8 @@ def _deviation(
     return np.sqrt(_variance(a, axis=axis, ddof=ddof, keepdims=keepdims))
 
 
-function("var", _variance, Trait.REDUCTION, dtypes=real)
-function("std", _deviation, Trait.REDUCTION, dtypes=real)
+function("var", _variance, Trait.REDUCTION, result_dtypes=real)
+function("std", _deviation, Trait.REDUCTION, result_dtypes=real)
 
 
 def _average(a: Array, weights: Array = None, *, axis: Axes = None, returned: bool = False) -> Array:
@@ -108,7 +124,7 @@ def _average(a: Array, weights: Array = None, *, axis: Axes = None, returned: bo
     return (mean, total) if returned else mean
 
 
-function("average", _average, domains={"weights": Domain(0.5, 2)}, dtypes=real)
+function("average", _average, domains={"weights": Domain(0.5, 2)}, result_dtypes=real)
 
 
 def _cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> Array:
@@ -116,7 +132,7 @@ def _cumsum(a: Array, *, axis: int | None = None, dtype: str | None = None) -> A
     return np.cumsum(terms, axis=axis_of(axis or 0, terms.ndim))
 
 
-function("cumsum", _cumsum, Trait.INTEGERS, dtypes=widened)
+function("cumsum", _cumsum, Trait.INTEGERS, result_dtypes=widened)
 
 
 def _diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
@@ -166,7 +182,7 @@ def _quantile(name: str, whole: int) -> None:
         domains=_NO_TIES | {"q": Domain(0, whole)},
         no_gradient=("q",),
         ignores=("overwrite_input",),
-        dtypes=lambda given, p: real(given[:1], p),
+        result_dtypes=lambda given, p: real(given[:1], p),
         precision="float32",
     )
 

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import autograd.numpy as anp
 import numpy as np
 
 from sweep.operators.functions.declare import EXACT, always, function, indices, without_gradient
 from sweep.operators.ordering import ranked
-from sweep.operators.record import Array, Domain, Params, Trait, require
+from sweep.operators.record import (
+    Array,
+    Domain,
+    Params,
+    Trait,
+    require,
+)
 from sweep.operators.summaries import histogram, rising
 from sweep.operators.tools import constant
 
@@ -27,7 +35,7 @@ def _argsort(a: Array, *, axis: int | None = -1, seen: Array) -> Array:
 
 
 function("sort", _sort, Trait.INTEGERS, domains=_NO_TIES, orders=True, ignores=("kind",))
-function("argsort", _argsort, _COUNTS, domains=_NO_TIES, orders=True, ignores=("kind",), dtypes=always("int64"))
+function("argsort", _argsort, _COUNTS, domains=_NO_TIES, orders=True, ignores=("kind",), result_dtypes=always("int64"))
 
 
 def _unique(
@@ -49,13 +57,21 @@ without_gradient(
     _unique,
     _COUNTS,
     domains={"ar": Domain(-2, 2, integers=True)},
-    dtypes=lambda given, _: [given[0], "int64"],
+    result_dtypes=lambda given, _: [given[0], "int64"],
 )
 without_gradient(
-    "nonzero", lambda a: np.nonzero(np.atleast_1d(a)), _COUNTS, domains={"a": _SOME_ZEROS}, dtypes=always("int64")
+    "nonzero",
+    lambda a: np.nonzero(np.atleast_1d(a)),
+    _COUNTS,
+    domains={"a": _SOME_ZEROS},
+    result_dtypes=always("int64"),
 )
 without_gradient(
-    "npx.nonzero", lambda a: np.argwhere(np.atleast_1d(a)), _COUNTS, domains={"a": _SOME_ZEROS}, dtypes=always("int64")
+    "npx.nonzero",
+    lambda a: np.argwhere(np.atleast_1d(a)),
+    _COUNTS,
+    domains={"a": _SOME_ZEROS},
+    result_dtypes=always("int64"),
 )
 
 
@@ -78,7 +94,7 @@ function(
     _bincount,
     domains={"x": Domain(0, 5, integers=True, dtype="int32")},
     no_gradient=("x",),
-    dtypes=lambda given, _: given[-1:],
+    result_dtypes=lambda given, _: given[-1:],
 )
 
 
@@ -89,10 +105,10 @@ def _histogram(a: Array, bins: Array = 10, *, range: Array = None) -> Array:
     return histogram(a, np.asarray(bins))
 
 
-def _histogram_dtypes(given: list[str], _: Params) -> list[str]:
+def _histogram_dtypes(given: Sequence[str], _: Params) -> list[str]:
     return ["int64", given[0]]
 
 
 without_gradient(
-    "histogram", _histogram, domains={"bins": Domain(distinct=True, structure=rising)}, dtypes=_histogram_dtypes
+    "histogram", _histogram, domains={"bins": Domain(distinct=True, structure=rising)}, result_dtypes=_histogram_dtypes
 )
