@@ -1,4 +1,4 @@
-"""One short record for each operator, a module for each family."""
+"""Holds the records: one for each operator, in a module for each family."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from sweep.operators.record import RECORDS, Record
 
 @cache
 def records() -> Mapping[str, Record]:
-    """Every record, under its name and under each alias."""
+    """Imports every family, and returns each record under its name and under each alias."""
     # The functions come last, since many reuse an operator's record.
     for module in sorted(pkgutil.walk_packages(__path__, f"{__name__}."), key=lambda item: item.name.count(".")):
         importlib.import_module(module.name)

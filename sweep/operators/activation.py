@@ -1,4 +1,4 @@
-"""Activation functions, the softmax family, and Dropout."""
+"""Records the activation functions, the softmax family, and Dropout."""
 
 from __future__ import annotations
 
@@ -60,6 +60,7 @@ def activation(data: Array, *, act_type: str) -> Array:
 
 
 def _slopes_shape(shapes: Shapes, p: Params) -> Shapes:
+    """Gives `prelu` one slope for each channel, where a spec leaves out the shape of gamma."""
     if p.act_type != "prelu":
         return {}
     require("gamma" in shapes or len(shapes["data"]) > 1, "data without a channel axis needs a shape for gamma")
@@ -67,7 +68,10 @@ def _slopes_shape(shapes: Shapes, p: Params) -> Shapes:
 
 
 def _learned_slopes(data: Array, gamma: Array) -> Array:
-    """One slope for all, or one for each channel, for each example, or for each pair of them."""
+    """Shapes gamma to broadcast over the data.
+
+    It may have one slope for all elements, or one for each channel, for each example, or for each pair of those.
+    """
     for leading in ((1, *gamma.shape), gamma.shape):
         fits = all(size in (1, wanted) for size, wanted in zip(leading, data.shape, strict=False))
         if fits and len(leading) <= min(2, data.ndim):
@@ -78,7 +82,10 @@ def _learned_slopes(data: Array, gamma: Array) -> Array:
 
 
 def rrelu_factor(data: Array, output: Array, lower_bound: float, upper_bound: float) -> tuple[Array, str]:
-    """The slopes that the build chose. One outside the bounds is clipped, so that its output will not match."""
+    """Recovers the slopes that the build chose, and objects if they are all nearly the same.
+
+    A slope outside the bounds is clipped, so that the build's output will not match there.
+    """
     negative = data < 0
     slopes = np.clip(output / np.where(negative, data, 1.0), lower_bound, upper_bound)
     alike = negative.sum() >= 12 and np.ptp(slopes[negative]) < 0.02 * (upper_bound - lower_bound)
@@ -87,12 +94,14 @@ def rrelu_factor(data: Array, output: Array, lower_bound: float, upper_bound: fl
 
 
 def _plausible(factor: Array, objection: str) -> Array:
+    """Returns the factor, or raises Implausible if there is an objection to it."""
     if objection:
         raise Implausible(objection)
     return factor
 
 
 def _exponential(x: Array, alpha: float) -> Array:
+    """Computes the exponential linear unit, ELU."""
     positive = either_side(constant(x) > 0, constant(x) == 0)
     # The documented formula is exp(x) - 1, as MKLDNN computes it, so near 0 the result has the rounding error of 1.
     exponential = _expm1(np.where(positive, 0.0, x)) + 1
@@ -143,7 +152,7 @@ def leaky_relu(
 
 
 def _shifted(data: Array, axis: int, temperature: float | None, kept: Array = True) -> Array:
-    """The logits less their largest, over the temperature; zero where not `kept`."""
+    """Subtracts the largest logit from each, and divides by the temperature. Elements not `kept` become zero."""
     require(temperature is None or temperature > 0, "the temperature must be positive")
     axis, kept = axis_of(axis, data.ndim), np.broadcast_to(kept, data.shape)
     largest = np.max(np.where(kept, constant(data), -np.inf), axis=axis, keepdims=True)
@@ -152,6 +161,7 @@ def _shifted(data: Array, axis: int, temperature: float | None, kept: Array = Tr
 
 
 def _softmax(data: Array, axis: int, temperature: float | None = None, kept: Array = True) -> Array:
+    """Computes the softmax over the elements that are `kept`, and gives zero for the others."""
     weights = np.where(kept, np.exp(_shifted(data, axis, temperature, kept)), 0.0)
     total = np.sum(weights, axis=axis, keepdims=True)
     return weights / np.where(constant(total) == 0, 1.0, total)
@@ -241,11 +251,15 @@ def softmax_activation(data: Array, *, mode: str = "instance") -> Array:
 
 
 def _drops(p: Params, training: bool) -> bool:
+    """Tells whether a Dropout with these parameters drops anything."""
     return bool(p.p > 0 and (training or p.mode == "always"))
 
 
 def dropout_factor(data: Array, output: Array, p: float, axes: Dims) -> tuple[Array, str]:
-    """The mask that the build chose, scaled. One choice serves all the elements along `axes`."""
+    """Recovers the scaled mask that the build chose, and objects if it drops far too many elements or too few.
+
+    One choice serves all the elements along `axes`.
+    """
     axes = () if axes is None else tuple(map(int, np.ravel(axes)))
     kept = np.any(output != 0, axis=axes, keepdims=True)
     visible = np.any(data != 0, axis=axes, keepdims=True)  # A zero input hides whether it was kept.

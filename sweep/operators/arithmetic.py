@@ -1,4 +1,4 @@
-"""Functions of two operands, each in up to three forms: equal shapes, broadcast shapes, an array and a scalar."""
+"""Records the functions of two operands. Each has up to three forms: equal shapes, broadcast shapes, and a scalar."""
 
 from __future__ import annotations
 
@@ -42,19 +42,25 @@ BASE = Domain(0.25, 3)
 _WHOLE, _REAL = Trait.INTEGERS, NO_TRAITS
 _LINEAR = Trait.INTEGERS | Trait.SECOND_ORDER
 _BOTH = ("lhs", "rhs")
-# A csr array with a dense one of its shape, or with a dense row or column.
+# The result may stay csr when a csr array meets a dense array of its shape, or a dense row or column.
 _SCALED = storage.or_dense(storage.listed((CSR, DENSE, CSR), (DENSE, CSR, CSR)))
 
 
 def spread(x: Array, shape: Shape) -> Array:
-    """`x` broadcast to `shape`. autograd's `broadcast_to` cannot add leading axes, nor its `where` undo a broadcast."""
+    """Broadcasts `x` to `shape`, in a way that autograd can differentiate.
+
+    autograd's `broadcast_to` cannot add leading axes, and its `where` cannot undo a broadcast.
+    """
     if np.shape(x) == shape:
         return x
     return np.broadcast_to(np.reshape(x, (1,) * (len(shape) - np.ndim(x)) + np.shape(x)), shape)
 
 
 def alike(*names: str) -> ShapeRule:
-    """For inputs that all have one shape, so that a spec need give only one. The last one given decides."""
+    """Makes a `shapes` rule for inputs that all have one shape, so that a spec need give only one of them.
+
+    If it gives several, the last of those decides.
+    """
     return lambda known, _: {name: known[given] for given in names if given in known for name in names}
 
 
@@ -66,6 +72,7 @@ def _elementwise(
     traits: Trait = _WHOLE,
     **fields: Unpack[Fields],
 ) -> None:
+    """Declares an operator that applies `function` to two arrays of one shape."""
     fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "shapes": alike("lhs", "rhs"), "input_dtypes": dtypes_for(traits)}
 
     @record(*names, traits=traits | Trait.BINARY | Trait.IN_PLACE, **fields)
@@ -82,6 +89,7 @@ def _broadcast(
     traits: Trait = _WHOLE,
     **fields: Unpack[Fields],
 ) -> None:
+    """Declares an operator that broadcasts two arrays, and then applies `function`."""
     traits |= Trait.BINARY | Trait.BROADCAST | Trait.IN_PLACE
     fields |= {"domains": {"lhs": lhs, "rhs": rhs}, "input_dtypes": dtypes_for(traits)}
 
@@ -97,6 +105,7 @@ def _broadcast(
 def _scalar(
     function: Binary, *names: str, data: DomainRule = ANY, traits: Trait = _WHOLE, **fields: Unpack[Fields]
 ) -> None:
+    """Declares an operator that applies `function` to an array and the parameter `scalar`."""
     traits |= Trait.SCALAR | Trait.IN_PLACE
     fields |= {"domains": {"data": data}, "ignores": ("is_int",), "input_dtypes": dtypes_for(traits)}
 
@@ -106,15 +115,17 @@ def _scalar(
 
 
 def in_dtype(scalar: float, dtype: str) -> float:
-    """As it is when an array of that dtype is compared with it."""
+    """Rounds a scalar as MXNet does before comparing it with an array of this dtype."""
     return float(np.dtype(dtype).type(scalar)) if dtype in ("float16", "float32") else scalar
 
 
 def _reflected(function: Binary) -> Binary:
+    """Swaps a function's operands, for operators such as `_rminus_scalar`."""
     return lambda lhs, rhs: function(rhs, lhs)
 
 
 def _near_scalar(_: Shapes, params: Params) -> Domain:
+    """Gives values on both sides of the parameter `scalar`, where the operator has its kink or its step."""
     return Domain(params.scalar - 2, params.scalar + 2, avoid=(params.scalar,))
 
 
@@ -130,6 +141,7 @@ def minimum(lhs: Array, rhs: Array) -> Array:
 
 
 def _storage_of_product(given: Sequence[Storage], _: Params) -> Sequence[Storage]:
+    """Lists the storages of an elementwise product, which is sparse if its sparse factors have one storage."""
     sparse = set(given) - {DENSE}
     if len(sparse) != 1:
         return [DENSE]
@@ -195,6 +207,8 @@ _scalar(minimum, "_minimum_scalar", "_MinimumScalar", "_npi_minimum_scalar", dat
 
 
 def _comparison(word: str, test: Binary) -> None:
+    """Declares the three forms of a comparison or a logical operator, whose result is 1 where `test` holds."""
+
     def ones_where_true(lhs: Array, rhs: Array) -> Array:
         return 1.0 * test(constant(lhs), constant(rhs))
 

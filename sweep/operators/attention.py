@@ -1,4 +1,4 @@
-"""Multi-head attention over projections that lie interleaved, head by head, in one (time, batch, width) array."""
+"""Records multi-head attention, whose projections are interleaved head by head in one (time, batch, width) array."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def div_sqrt_dim(data: Array) -> Array:
 
 
 def _projections(packed: Array, heads: int, count: int) -> Array:
-    """The `count` projections in `packed`, each as (batch * heads, time, head width)."""
+    """Unpacks the `count` projections in `packed`, each as (batch * heads, time, head width)."""
     require(packed.ndim == 3, "projections are (time, batch, width)")
     require(heads >= 1 and packed.shape[2] % (heads * count) == 0, f"the width must hold {count} for each head")
     steps, batch, _ = packed.shape
@@ -29,6 +29,7 @@ def _scores(queries: Array, keys: Array) -> Array:
 
 
 def _attended(attention: Array, values: Array, heads: int) -> Array:
+    """Weighs the values by the attention, and puts the heads side by side again, as (time, batch, width)."""
     require(attention.ndim == 3 and attention.shape[::2] == values.shape[:2], "attention does not fit the values")
     return np.reshape(np.swapaxes(np.matmul(attention, values), 0, 1), (attention.shape[1], len(values) // heads, -1))
 

@@ -1,4 +1,4 @@
-"""The suppression of overlapping boxes."""
+"""Records the suppression of overlapping boxes, and has the geometry of boxes that the detectors share."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from sweep.operators.tools import constant, with_gradient
 
 
 def reformatted(boxes: Array, given: str, wanted: str) -> Array:
+    """Converts boxes between two formats: `corner` has two corners, and `center` a centre and the sides."""
     first, second = boxes[..., :2], boxes[..., 2:]
     if given == wanted:
         return boxes
@@ -23,13 +24,14 @@ def _area(low: Array, high: Array) -> Array:
 
 
 def overlaps(box: Array, others: Array) -> Array:
-    """Intersection over union."""
+    """Computes the intersection over union of one box with each of the others. All are given by their corners."""
     shared = _area(np.maximum(box[:2], others[:, :2]), np.minimum(box[2:], others[:, 2:]))
     union = _area(box[:2], box[2:]) + _area(others[:, :2], others[:, 2:]) - shared
     return shared / np.where(union > 0, union, 1)
 
 
 def _fits(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: int) -> bool:
+    """Tells whether the corners, the score and the id have separate columns within data of this shape."""
     columns = [*range(coord_start, coord_start + 4), score_index]
     if id_index >= 0:
         columns.append(id_index)
@@ -37,7 +39,7 @@ def _fits(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: 
 
 
 def _detections(_: Shapes, p: Params) -> Domain:
-    """Boxes of three sizes around two centres, so that some overlap much, some little and some not at all."""
+    """Draws boxes of three sizes around two centres, so that some overlap much, some little and some not at all."""
 
     def structure(data: Array, generator: Generator) -> Array:
         if not _fits(data.shape, p.coord_start, p.score_index, p.id_index):
@@ -85,7 +87,7 @@ def box_nms(
     coordinates = slice(coord_start, coord_start + 4)
 
     def survivors(boxes: Array) -> list[int]:
-        """The rows that remain, best first, padded with -1."""
+        """Lists the rows that are not suppressed, best first, and pads that list with -1."""
         scores = boxes[:, score_index]
         ids = np.rint(boxes[:, id_index]) if id_index >= 0 else np.full(len(boxes), background_id + 1)
         corners, ranked = reformatted(boxes[:, coordinates], in_format, "corner"), np.argsort(-scores, kind="stable")

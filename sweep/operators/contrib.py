@@ -1,4 +1,4 @@
-"""Contributed operators that belong to no larger family."""
+"""Records the operators of `contrib` that belong to no larger family."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ def quadratic(data: Array, *, a: float = 0.0, b: float = 0.0, c: float = 0.0) ->
 
 
 def _keeping_a_row(index: Array, generator: Generator) -> Array:
+    """Makes sure that a mask keeps at least one row."""
     return (
         index if index.any() else np.reshape(np.arange(index.size) == generator.integers(index.size), index.shape) * 1.0
     )
@@ -106,7 +107,7 @@ def count_sketch(data: Array, h: Array, s: Array, *, out_dim: int) -> Array:
 
 
 def _fourier_matrix(length: int) -> Array:
-    """From `length` real numbers to their transform, with real and imaginary parts in turn."""
+    """Makes the matrix that takes `length` real numbers to their transform, with real and imaginary parts in turn."""
     return np.ascontiguousarray(np.fft.fft(np.eye(length))).view(float)
 
 

@@ -1,4 +1,4 @@
-"""Convolution, its transpose, the unfolding behind both, and the fully connected layer."""
+"""Records convolution, its transpose, the unfolding behind both, and the fully connected layer."""
 
 from __future__ import annotations
 
@@ -42,13 +42,17 @@ def _inputs(p: Params) -> tuple[str, ...]:
 
 
 def _weight(shapes: Shapes, p: Params) -> Domain:
+    """Narrows the range of a weight according to the number of inputs that each filter sums."""
     # Outputs come out about as large as inputs, so a deep stack of layers neither overflows nor hides its biases.
     limit = min(1.0, sqrt(3 / max(1, prod(shapes["weight"][1:]))))
     return Domain(-limit, limit)
 
 
 def _winograd_roundoffs(p: Params) -> float:
-    """cuDNN has it for these kernels alone. The figures are those of a float32 implementation, which a test holds."""
+    """Gives `tile_roundoffs` for Winograd's algorithm, which cuDNN has only for plain 3x3 and 5x5 kernels.
+
+    The figures are those of a float32 implementation of it, and a test checks them.
+    """
     dense = max((1, *as_tuple(p.stride), *as_tuple(p.dilate))) == 1
     return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) if dense else 0
 
@@ -61,6 +65,7 @@ _filter = partial(
 
 
 def _channels(data: Shape, p: Params) -> int:
+    """Reads the number of channels from the data's shape, and checks that the groups divide it."""
     require(len(data) >= 3, "the data needs a batch axis, a channel axis and a spatial axis")
     channels = data[-1 if channels_last(p.layout, len(data)) else 1]
     _require_groups(channels, p.num_filter, p.num_group)
@@ -73,6 +78,7 @@ def _require_groups(channels: int, filters: int, groups: int) -> None:
 
 
 def _parameter_shapes(first: int, second: int, p: Params) -> Shapes:
+    """Gives the shapes of the weight and the bias. `first` and `second` are the weight's two sizes of channels."""
     kernel = as_tuple(p.kernel)
     weight = (first, *kernel, second) if channels_last(p.layout, len(kernel) + 2) else (first, second, *kernel)
     return {"weight": weight, "bias": (p.num_filter,)}
@@ -92,6 +98,7 @@ def _channels_first(data: Array, weight: Array, layout: str | None) -> tuple[Arr
 
 
 def _finish(out: Array, bias: Array, layout: str | None) -> Array:
+    """Adds the bias to a result that has its channels first, and puts them back where the layout has them."""
     if bias is not None:
         require(bias.shape == out.shape[1:2], "the bias needs one element for each filter")
         out = out + np.reshape(bias, (-1,) + (1,) * (out.ndim - 2))

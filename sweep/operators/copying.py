@@ -1,4 +1,4 @@
-"""Copies, casts, and arrays filled with constants."""
+"""Records the operators that copy, cast, or fill an array with constants."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _FILLS = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def rounds_to(dtype: str | None) -> str | None:
-    """A record's `precision`, for an operator that is told the dtype of its result."""
+    """Gives a record's `precision` for an operator that is told the dtype of its result."""
     return dtype if dtype in ("float16", "float32") else None
 
 
 def converted(x: Array, dtype: str | None) -> Array:
-    """`x` as `dtype`. Rounding to a narrower float is left to the bound: see `rounds_to`."""
+    """Casts `x` to `dtype`. Rounding to a narrower float is left to the bound, through `rounds_to`."""
     if dtype == "bfloat16":
         raise NoReference("NumPy has no bfloat16")
     if dtype is None or dtype.startswith("float"):
@@ -72,6 +72,7 @@ def amp_cast(data: Array, *, dtype: str) -> Array:
 
 
 def _common_float(given: Sequence[str], params: Params) -> list[str]:
+    """Gives the results' dtypes of `amp_multicast`: float16 and float32 become the widest, or the narrowest."""
     common = (min if params.cast_narrow else max)((dtype for dtype in given if dtype in _MIXED), default="")
     return [common if dtype in _MIXED else dtype for dtype in given]
 

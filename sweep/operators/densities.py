@@ -1,4 +1,4 @@
-"""Probability densities and masses. The parameters' shape is the beginning of the sample's."""
+"""Records the probability densities and masses. A sample's shape begins with the shape of the parameters."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _POSITIVE, _COUNTS = Domain(0.5, 3), Domain(0, 6, integers=True)
 
 
 def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], None]:
-    """For a function that gives the logarithm."""
+    """Declares a density from a function that gives its logarithm. `domains` has the values for each argument.
+
+    The operator's forward also lines the parameters up with the sample, and takes the parameter `is_log`.
+    """
 
     def register(logarithm: Callable[..., Array]) -> None:
         names, counts = list(inspect.signature(logarithm).parameters)[1:], domains.get("sample") is _COUNTS
@@ -90,6 +93,7 @@ def poisson(sample: Array, lam: Array) -> Array:
 
 
 def _failures(sample: Array, k: Array, p: Array) -> Array:
+    """Gives the log of the chance of `sample` failures before the `k`th success. A success has the chance `p`."""
     return gammaln(sample + k) - gammaln(sample + 1) - gammaln(k) + k * np.log(p) + sample * np.log1p(-p)
 
 

@@ -1,4 +1,4 @@
-"""What a detector does around its network: anchors, targets, matches and proposals. None has a gradient."""
+"""Records what a detector does around its network: anchors, targets, matches and proposals. None has a gradient."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ _VARIANCES = (0.1, 0.1, 0.2, 0.2)
 
 
 def _detector(*names: str, **fields: Unpack[Fields]) -> Callable[[Forward], Forward]:
-    """Their kernels keep coordinates in float32."""
+    """Declares an operator of this family, whose kernels keep coordinates in float32."""
     fields["precision"] = "float32"
     return record(*names, traits=Trait.NO_GRADIENT, **fields)
 
 
 def _corners(drawn: Array, generator: Generator) -> Array:
-    """Boxes within the unit square, in the last four columns."""
+    """Fills the last four columns with the corners of boxes that lie within the unit square."""
     boxes = drawn.copy()
     if drawn.shape[-1] >= 4:
         centres, sides = (generator.uniform(*ends, (*drawn.shape[:-1], 2)) for ends in ((0.3, 0.7), (0.2, 0.6)))
@@ -50,18 +50,22 @@ _BOXES = Domain(0, 1, structure=_corners)
 
 
 def _all_overlaps(ones: Array, others: Array) -> Array:
+    """Computes the matrix of overlaps, with a row for each of `ones` and a column for each of `others`."""
     return np.reshape([overlaps(box, others) for box in ones], (len(ones), len(others)))
 
 
 def _offsets(anchors: Array, boxes: Array) -> Array:
-    """Of the centres and of the sides' logarithms, relative to the anchors. Both are given by their corners."""
+    """Encodes boxes relative to anchors, as offsets of the centres and logarithms of the sides' ratios.
+
+    Both the boxes and the anchors are given by their corners.
+    """
     anchors, boxes = (reformatted(x, "corner", "center") for x in (anchors, boxes))
     sides = anchors[..., 2:]
     return np.concatenate([(boxes[..., :2] - anchors[..., :2]) / sides, np.log(boxes[..., 2:] / sides)], -1)
 
 
 def _moved(anchors: Array, offsets: Array) -> Array:
-    """The corners of the boxes that have these offsets from anchors, which are given by centres and sides."""
+    """Decodes offsets into the corners of boxes. The anchors are given by their centres and sides."""
     centres, sides = anchors[..., :2] + offsets[..., :2] * anchors[..., 2:], np.exp(offsets[..., 2:]) * anchors[..., 2:]
     return np.concatenate([centres - sides / 2, centres + sides / 2], -1)
 
@@ -118,7 +122,10 @@ def box_decode(
 
 
 def _greedy(scores: Array, threshold: float, most: int = -1) -> list[tuple[int, int]]:
-    """The best pair of a row and a column, then the best of those left, and so on."""
+    """Pairs the row and the column with the best score, then the best of those left, and so on.
+
+    It stops at a score below `threshold`, or after `most` pairs if that is positive.
+    """
     left = scores.astype(float)
     pairs: list[tuple[int, int]] = []
     while left.size and -np.inf < left.max() >= threshold and not 0 < most <= len(pairs):
@@ -163,7 +170,7 @@ def multibox_prior(
 
 
 def _labels(drawn: Array, generator: Generator) -> Array:
-    """A class and a box in each row, but for the last, which is padding."""
+    """Puts a class and a box into each row. Where there are several rows, the last is padding."""
     labels = _corners(drawn, generator)
     labels[..., 0] = generator.integers(2, size=drawn.shape[:-1])
     labels[..., max(drawn.shape[-2] - 1, 1) :, :] = -1
@@ -271,11 +278,13 @@ def _proposal_shapes(known: Shapes, _: Params) -> Shapes:
 
 
 def _image_sizes(shapes: Shapes, p: Params) -> Domain:
+    """Fills `im_info` with the size of the image that the feature map stands for, and a scale of 1."""
     height, width = (side * p.feature_stride for side in shapes["cls_prob"][2:])
     return Domain(integers=True, structure=lambda drawn, _: np.resize([height, width, 1.0], drawn.shape))
 
 
 def _proposal(name: str, batches: bool, limits: tuple[str, ...]) -> None:
+    """Declares Proposal, which takes one image, or with `batches` MultiProposal, which takes several."""
     domains: dict[str, DomainRule] = {
         "cls_prob": Domain(0, 1, distinct=True),
         "bbox_pred": Domain(-0.2, 0.2),
@@ -336,6 +345,8 @@ _proposal("_contrib_MultiProposal", batches=True, limits=(FLOAT32_ONLY,))
 
 
 def _rotated_regions(shapes: Shapes, p: Params) -> Domain:
+    """Draws regions near the middle of the map. Each has an image, a centre, a size and an angle."""
+
     def structure(rois: Array, generator: Generator) -> Array:
         extent, count = np.array(shapes["data"][:1:-1]) / p.spatial_scale, len(rois)
         places = [generator.uniform(*ends, (count, 2)) * extent for ends in ((0.4, 0.6), (0.2, 0.5))]

@@ -1,4 +1,4 @@
-"""Holds a sampler's output to its distribution, so that a correct one fails less than once in 10^11 calls."""
+"""Tests a sampler's output against its distribution. A correct sampler fails less than once in 10^11 calls."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ _QUANTILES = np.array([1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.9
 def objection(
     sample: Array, low: Array, high: Array, whole: Array, cuts: Array, least: Array, most: Array, apart: Array
 ) -> str:
-    """What is implausible about a sample, or "". The chance of being at most `cuts[n]` is `least[n]` to `most[n]`."""
+    """Says what is implausible about a sample, or returns "" if nothing is.
+
+    The values must lie from `low` to `high`, and be integers if `whole`. The chance of being at most `cuts[n]` is from
+    `least[n]` to `most[n]`. If `apart`, the elements should be independent, and pairs of them are tested too.
+    """
     sample = np.asarray(sample, "float64")
     outside = ~((low <= sample) & (sample <= high)) | (whole & (sample != np.floor(sample)))
     # An infinity that comes very rarely is a defect of its own, and must not stand for any other.
@@ -57,9 +61,11 @@ def checked(
     whole: bool,
     apart: bool = True,
 ) -> Array:
-    """The build's own sample, if it is plausible. `apart` says that its elements are independent.
+    """Returns the build's own sample, `seen`, or raises WrongSample if it is implausible.
 
-    `cdf` gives NaN for an element whose distribution is unknown.
+    Before there is a sample of the right shape, the middle of the `cuts` stands in for it. `cdf` is the distribution
+    function, which is tested at the `cuts`, and gives NaN for an element whose distribution is unknown. `whole` says
+    that the values are integers, and `apart` that they are independent.
     """
     if seen is None or seen.shape != shape:
         return np.broadcast_to(cuts[len(cuts) // 2], shape) * 1.0
@@ -68,6 +74,7 @@ def checked(
     truncated = "float" not in use.result_dtype and not whole
 
     def slack(x: Array) -> Array:
+        """Gives how far the rounding to the result's dtype may move a value."""
         return truncated + 4 * float(limits.eps) * np.abs(x) + float(limits.tiny)
 
     low, high = (np.asarray(end, float) for end in support)
@@ -89,7 +96,10 @@ def checked(
 
 
 def drawn(seen: Array, use: Use, shape: Shape, name: str, *params: Array, apart: bool = True) -> Array:
-    """From the distribution of that name in `scipy.stats`, whose parameters broadcast to `shape`."""
+    """Checks and returns the build's sample from the distribution `name` of `scipy.stats`.
+
+    The distribution's `params` are broadcast to `shape`.
+    """
     values = [np.asarray(constant(item), float) for item in params]
     try:
         common = np.broadcast_shapes(*(item.shape for item in values))
@@ -105,7 +115,10 @@ def drawn(seen: Array, use: Use, shape: Shape, name: str, *params: Array, apart:
 
 
 def chosen(seen: Array, use: Use, shape: Shape, chances: Array, apart: bool = True) -> Array:
-    """Indices along the last axis of `chances`, whose other axes are the first of `shape`."""
+    """Checks and returns the build's sample of indices along the last axis of `chances`.
+
+    The other axes of `chances` are the first axes of `shape`.
+    """
     chances = np.asarray(constant(chances), float)
     require(
         chances.size and chances.min() >= 0 and np.abs(chances.sum(-1) - 1).max() < 0.01, "the chances must sum to 1"

@@ -1,4 +1,4 @@
-"""Functions of one array, element by element."""
+"""Records the functions of one array that work element by element."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ POSITIVE = Domain(0.1, 4)
 NOT_ZERO = Domain(-2, 2, avoid=(0,))
 INSIDE_ONE = Domain(-0.9, 0.9)
 UNARY, _SECOND = Trait.UNARY | Trait.IN_PLACE, Trait.SECOND_ORDER
+# These are the traits of a function whose result moves in steps.
 STEPS = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
@@ -39,12 +40,16 @@ def unary(
     traits: Trait = UNARY,
     **fields: Unpack[Fields],
 ) -> None:
+    """Declares an operator that applies `function` to each element of its one input."""
     fields |= {"domains": {"data": domain}, "input_dtypes": dtypes_for(traits)}
     record(name, *aliases, traits=UNARY | traits, **fields)(lambda data: function(data))
 
 
 def _scipy(name: str) -> Callable[[Array], Array]:
-    """A function of scipy.special, imported at its first call: autograd's own wrappers load most of SciPy."""
+    """Wraps a function of `scipy.special` for autograd, and imports it only at its first call.
+
+    autograd's own wrappers would load most of SciPy.
+    """
 
     def function(x: Array) -> Array:
         import scipy.special
@@ -66,12 +71,13 @@ defvjp(cbrt, lambda y, x: lambda head: head / (3 * y * y))
 
 
 def _logistic(x: Array) -> Array:
+    """Computes the sigmoid in a way that cannot overflow."""
     small = np.exp(-np.abs(x))
     return np.where(x > 0, 1.0, small) / (1 + small)
 
 
 def absolute(x: Array) -> Array:
-    """At 0 any slope between -1 and 1 is valid, and the usual one is 0."""
+    """Takes the absolute value. At 0 any slope between -1 and 1 is valid, and the usual one is 0."""
     zero = constant(x) == 0
     taken = choose(1 + zero) if np.any(zero) else None
     return np.abs(x) if taken is None else np.where((constant(x) > 0) | (taken == 1), x, -x)
@@ -183,14 +189,14 @@ def clip(data: Array, *, a_min: float, a_max: float) -> Array:
 
 
 def around(*corners: float) -> Domain:
-    """Values on every side of the corners, but for those so far out that they only mean "no limit"."""
+    """Gives values on every side of the corners. A corner so far out that it only means "no limit" is ignored."""
     near = sorted(corner for corner in corners if abs(corner) < 1000) or [0.0]
     margin = (near[-1] - near[0]) / 3 or 1
     return Domain(near[0] - margin, near[-1] + margin, avoid=tuple(near))
 
 
 def _step(name: str, function: Callable[[Array], Array], *aliases: str) -> None:
-    """A staircase, whose gradient is zero between its jumps."""
+    """Declares a staircase such as `floor`, whose gradient is zero between its jumps."""
     jumps = tuple(half / 2 for half in range(-4, 5))
     domain, traits = Domain(-2, 2, avoid=jumps), STEPS | Trait.INTEGERS
     unary(name, lambda x: function(constant(x)), domain, *aliases, traits=traits, storage=storage.of_first)

@@ -1,4 +1,4 @@
-"""Image transforms. An image is (height, width, channel) until `to_tensor` puts the channel first."""
+"""Records the image transforms. An image is (height, width, channel) until `to_tensor` puts the channel first."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ from sweep.operators.tools import as_tuple, constant
 _PIXELS = {"data": Domain(0, 255)}
 _LUMINANCE = np.array([0.299, 0.587, 0.114])
 
-# The principal components of ImageNet's colours, as AlexNet uses them: a row for each of red, green and blue.
+# These are the principal components of ImageNet's colours, as AlexNet uses them. The vectors have a row for each of
+# red, green and blue.
 _EIGENVALUES = np.array([55.46, 4.794, 1.148])
 _EIGENVECTORS = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]])
 
@@ -94,11 +95,13 @@ def normalize(data: Array, *, mean: float | Sequence[float] = 0.0, std: float | 
 
 
 def _image_sampler(word: str) -> Callable[[Forward], Forward]:
-    """One call makes one random choice, so only its range can be checked."""
+    """Declares a random transform. One call makes one random choice, so only its range can be checked."""
     return sampler(f"_image_random_{word}", f"_npx__image_random_{word}", domains=_PIXELS, precision="float32")
 
 
 def _random_flip(word: str, flip: Callable[[Array], Array]) -> None:
+    """Declares a random flip, whose result is the image or its flip, whichever is nearer to the build's."""
+
     @_image_sampler(f"flip_{word}")
     def forward(data: Array, *, seen: Array) -> Array:
         flipped = flip(data)
@@ -112,7 +115,7 @@ _random_flip("top_bottom", flip_top_bottom)
 
 
 def _blended(base: Array, data: Array, low: float, high: float, seen: Array, use: Use) -> Array:
-    """From `base` towards `data`, by the factor within the range that comes nearest to the build's result."""
+    """Blends from `base` towards `data`, by the factor from `low` to `high` that best fits the build's result."""
     require(low <= high, "min_factor must not exceed max_factor")
     if "float" not in use.result_dtype:
         raise NoReference("an integer image is rounded and clipped, which hides the factor")
@@ -153,7 +156,7 @@ def random_lighting(data: Array, *, alpha_std: float = 0.05, seen: Array, use: U
 
 
 def _resized(image: Array, height: int, width: int, interp: int, use: Use) -> Array:
-    """As OpenCV does it, with pixels as areas."""
+    """Resizes an image as OpenCV does, which treats pixels as areas."""
     require(min(height, width) > 0, "the new size must be positive")
     if interp not in (0, 1) or (interp and "float" not in use.result_dtype):
         raise NoReference("only the nearest pixel, and linear interpolation of floats, are modelled")

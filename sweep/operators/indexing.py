@@ -1,4 +1,4 @@
-"""Operators that choose elements by the values of another input."""
+"""Records the operators that choose elements by the values of another input."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ def _whole(indices: Array) -> Array:
 
 
 def _positions(indices: Array, size: int, mode: str) -> Array:
+    """Turns indices into positions from 0 to `size - 1`. `mode` says what becomes of one outside that range."""
     whole = _whole(indices)
     if mode == "raise":
         require(np.all((whole >= 0) & (whole < size)), "an index is out of range")
@@ -39,6 +40,7 @@ def _positions(indices: Array, size: int, mode: str) -> Array:
 
 
 def _below(size: int) -> Domain:
+    """Gives the domain of an index into so many elements."""
     return Domain(0, size - 1, integers=True)
 
 
@@ -63,6 +65,7 @@ def take(a: Array, indices: Array, *, axis: int = 0, mode: str = "clip") -> Arra
 
 
 def _picked_shape(shape: Shape, axis: int | None, keepdims: bool = False) -> Shape:
+    """Gives the shape of the result of `pick`."""
     if axis is None:
         return (1,) * (len(shape) if keepdims else 1)
     axis = axis_of(axis, len(shape))
@@ -136,7 +139,7 @@ def one_hot(
 
 
 def _coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
-    """One array of positions for each leading axis of `shape`."""
+    """Splits `indices` into one array of positions for each leading axis of `shape`."""
     require(indices.ndim >= 2, "indices must have at least two dimensions")
     require(len(indices) <= len(shape), "indices has more rows than there are axes")
     rows = zip(_whole(indices), shape, strict=False)
@@ -144,6 +147,7 @@ def _coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
 
 
 def _cells(shapes: Shapes, _: Params) -> Domain:
+    """Draws indices for `gather_nd`, each row within the size of its own axis."""
     sizes = shapes["data"][: shapes["indices"][0]]
 
     def within(drawn: Array, _: Generator) -> Array:
@@ -153,6 +157,7 @@ def _cells(shapes: Shapes, _: Params) -> Domain:
 
 
 def _distinct_cells(shapes: Shapes, params: Params) -> Domain:
+    """Draws indices for `scatter_nd` that all name different cells."""
     rows, *rest = shapes["indices"]
     sizes = as_tuple(params.shape)[:rows]
     require(len(sizes) == rows and math.prod(rest) <= math.prod(sizes), "the indices cannot all name different cells")
@@ -236,7 +241,7 @@ _INDICES = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def _stated_sizes(shape: Shape | None) -> Shape:
-    """A first size of -1 is as large as need be."""
+    """Reads the parameter `shape`, in which a first size of -1 is as large as need be."""
     first, *others = as_tuple(shape, 1)
     return (2**24 if first == -1 else first, *others)
 

@@ -1,4 +1,4 @@
-"""Patterns for `Record.limits` that several operators share: the words in which MXNet refuses a use on purpose."""
+"""Has the patterns for `Record.limits` that several operators share. They match MXNet's words of refusal."""
 
 FLOAT32_ONLY = r"Unsupported data type|data type do not match specified type|(?i:only (?:support )?(?:fp32|float))"
 NO_BACKWARD = r"is non-differentiable"

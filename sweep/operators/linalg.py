@@ -1,4 +1,4 @@
-"""Factorizations, inverses and determinants, and the diagonals and triangles of matrices."""
+"""Records factorizations, inverses and determinants, and the operators on diagonals and triangles of matrices."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ from sweep.operators.tools import constant
 
 
 def _symmetric(x: Array) -> Array:
-    """`x`, averaged with its transpose: by convention the gradient of a symmetric input is symmetric."""
+    """Checks that `x` is symmetric, and averages it with its transpose.
+
+    By convention, the gradient of a symmetric input is symmetric too.
+    """
     plain = constant(square(x))
     require(np.abs(plain - transposed(plain)).max() <= 0.02 * np.abs(plain).max(), "A must be symmetric")
     return (x + transposed(x)) / 2
@@ -96,20 +99,21 @@ def sumlogdiag(A: Array) -> Array:
 
 
 def _diagonal_cells(order: int, offset: int) -> tuple[Array, Array]:
+    """Lists the rows and the columns of a diagonal, in a square matrix of this order."""
     require(abs(offset) < order, "the offset lies outside the matrix")
     steps = np.arange(order - abs(offset))
     return steps + max(-offset, 0), steps + max(offset, 0)
 
 
 def _triangle_cells(order: int, offset: int, lower: bool) -> tuple[Array, Array]:
-    """A lower triangle is packed row by row, an upper one column by column."""
+    """Lists the rows and the columns of a triangle. A lower one goes row by row, an upper one column by column."""
     require(abs(offset) < order, "the offset lies outside the matrix")
     rows, columns = np.tril_indices(order, -abs(offset))
     return (rows, columns) if offset < 0 or (offset == 0 and lower) else (columns, rows)
 
 
 def _placed(values: Array, order: int, cells: tuple[Array, Array]) -> Array:
-    """Square matrices of zeros, with the last axis of `values` at `cells`."""
+    """Makes square matrices that have the last axis of `values` at `cells`, and zeros elsewhere."""
     source = np.full((order, order), -1)
     source[cells] = np.arange(values.shape[-1])
     return np.where(source >= 0, values[..., source], 0.0)

@@ -1,4 +1,4 @@
-"""Loss layers. Most of them ignore the head gradient by design, and state the gradient of a loss of their own."""
+"""Records the loss layers. Most ignore the head gradient by design, and give the gradient of a loss of their own."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ def _require_classes(label: Array, classes: int) -> None:
 
 
 def log_probabilities(x: Array) -> Array:
+    """Computes the logarithm of the softmax along the last axis."""
     shifted = x - np.max(constant(x), axis=-1, keepdims=True)
     return shifted - np.log(np.sum(np.exp(shifted), axis=-1, keepdims=True))
 
@@ -49,13 +50,14 @@ def _label_for_each_row(known: Shapes, _: Params) -> Shapes:
 
 
 def _softmax_label_shapes(data: Shape, multi_output: bool) -> list[Shape]:
-    """The shapes that class labels may have, the usual one first."""
+    """Lists the shapes that class labels may have, with the usual one first."""
     if multi_output:
         return [(data[0], math.prod(data[2:])), (data[0], *data[2:]), (data[0], 1, *data[2:])]
     return [data[:-1]]
 
 
 def _softmax_label(shapes: Shapes, p: Params) -> Domain:
+    """Draws labels for SoftmaxOutput: probabilities if they have the data's shape, and else classes."""
     data = shapes["data"]
     if shapes["label"] == data:
         return Domain(0, 1, structure=lambda x, _: x / np.maximum(np.sum(x, axis=-1, keepdims=True), 1e-3))
@@ -115,6 +117,8 @@ def softmax_output(
 
 
 def _regression(name: str, label: Domain) -> Callable[[Forward], Forward]:
+    """Declares one of the regression outputs. `label` has the values that suit its label."""
+
     def label_shape(known: Shapes, _: Params) -> Shapes:
         data = known["data"]
         return {"label": data[:1] if data[1:] == (1,) else data}
@@ -132,7 +136,10 @@ def _regression(name: str, label: Domain) -> Callable[[Forward], Forward]:
 
 
 def _regressed(data: Array, output: Array, label: Array, scale: float, slope: Callable[[Array], Array]) -> Array:
-    """`output`, whose gradient is `slope` of the residual over the number of outputs of one example."""
+    """Returns `output` with a regression's gradient, whatever the head gradient is.
+
+    That gradient is `slope` of the residual, times `scale`, over the number of outputs of one example.
+    """
     require(label.shape[0] == data.shape[0] and label.size == data.size, "label does not fit data")
     residual = constant(output - np.reshape(label, data.shape))
     gradient = slope(residual) * scale / math.prod(data.shape[1:])
@@ -219,6 +226,7 @@ def _average_activation(data: Array, moving_avg: Array, momentum: float) -> Arra
 
 
 def _moved_average(inputs: Mapping[str, Array], p: Params, _: bool) -> Mapping[str, Sequence[Array]]:
+    """Lists the values that `moving_avg` may hold afterwards."""
     # The average moves in the backward, which a case may not run.
     before = inputs["moving_avg"]
     return {"moving_avg": (_average_activation(inputs["data"], before, p.momentum), before)}

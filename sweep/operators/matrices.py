@@ -1,7 +1,7 @@
-"""Pieces that the matrix and linear algebra records share, and inputs with the structure that they need.
+"""Has the helpers that the records of linear algebra share, and draws inputs with the structure that they need.
 
-The structures are well conditioned at any size, because an ill-conditioned input earns a bound wide enough to hide
-a defect.
+The structures are well conditioned at any size, because an ill-conditioned input earns a bound wide enough to hide a
+defect.
 """
 
 from __future__ import annotations
@@ -17,12 +17,13 @@ def transposed(x: Array, wanted: bool = True) -> Array:
 
 
 def square(x: Array) -> Array:
+    """Checks that `x` holds square matrices, and returns it."""
     require(_is_square(x), "the last two dimensions must hold square matrices")
     return x
 
 
 def triangle(x: Array, lower: bool) -> Array:
-    """`x` with zeros on the other side of its diagonal."""
+    """Keeps the lower or the upper triangle of `x`, with its diagonal, and puts zeros elsewhere."""
     return np.where(transposed(np.tri(x.shape[-1], dtype=bool), not lower), x, 0.0)
 
 
@@ -31,11 +32,12 @@ def _is_square(x: Array) -> bool:
 
 
 def _size(x: Array) -> float:
+    """Gives the largest magnitude in `x`, or 1 if it is all zeros."""
     return float(np.abs(x).max()) or 1.0
 
 
 def _heavy_diagonal(x: Array) -> Array:
-    """Each diagonal element, with its own sign, outweighs the rest of its row."""
+    """Makes each diagonal element outweigh the rest of its row, and keeps its sign."""
     rows, columns = x.shape[-2:]
     diagonal = np.eye(rows, columns, dtype=bool)
     return np.where(diagonal, x + np.copysign(_size(x), x), x / columns)
@@ -53,6 +55,7 @@ def _full_rank(x: Array, generator: Generator) -> Array:
 
 
 def _separate_eigenvalues(x: Array, generator: Generator) -> Array:
+    """Makes a symmetric matrix whose eigenvalues lie well apart, so that its eigenvectors are well determined."""
     if not _is_square(x):
         return x
     order = x.shape[-1]
@@ -68,12 +71,12 @@ SEPARATE_EIGENVALUES = Domain(structure=_separate_eigenvalues)
 
 
 def triangular(_: Shapes, p: Params) -> Domain:
-    """Triangular on the side that `lower` names, and far from singular."""
+    """Draws matrices that are triangular on the side that `lower` names, and far from singular."""
     return Domain(structure=lambda x, _: triangle(_heavy_diagonal(x), p.lower) if _is_square(x) else x)
 
 
 def cholesky_factor(_: Shapes, p: Params) -> Domain:
-    """Triangular, with a positive diagonal."""
+    """Draws triangular matrices with a positive diagonal."""
 
     def structure(x: Array, _: Generator) -> Array:
         if not _is_square(x):

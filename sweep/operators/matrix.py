@@ -1,4 +1,4 @@
-"""Matrix products, general and triangular."""
+"""Records the matrix products, both general and triangular."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from sweep.operators.tools import axis_of
 
 
 def _product(left: Array, right: Array) -> Array:
-    """The product of two stacks of matrices. MXNet does not broadcast one stack over the other."""
+    """Multiplies two stacks of matrices. MXNet does not broadcast one stack over the other."""
     require(left.ndim == right.ndim >= 2, "both inputs need the same number of dimensions, at least two")
     require(left.shape[:-2] == right.shape[:-2], "the batch dimensions differ")
     require(left.shape[-1] == right.shape[-2], "the inner dimensions differ")
     return np.matmul(left, right)
 
 
-def _of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
+def _storage_of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
     if p.forward_stype:
         return [Storage(p.forward_stype)]
     if given[0] == Storage.CSR != given[1] and p.transpose_a and not p.transpose_b:
@@ -31,7 +31,7 @@ def _of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
     return [Storage.CSR, Storage.DENSE] if tuple(given) == (Storage.DENSE, Storage.CSR) else [Storage.DENSE]
 
 
-@record("dot", "_sparse_dot", storage=_of_dot)
+@record("dot", "_sparse_dot", storage=_storage_of_dot)
 def dot(
     lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
 ) -> Array:
@@ -74,6 +74,7 @@ def gemm2(
 
 
 def _addend_shape(known: Shapes, p: Params) -> Shapes:
+    """Gives C the shape of the product of A and B."""
     shape = list(known["A"])
     shape[p.axis] = known["A"][-1 if p.transpose_a else p.axis]
     shape[-1] = known["B"][p.axis if p.transpose_b else -1]

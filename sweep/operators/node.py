@@ -1,4 +1,4 @@
-"""A graph's node together with its operator's record, which is what lets NumPy evaluate the node."""
+"""Pairs a graph's nodes with their operators' records, so that NumPy can evaluate the graph."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,8 +19,10 @@ _MOST_ELEMENTS = 1 << 30
 
 @dataclass(frozen=True, kw_only=True)
 class RecordNode(GraphNode):
+    """A node of a graph, together with the record that computes it."""
+
     record: Record
-    # Whether the record is to behave as MXNet 2 does, where that differs by design.
+    # If this is true, the record behaves as MXNet 2 does, where that differs by design.
     mxnet_2: bool = False
 
     @classmethod
@@ -29,7 +31,7 @@ class RecordNode(GraphNode):
 
     @cached_property
     def all_params(self) -> Params:
-        """The parameters as the record takes them, with its defaults. Raises Invalid if a required one is missing."""
+        """Gives the parameters with the record's defaults filled in. Raises Invalid if a required one is missing."""
         return self.record.with_defaults(self.params)
 
     @cached_property
@@ -53,7 +55,10 @@ class RecordNode(GraphNode):
         return [item if item.ndim else item * np.ones(1) for item in results]
 
     def result_storages(self, given: Sequence[Sequence[Storage]]) -> Sequence[Storage]:
-        """Lists the storages that the result may have, given those that each input may have. None may be known."""
+        """Lists the storages that the result may have, given those that each input may have.
+
+        The list is empty if nothing is known.
+        """
         if rule := self.record.storage:
             return list(dict.fromkeys(item for each in product(*given) for item in rule(each, self.all_params)))
         return (Storage.DENSE,) if all(tuple(some) == (Storage.DENSE,) for some in given) else ()

@@ -1,4 +1,4 @@
-"""Layers that rescale their input by its own statistics."""
+"""Records the layers that rescale their input by its own statistics."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _SCALE = Domain(-1.5, 1.5, avoid=(0.0,))
 
 
 def _moments(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """Computes the mean and the variance over these axes."""
     mean = np.mean(data, axis=axes, keepdims=True)
     # The variance has no slope along the mean, and kernels leave that term out. Kept, it would cancel the mean's
     # rounding in the gradient, and the bound would expect more of a kernel than its formula can give.
@@ -34,7 +35,7 @@ def _moments(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
 
 
 def _along(vector: Array, data: Array, axis: int) -> Array:
-    """`vector`, shaped to broadcast along one axis of `data`."""
+    """Shapes `vector` to broadcast along one axis of `data`."""
     require(vector.shape == (data.shape[axis],), f"each per-channel input needs the shape ({data.shape[axis]},)")
     return np.reshape(vector, (-1,) + (1,) * (data.ndim - axis - 1))
 
@@ -44,6 +45,8 @@ def _other_axes(data: Array, axis: int) -> tuple[int, ...]:
 
 
 def _per_channel(*names: str) -> ShapeRule:
+    """Makes a `shapes` rule that gives each of these inputs one element for each channel."""
+
     def shapes(known: Shapes, p: Params) -> Shapes:
         data = known["data"]
         return dict.fromkeys(names, (data[axis_of(getattr(p, "axis", 1), len(data))],))
@@ -52,7 +55,10 @@ def _per_channel(*names: str) -> ShapeRule:
 
 
 def _moments_about_zero(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
-    """To synchronize only once, SyncBatchNorm takes both moments at once, and rounds accordingly."""
+    """Computes the mean and the variance in one pass, and so rounds as SyncBatchNorm does.
+
+    That operator takes both moments at once in order to synchronize only once.
+    """
     mean = np.mean(data, axis=axes, keepdims=True)
     return mean, np.mean(data**2, axis=axes, keepdims=True) - mean**2
 
@@ -60,6 +66,7 @@ def _moments_about_zero(data: Array, axes: tuple[int, ...]) -> tuple[Array, Arra
 def _after_batch_norm(
     inputs: Mapping[str, Array], p: Params, training: bool, moments: Callable[..., tuple[Array, Array]] = _moments
 ) -> Mapping[str, Sequence[Array]]:
+    """Lists the values that the moving statistics may hold afterwards. With `fix_gamma`, gamma may become ones."""
     changed = {"gamma": [inputs["gamma"], np.ones_like(inputs["gamma"])]} if p.fix_gamma else {}
     if training and not p.use_global_stats:
         data = inputs["data"]
@@ -92,6 +99,7 @@ _CALIBRATION = ("cudnn_off", "min_calib_range", "max_calib_range")
 
 
 def _statistics(data: Array, moving: tuple[Array, Array], axis: int, of_batch: bool) -> tuple[Array, Array]:
+    """Gives the mean and the variance to normalize with: either those of the batch, or the `moving` ones."""
     if of_batch:
         return _moments(data, _other_axes(data, axis))
     return _along(moving[0], data, axis), _along(moving[1], data, axis)
@@ -102,6 +110,7 @@ def _scale_and_shift(normal: Array, gamma: Array, beta: Array, axis: int, fix_ga
 
 
 def _batch_norm(name: str, *aliases: str, rectified: bool, **fields: Unpack[Fields]) -> None:
+    """Declares BatchNorm, or with `rectified` its variant that ends in a ReLU."""
     fields |= {"ignores": _CALIBRATION, "int8_inputs": ("data",), "folds": True}
 
     @_batch_norm_record(name, *aliases, **fields)
@@ -200,7 +209,8 @@ def layer_norm(
     return (out, constant(mean), constant(deviation)) if output_mean_var else out
 
 
-# No `shapes`, so the build says: gamma and beta have an element for each group in MXNet 1, for each channel in MXNet 2.
+# Gamma and beta have an element for each group in MXNet 1, and for each channel in MXNet 2. So this record has no
+# `shapes`, and the build infers them.
 @record("GroupNorm", input_dtypes=FLOATS, domains={"gamma": _SCALE})
 def group_norm(
     data: Array, gamma: Array, beta: Array, *, num_groups: int = 1, eps: float = 1e-5, output_mean_var: bool = False

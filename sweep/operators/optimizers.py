@@ -1,4 +1,4 @@
-"""Optimizer updates. Each gives the new weight, and changes its states in place.
+"""Records the optimizers' updates. Each gives the new weight, and changes its states in place.
 
 Where MXNet's written formula and its optimizers agree on the weight but not on what a state holds, these follow the
 optimizers: NAG and Signum store the negated momentum, and FTML weighs the gradient by `1 - beta1`.
@@ -46,11 +46,15 @@ AS_THE_CASE = ("weight", "grad")
 
 
 def _shapes(names: Sequence[str]) -> ShapeRule:
+    """Makes a `shapes` rule that gives each input the weight's shape, unless it is a single number."""
     return lambda known, _: {name: (1,) if name in _ONE_NUMBER else known["weight"] for name in names}
 
 
 def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Unpack[Fields]) -> Callable[[Forward], Forward]:
-    """A build rounds the hyperparameters to its dtype, which `1 - beta2` magnifies, so they are rounded here too."""
+    """Declares an update. Its inputs' shapes and values follow from their names.
+
+    A build rounds the hyperparameters to its dtype, and `1 - beta2` magnifies that error, so they are rounded here too.
+    """
 
     def register(forward: Forward) -> Forward:
         inputs = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
@@ -82,18 +86,22 @@ def _update(name: str, *aliases: str, traits: Trait = UPDATE, **fields: Unpack[F
 
 
 def _clipped(x: Array, limit: float) -> Array:
-    """As documented, a limit of zero or less turns clipping off."""
+    """Clips `x` to a magnitude of `limit`. As documented, a limit of zero or less turns clipping off."""
     return x if limit <= 0 else np.clip(x, -limit, limit)
 
 
 def _decayed(grad: Array, weight: Array, rescale: float, wd: float, limit: float, decay_first: bool = False) -> Array:
+    """Rescales and clips the gradient, and adds the weight decay. With `decay_first`, the decay is clipped too."""
     return (
         _clipped(rescale * grad + wd * weight, limit) if decay_first else _clipped(rescale * grad, limit) + wd * weight
     )
 
 
 def _lazily(use: Use, grad: Array, weight: Array, new: Array, lazy: bool = True) -> Array:
-    """The new weight. A lazy update leaves alone, in every state too, the rows that a sparse gradient lacks."""
+    """Returns the new weight, given the `new` one of a dense update.
+
+    A lazy update leaves alone the rows that a sparse gradient lacks, in the weight and in every state.
+    """
     if use.storages[1] != Storage.ROW_SPARSE:
         return new
     require(use.in_place, "a row_sparse gradient needs out: weight")
@@ -105,7 +113,7 @@ def _lazily(use: Use, grad: Array, weight: Array, new: Array, lazy: bool = True)
 
 
 def _is_lazy(use: Use, asked: bool) -> bool:
-    """The states have to be stored as the weight is."""
+    """Tells whether an update is lazy. That has to be asked for, and the states have to be stored as the weight is."""
     return bool(asked) and set(use.storages[2:]) <= {use.storages[0]}
 
 
@@ -190,6 +198,7 @@ def signum(
 
 
 def _moments(use: Use, grad: Array, mean: Array, var: Array, beta1: float, beta2: float) -> tuple[Array, Array]:
+    """Moves the running mean of the gradient and that of its square, and returns both."""
     return use.change(mean, beta1 * mean + (1 - beta1) * grad), use.change(var, beta2 * var + (1 - beta2) * grad * grad)
 
 
@@ -417,7 +426,7 @@ def lamb_step(
 
 
 def _multi_precision(name: str, plain: Forward, **fields: Unpack[Fields]) -> None:
-    """The same update of `weight32`, which is one more input. Without `updates`, the result is no weight."""
+    """Declares the variant of the update `plain` that takes one more input, `weight32`, and works on that."""
     updates = fields.get("updates_weight", True)
     given = [p for p in inspect.signature(plain).parameters.values() if p.name not in ("use", "lazy_update")]
     place = sum(p.kind != p.KEYWORD_ONLY and p.name != "rescale_grad" for p in given)

@@ -1,4 +1,4 @@
-"""Updates of several weights in one call, each as the update of one would make it."""
+"""Records the updates of several weights in one call. Each weight changes as under the update of a single one."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _RATES = Domain(0.05, 0.5, dtype="float32")
 
 
 def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Callable[[Forward], Forward]:
-    """For an update of several weights. Its inputs are the `roles` of each weight in turn, and then the `shared`."""
+    """Declares an update of several weights.
+
+    Its inputs are the `roles` of each weight in turn, and then the `shared`.
+    """
 
     def inputs(p: Params) -> list[str]:
         count = p.num_tensors if "lamb" in name else p.num_weights
@@ -64,7 +67,10 @@ def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Cal
 def _update_each(
     data: Sequence[Array], count: int, single: str, use: Use, own: Mapping[str, Array], **common: object
 ) -> list[Array]:
-    """The update `single` of each weight. `own` has the arguments of which each weight has its own."""
+    """Applies the update `single` to each of `count` weights.
+
+    `own` has the arguments for which each weight has its own value, and `common` has the others.
+    """
     require(use.in_place, "it needs its weights as out")
     made, width = RECORDS[single], len(data) // max(count, 1)
     require(use.dtypes[0] == "float16" or "weight32" not in made.all_inputs, "it takes float16 weights")
@@ -77,6 +83,7 @@ def _update_each(
 
 
 def _multi_sgd(single: str) -> None:
+    """Declares two operators from the update `single`: one takes its rates as parameters, and one as inputs."""
     roles = RECORDS[single].all_inputs
 
     def plain(
@@ -137,6 +144,7 @@ _multi_adamw("_multi_mp_adamw_update", "_mp_adamw_update")
 
 
 def _multi_lamb(name: str, first: str) -> None:
+    """Declares an update that does both phases of LAMB. `first` names the operator for the first phase."""
     roles = RECORDS[first].all_inputs
 
     @_several(name, roles)

@@ -1,4 +1,4 @@
-"""Sorting, and the places of the largest and smallest elements."""
+"""Records the operators that sort, or that find the places of the largest and smallest elements."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ _PLACES = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def ranked(data: Array, axis: int | None, is_ascend: bool, k: int = 0, seen: Array = None) -> tuple[Array, Array]:
-    """Where the first `k` elements in order stand: along the axis, and in the flattened array.
+    """Sorts, and returns where the first `k` elements stood: along the axis, and in the flattened array.
 
-    Equal elements may come in any order, so the build's indices, `seen`, stand if they differ in nothing else.
+    Equal elements may come in any order. So the build's indices, `seen`, are adopted if they differ in nothing else.
     Without those, the oracle chooses the order of equal elements.
     """
     values = np.ravel(constant(data)) if axis is None else constant(data)
@@ -84,7 +84,7 @@ def topk(
 
 
 def _place_of(name: str, find: Callable[..., Array]) -> None:
-    """Of several equal extremes, the documentation promises the first."""
+    """Declares `argmax` or `argmin`. Among equal extremes, the documentation promises the first."""
 
     traits = _PLACES | Trait.REDUCTION | Trait.INTEGERS
 

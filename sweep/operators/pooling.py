@@ -1,4 +1,4 @@
-"""Pooling, and its deprecated first version."""
+"""Records Pooling, and its deprecated first version."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from sweep.operators.windows import Window, channels_last, channels_to_back, cha
 
 
 def _data(shapes: Shapes, p: Params) -> Domain:
+    """Gives the values that suit each kind of pooling."""
     if p.pool_type == "lp":
         # An odd power keeps the sign, so a window of mixed signs could sum to the pole of the root's derivative.
         return Domain(0.1, 1.0) if p.p_value == 3 else Domain(avoid=(0.0,))
@@ -22,6 +23,7 @@ def _data(shapes: Shapes, p: Params) -> Domain:
 
 
 def _window(image: Shape, kernel: Dims, stride: Dims, pad: Dims, global_pool: bool, convention: str) -> Window:
+    """Places the pooling window. The conventions differ in how many positions it takes."""
     require(1 <= len(image) <= 3, "the data needs a batch axis, a channel axis and 1 to 3 spatial axes")
     require(convention in ("valid", "full", "same"), f"there is no pooling convention {convention}")
     if global_pool:
@@ -36,7 +38,10 @@ def _window(image: Shape, kernel: Dims, stride: Dims, pad: Dims, global_pool: bo
 
 
 def _counted(window: Window, padding: bool) -> Array:
-    """Which taps lie on the image, or on the image and its padding. The `full` convention lets others overhang."""
+    """Marks the taps that lie on the image, or with `padding` on the image and its padding.
+
+    The `full` convention lets other taps overhang.
+    """
     if padding:
         image = tuple(size + 2 * pad for size, pad in zip(window.image, window.pad, strict=True))
         window = replace(window, image=image, pad=(0,) * len(image))
@@ -44,6 +49,7 @@ def _counted(window: Window, padding: bool) -> Array:
 
 
 def _largest(data: Array, window: Window, padding: bool) -> Array:
+    """Takes the maximum of each window. With `padding`, the padding counts as zeros that can win."""
     counted = _counted(window, padding)
     require(counted.any(axis=2).all(), "a window lies wholly outside the data, so it has no maximum")
     taps = np.where(counted, unfold(data, window), -np.inf)
@@ -64,6 +70,7 @@ def _total(data: Array, window: Window) -> Array:
 
 
 def _norm(data: Array, window: Window, power: int) -> Array:
+    """Takes the root of each window's sum of powers. An odd root keeps the sum's sign."""
     total = _total(data**power, window)
     sign = np.sign(constant(total))
     return sign * np.where(sign == 0, 1.0, sign * total) ** (1 / power)
@@ -130,7 +137,7 @@ def pooling_v1(
     stride: Dims = (),
     pad: Dims = (),
 ) -> Array:
-    """Unlike Pooling, it treats the padding as zeros that can win, and always averages over the whole kernel."""
+    """Pools as Pooling does, but treats the padding as zeros that can win, and averages over the whole kernel."""
     require(data.ndim in (4, 5), "the data needs 2 or 3 spatial axes")
     require(pool_type in ("max", "avg", "sum") and pooling_convention != "same", "Pooling_v1 has no such pooling")
     window = _window(data.shape[2:], kernel, stride, pad, global_pool, pooling_convention)

@@ -1,4 +1,4 @@
-"""The int8 operators, one at a time. Each integer array comes with the range of real numbers that it stands for."""
+"""Records the int8 operators. Each integer array comes with the range of real numbers that it stands for."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from sweep.operators.record import (
 from sweep.operators.tools import constant
 
 _LARGEST = {"int8": 127, "uint8": 255, "int32": 2**31 - 1}
-# Small enough that no pair of products saturates, which they may without VNNI.
+# These values are so small that no pair of products saturates, which larger ones may without VNNI.
 _INT8 = Domain(-60, 60, integers=True, dtype="int8")
 _LOW, _HIGH = Domain(-4, -1, dtype="float32"), Domain(1, 4, dtype="float32")
 
@@ -35,7 +35,10 @@ _LOW, _HIGH = Domain(-4, -1, dtype="float32"), Domain(1, 4, dtype="float32")
 def _quantized(
     word: str, result: Callable[[Sequence[str], Params], str], **fields: Unpack[Fields]
 ) -> Callable[[Forward], Forward]:
-    """An input with `min` or `max` in its name is an end of a range."""
+    """Declares the operator `_contrib_WORD`. `result` gives the dtype of its first output.
+
+    An input with `min` or `max` in its name is an end of a range. By default, any other input is int8.
+    """
 
     def register(forward: Forward) -> Forward:
         names = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
@@ -53,17 +56,21 @@ def _quantized(
 
 
 def _step(low: Array, high: Array, dtype: str) -> Array:
-    """The real number that 1 stands for."""
+    """Gives the real number that the integer 1 stands for."""
     return np.maximum(np.abs(constant(low)), np.abs(constant(high))).astype(float) / _LARGEST[dtype]
 
 
 def _nearest(x: Array, dtype: str) -> Array:
+    """Rounds to the nearest integer that the dtype's range has. Halves go away from zero."""
     largest = _LARGEST[dtype]
     return np.clip(np.sign(x) * np.floor(np.abs(x) + 0.5), -largest * (dtype != "uint8"), largest)
 
 
 def _nearer_to_seen(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple[Array, ...]:
-    """A range ends at 127 or 255, or for MKLDNN half a step further. `results` gets that half, or 0."""
+    """Computes the results in both of MXNet's ways, and returns those that are nearer to the build's.
+
+    A range ends at 127 or 255, or for MKLDNN half a step further. `results` gets that half, or 0.
+    """
     both = [results(half) for half in (0.0, 0.5)]
     if seen is None or seen.shape != both[0][0].shape:
         return both[0]
@@ -71,11 +78,12 @@ def _nearer_to_seen(results: Callable[[float], tuple[Array, ...]], seen: Array) 
 
 
 def _ends(data: Array, low: float | None, high: float | None) -> Array:
-    """The calibrated range, or else that of the data."""
+    """Returns the calibrated range, or else the range of the data."""
     return np.array([data.min(), data.max()] if low is None or high is None else [low, high])
 
 
 def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) -> tuple[Array, ...]:
+    """Quantizes real numbers. Returns the integers, and both ends of the range that they stand for."""
     data, low, high = (np.atleast_1d(np.asarray(constant(x), float)) for x in (data, low, high))
     if dtype == "uint8" and (low[0] or data.min() < 0 or data.max() > high[0]):
         raise NoReference("the backends differ on a uint8 range that does not start at 0, and on values outside it")
@@ -105,6 +113,7 @@ def quantize(data: Array, min_range: Array, max_range: Array, *, out_type: str =
 
 
 def _chosen_type(_: object, p: Params) -> str:
+    """Gives the dtype of the result of `quantize_v2`. `auto` chooses uint8 for a range that is not negative."""
     unsigned = p.min_calib_range is not None and p.min_calib_range >= 0
     if p.out_type != "auto":
         return str(p.out_type)
@@ -191,6 +200,8 @@ def flatten(data: Array, min_data: Array, max_data: Array) -> Array:
 
 
 def _with_parameters_of(plain: Forward) -> Callable[[Forward], Forward]:
+    """Gives a forward the parameters of `plain`, the float operator's forward, in place of its `**params`."""
+
     def sign(forward: Forward) -> Forward:
         *own, _ = inspect.signature(forward).parameters.values()
         more = [p for p in inspect.signature(plain).parameters.values() if p.kind == p.KEYWORD_ONLY]
@@ -224,6 +235,7 @@ def embedding(
 
 
 def _layer(word: str, name: str, plain: Forward, limits: tuple[str, ...]) -> None:
+    """Declares the int8 version of the layer `name`, whose forward is `plain`. Its result is int32."""
     made = RECORDS[name]
 
     def inputs(p: Params) -> list[str]:

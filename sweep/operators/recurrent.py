@@ -1,4 +1,4 @@
-"""The fused recurrent network."""
+"""Records RNN, the fused recurrent network."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 
 
 class _Cell(NamedTuple):
-    """One direction of one layer."""
+    """Holds the weights of one direction of one layer."""
 
     mode: str
     clip: tuple[float, float] | None
@@ -28,7 +28,10 @@ class _Cell(NamedTuple):
     projection: Array = None
 
     def step(self, fed: Array, hidden: Array, memory: Array) -> tuple[Array, Array]:
-        """The next states, from the input's share of the gates and the last states. Only an LSTM has `memory`."""
+        """Computes the next states from the last ones and from `fed`, the input's share of the gates.
+
+        Only an LSTM has `memory`.
+        """
         recurred = np.dot(hidden, self.hidden_weight.T) + self.hidden_bias
         if self.mode == "gru":
             fed, recurred = _gates(fed, 3), _gates(recurred, 3)
@@ -43,7 +46,10 @@ class _Cell(NamedTuple):
         return hidden if self.projection is None else np.dot(hidden, self.projection.T), memory
 
     def run(self, data: Array, hidden: Array, memory: Array, backwards: bool, length: Array) -> tuple[Array, ...]:
-        """Every step's output, and the last states. Past its length, a sequence keeps its states and gives zeros."""
+        """Runs through a sequence, and returns every step's output and the last states.
+
+        Past its length, a sequence keeps its states and gives zeros.
+        """
         steps, batch, _ = data.shape
         fed = np.dot(np.reshape(data, (steps * batch, -1)), self.input_weight.T) + self.input_bias
         outputs = [None] * steps
@@ -59,12 +65,13 @@ class _Cell(NamedTuple):
 
 
 def _gates(joined: Array, count: int) -> list[Array]:
+    """Splits the columns into one part for each gate."""
     size = joined.shape[1] // count
     return [joined[:, gate * size : (gate + 1) * size] for gate in range(count)]
 
 
 def _piece_shapes(features: int, p: Params) -> list[Shape]:
-    """The pieces of the flat `parameters`: each cell's weights, layer by layer, then each cell's two biases."""
+    """Lists the shapes within the flat `parameters`: each cell's weights, layer by layer, and then its two biases."""
     require(p.mode in _GATES, f"there is no mode {p.mode}")
     require(p.state_size >= 1 and p.num_layers >= 1, "state_size and num_layers must be positive")
     require(p.projection_size is None or p.mode == "lstm", "only an LSTM has a projection")
@@ -89,6 +96,7 @@ def _shapes(shapes: Shapes, p: Params) -> Shapes:
 
 
 def _cells(parameters: Array, features: int, p: Params, clip: tuple[float, float] | None) -> Iterator[_Cell]:
+    """Cuts the flat `parameters` into cells, layer by layer."""
     shapes = _piece_shapes(features, p)
     flat = np.split(parameters, list(accumulate(map(prod, shapes[:-1]))))
     pieces = [np.reshape(flat[index], shape) for index, shape in enumerate(shapes)]
@@ -110,11 +118,15 @@ def _inputs(p: Params) -> tuple[str, ...]:
 
 
 def _drops(p: Params, training: bool) -> bool:
+    """Tells whether there is any dropout, which acts only between layers."""
     return bool(training and p.p > 0 and p.num_layers > 1)
 
 
 def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> None:
-    """Even a mask that keeps everything scales it, so no mask comes anywhere near the output without dropout."""
+    """Raises NotRandom if the build's output is the `plain` one, without dropout.
+
+    Even a mask that keeps everything scales the values, as in `all_kept`, so no mask comes anywhere near that output.
+    """
     near = float(np.max(np.abs(all_kept - plain))) / 1000
     if seen.shape == plain.shape and np.max(np.abs(seen - plain)) < near:
         raise NotRandom(f"it is the output without any dropout, although p is {p:g}", plain, near)
@@ -181,7 +193,10 @@ def rnn(
     require(clip or lstm_state_clip_min is lstm_state_clip_max, "the state's two clipping bounds come together")
 
     def through_layers(between: float = 1.0) -> tuple[Array, list[tuple[Array, ...]]]:
-        """The last layer's output, and each cell's run. What one layer hands to the next is scaled by `between`."""
+        """Returns the last layer's output and each cell's run.
+
+        Each layer's input from another is scaled by `between`.
+        """
         fed, directions = data, 1 + bidirectional
         runs: list[tuple[Array, ...]] = []
         for index, cell in enumerate(_cells(parameters, data.shape[2], network, clip)):

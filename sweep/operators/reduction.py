@@ -1,4 +1,4 @@
-"""Sums, products, extremes and norms over some of an array's axes."""
+"""Records the sums, products, extremes and norms over some of an array's axes."""
 
 from __future__ import annotations
 
@@ -29,26 +29,28 @@ from sweep.operators.ties import one_winner
 from sweep.operators.tools import axis_of, constant, with_gradient
 
 Axes = int | tuple[int, ...] | None
-# Reduces an array over some axes, and keeps them with size 1.
+# A Reducer reduces an array over some axes, and keeps those axes with size 1.
 Reducer = Callable[[Array, Shape], Array]
 
-# Factors of about 1 in size, so that a long product neither vanishes nor overflows.
+# These factors are about 1 in size, so that a long product neither vanishes nor overflows.
 FACTORS = Domain(0.6, 1.5)
 
 
 def _axes(axis: Axes, ndim: int, exclude: bool = False) -> Shape:
-    """The axes to reduce. Naming none means all of them, with `exclude` too."""
+    """Lists the axes to reduce. To name none means all of them, even with `exclude`."""
     named = distinct_axes(axis, ndim)
     return tuple(one for one in range(ndim) if not named or (one in named) != bool(exclude))
 
 
 def _shaped(kept: Array, axes: Shape, keepdims: bool) -> Array:
+    """Drops the reduced axes unless `keepdims`. MXNet gives one element where no axis is left."""
     if keepdims:
         return kept
     return np.reshape(kept, [size for axis, size in enumerate(kept.shape) if axis not in axes] or [1])
 
 
 def _reduction(reducer: Reducer, *names: str, **fields: Unpack[Fields]) -> None:
+    """Declares an operator that applies `reducer` over the axes that its parameters name."""
     fields["input_dtypes"] = FLOATS_AND_INTEGERS
 
     @record(*names, traits=Trait.REDUCTION | Trait.INTEGERS, **fields)
@@ -78,6 +80,8 @@ def prod_over(x: Array, axes: Shape) -> Array:
 
 
 def extreme_over(choose: Callable[..., Array]) -> Reducer:
+    """Makes a Reducer of `np.max` or `np.min`, which treats ties as MXNet does."""
+
     def reducer(x: Array, axes: Shape) -> Array:
         require(x.size, "no elements have no extreme")
         best = choose(x, axis=axes, keepdims=True)
@@ -92,6 +96,7 @@ def extreme_over(choose: Callable[..., Array]) -> Reducer:
 
 
 def _nan_as(neutral: float, x: Array) -> Array:
+    """Replaces each NaN by a value that does not change the sum or the product."""
     return np.where(np.isnan(constant(x)), neutral, x)
 
 
@@ -121,7 +126,7 @@ _reduction(extreme_over(np.min), "min", "min_axis", domains={"data": Domain(dist
 def norm(
     data: Array, *, ord: int = 2, axis: Axes = None, out_dtype: str | None = None, keepdims: bool = False
 ) -> Array:
-    """Over two axes this is the entrywise norm of each matrix, so Frobenius's for `ord` 2."""
+    """Takes the entrywise norm. Over two axes and with `ord` 2, that is Frobenius's norm of each matrix."""
     require(ord in (1, 2), "ord must be 1 or 2")
     axes = _axes(axis, data.ndim)
     kept = sum_over(absolute(data), axes) if ord == 1 else np.sqrt(sum_over(np.square(data), axes))
@@ -136,7 +141,7 @@ def moments(data: Array, *, axes: Axes = None, keepdims: bool = False) -> tuple[
 
 
 def widened(given: Sequence[str], params: Params) -> list[str]:
-    """The dtype of a running total. As documented, small integers are added up in the platform's integer."""
+    """Gives the dtype of a running total. As documented, small integers are added up in the platform's integer."""
     return [params.dtype or (given[0] if "float" in given[0] else "int64")]
 
 

@@ -1,6 +1,6 @@
-"""Pooling over regions of interest.
+"""Records the operators that pool over regions of interest.
 
-A region is a row of `rois`: the index of its image, then x1, y1, x2 and y2.
+A region is a row of `rois`, which has the index of its image, and then x1, y1, x2 and y2.
 """
 
 from __future__ import annotations
@@ -20,7 +20,10 @@ from sweep.operators.tools import as_tuple, constant
 
 
 def _regions(shapes: Shapes, p: Params) -> Domain:
-    """Regions that start on the map and may overhang it, in quarters, which every float type holds exactly."""
+    """Draws regions that start on the map and may overhang it.
+
+    Their corners are multiples of a quarter, which every float type holds exactly.
+    """
 
     def structure(rois: Array, generator: Generator) -> Array:
         if len(shapes["data"]) != 4 or rois.shape[1:] != (5,) or p.spatial_scale <= 0:
@@ -35,7 +38,7 @@ def _regions(shapes: Shapes, p: Params) -> Domain:
 
 
 def _split(data: Array, rois: Array) -> tuple[Array, Array]:
-    """Each region's image, and its corners as (region, first or last, y or x)."""
+    """Returns the index of each region's image, and its corners as (region, first or last, y or x)."""
     require(data.ndim == 4, "data must be (batch, channel, height, width)")
     require(rois.shape[1:] == (5,), "rois must be (regions, 5)")
     rois = constant(rois)
@@ -47,13 +50,15 @@ def _require_images(images: Array, data: Array) -> None:
 
 
 def _rounded(x: Array) -> Array:
+    """Rounds as C does, with halves away from zero."""
     return numpy.copysign(numpy.floor(numpy.abs(x.astype(float)) + 0.5), x).astype(x.dtype)
 
 
 def _settled(corners: Array, choose: Callable[[type[np.floating]], Array]) -> Array:
-    """What `choose` makes of the regions, provided that it is the same in every float type that they may have.
+    """Calls `choose` with each float type that the corners may have, and returns its answer if they all agree.
 
-    A bin's edge often falls exactly on a pixel's. If rounding then decides the pixel's bin, neither choice is wrong.
+    A bin's edge often falls exactly on a pixel's edge. If rounding then decides the pixel's bin, neither choice is
+    wrong, and this raises NoReference.
     """
     # Corners that an earlier node has computed fit neither narrow type exactly, and may have any.
     is_float32 = (corners.astype(numpy.float32) == corners).all() and (corners.astype(numpy.float16) != corners).any()
@@ -70,7 +75,10 @@ def _bins(pooled_size: Dims) -> tuple[int, ...]:
 
 
 def _spans(start: Array, length: Array, bins: int) -> Array:
-    """(first pixel or one past the last, region, bin) for equal bins along one axis."""
+    """Divides each region into equal bins along one axis, and gives the pixels that each bin covers.
+
+    The result's axes are (first pixel or one past the last, region, bin).
+    """
     edges = numpy.arange(bins + 1).astype(start.dtype) * (length / bins)[:, None] + start[:, None]
     return numpy.stack([numpy.floor(edges[:, :-1]), numpy.ceil(edges[:, 1:])]).astype(int)
 
@@ -102,12 +110,13 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: f
 
 
 def _channels(outputs: int, bins: tuple[int, ...], groups: tuple[int, ...]) -> Array:
-    """(output channel, bin in y, bin in x): the input channel that a position-sensitive bin reads."""
+    """Gives the input channel that each position-sensitive bin reads, as (output channel, bin in y, bin in x)."""
     channel, y, x = numpy.indices((outputs, *bins))
     return (channel * groups[0] + y * groups[0] // bins[0]) * groups[1] + x * groups[1] // bins[1]
 
 
 def _position_sensitive(pooled: Array, outputs: int, groups: tuple[int, ...]) -> Array:
+    """Keeps, for each bin, only the pooled channels that belong to the bin's position."""
     require(pooled.shape[1] == outputs * groups[0] * groups[1], "data needs a channel for each output and position")
     return pooled[:, _channels(outputs, pooled.shape[2:], groups), *numpy.indices(pooled.shape[2:])]
 
@@ -129,7 +138,7 @@ def roi_align(
     require(not aligned or (corners[:, 1] > corners[:, 0]).all(), "an aligned region must have a positive size")
 
     def samples(ends: Array, axis: int, kind: type[np.floating]) -> Array:
-        """(bin, sample) along one axis of one region."""
+        """Gives the positions of one region's samples along one axis, as (bin, sample)."""
         start, stop = ends.astype(kind) * kind(spatial_scale) - kind(0.5 * aligned)
         step = (stop - start if aligned else max(stop - start, kind(1))) / kind(bins[axis])
         count = sample_ratio if sample_ratio > 0 else int(numpy.ceil(step))
@@ -152,7 +161,7 @@ def roi_align(
 
 
 def _whole_pixel_extent(corners: Array, scale: float, kind: type[np.floating]) -> tuple[Array, Array]:
-    """Start and length on the map, as (region, y or x), of regions that include their last pixel."""
+    """Gives the start and the length on the map of regions that include their last pixel, as (region, y or x)."""
     whole = _rounded(corners).astype(kind)
     start, stop = whole[:, 0] * kind(scale), (whole[:, 1] + 1) * kind(scale)
     return start, numpy.maximum(stop - start, kind(0.1))
@@ -212,7 +221,7 @@ def deformable_ps_roi_pooling(
     pair, part_y, part_x = channel // (output_dim // classes), *(cell[i] * parts // pooled_size for i in (0, 1))
 
     def positions(axis: int) -> tuple[Array, Array]:
-        """Where the samples lie along one axis, and which of them are near enough to the map to count."""
+        """Gives the samples' positions along one axis, and marks those that are near enough to the map to count."""
         size = data.shape[2 + axis]
 
         def unshifted(kind: type[np.floating]) -> Array:

@@ -1,4 +1,4 @@
-"""Operators that resize, crop or compare whole feature maps, laid out as (batch, channel, height, width)."""
+"""Records the operators that resize, crop or compare whole feature maps, which are (batch, channel, height, width)."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ from sweep.operators.tools import as_tuple
 
 
 def resampled(maps: Array, rows: Array, columns: Array) -> Array:
-    """`maps` under one matrix of weights for each axis, each (..., new size, old size)."""
+    """Resamples `maps` with a matrix of weights for each axis. Each matrix is (..., new size, old size)."""
     return np.matmul(np.matmul(rows, maps), np.swapaxes(columns, -1, -2))
 
 
 def averaging(start: Array, stop: Array, size: int) -> Array:
-    """Weights that average the pixels from each `start` up to its `stop`. An empty span gives zero."""
+    """Makes weights that average the pixels from each `start` up to its `stop`. An empty span gives zero."""
     covered = (np.arange(size) >= start[..., None]) & (np.arange(size) < stop[..., None])
     return covered / np.maximum(covered.sum(axis=-1, keepdims=True), 1)
 
 
 def interpolating(positions: Array, size: int) -> Array:
-    """Weights that read a line of pixels at `positions`, with the end pixels held beyond the ends."""
+    """Makes weights that read a line of pixels at `positions`. Beyond either end, the end's pixel is read."""
     return np.maximum(1 - np.abs(np.clip(positions, 0, size - 1)[..., None] - np.arange(size)), 0)
 
 
@@ -45,6 +45,8 @@ def adaptive_avg_pooling(data: Array, *, output_size: Dims = ()) -> Array:
 
 
 def _resized(old: int, mode: str, size: int, scale: float | None) -> int:
+    """Gives the new length of one axis under a `mode` of BilinearResize2D."""
+
     def scaled(length: int) -> int:
         require(scale is not None, f"the mode {mode} needs both scales")
         # The scale is a float32, and 10 times 0.7 must come out as 7 or 6 as it does there.
@@ -100,11 +102,11 @@ def _upsampling_weight(known: Shapes, p: Params) -> Shapes:
 
 
 def _spread(data: Array, weight: Array, scale: int) -> Array:
-    """Each channel's transposed convolution with its own kernel."""
+    """Computes each channel's transposed convolution with its own kernel."""
     kernel = weight.shape[-1]
 
     def landing(size: int) -> Array:
-        """(new pixel, old pixel and tap): where the product of each pixel and each tap lands."""
+        """Marks where the product of each pixel and each tap lands, as (new pixel, old pixel and tap)."""
         places = np.arange(size)[:, None] * scale + np.arange(kernel) - scale // 2
         return (np.arange(size * scale)[:, None] == np.ravel(places)) * 1.0
 
@@ -176,7 +178,7 @@ def correlation(
     shifts = np.arange(-reach, reach + 1) * stride2
 
     def pixels(size: int) -> Array:
-        """(position, tap) along one axis of the padded map."""
+        """Gives the pixel that each tap reads along one axis of the padded map, as (position, tap)."""
         starts = np.arange(max_displacement, size + 2 * pad_size - max_displacement - kernel_size + 1, stride1)
         require(len(starts), "the kernel and the displacement do not fit in the padded data")
         return starts[:, None] + np.arange(kernel_size)

@@ -1,4 +1,7 @@
-"""Random numbers. Each record gives back the build's own sample, once that has passed for its distribution."""
+"""Records the random samplers.
+
+Each returns the build's own sample, once that has been found to fit its distribution.
+"""
 
 from __future__ import annotations
 
@@ -30,11 +33,13 @@ CHANCES = Domain(0.1, 1, structure=lambda x, _: x / x.sum(-1, keepdims=True))
 def sampler(
     name: str, *aliases: str, traits: Trait = Trait.NO_GRADIENT, **fields: Unpack[Fields]
 ) -> Callable[[Forward], Forward]:
+    """Declares an operator that draws random numbers."""
     fields["random"] = lambda *_: True
     return record(name, *aliases, traits=traits | Trait.SAMPLER, **fields)
 
 
 def _with_signature(forward: Forward, inputs: Sequence[str], params: dict[str, object]) -> Forward:
+    """Gives a forward that takes `**keywords` the signature from which its record reads its inputs and parameters."""
     kinds = inspect.Parameter
     given = [kinds(name, kinds.POSITIONAL_OR_KEYWORD) for name in inputs]
     given += [
@@ -45,7 +50,11 @@ def _with_signature(forward: Forward, inputs: Sequence[str], params: dict[str, o
 
 
 def _family(word: str, law: Callable[..., Law], *aliases: str, **arrays: Domain) -> None:
-    """The three operators of one distribution. `law` has the parameters of the first two, and `arrays` the third's."""
+    """Declares the three operators of one distribution: `_random_WORD`, `_random_WORD_like` and `_sample_WORD`.
+
+    The first two have the parameters of `law`. The third takes the same as inputs, with the names and values of
+    `arrays`.
+    """
     defaults = {name: item.default for name, item in inspect.signature(law).parameters.items()}
 
     def of_shape(*, shape: Shape | None, dtype: str | None, seen: Array, use: Use, **params: float) -> Array:
@@ -137,7 +146,7 @@ def unique_zipfian(*, range_max: int, shape: Shape | None = None, seen: Array, u
 
 
 def places_in(rows: Array, seen: Array) -> Array:
-    """For each of the rows `seen`, the index of one of `rows` that equals it."""
+    """Finds each row of `seen` among `rows`, and returns its index. Raises Implausible if one is not there."""
     index = {row.tobytes(): n for n, row in enumerate(np.asarray(rows, float) + 0.0)}
     found = np.array([index.get(row.tobytes(), -1) for row in np.asarray(seen, float) + 0.0], float)
     if (found < 0).any():
@@ -146,6 +155,7 @@ def places_in(rows: Array, seen: Array) -> Array:
 
 
 def without_replacement(places: Array, count: int) -> None:
+    """Raises Implausible unless `places` could be a draw from `count` things without replacement."""
     if len(np.unique(places)) < len(places):
         raise Implausible("it holds an element twice")
     half = places[: max(1, min(len(places), count // 2))]

@@ -1,4 +1,4 @@
-"""Operators that read a feature map between its pixels, at positions that they learn."""
+"""Records the operators that read a feature map between its pixels, at positions that they learn."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from sweep.operators.windows import Window, slide
 
 
 def interpolated(maps: Array, y: Array, x: Array, hold_edge: bool = False) -> Array:
-    """Bilinear samples of `maps` (N, C, H, W) at the pixel positions `y` and `x` (N, ...), as (N, C, ...).
+    """Samples `maps` (N, C, H, W) bilinearly at the pixel positions `y` and `x` (N, ...), giving (N, C, ...).
 
-    Pixels outside a map are zero, or with `hold_edge` those at its edge.
+    Pixels outside a map are zero, or with `hold_edge` are those at its edge.
     """
     height, width = maps.shape[2:]
     corners = (4,) + (1,) * y.ndim
@@ -30,12 +30,14 @@ def interpolated(maps: Array, y: Array, x: Array, hold_edge: bool = False) -> Ar
 
 
 def _between_pixels(position: Array) -> Array:
-    """`position`, moved off the whole numbers, where the slope of an interpolated map jumps."""
+    """Moves positions off the whole numbers, where the slope of an interpolated map jumps."""
     whole = np.floor(position)
     return whole + np.clip(position - whole, 0.05, 0.95)
 
 
 def _grid_domain(shapes: Shapes, _: Params) -> Domain:
+    """Draws a grid whose points lie between the pixels of the data."""
+
     def structure(grid: Array, _: Generator) -> Array:
         if len(shapes["data"]) != 4 or grid.ndim != 4 or grid.shape[1] != 2:
             return grid
@@ -60,6 +62,7 @@ def bilinear_sampler(data: Array, grid: Array) -> Array:
 
 
 def _affine_grid(matrix: Array, target_shape: Dims) -> Array:
+    """Applies each affine transformation to a regular grid that spans [-1, 1]."""
     size = as_tuple(target_shape)
     require(matrix.shape[1:] == (6,), "an affine transformation is (batch, 6)")
     require(len(size) == 2 and min(size) >= 2, "target_shape needs a height and a width that can span [-1, 1]")
@@ -112,7 +115,7 @@ def _deformable_shapes(known: Shapes, p: Params) -> Shapes:
 
 
 def _deformed(data: Array, offset: Array, mask: Array, weight: Array, bias: Array, p: Params) -> Array:
-    """A convolution whose taps are moved by `offset`. Only the modulated kind has a `mask`."""
+    """Computes a convolution whose taps are moved by `offset`. Only the modulated kind has a `mask`."""
     given = {"offset": offset, "mask": mask, "weight": weight, "bias": bias}
     for name, shape in _deformable_shapes({"data": data.shape}, p).items():
         require(given[name] is None or given[name].shape == shape, f"{name} must have the shape {shape}")

@@ -1,4 +1,4 @@
-"""Operators over batches of sequences that may differ in length."""
+"""Records the operators over batches of sequences that may differ in length."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from sweep.operators.tools import constant, with_gradient
 
 
 def _sequence(name: str, *aliases: str) -> Callable[[Forward], Forward]:
+    """Declares an operator that takes sequences, and their lengths if `use_sequence_length` is set."""
     return record(
         name,
         *aliases,
@@ -37,6 +38,7 @@ def _sequence(name: str, *aliases: str) -> Callable[[Forward], Forward]:
 
 
 def _lengths(given: Array, steps: int, batch: int, shortest: int = 1) -> Array:
+    """Checks the `given` lengths and returns them as integers. Without any, every sequence has all its steps."""
     if given is None:
         return np.full(batch, steps)
     lengths = constant(given).astype(int)
@@ -80,6 +82,7 @@ def sequence_reverse(
 
 
 def _padding(blank_label: str) -> int:
+    """Gives the label that pads a row of CTC labels."""
     return 0 if blank_label == "first" else -1
 
 
@@ -89,6 +92,7 @@ def _ctc_inputs(p: Params) -> tuple[str, ...]:
 
 
 def _ctc_labels(shapes: Shapes, p: Params) -> Domain:
+    """Draws labels that fit into the steps, and pads them unless their lengths are an input."""
     steps, padding = shapes["data"][0], _padding(p.blank_label)
     tokens = shapes["data"][-1] - 1
 
@@ -105,12 +109,13 @@ def _ctc_labels(shapes: Shapes, p: Params) -> Domain:
 
 
 def _ctc_data_lengths(shapes: Shapes, _: Params) -> Domain:
+    """Draws lengths that leave room for the labels, with a blank between each two."""
     steps = shapes["data"][0]
     return Domain(min(2 * shapes["label"][-1] - 1, steps), steps, integers=True)
 
 
 def _log_sum(terms: Array, present: Array) -> Array:
-    """The logarithm of the summed exponentials of the terms that are present, along axis 0; zero if none is."""
+    """Computes log-sum-exp along axis 0, over the terms that are `present`. Gives zero where none is."""
     some = present.any(axis=0)
     peak = np.where(some, np.max(np.where(present, constant(terms), -np.inf), axis=0), 0.0)
     total = np.sum(np.where(present, np.exp(np.where(present, terms - peak, 0.0)), 0.0), axis=0)

@@ -1,4 +1,4 @@
-"""Operators that keep every element and change where it stands, or how often."""
+"""Records the operators that keep every element, and change where it stands or how often."""
 
 from __future__ import annotations
 
@@ -17,18 +17,19 @@ copying_record = partial(record, input_dtypes=FLOATS_AND_INTEGERS)
 
 
 def rearranged(data: Array, move: Callable[[Array], Array]) -> Array:
-    """`move(data)` for a NumPy function that only copies elements, though autograd cannot differentiate it."""
+    """Applies `move`, a NumPy function that only copies elements, in a way that autograd can differentiate."""
     return np.ravel(data)[move(np.arange(data.size).reshape(data.shape))]
 
 
 def distinct_axes(axes: int | Shape | None, ndim: int) -> Shape:
+    """Counts the named axes from the front, and requires that none is named twice."""
     named = tuple(axis_of(axis, ndim) for axis in as_tuple(axes))
     require(len(set(named)) == len(named), "an axis is named twice")
     return named
 
 
 def _from_the_front(axes: int | Shape, ndim: int) -> Shape:
-    """For operators whose documentation offers no negative axis, and which take one only in some releases."""
+    """Reads the axes of an operator that is not documented to take a negative one, though some releases do."""
     if min(as_tuple(axes), default=0) < 0:
         # Not Invalid: a build that runs the point is still judged, and one that raises is not blamed.
         raise ValueError("this operator is not documented to take a negative axis")
@@ -36,7 +37,7 @@ def _from_the_front(axes: int | Shape, ndim: int) -> Shape:
 
 
 def _inferred(sizes: Sequence[int], total: int) -> list[int]:
-    """`sizes` with its one -1, if any, replaced by what makes the product `total`."""
+    """Replaces the one -1 in `sizes`, if there is one, by the size that makes their product `total`."""
     require(sizes.count(-1) <= 1, "only one dimension can be inferred")
     known = math.prod(size for size in sizes if size != -1)
     filled = [total // max(known, 1) if size == -1 else size for size in sizes]
@@ -45,7 +46,10 @@ def _inferred(sizes: Sequence[int], total: int) -> list[int]:
 
 
 def _decoded(codes: Shape, source: Shape) -> list[int]:
-    """Reshape's codes: 0 keeps a dimension, -1 is inferred, -2 keeps the rest, -3 joins two, -4 splits one."""
+    """Turns Reshape's codes into sizes, for an array of the shape `source`.
+
+    0 keeps a dimension, -1 is inferred, -2 keeps the rest, -3 joins two, and -4 splits one.
+    """
     sizes: list[int] = []
     remaining, at = iter(codes), 0
     try:
@@ -83,6 +87,7 @@ def reshape(
 
 
 def _span(begin: int | None, end: int | None, ndim: int) -> slice:
+    """Turns a begin and an end of `reshape_like` into a slice of the dimensions."""
     first = axis_of(begin or 0, ndim)
     last = ndim if end is None else end + ndim * (end < 0)
     require(first < last <= ndim, f"{begin} to {end} is no range of {ndim} dimensions")
@@ -173,6 +178,7 @@ def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
 
 
 def _grown(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
+    """Broadcasts each of these axes to its size."""
     require(len(axes) == len(sizes), "there must be one size for each axis")
     shape = list(data.shape)
     for axis, size in zip(axes, sizes, strict=True):

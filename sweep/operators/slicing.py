@@ -1,4 +1,4 @@
-"""Operators that join arrays, cut them apart, or give them a border."""
+"""Records the operators that join arrays, cut them apart, or give them a border."""
 
 from __future__ import annotations
 
@@ -47,11 +47,13 @@ def stack(*data: Array, axis: int = 0) -> Array:
 
 
 def _along(data: Array, axis: int, begin: int, end: int) -> Array:
+    """Slices one axis, and requires that the slice lies inside it and is not empty."""
     require(0 <= begin < end <= data.shape[axis], f"{begin} to {end} is empty, or outside {data.shape[axis]} elements")
     return data[(slice(None),) * axis + (slice(begin, end),)]
 
 
 def _pieces(data: Array, axis: int, starts: Sequence[int], squeeze_axis: bool) -> tuple[Array, ...]:
+    """Cuts the data along one axis, into pieces that begin at `starts`."""
     pieces = tuple(_along(data, axis, begin, end) for begin, end in pairwise((*starts, data.shape[axis])))
     if not squeeze_axis:
         return pieces
@@ -71,7 +73,7 @@ def slice_channel(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis:
 def split_v2(
     data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> tuple[Array, ...]:
-    """`indices` holds the start of every piece: `mx.nd.split_v2` puts a 0 before the user's."""
+    """Splits the data. `indices` has the start of every piece, since `mx.nd.split_v2` puts a 0 before the user's."""
     axis = axis_of(axis, data.ndim)
     starts = as_tuple(indices)
     if sections > 0:
@@ -103,6 +105,7 @@ def slice_(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Arr
 
 
 def _assigned(data: Array, values: Array, begin: Bounds, end: Bounds, step: Bounds) -> Array:
+    """Returns a copy of the data with `values` written into a slice."""
     places = slice_(np.arange(data.size).reshape(data.shape), begin=begin, end=end, step=step)
     require(np.shape(values) in ((), places.shape), f"the values must have the slice's shape, {places.shape}")
     result = np.array(constant(data))

@@ -1,4 +1,7 @@
-"""Operators that are about what a sparse array stores. A reference sees only values, and takes each zero as absent."""
+"""Records the operators whose results depend on what a sparse array stores.
+
+A reference sees only values, so it takes each zero to be absent.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ _COUNTS = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def _stored(data: Array, use: Use) -> Array:
-    """Of the first input."""
+    """Marks the elements that the first input stores, given its values and its storage."""
     present = constant(data) != 0
     if use.storages[0] == ROW_SPARSE:
         present = present.any(axis=tuple(range(1, data.ndim)), keepdims=True)
@@ -23,6 +26,8 @@ def _stored(data: Array, use: Use) -> Array:
 
 
 def _scattered_scalar(name: str, sign: int) -> None:
+    """Declares an operator that adds or subtracts a scalar only where its input stores an element."""
+
     @record(name, ignores=("is_int",), traits=Trait.SCALAR | Trait.IN_PLACE, storage=storage.of_first)
     def forward(data: Array, *, scalar: float = 1.0, use: Use) -> Array:
         return data + sign * scalar * _stored(data, use)
@@ -73,6 +78,7 @@ def retain(data: Array, indices: Array) -> Array:
 
 
 def _csr(data: Array, use: Use) -> Array:
+    """Requires that the first input is csr, and returns its values."""
     require(use.storages[0] == CSR, "it takes a csr array")
     return constant(data)
 

@@ -1,4 +1,4 @@
-"""Operators that tell something about whole arrays, and have no gradient."""
+"""Records the operators that tell something about whole arrays, and have no gradient."""
 
 from __future__ import annotations
 
@@ -43,6 +43,7 @@ def allclose(a: Array, b: Array, *, rtol: float = 1e-5, atol: float = 1e-8, equa
 
 
 def rising(edges: Array, _: Generator) -> Array:
+    """Sorts drawn values, so that they can be the edges of bins."""
     return np.sort(edges, axis=None).reshape(edges.shape)
 
 

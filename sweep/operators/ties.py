@@ -1,7 +1,7 @@
-"""How a record tells the oracle of a tie: a place where several gradients are equally right.
+"""Lets a record tell the oracle of a tie, which is a place where several gradients are equally right.
 
 Equal largest elements are a tie, and so is a value that lies exactly on a kink, such as 0 for ReLU. A record normally
-resolves a tie as MXNet does. When a build's gradient differs from that, the oracle runs the record again with other
+breaks a tie as MXNet does. When a build's gradient differs from that, the oracle runs the record again with other
 choices, to learn which gradients are valid.
 """
 
@@ -19,11 +19,11 @@ from sweep.operators.record import Array
 
 @dataclass
 class Choices:
-    """The ties that one run of the records meets, and how they are resolved."""
+    """Notes the ties that one run of the records meets, and says how to break them."""
 
-    # The alternative to take at each tie, in the order in which they are met. None leaves that to the records.
+    # This has the alternative to take at each tie, in the order in which they are met. None leaves that to the records.
     taken: Array = None
-    # For each call of `choose` that met a tie, how many alternatives each of its ties has.
+    # Each call of `choose` that meets a tie notes here how many alternatives each of its ties has.
     counts: list[Array] = field(default_factory=list)
 
 
@@ -31,7 +31,8 @@ _CHOICES: ContextVar[Choices | None] = ContextVar("choices", default=None)
 
 
 @contextmanager
-def resolving_ties(choices: Choices) -> Iterator[None]:
+def breaking_ties(choices: Choices) -> Iterator[None]:
+    """Makes the records that run within it note their ties in `choices`, and break them as it says."""
     token = _CHOICES.set(choices)
     try:
         yield
@@ -40,7 +41,7 @@ def resolving_ties(choices: Choices) -> Iterator[None]:
 
 
 def choose(counts: Array) -> Array | None:
-    """The alternative to take at each place, given how many there are. None asks for the record's usual choice."""
+    """Picks an alternative at each place, given how many each has. Returns None for the record's usual choice."""
     choices, tied = _CHOICES.get(), np.asarray(counts > 1)
     if choices is None or not tied.any():
         return None
@@ -55,13 +56,13 @@ def choose(counts: Array) -> Array | None:
 
 
 def either_side(usual: Array, tied: Array) -> Array:
-    """The condition `usual`, which is reversed at the tied elements where the oracle asks for the other side."""
+    """Returns the condition `usual`, reversed at those tied elements where the oracle asks for the other side."""
     taken = choose(1 + tied) if np.any(tied) else None
     return usual if taken is None else usual ^ (taken == 1)
 
 
 def one_winner(winners: Array, axes: tuple[int, ...]) -> Array | None:
-    """A mask with one of the `winners` along these axes. None asks for the record's usual choice."""
+    """Picks one of the `winners` along these axes, as a mask. Returns None for the record's usual choice."""
     ends = tuple(range(-len(axes), 0))
     moved = np.moveaxis(winners, axes, ends)
     lines = moved.reshape(*moved.shape[: moved.ndim - len(axes)], -1)
@@ -72,7 +73,7 @@ def one_winner(winners: Array, axes: tuple[int, ...]) -> Array | None:
 
 
 def reordered(order: Array, ordered: Array, axis: int, kept: int) -> Array:
-    """`order`, with each run of equal values in `ordered` rotated as the oracle asks.
+    """Rotates the part of `order` that belongs to each run of equal values in `ordered`, as the oracle asks.
 
     The rotations bring each element of a run to each of its places. Runs after the first `kept` places do not matter.
     """

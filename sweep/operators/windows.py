@@ -1,7 +1,7 @@
-"""Sliding windows over the trailing axes of a (batch, channel, ...) array: what convolution and pooling share.
+"""Slides windows over the trailing axes of a (batch, channel, ...) array, for convolution and pooling.
 
-These are autograd primitives, each differentiated by its adjoint. Written with plain indexing they would be ten times
-slower, and they are most of the cost of a convolution sweep.
+A *tap* is one element of the kernel. The operations here are autograd primitives, each differentiated by its adjoint.
+Written with plain indexing they would be ten times slower, and they are most of the cost of a convolution sweep.
 """
 
 from __future__ import annotations
@@ -20,28 +20,30 @@ from sweep.operators.tools import as_tuple
 
 @dataclass(frozen=True)
 class Window:
-    """Where a kernel lies on an image. Each field has one number for each spatial axis."""
+    """Describes where a kernel lies on an image. Each field has one number for each spatial axis."""
 
     image: Shape
     kernel: Shape
     stride: Shape
     dilate: Shape
-    # Before the image. After it comes as much padding as the positions need.
+    # This much padding comes before the image. After it comes as much as the positions need.
     pad: Shape
+    # The kernel is laid on the image in so many places.
     positions: Shape
 
     @property
     def padded(self) -> Shape:
+        """Gives the size of the image with its padding."""
         sizes = zip(self.image, self.pad, self.positions, self.stride, spans(self.kernel, self.dilate), strict=True)
         return tuple(max(size + pad, (count - 1) * stride + span) for size, pad, count, stride, span in sizes)
 
     @property
     def inside(self) -> tuple[slice, ...]:
-        """The image's place in the padded image."""
+        """Gives the image's place in the padded image."""
         return tuple(slice(pad, pad + size) for pad, size in zip(self.pad, self.image, strict=True))
 
     def taps(self) -> Iterator[tuple[slice, ...]]:
-        """For each element of the kernel, the cells of the padded image that it meets."""
+        """Yields, for each element of the kernel, the cells of the padded image that it meets."""
         axes = zip(self.kernel, self.dilate, self.stride, self.positions, strict=True)
         return itertools.product(
             *([slice(k * d, k * d + (count - 1) * s + 1, s) for k in range(size)] for size, d, s, count in axes)
@@ -49,11 +51,12 @@ class Window:
 
 
 def spans(kernel: Shape, dilate: Shape) -> Shape:
+    """Gives the extent of a dilated kernel along each axis."""
     return tuple((size - 1) * gap + 1 for size, gap in zip(kernel, dilate, strict=True))
 
 
 def geometry(rank: int, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> tuple[Shape, Shape, Shape, Shape]:
-    """The four parameters with their defaults, for an image with `rank` spatial axes."""
+    """Checks the four parameters and fills in their defaults, for an image with `rank` spatial axes."""
     found = as_tuple(kernel), as_tuple(stride, rank, 1), as_tuple(dilate, rank, 1), as_tuple(pad, rank, 0)
     require(rank >= 1, "the data needs a batch axis, a channel axis and a spatial axis")
     require(all(len(each) == rank for each in found), f"the window needs one number for each of {rank} spatial axes")
@@ -62,7 +65,7 @@ def geometry(rank: int, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> 
 
 
 def slide(image: Shape, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> Window:
-    """The window at every position where it lies wholly in the padded image."""
+    """Places the window at every position where it lies wholly in the padded image."""
     kernel, stride, dilate, pad = geometry(len(image), kernel, stride, dilate, pad)
     room = [size + 2 * p - span for size, p, span in zip(image, pad, spans(kernel, dilate), strict=True)]
     require(min(room) >= 0, "the kernel is larger than the padded data")
@@ -70,14 +73,14 @@ def slide(image: Shape, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> 
 
 
 def _unfold(image: Array, window: Window) -> Array:
-    """(batch, channel, *image) -> (batch, channel, tap, *positions), with zeros for the padding."""
+    """Turns (batch, channel, *image) into (batch, channel, tap, *positions), with zeros for the padding."""
     padded = np.zeros(image.shape[:2] + window.padded, image.dtype)
     padded[:, :, *window.inside] = image
     return np.stack([padded[:, :, *tap] for tap in window.taps()], axis=2)
 
 
 def _fold(columns: Array, window: Window) -> Array:
-    """The adjoint of `unfold`: each cell gets the sum of the taps that meet it."""
+    """Gives each cell the sum of the taps that meet it. This is the adjoint of `unfold`."""
     padded = np.zeros(columns.shape[:2] + window.padded, columns.dtype)
     for index, tap in enumerate(window.taps()):
         padded[:, :, *tap] += columns[:, :, index]
@@ -95,38 +98,42 @@ _PART_ELEMENTS = 1 << 19
 
 
 def _parts(batch: Array) -> list[slice]:
+    """Cuts a batch into parts of about _PART_ELEMENTS elements."""
     step = 1 + _PART_ELEMENTS // (math.prod(batch.shape[1:]) or 1)
     return [slice(start, start + step) for start in range(0, len(batch), step)]
 
 
 def _grouped(x: Array, groups: int) -> Array:
-    """(batch, channel, *spatial) -> (group, batch, *spatial, channel in the group)."""
+    """Turns (batch, channel, *spatial) into (group, batch, *spatial, channel in the group)."""
     return x.reshape(len(x), groups, -1, *x.shape[2:]).transpose(1, 0, *range(3, x.ndim + 1), 2)
 
 
 def _ungrouped(x: Array) -> Array:
+    """Undoes `_grouped`."""
     return x.transpose(1, 0, -1, *range(2, x.ndim - 1)).reshape(x.shape[1], -1, *x.shape[2:-1])
 
 
 def _rows(x: Array) -> Array:
+    """Flattens a grouped array to one matrix for each group, with a column for each channel."""
     return x.reshape(len(x), -1, x.shape[-1])
 
 
 def _met_rows(image: Array, window: Window, groups: int) -> Iterator[Array]:
+    """Yields, for each tap, the cells of the image that it meets, in the form of `_rows`."""
     padded = np.zeros((groups, len(image), *window.padded, image.shape[1] // groups), image.dtype)
     padded[:, :, *window.inside] = _grouped(image, groups)
     return (_rows(padded[:, :, *tap]) for tap in window.taps())
 
 
 def _by_tap(weight: Array, groups: int) -> Array:
-    """(filter, channel, *kernel) -> (tap, group, filter in the group, channel)."""
+    """Turns (filter, channel, *kernel) into (tap, group, filter in the group, channel)."""
     return np.ascontiguousarray(
         weight.reshape(groups, len(weight) // groups, weight.shape[1], -1).transpose(3, 0, 1, 2)
     )
 
 
 def _correlate(image: Array, weight: Array, window: Window, groups: int) -> Array:
-    """Each filter's response at each position."""
+    """Computes each filter's response at each position, which is a convolution."""
     matrices = _by_tap(weight, groups).swapaxes(2, 3)
     responses = np.empty((len(image), len(weight), *window.positions), np.result_type(image, weight))
     for part in _parts(image):
@@ -136,7 +143,7 @@ def _correlate(image: Array, weight: Array, window: Window, groups: int) -> Arra
 
 
 def _spread(responses: Array, weight: Array, window: Window, groups: int) -> Array:
-    """The adjoint of `correlate` in its image: a transposed convolution."""
+    """Computes a transposed convolution, which is the adjoint of `correlate` in its image."""
     matrices, channels = _by_tap(weight, groups), weight.shape[1]
     padded = np.zeros((groups, len(responses), *window.padded, channels), np.result_type(responses, weight))
     for part in _parts(responses):
@@ -147,7 +154,7 @@ def _spread(responses: Array, weight: Array, window: Window, groups: int) -> Arr
 
 
 def _weigh(image: Array, responses: Array, window: Window, groups: int) -> Array:
-    """The adjoint of `correlate` in its weight."""
+    """Computes the gradient of a convolution's weight, which is the adjoint of `correlate` in its weight."""
     taps: Array = 0
     for part in _parts(image):
         columns = _rows(_grouped(responses[part], groups)).swapaxes(1, 2)
@@ -174,6 +181,7 @@ defvjp(
 
 
 def channels_last(layout: str | None, ndim: int) -> bool:
+    """Tells whether a layout has the channels last. None stands for the usual one, which has them first."""
     require(layout is None or len(layout) == ndim, f"the layout {layout} does not fit data of {ndim} dimensions")
     return layout is not None and layout.endswith("C")
 

@@ -16,7 +16,7 @@ from sweep.model.tensor import Shape, Values, gradient_name, output_name
 from sweep.model.words import Storage
 from sweep.operators.node import RecordGraph, RecordNode
 from sweep.operators.record import Array, Trait, Use, require
-from sweep.operators.ties import Choices, resolving_ties
+from sweep.operators.ties import Choices, breaking_ties
 from sweep.operators.tools import with_gradient
 from sweep.oracles.bounds import Precision, largest
 from sweep.oracles.integers import as_integers, is_integer, require_whole_parameters
@@ -110,7 +110,7 @@ class Evaluation:
             *[Tape(None)] * bool(call.heads and call.second_order),
         ]
         self._inputs: dict[str, Array] = {}
-        with contextlib.ExitStack() as stack, np.errstate(all="ignore"), resolving_ties(self.choices):
+        with contextlib.ExitStack() as stack, np.errstate(all="ignore"), breaking_ties(self.choices):
             self._traces = [stack.enter_context(trace_stack.new_trace()) for _ in self._tapes]
             for node in call.graph.nodes:
                 self._apply(node)

@@ -1,4 +1,4 @@
-"""The recurrent cells of `gluon.rnn` that have weights of their own, and how any cell is unrolled."""
+"""Records the recurrent cells of `gluon.rnn` that have weights of their own, and defines how any cell is unrolled."""
 
 from __future__ import annotations
 
@@ -19,22 +19,25 @@ from sweep.operators.windows import slide
 
 cell = partial(block, kind=BlockKind.CELL_STEP)
 States = list[Tensor]
-# The name of an activation, or a block such as LeakyReLU.
+# An Activation is either the name of one, or a block such as LeakyReLU.
 Activation = str | Nested
-# Gives the input's and the state's shares of each of so many gates.
+# A _Shares takes the input, the state and the number of gates. For each gate, it gives the two terms of that gate's
+# sum: the input's share and the state's share.
 _Shares = Callable[[Tensor, Tensor, int], list[tuple[Tensor, Tensor]]]
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Where the time lies in the sequences that a cell is unrolled over, and how long each of them is."""
+    """Describes the sequences that a cell is unrolled over: which axis is time, and how long each sequence is."""
 
     net: Net
-    # 0 or 1. The other of the two is the batch.
+    # The axis of time is 0 or 1. The other of those two axes is the batch.
     axis: int
     lengths: Tensor | None
 
     def split(self, sequence: Tensor) -> list[Tensor]:
+        """Cuts a sequence into its steps."""
+
         def step(time: int) -> Tensor:
             return self.net.formula(lambda x: x[:, time] if self.axis else x[time], sequence)
 
@@ -47,15 +50,15 @@ class Timeline:
         return self.net.op(op, sequence, self.lengths, use_sequence_length=self.lengths is not None, axis=axis)
 
     def masked(self, sequence: Tensor) -> Tensor:
-        """With zeros past each sequence's end."""
+        """Puts zeros after the end of each sequence."""
         return sequence if self.lengths is None else self._with_lengths("SequenceMask", sequence, self.axis)
 
     def last(self, steps: Sequence[Tensor]) -> Tensor:
-        """The value at each sequence's last step."""
+        """Picks the value at each sequence's last step."""
         return steps[-1] if self.lengths is None else self._with_lengths("SequenceLast", self.join(steps), self.axis)
 
     def reverse(self, sequence: Tensor) -> Tensor:
-        """Each sequence backwards, with its padding still at the end."""
+        """Reverses each sequence, and leaves its padding at the end."""
 
         def time_first(x: Array) -> Array:
             return np.swapaxes(x, 0, self.axis)
@@ -65,16 +68,17 @@ class Timeline:
 
 
 class DocumentedCell(ABC):
-    """What a cell's record returns."""
+    """A cell as Gluon's documentation describes it. The record of a cell returns one of these."""
 
     @abstractmethod
     def state_shapes(self) -> list[Shape]:
-        """Without the axis of the batch."""
+        """Lists the shape of each state, without the axis of the batch."""
 
     @abstractmethod
     def step(self, data: Tensor, states: States) -> tuple[Tensor, States]: ...
 
     def unroll(self, timeline: Timeline, sequence: Tensor, states: States) -> tuple[Tensor, States]:
+        """Steps through a whole sequence, and returns its outputs and the states after its last step."""
         outputs, history = [], []
         for data in timeline.split(sequence):
             output, states = self.step(data, states)
@@ -85,10 +89,10 @@ class DocumentedCell(ABC):
 
 @dataclass
 class _Gated(DocumentedCell):
-    """A cell that works out its gates from a share of the input's and a share of the first state's."""
+    """A cell in which each gate adds up two shares: one made from the input, and one from the first state."""
 
     net: Net
-    # Of each state.
+    # Each state has this shape, without the axis of the batch.
     shape: Shape
     shares: _Shares
     activation: Activation = "tanh"
@@ -104,6 +108,8 @@ class _Gated(DocumentedCell):
 
 
 class _Elman(_Gated):
+    """The plain recurrent cell, which has a single gate."""
+
     def step(self, data: Tensor, states: States) -> tuple[Tensor, States]:
         ((fed, recurred),) = self.shares(data, states[0], 1)
         hidden = self.activate(fed + recurred, self.activation)
@@ -150,6 +156,7 @@ class _Projected(DocumentedCell):
 
 
 def _by_gate(net: Net, fed: Tensor, recurred: Tensor, gates: int, axis: int) -> list[tuple[Tensor, Tensor]]:
+    """Splits the input's share and the state's share along `axis`, and pairs the pieces of each gate."""
     if gates == 1:
         return [(fed, recurred)]
     split = (net.op_with_outputs("SliceChannel", gates, item, num_outputs=gates, axis=axis) for item in (fed, recurred))
@@ -157,7 +164,10 @@ def _by_gate(net: Net, fed: Tensor, recurred: Tensor, gates: int, axis: int) -> 
 
 
 def _dense_shares(net: Net, size: int, input_size: int, initializers: tuple[Initializer, ...]) -> _Shares:
-    """The initializers are those of the input's weight, the state's weight, the input's bias and the state's bias."""
+    """Makes the function that computes the gates' shares with two fully connected layers.
+
+    The initializers are those of the input's weight, the state's weight, the input's bias and the state's bias.
+    """
 
     def shares(data: Tensor, state: Tensor, gates: int) -> list[tuple[Tensor, Tensor]]:
         require(data.ndim == 2, "a step's data is (batch, features)")
@@ -190,6 +200,8 @@ def rnn_cell(
 
 
 def _declare_gated(name: str, kind: type[_Gated]) -> None:
+    """Declares LSTMCell or GRUCell, which take the same arguments."""
+
     @cell(name)
     def gated_cell(
         net: Net,
@@ -232,6 +244,8 @@ def projected_lstm_cell(
 
 
 def _declare_convolutional(name: str, rank: int, kind: type[_Gated]) -> None:
+    """Declares a cell whose shares are convolutions over `rank` spatial axes."""
+
     @cell(f"contrib.rnn.{name}", f"rnn.{name}")
     def convolutional_cell(
         net: Net,
@@ -281,5 +295,5 @@ for _rank in CHANNELS_FIRST:
 
 
 def zeros(net: Net, like: Tensor, shape: Shape) -> Tensor:
-    """An initial state, in the dtype of `like`."""
+    """Writes down an initial state of zeros, in the dtype of `like`."""
     return net.formula(lambda _: np.zeros(shape), like)

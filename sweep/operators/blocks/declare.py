@@ -1,4 +1,4 @@
-"""How a block's record is declared and found. docs/gluon.md walks through one."""
+"""Declares and finds the records of Gluon's blocks. docs/gluon.md walks through one."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from sweep.operators.record import NoReference, require
 
 # Two of a block's `params` are not for its constructor, but for its methods of these names.
 ADD, UNROLL = "add", "unroll"
-# The inputs that a cell's `unroll` and a recurrent layer take by these names, and not as states.
+# A cell's `unroll` and a recurrent layer take the sequences' lengths under these names, and not as states.
 VALID_LENGTH, SEQUENCE_LENGTH = "valid_length", "sequence_length"
 # In `Subject.formulas`, the user's formula for the whole block is kept under this key.
 WHOLE_BLOCK = "the block"
-# The modules through which a path may lead to one of Gluon's own classes.
+# A path may lead to one of Gluon's own classes through these modules.
 _MODULES = frozenset((
     "nn", "loss", "rnn", "contrib", "cnn", "activations", "basic_layers", "conv_layers", "rnn_cell", "rnn_layer",
     "conv_rnn_cell",
 ))  # fmt: skip
-# These only name MXNet 1's symbols.
+# These parameters only name MXNet 1's symbols, so no record takes them.
 _NAMING = ("prefix", "output_prefix")
 # A block within another is written as {block: PATH, params: {...}}.
 Nested = Mapping[str, object]
@@ -33,13 +33,14 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 @dataclass(frozen=True)
 class BlockRecord:
-    """What one of Gluon's classes should compute.
+    """Describes what one of Gluon's classes should compute.
 
     `write` takes a Net, then the block's inputs, and then the constructor's arguments as keywords with their documented
-    defaults. It returns the result, or a list of them. That of a cell takes no inputs, and returns a DocumentedCell.
+    defaults. It returns the result, or a list of results. The `write` of a cell takes no inputs, and returns a
+    DocumentedCell.
     """
 
-    # The class's paths under `mxnet`, in MXNet 1 and in MXNet 2.
+    # These are the class's paths under `mxnet`, in MXNet 1 and in MXNet 2.
     paths: tuple[str, ...]
     write: Callable[..., object]
     # A cell has CELL_STEP, whether it is stepped or unrolled.
@@ -51,18 +52,22 @@ class BlockRecord:
 
     @cached_property
     def inputs(self) -> dict[str, bool]:
-        """Each input's name, and whether it may be left out."""
+        """Maps each input's name to whether it may be left out."""
         after_net = list(self.signature.parameters.values())[1:]
         return {item.name: item.default is None for item in after_net if item.kind is item.POSITIONAL_OR_KEYWORD}
 
     @cached_property
     def parameters(self) -> dict[str, object]:
-        """The constructor's arguments, with their defaults."""
+        """Maps each of the constructor's arguments to its default."""
         return {
             item.name: item.default for item in self.signature.parameters.values() if item.kind is item.KEYWORD_ONLY
         }
 
     def call(self, net: Net, inputs: list[Tensor | None], params: Mapping[str, object]) -> object:
+        """Checks the inputs and the parameters, and then writes the block down in `net`.
+
+        Raises Invalid for a use that the class does not allow, and NoReference for a parameter that the record lacks.
+        """
         params = {name: value for name, value in params.items() if name not in _NAMING}
         if unknown := sorted(params.keys() - self.parameters.keys()):
             raise NoReference(f"the record of {self.paths[0]} does not model the parameter {unknown[0]}")
@@ -99,11 +104,12 @@ def find(path: str) -> BlockRecord | None:
 
 
 def is_nested(value: object) -> bool:
+    """Tells whether a parameter's value describes a block, as `{block: PATH, params: {...}}`."""
     return isinstance(value, dict) and "block" in value
 
 
 def call_nested(net: Net, nested: Nested, kind: BlockKind, *inputs: Tensor) -> object:
-    """Writes down a block within another."""
+    """Writes down a block that lies within another. `kind` says whether it has to be a cell."""
     require(is_nested(nested), "a block within another is written as {block: PATH, params: {...}}")
     record, params = find(str(nested["block"])), nested.get("params", {})
     if record is None:
@@ -115,6 +121,7 @@ def call_nested(net: Net, nested: Nested, kind: BlockKind, *inputs: Tensor) -> o
 
 
 def apply_nested(net: Net, nested: Nested, data: Tensor) -> Tensor:
+    """Writes down a nested block that has one input and one result, and returns that result."""
     result = call_nested(net, nested, BlockKind.PLAIN, data)
     if not isinstance(result, Tensor):
         raise NoReference(f"{nested['block']} has several results")

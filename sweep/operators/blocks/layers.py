@@ -1,4 +1,4 @@
-"""The layers of `gluon.nn` that have no spatial axes: dense layers, activations, and blocks that hold others."""
+"""Records the layers of `gluon.nn` that have no spatial axes: dense layers, activations, and containers."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from sweep.operators.record import RECORDS, Domain, NoReference, require
 
 
 def activated(net: Net, data: Tensor, activation: str | None) -> Tensor:
+    """Applies the activation of this name, if there is one."""
     return data if activation is None else net.op("Activation", data, act_type=activation)
 
 
@@ -127,7 +128,7 @@ def silu(net: Net, data: Tensor) -> Tensor:
 @block("nn.HybridLambda")
 @block("nn.Lambda")
 def function_of(net: Net, *data: Tensor, function: str) -> Tensor:
-    """The name is that of an operator of `mx.nd`, or in MXNet 2 that of a function of `mx.np` or `mx.npx`."""
+    """Applies the operator of `mx.nd` that `function` names. In MXNet 2 it names one of `mx.np` or `mx.npx`."""
     names = (f"np.{function}", f"npx.{function}") if net.mxnet_2 else (function,)
     record = next((RECORDS[name] for name in names if name in RECORDS), None)
     if record is None or record.required or record.variadic or record.inputs_for({}, len(data)) is None:

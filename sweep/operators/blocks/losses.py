@@ -1,4 +1,4 @@
-"""The losses of `gluon.loss`."""
+"""Records the losses of `gluon.loss`."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _SCORES = Domain(-3, 3)
 _PROBABILITIES = Domain(0.05, 0.95)
 _SIGNS = Domain(-1, 1, integers=True, avoid=(0,))
 _FACTORS = Domain(0.25, 2)
-# What Gluon adds to a probability, so that the logarithm of 0 is finite and 0 times it is 0.
+# Gluon adds this to a probability, so that the logarithm of 0 is finite and 0 times it is 0.
 _TINY = 1e-12
 
 
 def _reshaped_like(net: Net, tensor: Tensor, other: Tensor) -> Tensor:
-    """A label may have any shape, as long as it has as many elements as the prediction."""
+    """Reshapes `tensor` to the shape of `other`. A label may have any shape with the prediction's size."""
     shape = other.shape
     require(prod(tensor.shape) == prod(shape), "the inputs need the same number of elements")
     return tensor if tensor.shape == shape else net.formula(lambda x: np.reshape(x, shape), tensor)
@@ -35,6 +35,7 @@ def _require_broadcast(given: Shape, shape: Shape, name: str) -> None:
 
 
 def _weighted(net: Net, loss: Tensor, sample_weight: Tensor | None, weight: float | None) -> Tensor:
+    """Multiplies a loss by the input `sample_weight` and by the parameter `weight`, where they are given."""
     if sample_weight is not None:
         net.draw_from(sample_weight, _FACTORS)
         loss = loss * sample_weight
@@ -54,7 +55,7 @@ def _averaged(net: Net, loss: Tensor, sample_weight: Tensor | None, weight: floa
 
 
 def _element_losses(net: Net, loss: Callable[..., Array], pred: Tensor, label: Tensor, *more: Tensor) -> Tensor:
-    """The loss of each element. MXNet keeps the constants within a loss in float32."""
+    """Applies `loss` to each element of the prediction and the label. MXNet keeps its constants in float32."""
     return net.formula(loss, pred, _reshaped_like(net, label, pred), *more, precision="float32")
 
 
@@ -111,6 +112,8 @@ def huber(
 
 
 def _declare_hinge(name: str, power: int) -> None:
+    """Declares the hinge loss, or with the power 2 its square."""
+
     @block(name)
     def hinge(
         net: Net,
@@ -133,9 +136,10 @@ _declare_hinge("loss.SquaredHingeLoss", 2)
 
 
 def _cross_entropy_of_scores(pred: Array, label: Array, pos_weight: Array = 1.0) -> Array:
-    """With s = sigmoid(pred), -log(s) is soft_plus(-pred), and -log(1 - s) is pred more than that.
+    """Computes the cross-entropy of two classes from scores that have not been through a sigmoid.
 
-    Its terms cancel where the prediction is sure and right, as those of any implementation may.
+    With s = sigmoid(pred), -log(s) is soft_plus(-pred), and -log(1 - s) is pred more than that. The terms cancel where
+    the prediction is sure and right, as those of any implementation may.
     """
     return pred - pred * label + (1 + (pos_weight - 1) * label) * _soft_plus(-pred)
 
@@ -348,7 +352,10 @@ def smoothed_deep_metric(
     weight: float | None = 1.0,
     batch_axis: int = 0,
 ) -> Tensor:
-    """The divergence of the softmax of the negative squared distances from the smoothed identity, as in its paper."""
+    """Computes the loss of its paper: how far each row's softmax lies from the smoothed identity.
+
+    The softmax is that of the negative squared distances between the rows of x1 and those of x2.
+    """
 
     def loss(a: Array, b: Array) -> Array:
         count = len(a)

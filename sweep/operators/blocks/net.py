@@ -1,4 +1,4 @@
-"""The graph and the weights that a block's record writes down."""
+"""Collects the graph and the weights that a block's record writes down."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from sweep.model.graph import Edge
 from sweep.operators.node import RecordNode
 from sweep.operators.record import RECORDS, Array, Domain, NoReference, Record, Shape, require
 
-# What a weight without an initializer of its own starts with, when the build is asked about the block.
+# When the build is asked about a block, a weight without an initializer of its own starts with this value.
 GLOBAL_INITIAL_VALUE = 0.125
 _INITIAL_VALUES = {None: GLOBAL_INITIAL_VALUE, "zeros": 0.0, "zero": 0.0, "ones": 1.0, "one": 1.0}
-# The name of an initializer, or None for the one that `initialize` is given. A number stands for that constant.
+# An Initializer is the name of one, or a number that stands for that constant. None stands for the initializer that
+# `initialize` is given.
 Initializer = str | float | None
 
 
@@ -27,20 +28,20 @@ class DocumentedWeight(NamedTuple):
 
     shape: Shape
     dtype: str
-    # Whether it takes a gradient.
+    # A learned weight takes a gradient.
     learned: bool
-    # The number that every element starts as. None if its initializer gives no constant.
+    # Every element starts as this number. It is None if the initializer gives no constant.
     initial: float | None
     grad_storage: str
 
 
 @dataclass(eq=False)
 class Tensor:
-    """An input, a weight or a node's result."""
+    """Stands for an input, a weight or a node's result, while a record writes down its graph."""
 
     net: Net
     edge: Edge
-    # Gives values of the right shape. It is called only if a record asks for the shape.
+    # This gives some values of the right shape. It is called only if a record asks for the shape.
     evaluate: Callable[[], Array]
 
     @cached_property
@@ -66,20 +67,22 @@ class Tensor:
 class Net:
     """Collects what a record writes down. A child block's Net shares the collections of its parent's."""
 
-    # The case's dtype, to which the block is cast unless it is float32.
+    # This is the case's dtype. The block is cast to it, unless it is float32.
     dtype: str
     mxnet_2: bool
-    # What the names of this block's weights begin with.
+    # The names of this block's weights begin with this.
     prefix: str = ""
     nodes: list[RecordNode] = field(default_factory=list)
     weights: dict[str, DocumentedWeight] = field(default_factory=dict)
-    # For the inputs whose values the documentation restricts, such as labels.
+    # These are the values that suit an input which the documentation restricts, such as a label.
     domains: dict[str, Domain] = field(default_factory=dict)
 
     def child(self, name: str) -> Net:
+        """Returns the Net for the block that this one holds under `name`."""
         return replace(self, prefix=f"{self.prefix}{name}.")
 
     def input(self, name: str, shape: Shape) -> Tensor:
+        """Returns the Tensor that stands for an input of the graph."""
         return Tensor(self, (name, 0), lambda: np.broadcast_to(1.0, shape))
 
     def weight(
@@ -112,6 +115,7 @@ class Net:
         return self.op_with_outputs(name, 1, *inputs, **params)[0]
 
     def op_with_outputs(self, name: str, count: int, /, *inputs: Tensor | None, **params: object) -> list[Tensor]:
+        """Applies an operator's record as `op` does, and returns its first `count` outputs."""
         given = {key: value for key, value in params.items() if value is not None}
         return self.apply(RECORDS[name], [item for item in inputs if item is not None], given, count)
 
@@ -121,6 +125,7 @@ class Net:
         return self.apply(record, list(inputs), {})[0]
 
     def apply(self, record: Record, inputs: list[Tensor], params: dict[str, object], count: int = 1) -> list[Tensor]:
+        """Adds a node with this record to the graph, and returns its first `count` outputs."""
         edges = tuple(item.edge for item in inputs)
         node = RecordNode(f"node:{len(self.nodes)}", record.name, edges, params, record=record, mxnet_2=self.mxnet_2)
         filled = node.all_params
@@ -137,7 +142,7 @@ class Net:
 
 
 def per_axis(value: int | tuple[int, ...], rank: int) -> tuple[int, ...]:
-    """Gluon takes one number for all the spatial axes, or one for each."""
+    """Gives one number for each spatial axis. Gluon takes either that, or one number for all of them."""
     items = value if isinstance(value, tuple) else (value,) * rank
     require(len(items) == rank, f"{list(items)} needs one number for each of {rank} axes")
     return items

@@ -1,4 +1,4 @@
-"""The layers of `gluon.nn` that rescale their input by its own statistics."""
+"""Records the layers of `gluon.nn` that rescale their input by its own statistics."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ from sweep.operators.tools import axis_of, constant
 
 
 def _used_if(net: Net, used: bool, weight: Tensor, otherwise: float) -> Tensor:
-    """A block keeps gamma without `scale` and beta without `center`, and is documented to ignore them."""
+    """Returns the weight if it is `used`, and else a constant of its shape.
+
+    A block keeps gamma without `scale` and beta without `center`, but is documented to ignore them.
+    """
     return weight if used else net.formula(lambda values: np.full(constant(values).shape, otherwise), weight)
 
 
 def _scale_and_shift(
     net: Net, size: int, scale: bool, center: bool, gamma_initializer: Initializer, beta_initializer: Initializer
 ) -> tuple[Tensor, Tensor]:
+    """Declares gamma and beta, and returns what the operator should get for each."""
     gamma = net.weight("gamma", (size,), gamma_initializer, learned=scale)
     beta = net.weight("beta", (size,), beta_initializer, learned=center)
     return _used_if(net, scale, gamma, 1.0), _used_if(net, center, beta, 0.0)
@@ -32,6 +36,7 @@ def _channels(data: Tensor, axis: int, in_channels: int) -> int:
 def _batch_norm_weights(
     net: Net, channels: int, scale: bool, center: bool, initializers: tuple[Initializer, ...]
 ) -> tuple[Tensor, ...]:
+    """Declares gamma, beta, the running mean and the running variance, with `initializers` in that order."""
     if not scale and initializers[0] != "ones":
         raise NoReference("without `scale`, the operator may overwrite gamma's initial values with ones")
     learned = {"gamma": scale, "beta": center, "running_mean": False, "running_var": False}
@@ -43,6 +48,8 @@ def _batch_norm_weights(
 
 
 def _declare_batch_norm(path: str, op: str) -> None:
+    """Declares the block at `path`, which wraps the operator `op`."""
+
     @block(path)
     def batch_norm(
         net: Net,

@@ -1,4 +1,4 @@
-"""The fused recurrent layers of `gluon.rnn`."""
+"""Records the fused recurrent layers of `gluon.rnn`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 
 @dataclass(frozen=True)
 class _Layers:
-    """The arguments that all three classes have."""
+    """Holds the arguments that RNN, GRU and LSTM share, and writes down the layer that they describe."""
 
     mode: str
     size: int
@@ -30,16 +30,17 @@ class _Layers:
     bidirectional: bool
     input_size: int
     dtype: str
-    # By the end of a weight's name, such as `i2h_weight`.
+    # The keys are the ends of the weights' names, such as `i2h_weight`.
     initializers: Mapping[str, Initializer]
     projection: int | None = None
 
     @property
     def directions(self) -> str:
+        """Gives a letter for each direction, as the weights' names have it."""
         return "lr" if self.bidirectional else "l"
 
     def pieces(self, features: int) -> list[tuple[str, str, Shape]]:
-        """Each weight's cell, name and shape, in the order of the operator's flat array: the biases come last."""
+        """Lists each weight's cell, name and shape, in the order of the operator's flat array, with biases last."""
         rows, width = _GATES[self.mode] * self.size, self.projection or self.size
         matrices: list[tuple[str, str, Shape]] = []
         biases: list[tuple[str, str, Shape]] = []
@@ -54,6 +55,10 @@ class _Layers:
         return matrices + biases
 
     def flat_weights(self, net: Net, features: int) -> Tensor:
+        """Declares the weights, and joins them into the flat array that the operator takes.
+
+        MXNet 2 keeps them as that one array already.
+        """
         pieces = self.pieces(features)
         if net.mxnet_2:
             return net.weight("rnn_param", (sum(prod(shape) for _, _, shape in pieces),), "fused", dtype=self.dtype)
@@ -69,7 +74,7 @@ class _Layers:
     def apply(
         self, net: Net, data: Tensor, given: Sequence[Tensor | None], lengths: Tensor | None, **more: object
     ) -> Tensor | list[Tensor]:
-        """Gives the output, and with it the final states if initial ones are given."""
+        """Writes down the layer. Returns its output, together with the final states if initial ones are `given`."""
         require(self.mode in _GATES, "the activation is relu or tanh")
         require(self.layout in ("TNC", "NTC") and data.ndim == 3, "the data is TNC or NTC")
         require_size(self.input_size, data.shape[2], "input_size")
@@ -102,6 +107,7 @@ class _Layers:
 
 
 def _initializers(*given: Initializer) -> dict[str, Initializer]:
+    """Names the initializers, which are given in the order of the weights below."""
     return dict(zip(("i2h_weight", "h2h_weight", "i2h_bias", "h2h_bias", "h2r_weight"), given, strict=False))
 
 

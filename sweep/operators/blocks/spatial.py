@@ -1,4 +1,4 @@
-"""The layers of `gluon.nn` that work along spatial axes: convolutions, pooling, padding and pixel shuffles."""
+"""Records the layers of `gluon.nn` that work along spatial axes: convolutions, pooling, padding and pixel shuffles."""
 
 from __future__ import annotations
 
@@ -13,23 +13,28 @@ from sweep.operators.elementwise import sigmoid
 from sweep.operators.record import Array, Shape, require
 
 Sizes = int | tuple[int, ...]
-# By the number of spatial axes.
+# These are the layouts, by the number of spatial axes.
 CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 _CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
 
 
 def layout_parameter(data: Tensor, layout: str, rank: int) -> str | None:
-    """Checks a layout, and gives it as an operator's parameter: None for the usual one, which every release has."""
+    """Checks a layout, and returns it as an operator's parameter.
+
+    The usual layout, with the channels first, becomes None, because every release accepts that.
+    """
     require(layout in (CHANNELS_FIRST[rank], _CHANNELS_LAST[rank]), f"{layout} is no layout of {rank} spatial axes")
     require(data.ndim == rank + 2, f"the data needs the axes {layout}")
     return None if layout == CHANNELS_FIRST[rank] else layout
 
 
 def filter_shape(first: int, second: int, kernel: Shape, layout: str | None) -> Shape:
+    """Gives the shape of a convolution's weight. With a `layout`, the second axis of channels comes last."""
     return (first, *kernel, second) if layout else (first, second, *kernel)
 
 
 def _in_channels(data: Tensor, layout: str | None, stated: int, groups: int) -> int:
+    """Reads the number of channels from the data, and checks it against the `stated` parameter."""
     channels = data.shape[-1 if layout else 1]
     require_size(stated, channels, "in_channels")
     require(groups >= 1, "groups must be positive")
@@ -37,6 +42,7 @@ def _in_channels(data: Tensor, layout: str | None, stated: int, groups: int) -> 
 
 
 def _window(rank: int, **sizes: Sizes) -> dict[str, tuple[int, ...]]:
+    """Expands parameters such as `kernel` to one number for each spatial axis."""
     return {name: per_axis(value, rank) for name, value in sizes.items()}
 
 
@@ -151,7 +157,7 @@ def _declare_poolings(rank: int) -> None:
 def _declare_pixel_shuffle(rank: int) -> None:
     @block(f"contrib.nn.PixelShuffle{rank}D", f"nn.PixelShuffle{rank}D")
     def pixel_shuffle(net: Net, data: Tensor, *, factor: Sizes) -> Tensor:
-        """Each run of as many channels as the factors' product becomes one channel, with that many pixels for one."""
+        """Turns channels into pixels. With factors 2 and 3, each six channels become one, with six pixels for one."""
         layout_parameter(data, CHANNELS_FIRST[rank], rank)
         factors, (batch, channels, *image) = per_axis(factor, rank), data.shape
         require(min(factors) >= 1 and channels % prod(factors) == 0, "the factors must divide the channels")
@@ -199,7 +205,7 @@ def _declare_deformable(name: str, modulated: bool) -> None:
         offset_bias_initializer: Initializer = "zeros",
         offset_use_bias: bool = True,
     ) -> Tensor:
-        """An ordinary convolution gives two offsets for each tap, and for the modulated kind a factor too."""
+        """Deforms a convolution by the output of an ordinary one: two offsets for each tap, and perhaps a factor."""
         order = layout_parameter(data, layout, 2)
         window = _window(2, kernel=kernel_size, stride=strides, pad=padding, dilate=dilation)
         each_filter = (_in_channels(data, order, in_channels, groups) // groups, *window["kernel"])

@@ -1,4 +1,4 @@
-"""A spec's use of a block: how its inputs are passed, and the graph that its record gives for them."""
+"""Applies a block's record to one use in a spec: works out how the inputs are passed, and which graph results."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from sweep.operators.record import Domain, Invalid, NoReference, Shape, require
 
 
 class Documented(NamedTuple):
-    """What a block should be and do in one use."""
+    """Holds the graph and the weights that a block should have in one use, according to its record."""
 
     net: Net
     outputs: tuple[Edge, ...]
@@ -23,18 +23,19 @@ class Documented(NamedTuple):
 
 
 def block_records() -> Mapping[str, BlockRecord]:
-    """Every block's record, under each name of its class."""
+    """Returns every block's record, under each name of its class."""
     records()
     return BLOCKS
 
 
 def record_of(block: Block) -> BlockRecord | None:
+    """Finds the record of one of Gluon's own classes. A block from the user's file has none."""
     records()
     return find(block.path) if block.source is None else None
 
 
 def with_nested(block: Block) -> Iterator[Block]:
-    """The block, and every block within it. What the user's own function is given is its own affair."""
+    """Yields the block and every block within it. The parameters of a user's own block are not searched."""
     yield block
     if block.source is not None:
         return
@@ -44,19 +45,21 @@ def with_nested(block: Block) -> Iterator[Block]:
 
 
 def unroll_options(block: Block) -> Mapping[str, object] | None:
-    """The keywords for the cell's `unroll`, if the spec gives any."""
+    """Returns the keywords for the cell's `unroll`, if the spec gives any."""
     options = block.params.get(UNROLL) if block.source is None else None
     return options if isinstance(options, dict) else None
 
 
 def time_axis(block: Block) -> int:
+    """Gives the axis of time in the data that a cell is unrolled over."""
     return 0 if (unroll_options(block) or {}).get("layout") == "TNC" else 1
 
 
 def positions(block: Block, names: Sequence[str]) -> list[str | None]:
-    """The inputs in the order in which the block takes them, with None for an optional one that is left out.
+    """Orders the inputs as the block takes them, with None for an optional input that is left out.
 
-    They go in the order written, except that one with the name of an optional input goes to that input's place.
+    They keep the order in which they are written, except that one with the name of an optional input goes to that
+    input's place.
     """
     record = record_of(block)
     slots = list(record.inputs) if record else []
@@ -85,6 +88,7 @@ def documented(block: Block, shapes: Mapping[str, Shape], dtype: str, mxnet_2: b
 
 
 def _apply(record: BlockRecord, block: Block, net: Net, inputs: Mapping[str, Tensor]) -> tuple[list[Tensor], BlockKind]:
+    """Writes down one call of the block. Returns its outputs, and the way in which such a block is called."""
     if record.kind == BlockKind.CELL_STEP:
         cell = record.call(net, [], {name: value for name, value in block.params.items() if name != UNROLL})
         assert isinstance(cell, DocumentedCell)
@@ -98,6 +102,7 @@ def _apply(record: BlockRecord, block: Block, net: Net, inputs: Mapping[str, Ten
 def _apply_cell(
     cell: DocumentedCell, block: Block, net: Net, inputs: Mapping[str, Tensor]
 ) -> tuple[list[Tensor], BlockKind]:
+    """Writes down one step of a cell, or unrolls it if the spec says so or the data has an axis of time."""
     data, *states = (tensor for name, tensor in inputs.items() if name != VALID_LENGTH)
     options, lengths, axis = unroll_options(block), inputs.get(VALID_LENGTH), time_axis(block)
     step_rank = 1 + max(map(len, cell.state_shapes()), default=1)

@@ -1,4 +1,4 @@
-"""The cells of `gluon.rnn` that stack, modify or pair other cells."""
+"""Records the cells of `gluon.rnn` that stack, modify or pair other cells."""
 
 from __future__ import annotations
 
@@ -18,19 +18,22 @@ from sweep.operators.tools import constant
 
 
 def _inner(net: Net, name: str, nested: Nested) -> DocumentedCell:
+    """Writes down the cell that a wrapping cell holds under `name`."""
     made = call_nested(net.child(name), nested, BlockKind.CELL_STEP)
     assert isinstance(made, DocumentedCell)
     return made
 
 
 def _shared_out(cells: Sequence[DocumentedCell], states: States) -> Iterator[tuple[DocumentedCell, States]]:
-    """Each cell with its own states, from the list of all."""
+    """Pairs each cell with its own states, which it takes in turn from the list of all."""
     remaining = iter(states)
     return ((each, list(islice(remaining, len(each.state_shapes())))) for each in cells)
 
 
 @dataclass
 class _Stack(DocumentedCell):
+    """A sequence of cells, each of which feeds the next."""
+
     cells: list[DocumentedCell]
 
     def state_shapes(self) -> list[Shape]:
@@ -102,6 +105,8 @@ def dropout_cell(net: Net, *, rate: float, axes: tuple[int, ...] = ()) -> Docume
 
 @dataclass
 class _Modifier(DocumentedCell):
+    """A cell that wraps one other cell, and has the same states."""
+
     net: Net
     base: DocumentedCell
 
@@ -129,7 +134,7 @@ def residual_cell(net: Net, *, base_cell: Nested) -> DocumentedCell:
 
 
 def _renewed(new: Array, old: Array, seen: Array, p: float) -> Array:
-    """Where the build took the new value and not the old one, which should happen with the chance 1 - p."""
+    """Finds where the build took the new value and not the old one, which should happen with the chance 1 - p."""
     renewed = np.abs(seen - new) <= np.abs(seen - old)
     if objection := dropout_factor(new != old, renewed, p, ())[1]:
         raise Implausible(objection)
@@ -137,13 +142,17 @@ def _renewed(new: Array, old: Array, seen: Array, p: float) -> Array:
 
 
 def _zoneout(new: Array, old: Array, *, p: float, training: bool, seen: Array) -> Array:
+    """Mixes one step's new and old values as the build did."""
     if not training or seen is None or seen.shape != new.shape:
         return new
     return np.where(_renewed(constant(new), constant(old), seen, p), new, old)
 
 
 def _zoneout_of_sequence(new: Array, *, p: float, axis: int, training: bool, seen: Array) -> Array:
-    """Each step's old value is the result of the step before, and zero at first."""
+    """Mixes the values of all the steps as the build did.
+
+    Each step's old value is the result of the step before, and is zero at the first step.
+    """
     if not training or seen is None or seen.shape != new.shape:
         return new
     new, seen = np.swapaxes(new, 0, axis), np.swapaxes(seen, 0, axis)
@@ -194,7 +203,7 @@ def zoneout_cell(
 
 @dataclass
 class _VariationalDropout(_Modifier):
-    """Dropout of the input, the first state and the output, each with one mask for all the steps."""
+    """A cell that drops from the input, the first state and the output, each with one mask for all the steps."""
 
     of_inputs: float
     of_states: float

@@ -1,1 +1,1 @@
-"""The functions of `mx.np` and `mx.npx`. NumPy is their reference, and a record says where MXNet differs by design."""
+"""Holds the records of `mx.np` and `mx.npx`. NumPy is their reference, except where MXNet differs by design."""

@@ -1,4 +1,4 @@
-"""New arrays. They are float32 unless a dtype is given."""
+"""Records the functions that make new arrays. These are float32 unless a dtype is given."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from sweep.operators.record import (
 
 
 def _new(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
+    """Declares a function that makes an array from its parameters alone."""
     fields.setdefault("precision", lambda p: p.dtype if p.dtype in ("float16", "float64") else "float32")
     fields["ignores"] = ("ctx",)
     without_gradient(name, forward, traits, **fields)

@@ -1,4 +1,4 @@
-"""The three ways to make a record from a line of NumPy, and the rules for the dtypes of results."""
+"""Offers three ways to make a record from a line of NumPy, and the rules for the dtypes of results."""
 
 from __future__ import annotations
 
@@ -27,15 +27,20 @@ from sweep.operators.tools import constant
 
 # Every function has these traits. NumPy promises that `out` may be an input.
 FUNCTION = Trait.ZERO_DIM | Trait.IN_PLACE
+# These are the traits of a function whose results are whole numbers or truth values.
 EXACT = Trait.NO_GRADIENT | Trait.DISCRETE
 
 
 def always(*dtypes: str) -> DTypeRule:
+    """Makes the rule that the results have these dtypes, whatever the inputs have."""
     return lambda *_: dtypes
 
 
 def promoted(given: Sequence[str], params: Params) -> list[str]:
-    """An integer array with a float array takes the float's type, and with a Python float, float32."""
+    """Gives the dtype in which MXNet 1 combines its operands.
+
+    An integer array with a float array takes the float's dtype, and with a Python float it takes float32.
+    """
     if floats := [dtype for dtype in given if "float" in dtype]:
         return [max(floats)]
     scalars = [vars(params).get(name) for name in ("x1", "x2", "x", "y")]
@@ -45,23 +50,27 @@ def promoted(given: Sequence[str], params: Params) -> list[str]:
 
 
 def promoted_in_mxnet_2(given: Sequence[str], params: Params) -> list[str]:
-    """There, integers with a Python float give float64."""
+    """Gives the dtype in which MXNet 2 combines its operands. There, integers with a Python float give float64."""
     found = promoted(given, params)
     return ["float64"] if found == ["float32"] and "float32" not in given else found
 
 
 def real(given: Sequence[str], params: Params) -> list[str]:
-    """For a result that is no integer. That of integers is float32, where NumPy's is float64."""
+    """Gives the dtype of a result that is never an integer. Integers give float32, where NumPy gives float64."""
     (dtype,) = promoted(given, params)
     return [vars(params).get("dtype") or (dtype if "float" in dtype else "float32")]
 
 
 def stated_precision(params: Params) -> str | None:
+    """Gives the `precision` of a function that may have a parameter `dtype`."""
     return rounds_to(vars(params).get("dtype"))
 
 
 def function(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
-    """For a forward that autograd can follow. What NumPy refuses is no valid use."""
+    """Declares a function whose forward autograd can follow. A use that NumPy refuses is invalid.
+
+    A name without `np.` or `npx.` in front is one of `mx.np`.
+    """
 
     @functools.wraps(forward)
     def refusing(*arrays: Array, **named: object) -> Array:
@@ -76,7 +85,7 @@ def function(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: U
 
 
 def without_gradient(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
-    """For any NumPy at all."""
+    """Declares a function that has no gradient. Its forward gets plain arrays, and so may use all of NumPy."""
 
     @functools.wraps(forward)
     def plain(*arrays: Array, **named: object) -> Array:
@@ -86,7 +95,11 @@ def without_gradient(name: str, forward: Forward, traits: Trait = NO_TRAITS, **f
 
 
 def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unpack[Fields]) -> None:
-    """For a function that only copies its inputs' elements, or fills with zeros. It is run on their positions."""
+    """Declares a function that only copies its inputs' elements, or fills with zeros.
+
+    The forward may use all of NumPy, because it is run on the elements' positions. The elements are then gathered from
+    those positions, which autograd can differentiate. Position 0 holds a zero.
+    """
     inputs = [p.name for p in inspect.signature(forward).parameters.values() if p.kind != p.KEYWORD_ONLY]
     moved = set(inputs) - {*fields.get("no_gradient", ())}
 
@@ -110,4 +123,5 @@ def moving(name: str, forward: Forward, traits: Trait = NO_TRAITS, **fields: Unp
 
 
 def indices(given: Array) -> Array:
+    """Converts an input to plain integers, for use as indices."""
     return numpy.asarray(constant(given)).astype(int)

@@ -1,4 +1,4 @@
-"""Element by element, with broadcasting."""
+"""Records the functions of `mx.np` that work element by element, with broadcasting."""
 
 from __future__ import annotations
 
@@ -43,11 +43,15 @@ _UNARY = Trait.UNARY | Trait.INTEGERS
 
 
 def _least_float(given: Sequence[str], params: Params) -> list[str]:
+    """Gives the float dtype that MXNet 2 makes of an input: float16 for 8 bits or fewer, and else as `real` does."""
     return ["float16"] if given[0] in ("bool", "int8", "uint8") else real(given, params)
 
 
 def _same_as(name: str, op: str | None = None, without: Trait = NO_TRAITS) -> None:
-    """MXNet 1 keeps an integer an integer, even its root. MXNet 2 gives a float."""
+    """Declares a function that does what the operator `op` does, or the operator of its own name.
+
+    MXNet 1 keeps an integer an integer, even when it takes its root. MXNet 2 gives a float.
+    """
     made = RECORDS[op or name]
     fields: Fields = {
         "domains": {"x": made.domains["data"]},
@@ -78,6 +82,7 @@ _same_as("rad2deg", "degrees")
 
 
 def _predicate(name: str) -> None:
+    """Declares a function that asks NumPy's function of this name about each element."""
     without_gradient(
         name, lambda x: getattr(numpy, name)(x), EXACT | _UNARY, result_dtypes=_BOOL, input_dtypes=FLOATS_AND_INTEGERS
     )
@@ -88,6 +93,7 @@ for _name in ("isfinite", "isinf", "isnan", "isneginf", "isposinf", "logical_not
 
 
 def _whole(x: Array, dtype: str) -> Array:
+    """Converts `x` to an integer dtype, for a function that takes no floats."""
     require("float" not in dtype, "it takes integers")
     return numpy.asarray(x).astype(dtype)
 
@@ -123,6 +129,7 @@ function("nan_to_num", _nan_to_num, Trait.INTEGERS)
 
 
 def _broadcast(*operands: Array) -> list[Array]:
+    """Broadcasts operands against each other. All but one of them may be Python numbers."""
     require(not all(isinstance(x, int | float) for x in operands), "it needs an array")
     shape = numpy.broadcast_shapes(*map(np.shape, operands))
     return [numpy.full(shape, x) if isinstance(x, int | float) else spread(x, shape) for x in operands]
@@ -136,6 +143,8 @@ def _binary(
     traits: Trait = Trait.INTEGERS,
     **fields: Unpack[Fields],
 ) -> None:
+    """Declares a function of two operands. `x1` and `x2` are the values that suit them."""
+
     def forward(x1: Array, x2: Array, *, use: Use) -> Array:
         if use.dtypes and "float" in use.dtypes[0]:
             x1, x2 = (in_dtype(float(x), use.dtypes[0]) if isinstance(x, int | float) else x for x in (x1, x2))
@@ -155,6 +164,7 @@ def _binary(
 
 
 def _base(_: Shapes, p: Params) -> Domain:
+    """Gives the values for the base of a power, which may be negative only under a whole exponent."""
     return NOT_ZERO if isinstance(vars(p).get("x2"), int) else BASE
 
 
@@ -183,6 +193,8 @@ for _name in ("equal", "not_equal", "greater", "greater_equal", "less", "less_eq
 
 
 def _of_integers(name: str) -> None:
+    """Declares a function of two integer arrays, such as `bitwise_and`."""
+
     def forward(x1: Array, x2: Array, *, use: Use) -> Array:
         return getattr(numpy, name)(_whole(x1, use.result_dtype), _whole(x2, use.result_dtype))
 

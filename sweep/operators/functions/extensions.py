@@ -1,4 +1,4 @@
-"""`mx.npx`: MXNet's own operators under other names, for `mx.np` arrays."""
+"""Records `mx.npx`, which mostly has MXNet's own operators under other names, for `mx.np` arrays."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _ALIASES = (
 
 
 def _same_as(name: str, op: str) -> None:
+    """Declares `npx.NAME` as a copy of an operator's record, without its sparse and int8 kernels."""
     RECORDS[f"npx.{name}"] = replace(RECORDS[op], name=f"npx.{name}", aliases=(), storage=None, int8_inputs=None)
 
 
@@ -31,7 +32,10 @@ _same_as("sigmoid", "sigmoid")
 
 
 def _sizes(codes: Shape, source: Shape) -> list[int]:
-    """-2 keeps an axis, -3 drops one of size 1, -4 keeps the rest, -5 joins two, and -6 splits one."""
+    """Decodes the `newshape` of `npx.reshape` for an array of the shape `source`.
+
+    -2 keeps an axis, -3 drops one of size 1, -4 keeps the rest, -5 joins two, and -6 splits one.
+    """
     sizes: list[int] = []
     left, remaining = list(source), iter(codes)
     for code in remaining:

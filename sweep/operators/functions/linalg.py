@@ -1,4 +1,4 @@
-"""Products and `np.linalg`."""
+"""Records the products of `mx.np`, such as `dot` and `einsum`, and the functions of `np.linalg`."""
 
 from __future__ import annotations
 
@@ -54,7 +54,10 @@ def _matmul(a: Array, b: Array) -> Array:
 
 
 def _einsum(*operands: Array, subscripts: str) -> Array:
-    """Each term is the product of one element of each operand. NumPy says which, when it is given their positions."""
+    """Sums terms, each of which is the product of one element of each operand.
+
+    NumPy's own `einsum` says which elements those are, when it is given their positions.
+    """
     shape = numpy.einsum(subscripts, *map(constant, operands)).shape
     given, arrow, result = subscripts.replace(" ", "").partition("->")
     letters = given.replace(".", "").replace(",", "")
@@ -89,7 +92,7 @@ function("linalg.cholesky", lambda a: linalg.potrf(a), domains={"a": POSITIVE_DE
 
 
 def _solve(a: Array, b: Array) -> Array:
-    """As in the NumPy of MXNet's time, `b` holds vectors if it has one axis less than `a`."""
+    """Solves `a @ x = b`. As in the NumPy of MXNet's time, `b` holds vectors if it has one axis less than `a`."""
     vectors = b.ndim == a.ndim - 1
     require(b.ndim >= 2 or vectors, "b holds neither vectors nor matrices")
     solved = rotated(_matmul(linalg.inverse(a), b[..., None] if vectors else b))
@@ -97,11 +100,12 @@ def _solve(a: Array, b: Array) -> Array:
 
 
 def _applied(inverse: Array, other: Array) -> Array:
+    """Multiplies by an inverse, and rounds as a solver would."""
     return rotated(np.matmul(inverse, other))
 
 
 def _as_matrix(shapes: Shapes, p: Params) -> Domain:
-    """Regular, once its axes are gathered into those of a square matrix."""
+    """Draws a tensor that is invertible once its axes are gathered into those of a square matrix."""
     order = math.isqrt(math.prod(shapes["a"]))
 
     def structure(x: Array, generator: numpy.random.Generator) -> Array:
@@ -144,7 +148,7 @@ function("linalg.pinv", _pinv, domains=_REGULAR)
 
 
 def _facing(rows: Array, seen: Array) -> Array:
-    """Either sign of an eigenvector is right, so the build's own is adopted."""
+    """Flips each row to point the way that the build's does, since either sign of an eigenvector is right."""
     alike = seen is not None and seen.shape == rows.shape
     return np.where(np.sum(constant(rows) * (seen if alike else 1), axis=-1, keepdims=True) < 0, -rows, rows)
 
@@ -184,6 +188,7 @@ def _svd(a: Array, *, seen: Array) -> tuple[Array, Array, Array]:
 
 
 def _separate_singular_values(x: Array, generator: numpy.random.Generator) -> Array:
+    """Moves a matrix's singular values well apart, so that its singular vectors are well determined."""
     if x.ndim < 2:
         return x
     left, values, right = numpy.linalg.svd(x, full_matrices=False)

@@ -1,4 +1,4 @@
-"""Functions that only move, repeat or leave out elements."""
+"""Records the functions of `mx.np` that only move, repeat or leave out elements."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _SECOND = Trait.SECOND_ORDER
 
 
 def _each_its_own(given: Sequence[str], _: Params) -> Sequence[str]:
+    """Gives each result the dtype of its own input."""
     return given
 
 
@@ -82,6 +83,8 @@ moving("dsplit", lambda ary, *, indices_or_sections: np.dsplit(ary, indices_or_s
 
 
 def _by_index(array: str, index: str) -> Fields:
+    """Gives the fields of a function whose input `index` holds positions along an axis of its input `array`."""
+
     def domain(shapes: Shapes, p: Params) -> Domain:
         size = math.prod(shapes[array]) if p.axis is None else shapes[array][p.axis]
         return Domain(0, size - 1, integers=True, dtype="int64")
@@ -122,7 +125,7 @@ def _pad(
     if reflect_type != "even":
         raise NoReference("an odd reflection")
     if mode in ("maximum", "minimum"):
-        # Those of the values and of their ranks lie in the same places.
+        # Padding the ranks in place of the values picks the same elements, and tells which they are.
         order = np.argsort(constant(x), None)
         return anp.ravel(x)[order[np.pad(np.argsort(order).reshape(x.shape), pad_width, mode)]]
     require(mode in ("constant", "edge", "reflect", "symmetric", "wrap"), f"MXNet has no mode {mode}")

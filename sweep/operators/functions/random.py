@@ -1,4 +1,4 @@
-"""`np.random` and `npx.random`. A sample's gradient, if MXNet gives it one, holds the underlying noise fixed."""
+"""Records `np.random` and `npx.random`. A sample's gradient, if it has one, holds the underlying noise fixed."""
 
 from __future__ import annotations
 
@@ -30,11 +30,13 @@ from sweep.operators.samplers import CHANCE, CHANCES, POSITIVE, places_in, witho
 from sweep.operators.tools import as_tuple, constant
 
 _DOMAINS = {"low": Domain(-3, 0), "loc": Domain(-3, 3), "mean": Domain(), "logit": Domain(-2, 2), "prob": CHANCE}
-# From a sample and the parameters to a sample that equals it, and moves with them.
+# A _Follow takes a sample and the distribution's parameters. It returns the same values, with the gradient that they
+# have when the parameters move and the underlying noise stays.
 _Follow = Callable[..., Array]
 
 
 def _sampler(name: str, forward: Forward, traits: Trait = Trait.NO_GRADIENT, **fields: Unpack[Fields]) -> None:
+    """Declares a function that draws random numbers. A name without `npx` in front is one of `np.random`."""
     fields.setdefault("result_dtypes", lambda _, p: [vars(p).get("dtype") or "float32"])
     full = name if name.startswith("npx") else f"np.random.{name}"
     fields |= {"random": lambda *_: True, "precision": "float32"}
@@ -42,7 +44,11 @@ def _sampler(name: str, forward: Forward, traits: Trait = Trait.NO_GRADIENT, **f
 
 
 def _distribution(name: str, law: Callable[..., Law], follow: _Follow | None = None, **params: None) -> None:
-    """`law` has the function's arrays, and gives SciPy's name and parameters. `params` are those beside them."""
+    """Declares a function that draws from one of SciPy's distributions.
+
+    The arguments of `law` are the function's inputs, and it returns SciPy's name and parameters for them. The keys of
+    `params` are the function's other parameters. With `follow`, the sample has a gradient.
+    """
     arrays = list(inspect.signature(law).parameters.values())
 
     def forward(
@@ -65,20 +71,22 @@ def _distribution(name: str, law: Callable[..., Law], follow: _Follow | None = N
 
 
 def _moves(sample: Array, change: Array) -> Array:
-    """`sample`, with the gradient of `change`."""
+    """Returns the values of `sample`, with the gradient of `change`."""
     return sample + (change - constant(change))
 
 
 def _shifted(sample: Array, loc: Array, scale: Array) -> Array:
+    """Gives a sample the gradient of `loc + scale * noise`."""
     return _moves(sample, loc + scale * ((sample - constant(loc)) / constant(scale)))
 
 
 def _scaled(sample: Array, scale: Array) -> Array:
+    """Gives a sample the gradient of `scale * noise`."""
     return _shifted(sample, 0.0, scale)
 
 
 def _rooted(base: Array, a: Array) -> Array:
-    """For the `a`th root of some noise."""
+    """Gives `base` the gradient that it has as the `a`th root of some fixed noise."""
     return np.where(base > 0, np.where(base > 0, base, 1.0) ** (constant(a) / a), 0.0)
 
 

@@ -1,4 +1,4 @@
-"""Over axes: sums, extremes, averages, differences and quantiles."""
+"""Records the functions of `mx.np` that work over axes: sums, extremes, averages, differences and quantiles."""
 
 from __future__ import annotations
 
@@ -32,10 +32,12 @@ _NO_TIES = {"a": Domain(distinct=True)}
 
 
 def named_axes(axis: Axes, ndim: int) -> Shape:
+    """Lists the axes that the parameter `axis` names. None names them all."""
     return tuple(range(ndim)) if axis is None else distinct_axes(axis, ndim)
 
 
 def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
+    """Applies a reducer with NumPy's meaning of `axis` and `keepdims`."""
     axes = named_axes(axis, a.ndim)
     # With one more axis there is always one to reduce, and never a scalar, which rounding would pass by.
     kept = reducer(np.expand_dims(a, -1), (*axes, a.ndim))
@@ -43,7 +45,7 @@ def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
 
 
 def _sum_dtype(given: Sequence[str], p: Params) -> list[str]:
-    """Its documentation, unlike NumPy's, promises no wider integer. It says that a sum wraps."""
+    """Gives the dtype of a sum. MXNet's documentation, unlike NumPy's, says that a sum of small integers wraps."""
     return [p.dtype or ("int64" if given[0] == "bool" else given[0])]
 
 
@@ -52,6 +54,8 @@ def _product_dtype(given: Sequence[str], p: Params) -> list[str]:
 
 
 def _total(name: str, reducer: Reducer, **fields: Unpack[Fields]) -> None:
+    """Declares `sum`, `prod` or `mean`, which first cast their input to the parameter `dtype`."""
+
     def forward(a: Array, *, axis: Axes = None, dtype: str | None = None, keepdims: bool = False) -> Array:
         return reduced(reducer, converted(a, dtype), axis, keepdims)
 
@@ -65,6 +69,7 @@ _total("mean", mean_over, result_dtypes=real)
 
 
 def _extreme(name: str) -> None:
+    """Declares `max` or `min`, together with `argmax` or `argmin`."""
     reducer, find = extreme_over(getattr(np, name)), getattr(numpy, f"arg{name}")
     function(
         name,
@@ -83,6 +88,8 @@ def _extreme(name: str) -> None:
 
 
 def _truth(name: str) -> None:
+    """Declares `all` or `any`."""
+
     def forward(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
         return getattr(numpy, name)(a, axis, keepdims=keepdims)
 
@@ -154,6 +161,8 @@ function("ediff1d", _ediff1d, Trait.INTEGERS)
 
 
 def _quantile(name: str, whole: int) -> None:
+    """Declares `quantile` or `percentile`. `whole` is the value of `q` that stands for the largest element."""
+
     def forward(
         a: Array, q: Array, *, axis: Axes = None, interpolation: str = "linear", keepdims: bool = False
     ) -> Array:

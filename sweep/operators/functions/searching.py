@@ -1,4 +1,4 @@
-"""Sorting, counting and finding."""
+"""Records the functions of `mx.np` that sort, count and find."""
 
 from __future__ import annotations
 
