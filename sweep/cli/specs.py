@@ -126,7 +126,8 @@ def new(
     from sweep.spec.builds import catalog_of, shipped_specs
     from sweep.spec.draft import Draft, draft, draft_own
     from sweep.spec.examples import draft_from_example
-    from sweep.spec.model_specs import ModelRequest, is_graph_file, model_specs
+    from sweep.spec.filter import Overrides
+    from sweep.spec.model_specs import is_graph_file, model_specs
 
     if is_graph_file(op) and load:
         raise SweepError("--load goes with an operator. For a model, write a spec with the keys `model` and `load`.")
@@ -135,7 +136,7 @@ def new(
     asked, folder = ensure(build or DEFAULT_BUILD, say), output.parent if output else Path()
     with catalog_of([build or DEFAULT_BUILD], eager=True) as catalog:
         if is_graph_file(op):
-            made = Draft(model_specs(ModelRequest(Path(op), inputs or (), weights), catalog, folder), True)
+            made = Draft(model_specs(Path(op), Overrides(inputs=inputs or (), weights=weights), catalog, folder), True)
         elif load:
             made = draft_own(op, load, asked, catalog, folder)
         else:

@@ -1,4 +1,4 @@
-"""A finished graph with its requests, and the spec that says the same."""
+"""Holds a generated graph with its requests, and writes it as a spec."""
 
 import json
 from collections import Counter
@@ -19,7 +19,7 @@ from sweep.spec.values import portable
 
 
 class Ways(NamedTuple):
-    """How a graph is run."""
+    """The modes, phases and dtypes in which a graph is run."""
 
     modes: tuple[str, ...]
     phases: tuple[Phase, ...]
@@ -30,38 +30,40 @@ class Ways(NamedTuple):
 class Generated:
     subject: Subject
     ways: Ways
-    # By input. One that is missing has `write`.
+    # The requests are keyed by input. An input that is missing has `write`.
     requests: Mapping[str, tuple[GradReq, ...]]
     calls: int = 1
     backwards: int = 1
 
     def body(self) -> dict[str, object]:
-        """A lone operator is written as `op`, and inputs are named by their roles, as known defects name them."""
+        """Writes the graph as a spec's body, with a lone operator as `op`.
+
+        Inputs are named after their roles, such as `data` and `weight`, since that is how known defects name them.
+        """
         subject, names = self.subject, _names(self.subject)
         (first, *others), flowing = subject.nodes, differentiable(subject)
 
-        def spelled(edge: Edge | Output) -> str:
-            return names[edge[0]] + (f"[{edge[1]}]" if edge[1] or (edge[1] == 0 and edge in outputs) else "")
+        def spelled(edge: Output, implied: int | None) -> str:
+            """Leaves out the index that a plain name implies: 0 for a node's input, and None for an output."""
+            return names[edge[0]] if edge[1] == implied else f"{names[edge[0]]}[{edge[1]}]"
 
-        outputs: Sequence[Output] = ()
         body: dict[str, object]
         if not others and subject.outputs == ((first.name, None),) and len(set(first.inputs)) == len(first.inputs):
             body = {"op": first.op, "params": first.params}
         else:
-            nodes = [
-                {"name": names[node.name], "op": node.op, "inputs": list(map(spelled, node.inputs))}
-                | ({"params": node.params} if node.params else {})
-                for node in subject.nodes
-            ]
-            outputs = subject.outputs
-            last_alone = outputs == ((subject.nodes[-1].name, None),)
-            body = {"graph": nodes, "outputs": not last_alone and list(map(spelled, outputs))}
+            nodes = []
+            for node in subject.nodes:
+                entry = {"name": names[node.name], "op": node.op, "inputs": [spelled(edge, 0) for edge in node.inputs]}
+                nodes.append({**entry, "params": node.params} if node.params else entry)
+            body = {"graph": nodes}
+            if subject.outputs != ((subject.nodes[-1].name, None),):
+                body["outputs"] = [spelled(output, None) for output in subject.outputs]
         written = {item.name: item for item in subject.inputs if item.shape is not None}
         body["inputs"] = {names[name]: _entry(written[name]) for name in names if name in written}
         if self.ways.phases != (Phase.INFERENCE,):
             asked = {name: self.requests.get(name, (GradReq.WRITE,)) for name in flowing}
             body["grad_req"] = {names[name]: list(map(str, some)) for name, some in asked.items()}
-        body |= {"calls": self.calls > 1 and self.calls, "backwards": self.backwards > 1 and self.backwards}
+        body |= {key: n for key, n in (("calls", self.calls), ("backwards", self.backwards)) if n > 1}
         return {key: portable(value) for key, value in body.items() if value}
 
     def spec(self, name: str, backends: tuple[str, ...] = tuple(Backend)) -> LoadedSpec:
@@ -77,24 +79,26 @@ def batch_of(name: str, graphs: Sequence[Generated]) -> GraphBatch:
 
 
 def roles(subject: Subject) -> Iterator[tuple[GraphNode, str, Edge]]:
-    """Each input of each node, with the operator's name for it."""
+    """Yields each input of each node, with the operator's name for that input."""
     for node in subject.nodes:
         names = records()[node.op].inputs_for(node.params, len(node.inputs))
         yield from ((node, role, edge) for role, edge in zip(names or (), node.inputs, strict=True))
 
 
 def differentiable(subject: Subject) -> list[str]:
+    """Lists the graph's inputs that take a gradient."""
     floats = {item.name for item in subject.inputs if not item.integers}
     flowing = (name for node, role, (name, _) in roles(subject) if role not in records()[node.op].no_gradient)
     return [name for name in dict.fromkeys(flowing) if name in floats]
 
 
 def _names(subject: Subject) -> dict[str, str]:
-    """For the inputs, in the order of their first use, and then for the nodes."""
+    """Names the inputs after their roles, in the order of their first use, and then the nodes after their operators."""
     wanted: dict[str, str] = {}
     own = {item.name for item in subject.inputs}
     for _, role, (name, _) in roles(subject):
-        wanted |= {name: role} if name in own and name not in wanted else {}
+        if name in own:
+            wanted.setdefault(name, role)
     wanted |= {node.name: node.op.rpartition(".")[2].strip("_").lower() for node in subject.nodes}
     taken: Counter[str] = Counter()
     names = {}
@@ -105,6 +109,7 @@ def _names(subject: Subject) -> dict[str, str]:
 
 
 def _entry(item: Input) -> object:
+    """Writes an input as an entry of a spec's `inputs`."""
     extras = {
         "range": item.range,
         "integers": item.integers,
@@ -123,7 +128,7 @@ def _operators(graphs: Sequence[Generated]) -> dict[str, Operator]:
 
 @cache
 def recorded_operator(name: str) -> Operator:
-    """Graphs are made of operators that have records, so no build has to be asked."""
+    """Looks up an operator that has a record, as all in a generated graph do. No build is asked."""
 
     def refuse(*_: object, **__: object) -> NoReturn:
         raise SweepError("no build is asked about a generated graph.")

@@ -1,1 +1,1 @@
-"""One run from start to end: specs, builds and a fleet in, a run folder out."""
+"""Carries out a run from start to end: it takes specs, builds and a cluster, and leaves a run folder."""

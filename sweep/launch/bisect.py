@@ -15,17 +15,16 @@ from sweep.store import folder as folders
 from sweep.store.location import Location
 from sweep.store.runs import read_manifest
 
-# For the builds that were run, by position: whether each has defects, or None if it could not be judged.
-Verdicts = dict[int, bool | None]
-
 
 @dataclass(frozen=True)
 class Tried:
+    """The outcome of the run of one build."""
+
     build: str
     folder: Location | None = None
     cases: int = 0
     failing: int = 0
-    # Why it has no verdict.
+    # This says why the build could not be judged, if it could not.
     obstacle: str | None = None
 
     @property
@@ -37,7 +36,7 @@ class Tried:
 class Bisection:
     builds: list[str]
     tried: dict[int, Tried]
-    # The first build whose verdict differs, if one does.
+    # This is the position of the first build whose verdict differs, if one does.
     change: int | None
 
     @property
@@ -46,7 +45,7 @@ class Bisection:
 
     @property
     def _in_doubt(self) -> list[str]:
-        """The builds without a verdict, any of which may be where it changes."""
+        """Lists the builds that could not be judged, and in any of which the verdict may have changed."""
         if self.change is None:
             return [self.builds[place] for place in sorted(self.tried.keys() - self._judged)]
         return self.builds[max(place for place in self._judged if place < self.change) + 1 : self.change]
@@ -61,7 +60,7 @@ class Bisection:
 
     @property
     def exit_code(self) -> Exit:
-        """That of the build which it names; or, if nothing changes, that of them all."""
+        """Returns the exit status of the build in which the verdict changes or, if none does, that of them all."""
         return Exit.of(self._in_doubt, self.tried[self.change or 0].fails)
 
     @property
@@ -77,8 +76,11 @@ class Bisection:
 
 
 def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
-    """Takes it that a verdict which has changed stays so. Only to say that none changes does it run every build."""
-    known: Verdicts = {}
+    """Finds the first position at which `fails` changes, skipping those for which it returns None.
+
+    It assumes that a verdict which has changed stays changed. It runs every build only to say that none changes.
+    """
+    known: dict[int, bool | None] = {}
 
     def verdict(place: int) -> bool | None:
         if place not in known:
@@ -100,7 +102,7 @@ def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
 
 
 def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]) -> Bisection:
-    """`options.builds` are in order. Each run gets a folder within `options.out`, and a `progress` of its own."""
+    """Bisects `options.builds`, which are in order. Each run gets a folder in `options.out`, and its own `progress`."""
     builds = list(options.builds)
     if len(builds) < 2:
         raise SweepError("bisect needs two builds or more, in order: --build OLDEST ... --build NEWEST.")
@@ -128,6 +130,8 @@ def _label(place: int, build: str) -> str:
 
 
 class _Runs:
+    """Runs the sweep on one build at a time, and remembers each outcome."""
+
     def __init__(
         self, options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]
     ) -> None:

@@ -1,4 +1,4 @@
-"""Checks what a run would need, on this machine or on a cluster."""
+"""Checks for `sweep doctor` that this machine, or a cluster, has what a run would need."""
 
 import functools
 import json
@@ -30,7 +30,7 @@ _TRIAL = {"op": "FullyConnected", "params": {"num_hidden": 3}, "inputs": {"data"
 
 
 def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding]:
-    """Installs only the builds that are named. With none named, those that a run would use are tried if cached."""
+    """Yields a finding for each check. It installs only the builds that are named, and otherwise tries cached ones."""
     cluster = read_cluster(cluster_name or LOCAL)
     named = [install.parse_source(name) for name in builds]
     defaults = choose_builds(RunOptions(), cluster)

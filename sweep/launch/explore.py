@@ -1,4 +1,4 @@
-"""`sweep explore`: runs generated graphs, a slice at a time, until the budget is spent.
+"""Carries out `sweep explore`: runs generated graphs, a slice at a time, until the budget is spent.
 
 A graph that passes is stored as it is. One that fails is stored as the small spec that it shrinks to, which is run on
 every target with the next slice, so that `explain` and `gate` see each defect as they would in a spec of the user's.
@@ -46,7 +46,7 @@ _START_SECONDS = 3
 
 @dataclass
 class Totals:
-    """Of generated graphs, but for `known`, which counts failures by the entry that explains them."""
+    """Counts the graphs that were judged and that failed, and the failures that each known defect explained."""
 
     judged: int = 0
     failing: int = 0
@@ -55,14 +55,14 @@ class Totals:
 
 
 @dataclass
-class _Judged:
-    """One point, and what has come back for it."""
+class _PendingPoint:
+    """A generated graph or a shrunk spec, with the rows that have come back for it and are not yet stored."""
 
-    spec: PointSource
+    source: PointSource
     index: int
     rows: list[tuple[Target, pa.RecordBatch]] = field(default_factory=list)
     findings: list[ShrunkFailure] = field(default_factory=list)
-    # Whether some failure came back without a finding.
+    # This tells whether some failure came back without having been shrunk.
     unexplained: bool = False
 
     def has(self, statuses: Sequence[str]) -> bool:
@@ -70,6 +70,7 @@ class _Judged:
 
 
 def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> Generator:
+    """Makes a generator of graphs from the operators that the builds have, and checks `--op` against those."""
     registered = {name for info in deployment.builds.values() for name in info.operators}
     has_numpy = "_npi_add" in registered
     possible = operators_in_graphs()
@@ -99,9 +100,11 @@ class Exploration:
         self._options, self._deployment, self._generator = options, deployment, generator
         self._manifest, self._progress, self._deadline = manifest, progress, deadline
         self._shrinker = Shrinker(known, [target.key for target in self._manifest.targets])
-        # Shrunk specs that are still to be run, by name, each with the graphs that it stands for.
-        self._shrunk: dict[str, tuple[_Judged, list[_Judged]]] = {}
+        # These shrunk specs are still to be run. Each is under its name, with the graphs that it stands for.
+        self._shrunk: dict[str, tuple[_PendingPoint, list[_PendingPoint]]] = {}
+        # These shrunk specs have run and failed again.
         self._reproduced: set[str] = set()
+        # These are the indices of each source's stored points.
         self._kept: dict[str, list[int]] = defaultdict(list)
         self._kernels: dict[tuple[str, int], tuple[str, set[str]]] = {}
         self.totals = Totals()
@@ -133,7 +136,8 @@ class Exploration:
         """Yields the failing graphs whose shrunk specs will not be run any more, so that no failure is lost."""
         return self._to_store([graph for _, graphs in self._shrunk.values() for graph in graphs])
 
-    def _slices(self) -> Iterator[list[_Judged]]:
+    def _slices(self) -> Iterator[list[_PendingPoint]]:
+        """Yields slices of graphs, each sized to the time that is left at the speed seen so far."""
         size, total_graphs, total_seconds = _FIRST_SLICE, 0, 0.0
         for number in itertools.count(1):
             waiting = deque(self._block(number))
@@ -147,10 +151,11 @@ class Exploration:
                 # One more start is kept for the last of the shrunk specs.
                 seconds = min(self._deadline - now - 2 * _START_SECONDS, _LONGEST_SLICE_SECONDS)
                 size = min(int(seconds * total_graphs / total_seconds), 8 * total_graphs)
-                if size < 1 or any(not self._is_whole(graph) for graph in graphs):
+                if size < 1 or any(not self._has_all_rows(graph) for graph in graphs):
                     return
 
-    def _block(self, number: int) -> list[_Judged]:
+    def _block(self, number: int) -> list[_PendingPoint]:
+        """Generates the next block of graphs, after telling the generator which kernels the last block reached."""
         self._generator.learn(self._kernels[key] for key in sorted(self._kernels))
         self._kernels.clear()
         graphs = []
@@ -158,60 +163,67 @@ class Exploration:
             if (graph := self._generator.graph()) is None:
                 raise SweepError("no graph could be made with such an operator. Try `sweep run all --op` for it")
             graphs.append(graph)
-        judged: dict[int, _Judged] = {}
+        judged: dict[int, _PendingPoint] = {}
         for name, ways in WAYS.items():
             if places := [place for place, graph in enumerate(graphs) if graph.ways == ways]:
                 spec = batch_of(f"explore-{number}-{name}", [graphs[place] for place in places])
-                judged |= {place: _Judged(spec, index) for index, place in enumerate(places)}
+                judged |= {place: _PendingPoint(spec, index) for index, place in enumerate(places)}
         return [judged[place] for place in sorted(judged)]
 
-    def _run_slice(self, graphs: Sequence[_Judged], seconds: float, run_work: RunWork) -> Iterator[ToStore]:
-        points = {(item.spec.name, item.index): item for item in (*(one for one, _ in self._shrunk.values()), *graphs)}
+    def _run_slice(self, graphs: Sequence[_PendingPoint], seconds: float, run_work: RunWork) -> Iterator[ToStore]:
+        """Runs these graphs and the waiting shrunk specs. What came back is stored even if the run is interrupted."""
+        points = {
+            (item.source.name, item.index): item for item in (*(one for one, _ in self._shrunk.values()), *graphs)
+        }
+        sources = {item.source.name: item.source for item in points.values()}
+        narrowed = [_only(source, [n for name, n in points if name == source.name]) for source in sources.values()]
         shares = [
-            Share(spec, target.key, *size, (1, 1, 0), seed=seed)
-            for spec, size in ((spec, spec.count()) for spec in _narrowed(list(points.values())))
+            Share(source, target.key, *source.count(), (1, 1, 0), seed=seed)
+            for source in narrowed
             for seed in self._manifest.seeds
             for target in self._manifest.targets
-            if target.backend in spec.backends
+            if target.backend in source.backends
         ]
-        work = work_for(self._manifest, shares, self._deployment, self._options.wait)
-        work = dataclasses.replace(work, workers=self._options.workers, inspect=self._shrinker, seconds=seconds)
+        work = work_for(self._manifest, shares, self._deployment, self._options.workers, self._options.wait)
+        work = dataclasses.replace(work, inspect=self._shrinker, seconds=seconds)
         for item in points.values():
             item.rows.clear()
         failure = None
         try:
             for rows in run_work(work):
                 if rows:
-                    _deal(rows, points)
+                    _split_by_point(rows, points)
                 yield None
         except SweepError as error:
             failure = error
-        yield from self._to_store([*self._settle_shrunk(), *(graph for graph in graphs if self._is_kept(graph))])
+        yield from self._to_store([*self._settle_shrunk(), *(graph for graph in graphs if self._take_findings(graph))])
         if failure:
             raise failure
 
-    def _is_whole(self, point: _Judged) -> bool:
-        targets = sum(target.backend in point.spec.backends for target in self._manifest.targets)
+    def _has_all_rows(self, point: _PendingPoint) -> bool:
+        targets = sum(target.backend in point.source.backends for target in self._manifest.targets)
         return len(point.rows) == targets * len(self._manifest.seeds)
 
-    def _settle_shrunk(self) -> Iterator[_Judged]:
-        """Those that have run; and for one that did not fail again, the graphs that it stood for."""
+    def _settle_shrunk(self) -> Iterator[_PendingPoint]:
+        """Yields each shrunk spec that has run and failed again. One that did not fail gives way to its graphs."""
         for name, (shrunk, graphs) in list(self._shrunk.items()):
-            if self._is_whole(shrunk):
+            if self._has_all_rows(shrunk):
                 del self._shrunk[name]
-                failed = shrunk.has(DEFECT_STATUSES)
-                self._reproduced |= {name} if failed else set()
-                yield from [shrunk] if failed else graphs
+                if shrunk.has(DEFECT_STATUSES):
+                    self._reproduced.add(name)
+                    yield shrunk
+                else:
+                    yield from graphs
 
-    def _is_kept(self, graph: _Judged) -> bool:
-        """Takes note of its findings."""
-        totals, whole = self.totals, self._is_whole(graph)
+    def _take_findings(self, graph: _PendingPoint) -> bool:
+        """Counts a graph, queues the specs that it shrank to, and tells whether to store the graph itself."""
+        totals, whole = self.totals, self._has_all_rows(graph)
         totals.judged += whole or bool(graph.findings)
         totals.failing += graph.has(DEFECT_STATUSES)
         if whole:
             texts = (batch[column] for _, batch in graph.rows for column in ("kernel_forward", "kernel_backward"))
             kernels = {kernel for some in texts for text in some.to_pylist() for kernel in (text or "").split(",")}
-            self._kernels[graph.spec.name, graph.index] = graph.rows[0][1]["op"][0].as_py(), kernels
+            self._kernels[graph.source.name, graph.index] = graph.rows[0][1]["op"][0].as_py(), kernels
         for _, cause, spec, known in graph.findings:
             if known:
                 totals.known[known] += 1
@@ -219,31 +231,37 @@ class Exploration:
                 self._shrinker.shrunk[cause] += 1
             # One case shows that a known defect is still there.
             if spec and spec.name not in self._reproduced and not (known and totals.known[known] > 1):
-                stands_for = self._shrunk.setdefault(spec.name, (_Judged(spec, 0), []))[1]
-                stands_for += [graph] * (not known)
+                stands_for = self._shrunk.setdefault(spec.name, (_PendingPoint(spec, 0), []))[1]
+                if not known:
+                    stands_for.append(graph)
         return whole and (graph.unexplained or not graph.findings)
 
-    def _to_store(self, points: Sequence[_Judged]) -> Iterator[ToStore]:
-        """`run.json` hears of a point first. After a kill, `resume` then finds it missing, and not unknown."""
-        fresh = {(item.spec.name, item.index): item for item in points if self._is_whole(item)}
+    def _to_store(self, points: Sequence[_PendingPoint]) -> Iterator[ToStore]:
+        """Yields the run's new list of specs, and then the rows of those points that have all theirs.
+
+        The list comes first so that, after a kill, `resume` finds a point missing rather than rows that it does not
+        know.
+        """
+        fresh = {(item.source.name, item.index): item for item in points if self._has_all_rows(item)}
         fresh = {key: item for key, item in fresh.items() if key[1] not in self._kept.get(key[0], ())}
         # A spec with nothing judged would make the run incomplete, though no one asked for that spec.
         judged = {*self._kept, *(name for (name, _), item in fresh.items() if item.has(JUDGED_STATUSES))}
         points = [item for (name, _), item in fresh.items() if name in judged]
         entries = {entry.name: entry for entry in self._manifest.specs}
         for item in points:
-            self._kept[item.spec.name].append(item.index)
-        for spec in {item.spec.name: item.spec for item in points}.values():
+            self._kept[item.source.name].append(item.index)
+        for spec in {item.source.name: item.source for item in points}.values():
             kept = _only(spec, self._kept[spec.name])
             entries[spec.name] = SpecEntry.of(kept, *kept.count())
         yield list(entries.values())
         for item in points:
             for target, batch in item.rows:
                 statuses = Counter(batch["status"].to_pylist())
-                yield Rows(item.spec.name, target, [bytes(batch.serialize())], statuses)
+                yield Rows(item.source.name, target, [bytes(batch.serialize())], statuses)
 
 
-def _deal(rows: Rows, points: dict[tuple[str, int], _Judged]) -> None:
+def _split_by_point(rows: Rows, points: dict[tuple[str, int], _PendingPoint]) -> None:
+    """Hands each point its own rows and findings from one batch."""
     batch = pa.concat_batches(list(map(stored_rows.decode, rows.data)))
     start = 0
     for index, cases in Counter(batch["point"].to_pylist()).items():
@@ -253,11 +271,6 @@ def _deal(rows: Rows, points: dict[tuple[str, int], _Judged]) -> None:
         item.findings += findings
         item.unexplained |= not findings and not set(DEFECT_STATUSES).isdisjoint(own["status"].to_pylist())
         start += cases
-
-
-def _narrowed(points: Sequence[_Judged]) -> list[PointSource]:
-    specs = {item.spec.name: item.spec for item in points}
-    return [_only(spec, [item.index for item in points if item.spec is spec]) for spec in specs.values()]
 
 
 def _only(source: PointSource, indices: Sequence[int]) -> PointSource:

@@ -1,4 +1,4 @@
-"""`--failed DIR`: the cases that failed in an earlier run, and what it takes to run them as they ran there."""
+"""Finds the cases that failed in an earlier run, for `--failed DIR`, and sets them up to run as they ran there."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,13 +22,13 @@ class FailedCases:
     folder: Location
     manifest: Manifest
     by_spec: dict[str, CaseIds]
-    # Those with which something failed.
+    # Some case failed with each of these builds, backends and seeds.
     builds: list[str]
     backends: list[str]
     seeds: list[int]
 
     def as_defaults(self, options: RunOptions) -> RunOptions:
-        """A cluster file may name its own builds."""
+        """Fills in the builds, backends and seeds that the user did not give. A cluster file keeps its own builds."""
         own_builds = options.builds or options.pool_builds or options.cluster
         return replace(
             options,
@@ -38,7 +38,7 @@ class FailedCases:
         )
 
     def stored_specs(self, options: RunOptions, note: Callable[[str], None]) -> list[PointSource]:
-        """The specs as the run stored them, with the user's own files as they are now."""
+        """Returns the specs as the run stored them, with the user's own files as they are now."""
         if any((options.modes, options.phases, options.dtypes, options.where, options.tags, options.strength)):
             raise SweepError(
                 "without a SPEC, only --op can narrow --failed. Name the specs too, or leave the flag out."
@@ -52,7 +52,7 @@ class FailedCases:
         return with_operators(specs, options.ops)
 
     def with_stored_ids(self, specs: Sequence[PointSource]) -> list[PointSource]:
-        """For specs that were loaded anew. A block whose file has been mended still has the cases that failed."""
+        """Gives newly loaded specs the stored case ids, so that a mended block still has the cases that failed."""
         stored = {entry.name: entry for entry in self.manifest.specs}
         return [
             with_ids_of(stored[spec.name].source, spec) if spec.files.blocks and spec.name in stored else spec
@@ -60,6 +60,7 @@ class FailedCases:
         ]
 
     def among(self, specs: Sequence[PointSource], note: Callable[[str], None]) -> list[PointSource]:
+        """Narrows the specs to the cases that failed, and notes how many of those cases the specs do not have."""
         found = [with_cases(spec, self.by_spec.get(spec.name, {})) for spec in specs]
         failed = sum(len(ids) for some in self.by_spec.values() for ids in some.values())
         kept = sum(spec.count()[1] for spec in found)

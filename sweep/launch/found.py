@@ -1,4 +1,4 @@
-"""The end of an exploration: a spec in `found/` for each defect that is not known."""
+"""Ends an exploration by writing a spec into `found/` for each defect that is not known."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ FOUND = "found"
 
 
 def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]) -> str:
-    """Writes `found/` on the way."""
+    """Writes `found/`, and returns the text that sums the exploration up."""
     found = _write_found(folder, known)
     rate = f"{totals.judged / totals.seconds:.1f} a second"
     lines = [f"{count(totals.judged, 'graph')} in {totals.seconds:.0f} s, {rate}. {totals.failing:,} failed."]
@@ -31,18 +31,19 @@ def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]
 
 
 def _write_found(folder: Location, known: Sequence[Path]) -> list[tuple[Defect, Location]]:
-    """The defects are those that `explain` gives, so a graph that fails as one of its operators does has no file."""
+    """Writes a spec for each new defect that `explain` gives. A graph that fails as its operator does gets none."""
     with Acceptance(known=known).open([folder], Selection()) as opened:
         defects, manifest = decide(*opened).new, opened[0].runs[0].manifest
     entries, written = {entry.name: entry for entry in manifest.specs}, []
-    # The body and the comments of each file, by its name. A case may have several defects, and a spec several cases.
+    # This holds each file's body and comments. A case may have several defects, and a spec several cases.
     files: dict[str, tuple[dict[str, object], list[str]]] = {}
     for defect in defects:
         case = defect.example
         spec = entries[case.spec].source
-        requests = {"grad_req": {key: [value] for key, value in case.grad_req.items()}} if case.grad_req else {}
-        ways = {"modes": [case.mode], "phases": [case.phase], "dtypes": [case.dtype]}
-        body = {**spec.body_at(spec.space.choice(spec.index_of(case.axes) or 0)), **requests, **ways}
+        body = spec.body_at(spec.space.choice(spec.index_of(case.axes) or 0))
+        if case.grad_req:
+            body["grad_req"] = {key: [value] for key, value in case.grad_req.items()}
+        body |= {"modes": [case.mode], "phases": [case.phase], "dtypes": [case.dtype]}
         name = "-".join([spec.name, *case.axes.values()])
         if name in files and files[name][0] != body:
             name += f"-{case.case_id[:6]}"

@@ -1,4 +1,4 @@
-"""What a caller asks of a run, and how it hears of the progress."""
+"""Defines what a caller asks of a run, and how the caller hears of its progress."""
 
 import math
 import re
@@ -23,22 +23,22 @@ class RunOptions(Overrides):
     backends: Sequence[str] = ()
     cluster: str | None = None
     out: Location | None = None
-    # None given means 0, or those of `failed`.
+    # With no seed, a run uses 0, or the seeds that failed in the folder `failed`.
     seeds: Sequence[int] = ()
-    # Each as POOL=BUILD.
+    # Each is written as POOL=BUILD.
     pool_builds: Sequence[str] = ()
-    # As K/N.
+    # This is written as K/N.
     shard: str | None = None
     workers: int | None = None
     timeout: float = 60
-    # How long a pool may be without a node.
+    # A pool may be without a node for so many seconds.
     wait: float = 0
-    # Only the cases that failed in this run.
+    # Only the cases that failed in this folder are run.
     failed: Location | None = None
     fail_fast: bool = False
-    # As 90s, 10m or 2h.
+    # This is written as 90s, 10m or 2h.
     budget: str | None = None
-    # For `run.json`.
+    # This is the command line, for `run.json`.
     command: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -84,13 +84,13 @@ def check_capacity(workers: int | None, wait: float) -> None:
 
 
 class Progress:
-    """Hears everything and shows nothing."""
+    """Receives a run's progress and ignores it. The command line has a subclass that shows it."""
 
     def note(self, text: str) -> None:
         pass
 
     def slow(self, text: str) -> None:
-        """Of a case that is taking long. Called again every few seconds, until it ends."""
+        """Hears of a case that is taking long. It is called again every few seconds, until the case ends."""
 
     def update(self, done: int, total: int, failing: int) -> None:
-        """In cases. Called often, whether or not anything has changed."""
+        """Hears how many cases are done, due and failing. It is called often, whether or not anything has changed."""

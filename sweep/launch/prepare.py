@@ -1,9 +1,10 @@
-"""From a run's options to its manifest and its work. Every mistake is found here, before anything runs."""
+"""Turns a run's options into its manifest and its work. Every mistake is found here, before anything runs."""
 
 import dataclasses
 import hashlib
+import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
@@ -32,7 +33,7 @@ _Answer = TypeVar("_Answer")
 def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
     failed = None
     if options.failed:
-        # Late, since it loads DuckDB.
+        # The import is late because it loads DuckDB.
         from sweep.launch.failed import read_failed
 
         failed = read_failed(options.failed)
@@ -42,7 +43,9 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     deployment = cache(lambda: prepare_builds(survey, link, progress))
     here = [source.source for source in (local_builds(survey) if link.embedded else sources_of(survey))]
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
-    with catalog_of(here + [DEFAULT_BUILD] * (not link.embedded), eager=True, say=progress.note) as local:
+    if not link.embedded:
+        here.append(DEFAULT_BUILD)
+    with catalog_of(here, eager=True, say=progress.note) as local:
         catalog = local if link.embedded else _remote_catalog(deployment, link, progress, local)
         if failed and not options.specs:
             specs = failed.stored_specs(options, progress.note)
@@ -56,20 +59,12 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
             progress.note(f"--build {name} runs nowhere, since every pool has a --pool-build")
 
     manifest = new_manifest(options, specs, deployment(), targets)
-    turns = turns_of(manifest)
-    shares = [
-        Share(spec, target, entry.points, entry.cases, (*manifest.shard, turns[spec.name]), seed=seed)
-        for seed in manifest.seeds
-        for target in targets
-        for spec, entry in zip(specs, manifest.specs, strict=True)
-        if target.backend in spec.backends and entry.cases
-    ]
-    work = work_for(manifest, shares, deployment(), options.wait)
-    return manifest, dataclasses.replace(work, workers=options.workers, broad_first=options.budget is not None)
+    work = work_for(manifest, lacking_shares(manifest, specs, {}), deployment(), options.workers, options.wait)
+    return manifest, dataclasses.replace(work, broad_first=options.budget is not None)
 
 
 def _remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: Progress, local: Catalog) -> Catalog:
-    """Questions builds that only a cluster's nodes may be able to import."""
+    """Makes a catalog that asks the cluster's nodes, which may be the only machines that can import the builds."""
 
     def ask(question: Callable[..., _Answer], build: str, *arguments: object) -> _Answer:
         pool = next(pool for pool in deployment().cluster.pools if build in deployment().infos[pool.name])
@@ -85,16 +80,28 @@ def _remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: 
     )
 
 
-def turns_of(manifest: Manifest) -> dict[str, int]:
-    return _turns([spec.name for spec in manifest.specs])
+def lacking_shares(
+    manifest: Manifest, specs: Sequence[PointSource], stored: Mapping[tuple[str, Target, int], Sequence[int]]
+) -> list[Share]:
+    """Lists the work that is left, given the indices of the points that are `stored` for each spec, target and seed."""
+    turns, shares = _turns(specs), []
+    for seed, target in itertools.product(manifest.seeds, manifest.targets):
+        for spec, entry in zip(specs, manifest.specs, strict=True):
+            done = stored.get((spec.name, target.key, seed), ())
+            if target.backend in spec.backends and len(done) < entry.points:
+                left = entry.points - len(done), entry.cases - sum(map(spec.cases_at, done))
+                shares.append(Share(spec, target.key, *left, (*manifest.shard, turns[spec.name]), done, seed))
+    return shares
 
 
-def _turns(names: Sequence[str]) -> dict[str, int]:
-    """By name, so that shards agree whatever the order of their arguments."""
-    return {name: turn for turn, name in enumerate(sorted(names))}
+def _turns(specs: Sequence[PointSource]) -> dict[str, int]:
+    """Numbers the specs by name for `shards.dealt`, so that shards agree whatever the order of their arguments."""
+    return {name: turn for turn, name in enumerate(sorted(spec.name for spec in specs))}
 
 
-def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment, wait: float) -> Work:
+def work_for(
+    manifest: Manifest, shares: Sequence[Share], deployment: Deployment, workers: int | None, wait: float
+) -> Work:
     versions = {build.name: build.version for build in manifest.builds}
     gpus = max(
         (deployment.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0
@@ -105,7 +112,7 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
         deployment.sources,
         versions,
         manifest.timeout,
-        None,
+        workers,
         wait,
         deployment.ready,
         gpus,
@@ -116,7 +123,7 @@ def work_for(manifest: Manifest, shares: Sequence[Share], deployment: Deployment
 def new_manifest(
     options: RunOptions, specs: Sequence[PointSource], deployment: Deployment, targets: Sequence[Target]
 ) -> Manifest:
-    shard, turns = options.shard_numbers(), _turns([spec.name for spec in specs])
+    shard, turns = options.shard_numbers(), _turns(specs)
     spec_entries = [SpecEntry.of(spec, *shards.count(spec, *shard, turns[spec.name])) for spec in specs]
     builds = [
         BuildEntry(
@@ -154,6 +161,7 @@ def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEn
 
 
 def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seeds: list[int]) -> str:
+    """Hashes all that the shards of one sweep must have in common, in a way that ignores the order of arguments."""
     parts = [
         *(json.dumps(spec.definition) for spec in specs),
         *(json.dumps([build.name, build.identity, build.version]) for build in builds),

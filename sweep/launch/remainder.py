@@ -1,7 +1,6 @@
-"""What a folder still lacks, and whether it can be run as the rest was."""
+"""Checks that the rest of a run can be done with the same builds as the part that is stored."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 
 from sweep.builds import install
@@ -9,35 +8,19 @@ from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.fleet.cluster import Cluster
 from sweep.fleet.link import Link
-from sweep.fleet.messages import Share, Survey, Work
+from sweep.fleet.messages import Share, Survey
 from sweep.launch.options import Progress
-from sweep.launch.prepare import turns_of, work_for
-from sweep.launch.targets import obstacle, prepare_builds
+from sweep.launch.targets import Deployment, obstacle, prepare_builds
 from sweep.store.manifest import BuildEntry, Manifest
-from sweep.store.recovery import FolderContents
 from sweep.version import __version__
 
 _REMEDY = "Its results must not be mixed with those that are there. Put the old one back, or start a new run."
 
 
-def lacking(manifest: Manifest, contents: FolderContents) -> list[Share]:
-    turns, shares = turns_of(manifest), []
-    for entry in manifest.specs:
-        targets = [target.key for target in manifest.targets if target.backend in entry.backends]
-        for seed, target in itertools.product(manifest.seeds, targets):
-            stored = contents.points.get((entry.name, target, seed), ())
-            if len(stored) < entry.points:
-                points, cases = entry.points - len(stored), entry.cases - sum(map(entry.source.cases_at, stored))
-                shares.append(
-                    Share(entry.source, target, points, cases, (*manifest.shard, turns[entry.name]), stored, seed)
-                )
-    return shares
-
-
 def prepare_remainder(
     manifest: Manifest, shares: Sequence[Share], cluster: Cluster, wait: float, link: Link, progress: Progress
-) -> Work:
-    """Only the pools and the builds that have something left to do need to be there."""
+) -> Deployment:
+    """Makes ready the pools and builds that have work left, and refuses a build that has changed."""
     if manifest.sweep_version != __version__:
         progress.note(f"this run was begun by sweep {manifest.sweep_version}, and this is {__version__}")
     targets = list(dict.fromkeys(share.target for share in shares))
@@ -56,7 +39,7 @@ def prepare_remainder(
             raise SweepError(f"build '{target.build}' has changed from {recorded} to {info.version}. {_REMEDY}")
         if reason := obstacle(target.build, info, target.backend):
             raise SweepError(f"pool '{target.pool}': {reason}")
-    return work_for(manifest, shares, deployment, wait)
+    return deployment
 
 
 def _unchanged(entry: BuildEntry) -> Source:

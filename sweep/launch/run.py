@@ -1,4 +1,4 @@
-"""The ways in: a new run, an exploration, and the rest of an old one.
+"""Has the three entry points: a new run, an exploration, and the rest of an old run.
 
 Each starts the controller first and imports what is heavy afterwards, so that Ray loads on another core meanwhile.
 """
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location:
-    """Returns the run's folder, complete or not: `summary.summarize` tells. A SweepError means that nothing ran."""
+    """Runs a sweep and returns its folder, which may be incomplete. A SweepError means that nothing ran."""
     progress, (cluster, deadline) = progress or Progress(), _begin(options)
     with Link(cluster) as link:
         from sweep.launch.collect import collect
@@ -41,7 +41,7 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
 
 
 def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progress) -> tuple[Location, Totals]:
-    """Failures that the files `known` explain are not shrunk to the end."""
+    """Runs an exploration. Failures that the known-defects files explain are not shrunk to the end."""
     cluster, deadline = _begin(options)
     with Link(cluster) as link:
         from sweep.analysis.gate.known import read_known
@@ -71,9 +71,13 @@ def resume_sweep(
     wait: float = 0,
     progress: Progress | None = None,
 ) -> None:
-    """Runs what the folder lacks. `address`, or a cluster file that has one, finds the cluster if it has moved."""
+    """Migrates a folder of an old format, and runs what it lacks. `address` finds a cluster that has moved.
+
+    `address` may also be a cluster file that has the address.
+    """
     from sweep.launch.collect import collect
-    from sweep.launch.remainder import lacking, prepare_remainder
+    from sweep.launch.prepare import lacking_shares, work_for
+    from sweep.launch.remainder import prepare_remainder
     from sweep.store.files import restore_attachments
     from sweep.store.recovery import migrate_folder, scan_folder
     from sweep.store.runs import read_manifest
@@ -82,7 +86,7 @@ def resume_sweep(
     progress = progress or Progress()
     check_capacity(workers, wait)
     moved = None if address is None else _read_cluster(address)
-    read_manifest(folder)  # So that no lock is left in a folder that is not a run's.
+    read_manifest(folder)  # This refuses a folder that is no run's, before a lock file is left in it.
     with locked_for_writing(folder) as lock:
         manifest = read_manifest(folder)
         contents = scan_folder(folder, manifest)
@@ -91,7 +95,7 @@ def resume_sweep(
         if contents.outdated or manifest.format_version < FORMAT_VERSION:
             progress.note(f"migrating {folder} to format {FORMAT_VERSION}")
             migrate_folder(folder, manifest, lock, contents.outdated)
-        shares = lacking(manifest, contents)
+        shares = lacking_shares(manifest, [entry.source for entry in manifest.specs], contents.points)
         if not shares:
             progress.note(f"{folder} lacks nothing")
             if not manifest.complete or manifest != read_manifest(folder):
@@ -102,13 +106,13 @@ def resume_sweep(
         if moved:
             cluster = dataclasses.replace(cluster, address=moved.address, path=moved.path)
         with Link(cluster) as link:
-            work = prepare_remainder(manifest, shares, cluster, wait, link, progress)
+            deployment = prepare_remainder(manifest, shares, cluster, wait, link, progress)
             manifest.cluster = dataclasses.asdict(cluster)
-            collect(folder, lock, manifest, dataclasses.replace(work, workers=workers), link, progress)
+            collect(folder, lock, manifest, work_for(manifest, shares, deployment, workers, wait), link, progress)
 
 
 def _begin(options: RunOptions) -> tuple[Cluster, float]:
-    """The cluster, and when the budget is spent."""
+    """Checks `--out`, and returns the cluster and the time at which the budget will be spent."""
     deadline = time.monotonic() + options.budget_seconds()
     if options.out is not None:
         folders.refuse_occupied(options.out)

@@ -1,4 +1,4 @@
-"""How a run ended, from its folder."""
+"""Sums up how a run ended, from its folder."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,20 +14,20 @@ from sweep.store.runs import read_manifest
 
 @dataclass(frozen=True)
 class Summary:
-    # A row for each target. A status that never occurred has no column.
+    # The table has a row for each target. A status that never occurred has no column.
     header: list[str]
     rows: list[list[str | int]]
-    # The specs that do not apply, by the backend or the target.
+    # These specs were skipped. The key is the backend or the target that they do not apply to.
     skipped: dict[str, list[str]]
     cases: int
     failing: int
-    # Why the run is incomplete, if it is.
+    # These say why the run is incomplete, if it is.
     shortfalls: list[str]
     resumable: bool
-    # One for each spec and cause of cases that could not be checked.
+    # There is one traceback for each spec and cause of cases that could not be checked.
     tracebacks: list[str]
     not_checked: list[str]
-    # For each model and each upgrade of it, a title and its lines.
+    # Each model, and each upgrade of one, has a title followed by its lines.
     models: list[list[str]]
 
     @property
@@ -57,7 +57,8 @@ def summarize(folder: Location) -> Summary:
     # A defect is all that --fail-fast asks for, so a target that it never reached is no shortfall.
     partial = manifest.ended_by is not None
     reasons = [] if manifest.ended_by == "fail_fast" else shortfalls([manifest], tally, lacking, partial)
-    reasons = [*filter(None, [manifest.stopped] * (bool(reasons) or not partial)), *reasons]
+    if manifest.stopped and (reasons or not partial):
+        reasons.insert(0, manifest.stopped)
     return Summary(
         header=["build", "backend", "pool", *columns],
         rows=[[*target, *(own[name] for name in columns)] for target, own in counts.items()],
@@ -75,7 +76,7 @@ def summarize(folder: Location) -> Summary:
 def _about_models(results: Results) -> list[list[str]]:
     if not any(spec.is_model for spec in results.runs[0].manifest.specs):
         return []
-    # Late, since it brings in all of the gate.
+    # The import is late because it brings in all of the gate.
     from sweep.analysis.models import about_models
 
     return about_models(results)

@@ -21,14 +21,14 @@ from sweep.spec import names
 
 @dataclass
 class Deployment:
-    """Where a run takes place, and with what."""
+    """The pools and the builds with which a run takes place."""
 
-    # With the pools of this run alone.
+    # The cluster has only the pools of this run.
     cluster: Cluster
     sources: dict[str, Source]
-    # By pool, then by build.
+    # This is what each build says about itself, by pool and then by build.
     infos: Mapping[str, Mapping[str, BuildInfo]]
-    # The builds that are ready on this machine, where Ray is embedded.
+    # If Ray is embedded, these builds have been made ready on this machine.
     ready: dict[str, Build] = field(default_factory=dict)
 
     @property
@@ -37,15 +37,14 @@ class Deployment:
 
 
 def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
-    """The builds of each pool, as far as that can be told before the cluster is seen."""
-    backends = _backends(options.backends)
+    """Chooses each pool's builds, as far as that is possible before the cluster is reached."""
+    backends = names.from_flag("--backend", options.backends, names.backend)
     flagged = options.builds_by_pool()
     if cluster.pools:
         _check_pool_names(flagged, cluster.pools)
         _check_backends_offered(backends, cluster.pools)
-    pools = [pool for pool in cluster.pools if _wanted(pool, backends)]
-    own = {name: _resolved(builds) for name, builds in flagged.items()}
-    for pool in pools:
+    own = {name: _parsed(builds) for name, builds in flagged.items()}
+    for pool in _wanted_pools(cluster, backends):
         if pool.builds and pool.name not in own:
             if options.builds:
                 raise SweepError(
@@ -53,13 +52,13 @@ def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
                     f"--build. Say what it is to run, with --pool-build {pool.name}=BUILD."
                 )
             own[pool.name] = [_beside(cluster, name) for name in pool.builds]
-    common = _resolved(options.builds or [install.DEFAULT_BUILD])
+    common = _parsed(options.builds or [install.DEFAULT_BUILD])
     return Survey(cluster, common, own, backends, options.wait)
 
 
 def local_builds(survey: Survey) -> list[Source]:
-    """The builds of a cluster whose pools are known without asking it."""
-    pools = [pool for pool in survey.cluster.pools if _wanted(pool, survey.backends)]
+    """Lists the builds that a cluster will run, if its pools are known without asking it."""
+    pools = _wanted_pools(survey.cluster, survey.backends)
     return list(dict.fromkeys(s for pool in pools for s in survey.pool_builds.get(pool.name, survey.builds)))
 
 
@@ -67,7 +66,7 @@ def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment
     """Makes the builds ready and has them describe themselves: here if Ray is embedded, or else on the nodes."""
     ready: dict[str, Build] = {}
     if link.embedded:
-        pools = [pool for pool in survey.cluster.pools if _wanted(pool, survey.backends)]
+        pools = _wanted_pools(survey.cluster, survey.backends)
         ready = {source.name: install.ensure(source, progress.note) for source in local_builds(survey)}
         described = {name: install.info(build) for name, build in ready.items()}
         infos = {
@@ -93,15 +92,15 @@ def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment
 
 
 def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Target]:
-    """Without `backends`, every one that both the build and the pool can run."""
+    """Lists the targets to run. Without `backends`, it takes each one that both the build and the pool can run."""
     targets = []
     for pool in deployment.cluster.pools:
         declared = not pool.formed and pool not in EMBEDDED.pools
         for name, info in deployment.infos[pool.name].items():
-            reasons = {backend: obstacle(name, info, backend) for backend in _wanted(pool, backends)}
+            reasons = {backend: obstacle(name, info, backend) for backend in _wanted_backends(pool, backends)}
             runnable = [backend for backend, reason in reasons.items() if not reason]
             # A GPU that the cluster file promises and the build could use must not go unused in silence.
-            promised = backends or ["gpu"] * (declared and "gpu" in info.backends)
+            promised = backends or (["gpu"] if declared and "gpu" in info.backends else [])
             for backend, reason in reasons.items():
                 if reason and (backend in promised or not runnable):
                     where = f"pool '{pool.name}': " if pool not in EMBEDDED.pools else ""
@@ -112,6 +111,7 @@ def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Targ
 
 
 def obstacle(name: str, info: BuildInfo, backend: str) -> str | None:
+    """Says why a build cannot run on a backend, or returns None if it can."""
     if backend == "mkldnn" and backend not in info.backends:
         return f"build '{name}' has no MKLDNN. Use --backend native, or a build that has it (before 1.7, mxnet-mkl)."
     if backend == "gpu" and backend not in info.backends:
@@ -121,23 +121,20 @@ def obstacle(name: str, info: BuildInfo, backend: str) -> str | None:
     return None
 
 
-def _backends(typed: Sequence[str]) -> tuple[str, ...]:
-    try:
-        return tuple(dict.fromkeys(map(names.backend, typed)))
-    except SweepError as error:
-        raise SweepError(f"--backend: {error}") from None
-
-
-def _wanted(pool: Pool, backends: Sequence[str]) -> list[str]:
+def _wanted_backends(pool: Pool, backends: Sequence[str]) -> list[str]:
     return [backend for backend in pool.backends if not backends or backend in backends]
 
 
-def _resolved(builds: Sequence[str]) -> list[Source]:
+def _wanted_pools(cluster: Cluster, backends: Sequence[str]) -> list[Pool]:
+    return [pool for pool in cluster.pools if _wanted_backends(pool, backends)]
+
+
+def _parsed(builds: Sequence[str]) -> list[Source]:
     return [install.parse_source(name) for name in dict.fromkeys(builds)]
 
 
 def _beside(cluster: Cluster, name: str) -> Source:
-    """A relative path in a cluster file is looked for beside that file first."""
+    """Reads a build's name from a cluster file. A relative path is looked for beside that file first."""
     path = Path(cluster.path or ".").parent / name
     if ("/" in name or name.lower().endswith(".whl")) and os.path.exists(path):
         return dataclasses.replace(install.parse_source(str(path)), name=name)

@@ -1,1 +1,1 @@
-"""YAML to a validated spec, and its lazy expansion into points and cases."""
+"""Reads and checks specs, and expands them on demand into points and cases."""

@@ -1,4 +1,4 @@
-"""A catalog that asks real builds, and installs or starts one only when a question needs it."""
+"""Makes a catalog that asks real builds, and installs or starts a build only when a question needs it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,7 +20,7 @@ _Answer = TypeVar("_Answer")
 
 @contextmanager
 def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
-    """With no `names`, of the default build. `say` is told of each installation."""
+    """Opens a catalog of these builds, or of the default build if none is named. `say` hears of each installation."""
     sources = {name: install.parse_source(name) for name in names or [install.DEFAULT_BUILD]}
 
     @cache
@@ -30,19 +30,16 @@ def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | N
     with ExitStack() as probes:
 
         @cache
-        def inspector(name: str) -> Inspector:
-            return probes.enter_context(Inspector(build(name)))
-
-        @cache
-        def reader(name: str) -> Inspector:
-            return probes.enter_context(Inspector(build(name), forks=True))
+        def inspector(name: str, forks: bool = False) -> Inspector:
+            return probes.enter_context(Inspector(build(name), forks=forks))
 
         def ask(query: Query[_Answer]) -> _Answer:
+            """Asks each build in turn, in a fresh process, until one answers."""
             refusals = []
             for name in sources:
                 try:
-                    reader(name).renew()
-                    return reader(name).ask(query)
+                    inspector(name, forks=True).renew()
+                    return inspector(name, forks=True).ask(query)
                 except SweepError as failure:
                     refusals.append(failure)
             raise refusals[0]

@@ -1,4 +1,4 @@
-"""A list under `calls`, which gives each call its own values of some axes."""
+"""Checks a list under a spec's `calls`, which gives each call its own values of some axes."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -24,13 +24,15 @@ def read_calls(listed: list[object], axes: Collection[str]) -> list[dict[str, ob
 
 
 def require_same_object(first: Subject, later: Subject, number: int) -> None:
-    def form(subject: Subject) -> object:
+    """Refuses a later call that would need another executor or block than the first call."""
+
+    def fixed_parts(subject: Subject) -> object:
         kinds = [
             (x.name, x.shape is None, x.dtype, x.integers, x.storage, x.grad_storage, x.view) for x in subject.inputs
         ]
         return replace(subject, inputs=()), kinds
 
-    if form(first) != form(later):
+    if fixed_parts(first) != fixed_parts(later):
         raise Mistake(
             ("calls", number),
             "all calls run on one executor or block, so they can differ only in their inputs' shapes and values. "

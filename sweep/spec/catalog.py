@@ -1,4 +1,4 @@
-"""The operators that specs may name: those with records and, only when needed, those of the run's builds."""
+"""Looks up the operators that specs name: in the records and, only when those do not suffice, in the run's builds."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +23,7 @@ from sweep.spec.values import Mistake
 
 
 def spelled(name: str, registry: Registry) -> str:
-    """The one name that results use for an operator of this registry, whichever alias is given."""
+    """Returns the one name that results use for an operator of this registry, whichever alias is given."""
     own = registry[name].name
     aliases = [name, own, *(alias for alias, entry in registry.items() if entry.name == own)]
     recorded = next((records()[alias].name for alias in aliases if alias in records()), None)
@@ -35,13 +35,14 @@ class Operator:
     """What a spec needs to know of an operator. It travels with the spec, so that expansion needs no build."""
 
     name: str
-    # All that it can take.
+    # These are all the inputs that the operator can take, with any parameters.
     inputs: tuple[str, ...]
     variadic: bool
     parameters: dict[str, Parameter]
-    # Only without a record: the build's answers, by the values of the parameters that can switch inputs on and off.
+    # If the operator has no record, these are the inputs that a build said it takes. The key is the values of those
+    # parameters that can switch inputs on and off.
     signatures: dict[str, Signature] = field(default_factory=dict)
-    # For an operator of the user's own, which takes any parameter.
+    # This is set for an operator of the user's own, which takes any parameter.
     extension: ExtensionKind | None = None
 
     @property
@@ -50,11 +51,12 @@ class Operator:
 
 
 class Catalog:
-    """`registries` gives each build's by its name, and is called only if a record does not settle a question.
+    """Answers the loader's questions about operators and blocks.
 
-    The next two put a question to the build of that name. `ask` is for the user's own files, which only this
-    machine has: the first build here that can answer does. With `eager`, as for a run, the builds may also add
-    parameters and choices to the operators that have records.
+    `registries` returns each build's registry by the build's name, and is called only if no record settles a question.
+    `signature` and `block_refusal` put a question to the build of that name. `ask` is for the user's own files, which
+    only this machine has, and is answered by the first local build that can. With `eager`, as in a run, the builds may
+    also add parameters and choices to the operators that have records.
     """
 
     def __init__(
@@ -74,7 +76,7 @@ class Catalog:
         return list(self._by_build().values())
 
     def signature(self, op: str, params: Mapping[str, object]) -> Signature:
-        """From the first build that takes the operator with these parameters."""
+        """Asks which inputs an operator takes with these parameters. The first build that accepts them answers."""
         refusal = SweepError(f"no build has the operator {op}.")
         for build in (name for name, registry in self._by_build().items() if op in registry):
             try:
@@ -84,19 +86,21 @@ class Catalog:
         raise refusal
 
     def own_operators(self, extensions: tuple[Extension, ...]) -> dict[str, Operator]:
-        """By the names that the files give them."""
+        """Returns the operators that the user's files add, under the names that the files give them."""
         known = {*records(), *known_names().differentiable, *known_names().other}
-        return {
-            name: Operator(CUSTOM_PREFIX * (name in known) + name, (), kind == ExtensionKind.LIBRARY, {}, {}, kind)
-            for name, kind in self._own(extensions).items()
-        }
+        found = {}
+        for name, kind in self._own(extensions).items():
+            # A name that one of MXNet's operators has too gets a prefix, so that results tell the two apart.
+            distinct = CUSTOM_PREFIX + name if name in known else name
+            found[name] = Operator(distinct, (), kind == ExtensionKind.LIBRARY, {}, extension=kind)
+        return found
 
     def own_signature(self, node: GraphNode, extensions: Sequence[Extension]) -> Signature:
         called = as_called(node)
         return self.ask(queries.signature(called.op, called.params, extensions))
 
     def operator(self, name: str, thorough: bool = False) -> Operator:
-        """`thorough` asks the builds about a recorded operator too, which is worth it only if a spec seems wrong."""
+        """Looks an operator up. `thorough` asks the builds even if it has a record, for a spec that seems wrong."""
         if is_function(name := re.sub(r"^(mxnet|mx)\.(?=npx?\.)", "", name)):
             return self._function(name, thorough)
         if name not in records():
@@ -126,7 +130,7 @@ class Catalog:
         return Operator(record.name, record.all_inputs, record.variadic, parameters)
 
     def _function(self, name: str, thorough: bool) -> Operator:
-        """Without a record, it takes its arrays by position."""
+        """Looks up a function of `mx.np` or `mx.npx`. One without a record takes its arrays by position."""
         if record := records().get(name):
             # An `npx` function has the parameters of the operator behind it.
             behind = next((found for found in records().values() if found.forward is record.forward), record)
@@ -144,7 +148,7 @@ class Catalog:
         return Operator(name, (), True, further)
 
     def _parameters_of(self, function: str) -> dict[str, Parameter] | None:
-        """None if no build has it."""
+        """Asks a build for a function's parameters. Returns None if no build has the function."""
         try:
             found = self.ask(queries.function_info(function, required=True))
         except SweepError:
@@ -152,7 +156,7 @@ class Catalog:
         return dict.fromkeys({*(found.parameters or ())} - {"out", "name"}, Parameter())
 
     def check_block(self, block: Block) -> None:
-        """Refuses a misspelt block of MXNet's own, or parameter of one. The builds are asked only in doubt."""
+        """Refuses a misspelt block of MXNet's, or a misspelt parameter of one. Builds are asked only in doubt."""
         recorded = {path: list(record.parameters) for record in block_records().values() for path in record.paths}
         blocks = {
             path: [*recorded.get(path, ()), *known_names().blocks.get(path, ())]
@@ -173,6 +177,7 @@ class Catalog:
         raise Mistake(("block",), f"MXNet cannot make {block.path} ({refusal}). {nearest(block.path, blocks)}")
 
     def _spelled(self, name: str) -> str:
+        """Finds an operator that has no record in the builds' registries, or refuses it with a suggestion."""
         try:
             registries = self._registries
         except SweepError as failure:
@@ -191,7 +196,11 @@ class Catalog:
 
 
 def _merge(tables: Sequence[dict[str, str]]) -> dict[str, Parameter]:
-    """The first table that has a parameter gives its type, any may add choices, and all must require it."""
+    """Merges several registries' parameters of one operator.
+
+    The first registry that has a parameter gives its type, and any may add choices. A parameter is required only if all
+    of them require it.
+    """
     merged: dict[str, Parameter] = {}
     for table in tables:
         for name, text in table.items():

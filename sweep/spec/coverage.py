@@ -1,10 +1,14 @@
-"""Which of a build's operators and blocks the shipped specs check, against what, and why the others are not checked."""
+"""Works out the table of `sweep coverage`: how the shipped specs check each operator and block, or why they do not.
 
+Coverage is counted against named lists, such as `differentiable` and `sparse`. An operator may be on several.
+"""
+
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sweep.framework.queries import BuildInfo
+from sweep.framework.queries import BuildInfo, Registry
 from sweep.model.graph import is_function
 from sweep.model.subject import Block
 from sweep.model.words import Storage
@@ -15,14 +19,15 @@ from sweep.spec.known_names import known_names
 from sweep.spec.source import PointSource
 
 DIFFERENTIABLE, GLUON = "differentiable", "gluon"
-# These are only there to be inherited from.
+# These classes exist only to be inherited from.
 _ABSTRACT = ("gluon.loss.Loss", "gluon.rnn.RecurrentCell", "gluon.rnn.HybridRecurrentCell", "gluon.rnn.ModifierCell")
-# Only a spec that takes a second derivative, or has a sparse array, counts for these.
+# An operator counts for these two lists only through a spec that takes a second derivative, or has a sparse array.
 _SECOND_ORDER, _SPARSE = "second-order", "sparse"
 _GRAPH = "it takes a graph's edges and vertices, for which there is no record"
 _UNDOCUMENTED = "its rounding and the range of its result are not documented"
 _COLOURS = "its random factors cannot be told from its result"
-_REASONS = {
+# These operators have no spec on purpose.
+_WHY_NO_SPEC = {
     **dict.fromkeys(("_contrib_dgl_graph_compact", "_contrib_dgl_subgraph"), _GRAPH),
     **{f"_contrib_dgl_csr_neighbor_{kind}_sample": _GRAPH for kind in ("uniform", "non_uniform")},
     **{f"_contrib_quantized_{op}": _UNDOCUMENTED for op in ("batch_norm", "elemwise_add", "elemwise_mul", "rnn")},
@@ -35,55 +40,67 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Checked:
-    # Those in which it is the only operator come first.
+    """Says how well some specs check one operator or block."""
+
+    # These are the names of the specs that use it. Those in which it is the only operator come first.
     specs: list[str]
     oracle: str | None
-    # What keeps it from being judged in full against a reference on this build.
+    # This says why it is not judged in full against a reference on this build, or is None if it is.
     reason: str | None
-    # Whether a spec of it runs on a backend that the build has.
+    # This tells whether one of the specs runs on a backend that the build has.
     runs: bool
 
 
 @dataclass(frozen=True)
 class Covered(Checked):
+    """One row of the table. The inherited fields describe all the specs that use the operator or block."""
+
     op: str
-    # `differentiable` for the first list, `other` for the rest of MXNet 1.9.1, and `new` for an operator that is in
-    # neither. The registry does not say reliably what has a gradient, so every new operator is a gap until someone has
-    # looked at it. `block` for one of Gluon's classes.
+    # The kind is `differentiable` for an operator on that list, `other` for the rest of MXNet 1.9.1, `new` for an
+    # operator that 1.9.1 lacks, and `block` for one of Gluon's classes. The registry does not say reliably what has a
+    # gradient, so every new operator is a gap until someone has looked at it.
     kind: str
-    # For each list that has it.
+    # For each list that the operator is on, this describes just the specs that count for that list.
     lists: dict[str, Checked]
 
 
-def coverage(build: BuildInfo, specs: Sequence[PointSource]) -> list[Covered]:
-    """A row for each of the build's operators, without aliases and backward operators, and for each listed function."""
-    using: dict[tuple[str, str | None], list[PointSource]] = defaultdict(list)
-    for spec in sorted(specs, key=lambda spec: "op" not in spec.spec.body):
-        for use in set(_uses(spec)):
-            using[use].append(spec)
-    registry, known = build.operators, known_names()
-    lists = {DIFFERENTIABLE: list(known.differentiable), **known.lists}
-    # A release may turn an operator's name into an alias, so any of its names shows that it is not new.
-    old = {entry.name for alias, entry in registry.items() if alias in known.other}
-    own = {entry.name for entry in registry.values() if "_backward" not in entry.name}
-    kinds = {spelled(name, registry): "other" if name in old else "new" for name in own}
-    kinds |= dict.fromkeys(kinds.keys() & known.differentiable, DIFFERENTIABLE)
-    if "_npi_add" in registry:
-        kinds |= {name: "other" for names in lists.values() for name in names if is_function(name)}
-    rows = []
-    for name in sorted(kinds, key=lambda name: (name.lower(), name)):
-        parts = {
-            title: _checked(name, using[name, title if title in (_SECOND_ORDER, _SPARSE) else None], build)
-            for title, names in lists.items()
-            if name in names
+def coverage(build: BuildInfo, sources: Sequence[PointSource]) -> list[Covered]:
+    """Returns a row for each of the build's operators, and for each function on a list."""
+    # The key is an operator with None, for all the specs that use it, or with a list that only some specs count for.
+    users: dict[tuple[str, str | None], list[PointSource]] = defaultdict(list)
+    for source in sorted(sources, key=lambda source: "op" not in source.spec.body):
+        for use in set(_uses(source)):
+            users[use].append(source)
+    lists = {DIFFERENTIABLE: list(known_names().differentiable), **known_names().lists}
+    kinds, rows = _kinds(build.operators), []
+    for op in sorted(kinds, key=lambda op: (op.lower(), op)):
+        by_list = {
+            title: _checked(op, users[op, title if title in (_SECOND_ORDER, _SPARSE) else None], build)
+            for title, members in lists.items()
+            if op in members
         }
-        rows.append(Covered(**vars(_checked(name, using[name, None], build)), op=name, kind=kinds[name], lists=parts))
+        rows.append(Covered(**vars(_checked(op, users[op, None], build)), op=op, kind=kinds[op], lists=by_list))
     return rows
 
 
-def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[PointSource]) -> list[Covered]:
-    """A row for each of the build's layers, losses and cells. An abstract base is on no list."""
-    labelled = [(spec, set(spec.labels().values())) for spec in specs if "block" in spec.spec.body]
+def _kinds(registry: Registry) -> dict[str, str]:
+    """Gives the kind of each operator that gets a row. Aliases and backward operators get none."""
+    known = known_names()
+    # A release may turn an operator's name into an alias, so any of its names shows that it is not new.
+    old = {entry.name for alias, entry in registry.items() if alias in known.other}
+    forward = {entry.name for entry in registry.values() if "_backward" not in entry.name}
+    kinds = {spelled(name, registry): "other" if name in old else "new" for name in forward}
+    kinds |= dict.fromkeys(kinds.keys() & known.differentiable, DIFFERENTIABLE)
+    # The functions of `mx.np` are in no registry, but a build that has them has this operator.
+    if "_npi_add" in registry:
+        listed = itertools.chain(known.differentiable, *known.lists.values())
+        kinds |= dict.fromkeys(filter(is_function, listed), "other")
+    return kinds
+
+
+def block_coverage(build: BuildInfo, paths: Sequence[str], sources: Sequence[PointSource]) -> list[Covered]:
+    """Returns a row for each of the build's layers, losses and cells. An abstract base class is on no list."""
+    labelled = [(source.spec, set(source.labels().values())) for source in sources if "block" in source.spec.body]
     rows = []
     for path in sorted(paths):
         using = [spec for spec, labels in labelled if path in labels]
@@ -104,20 +121,27 @@ def block_coverage(build: BuildInfo, paths: Sequence[str], specs: Sequence[Point
     return rows
 
 
-def _uses(spec: PointSource) -> Iterator[tuple[str, str | None]]:
-    """Each operator with None, and with each of the two lists for which the spec checks it."""
-    yield from ((operator.name, None) for operator in spec.operators.values())
-    for point in map(spec.point, spec.indices() if {_SECOND_ORDER, _SPARSE} & set(spec.spec.tags) else ()):
-        sparse = any({item.storage, item.grad_storage} != {Storage.DENSE} for item in point.subject.inputs)
-        titles = [_SECOND_ORDER] * (point.order == 2) + [_SPARSE] * sparse
-        yield from ((node.op, title) for node in point.subject.nodes for title in titles)
+def _uses(source: PointSource) -> Iterator[tuple[str, str | None]]:
+    """Yields each of a spec's operators with None, and again with `second-order` or `sparse` if it counts for that."""
+    yield from ((operator.name, None) for operator in source.operators.values())
+    if {_SECOND_ORDER, _SPARSE}.isdisjoint(source.spec.tags):
+        return
+    for point in map(source.point, source.indices()):
+        if point.order == 2:
+            yield from ((node.op, _SECOND_ORDER) for node in point.subject.nodes)
+        if any({item.storage, item.grad_storage} != {Storage.DENSE} for item in point.subject.inputs):
+            yield from ((node.op, _SPARSE) for node in point.subject.nodes)
 
 
-def _checked(name: str, specs: list[PointSource], build: BuildInfo) -> Checked:
+def _checked(name: str, sources: list[PointSource], build: BuildInfo) -> Checked:
+    """Says how well these specs, all of which use the operator `name`, check it on this build."""
+    specs = [source.spec for source in sources]
     if not specs:
-        return Checked([], None, _REASONS.get(name, f"it has no spec; `sweep new {name}` writes a first one"), False)
+        return Checked(
+            [], None, _WHY_NO_SPEC.get(name, f"it has no spec; `sweep new {name}` writes a first one"), False
+        )
     # A graph has a reference only if all its operators have.
-    referenced = any(all(operator.record for operator in spec.operators.values()) for spec in specs)
+    referenced = any(all(operator.record for operator in source.operators.values()) for source in sources)
     reason = None
     if not referenced:
         reason = "its graph has an operator with no record" if name in records() else "it has no record"
@@ -125,14 +149,14 @@ def _checked(name: str, specs: list[PointSource], build: BuildInfo) -> Checked:
     lacking = ", ".join(sorted({backend for spec in specs for backend in spec.backends} - set(build.backends)))
     if not running:
         reason = f"it runs only on {lacking}, which this build lacks"
-    elif all(spec.spec.phases == ("inference",) for spec in running) and len(running) < len(specs):
+    elif all(spec.phases == ("inference",) for spec in running) and len(running) < len(specs):
         reason = f"its backward runs only on {lacking}, which this build lacks"
     oracle = "reference" if referenced else "finite_difference"
     return Checked([spec.name for spec in specs], oracle, reason, bool(running))
 
 
 def shares(rows: Sequence[Covered]) -> dict[str, tuple[int, int]]:
-    """For each list: how many of it are judged against a reference on the build, and how many the build has."""
+    """Counts, for each list, the members that are judged against a reference, and all that the build has."""
     parts = {
         title: [row.lists[title] for row in rows if title in row.lists]
         for title in (DIFFERENTIABLE, *known_names().lists, GLUON)
@@ -149,10 +173,5 @@ def summary(rows: Sequence[Covered]) -> str:
         f"  {title}: {judged} of {total} ({judged / total:.1%})" for title, (judged, total) in shares(rows).items()
     ]
     gaps = sum(row.kind == "new" and not row.specs for row in rows)
-    return "\n".join(
-        [
-            "Judged against a reference on this build:",
-            *lines,
-            f"Operators that MXNet 1.9.1 lacks and that have no spec: {gaps}.",
-        ]
-    )
+    lines.append(f"Operators that MXNet 1.9.1 lacks and that have no spec: {gaps}.")
+    return "\n".join(["Judged against a reference on this build:", *lines])

@@ -1,8 +1,8 @@
-"""Covering arrays: few points among which every T axis values that can occur together do.
+"""Builds covering arrays: a few points that hold every combination of T axis values that any point has.
 
-Rows are built greedily, as in AETG. covertable gives arrays of about the same size, but it can only look ahead through
-a condition, where Space knows exactly which partial rows can become a point; it is slower on large arrays; and a
-resumed run needs the same rows whatever version of a library is installed.
+Rows are built greedily, as in AETG. The library covertable gives arrays of about the same size, but it has to guess
+which partial rows a condition allows, where Space knows exactly. It is also slower on large arrays, and a resumed run
+needs the same rows whatever version of a library is installed.
 """
 
 import itertools
@@ -15,12 +15,12 @@ from sweep.spec import limits
 from sweep.spec.space import Choice, Space
 from sweep.spec.values import Mistake
 
-# Candidates for each row, of which the one that covers most is kept.
+# So many candidates are made for each row, and the one that covers most is kept.
 _TRIES = 4
 
 
 def cover(space: Space, strength: int) -> list[int] | None:
-    """The indices of the points, rising and the same on every machine. None where it takes all the points."""
+    """Returns the indices of a covering array, rising and the same on every machine, or None if it needs all points."""
     axes = space.varying(space.axes)
     if strength >= len(axes):
         return None
@@ -38,6 +38,7 @@ def cover(space: Space, strength: int) -> list[int] | None:
 
 
 def _tuples(sizes: list[int], strength: int) -> int:
+    """Counts the combinations of values that `strength` axes of these sizes can have."""
     totals = [1] + [0] * strength
     for size in sizes:
         for n in range(strength, 0, -1):
@@ -46,6 +47,8 @@ def _tuples(sizes: list[int], strength: int) -> int:
 
 
 class _Search:
+    """Tracks what is still to be covered. A group is a set of T axes, and a cell is one value for each of them."""
+
     def __init__(self, space: Space, axes: tuple[str, ...], strength: int) -> None:
         self._space, self._axes = space, axes
         # Only `random()` is promised to give the same numbers in every Python, and a resumed run needs the same rows.
@@ -58,11 +61,12 @@ class _Search:
         self._starts = np.cumsum([0] + [mask.size for mask in masks[:-1]])
         self._strides = np.array([[math.prod(mask.shape[n + 1 :]) for n in range(strength)] for mask in masks])
         self._left = np.array([np.count_nonzero(mask) for mask in masks])
-        # For each axis, the groups that have it and its stride in each.
+        # Each axis is given the groups that include it, and its stride in each.
         places = [np.nonzero(self._groups == n) for n in range(len(axes))]
         self._through = [(place[0], self._strides[place]) for place in places]
 
     def next_row(self) -> Choice:
+        """Chooses the next point, starting from the group with the most uncovered cells, and marks its cells."""
         group = int(self._left.argmax())
         size = self._space.span([self._axes[n] for n in self._groups[group]])
         open_cells = np.flatnonzero(self.uncovered[self._starts[group] :][:size])
@@ -74,11 +78,12 @@ class _Search:
         return best
 
     def _cells(self, row: Choice) -> np.ndarray:
+        """Returns the cell that a point covers in each group."""
         positions = np.array([row[axis] for axis in self._axes])
         return np.asarray(self._starts + (positions[self._groups] * self._strides).sum(axis=1))
 
     def _grow(self, group: int, cell: int) -> Choice:
-        """A point that has this uncovered combination, each further value chosen to cover the most."""
+        """Makes a point that has this uncovered cell, choosing each further value so that it covers the most."""
         row: Choice = {}
         cells = self._starts.copy()
         unset = np.full(len(cells), self._groups.shape[1])

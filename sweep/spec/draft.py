@@ -1,4 +1,4 @@
-"""A first spec for an operator, from what a build's registry says and what its shape inference accepts.
+"""Drafts a first spec for `sweep new`, from what a build's registry says and what its shape inference accepts.
 
 The registry has no shapes, so a few usual ones are offered to the build until it takes one.
 """
@@ -36,12 +36,12 @@ _Answer = TypeVar("_Answer")
 @dataclass(frozen=True)
 class Draft:
     text: str
-    # Whether the build accepted its shapes and parameters.
+    # This tells whether the build accepted the draft's shapes and parameters.
     accepted: bool
 
 
 def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iterable[PointSource]] = tuple) -> Draft:
-    """`examples` are specs to borrow shapes from, for an operator that takes none of the usual ones."""
+    """Drafts a spec for one of MXNet's operators. If no usual shape suits it, shapes are borrowed from `examples`."""
     if op not in registry:
         raise SweepError(f"{build.name} has no operator '{op}'. {nearest(op, registry)}")
     entry = registry[op]
@@ -55,7 +55,7 @@ def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iter
         axes = {}
         for name, parameter in parameters.items():
             # cuDNN's knobs concern one backend only, and another layout needs other shapes.
-            values = [] if name.startswith(("cudnn", "layout")) else _values(parameter)
+            values = [] if name.startswith(("cudnn", "layout")) else _all_values(parameter)
             values = [value for value in values if not found or search.accepts(params | {name: value}, shapes)]
             if len(values) > 1:
                 axes[name] = values
@@ -63,7 +63,7 @@ def draft(op: str, build: Build, registry: Registry, examples: Callable[[], Iter
 
 
 def draft_own(op: str, files: Sequence[Path], build: Build, catalog: Catalog, folder: Path) -> Draft:
-    """For an operator that these files add, and a spec in `folder`."""
+    """Drafts a spec for an operator that the user's files add. The spec is to be saved in `folder`."""
     extensions = read_extensions(list(map(str, files)), Path())
     own = catalog.own_operators(extensions)
     if op not in own:
@@ -85,19 +85,21 @@ def draft_own(op: str, files: Sequence[Path], build: Build, catalog: Catalog, fo
     return Draft(text + "\n".join(lines) + "\n", bool(found))
 
 
-def _uses(op: str, specs: Iterable[PointSource]) -> Iterator[tuple[dict[str, object], dict[str, Shape]]]:
-    for spec in specs:
-        subject = spec.point(next(spec.indices())).subject
-        if [node.op for node in subject.nodes] == [op] and "op" in spec.spec.body:
+def _uses(op: str, sources: Iterable[PointSource]) -> Iterator[tuple[dict[str, object], dict[str, Shape]]]:
+    """Yields the parameters and the shapes of the first point of each spec whose subject is this operator alone."""
+    for source in sources:
+        subject = source.point(next(source.indices())).subject
+        if [node.op for node in subject.nodes] == [op] and "op" in source.spec.body:
             yield dict(subject.nodes[0].params), {found.name: found.shape for found in subject.inputs if found.shape}
 
 
-def _values(parameter: Parameter) -> list[object]:
+def _all_values(parameter: Parameter) -> list[object]:
+    """Lists all the values of a boolean or a choice. Other parameters have too many, and get none."""
     return [False, True] if parameter.kind == "boolean" else list(parameter.choices)
 
 
 def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, object]]:
-    """Values for the required parameters, the likeliest first, then with the optional shapes too."""
+    """Yields values for the required parameters, the likeliest first, and then tries optional shapes as well."""
     required = [name for name, parameter in parameters.items() if parameter.required]
     shapes = [name for name, parameter in parameters.items() if parameter.kind == "shape" and name not in required]
     for names in (required, *([*required, name] for name in shapes[:2])):
@@ -106,6 +108,7 @@ def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, object]]:
 
 
 def _likely(name: str, parameter: Parameter) -> list[object]:
+    """Guesses a few values for a parameter, from its name and type."""
     if name == "begin":
         return [0 if parameter.kind == "integer" else [0]]
     by_kind: dict[str, list[object]] = {
@@ -114,10 +117,12 @@ def _likely(name: str, parameter: Parameter) -> list[object]:
         "shape": [[1], [1, 0]] if name in ("axis", "axes") else [[2, 2], [1], [2, 3]],
         "numbers": [[0.5, 0.5, 0.5]],
     }
-    return _values(parameter)[:2] or by_kind.get(parameter.kind, [1])
+    return _all_values(parameter)[:2] or by_kind.get(parameter.kind, [1])
 
 
 class _ShapeSearch:
+    """Asks a build which inputs and shapes one operator accepts."""
+
     def __init__(
         self,
         inspector: Inspector,
@@ -130,7 +135,7 @@ class _ShapeSearch:
         self._count: dict[str, object] = {entry.counter: 2} if entry.counter else {}
 
     def _ask(self, query: queries.Query[_Answer]) -> _Answer | None:
-        """None where MXNet refuses, which some operators do by aborting."""
+        """Returns the build's answer, or None if MXNet refuses, which some operators do by aborting."""
         try:
             return self._inspector.ask(query, _SECONDS)
         except ProbeFailed:
@@ -146,10 +151,11 @@ class _ShapeSearch:
         return list(answer.inputs) if answer else None
 
     def fitting(self, params: dict[str, object]) -> Iterator[dict[str, Shape]]:
+        """Yields the usual shapes that the operator accepts with these parameters, by input name."""
         names = self.inputs(params)
         if names is None:
             return
-        # Best is to write the first input alone, and let the others follow it.
+        # A spec is best if it gives only the first input's shape, and lets the others follow.
         for written in dict.fromkeys((tuple(names if self._count else names[:1]), tuple(names[:2]), tuple(names))):
             for shape in _SHAPES:
                 if self.accepts(params, shapes := dict.fromkeys(written, shape)):
@@ -177,6 +183,7 @@ def _text(
     shapes: dict[str, Shape],
     accepted: bool,
 ) -> str:
+    """Writes the draft as YAML, with each parameter that it does not set in a comment."""
     lines = [f"name: {spec_name(op)}", f"op: {op}"]
     if axes:
         lines += ["axes:", *(f"  {name}: {_yaml(values)}" for name, values in axes.items())]
@@ -188,7 +195,8 @@ def _text(
             settings.append(f"  {name}: {_yaml(params[name])}  # {type_of(text)}")
         elif name != entry.counter:
             settings.append(f"  # {name}: {text}")
-    lines += ["params:", *settings] if settings else []
+    if settings:
+        lines += ["params:", *settings]
     lines += ["inputs:" if accepted else "inputs:  # MXNet accepted none of the shapes that were tried: mend these"]
     lines += [f"  {name}: {_yaml(shape)}" for name, shape in shapes.items()]
     if rest := [name for name in entry.inputs if name not in shapes and not entry.counter]:

@@ -1,4 +1,4 @@
-"""A first spec from a shipped one, for what shape inference cannot help with: functions, updates and samplers."""
+"""Drafts a first spec from a shipped one, where shape inference cannot help: for functions, updates and samplers."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -11,16 +11,17 @@ from sweep.spec.known_names import known_names
 from sweep.spec.source import PointSource
 from sweep.spec.write import as_yaml
 
+_UNUSUAL_TAGS = {"edges", "integers", "in-place", "sparse", "second-order"}
 _HINTS = {
     Trait.SECOND_ORDER: "`order: 2` checks its second derivative",
-    Trait.SPARSE: "an input may have `storage: csr` or `row_sparse`",
+    Trait.SPARSE: "An input may have `storage: csr` or `row_sparse`",
     Trait.INTEGERS: "`dtypes` may have int8, uint8, int32 and int64",
     Trait.IN_PLACE: "`out: INPUT` writes its result over that input",
 }
 
 
 def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[PointSource]]) -> Draft | None:
-    """None for an operator that is better drafted from the build's registry."""
+    """Drafts a spec from a shipped one. Returns None if the operator is better drafted from the registry."""
     record = records().get(op)
     needs_storage = record is not None and record.needs_sparse
     if not is_function(op) and (record is None or (record.name in known_names().differentiable and not needs_storage)):
@@ -33,26 +34,21 @@ def draft_from_example(op: str, catalog: Catalog, specs: Callable[[], Iterable[P
     given = spec.get("params")
     used = (*operator.inputs, *(given if isinstance(given, dict) else ()))
     others = [name for name in operator.parameters if name not in used]
-    notes = [f"Other parameters: {', '.join(others)}"] * bool(others)
-    notes += [hint[0].upper() + hint[1:] for trait, hint in _HINTS.items() if record and record.has(trait)]
+    notes = [f"Other parameters: {', '.join(others)}"] if others else []
+    notes += [hint for trait, hint in _HINTS.items() if record and record.has(trait)]
     text = as_yaml([{"name": spec_name(operator.name), **spec}]) + "".join(f"# {note}.\n" for note in notes)
     return Draft(text, example is not None)
 
 
-def _examples(op: str, specs: Iterable[PointSource]) -> Iterator[dict[str, object]]:
-    """Those of ordinary values come first."""
-    lone = (
-        spec for spec in specs if "op" in spec.spec.body and op in (found.name for found in spec.operators.values())
-    )
-    for spec in sorted(
-        lone, key=lambda spec: len({"edges", "integers", "in-place", "sparse", "second-order"} & set(spec.spec.tags))
-    ):
-        for point in map(spec.point, spec.indices()):
-            if point.subject.label == op and all(
-                item.shape is None or min(item.shape, default=0) for item in point.subject.inputs
-            ):
-                body = spec.body_at(spec.space.choice(point.index))
+def _examples(op: str, sources: Iterable[PointSource]) -> Iterator[dict[str, object]]:
+    """Yields the shipped points of this operator alone, each as a spec. The most ordinary ones come first."""
+    lone = (x for x in sources if "op" in x.spec.body and op in (found.name for found in x.operators.values()))
+    for source in sorted(lone, key=lambda x: len(_UNUSUAL_TAGS.intersection(x.spec.tags))):
+        for point in map(source.point, source.indices()):
+            shapes = [item.shape for item in point.subject.inputs if item.shape is not None]
+            if point.subject.label == op and all(min(shape, default=0) for shape in shapes):
+                body = source.body_at(source.space.choice(point.index))
                 params = dict(point.subject.nodes[0].params)
                 kept = {"op": op, "params": params, "inputs": body.get("inputs"), "out": body.get("out")}
-                lists = {key: list(map(str, getattr(spec.spec, key))) for key in ("modes", "phases", "dtypes")}
+                lists = {key: list(map(str, getattr(source.spec, key))) for key in ("modes", "phases", "dtypes")}
                 yield {key: value for key, value in kept.items() if value} | lists

@@ -1,4 +1,4 @@
-"""The expression language of `${...}`, `where`, `--where` and the known-defects file."""
+"""Parses and evaluates the expression language of `${...}`, `where`, `--where` and the known-defects file."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import TypeVar
 
 import simpleeval
 
@@ -18,6 +18,7 @@ from sweep.errors import SweepError, nearest
 from sweep.spec import limits
 from sweep.spec.values import meaning, spelling
 
+_Node = TypeVar("_Node", bound=ast.AST)
 _FUNCTIONS = {"min": min, "max": max, "len": len}
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
 _INFIX = ("and", "or", "if", "else", "in", "is")
@@ -34,22 +35,20 @@ _LANGUAGE = "An expression has arithmetic, comparisons, lists, indexing, `a if c
 
 
 class ExpressionError(SweepError):
-    """The text does not say where the expression stands; the caller adds that."""
+    """An expression cannot be read or evaluated. The text does not say where it stands; the caller adds that."""
 
 
 class Expression:
-    """Parsed once and evaluated often.
+    """An expression that is parsed once and evaluated often.
 
-    `names` are those that it may use, and None allows any. A name that is no identifier (`kernel-size`, `in`) is
-    recognised as it stands if it is among `names`, and between backticks always.
+    `names` are the names that it may use, and None allows any. A name that is no identifier (`kernel-size`, `in`) is
+    recognised as it stands if it is among `names`, and between backticks always. `tree` is a part of an expression that
+    is parsed already.
     """
 
-    def __init__(self, text: str, names: Collection[str] | None = None) -> None:
+    def __init__(self, text: str, names: Collection[str] | None = None, tree: ast.expr | None = None) -> None:
         self.text = text.strip()
-        self._adopt(_parse(self.text, names))
-
-    def _adopt(self, tree: ast.expr) -> None:
-        self._tree = tree
+        self._tree = tree = tree or _parse(self.text, names)
         called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
         self.names = frozenset(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and id(n) not in called)
 
@@ -58,16 +57,10 @@ class Expression:
         return any(isinstance(node, ast.Dict) for node in ast.walk(self._tree))
 
     def conjuncts(self) -> list[Expression]:
-        """The parts that `and` joins, in order. Each uses fewer names than the whole, so it has fewer cases to try."""
+        """Splits the expression at each `and`. A part uses fewer names than the whole, so it has fewer cases to try."""
         if not (isinstance(self._tree, ast.BoolOp) and isinstance(self._tree.op, ast.And)):
             return [self]
-        parts = []
-        for tree in self._tree.values:
-            part = object.__new__(Expression)
-            part.text = self.text
-            part._adopt(tree)
-            parts += part.conjuncts()
-        return parts
+        return [part for tree in self._tree.values for part in Expression(self.text, tree=tree).conjuncts()]
 
     def check_texts(self, axes: Mapping[str, Collection[object]]) -> None:
         """Refuses a comparison of an axis with a text that is none of its values, which would silently drop points."""
@@ -83,7 +76,7 @@ class Expression:
                             raise ExpressionError(f"the axis '{axis.id}' has no value '{text}'. {hint}")
 
     def evaluate(self, values: Mapping[str, object]) -> object:
-        """Sequences are lists, in `values` and in the result, even where the text has a tuple."""
+        """Computes the value. Sequences are lists, in `values` and in the result, even where the text has a tuple."""
         try:
             return _evaluator.run(self._tree, values)
         except simpleeval.NameNotDefined as failure:
@@ -108,8 +101,7 @@ def _parse(text: str, names: Collection[str] | None) -> ast.expr:
     source, spelled = _replace_names(text, names or ())
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree: ast.expr = _Reader(spelled, names).read(ast.parse(source.strip(), mode="eval").body, 0)
-            return tree
+            return _Reader(spelled, names).read(ast.parse(source.strip(), mode="eval").body, 0)
     except SyntaxError as failure:
         hint = " To compare, write ==." if re.search(r"(?<![=!<>])=(?!=)", source) else f" {_LANGUAGE}"
         raise ExpressionError(f"{_quote(text)} cannot be read: {failure.msg.partition('. ')[0]}.{hint}") from None
@@ -120,7 +112,7 @@ def _parse(text: str, names: Collection[str] | None) -> ast.expr:
 
 
 def _replace_names(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
-    """Puts an identifier in place of every name, so that Python's parser takes any. Also returns the way back."""
+    """Puts an identifier in place of every name, so that Python's parser takes any. Also maps them back."""
     odd = sorted((name for name in names if re.search(r"[^\W\d]", name) and not name.isidentifier()), key=len)
     pattern = _TOKEN.replace("ODD", "|".join(map(re.escape, reversed(odd))) or "(?!)")
     spelled: dict[str, str] = {}
@@ -155,37 +147,34 @@ class _Reader:
     def __init__(self, spelled: dict[str, str], names: Collection[str] | None) -> None:
         self._spelled, self._names = spelled, names
 
-    def read(self, node: Any, depth: int) -> Any:
+    def read(self, node: _Node, depth: int) -> _Node | ast.expr:
         if depth > limits.EXPRESSION_DEPTH:
             raise RecursionError
         if isinstance(node, ast.Name):
             return self._name(self._spelled.get(node.id, node.id))
         if isinstance(node, ast.Attribute):
             raise ValueError(f"reads an attribute, which is not allowed. {_LANGUAGE}")
-        if not isinstance(node, _SYNTAX) or not self._is_plain(node):
+        is_odd_constant = isinstance(node, ast.Constant) and not isinstance(node.value, int | float | str)
+        if is_odd_constant or not isinstance(node, _SYNTAX):
             raise ValueError(f"uses syntax that is not allowed. {_LANGUAGE}")
         if isinstance(node, ast.Call):
             return self._call(node, depth)
         if isinstance(node, ast.Tuple):
-            node = ast.List(node.elts, ast.Load())
+            return self.read(ast.List(node.elts, ast.Load()), depth)
         for field, child in ast.iter_fields(node):
             if isinstance(child, list):
                 setattr(node, field, [self._item(node, item, depth) for item in child])
             elif isinstance(child, ast.AST):
-                setattr(node, field, self.read(child, depth + 1))
+                setattr(node, field, self._item(node, child, depth))
         return node
 
-    def _item(self, parent: ast.AST, item: Any, depth: int) -> Any:
+    def _item(self, parent: ast.AST, item: ast.AST | None, depth: int) -> ast.AST | None:
         if item is None:
-            # The key of a mapping that `**` unpacks.
+            # A mapping that `**` unpacks has None as its key.
             return None
         if isinstance(parent, ast.List) and isinstance(item, ast.Starred):
             return ast.Starred(self.read(item.value, depth + 1), ast.Load())
         return self.read(item, depth + 1)
-
-    @staticmethod
-    def _is_plain(node: ast.AST) -> bool:
-        return not isinstance(node, ast.Constant) or isinstance(node.value, int | float | str)
 
     def _name(self, name: str) -> ast.expr:
         if name.lower() in _CONSTANTS and name not in (self._names or ()):
@@ -205,11 +194,11 @@ class _Reader:
 
 
 class _Evaluator(threading.local):
-    """simpleeval, with operators that count what they build. The language has no loops, so that bounds its cost."""
+    """Runs simpleeval with operators that count what they build. The language has no loops, so that bounds the cost."""
 
     def __init__(self) -> None:
         self._left = 0
-        guarded: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+        guarded: dict[type[ast.AST], Callable[[object, object], object]] = {
             ast.Add: self._add,
             ast.Mult: self._multiply,
             ast.Pow: self._power,
@@ -226,6 +215,7 @@ class _Evaluator(threading.local):
         return result
 
     def _spend(self, value: object, times: int) -> None:
+        """Charges so many copies of a value to this evaluation's allowance of elements."""
         if not isinstance(value, list | dict | str) or times <= 0:
             return
         self._left -= len(value) * times
@@ -235,30 +225,30 @@ class _Evaluator(threading.local):
             for item in value.values() if isinstance(value, dict) else value:
                 self._spend(item, times)
 
-    def _add(self, left: Any, right: Any) -> Any:
+    def _add(self, left: object, right: object) -> object:
         self._spend(left, 1)
         self._spend(right, 1)
-        return left + right
+        return operator.add(left, right)
 
-    def _multiply(self, left: Any, right: Any) -> Any:
+    def _multiply(self, left: object, right: object) -> object:
         if isinstance(left, int) and isinstance(right, int):
             self._check_bits(left.bit_length() + right.bit_length())
         elif isinstance(right, int):
             self._spend(left, right)
         elif isinstance(left, int):
             self._spend(right, left)
-        return left * right
+        return operator.mul(left, right)
 
-    def _power(self, base: Any, exponent: Any) -> Any:
+    def _power(self, base: object, exponent: object) -> object:
         if isinstance(base, int) and isinstance(exponent, int):
             self._check_bits((base.bit_length() - 1) * exponent)
-        result = base**exponent
+        result = operator.pow(base, exponent)
         if isinstance(result, complex):
             raise ValueError("a negative number has no fractional power")
         return result
 
     @staticmethod
-    def _remainder(left: Any, right: Any) -> Any:
+    def _remainder(left: object, right: object) -> object:
         # On a string, % would format, at any width.
         if isinstance(left, str):
             raise TypeError("% takes numbers")

@@ -1,4 +1,4 @@
-"""The keys of a spec document, and the Spec that they describe before its subject has been looked at."""
+"""Reads a YAML document into a Spec. It checks the keys, but does not yet look at the operators or the files."""
 
 import re
 import unicodedata
@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from sweep.errors import SweepError
 from sweep.framework.modes import defaults
 from sweep.model.case import Tolerance
 from sweep.model.graph import is_function
@@ -16,14 +15,15 @@ from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import limits, names
 from sweep.spec.document import Spec
-from sweep.spec.expression import Expression, ExpressionError
+from sweep.spec.expression import Expression
 from sweep.spec.identity import value_key
 from sweep.spec.space import Product
 from sweep.spec.traits import operators_with
-from sweep.spec.values import Mistake, as_list, meaning, shown, spelling
+from sweep.spec.values import Mistake, as_list, meaning, mistake_at, shown, spelling
 from sweep.yamlfile import Document
 
 _SUBJECTS = ("op", "graph", "block", "model")
+# Each of these keys is allowed only with some kinds of subject.
 _ONLY_WITH = {
     "params": ("op", "block"),
     "out": ("op",),
@@ -35,7 +35,7 @@ _BODY = (*_SUBJECTS, *_ONLY_WITH, "inputs", "grad_req", "calls", "backwards", "o
 _Word = TypeVar("_Word", bound=str)
 
 
-# A mapping under `op` chooses operators by their traits.
+# A mapping under `op` chooses operators by their traits, and becomes the axis `op`.
 _OR_TRAITS = BeforeValidator(lambda op: "${op}" if isinstance(op, dict) else op)
 
 
@@ -57,7 +57,7 @@ class _ToleranceForm(_Form):
 
 
 class _SpecForm(_Form):
-    """A value that may be an expression is any object here, and is checked once it is filled in."""
+    """The keys of a spec. A value that may be an expression is any object here, and is checked once it is filled in."""
 
     name: str | None = Field(None, min_length=1)
     tags: object = None
@@ -131,7 +131,7 @@ def read_form(document: Document) -> Spec:
 
 
 def _operator_axis(body: dict[str, object], axes: dict[str, object]) -> dict[str, object]:
-    """The axis `op`, if the spec or one of its nodes chooses operators by their traits."""
+    """Makes the axis `op` if the spec, or one of its nodes, chooses operators by their traits."""
     uses = {(): body} | {("graph", n): node for n, node in enumerate(as_list(body.get("graph", [])))}
     found: dict[str, object] = {}
     for place, chosen in (((*place, "op"), use.get("op")) for place, use in uses.items()):
@@ -159,7 +159,7 @@ def _default_modes(form: _SpecForm, axes: dict[str, list[object]]) -> tuple[str,
 
 
 def bare(condition: str) -> str:
-    """A condition needs no `${}`, but one who writes it means the same."""
+    """Strips a `${...}` that wraps a whole condition. A condition needs none, but means the same with one."""
     wrapped = re.fullmatch(r"\s*\$\{(.*)\}\s*", condition, re.DOTALL)
     return wrapped[1] if wrapped and "${" not in wrapped[1] else condition
 
@@ -169,14 +169,13 @@ def _where(written: object, axes: dict[str, list[object]]) -> str | None:
         raise Mistake(("where",), f"'where' is one expression, not {shown(written)}. Join conditions with `and`.")
     if written is None:
         return None
-    try:
+    with mistake_at(("where",)):
         Expression(text := bare(spelling(written)), axes).check_texts(axes)
-    except ExpressionError as failure:
-        raise Mistake(("where",), str(failure)) from None
     return text
 
 
 def _axes(written: dict[str, object]) -> dict[str, list[object]]:
+    """Checks the axes, and returns each one's distinct values."""
     axes = {}
     for name, listed in written.items():
         if listed is None or listed == []:
@@ -198,18 +197,18 @@ def _axes(written: dict[str, object]) -> dict[str, list[object]]:
 
 
 def _words(key: str, written: object, canonical: Callable[[object], _Word]) -> tuple[_Word, ...]:
+    """Reads a key that lists words, such as `modes`. A key that is absent gives an empty tuple."""
     if written is None:
         return ()
     if written == []:
         raise Mistake((key,), f"'{key}' is empty. List some, or remove it to take the default.")
     found = []
     for n, word in enumerate(as_list(written)):
-        try:
+        with mistake_at((key, n)):
             found.append(canonical(word))
-        except SweepError as failure:
-            raise Mistake((key, n), str(failure)) from None
     return tuple(dict.fromkeys(found))
 
 
 def _choice(key: str, written: str | None, valid: Iterable[_Word]) -> _Word | None:
+    """Reads a key that takes one of a few words. A key that is absent gives None."""
     return next(iter(_words(key, written, lambda word: names.choose(f"'{key}' value", word, valid))), None)

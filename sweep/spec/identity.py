@@ -1,4 +1,4 @@
-"""Point keys and case ids. Stored runs are paired by these, so what goes into them must never change."""
+"""Computes point keys and case ids. Stored runs are paired by these, so what goes into them must never change."""
 
 import json
 import re
@@ -11,16 +11,17 @@ from sweep.model.subject import Subject
 from sweep.model.words import Storage
 from sweep.spec.values import spelling, whole
 
-# 80 bits: no two of a billion cases share an id.
+# With 80 bits, no two of a billion cases share an id.
 _ID_BYTES = 10
 _JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
+    """Hashes a spec's name, a point's axis values and its subject. The point's inputs are drawn from this key."""
     inputs = [[i.name, i.shape, i.range, i.integers, i.values, i.dtype, *_storage(i)] for i in subject.inputs]
     block = subject.block
     if block:
-        # The file's folder is where the checkout happens to lie; its text is the subject.
+        # A block's file counts by its name and text. Its folder is only where the checkout happens to lie.
         what: list[object] = [re.split(r"[/\\]", block.path)[-1], block.params, block.applications, block.source]
     else:
         # The nodes say in which order they take the inputs, so the order of writing means nothing.
@@ -28,30 +29,31 @@ def point_key(name: str, values: Mapping[str, object], subject: Subject) -> str:
         nodes = [[node.name, node.op, node.inputs, _without_count(node.params)] for node in subject.nodes]
         what = [nodes, subject.outputs, *subject.out]
     if subject.model:
-        # A stated shape follows from the graph and the weights.
+        # A model's shapes are left out, since they follow from the graph and the weights.
         what.append(subject.model.weights and subject.model.weights.digest)
     axes = {axis: value_key(value) for axis, value in values.items()}
     return blake2b(_bytes([name, axes, whole(inputs), whole(what)]), digest_size=16).hexdigest()
 
 
 def _storage(item: Input) -> list[object]:
+    """Lists what sets a sparse input or a view apart. A plain input adds nothing, so that its old ids stay valid."""
     plain = item.storage == item.grad_storage == Storage.DENSE and not item.view
     return [] if plain else [item.storage, item.density, item.grad_storage, item.view]
 
 
 def value_key(value: object) -> str:
-    """The same for two axis values that mean the same."""
+    """Returns a text that is the same for two axis values that mean the same, such as 2 and 2.0."""
     return spelling(whole(value))
 
 
 def case_suffix(mode: str, phase: str, dtype: str, grad_req: Mapping[str, str]) -> bytes:
-    """The part of an id that is the same at every point, so that it is worked out once."""
+    """Encodes the part of a case id that is the same at every point, so that it can be worked out once."""
     return _bytes([mode, phase, dtype, grad_req])
 
 
 def case_ids(point: Point, suffixes: list[bytes]) -> list[str]:
     later = "".join(point_key("", {}, subject) for subject in point.later_subjects)
-    further = f"{point.backwards} {point.order} " * ((point.backwards, point.order) != (1, 1))
+    further = "" if (point.backwards, point.order) == (1, 1) else f"{point.backwards} {point.order} "
     prefix = f"{point.key}{later} {point.calls} {point.check} {further}".encode()
     return [blake2b(prefix + suffix, digest_size=_ID_BYTES).hexdigest() for suffix in suffixes]
 

@@ -1,4 +1,4 @@
-"""One entry of a spec's `inputs`, checked and turned into an Input."""
+"""Checks one entry of a spec's `inputs`, and turns it into an Input."""
 
 import math
 from collections.abc import Callable
@@ -6,19 +6,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.model.graph import Input
 from sweep.model.tensor import Shape
 from sweep.model.words import Storage
 from sweep.oracles.inputs import cast
 from sweep.spec import limits, names
-from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, is_number, shown, whole
+from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, is_number, mistake_at, shown, whole
 
 _KEYS = ("shape", "range", "integers", "values", "dtype", "storage", "density", "grad_storage", "view")
 _Word = TypeVar("_Word")
 
 
 def read_input(name: str, written: object) -> Input:
+    """Reads an entry, which is either a shape or a mapping with the keys in `_KEYS`."""
     place = ("inputs", name)
     if not isinstance(written, dict):
         return Input(name, _shape(name, written, place))
@@ -39,10 +40,13 @@ def read_input(name: str, written: object) -> Input:
         _word(name, written, key, names.storage) or Storage.DENSE for key in ("storage", "grad_storage")
     )
     density, view = _density(name, written.get("density")), _flag(name, written, "view")
-    return _possible(Input(name, shape, bounds, integers, values, dtype, storage, density, grad_storage, view))
+    return _refuse_contradictions(
+        Input(name, shape, bounds, integers, values, dtype, storage, density, grad_storage, view)
+    )
 
 
-def _possible(item: Input) -> Input:
+def _refuse_contradictions(item: Input) -> Input:
+    """Returns the input unless two of its keys contradict each other."""
     axes = None if item.shape is None else len(item.shape)
     sparse = {item.storage, item.grad_storage} - {Storage.DENSE}
     for key, wrong, text in (
@@ -87,10 +91,8 @@ def _shape(name: str, written: object, place: Place) -> Shape | None:
 
 
 def _word(name: str, written: dict[str, object], key: str, read: Callable[[object], _Word]) -> _Word | None:
-    try:
+    with mistake_at(("inputs", name, key)):
         return None if written.get(key) is None else read(written[key])
-    except SweepError as failure:
-        raise Mistake(("inputs", name, key), str(failure)) from None
 
 
 def _range(name: str, written: object, integers: bool) -> tuple[float, float] | None:
@@ -106,6 +108,7 @@ def _range(name: str, written: object, integers: bool) -> tuple[float, float] | 
 
 
 def _array(name: str, values: list[object], shape: Shape | None, integers: bool) -> np.ndarray:
+    """Turns an input's `values` into an array. A flat list is reshaped to `shape`."""
     place = ("inputs", name, "values")
     try:
         array = np.array(values)
@@ -126,7 +129,7 @@ def _array(name: str, values: list[object], shape: Shape | None, integers: bool)
 
 
 def check_bytes(shapes: dict[str, tuple[Shape, str]], place: Place) -> None:
-    """Refuses a case whose tensors, each with its dtype, are too large."""
+    """Refuses a case whose inputs are too large together. Each is given as its shape and its dtype."""
     sizes = {name: math.prod(shape) * cast(0, dtype).itemsize for name, (shape, dtype) in shapes.items()}
     if sum(sizes.values()) > limits.CASE_BYTES:
         largest = max(sizes, key=sizes.__getitem__)

@@ -1,7 +1,7 @@
-"""The names that MXNet 1.9.1 knows, as shipped data.
+"""Reads the names that MXNet 1.9.1 knows from a shipped file. A test holds that file to the real registry.
 
-With them `plan` finds a misspelling without a build, a name that only an older release lacks is known to be no
-mistake, and `coverage` can tell which operators of a release are new. A test holds them to the real registry.
+With them, `plan` finds a misspelling without a build, a name that only an older release lacks is known to be no
+mistake, and `coverage` can tell which operators of a release are new.
 """
 
 import json
@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 
 class KnownNames(NamedTuple):
-    # The operators that coverage is counted against, each with the types of its parameters.
+    # Coverage is counted against these operators. Each comes with the types of its parameters.
     differentiable: dict[str, dict[str, str]]
-    # The rest of the registry, likewise, without aliases and backward operators.
+    # This is the rest of the registry in the same form, without aliases and backward operators.
     other: dict[str, dict[str, str]]
-    # Gluon's own blocks, each with its parameters.
+    # These are Gluon's own blocks, each with its parameters.
     blocks: dict[str, list[str]]
-    # Operators whose gradient is zero or absent by design, such as samplers.
+    # The gradient of these operators, such as the samplers, is zero or absent by design.
     without_gradient: list[str]
-    # The further lists that coverage is counted against. An operator may be in several.
+    # Coverage is also counted against each of these lists. An operator may be on several.
     lists: dict[str, list[str]]
 
 

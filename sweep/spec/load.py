@@ -1,11 +1,10 @@
-"""From the names on a command line to checked specs. Every mistake is reported here, before anything starts."""
+"""Turns the names on a command line into checked specs. Every mistake is reported here, before anything starts."""
 
 import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
 from sweep.operators import records
@@ -17,22 +16,21 @@ from sweep.spec.document import Spec
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.filter import WHERE_FLAG, Filter, Overrides
 from sweep.spec.form import bare, read_form
-from sweep.spec.model_specs import ModelRequest, is_graph_file, model_specs
+from sweep.spec.model_specs import is_graph_file, model_specs
 from sweep.spec.source import LoadedSpec, PointSource
 from sweep.spec.values import Mistake
 from sweep.spec.verify import verified
 from sweep.yamlfile import Document, parse_documents, read_documents
 
 _SUFFIXES = (".yaml", ".yml")
-_Word = TypeVar("_Word", bound=str)
 
 
 def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[PointSource]:
-    """`names` are files, folders, graph files, shipped files' stems, shipped specs' names, or `all`."""
+    """Loads specs and applies the flags. A name is a file, a folder, a graph file, a shipped file or spec, or `all`."""
     if overrides.strength is not None and overrides.strength < 1:
         raise SweepError(f"--strength is 1 or more, not {overrides.strength}. With 2, every pair of values is run.")
-    modes = _flag("--mode", overrides.modes, canonical.mode)
-    phases = _flag("--phase", overrides.phases, canonical.phase)
+    modes = canonical.from_flag("--mode", overrides.modes, canonical.mode)
+    phases = canonical.from_flag("--phase", overrides.phases, canonical.phase)
     if (overrides.inputs or overrides.weights) and not any(map(is_graph_file, names)):
         raise SweepError(
             "--input and --weights go with a model's graph file, NAME-symbol.json. A spec has keys for them."
@@ -41,16 +39,16 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
     def documents_of(file: Path) -> list[Document]:
         if not is_graph_file(str(file)):
             return read_documents(file)
-        request = ModelRequest(file, overrides.inputs, overrides.weights, modes, phases)
-        return parse_documents(model_specs(request, catalog, file.parent).encode(), file)
+        text = model_specs(file, replace(overrides, modes=modes, phases=phases), catalog, file.parent)
+        return parse_documents(text.encode(), file)
 
     if not names and (overrides.ops or overrides.tags):
         names = ["all"]
-    drafts = _tagged(_drafts(names, documents_of), _flag("--tag", overrides.tags, canonical.tag))
-    dtypes = _flag("--dtype", overrides.dtypes, canonical.dtype)
-    narrowed = {text: _narrowed_by(text, [spec for _, spec in drafts]) for text in map(bare, overrides.where)}
+    found = _tagged(_read_specs(names, documents_of), canonical.from_flag("--tag", overrides.tags, canonical.tag))
+    dtypes = canonical.from_flag("--dtype", overrides.dtypes, canonical.dtype)
+    narrowed = {text: _specs_with_axes_of(text, [spec for _, spec in found]) for text in map(bare, overrides.where)}
     loaded = []
-    for document, written in drafts:
+    for document, written in found:
         from_graph_file = is_graph_file(str(document.path))
         spec = replace(
             written,
@@ -84,13 +82,13 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
 
 
 def _flags_that_narrow(
-    draft: Spec, modes: Sequence[str], phases: Sequence[str], dtypes: Sequence[str], from_graph_file: bool
+    spec: Spec, modes: Sequence[str], phases: Sequence[str], dtypes: Sequence[str], from_graph_file: bool
 ) -> tuple[str, ...]:
     """Spells out each flag that leaves out something which the spec would have run.
 
     The specs of a model's graph file were written with the flags, so there every flag that was given counts.
     """
-    flags = (("--mode", modes, draft.modes), ("--phase", phases, draft.phases), ("--dtype", dtypes, draft.dtypes))
+    flags = (("--mode", modes, spec.modes), ("--phase", phases, spec.phases), ("--dtype", dtypes, spec.dtypes))
     return tuple(
         f"{flag} {','.join(given)}"
         for flag, given, own in flags
@@ -100,15 +98,16 @@ def _flags_that_narrow(
 
 def shipped_documents() -> list[Spec]:
     """Reads the shipped specs without loading them, which takes a third of the time."""
-    return [draft for _, draft in _drafts(["all"], read_documents)]
+    return [spec for _, spec in _read_specs(["all"], read_documents)]
 
 
 def _all_of(conditions: Sequence[str]) -> str | None:
+    """Joins conditions with `and`. Returns None if there are none."""
     return " and ".join(f"({text})" if conditions[1:] else text for text in conditions) or None
 
 
 def _files_of(name: str) -> tuple[list[Path], str | None]:
-    """The files, and the name of the one spec that is wanted from them, if not all are."""
+    """Finds the files that a name stands for. If it is the name of one shipped spec, that name is returned too."""
     path = Path(os.path.expanduser(name))
     stems = {file.stem: file for file in _in_folder(shipped("specs"))}
     if os.path.isdir(path) and name:
@@ -134,6 +133,7 @@ def _files_of(name: str) -> tuple[list[Path], str | None]:
 
 
 def _shipped_names() -> dict[str, Path]:
+    """Maps the name of each shipped spec to its file, without parsing any YAML."""
     files = _in_folder(shipped("specs"))
     return {name: file for file in files for name in re.findall(r"^name: (\S+)$", file.read_text("utf-8"), re.M)}
 
@@ -147,14 +147,15 @@ def _in_folder(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in _SUFFIXES and file.name[0] != "." and not file.is_dir()]
 
 
-def _drafts(names: Sequence[str], documents_of: Callable[[Path], list[Document]]) -> list[tuple[Document, Spec]]:
+def _read_specs(names: Sequence[str], documents_of: Callable[[Path], list[Document]]) -> list[tuple[Document, Spec]]:
+    """Reads each spec that the names stand for, once, together with its YAML document."""
     if not names:
         raise SweepError("no spec is named. Give a file, a folder, a shipped spec such as `convolution`, or `all`.")
     files: dict[str, tuple[Path, set[str | None]]] = {}
     for some, only in map(_files_of, names):
         for file in some:
             files.setdefault(os.path.realpath(file), (file, set()))[1].add(only)
-    drafts: dict[str, tuple[Document, Spec]] = {}
+    found: dict[str, tuple[Document, Spec]] = {}
     for file, wanted in files.values():
         documents = documents_of(file)
         if not documents:
@@ -166,34 +167,27 @@ def _drafts(names: Sequence[str], documents_of: Callable[[Path], list[Document]]
                 raise document.error(mistake.place, str(mistake)) from None
             if not wanted & {None, spec.name}:
                 continue
-            if spec.name in drafts:
-                other = drafts[spec.name][0]
+            if spec.name in found:
+                other = found[spec.name][0]
                 place = f"{other.path}:{other.line(['name'])}"
                 raise document.error(["name"], f"the name '{spec.name}' is taken by {place}. Give each spec its own.")
-            drafts[spec.name] = document, spec
-    return list(drafts.values())
+            found[spec.name] = document, spec
+    return list(found.values())
 
 
-def _tagged(drafts: list[tuple[Document, Spec]], tags: Sequence[str]) -> list[tuple[Document, Spec]]:
-    """Those that have any of the tags."""
-    known = {tag for _, spec in drafts for tag in spec.tags}
+def _tagged(specs: list[tuple[Document, Spec]], tags: Sequence[str]) -> list[tuple[Document, Spec]]:
+    """Keeps the specs that have any of the tags, or all specs if no tag is given."""
+    known = {tag for _, spec in specs for tag in spec.tags}
     for tag in tags:
         if tag not in known:
             raise SweepError(
                 f"--tag: no spec has the tag '{tag}'. {nearest(tag, known) if known else 'They have none.'}"
             )
-    return [(document, spec) for document, spec in drafts if not tags or set(tags) & set(spec.tags)]
+    return [(document, spec) for document, spec in specs if not tags or set(tags) & set(spec.tags)]
 
 
-def _flag(flag: str, typed: Sequence[str], word: Callable[[object], _Word]) -> tuple[_Word, ...]:
-    try:
-        return tuple(dict.fromkeys(map(word, typed)))
-    except SweepError as failure:
-        raise SweepError(f"{flag}: {failure}") from None
-
-
-def _narrowed_by(selection: str, specs: Sequence[Spec]) -> set[str]:
-    """The specs that have every axis that `--where` uses. The others are run whole."""
+def _specs_with_axes_of(selection: str, specs: Sequence[Spec]) -> set[str]:
+    """Checks one `--where`, and names the specs that have every axis it uses. The others are run whole."""
     axes: dict[str, list[object]] = {}
     for axis, values in (item for spec in specs for item in spec.axes.items()):
         axes.setdefault(axis, []).extend(values)

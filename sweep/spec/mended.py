@@ -22,7 +22,7 @@ _Content = TypeVar("_Content")
 def with_current_files(source: PointSource) -> tuple[PointSource, list[str]]:
     """Reads the files under `block`, `load` and `reference` again, from the folder in which the spec lay.
 
-    A file that is gone keeps its stored copy. Also returns a sentence for each file, which says which of the two runs.
+    A file that is gone keeps its stored copy. Also returns a sentence for each file, which says which copy runs.
     """
     body, files, folder = source.spec.body, source.files, source.folder
     sentences: list[str] = []

@@ -1,4 +1,4 @@
-"""A spec's `model`: its graph file and weights, read through a build, and checked against the inputs' shapes."""
+"""Reads a model's graph file and weights through a build, and checks both against the inputs' shapes."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sweep.builds.attachments import attach
 from sweep.builds.inspect import AskLocally
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.framework import model_queries
 from sweep.framework.model_queries import InferredGraph
 from sweep.framework.subjects import as_called
@@ -19,7 +19,7 @@ from sweep.model.tensor import Shape
 from sweep.model.words import DType
 from sweep.spec.catalog import Operator
 from sweep.spec.nodes import read_params
-from sweep.spec.values import Mistake, Place, meaning
+from sweep.spec.values import Mistake, Place, meaning, mistake_at
 
 _MOST_NAMED = 4
 
@@ -28,34 +28,27 @@ _MOST_NAMED = 4
 class ModelFile:
     graph: Graph[GraphNode]
     weights: Attachment | None = None
-    # Of the arrays in `weights` that the graph uses.
+    # These are the shapes of those arrays in `weights` that the graph uses.
     stored: dict[str, Shape] | None = None
 
     @cached_property
     def variables(self) -> dict[str, Shape | None]:
-        """The graph's inputs and weights, each with the shape that the file states for it, if any."""
+        """Maps each of the graph's inputs and weights to the shape that the file states for it, if any."""
         return {item.name: item.shape for item in self.graph.inputs}
 
 
 def read_model(graph: Path, weights: Path | None, extensions: Sequence[Extension], ask: AskLocally) -> ModelFile:
-    try:
-        found = ask(model_queries.graph_file(_graph_text(graph), extensions))
-    except Mistake:
-        raise
-    except SweepError as failure:
-        remedy = "If it is newer than the build, name another --build; operators of your own need `load`."
-        raise Mistake(("model",), f"MXNet cannot load {graph}: {failure} {remedy}") from None
+    text = _graph_text(graph)
+    remedy = " If it is newer than the build, name another --build; operators of your own need `load`."
+    with mistake_at(("model",), f"MXNet cannot load {graph}: ", remedy):
+        found = ask(model_queries.graph_file(text, extensions))
     if weights is None:
         return ModelFile(found)
-    try:
+    with mistake_at(("weights",)):
         attachment = attach(weights)
-    except SweepError as failure:
-        raise Mistake(("weights",), str(failure)) from None
-    try:
+    remedy = " Name the whole .params file that was exported with the graph."
+    with mistake_at(("weights",), f"{weights} is cut short, or is no file of weights: ", remedy):
         arrays = ask(model_queries.weights(attachment))
-    except SweepError as failure:
-        remedy = "Name the whole .params file that was exported with the graph."
-        raise Mistake(("weights",), f"{weights} is cut short, or is no file of weights: {failure} {remedy}") from None
     return ModelFile(found, attachment, {x.name: arrays[x.name].shape for x in found.inputs if x.name in arrays})
 
 
@@ -74,14 +67,15 @@ def _graph_text(path: Path) -> str:
 
 
 def model_subject(file: ModelFile, written: Mapping[str, Input], find: Callable[[str, Place], Operator]) -> Subject:
+    """Makes the subject of a model from its file and the inputs that the spec writes. `find` looks up operators."""
     variables = file.variables
     for name, item in written.items():
         if name not in variables or name == BLOCK_WEIGHTS:
-            raise Mistake(("inputs", name), f"the model has no input '{name}'. {nearest(name, _unknown(file))}")
+            raise Mistake(("inputs", name), f"the model has no input '{name}'. {nearest(name, _likely_inputs(file))}")
         if item.shape is None:
             raise Mistake(("inputs", name), f"the input '{name}' of a model needs a shape or values. Add one.")
     if not written:
-        raise Mistake(("inputs",), _needs_shape(_unknown(file)[:1] or list(variables)[:1]))
+        raise Mistake(("inputs",), _needs_shape(_likely_inputs(file)[:1] or list(variables)[:1]))
     shapes = {name: shape for name, shape in (variables | (file.stored or {})).items() if shape and name not in written}
     inputs = (*written.values(), *(Input(name) for name in variables if name not in written))
     nodes = tuple(_node(node, find) for node in file.graph.nodes)
@@ -89,6 +83,7 @@ def model_subject(file: ModelFile, written: Mapping[str, Input], find: Callable[
 
 
 def _node(node: GraphNode, find: Callable[[str, Place], Operator]) -> GraphNode:
+    """Checks a node's parameters, which the file has as text, and gives the node its operator's usual name."""
     params = dict(node.params)
     operator = find(str(params.pop("op_type")) if node.op == "Custom" else node.op, ("model",))
     try:
@@ -99,8 +94,8 @@ def _node(node: GraphNode, find: Callable[[str, Place], Operator]) -> GraphNode:
     return replace(node, op=operator.name, params=read, extension=operator.extension)
 
 
-def _unknown(file: ModelFile) -> list[str]:
-    """The variables that are likely to be inputs, and not parameters."""
+def _likely_inputs(file: ModelFile) -> list[str]:
+    """Lists the variables that are likely to be inputs, and not weights."""
     stated = file.stored or {name for name, shape in file.variables.items() if shape}
     named = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")
     return [name for name in file.variables if name not in stated and not named.search(name)]
@@ -108,29 +103,27 @@ def _unknown(file: ModelFile) -> list[str]:
 
 def _needs_shape(names: Sequence[str]) -> str:
     return (
-        f"the shape of {_some(names)} is missing, and does not follow from the others. "
+        f"the shape of {_first_few(names)} is missing, and does not follow from the others. "
         f"Give it with --input {names[0]}=1,3,224,224, or in a spec under `inputs`."
     )
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+def _first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(f"'{name}'" for name in names[:_MOST_NAMED]) + more
 
 
 def check_model(file: ModelFile, subject: Subject, ask: AskLocally) -> InferredGraph:
-    """Refuses inputs and weights that do not fit the graph, and tells which of the two it is."""
+    """Infers every tensor's shape. If the inputs or the weights do not fit the graph, it says which of the two."""
     assert subject.model
     written = {item.name: item.shape for item in subject.inputs if item.shape}
     dtypes = {item.name: item.dtype or DType.FLOAT32 for item in subject.inputs if item.shape}
     called = replace(subject, nodes=tuple(map(as_called, subject.nodes)))
 
     def infer(shapes: Mapping[str, Shape]) -> InferredGraph:
-        try:
+        remedy = " Mend them. If they are right, this build cannot run the model: name another --build first."
+        with mistake_at(("inputs",), "the inputs' shapes do not fit the model: ", remedy):
             return ask(model_queries.inferred_graph(called, shapes, dtypes))
-        except SweepError as failure:
-            remedy = "Mend them. If they are right, this build cannot run the model: name another --build first."
-            raise Mistake(("inputs",), f"the inputs' shapes do not fit the model: {failure} {remedy}") from None
 
     stated = {name: shape for name, shape in file.variables.items() if shape}
     found = infer(stated | written)
@@ -138,7 +131,7 @@ def check_model(file: ModelFile, subject: Subject, ask: AskLocally) -> InferredG
         _check_weights(file, file.stored, written, found)
         found = infer({**subject.model.shapes, **written})
     if missing := [name for name in file.variables if not found.tensors[name][0].shape]:
-        raise Mistake(("inputs",), _needs_shape([name for name in missing if name in _unknown(file)] or missing))
+        raise Mistake(("inputs",), _needs_shape([name for name in missing if name in _likely_inputs(file)] or missing))
     return found
 
 
@@ -150,7 +143,7 @@ def _check_weights(
     if lacking:
         raise Mistake(
             ("weights",),
-            f"the weights lack {_some(lacking)}. Name the file that `export` or `save_checkpoint` wrote with this "
+            f"the weights lack {_first_few(lacking)}. Name the file that `export` or `save_checkpoint` wrote with this "
             "graph; `save_parameters` uses other names. If it is an input, give its shape.",
         )
     for name, shape in stored.items():

@@ -1,9 +1,9 @@
-"""The specs that a model's graph file stands for: the whole graph, and each distinct operator call in it."""
+"""Writes the specs that a model's graph file stands for: one for the whole graph, and one for each of its layers."""
 
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from sweep.errors import SweepError
@@ -14,57 +14,44 @@ from sweep.model.words import DType, Phase
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec.catalog import Catalog, Operator
+from sweep.spec.filter import Overrides
 from sweep.spec.model_file import check_model, model_subject, read_model
-from sweep.spec.values import Mistake, Place
+from sweep.spec.values import Mistake, Place, mistake_at
 from sweep.spec.write import OperatorCall, as_yaml
-
-
-@dataclass(frozen=True)
-class ModelRequest:
-    """A graph file, with what `--input`, `--weights`, `--mode` and `--phase` say."""
-
-    graph: Path
-    inputs: Sequence[str] = ()
-    weights: str | None = None
-    modes: Sequence[str] = ()
-    phases: Sequence[Phase] = ()
 
 
 def is_graph_file(name: str) -> bool:
     return name.lower().endswith(".json") and not os.path.isdir(name)
 
 
-def model_specs(request: ModelRequest, catalog: Catalog, folder: Path) -> str:
-    """As YAML, for a file in `folder`."""
+def model_specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -> str:
+    """Returns the specs as YAML for a file in `folder`. It follows `--input`, `--weights`, `--mode` and `--phase`."""
     try:
-        return as_yaml(_specs(request, catalog, folder))
+        return as_yaml(_specs(graph, flags, catalog, folder))
     except Mistake as mistake:
-        named = request.weights if mistake.place == ("weights",) else str(request.graph)
+        named = flags.weights if mistake.place == ("weights",) else str(graph)
         raise SweepError(str(mistake) if str(named) in str(mistake) else f"{named}: {mistake}") from None
 
 
-def _specs(request: ModelRequest, catalog: Catalog, folder: Path) -> list[dict[str, object]]:
-    operators: dict[str, Operator] = {}
-
+def _specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -> list[dict[str, object]]:
+    @cache
     def find(name: str, place: Place) -> Operator:
-        try:
-            return operators.get(name) or operators.setdefault(name, catalog.operator(name, thorough=True))
-        except SweepError as failure:
-            raise Mistake(
-                place, f"{failure} For operators of your own, write a spec with `model` and `load`."
-            ) from None
+        with mistake_at(place, after=" For operators of your own, write a spec with `model` and `load`."):
+            return catalog.operator(name, thorough=True)
 
-    weights = None if request.weights is None else Path(request.weights).expanduser()
-    written = dict(map(_read_input, request.inputs))
-    file = read_model(request.graph, weights, (), catalog.ask)
+    weights = None if flags.weights is None else Path(flags.weights).expanduser()
+    written = dict(map(_read_input, flags.inputs))
+    file = read_model(graph, weights, (), catalog.ask)
     subject = model_subject(file, written, find)
     inferred = check_model(file, subject, catalog.ask)
 
-    name = re.sub(r"[-_.]symbol$", "", request.graph.stem)
-    phases = request.phases or [Phase.INFERENCE, *[Phase.TRAIN] * any(map(_is_loss, subject.nodes))]
-    modes = request.modes or [mode for mode in FOR_MODELS if Phase.INFERENCE in phases or not MODES[mode].deployed]
-    whole: dict[str, object] = {"name": name, "model": os.path.relpath(request.graph, folder)}
-    whole |= {"weights": os.path.relpath(weights, folder)} if weights else {}
+    name = re.sub(r"[-_.]symbol$", "", graph.stem)
+    trainable = any(map(_is_loss, subject.nodes))
+    phases = flags.phases or ([Phase.INFERENCE, Phase.TRAIN] if trainable else [Phase.INFERENCE])
+    modes = flags.modes or [mode for mode in FOR_MODELS if Phase.INFERENCE in phases or not MODES[mode].deployed]
+    whole: dict[str, object] = {"name": name, "model": os.path.relpath(graph, folder)}
+    if weights:
+        whole["weights"] = os.path.relpath(weights, folder)
     whole["inputs"] = {item.name: item.shape for item in written.values()}
     whole |= {"grad_req": {"params": ["write", "add"], "default": ["null"]}, **_ways(modes, phases)}
 
@@ -79,13 +66,13 @@ def _specs(request: ModelRequest, catalog: Catalog, folder: Path) -> list[dict[s
     layers = [
         {"name": f"{name}/{node}", **call.as_spec(catalog.signature), "grad_req": ["write"], **_ways(own, phases)}
         for node, call in calls.values()
-        if (own := _layer_modes(call, request.modes or FOR_OPERATORS))
+        if (own := _layer_modes(call, flags.modes or FOR_OPERATORS))
     ]
     return [whole, *layers]
 
 
 def _layer_modes(call: OperatorCall, asked: Sequence[str]) -> list[str]:
-    """Those of the modes in which a layer can run alone. In the others, it runs only within the whole graph.
+    """Keeps the modes in which a layer can run alone. In the others, it runs only within the whole graph.
 
     A layer alone may have nothing to fuse or to quantize, and one without inputs cannot be made a Gluon block.
     """
@@ -94,7 +81,7 @@ def _layer_modes(call: OperatorCall, asked: Sequence[str]) -> list[str]:
     return [mode for mode in asked if not MODES[mode].deployed]
 
 
-def _ways(modes: Sequence[str], phases: Sequence[Phase]) -> dict[str, object]:
+def _ways(modes: Sequence[str], phases: Sequence[str]) -> dict[str, object]:
     return {"modes": list(map(str, modes)), "phases": list(map(str, phases))}
 
 
@@ -104,6 +91,7 @@ def _is_loss(node: GraphNode) -> bool:
 
 
 def _read_input(text: str) -> tuple[str, Input]:
+    """Reads one `--input NAME=SHAPE`."""
     name, _, sizes = (part.strip() for part in text.rpartition("="))
     if not name or not re.fullmatch(r"[(\[]?\s*0*[1-9]\d{0,9}(\s*[,x]\s*0*[1-9]\d{0,9})*[\s,]*[)\]]?", sizes):
         raise SweepError(f"--input {text}: write NAME=SHAPE with sizes above 0, such as data=1,3,224,224.")

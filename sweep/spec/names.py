@@ -1,7 +1,7 @@
-"""The backend, mode, phase, dtype or request that a word stands for, however it was typed."""
+"""Finds the backend, mode, phase, dtype or request that a word stands for, however it was typed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from sweep.errors import SweepError, nearest
@@ -12,10 +12,19 @@ _Word = TypeVar("_Word", bound=str)
 
 
 def choose(kind: str, text: object, valid: Iterable[_Word], **synonyms: str) -> _Word:
+    """Returns the valid word that `text` means, ignoring case and dashes. `kind` names such words in the error."""
     word, choices = str(text).strip().lower().replace("-", "_"), {str(choice): choice for choice in valid}
     if (word := synonyms.get(word, word)) not in choices:
         raise SweepError(f"unknown {kind} '{text!s:.60}'. {nearest(str(text)[:60], choices)}")
     return choices[word]
+
+
+def from_flag(flag: str, typed: Iterable[str], read: Callable[[object], _Word]) -> tuple[_Word, ...]:
+    """Reads the words that were given to a flag, drops repeats, and names the flag in any error."""
+    try:
+        return tuple(dict.fromkeys(map(read, typed)))
+    except SweepError as failure:
+        raise SweepError(f"{flag}: {failure}") from None
 
 
 def backend(text: object) -> str:
@@ -45,5 +54,5 @@ def tag(text: object) -> str:
 
 
 def request(text: object) -> GradReq:
-    """YAML's bare null, which arrives as None, is the request `null`."""
+    """Reads a request. YAML's bare null, which arrives as None, is the request `null`."""
     return choose("request", text, GradReq, none="null")

@@ -1,31 +1,31 @@
-"""One use of an operator: its parameters, checked, and the inputs that it takes with them."""
+"""Checks the parameters of one use of an operator, and finds the inputs that the operator takes with them."""
 
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.framework.queries import Signature
 from sweep.model.graph import is_function
 from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
-from sweep.spec.values import Mistake, Place, frozen, shown
+from sweep.spec.values import Mistake, Place, frozen, mistake_at, shown
 
 Ask = Callable[[str, dict[str, object]], Signature]
 
 
 class UnknownToRecord(Mistake):
-    """A parameter or a value that one of the run's builds might know all the same."""
+    """The operator's record lacks this parameter or value, but one of the run's builds might know it."""
 
 
 @dataclass(frozen=True)
 class OperatorInputs:
-    # In the operator's order. A variadic operator's may repeat.
+    # The names are in the operator's order. Those of a variadic operator may repeat.
     names: tuple[str, ...]
     no_gradient: tuple[str, ...]
-    # Whether a spec gives the inputs by position, under names of its own.
+    # This tells whether a spec gives the inputs by position, under names of its own.
     positional: bool
-    # The parameters on which all this depends.
+    # The other fields depend on these parameters alone.
     deciding: frozenset[str]
 
 
@@ -64,7 +64,7 @@ def as_mapping(written: object, place: Place) -> dict[str, object]:
 def inputs_of(
     operator: Operator, params: dict[str, object], count: int, ask: Ask | None, place: Place
 ) -> OperatorInputs:
-    """`count` is how many inputs the spec gives. `ask` is None once the spec is loaded and has all its answers."""
+    """Finds the inputs that an operator takes, where the spec gives `count`. `ask` is None once the spec is loaded."""
     record = operator.record
     if record is None and is_function(operator.name):
         return OperatorInputs(tuple(f"x{n}" for n in range(count)), (), bool(count), frozenset())
@@ -95,6 +95,7 @@ class _ReadTracker(Params):
 def _from_build(
     operator: Operator, params: dict[str, object], count: int, ask: Ask | None, place: Place
 ) -> OperatorInputs:
+    """Asks a build for the inputs of an operator that has no record, and keeps the answer in `signatures`."""
     # Inputs come and go with flags, choices and counts, never with a shape or a rate.
     deciding = frozenset(
         name
@@ -106,10 +107,8 @@ def _from_build(
     if key not in operator.signatures:
         if ask is None:
             raise Mistake(place, f"{operator.name} had a record when this run began. Use that version of sweep.")
-        try:
+        with mistake_at(place, f"MXNet refuses {operator.name} with {shown(params)}: "):
             operator.signatures[key] = ask(operator.name, asked)
-        except SweepError as failure:
-            raise Mistake(place, f"MXNet refuses {operator.name} with {shown(params)}: {failure}") from None
     found = operator.signatures[key]
     # Some operators take a list of inputs without saying so, and number them.
     numbered = len(found.inputs) > 1 and not set(found.inputs) & set(operator.inputs) and len(operator.inputs) == 1

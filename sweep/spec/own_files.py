@@ -1,4 +1,4 @@
-"""The user's files that a spec names under `block`, `load` and `reference`. They are read here, and never run."""
+"""Reads the user's files that a spec names under `block`, `load`, `reference` and `model`. None is run here."""
 
 import ast
 from collections.abc import Mapping
@@ -7,16 +7,16 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from sweep.builds.attachments import attach
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.model.subject import Attachment, Extension, Formula, Subject
 from sweep.operators.blocks.declare import WHOLE_BLOCK
 from sweep.spec.catalog import Catalog
 from sweep.spec.model_file import ModelFile, read_model
-from sweep.spec.values import Mistake, Place, as_list, shown
+from sweep.spec.values import Mistake, Place, as_list, mistake_at, shown
 from sweep.syntax import imported_by
 from sweep.yamlfile import read_bytes
 
-_BESIDE = "It is looked for beside the spec."
+_BESIDE = " It is looked for beside the spec."
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,8 @@ class OwnFiles:
 def read_files(body: Mapping[str, object], folder: Path, catalog: Catalog) -> OwnFiles:
     """Reads the files under `load`, `reference`, `model` and `weights`. A block's file may depend on the point."""
     extensions, formulas, model = read_extensions(body.get("load", []), folder), {}, None
-    try:
+    with mistake_at(("load",), "the build cannot load these files: "):
         catalog.own_operators(extensions)
-    except SweepError as failure:
-        raise Mistake(("load",), f"the build cannot load these files: {failure}") from None
     if "reference" in body:
         lone = str(body["op"]) if "op" in body else WHOLE_BLOCK if "block" in body else None
         formulas = _read_formulas(body["reference"], lone, folder)
@@ -68,16 +66,15 @@ def beside(folder: Path, written: object) -> Path:
 
 def _read_python(file: Path, place: Place) -> tuple[str, ast.Module]:
     try:
-        text = decode_source(read_bytes(file))
+        with mistake_at(place, after=_BESIDE):
+            text = decode_source(read_bytes(file))
         return text, ast.parse(text)
-    except SweepError as failure:
-        raise Mistake(place, f"{failure} {_BESIDE}") from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as failure:
         raise Mistake(place, f"{file} is not valid Python, saved as UTF-8: {failure}.") from None
 
 
 def read_function(path: str, folder: Path, place: Place) -> str:
-    """The text of the file in `file.py:function`."""
+    """Returns the text of the file in `file.py:function`, after checking that it defines the function."""
     name, _, function = path.rpartition(":")
     text, tree = _read_python(file := beside(folder, name), place)
     defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
@@ -95,10 +92,8 @@ def read_extensions(written: object, folder: Path) -> tuple[Extension, ...]:
         if file.suffix == ".py":
             found.append(Extension(file.name, source=_read_python(file, place)[0]))
         elif file.suffix == ".so":
-            try:
+            with mistake_at(place, after=_BESIDE):
                 found.append(Extension(file.name, library=attach(file)))
-            except SweepError as failure:
-                raise Mistake(place, f"{failure} {_BESIDE}") from None
         else:
             raise Mistake(place, f"'load' takes Python files (.py) and extension libraries (.so), not {shown(name)}.")
     return tuple(found)

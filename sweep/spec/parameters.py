@@ -1,4 +1,4 @@
-"""What the operator registry says about a parameter, and whether a spec's value fits it."""
+"""Reads what the operator registry says about a parameter, and checks a spec's value against that."""
 
 import re
 from functools import cache
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweep.errors import nearest
 from sweep.spec.values import as_boolean, as_list, is_integer, is_number, shown, whole
 
-# By the start of the registry's name for the type.
+# A parameter's kind follows from how the registry's name for its type begins.
 _KINDS = (
     ("{", "choice"),
     ("boolean", "boolean"),
@@ -26,14 +26,14 @@ _WANTED = {
 
 
 class Parameter(NamedTuple):
-    # One of _KINDS, or `any`.
+    # This is one of the kinds in `_KINDS`, or `any`.
     kind: str = "any"
     nullable: bool = True
     required: bool = False
     choices: tuple[str, ...] = ()
 
     def fit(self, value: object) -> object:
-        """`value` as MXNet reads this type. Raises ValueError, with the rest of a sentence, where it cannot."""
+        """Converts a value to this type as MXNet would. If it cannot, the ValueError holds the end of a sentence."""
         if value is None or self.kind == "any":
             return value
         if self.kind == "choice":
@@ -59,7 +59,7 @@ class Parameter(NamedTuple):
 
 @cache
 def parse(text: str) -> Parameter:
-    """From the registry's text, such as "{'avg', 'max'},optional, default='max'"."""
+    """Reads the registry's description of a parameter, such as "{'avg', 'max'},optional, default='max'"."""
     written = type_of(text)
     kind = next((kind for start, kind in _KINDS if written.startswith(start)), "any")
     choices = tuple(re.findall(r"'([^']*)'", written)) if kind == "choice" else ()

@@ -30,6 +30,7 @@ from sweep.spec.verify import verified
 from sweep.spec.write import OperatorCall, as_yaml
 from sweep.yamlfile import parse_documents
 
+# The operators that match these patterns get no spec, for these reasons.
 _NO_SPEC = {
     r"^_?(preloaded_)?multi_\w*update$": "write its spec with its weights under `out`",
     r"^Custom$": "write its spec with `load` and `reference`",
@@ -45,6 +46,8 @@ class _Array(BaseModel):
 
 
 class _Event(BaseModel):
+    """One operator call, as the recorder wrote it down."""
+
     op: str
     params: dict[str, str] = {}
     inputs: list[_Array] = []
@@ -55,14 +58,15 @@ class _Event(BaseModel):
 
 @dataclass
 class Recording:
-    # The program's own, as a shell gives it.
+    # This is the program's exit status, as a shell gives it.
     status: int
     specs: list[dict[str, object]] = field(default_factory=list)
-    # The number of distinct calls that have no spec, by the operator and the reason.
+    # This counts the distinct calls that got no spec, by the operator and the reason.
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
 def record(build: Build, command: Sequence[str], catalog: Catalog) -> Recording:
+    """Runs the program, and makes one spec of all the calls that share an operator, parameters and input types."""
     if not os.path.isfile(command[0]):
         raise SweepError(f"{command[0]}: no such script. Write `sweep record -o FILE -- SCRIPT.py ARG...`.")
     recorder = Path(framework.__file__).with_name("recorder.py")
@@ -91,7 +95,7 @@ def record(build: Build, command: Sequence[str], catalog: Catalog) -> Recording:
 
 
 def _run(command: Sequence[str], env: dict[str, str]) -> int:
-    """Ctrl-C reaches the program from the terminal, and SIGTERM is passed on. Either ends it alone."""
+    """Runs the program to its end. Ctrl-C and SIGTERM end only the program, so that its calls can still be written."""
     with subprocess.Popen(command, env=env) as program:
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         terminate = signal.signal(signal.SIGTERM, lambda number, _: program.send_signal(number))
@@ -105,18 +109,19 @@ def _run(command: Sequence[str], env: dict[str, str]) -> int:
 
 def _events(lines: Iterable[bytes]) -> Iterable[_Event]:
     for line in lines:
-        # A kill may cut the last one short.
+        # A kill may have cut the last line short.
         with contextlib.suppress(ValidationError):
             yield _Event.model_validate_json(line)
 
 
 def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dict[str, object]:
-    """Raises SweepError with the reason why there can be none."""
+    """Makes a checked spec of calls that are alike, or raises SweepError with the reason why there can be none."""
     first = events[0]
     reasons = [first.failure, *(reason for pattern, reason in _NO_SPEC.items() if re.search(pattern, op))]
-    reasons += ["it has no input"] * (not first.inputs and not (op in records() and records()[op].has(Trait.SAMPLER)))
-    for reason in filter(None, reasons):
+    if reason := next(filter(None, reasons), None):
         raise SweepError(reason)
+    if not first.inputs and not (op in records() and records()[op].has(Trait.SAMPLER)):
+        raise SweepError("it has no input")
     operator = catalog.operator(op, thorough=True)
     given = {key: value for key, value in first.params.items() if key != "ctx"}
     params = read_params(operator, meaning(given) if operator.parameters else {}, ())
@@ -124,8 +129,11 @@ def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dic
     dtype = next((item.dtype for item in first.inputs if item.dtype.startswith("float")), DType.FLOAT32.value)
     inputs = []
     for number, (item, role) in enumerate(zip(first.inputs, slots.names, strict=False)):
-        entry: dict[str, object] = {"shape": item.shape} | ({"dtype": item.dtype} if item.dtype != dtype else {})
-        entry |= {"storage": item.storage} if item.storage != Storage.DENSE else {}
+        entry: dict[str, object] = {"shape": item.shape}
+        if item.dtype != dtype:
+            entry["dtype"] = item.dtype
+        if item.storage != Storage.DENSE:
+            entry["storage"] = item.storage
         ends = [end for event in events for end in event.inputs[number].range]
         # A constant would hide most defects, and a record knows better which indices are valid.
         if len(set(ends)) > 1 and not (operator.record and role in slots.no_gradient):
@@ -135,16 +143,12 @@ def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dic
     is_update = record.updates_weight if record else op.endswith("_update")
     differentiable = not record.has(Trait.NO_GRADIENT) if record else op in known_names().differentiable
     phases = {Phase.TRAIN if event.training and differentiable else Phase.INFERENCE for event in events}
-    spec = {
-        "name": name,
-        **OperatorCall(operator, params, inputs).as_spec(catalog.signature),
-        # As an optimizer calls it.
-        **({"out": "weight"} if is_update else {}),
-        "grad_req": ["write"],
-        "modes": sorted({event.mode for event in events}),
-        "phases": sorted(map(str, phases)),
-        "dtypes": [dtype],
-    }
+    spec = {"name": name, **OperatorCall(operator, params, inputs).as_spec(catalog.signature)}
+    if is_update:
+        # An optimizer has its update written over the weight.
+        spec["out"] = "weight"
+    modes = sorted({event.mode for event in events})
+    spec |= {"grad_req": ["write"], "modes": modes, "phases": sorted(map(str, phases)), "dtypes": [dtype]}
     (document,) = parse_documents(as_yaml([spec]).encode(), Path(name))
     verified(LoadedSpec(read_form(document)), catalog, Path())
     return spec

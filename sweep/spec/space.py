@@ -1,4 +1,4 @@
-"""The cartesian product of a spec's axes, narrowed by conditions, and questions about it that need no walk over it.
+"""Counts and lists the points of a spec's axes that its conditions allow, without walking the whole product.
 
 Each part of a condition is evaluated over just the axes that it uses. Parts that share an axis are merged into one
 table of allowed combinations. The tables and the axes outside them are independent, so their counts multiply.
@@ -17,31 +17,34 @@ from numpy.typing import NDArray
 
 from sweep.spec import limits
 from sweep.spec.expression import Expression, ExpressionError
-from sweep.spec.values import Mistake, Place
+from sweep.spec.values import Place, mistake_at
 
-# For some or all of the axes, the position of a value.
+# A choice maps some or all of the axes to the position of one of their values.
 Choice = dict[str, int]
 Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class _Allowed:
-    # In the spec's order; one dimension of `allowed` each.
+    """A table of the combinations that are allowed on some axes."""
+
+    # The axes are in the spec's order, and each is one dimension of `allowed`.
     axes: tuple[str, ...]
     allowed: Mask
 
     def given(self, choice: Choice) -> Mask:
+        """Returns the part of the table that agrees with a choice."""
         return np.asarray(self.allowed[tuple(choice.get(axis, slice(None)) for axis in self.axes)])
 
     def spread(self, axes: Sequence[str]) -> Mask:
-        """The table seen from `axes`, in the spec's order, with a dimension of 1 for each that it lacks."""
+        """Projects the table onto `axes`, which are in the spec's order. An axis that it lacks gets a size of 1."""
         others = tuple(n for n, axis in enumerate(self.axes) if axis not in axes)
         sizes = dict(zip(self.axes, self.allowed.shape, strict=True))
         return np.asarray(self.allowed.any(axis=others)).reshape([sizes.get(axis, 1) for axis in axes])
 
 
 class Product:
-    """Numbers the points. The last axis changes fastest."""
+    """Numbers all the combinations of the axes' values. The last axis changes fastest."""
 
     def __init__(self, axes: Mapping[str, Sequence[object]]) -> None:
         self.axes = axes
@@ -59,10 +62,11 @@ class Product:
         return {axis: self.axes[axis][position] for axis, position in choice.items()}
 
     def varying(self, axes: Collection[str]) -> tuple[str, ...]:
-        """Those of `axes` that have several values, in the spec's order."""
+        """Keeps those of `axes` that have several values, in the spec's order."""
         return tuple(axis for axis, size in self.sizes.items() if size > 1 and axis in axes)
 
     def span(self, axes: Collection[str]) -> int:
+        """Counts all the combinations of these axes, whether or not a condition allows them."""
         return math.prod(self.sizes[axis] for axis in axes)
 
 
@@ -78,10 +82,8 @@ class Space(Product):
         """Keeps the points at which the condition is true. A fault in the condition is a Mistake at `place`."""
         if condition is None:
             return self
-        try:
+        with mistake_at(place):
             return functools.reduce(Space._require, Expression(condition, self.axes).conjuncts(), self)
-        except ExpressionError as failure:
-            raise Mistake(place, str(failure)) from None
 
     def only(self, axes: tuple[str, ...], positions: Collection[tuple[int, ...]]) -> Space:
         """Keeps the points that have one of these combinations of positions on these varying axes."""
@@ -98,6 +100,7 @@ class Space(Product):
         return self._narrow(used, is_true)
 
     def _narrow(self, used: tuple[str, ...], is_true: Callable[[tuple[int, ...]], bool]) -> Space:
+        """Keeps the points for whose positions on `used` the test is true, merging the tables that share those axes."""
         joined = [table for table in self._tables if not table.axes or set(table.axes) & set(used)]
         tied = self.varying({*used, *(axis for table in joined for axis in table.axes)})
         for axes, limit in ((used, limits.CONDITION_POINTS), (tied, limits.TIED_POINTS)):
@@ -109,7 +112,7 @@ class Space(Product):
         allowed = np.ones([self.sizes[axis] for axis in tied], bool)
         for table in joined:
             allowed &= table.spread(tied)
-        # Only where the earlier parts hold, since they may guard this one: `b != 0 and a % b == 0`.
+        # The test runs only where the earlier parts hold, since they may guard it, as in `b != 0 and a % b == 0`.
         reached = _Allowed(tied, allowed).spread(used)
         holds = bytearray(reached.tobytes())
         for n, positions in enumerate(itertools.product(*(range(self.sizes[axis]) for axis in used))):
@@ -120,13 +123,13 @@ class Space(Product):
         return Space(self.axes, [*apart, _Allowed(tied, allowed)])
 
     def count(self, choice: Choice | None = None) -> int:
-        """The number of points that agree with `choice`."""
+        """Counts the points that agree with `choice`."""
         choice = choice or {}
         free = [axis for axis in self.axes if axis not in choice and axis not in self._table_of]
         return self.span(free) * math.prod(int(np.count_nonzero(table.given(choice))) for table in self._tables)
 
     def options(self, choice: Choice, axis: str) -> list[int]:
-        """The positions on one more axis with which an allowed `choice` can still become a point."""
+        """Lists the positions on one more axis with which an allowed `choice` can still become a point."""
         table = self._table_of.get(axis)
         if table is None:
             return list(range(self.sizes[axis]))
@@ -134,7 +137,7 @@ class Space(Product):
         return [int(position) for position in np.flatnonzero(rest.spread([axis]))]
 
     def complete(self, choice: Choice, last: bool = False) -> Choice:
-        """The first or the last point that agrees with an allowed `choice`."""
+        """Returns the first point, or the last, that agrees with an allowed `choice`."""
         full = dict(choice)
         for axis in self.axes:
             if axis not in full:
@@ -142,14 +145,14 @@ class Space(Product):
         return full
 
     def allowed(self, axes: Sequence[str]) -> Mask:
-        """For each combination of these varying axes, whether some point has it."""
+        """Tells for each combination of these varying axes whether some point has it."""
         mask = np.ones([self.sizes[axis] for axis in axes], bool)
         for table in self._tables:
             mask &= table.spread(axes)
         return mask
 
     def combinations(self, axes: Collection[str]) -> Iterator[Choice]:
-        """Each combination of these axes that some point has."""
+        """Yields each combination of these axes that some point has."""
         varying = self.varying(axes)
         fixed = {axis: 0 for axis in axes if axis not in varying}
         positions = itertools.product(*(range(self.sizes[axis]) for axis in varying))
@@ -157,7 +160,7 @@ class Space(Product):
             yield dict(zip(varying, found, strict=True)) | fixed
 
     def indices(self) -> Iterator[int]:
-        """Every point, in rising order."""
+        """Yields the index of every point, in rising order."""
         names = list(self.axes)
         # After the last axis that a condition uses, the points are a plain range.
         head = names[: max((names.index(axis) + 1 for axis in self._table_of), default=0)]

@@ -1,10 +1,10 @@
-"""From a spec's `op`, `graph`, `block` or `model`, with every expression filled in, to a Subject."""
+"""Builds a Subject from a spec's `op`, `graph`, `block` or `model`, once every expression has been filled in."""
 
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.model.graph import Edge, Graph, GraphNode, Input, is_function
 from sweep.model.subject import BLOCK_WEIGHTS, Subject
 from sweep.model.words import GradReq
@@ -17,7 +17,7 @@ from sweep.spec.model_file import model_subject
 from sweep.spec.names import request
 from sweep.spec.nodes import Ask, OperatorInputs, as_mapping, inputs_of, read_params
 from sweep.spec.own_files import OwnFiles
-from sweep.spec.values import Mistake, Place, as_list, is_integer, shown, whole
+from sweep.spec.values import Mistake, Place, as_list, is_integer, mistake_at, shown, whole
 
 # This maps an input's name, or `default`, to the requests that the input is run with.
 Requests = dict[str, tuple[GradReq, ...]]
@@ -43,11 +43,11 @@ class Wiring:
     """A subject, and what the loader and the expansion need to know about its inputs."""
 
     subject: Subject
-    # Those that take a request, in the operator's order.
+    # These are the inputs that take a request, in the operator's order.
     differentiable: list[str]
-    # Every name that could be an input with other parameters.
+    # These are all the names that could be inputs with other parameters.
     possible: set[str] = field(default_factory=set)
-    # The parameters that decided which inputs exist, by the place of their `params`.
+    # These parameters decided which inputs exist. The key is the place of their `params`.
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
@@ -66,16 +66,18 @@ def _read(body: dict[str, object], lookup: Lookup) -> Wiring:
     entries = as_mapping(body.get("inputs"), ("inputs",))
     written = {name: read_input(name, entry) for name, entry in entries.items()}
     if "block" in body:
-        return _block(body, written, lookup)
-    if lookup.files.model:
-        differentiable = [name for name, found in written.items() if not found.integers]
+        subject = _block(body, written, lookup)
+    elif lookup.files.model:
         subject = model_subject(lookup.files.model, written, lookup.operator)
-        return Wiring(subject, [*differentiable, BLOCK_WEIGHTS], set(written))
-    reader = _GraphReader(written, lookup)
-    return reader.single(body) if "op" in body else reader.graph(body)
+    else:
+        reader = _GraphReader(written, lookup)
+        return reader.single(body) if "op" in body else reader.graph(body)
+    differentiable = [name for name, found in written.items() if not found.integers]
+    return Wiring(subject, [*differentiable, BLOCK_WEIGHTS], set(written))
 
 
 def read_count(body: dict[str, object], key: str) -> int:
+    """Reads a key that holds a count, such as `calls`, `backwards` or `order`. The default is 1."""
     count = whole(body.get(key, 1))
     most = limits.ORDER if key == "order" else limits.CALLS
     if not is_integer(count) or not 1 <= count <= most:
@@ -101,13 +103,11 @@ def read_requests(body: dict[str, object], wiring: Wiring) -> Requests:
 def _requests(listed: object, place: Place) -> tuple[GradReq, ...]:
     if listed == []:
         raise Mistake(place, "the list of requests is empty. Choose from: null, write, add.")
-    try:
+    with mistake_at(place):
         return tuple(dict.fromkeys(map(request, as_list(listed))))
-    except SweepError as failure:
-        raise Mistake(place, str(failure)) from None
 
 
-def _block(body: dict[str, object], written: dict[str, Input], lookup: Lookup) -> Wiring:
+def _block(body: dict[str, object], written: dict[str, Input], lookup: Lookup) -> Subject:
     block = read_block(body, read_count(body, "applications"), lookup.block_file)
     if not written:
         raise Mistake(("inputs",), "the block has no inputs. Add them, such as `inputs: {data: [2, 3]}`.")
@@ -116,23 +116,25 @@ def _block(body: dict[str, object], written: dict[str, Input], lookup: Lookup) -
             raise Mistake(("inputs", name), f"'{name}' stands for a block's parameters. Give the input another name.")
         if found.shape is None:
             raise Mistake(("inputs", name), f"the input '{name}' of a block needs a shape or values. Add one.")
-    differentiable = [name for name, found in written.items() if not found.integers]
-    return Wiring(Subject(tuple(written.values()), block=block), [*differentiable, BLOCK_WEIGHTS], set(written))
+    return Subject(tuple(written.values()), block=block)
 
 
 class _GraphReader:
+    """Reads a spec's `op` or `graph` into nodes, and adds the inputs that the nodes need and the spec leaves out."""
+
     def __init__(self, written: dict[str, Input], lookup: Lookup) -> None:
         self._written, self._lookup = written, lookup
         self._nodes: dict[str, GraphNode] = {}
         self._slots: dict[str, OperatorInputs] = {}
         self._deciding: dict[Place, frozenset[str]] = {}
         self._possible = set(written)
-        # What the nodes name that is neither a node nor a written input, and where.
+        # These names are used by a node, at this place, but are neither a node nor a written input.
         self._undefined: dict[str, Place] = {}
 
     def _use(
         self, entry: dict[str, object], given: Collection[object], place: Place
     ) -> tuple[Operator, dict[str, object], OperatorInputs]:
+        """Looks up one node's operator, checks its parameters, and finds the inputs that it takes."""
         operator = self._lookup.operator(str(entry["op"]).strip(), (*place, "op"))
         if is_function(operator.name) and not _FUNCTION.fullmatch(operator.name):
             remedy = "Name a function of arrays, such as np.sum, np.linalg.norm or npx.relu."
@@ -152,6 +154,7 @@ class _GraphReader:
         return operator, params, slots
 
     def single(self, body: dict[str, object]) -> Wiring:
+        """Reads a spec whose subject is one operator, with its inputs under the operator's names for them."""
         operator, params, slots = self._use(body, self._written, ())
         if slots.positional:
             if len(self._written) > len(slots.names):
@@ -187,7 +190,7 @@ class _GraphReader:
         mentioned: set[str] = set()
         for n, entry in enumerate(entries):
             mentioned |= self._add(order[n], entry, ("graph", n), order[n:])
-        outputs = [_reference(text) for text in as_list(body.get("outputs", order[-1]))]
+        outputs = [_read_output(text) for text in as_list(body.get("outputs", order[-1]))]
         if not outputs:
             raise Mistake(("outputs",), "'outputs' is empty. List some nodes, or remove it to take the last.")
         for n, (name, _) in enumerate(outputs):
@@ -205,7 +208,7 @@ class _GraphReader:
 
     def _add(self, name: str, entry: dict[str, object], place: Place, later: list[str]) -> set[str]:
         """Adds a node, and returns every name that it takes at this point or might at another."""
-        given = [_reference(text) for text in as_list(entry.get("inputs", []))]
+        given = [_read_output(text) for text in as_list(entry.get("inputs", []))]
         operator, params, slots = self._use(entry, given, place)
         for n, (source, index) in enumerate(given):
             # An operator's main input decides the other shapes, and nothing decides its own.
@@ -227,6 +230,7 @@ class _GraphReader:
         return names
 
     def _check_source(self, name: str, index: int | None, place: Place, later: list[str], may_follow: bool) -> None:
+        """Checks a name that a node reads. With `may_follow`, it may be an input whose shape follows from others."""
         if name in self._nodes:
             return
         if name in later:
@@ -240,6 +244,7 @@ class _GraphReader:
             raise Mistake(place, f"'{name}' is an input, and only a node has several outputs. Remove [{index}].")
 
     def _wiring(self, outputs: list[tuple[str, int | None]]) -> Wiring:
+        """Finishes the graph for these outputs, and works out which of its inputs take a gradient."""
         # MXNet drops a node that leads to no output, and with it the inputs that only it takes.
         nodes = Graph((), tuple(self._nodes.values())).pruned(outputs).nodes
         flows: dict[str, bool] = {}
@@ -267,7 +272,8 @@ def _read_out(written: object, inputs: Collection[str]) -> tuple[str, ...]:
     return names
 
 
-def _reference(text: object) -> tuple[str, int | None]:
+def _read_output(text: object) -> tuple[str, int | None]:
+    """Splits `name[2]` into the name and the index. A plain name has the index None."""
     indexed = _INDEXED.fullmatch(name := str(text).strip())
     return (indexed[1], int(indexed[2])) if indexed else (name, None)
 

@@ -1,4 +1,4 @@
-"""A part of a spec that may have `${...}` in it, compiled once and filled in for each point."""
+"""Compiles a part of a spec that may have `${...}` in it once, and fills it in for each point."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from sweep.spec.expression import Expression, ExpressionError
-from sweep.spec.values import Mistake, Place, meaning, spelling
+from sweep.spec.values import Mistake, Place, meaning, mistake_at, spelling
 
 _BRACE_OR_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|[{}]""")
 
@@ -14,30 +14,28 @@ _BRACE_OR_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|[{
 class Template:
     def __init__(self, written: object, place: Place, axes: Collection[str]) -> None:
         self.place = place
-        # A mapping's or a list's parts.
+        # A mapping or a list has a template for each of its items.
         self.children: dict[object, Template] = {}
-        # A string's text and expressions, in order.
+        # A string is split into its plain text and its expressions, in order.
         self._pieces: list[str | Expression] = []
         self.is_mapping = isinstance(written, dict)
         if isinstance(written, dict | list):
             items = written.items() if isinstance(written, dict) else enumerate(written)
             self.children = {key: Template(item, (*place, key), axes) for key, item in items}
         elif isinstance(written, str) and "${" in written:
-            try:
+            with mistake_at(place):
                 self._pieces = list(_split(written.strip(), axes))
-            except ExpressionError as failure:
-                raise Mistake(place, str(failure)) from None
         self.expressions: list[Expression] = [piece for piece in self._pieces if isinstance(piece, Expression)]
         self.expressions += [found for child in self.children.values() for found in child.expressions]
         self.axes = frozenset(name for found in self.expressions for name in found.names)
         self._constant = None if self.expressions else meaning(written)
 
     def part(self, key: str) -> Template | None:
-        """What decides the value under `key`: its own template, or this one if it gives the whole mapping."""
+        """Returns the template that decides the value under `key`. That is this one if an expression gives it all."""
         return self if self._pieces else self.children.get(key)
 
     def fill(self, values: Mapping[str, object]) -> object:
-        """The result may be shared between points, so it is not to be changed."""
+        """Returns the value for these axis values. The result may be shared between points, so do not change it."""
         if not self.expressions:
             return self._constant
         if self.is_mapping:
@@ -52,11 +50,12 @@ class Template:
 
 
 def _as_text(value: object) -> str:
-    # Python's spelling, so that "(${begin}, 2)" reads as a shape when `begin` is null.
+    # A null is spelt as in Python, so that "(${begin}, 2)" reads as a shape when `begin` is null.
     return "None" if value is None else spelling(value)
 
 
 def _split(text: str, axes: Collection[str]) -> Iterator[str | Expression]:
+    """Yields a string's plain text and its expressions, in order. Braces within quotes do not end an expression."""
     while "${" in text:
         before, _, text = text.partition("${")
         if before:

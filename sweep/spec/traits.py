@@ -1,24 +1,23 @@
-"""A mapping under `op`, which stands for all the operators whose records declare some traits."""
+"""Reads a mapping under `op`, which stands for all the operators whose records declare some traits."""
 
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.operators import records
 from sweep.operators.record import Trait
 from sweep.spec import names
-from sweep.spec.values import Mistake, Place, as_list
+from sweep.spec.values import Mistake, Place, as_list, mistake_at
 
 _KEYS = ("with", "without")
 _TRAITS = {str(trait.name).lower(): trait for trait in Trait}
 
 
 def operators_with(chosen: dict[str, object], place: Place) -> list[str]:
+    """Lists the operators that have every trait under `with`, and none under `without`."""
     for key in chosen.keys() - _KEYS:
         raise Mistake((*place, key), f"unknown key '{key}' under 'op'. {nearest(key, _KEYS)}")
-    try:
+    with mistake_at(place):
         wanted, unwanted = (
             [_TRAITS[names.choose("trait", word, _TRAITS)] for word in as_list(chosen.get(key, []))] for key in _KEYS
         )
-    except SweepError as failure:
-        raise Mistake(place, str(failure)) from None
     found = {
         item.name for item in records().values() if all(map(item.has, wanted)) and not any(map(item.has, unwanted))
     }

@@ -1,15 +1,16 @@
-"""One meaning for each way to spell a value, and one spelling for each value."""
+"""Converts the values in a spec, so that all the ways to spell one value mean the same and are stored the same."""
 
 import ast
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeGuard
 
 from sweep.errors import SweepError
 
-# The keys and positions that lead to a value in a spec.
+# A place is the keys and list positions that lead to a value in a spec.
 Place = tuple[str | int, ...]
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "-inf": -math.inf, "nan": math.nan}
@@ -19,7 +20,7 @@ _SEQUENCE = re.compile(r"[(\[](?:[-+.,()\[\]\deEL\s]|None|True|False){0,10000}[)
 
 
 class Mistake(SweepError):
-    """Something wrong in a spec. The loader turns `place` into a line."""
+    """Something is wrong at one place in a spec. The loader turns the place into a line number."""
 
     def __init__(self, place: Sequence[str | int], text: str) -> None:
         super().__init__(text)
@@ -29,15 +30,24 @@ class Mistake(SweepError):
         return Mistake, (self.place, str(self))
 
 
+@contextmanager
+def mistake_at(place: Place, before: str = "", after: str = "") -> Iterator[None]:
+    """Turns a SweepError into a Mistake at this place, with some words before and after its text."""
+    try:
+        yield
+    except SweepError as failure:
+        raise Mistake(place, f"{before}{failure}{after}") from None
+
+
 class _No(str):
-    """YAML 1.2 reads `no` and `off` as words, and `off` is a choice of MXNet's. As a condition, they must be false."""
+    """The word `no` or `off`. It stays text, since `off` is a choice of MXNet's, but counts as false in a condition."""
 
     def __bool__(self) -> bool:
         return False
 
 
-def meaning(value: Any) -> Any:
-    """`value` with real values for text such as "(3, 3)", "True", "None" and "1e-3", and lists for sequences."""
+def meaning(value: object) -> Any:
+    """Replaces text such as "(3, 3)", "True", "None" and "1e-3" with the value it spells, and tuples with lists."""
     if isinstance(value, str):
         return _from_text(value)
     if isinstance(value, list | tuple):
@@ -66,8 +76,8 @@ def _from_text(written: str) -> object:
     return written
 
 
-def frozen(value: Any) -> Any:
-    """With tuples for lists, and only built-in types."""
+def frozen(value: object) -> Any:
+    """Replaces lists with tuples, and subclasses of `str` with plain strings, at every depth."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, list):
@@ -75,8 +85,8 @@ def frozen(value: Any) -> Any:
     return {key: frozen(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def whole(value: Any) -> Any:
-    """With 2 for 2.0, which is what `4 / 2` gives."""
+def whole(value: object) -> Any:
+    """Replaces each whole float with an integer, at every depth, since an expression such as `4 / 2` gives 2.0."""
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**63 else value
     if isinstance(value, list | tuple):
@@ -85,19 +95,19 @@ def whole(value: Any) -> Any:
 
 
 def spelling(value: object) -> str:
-    """As in the `axes` column."""
+    """Spells a value as the column `axes` does."""
     if isinstance(value, str):
         return value
     return repr(value) if type(value) in (int, float) else _JSON.encode(value)
 
 
 def canonical(value: object) -> str:
-    """One spelling for all the ways to write an axis's or a parameter's value."""
+    """Gives the same text for all the ways to write one value of an axis or a parameter."""
     return spelling(whole(meaning(value)))
 
 
 def portable(value: object) -> object:
-    """With text for the numbers that JSON lacks. `meaning` restores them."""
+    """Replaces infinities and NaN, which JSON lacks, with text. `meaning` restores them."""
     if isinstance(value, list | tuple):
         return [portable(item) for item in value]
     if isinstance(value, dict):
@@ -114,18 +124,18 @@ def is_number(value: object) -> TypeGuard[float]:
 
 
 def as_boolean(value: object) -> bool | None:
-    """None for what no one means as true or false."""
+    """Reads yes, no, on, off, 0, 1 or a boolean as true or false. Anything else gives None."""
     if isinstance(value, str):
         return {"yes": True, "on": True, "no": False, "off": False}.get(value.lower())
     return bool(value) if value in (0, 1) else None
 
 
-def as_list(value: Any) -> list[Any]:
-    """A single value is a list of one."""
+def as_list(value: object) -> list[Any]:
+    """Returns a list as it is, and wraps any other value in a list."""
     return value if isinstance(value, list) else [value]
 
 
 def shown(value: object) -> str:
-    """For a message."""
+    """Spells a value for a message, cut to 60 characters."""
     text = repr(value) if isinstance(value, str) else spelling(value)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -1,15 +1,17 @@
-"""Finds a spec's mistakes before anything runs, without walking its product.
+"""Finds a spec's mistakes before anything runs, without walking all of its points.
 
-A value is tried over just the axes that it uses, and the wiring over just the axes that can change it.
+A value is tried over just the axes that it uses. The wiring, which is the operators, the inputs and their requests, is
+tried over just the axes that can change it.
 """
 
 import contextlib
 import random
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from sweep.errors import SweepError, nearest
+from sweep.errors import nearest
 from sweep.framework.queries import Signature
 from sweep.graph.infer import ShapeWalk
 from sweep.model.graph import GraphNode
@@ -32,7 +34,7 @@ from sweep.spec.source import LoadedSpec
 from sweep.spec.space import Choice
 from sweep.spec.subject import Lookup, Wiring, read_count, read_requests, written_requests
 from sweep.spec.template import Template
-from sweep.spec.values import Mistake, Place
+from sweep.spec.values import Mistake, Place, mistake_at
 
 # A value with more combinations than this is tried on a sample. A run can afford more than `plan`, since each
 # combination costs it a case at least.
@@ -53,6 +55,8 @@ def verified(source: LoadedSpec, catalog: Catalog, folder: Path) -> LoadedSpec:
 
 
 class _Verifier:
+    """Checks one spec, and adds each operator and block file that it meets to the source."""
+
     def __init__(self, source: LoadedSpec, catalog: Catalog, folder: Path, thorough: bool) -> None:
         self._source, self._catalog, self._folder, self._thorough = source, catalog, folder, thorough
         self._spec = spec = source.spec
@@ -63,16 +67,17 @@ class _Verifier:
         self._models_checked: set[str] = set()
         self._blocks_checked: set[tuple[str, ...]] = set()
         self._widest = max(spec.dtypes, key=lambda dtype: int("".join(filter(str.isdigit, dtype)) or 8))
-        # The template of each use of an operator: the spec itself, or each node of its graph.
-        graph = self._parts.get("graph")
-        self._uses = list(graph.children.values()) if graph else [spec.template] if "op" in self._parts else []
+        # Each use of an operator has a template: the spec's own, or that of a node of its graph.
+        self._uses = [spec.template] if "op" in self._parts else []
+        if graph := self._parts.get("graph"):
+            self._uses = list(graph.children.values())
 
     def run(self) -> LoadedSpec:
         self._check_values()
         axes = self._check_wirings()
         # Sizes grow along most axes, and either end may be the large one.
         for last in (False, True):
-            self._wiring(self._space.complete({}, last), {})
+            self._check_point(self._space.complete({}, last), {})
         if "block" not in self._parts:
             used = [name for name, found in self._source.operators.items() if found.name in self._used_operators]
             # A misspelt name under `reference` would silently leave its operator to a weaker oracle.
@@ -82,11 +87,9 @@ class _Verifier:
 
     def _operator(self, name: str, place: Place) -> Operator:
         if name not in self._source.operators:
-            try:
+            hint = f" The files under `load` add: {', '.join(self._own) or 'nothing'}."
+            with mistake_at(place, after=hint if self._files.extensions else ""):
                 self._source.operators[name] = self._own.get(name) or self._catalog.operator(name, self._thorough)
-            except SweepError as failure:
-                own = f" The files under `load` add: {', '.join(self._own) or 'nothing'}."
-                raise Mistake(place, f"{failure}{own if self._files.extensions else ''}") from None
         return self._source.operators[name]
 
     def _signature(self, op: str, params: dict[str, object]) -> Signature:
@@ -102,6 +105,7 @@ class _Verifier:
 
     @contextlib.contextmanager
     def _at(self, choice: Choice) -> Iterator[None]:
+        """Adds the chosen axis values to the text of a Mistake, unless the text has them already."""
         try:
             yield
         except Mistake as mistake:
@@ -111,6 +115,7 @@ class _Verifier:
             raise
 
     def _tries(self, axes: Collection[str]) -> Iterator[Choice]:
+        """Yields every combination of these axes or, if there are too many, each value and a random sample."""
         space = self._space
         if space.span(axes) <= (EXHAUSTIVE_IN_RUN if self._catalog.eager else EXHAUSTIVE_IN_PLAN):
             yield from space.combinations(axes)
@@ -126,36 +131,39 @@ class _Verifier:
             yield choice
 
     def _check_values(self) -> None:
+        """Checks each parameter, input and count by itself, over the axes that it uses."""
         for use in self._uses:
-            for choice in self._tries(use.children["op"].axes):
-                with self._at(choice):
-                    self._check_names(use, self._space.values(choice))
+            op_axes = use.children["op"].axes
+            self._try_each(op_axes, partial(self._check_names, use))
             for part in _entries(use.children.get("params")):
-                for choice in self._tries(use.children["op"].axes | part.axes):
-                    with self._at(choice):
-                        self._check_param(use, part, self._space.values(choice))
+                self._try_each(op_axes | part.axes, partial(self._check_param, use, part))
         for part in _entries(self._parts.get("inputs")):
-            for choice in self._tries(part.axes):
-                with self._at(choice):
-                    self._check_input(part, self._space.values(choice))
-        others = [self._parts[key] for key in ("calls", "applications", "backwards", "order") if key in self._parts]
-        for part in others + ([] if self._uses else _entries(self._parts.get("params"))):
-            for choice in self._tries(part.axes):
-                with self._at(choice):
-                    value = part.fill(self._space.values(choice))
-                    if part.place == ("calls",) and isinstance(value, list):
-                        read_calls(value, self._spec.axes)
-                    elif part in others:
-                        read_count({str(part.place[0]): value}, str(part.place[0]))
-                    elif part.place == ("params",):
-                        as_mapping(value, part.place)
+            self._try_each(part.axes, partial(self._check_input, part))
+        for key in ("calls", "applications", "backwards", "order"):
+            if key in self._parts:
+                self._try_each(self._parts[key].axes, partial(self._check_count, key))
+        if not self._uses:
+            for part in _entries(self._parts.get("params")):
+                self._try_each(part.axes, partial(_check_block_param, part))
+
+    def _try_each(self, axes: Collection[str], check: Callable[[dict[str, object]], None]) -> None:
+        for choice in self._tries(axes):
+            with self._at(choice):
+                check(self._space.values(choice))
+
+    def _check_count(self, key: str, values: dict[str, object]) -> None:
+        value = self._parts[key].fill(values)
+        if key == "calls" and isinstance(value, list):
+            read_calls(value, self._spec.axes)
+        else:
+            read_count({key: value}, key)
 
     def _used(self, use: Template, values: dict[str, object]) -> Operator:
         op = use.children["op"]
         return self._operator(str(op.fill(values)).strip(), op.place)
 
     def _check_names(self, use: Template, values: dict[str, object]) -> None:
-        """Before the values, so that a misspelt name is not blamed on a point."""
+        """Checks the parameters' names before their values, so that a misspelt name is not blamed on a point."""
         operator, params = self._used(use, values), use.children.get("params")
         if params and params.is_mapping:
             for name in params.children:
@@ -176,7 +184,8 @@ class _Verifier:
         inputs = [read_input(name, entry) for name, entry in entries.items()]
         check_bytes({i.name: (i.shape, i.dtype or self._widest) for i in inputs if i.shape}, ("inputs",))
 
-    def _wiring(self, choice: Choice, shown: Choice) -> tuple[dict[str, object], Wiring]:
+    def _check_point(self, choice: Choice, shown: Choice) -> tuple[dict[str, object], Wiring]:
+        """Reads one whole point, and checks its size. A Mistake names only the axis values in `shown`."""
         with self._at(shown):
             body = self._spec.body_at(choice)
             wiring = self._source.wirings(body, choice, self._lookup)[0]
@@ -209,7 +218,7 @@ class _Verifier:
             tally = _RequestTally()
             found = set(axes)
             for choice in self._space.combinations(axes):
-                body, wiring = self._wiring(self._space.complete(choice), choice)
+                body, wiring = self._check_point(self._space.complete(choice), choice)
                 tally.add(body, wiring)
                 found |= self._deciding_axes(wiring)
                 self._check_block(wiring.subject.block)
@@ -223,12 +232,16 @@ class _Verifier:
             axes = found
 
     def _check_block(self, block: Block | None) -> None:
-        for each in with_nested(block) if block and block.source is None else ():
+        """Checks the names in one of MXNet's blocks and in the blocks within it. A user's own block is skipped."""
+        if block is None or block.source is not None:
+            return
+        for each in with_nested(block):
             if (each.path, *each.params) not in self._blocks_checked:
                 self._blocks_checked.add((each.path, *each.params))
                 self._catalog.check_block(each)
 
     def _deciding_axes(self, wiring: Wiring) -> set[str]:
+        """Finds the axes that feed the parameters on which this wiring depended."""
         axes: set[str] = set()
         for use in self._uses:
             if params := use.children.get("params"):
@@ -237,6 +250,7 @@ class _Verifier:
         return axes
 
     def _written_wiring_axes(self) -> set[str]:
+        """Finds the axes that can change the wiring by where the spec uses them, whatever the operators are."""
         parts = [self._parts.get(key) for key in ("block", "outputs", "out", "grad_req")]
         # A block within another, or a mapping that one expression gives, can change which parameters there are.
         parts += [part for part in _entries(self._parts.get("params")) if not self._uses and self._may_hold_block(part)]
@@ -253,14 +267,14 @@ class _Verifier:
         return part.is_mapping or part.place[-1] == ADD or self._may_give_mapping(part)
 
     def _may_give_mapping(self, part: Template) -> bool:
-        """A plain shape cannot change what takes a gradient, and shapes are what most axes are for."""
+        """Tells whether a value may be a mapping. An input that is a plain shape cannot change the wiring."""
         return any(found.builds_mapping for found in part.expressions) or any(
             "{" in repr(self._spec.axes[axis]) for axis in part.axes
         )
 
 
 class _RequestTally:
-    """A name in `grad_req` is wrong only if it is wrong at every point."""
+    """Checks the names in `grad_req` over all wirings, since a name is wrong only if it is wrong in every one."""
 
     def __init__(self) -> None:
         self._named: dict[str, set[str]] = {}
@@ -284,9 +298,18 @@ class _RequestTally:
                 raise Mistake(("grad_req", name), f"the input '{name}' takes no gradient. Remove it from grad_req.")
 
 
+def _check_block_param(part: Template, values: dict[str, object]) -> None:
+    """Checks only that the expressions can be evaluated, and that all of `params` is a mapping."""
+    value = part.fill(values)
+    if part.place == ("params",):
+        as_mapping(value, part.place)
+
+
 def _entries(part: Template | None) -> list[Template]:
-    """The entries of a mapping, or the whole where one expression gives it."""
-    return [] if part is None else list(part.children.values()) if part.is_mapping else [part]
+    """Returns the templates of a mapping's entries, or the whole template if one expression gives the mapping."""
+    if part is None:
+        return []
+    return list(part.children.values()) if part.is_mapping else [part]
 
 
 def _input_shapes(subject: Subject) -> dict[str, Shape]:

@@ -1,4 +1,4 @@
-"""Specs as YAML, for operator calls that were found in a model or seen in a program."""
+"""Writes specs as YAML, for operator calls that were found in a model or seen in a program."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,16 +19,16 @@ class _Dumper(yaml.SafeDumper):
 class OperatorCall(NamedTuple):
     operator: Operator
     params: dict[str, object]
-    # In the operator's order, each as under a spec's `inputs`.
+    # The inputs are in the operator's order, and each is written as under a spec's `inputs`.
     inputs: Sequence[object]
 
     @property
     def key(self) -> str:
-        """The same for calls that one spec covers."""
+        """Returns a text that is the same for all the calls that one spec covers."""
         return json.dumps(portable([self.operator.name, self.params, self.inputs]), sort_keys=True)
 
     def as_spec(self, ask: Ask) -> dict[str, object]:
-        """The keys `op`, `params` and `inputs`. Raises Mistake."""
+        """Returns the keys `op`, `params` and `inputs` of a spec for this call, or raises Mistake."""
         slots = inputs_of(self.operator, self.params, len(self.inputs), ask, ())
         names = [f"x{n}" for n in range(len(self.inputs))] if slots.positional else slots.names
         params = {name: value for name, value in self.params.items() if name != "num_args"}

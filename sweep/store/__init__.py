@@ -1,4 +1,4 @@
-"""The run folder and the Parquet schema."""
+"""Writes and reads run folders: `run.json`, and the rows as Parquet files."""
 
-# Of `run.json` and of the Parquet files alike.
+# `run.json` and the Parquet files share this version.
 FORMAT_VERSION = 3

@@ -1,4 +1,4 @@
-"""The one rule for exit 3: what keeps results from standing as a verdict."""
+"""Decides whether results are too incomplete to stand as a verdict. This is the one rule for exit status 3."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from sweep.store.manifest import Manifest, Tally
 
 
 def expected_rows(shards: Sequence[Manifest]) -> Counter[tuple[str, Target]]:
-    """The number of rows that each spec must have on each target where it applies."""
+    """Counts the rows that each spec must have on each target where it applies."""
     cases: Counter[tuple[str, Target]] = Counter()
     for shard in shards:
         for target in shard.targets:
@@ -22,23 +22,21 @@ def expected_rows(shards: Sequence[Manifest]) -> Counter[tuple[str, Target]]:
 def shortfalls(
     shards: Sequence[Manifest], tally: Tally, skipped: Collection[tuple[str, Target]] = (), partial: bool = False
 ) -> list[str]:
-    """A sentence for each reason why these shards of one sweep, holding these rows, are incomplete.
+    """Returns a sentence for each reason why these shards of one sweep, which hold these rows, are incomplete.
 
-    The shards answer only for their own share: another may hold what they did not judge. A spec does not apply
-    to a target where it is `skipped`. With `partial`, cases may be missing, but each target must have judged some.
+    The shards answer only for their own share, since another may hold what they did not judge. A spec does not apply to
+    a target where it is `skipped`. With `partial`, cases may be missing, but each target must have judged some.
     """
     expected = expected_rows(shards)
-    stored: Counter[tuple[str, Target]] = Counter()
+    stored = Counter({key: statuses.total() for key, statuses in tally.items()})
     judged_on: Counter[Target] = Counter()
     judged_of: Counter[str] = Counter()
     for (spec, target), statuses in tally.items():
-        stored[spec, target] += statuses.total()
         judged = sum(statuses[status] for status in JUDGED_STATUSES)
         judged_on[target] += judged
         judged_of[spec] += judged
 
-    total = shards[0].shard[1]
-    absent = sorted(set(range(1, total + 1)) - {shard.shard[0] for shard in shards})
+    has_all_shards = {shard.shard[0] for shard in shards} >= set(range(1, shards[0].shard[1] + 1))
     reasons = []
     if any(shard.exploring for shard in shards):
         reasons.append("the exploration ended before its budget was spent. Explore again")
@@ -57,7 +55,7 @@ def shortfalls(
             continue
         elif not due:
             reasons.append(f"{name} judged nothing: no spec applies to {target.backend}. Choose targets with --backend")
-        elif not judged_on[target] and (any(due) or not absent):
+        elif not judged_on[target] and (any(due) or has_all_shards):
             reasons.append(f"{name} judged nothing: it has no case that is not unsupported or inconclusive")
     # A model's layers may have been judged where the model itself was not, and its owner asks about each target.
     models = {spec.name for shard in shards for spec in shard.specs if spec.is_model}
@@ -67,7 +65,7 @@ def shortfalls(
         if spec in models and cases and judged_of[spec] and (spec, target) not in missing
         if not any(tally[spec, target][status] for status in JUDGED_STATUSES)
     ]
-    if not absent:
+    if has_all_shards:
         unfinished = {spec for spec, _ in missing}
         reasons += [
             f"spec '{spec}' was judged on no target: it has no case that is not unsupported or inconclusive"

@@ -1,4 +1,4 @@
-"""A run folder's `files/`, which holds its specs' attachments, so that the folder needs nothing else."""
+"""Keeps the specs' weights and libraries in a run folder's `files/`, so that the folder needs nothing else."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ def keep_attachments(folder: Location, attachments: Iterable[Attachment]) -> Non
 
 
 def restore_attachments(folder: Location, attachments: Iterable[Attachment]) -> None:
-    """Into this machine's cache, where probes look for them."""
+    """Copies attachments from the folder into this machine's cache, where probes look for them."""
     for attachment in attachments:
         if not is_intact(cached(attachment), attachment):
             if not (kept := folder / FILES / attachment.file_name).is_file():

@@ -1,4 +1,4 @@
-"""A run's folder: how it is made, and how a file in it is replaced whole."""
+"""Makes a run folder, and replaces a file in it in one step."""
 
 import contextlib
 import errno
@@ -13,17 +13,17 @@ from sweep.store.location import Location, RemotePath
 
 MANIFEST = "run.json"
 CASES = "cases"
-# Outside `cases/`, where no reader of that folder can come upon it.
+# A file is first written under this name. It is outside `cases/`, so that no reader of the rows comes upon it.
 _DRAFT = ".draft"
 
 
 def refuse_occupied(folder: Location) -> None:
-    """Results are never overwritten, nor mixed with another run's."""
+    """Refuses a folder that holds a run already, so that results are never overwritten or mixed."""
     try:
         with reporting_write_errors(folder):
             is_file, holds_run = folder.is_file(), (folder / MANIFEST).exists() or any((folder / CASES).glob("*"))
     except Incomplete as error:
-        # Nothing has run yet.
+        # Nothing has run yet, so this is a mistake and not an incomplete run.
         raise SweepError(str(error)) from None
     if is_file:
         raise SweepError(f"--out {folder} is a file. Name a folder.")
@@ -32,7 +32,7 @@ def refuse_occupied(folder: Location) -> None:
 
 
 def make(folder: Location | None) -> Location:
-    """The folder asked for, or a new one under `results/`."""
+    """Creates the folder that was asked for or, without one, a new folder under `results/`."""
     with reporting_write_errors(folder or Path("results")):
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def make(folder: Location | None) -> Location:
 
 
 def replace_file(folder: Location, name: str, data: bytes) -> None:
-    """The file takes the place of `name` in one step, once all of it is stored."""
+    """Writes a file so that a reader, even after a kill, finds either all of the old content or all of the new."""
     with reporting_write_errors(folder / name):
         if isinstance(folder, RemotePath):
             (folder / name).write_bytes(data)
@@ -68,6 +68,7 @@ def replace_file(folder: Location, name: str, data: bytes) -> None:
 
 @contextlib.contextmanager
 def reporting_write_errors(path: Location) -> Iterator[None]:
+    """Turns an OSError into an error that names the path and a remedy. A full disk makes the run incomplete."""
     try:
         yield
     except OSError as error:

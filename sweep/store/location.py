@@ -1,4 +1,4 @@
-"""Where a run folder is: a `Path`, or a URL of pyarrow's file systems that answers to the same few methods."""
+"""Locates a run folder. It is a `Path` on a disk, or a `RemotePath` in object storage with the same few methods."""
 
 from __future__ import annotations
 
@@ -29,9 +29,9 @@ class RemotePath:
     """A file or a folder in object storage. An instance fetches its file once, and keeps the copy while it lives."""
 
     system: FileSystem = field(compare=False, repr=False)
-    # As the file system spells it.
+    # This is the path as pyarrow's file system spells it.
     key: str
-    # As people do: without credentials, and with the file system's options apart.
+    # This is the URL to show, without credentials. The file system's options, from the `?` on, are kept apart.
     address: str
     options: str = ""
 
@@ -70,7 +70,7 @@ class RemotePath:
         return self.copy.read_bytes()
 
     def write_bytes(self, data: bytes) -> None:
-        """An object store shows all of the new object or none of it."""
+        """Writes the object. Readers of an object store see either all of it or none of it."""
         with self.system.open_output_stream(self.key, compression=None) as stream:
             stream.write(data)
 
@@ -81,7 +81,7 @@ class RemotePath:
         self.system.delete_file(self.key)
 
     def mkdir(self, parents: bool = False, exist_ok: bool = False) -> None:
-        """A folder in object storage comes to be with its first file."""
+        """Does nothing, since a folder in object storage comes into being with its first file."""
 
     @cached_property
     def copy(self) -> Path:
@@ -112,7 +112,7 @@ class RemotePath:
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
-        """A file that cannot be reached must not be taken for a damaged one, which `resume` would set aside."""
+        """Reports a file that cannot be reached, so that `resume` does not take it for damaged and set it aside."""
         try:
             yield
         except FileNotFoundError:
@@ -125,7 +125,7 @@ Location = Path | RemotePath
 
 
 def locate(text: str | os.PathLike[str]) -> Location:
-    """What the user wrote for DIR or --out."""
+    """Turns what the user wrote for DIR or `--out` into a location."""
     text = os.fspath(text)
     if not re.match(_SCHEME, text):
         return Path(text).expanduser()
@@ -144,10 +144,13 @@ def locate(text: str | os.PathLike[str]) -> Location:
 
 
 def without_credentials(text: str) -> str:
-    """`s3://key:secret@bucket` becomes `s3://bucket`."""
+    """Turns each `s3://key:secret@bucket` in a text into `s3://bucket`."""
     return re.sub(rf"({_SCHEME})[^\s:/]*:\S*@", r"\1", text)
 
 
 def on_disk(file: Location) -> Path:
-    """For a library that opens files itself. Absolute, since pyarrow takes a relative path with a colon for a URL."""
+    """Returns a local path of the file, for a library that opens files itself.
+
+    The path is absolute, since pyarrow takes a relative path with a colon for a URL.
+    """
     return file.copy if isinstance(file, RemotePath) else file.absolute()

@@ -1,4 +1,4 @@
-"""One writer to a run folder: by the kernel's lock on a disk, and by a lease in object storage, which has no locks."""
+"""Allows a run folder only one writer: by the kernel's lock on a disk, and by a lease in object storage."""
 
 import contextlib
 import fcntl
@@ -22,19 +22,22 @@ _LAPSE_SECONDS = 10.0
 
 
 class Lock:
-    """The kernel lifts it when this process ends, however it ends."""
+    """The lock of a folder on a disk. The kernel lifts it when this process ends, however it ends."""
 
     def confirm(self) -> None:
         """Raises if this process is no longer the folder's only writer."""
 
 
 class _Lease(Lock):
+    """A lock for object storage, which has none of its own: a file that the owner rewrites every second."""
+
     def __init__(self, folder: RemotePath) -> None:
         self._folder, self._owner = folder, uuid.uuid4().hex
         self._renewals = itertools.count()
         self.ended = threading.Event()
 
     def take(self) -> None:
+        """Takes the lease. If another writer's is there, it first waits to see that it is no longer being renewed."""
         if seen := self._read():
             for _ in range(int(_LAPSE_SECONDS / _RENEWAL_SECONDS)):
                 time.sleep(_RENEWAL_SECONDS)
@@ -81,7 +84,7 @@ class _Lease(Lock):
 
     def renew_until_ended(self) -> None:
         while not self.ended.wait(_RENEWAL_SECONDS):
-            # The writer meets the same fault, and reports it.
+            # A failure is ignored here, since the writer will meet the same one and report it.
             with contextlib.suppress(OSError, SweepError):
                 self.confirm()
                 self._write()

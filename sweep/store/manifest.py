@@ -1,10 +1,10 @@
-"""`run.json`: what was asked, of which builds, on which hardware, and whether the run is complete."""
+"""Describes `run.json`: what was asked, of which builds, on which hardware, and whether the run is complete."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel
 
@@ -13,11 +13,12 @@ from sweep.model.case import Target
 from sweep.model.words import Backend
 from sweep.store import FORMAT_VERSION
 from sweep.store.form import FileForm
+from sweep.text import listed
 
 if TYPE_CHECKING:
     from sweep.spec.source import PointSource
 
-# The number of cases with each status, for each spec and target.
+# A tally counts the cases with each status, for each spec and target.
 Tally = dict[tuple[str, Target], Counter[str]]
 
 EarlyEnd = Literal["budget", "fail_fast"]
@@ -29,11 +30,11 @@ def now() -> str:
 
 
 class BuildEntry(BaseModel):
-    # As the user named it: the `build` column.
+    # This is the name that the user gave, which is also the column `build`.
     name: str
-    # What to install to get it again: the requirement, or the absolute path of the wheel or interpreter.
+    # This installs the build again. It is a requirement, or the absolute path of a wheel or an interpreter.
     source: str
-    # Changes whenever the build's content does.
+    # This changes whenever the build's content does.
     identity: str
     version: str
     features: list[str]
@@ -51,16 +52,16 @@ class _OfTarget(BaseModel):
 
 class TargetEntry(_OfTarget):
     threads: int = 1
-    # The pool's variables for the process that runs the build.
+    # The pool sets these variables for the process that runs the build.
     env: dict[str, str] = {}
-    # Every switch that the backend set in that process.
+    # These are all the switches that the backend set in that process.
     switches: dict[str, str] = {}
-    # False where the backend is there by default, so that it may have no spec that applies to it.
+    # This is false if no `--backend` was given. It is then no shortfall if no spec applies to this target.
     requested: bool = True
 
 
 class ProcessEntry(_OfTarget):
-    """What a target's processes loaded on some nodes. It has the fields of `Loaded`."""
+    """Records what a target's processes loaded on some nodes. It has the fields of `Loaded`."""
 
     library: str
     sha256: str
@@ -108,11 +109,11 @@ class SpecEntry(BaseModel):
 
 
 class FileEntry(BaseModel):
-    # Within `cases/`.
+    # The file lies in `cases/`.
     name: str
     rows: int
     bytes: int
-    # Of the whole file. Not every reader checks Parquet's own checksums.
+    # This is a checksum of the whole file, since not every reader checks Parquet's own. It is None during a migration.
     crc32: int | None = None
 
 
@@ -127,36 +128,36 @@ class Manifest(BaseModel):
     # If `resume` has migrated the folder, some rows were written in this older format, which lacked some columns.
     migrated_from: int | None = None
     sweep_version: str
-    # The same for all shards of one sweep, and for no other sweep: a hash of the specs, builds, targets and seed.
+    # This hashes the specs, builds, targets and seeds, so all the shards of one sweep share it, and no other does.
     sweep_id: str
     command: list[str]
     started: str
     finished: str | None = None
-    # Whether every case has its row. `completeness.shortfalls` also asks whether enough of them were judged.
+    # This tells whether every case has its row. `completeness.shortfalls` also asks whether enough were judged.
     complete: bool = False
-    # Why the run ended early, if it did.
+    # This says why the run ended early, if it did.
     stopped: str | None = None
-    # Set if it ended early because that was asked for. Then it is judged by what it found.
+    # This is set if `--budget` or `--fail-fast` ended the run. Such a run is judged by what it found.
     ended_by: EarlyEnd | None = None
-    # An exploration has no list of cases by which to tell that some are missing. This is set until its budget is spent.
+    # This is set until an exploration has spent its budget, since it has no list of cases to be held against.
     exploring: bool = False
     seed: int
-    # Each case has a row for each of these too.
+    # Each case also has a row for each of these seeds.
     further_seeds: list[int] = []
     timeout: float
-    # K and N of `--shard K/N`.
+    # These are K and N of `--shard K/N`.
     shard: tuple[int, int] = (1, 1)
-    # How to reach the same cluster again.
-    cluster: dict[str, Any] = {}
+    # `resume` reaches the same cluster again by this.
+    cluster: dict[str, object] = {}
     specs: list[SpecEntry]
     builds: list[BuildEntry]
     targets: list[TargetEntry]
-    # Each node's name, pools and hardware.
+    # Each entry has a node's name, pools and hardware.
     nodes: list[dict[str, object]] = []
-    # Which library ran, and whether the heap was checked. A target has several entries if its nodes differ.
+    # These say which library ran, and whether the heap was checked. A target has several if its nodes differ.
     processes: list[ProcessEntry] = []
     files: list[FileEntry] = []
-    # What those files hold.
+    # These count the rows in `files`.
     counts: list[CountEntry] = []
 
     @property
@@ -165,7 +166,7 @@ class Manifest(BaseModel):
 
     @property
     def started_at(self) -> datetime:
-        """The column `started`."""
+        """Returns the start as the column `started` has it: in UTC, without a time zone."""
         return datetime.fromisoformat(self.started).astimezone(UTC).replace(tzinfo=None)
 
     @property
@@ -173,6 +174,7 @@ class Manifest(BaseModel):
         return FileForm(self.sweep_id, self.shard, self.started_at)
 
     def note_process(self, target: Target, node: str, loaded: Loaded) -> None:
+        """Records what a target's probe loaded on a node. Nodes that loaded the same share one entry."""
         new = ProcessEntry(**target._asdict(), **vars(loaded))
         entry = next((old for old in self.processes if old.model_copy(update={"nodes": []}) == new), new)
         if entry is new:
@@ -194,7 +196,7 @@ class Manifest(BaseModel):
                 nodes[f"with {entry.build}, {entry.heap_check.gap}. {HEAP_CHECK_REMEDY}"].update(entry.nodes)
             if not entry.own_library:
                 nodes[f"{entry.build} ran {entry.library}, which did not come with it"].update(entry.nodes)
-        sentences = [f"On {_listed(names)}, {doubt}" for doubt, names in nodes.items()]
+        sentences = [f"On {_named_nodes(names)}, {doubt}" for doubt, names in nodes.items()]
         for build in dict.fromkeys(entry.build for entry in entries):
             if len(hashes := {entry.sha256 for entry in entries if entry.build == build}) > 1:
                 sentences.append(f"{build} ran as {len(hashes)} different libraries: see `processes` in run.json")
@@ -214,6 +216,5 @@ class Manifest(BaseModel):
         ]
 
 
-def _listed(names: Collection[str]) -> str:
-    shown = ", ".join(sorted(names)[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more nodes" if len(names) > _MOST_NAMED else shown
+def _named_nodes(names: Collection[str]) -> str:
+    return listed(names, _MOST_NAMED) + (" nodes" if len(names) > _MOST_NAMED else "")

@@ -57,7 +57,7 @@ def current_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest, version: 
 
 
 def _new_in_format_3() -> dict[str, str]:
-    """The signature is worked out as `Verdict.signature` does. Only two reasons can be told from the other columns."""
+    """Gives SQL for the columns that format 3 added. It follows `Verdict.signature`, and can tell only two reasons."""
     wording = "coalesce(message, '')"
     for pattern in NOT_WORDS:
         wording = f"regexp_replace({wording}, '{pattern}', ' ', 'g')"
@@ -76,6 +76,7 @@ def _new_in_format_3() -> dict[str, str]:
 
 
 def _new_in_format_2(db: duckdb.DuckDBPyConnection, manifest: Manifest) -> dict[str, str]:
+    """Gives SQL for the columns that format 2 added. Three come from expanding each row's point again."""
     from sweep.spec.columns import params_column, shapes_column
 
     entries = {entry.name: entry for entry in manifest.specs}

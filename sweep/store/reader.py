@@ -37,6 +37,7 @@ _CAUSES = {
 
 
 def choose_targets(selection: Selection, targets: Sequence[Target], where: str) -> list[Target]:
+    """Keeps the targets that `--build`, `--backend` and `--pool` select. `where` names the folders in an error."""
     chosen = list(targets)
     asked = (selection.builds, [names.backend(name) for name in selection.backends or ()], selection.pools)
     for part, wanted in zip(Target._fields, asked, strict=True):
@@ -56,16 +57,16 @@ EVERY_TARGET = Selection()
 @dataclass
 class Results:
     db: duckdb.DuckDBPyConnection
-    # The rows of the chosen targets: the Parquet columns, and `run`, their folder as it was named.
+    # This view has the chosen targets' rows: the Parquet columns, and `run`, which names the row's folder.
     view: str
     runs: list[RunFolder]
     targets: list[Target]
-    # Sentences: why the results are not whole (exit 3), and what else a reader should know.
+    # Each gap is a sentence on why the results are not whole (exit status 3). A note is anything else worth knowing.
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # Whether a case has several rows for one target: in several folders, or under several seeds.
+    # This tells whether a case has several rows for one target, in several folders or under several seeds.
     repeats: bool = False
-    # Whether it is no gap that a run was ended early on purpose.
+    # With `--partial`, a run that `--budget` or `--fail-fast` ended counts as complete.
     partial: bool = False
 
     @property
@@ -73,6 +74,7 @@ class Results:
         return ", ".join(run.name for run in self.runs)
 
     def command(self, name: str) -> str:
+        """Returns the command line that runs the subcommand `name` on these folders."""
         return shlex.join(["sweep", name, *(run.name for run in self.runs)])
 
     def tally(self) -> Tally:
@@ -102,7 +104,11 @@ class Results:
 
 
 def all_gaps(results: Results, tally: Tally) -> list[str]:
-    """`results.gaps`, or if there are none, what judged nothing; and the cases that could not be checked."""
+    """Returns every reason why the results are incomplete.
+
+    These are the missing rows and shards or, if none is missing, the specs and targets that judged nothing. The cases
+    that could not be checked are added in either event.
+    """
     chosen = [
         run.manifest.model_copy(update={"targets": [t for t in run.manifest.targets if t.key in results.targets]})
         for run in results.runs
@@ -113,7 +119,7 @@ def all_gaps(results: Results, tally: Tally) -> list[str]:
 
 
 def skipped_specs(results: Results, tally: Tally) -> dict[tuple[str, Target], str]:
-    """Each spec and target where the release, the backend or the processor lacks the kind of every case, and why."""
+    """Finds each spec and target where every case needs what the release, backend or processor lacks, and says what."""
     if not any(set(+statuses) == {Status.UNSUPPORTED} for statuses in tally.values()):
         return {}
     query = f"""
@@ -124,10 +130,12 @@ def skipped_specs(results: Results, tally: Tally) -> dict[tuple[str, Target], st
 
 
 class UncheckedCases(NamedTuple):
+    """The cases of one spec that could not be judged, because code other than MXNet's raised an exception."""
+
     spec: str
     cause: Unchecked
     cases: int
-    # Of one of them: the exception, and on further lines its traceback.
+    # This is one case's exception, with its traceback on further lines.
     message: str
 
     @property
@@ -154,7 +162,7 @@ def open_results(
     beside: Results | None = None,
     partial: bool = False,
 ) -> Iterator[Results]:
-    """The folders as the view `cases`; or, `beside` other results, as the view `baseline` in their database.
+    """Opens the folders as the view `cases` or, `beside` other results, as the view `baseline` in their database.
 
     A missing, damaged or foreign file raises Incomplete. An unfinished run or a missing shard is one of the `gaps`.
     """
@@ -166,7 +174,7 @@ def open_results(
     with nullcontext(beside.db) if beside else open_database() as db:
         results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes, partial=partial)
         try:
-            _make_view(results, everything=len(targets) == len(present))
+            _make_view(results, all_targets=len(targets) == len(present))
             _find_repeats(results)
             yield results
         except duckdb.Error:
@@ -178,6 +186,7 @@ def open_results(
 
 @contextmanager
 def open_database() -> Iterator[duckdb.DuckDBPyConnection]:
+    """Opens an in-memory DuckDB that uses no network, and only so much memory."""
     with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
         # Left to itself, DuckDB fetches extensions from the network, and spills into the working directory.
         settings: dict[str, str | bool | int | float | list[str]] = {
@@ -191,7 +200,7 @@ def open_database() -> Iterator[duckdb.DuckDBPyConnection]:
             try:
                 yield db
             except RuntimeError as error:
-                # How DuckDB passes on Ctrl-C.
+                # This is how DuckDB passes on Ctrl-C.
                 if str(error) == "Query interrupted":
                     raise KeyboardInterrupt from None
                 raise
@@ -204,7 +213,7 @@ def select_rows(db: duckdb.DuckDBPyConnection, manifest: Manifest, files: Iterab
     return f"SELECT {current_columns(db, manifest, version)} FROM read_parquet([{names}], hive_partitioning = false)"
 
 
-def _make_view(results: Results, everything: bool) -> None:
+def _make_view(results: Results, all_targets: bool) -> None:
     parts = []
     for run in results.runs:
         for version in sorted(set(run.files.values())):
@@ -220,10 +229,11 @@ def _make_view(results: Results, everything: bool) -> None:
         for build, backend, pool in results.targets
     )
     rows = " UNION ALL ".join(parts)
-    results.db.execute(f"CREATE VIEW {results.view} AS FROM ({rows}) WHERE {'true' if everything else chosen}")
+    results.db.execute(f"CREATE VIEW {results.view} AS FROM ({rows}) WHERE {'true' if all_targets else chosen}")
 
 
 def _find_repeats(results: Results) -> None:
+    """Sets `results.repeats`, and adds a note if two folders have the same case for the same target."""
     results.repeats = len({seed for run in results.runs for seed in run.manifest.seeds}) > 1
     sweeps: dict[object, set[object]] = {}
     for run in results.runs:
@@ -249,7 +259,7 @@ def _find_repeats(results: Results) -> None:
 
 
 def literal(text: str) -> str:
-    """`text` as a string in SQL."""
+    """Quotes a text as a string in SQL."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 

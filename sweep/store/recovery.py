@@ -1,4 +1,7 @@
-"""Finds out what a folder really holds. After a kill or a damaged disk, `run.json` may be behind its files."""
+"""Gets a folder ready for `resume`: finds out what it really holds, and migrates it if its format is old.
+
+After a kill or a damaged disk, `run.json` may be behind the files.
+"""
 
 from __future__ import annotations
 
@@ -30,9 +33,9 @@ _DAMAGED = "damaged"
 
 @dataclass
 class FolderContents:
-    # The indices of the stored points, in order, for each spec, target and seed.
+    # These are the indices of the stored points, in order, for each spec, target and seed.
     points: dict[tuple[str, Target, int], array[int]] = field(default_factory=dict)
-    # A sentence for each file that is gone or was damaged.
+    # There is a sentence for each file that is gone or was damaged.
     losses: list[str] = field(default_factory=list)
     # This maps the name of each file of an older format to its format version.
     outdated: dict[str, int] = field(default_factory=dict)
@@ -49,11 +52,10 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
     listed, manifest.files = {file.name: file for file in manifest.files}, []
     for path in paths:
         table, entry = _read(path)
-        # The newest file may have grown since it was listed. No other change is ours.
-        known = listed.get(path.name)
-        if table is None or (
-            known and (manifest.complete or known.rows >= entry.rows) and known.crc32 not in (None, entry.crc32)
-        ):
+        # The newest file of an unfinished run may have grown since it was listed. Any other change is damage.
+        known = listed.get(path.name, entry)
+        grown = not manifest.complete and known.rows < entry.rows
+        if table is None or (not grown and known.crc32 not in (None, entry.crc32)):
             contents.losses.append(f"{path} was damaged, and is now {_set_aside(path)}")
             continue
         if not (version := manifest.form.version_of(table.schema.metadata)):
@@ -72,8 +74,7 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
         if any(first == second for first, second in pairwise(ordered)):
             raise SweepError(f"two files in {folder / CASES} hold the same cases of '{spec}'. Remove the copy.")
     manifest.set_tally(tally)
-    if contents.losses:
-        manifest.complete = False
+    manifest.complete = manifest.complete and not contents.losses
     return contents
 
 
@@ -103,7 +104,7 @@ def migrate_folder(folder: Location, manifest: Manifest, lock: Lock, outdated: M
 
 
 def _read(path: Location) -> tuple[pa.Table | None, FileEntry]:
-    """Every column, since a file with an intact footer may still have a damaged page."""
+    """Reads every column, since a file with an intact footer may have a damaged page. A damaged file gives no table."""
     try:
         data = path.read_bytes()
     except OSError as error:

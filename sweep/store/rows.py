@@ -1,4 +1,4 @@
-"""Verdicts as Arrow data, and that as Parquet. A worker does this, so that the launcher never touches a single row."""
+"""Encodes verdicts as Arrow data, and that as Parquet. Workers do this, so the launcher never touches a single row."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sweep.model.verdict import Verdict
     from sweep.store.form import FileForm
 
-# The columns that hold a verdict's attribute of the same name.
+# Each of these columns holds the verdict's attribute of the same name.
 _OF_VERDICT = (
     *("status", "reason", "oracle", "symptom", "tensor", "signature", "varies", "error_ratio", "fingerprints"),
     *("kernel_forward", "kernel_backward", "seconds", "draw", "size", "operators", "subgraph", "sketches"),
@@ -25,7 +25,7 @@ _OF_VERDICT = (
 
 
 def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[str, object], retries: int = 0) -> bytes:
-    """The rows of these points. `shared` has the target's columns, the node and the seed."""
+    """Encodes a row for each case of these points. `shared` has the target's columns, the node and the seed."""
     points = [point for point, _ in judged for _ in point.cases]
     cases = [case for point, _ in judged for case in point.cases]
     verdicts = [verdict for _, found in judged for verdict in found]
@@ -43,9 +43,11 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "op": [labels[point.index] for point in points],
         "axes": _maps([point.axes for point, _ in judged]).take(owners),
         "params": _maps([params_column(point.subject) for point, _ in judged]).take(owners),
-        "shapes": _maps([shapes_column(point.subject, _shapes(found)) for point, found in judged]).take(owners),
+        "shapes": _maps([shapes_column(point.subject, _inferred_shapes(found)) for point, found in judged]).take(
+            owners
+        ),
         "calls": [point.calls for point in points],
-        # `to_parquet` fills it in.
+        # `to_parquet` fills this column in.
         "started": [None] * len(cases),
         "point": [point.index for point in points],
         "tolerance": [point.tolerance and point.tolerance.reason for point in points],
@@ -62,7 +64,8 @@ def decode(data: bytes) -> pa.RecordBatch:
 
 
 def to_parquet(rows: pa.RecordBatch | pa.Table, form: FileForm) -> bytes:
-    # Most workers never need it.
+    """Makes a Parquet file of the current format from some rows, marked as one run's own."""
+    # The import is late because most workers never need it.
     import pyarrow.parquet as pq
 
     table = pa.table(rows)
@@ -74,12 +77,12 @@ def to_parquet(rows: pa.RecordBatch | pa.Table, form: FileForm) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _shapes(verdicts: Sequence[Verdict]) -> Mapping[str, Shape] | None:
+def _inferred_shapes(verdicts: Sequence[Verdict]) -> Mapping[str, Shape] | None:
     return next((verdict.shapes for verdict in verdicts if verdict.shapes), None)
 
 
 def _storable(text: str) -> str:
-    """MXNet may print bytes that are no UTF-8."""
+    """Escapes what is not valid UTF-8, since MXNet may print any bytes."""
     return text.encode(errors="backslashreplace").decode()
 
 

@@ -1,4 +1,4 @@
-"""Checks that a run folder holds what its `run.json` says, from the files' footers alone."""
+"""Reads `run.json`, and checks that the folder's files are the ones that it lists."""
 
 import json
 import zlib
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import ValidationError
 
 from sweep.errors import Incomplete, SweepError
 from sweep.store import FORMAT_VERSION
@@ -31,16 +30,16 @@ class RunFolder:
 
     @property
     def name(self) -> str:
-        """The `run` column."""
+        """Returns the folder as the user named it, which is the column `run`."""
         return str(self.folder)
 
     def is_as_written(self) -> bool:
-        """Whether `run.json` vouches for every byte. DuckDB would read a damaged page without a word."""
+        """Tells whether every file has the checksum in `run.json`. DuckDB would read a damaged page silently."""
         listed = {entry.name: entry.crc32 for entry in self.manifest.files}
         return all(listed.get(path.name) == zlib.crc32(path.read_bytes()) for path in self.files)
 
     def refuse_rewritten(self) -> None:
-        """The newest file of an unfinished run may have grown since it was listed. No other change is ours."""
+        """Raises Incomplete if a file has changed. Only the newest file of an unfinished run may have grown."""
         paths = {path.name: path for path in self.files}
         for entry in self.manifest.files:
             path = paths[entry.name]
@@ -58,6 +57,7 @@ class RunFolder:
 
 
 def read_run(folder: Location) -> RunFolder:
+    """Opens a folder by its files' footers alone, and raises Incomplete if a file is missing, cut short or foreign."""
     manifest = read_manifest(folder)
     listed = {entry.name: entry for entry in manifest.files}
     names = sorted({*listed, *(path.name for path in (folder / CASES).glob("*.parquet") if path.name[0] != ".")})
@@ -87,6 +87,7 @@ def read_run(folder: Location) -> RunFolder:
 
 
 def read_manifest(folder: Location) -> Manifest:
+    """Reads `run.json` of any format, and gives its specs the current shape."""
     path = folder / MANIFEST
     if not path.is_file():
         if (folder / CASES).is_dir():
@@ -102,7 +103,7 @@ def read_manifest(folder: Location) -> Manifest:
                 f"{path}: format version {version}, and this sweep reads up to {FORMAT_VERSION}. Upgrade sweep."
             )
         return Manifest.model_validate(data | {"specs": list(map(current_entry, data["specs"]))})
-    except (ValueError, TypeError, KeyError, AttributeError, ValidationError):
+    except (ValueError, TypeError, KeyError, AttributeError):
         raise Incomplete(f"{path} is cut short or damaged. Restore it, or run the sweep again.") from None
 
 
@@ -118,7 +119,7 @@ def check_pages(run: RunFolder) -> None:
 
 
 def distinct(runs: Sequence[RunFolder]) -> tuple[list[RunFolder], list[str]]:
-    """Without a folder that is named twice or is a copy of another; and a sentence for each such."""
+    """Drops each folder that is named twice or is a copy of another, and returns a sentence for each one dropped."""
     kept: list[RunFolder] = []
     notes = []
     for run in runs:
@@ -138,6 +139,7 @@ def _same_files(run: RunFolder, other: RunFolder) -> bool:
 
 
 def lacking_shards(runs: Sequence[RunFolder]) -> list[str]:
+    """Returns a sentence for each sweep of which only some shards are among the runs."""
     sweeps: dict[tuple[str, int], list[RunFolder]] = {}
     for run in runs:
         sweeps.setdefault((run.manifest.sweep_id, run.manifest.shard[1]), []).append(run)

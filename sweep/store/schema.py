@@ -1,4 +1,4 @@
-"""The Parquet schema: one row for each case and target."""
+"""Defines the Parquet schema, which has one row for each case and target."""
 
 import pyarrow as pa
 
@@ -50,13 +50,13 @@ SCHEMA = pa.schema(
         ("point", pa.int64()),
         ("draw", pa.int32()),
         ("size", pa.int64()),
-        # The reason that the spec gives for its own tolerance; null where the bound is derived.
+        # This is the reason that the spec gives for its own tolerance. It is null where the bound is derived.
         ("tolerance", pa.string()),
         ("params", _TEXT_MAP),
         ("shapes", _TEXT_MAP),
         ("calls", pa.int32()),
         ("operators", pa.string()),
-        # In UTC.
+        # The time is in UTC.
         ("started", pa.timestamp("us")),
         ("varies", pa.bool_()),
         ("subgraph", pa.list_(pa.string())),
@@ -66,7 +66,7 @@ SCHEMA = pa.schema(
         ("fingerprints", pa.list_(FINGERPRINT)),
     ]
 )
-# The format version that brought each column, where that is not the first.
+# This gives the format version that added each column, where that is not the first.
 _SINCE = dict.fromkeys(("params", "shapes", "calls", "operators", "started", "varies", "subgraph", "sketches"), 2)
 _SINCE |= dict.fromkeys(("reason", "signature", "fingerprints"), 3)
 

@@ -22,14 +22,14 @@ from sweep.store.location import Location
 from sweep.store.lock import Lock
 from sweep.store.manifest import EarlyEnd, FileEntry, Manifest, Tally, now
 
-# A file is left alone from this size on. It bounds the launcher's memory, and the cost of a rewrite.
+# A file is left alone once it has so many rows. That bounds the launcher's memory, and the cost of a rewrite.
 FILE_ROWS = 50_000
 FLUSH_SECONDS = 3.0
 _UNSHARED = Lock()
 
 
 class Writer:
-    """`manifest.files` and `manifest.counts` say what is there already."""
+    """Adds rows to a folder. `manifest.files` and `manifest.counts` must say what is there already."""
 
     def __init__(self, folder: Location, manifest: Manifest, lock: Lock = _UNSHARED) -> None:
         self.folder, self.manifest, self._lock = folder, manifest, lock
@@ -42,7 +42,7 @@ class Writer:
         self._names = map("part-{:06}.parquet".format, itertools.count(first))
         self._newest_name: str | None = None
         self._flushed, self._unsaved = time.monotonic(), False
-        # Why the run ended, if the disk would not take even that.
+        # This says why the run ended, if the disk would not take even the `run.json` that says so.
         self.unrecorded: str | None = None
         manifest.complete, manifest.finished, manifest.stopped, manifest.ended_by = False, None, None, None
         self.save_manifest()
@@ -50,7 +50,7 @@ class Writer:
             (folder / CASES).mkdir(exist_ok=True)
 
     def add(self, spec: str, target: Target, data: Sequence[bytes], statuses: Mapping[str, int]) -> None:
-        """Takes whole points, which therefore never span two files."""
+        """Takes the Arrow data of whole points, which therefore never span two files. The next flush writes it."""
         self._newest += map(rows.decode, data)
         self._newest_rows += sum(statuses.values())
         self._unwritten[spec, target].update(statuses)
@@ -59,8 +59,8 @@ class Writer:
             self.flush()
 
     def add_file(self, spec: str, target: Target, data: bytes, statuses: Mapping[str, int]) -> None:
-        """Takes whole points as `rows.to_parquet` gives them."""
-        # Readers let only the last entry grow.
+        """Writes a finished file of whole points, as `rows.to_parquet` made it."""
+        # The entry goes first, since readers allow only the last file in the list to grow.
         self.manifest.files.insert(0, self._put_rows(next(self._names), data, sum(statuses.values())))
         self._stored[spec, target].update(statuses)
         self._unsaved = True
@@ -75,7 +75,7 @@ class Writer:
         self.save_manifest()
 
     def finish(self, stopped: str | None, ended_by: EarlyEnd | None = None) -> None:
-        """Keeps all that the disk will take, and records how the run ended."""
+        """Writes all the rows that the disk will take, and records how the run ended."""
         try:
             self._write_newest()
         except SweepError as error:
