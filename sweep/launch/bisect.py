@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sweep.builds import install
@@ -129,18 +129,17 @@ def _label(place: int, build: str) -> str:
     return f"{place + 1}-" + re.sub(r"[^\w.]+", "-", Path(build).name)[:80].strip("-")
 
 
+@dataclass
 class _Runs:
     """Runs the sweep on one build at a time, and remembers each outcome."""
 
-    def __init__(
-        self, options: RunOptions, progress: Callable[[], contextlib.AbstractContextManager[Progress]]
-    ) -> None:
-        self.options, self._progress = options, progress
-        self.tried: dict[int, Tried] = {}
+    options: RunOptions
+    progress: Callable[[], contextlib.AbstractContextManager[Progress]]
+    tried: dict[int, Tried] = field(default_factory=dict)
 
     def fails(self, place: int) -> bool | None:
         build = self.options.builds[place]
-        with self._progress() as progress:
+        with self.progress() as progress:
             progress.note(f"build {place + 1} of {len(self.options.builds)}: {build}")
             tried = self.tried[place] = self._run(place, build, progress)
             if tried.obstacle:

@@ -1,4 +1,4 @@
-"""The one loop that stores rows, for `run`, `resume` and `explore`. It ends when all is done or something stops it."""
+"""Has the one loop that stores the rows of `run`, `resume` and `explore`, until all is done or something stops it."""
 
 from __future__ import annotations
 

@@ -87,6 +87,8 @@ def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> Gen
 
 
 class Exploration:
+    """Generates graphs and has them run, and decides what is stored of each."""
+
     def __init__(
         self,
         options: RunOptions,

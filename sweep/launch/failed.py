@@ -76,6 +76,7 @@ class FailedCases:
 
 
 def read_failed(folder: Location) -> FailedCases:
+    """Finds the cases that failed in a folder, or that could not be checked. A folder with none is refused."""
     with open_results([folder]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
         # A case whose block or formula raised an exception waits for a mend too.

@@ -1,4 +1,4 @@
-"""Turns a run's options into its manifest and its work. Every mistake is found here, before anything runs."""
+"""Turns the options of a new run, or the manifest of an old one, into work. Every mistake is found here first."""
 
 import dataclasses
 import hashlib
@@ -8,16 +8,19 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
+from sweep.builds import install
 from sweep.builds.attachments import as_source
 from sweep.builds.install import DEFAULT_BUILD
+from sweep.builds.source import Source
+from sweep.errors import SweepError
 from sweep.fleet import shards
 from sweep.fleet.cluster import Cluster
 from sweep.fleet.link import Link
-from sweep.fleet.messages import AskBuild, Share, Work, sources_of
+from sweep.fleet.messages import AskBuild, Share, Survey, Work, sources_of
 from sweep.fleet.worker import onsite
 from sweep.framework import switches as switching
 from sweep.launch.options import Progress, RunOptions
-from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, prepare_builds
+from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, obstacle, prepare_builds
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.catalog import Catalog
@@ -28,9 +31,13 @@ from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, n
 from sweep.version import __version__
 
 _Answer = TypeVar("_Answer")
+_CHANGED_BUILD_REMEDY = (
+    "Its results must not be mixed with those that are there. Put the old one back, or start a new run."
+)
 
 
 def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progress) -> tuple[Manifest, Work]:
+    """Loads the specs, makes the builds ready and chooses the targets of a new run."""
     failed = None
     if options.failed:
         # The import is late because it loads DuckDB.
@@ -106,18 +113,9 @@ def work_for(
     gpus = max(
         (deployment.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0
     )
-    return Work(
-        deployment.cluster,
-        shares,
-        deployment.sources,
-        versions,
-        manifest.timeout,
-        workers,
-        wait,
-        deployment.ready,
-        gpus,
-        files={item: as_source(item) for share in shares for item in share.spec.files.attachments},
-    )
+    files = {item: as_source(item) for share in shares for item in share.spec.files.attachments}
+    work = Work(deployment.cluster, shares, deployment.sources, versions, manifest.timeout, workers, wait)
+    return dataclasses.replace(work, ready=deployment.ready, gpus=gpus, files=files)
 
 
 def new_manifest(
@@ -168,3 +166,37 @@ def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[Ta
         *(json.dumps(target.model_dump(exclude={"requested"}), sort_keys=True) for target in targets),
     ]
     return hashlib.sha256(json.dumps([*sorted(seeds), *sorted(parts)]).encode()).hexdigest()[:16]
+
+
+def prepare_remainder(
+    manifest: Manifest, shares: Sequence[Share], cluster: Cluster, wait: float, link: Link, progress: Progress
+) -> Deployment:
+    """Makes ready the pools and builds that have work left, and refuses a build that has changed."""
+    if manifest.sweep_version != __version__:
+        progress.note(f"this run was begun by sweep {manifest.sweep_version}, and this is {__version__}")
+    targets = list(dict.fromkeys(share.target for share in shares))
+    entries = {build.name: build for build in manifest.builds}
+    sources = {name: _unchanged(entries[name]) for name in dict.fromkeys(target.build for target in targets)}
+    pools, builds = [], {}
+    for pool in cluster.pools:
+        if own := [target for target in targets if target.pool == pool.name]:
+            pools.append(dataclasses.replace(pool, backends=tuple(dict.fromkeys(target.backend for target in own))))
+            builds[pool.name] = [sources[name] for name in dict.fromkeys(target.build for target in own)]
+    survey = Survey(dataclasses.replace(cluster, pools=tuple(pools)), (), builds, wait=wait)
+    deployment = prepare_builds(survey, link, progress)
+    for target in targets:
+        info, recorded = deployment.infos[target.pool][target.build], entries[target.build].version
+        if info.version != recorded:
+            raise SweepError(
+                f"build '{target.build}' has changed from {recorded} to {info.version}. {_CHANGED_BUILD_REMEDY}"
+            )
+        if reason := obstacle(target.build, info, target.backend):
+            raise SweepError(f"pool '{target.pool}': {reason}")
+    return deployment
+
+
+def _unchanged(entry: BuildEntry) -> Source:
+    source = install.recorded(entry.name, entry.source, entry.identity)
+    if source.identity != entry.identity:
+        raise SweepError(f"build '{entry.name}' has changed since this run began. {_CHANGED_BUILD_REMEDY}")
+    return source

@@ -32,8 +32,7 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
         from sweep.store.files import keep_attachments
 
         manifest, work = prepare(options, cluster, link, progress)
-        folder = folders.make(options.out)
-        with locked_for_writing(folder) as lock:
+        with locked_for_writing(folder := folders.make(options.out)) as lock:
             folders.refuse_occupied(folder)
             keep_attachments(folder, work.files)
             collect(folder, lock, manifest, work, link, progress, deadline, options.fail_fast)
@@ -56,8 +55,7 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
         manifest = new_manifest(options, [], deployment, choose_targets(deployment, survey.backends))
         manifest.exploring = True
         generator = generator_for(options, deployment, manifest.seed)
-        folder = folders.make(options.out)
-        with locked_for_writing(folder) as lock:
+        with locked_for_writing(folder := folders.make(options.out)) as lock:
             folders.refuse_occupied(folder)
             exploration = Exploration(options, deployment, generator, entries, manifest, progress, deadline)
             store_rows(folder, lock, manifest, link, progress, exploration.run)
@@ -76,8 +74,7 @@ def resume_sweep(
     `address` may also be a cluster file that has the address.
     """
     from sweep.launch.collect import collect
-    from sweep.launch.prepare import lacking_shares, work_for
-    from sweep.launch.remainder import prepare_remainder
+    from sweep.launch.prepare import lacking_shares, prepare_remainder, work_for
     from sweep.store.files import restore_attachments
     from sweep.store.recovery import migrate_folder, scan_folder
     from sweep.store.runs import read_manifest

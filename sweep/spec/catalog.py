@@ -116,12 +116,8 @@ class Catalog:
             parameters |= {count: Parameter("integer", nullable=False) for count in counted}
             inputs = tuple(dict.fromkeys(found for entry in entries for found in entry.inputs))
             return Operator(name, inputs, bool(counted), parameters)
-        usual = [
-            table[found]
-            for table in (known_names().differentiable, known_names().other)
-            for found in spellings
-            if found in table
-        ]
+        tables = known_names().differentiable, known_names().other
+        usual = [table[found] for table in tables for found in spellings if found in table]
         typed = _merge([*usual, *(entry.params for entry in entries)])
         parameters = {
             key: typed.get(key, Parameter())._replace(required=key in record.required)
@@ -158,10 +154,7 @@ class Catalog:
     def check_block(self, block: Block) -> None:
         """Refuses a misspelt block of MXNet's, or a misspelt parameter of one. Builds are asked only in doubt."""
         recorded = {path: list(record.parameters) for record in block_records().values() for path in record.paths}
-        blocks = {
-            path: [*recorded.get(path, ()), *known_names().blocks.get(path, ())]
-            for path in (*recorded, *known_names().blocks)
-        }
+        blocks = recorded | {path: [*recorded.get(path, ()), *own] for path, own in known_names().blocks.items()}
         strange = [name for name in constructor_params(block.params) if name not in blocks.get(block.path, ())]
         if block.path in blocks and not strange:
             return

@@ -1,4 +1,4 @@
-"""A spec as its YAML document states it. `form.py` reads one, and `source.py` expands one into points."""
+"""Holds a spec as its YAML document states it. `form.py` reads one, and `source.py` expands one into points."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

@@ -120,34 +120,33 @@ def _likely(name: str, parameter: Parameter) -> list[object]:
     return _all_values(parameter)[:2] or by_kind.get(parameter.kind, [1])
 
 
+@dataclass
 class _ShapeSearch:
     """Asks a build which inputs and shapes one operator accepts."""
 
-    def __init__(
-        self,
-        inspector: Inspector,
-        op: str,
-        entry: OperatorInfo,
-        extensions: tuple[Extension, ...] = (),
-        kind: ExtensionKind | None = None,
-    ) -> None:
-        self._inspector, self._op, self._extensions, self._kind = inspector, op, extensions, kind
-        self._count: dict[str, object] = {entry.counter: 2} if entry.counter else {}
+    inspector: Inspector
+    op: str
+    entry: OperatorInfo
+    extensions: tuple[Extension, ...] = ()
+    kind: ExtensionKind | None = None
 
     def _ask(self, query: queries.Query[_Answer]) -> _Answer | None:
         """Returns the build's answer, or None if MXNet refuses, which some operators do by aborting."""
         try:
-            return self._inspector.ask(query, _SECONDS)
+            return self.inspector.ask(query, _SECONDS)
         except ProbeFailed:
             return None
 
     def _node(self, names: list[str], params: dict[str, object]) -> GraphNode:
         edges = tuple((name, 0) for name in names)
-        return as_called(GraphNode("out", self._op, edges, self._count | params, extension=self._kind))
+        if self.entry.counter:
+            # An operator that takes any number of inputs is given two.
+            params = {self.entry.counter: 2, **params}
+        return as_called(GraphNode("out", self.op, edges, params, extension=self.kind))
 
     def inputs(self, params: dict[str, object]) -> list[str] | None:
         node = self._node([], params)
-        answer = self._ask(queries.signature(node.op, node.params, self._extensions))
+        answer = self._ask(queries.signature(node.op, node.params, self.extensions))
         return list(answer.inputs) if answer else None
 
     def fitting(self, params: dict[str, object]) -> Iterator[dict[str, Shape]]:
@@ -156,7 +155,9 @@ class _ShapeSearch:
         if names is None:
             return
         # A spec is best if it gives only the first input's shape, and lets the others follow.
-        for written in dict.fromkeys((tuple(names if self._count else names[:1]), tuple(names[:2]), tuple(names))):
+        for written in dict.fromkeys(
+            (tuple(names if self.entry.counter else names[:1]), tuple(names[:2]), tuple(names))
+        ):
             for shape in _SHAPES:
                 if self.accepts(params, shapes := dict.fromkeys(written, shape)):
                     yield shapes
@@ -166,7 +167,7 @@ class _ShapeSearch:
         if not names:
             return False
         nodes = (self._node(names, params),)
-        subject = Subject(tuple(map(Input, names)), nodes, (("out", None),), extensions=self._extensions)
+        subject = Subject(tuple(map(Input, names)), nodes, (("out", None),), extensions=self.extensions)
         answer = self._ask(inferred_graph(subject, {name: shapes[name] for name in names if name in shapes}, {}))
         return bool(answer and all(tensor.shape for some in answer.tensors.values() for tensor in some))
 

@@ -1,4 +1,4 @@
-"""How the command line narrows or changes specs: the flags as they were typed, and what they come to for one spec."""
+"""Holds the flags that narrow or change specs: as they were typed, and as the filter that they make for one spec."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

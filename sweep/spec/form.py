@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from sweep.errors import nearest
 from sweep.framework.modes import defaults
 from sweep.model.case import Tolerance
 from sweep.model.graph import is_function
@@ -18,8 +19,7 @@ from sweep.spec.document import Spec
 from sweep.spec.expression import Expression
 from sweep.spec.identity import value_key
 from sweep.spec.space import Product
-from sweep.spec.traits import operators_with
-from sweep.spec.values import Mistake, as_list, meaning, mistake_at, shown, spelling
+from sweep.spec.values import Mistake, Place, as_list, meaning, mistake_at, shown, spelling
 from sweep.yamlfile import Document
 
 _SUBJECTS = ("op", "graph", "block", "model")
@@ -33,6 +33,8 @@ _ONLY_WITH = {
 }
 _BODY = (*_SUBJECTS, *_ONLY_WITH, "inputs", "grad_req", "calls", "backwards", "order", "load", "reference")
 _Word = TypeVar("_Word", bound=str)
+_TRAIT_KEYS = ("with", "without")
+_TRAITS = {str(trait.name).lower(): trait for trait in Trait}
 
 
 # A mapping under `op` chooses operators by their traits, and becomes the axis `op`.
@@ -89,6 +91,7 @@ class _SpecForm(_Form):
 
 
 def read_form(document: Document) -> Spec:
+    """Checks a document's keys and fills in the defaults. Raises Mistake, or SweepError with the line."""
     form = document.validate(_SpecForm)
     # A key with nothing after it is as good as absent, except that a bare null is a request.
     body = {
@@ -140,7 +143,7 @@ def _operator_axis(body: dict[str, object], axes: dict[str, object]) -> dict[str
                 raise Mistake(
                     place, "choosing operators by their traits makes the axis 'op', and there is one already."
                 )
-            found["op"] = operators_with(chosen, place)
+            found["op"] = _operators_with(chosen, place)
     return found
 
 
@@ -212,3 +215,20 @@ def _words(key: str, written: object, canonical: Callable[[object], _Word]) -> t
 def _choice(key: str, written: str | None, valid: Iterable[_Word]) -> _Word | None:
     """Reads a key that takes one of a few words. A key that is absent gives None."""
     return next(iter(_words(key, written, lambda word: names.choose(f"'{key}' value", word, valid))), None)
+
+
+def _operators_with(chosen: dict[str, object], place: Place) -> list[str]:
+    """Lists the operators that have every trait under `with`, and none under `without`."""
+    for key in chosen.keys() - _TRAIT_KEYS:
+        raise Mistake((*place, key), f"unknown key '{key}' under 'op'. {nearest(key, _TRAIT_KEYS)}")
+    with mistake_at(place):
+        wanted, unwanted = (
+            [_TRAITS[names.choose("trait", word, _TRAITS)] for word in as_list(chosen.get(key, []))]
+            for key in _TRAIT_KEYS
+        )
+    found = {
+        item.name for item in records().values() if all(map(item.has, wanted)) and not any(map(item.has, unwanted))
+    }
+    if not (wanted and found):
+        raise Mistake(place, "this chooses no operator. Write a name, or traits such as `{with: [unary, sparse]}`.")
+    return sorted(found)

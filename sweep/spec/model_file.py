@@ -138,6 +138,7 @@ def check_model(file: ModelFile, subject: Subject, ask: AskLocally) -> InferredG
 def _check_weights(
     file: ModelFile, stored: Mapping[str, Shape], written: Mapping[str, Shape], found: InferredGraph
 ) -> None:
+    """Refuses weights that lack one of the graph's arrays, or have one in another shape than the inputs need."""
     # A checkpoint never holds the labels.
     lacking = [name for name in file.variables if name not in {**stored, **written} and not name.endswith("label")]
     if lacking:

@@ -34,6 +34,8 @@ def model_specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -
 
 
 def _specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -> list[dict[str, object]]:
+    """Returns the spec of the whole model, followed by a spec for each distinct operator call in it."""
+
     @cache
     def find(name: str, place: Place) -> Operator:
         with mistake_at(place, after=" For operators of your own, write a spec with `model` and `load`."):

@@ -1,4 +1,4 @@
-"""Sources of points. A run takes its points from loaded specs, and an exploration from batches of generated graphs.
+"""Defines sources of points. A run takes its points from loaded specs, and an exploration from batches of graphs.
 
 A source needs no file and no build, so a worker or a resumed run expands it just as the launcher did.
 """

@@ -182,6 +182,7 @@ class _GraphReader:
         return wiring
 
     def graph(self, body: dict[str, object]) -> Wiring:
+        """Reads a spec whose subject is a list of nodes, and refuses names that nothing defines or uses."""
         entries = [as_mapping(entry, ("graph",)) for entry in as_list(body["graph"])]
         order = [str(entry["name"]) for entry in entries]
         for n, name in enumerate(order):

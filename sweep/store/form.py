@@ -1,4 +1,4 @@
-"""What all the Parquet files of one run have in common. Workers import this module, so it imports next to nothing."""
+"""Holds what all the Parquet files of one run have in common. Workers import this, so it imports next to nothing."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -214,6 +214,7 @@ def select_rows(db: duckdb.DuckDBPyConnection, manifest: Manifest, files: Iterab
 
 
 def _make_view(results: Results, all_targets: bool) -> None:
+    """Creates the view that joins the rows of all the folders, for the chosen targets."""
     parts = []
     for run in results.runs:
         for version in sorted(set(run.files.values())):
