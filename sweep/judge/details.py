@@ -11,8 +11,7 @@ from sweep.model.verdict import Verdict
 from sweep.model.words import OracleKind, Reason, Status
 from sweep.oracles.bounds import Precision, largest, quick_bound, rounding_of_add
 from sweep.oracles.compare import JUMPS_EXPLAINED, TensorComparison
-from sweep.oracles.differences import ExpectedSlopes
-from sweep.oracles.expectations import ExpectedValues
+from sweep.oracles.expectations import ExpectedSlopes, ExpectedValues
 from sweep.oracles.sketch import sketch
 
 

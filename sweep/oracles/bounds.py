@@ -1,4 +1,8 @@
-"""How far rounding may put a result from the true value. docs/judging.md gives the reasoning."""
+"""Works out how far rounding may put a result from the true value. docs/judging.md gives the reasoning.
+
+A bound has two parts. The *floor* is a fixed share of the tensor's size, which any kernel may lose. The *spread* is how
+far the result moves when an oracle simulates rounding. Each such run is a *sample*, and is taken only when needed.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,8 @@ from sweep.model.tensor import Values
 from sweep.model.words import DType
 from sweep.oracles.inputs import float_limits
 
-# Roundoffs of the tensor's largest value that any result may be off: some for storing it, and more for a library's
-# approximation of exp or erf, which is computed in float32 at least.
+# Any result may be off by this many roundoffs of its tensor's largest value: a few for storing it, and more for a
+# library's approximation of exp or erf, which is computed in float32 at least.
 _STORAGE_ROUNDOFFS, _LIBRARY_ROUNDOFFS = 4, 60
 # The bound is this many times the furthest that simulated rounding moved the tensor, over at most this many samples.
 _SPREADS, _SAMPLES = 4, 8
@@ -23,23 +27,23 @@ _HOPELESS = 30
 ELEMENT_ROUNDOFFS, _ELEMENT_SAMPLES = 32, 24
 _TINY = float(np.finfo(np.float32).tiny)
 
-# How far simulated rounding moved a tensor, in the sample of that number.
+# Takes a sample's number, and returns how far simulated rounding moved the tensor in that sample.
 Spread = Callable[[int], float]
-# How far ELEMENT_ROUNDOFFS moved each element, in the samples up to that number at least.
+# Takes a sample's number, and returns how far ELEMENT_ROUNDOFFS moved each element in that sample or any other so far.
 ElementSpread = Callable[[int], Values]
 
 
 @dataclass(frozen=True)
 class Precision:
-    """Of the narrowest float type that a result passes through."""
+    """The limits of the narrowest float type that a result passes through."""
 
     roundoff: float
     # Values smaller than this may be lost altogether.
     smallest: float
     largest: float
-    # Its values are held in float32 arrays, and a kernel keeps its running sums in float32.
+    # bfloat16 values are held in float32 arrays, and a kernel keeps their running sums in float32.
     is_bfloat16: bool = False
-    # A convolution may then be worked out by Winograd's algorithm. See `Record.tile_roundoffs`.
+    # cuDNN may work out a convolution by Winograd's algorithm. See `Record.tile_roundoffs`.
     has_cudnn: bool = False
 
     @classmethod
@@ -53,7 +57,7 @@ class Precision:
 
     @property
     def library(self) -> float:
-        """The roundoff of a library's functions."""
+        """The roundoff of a library's functions, which is never coarser than float32's."""
         return min(self.roundoff, 2.0**-24)
 
     @property
@@ -61,11 +65,11 @@ class Precision:
         return _STORAGE_ROUNDOFFS * self.roundoff + _LIBRARY_ROUNDOFFS * self.library
 
     def floor(self, magnitude: float) -> float:
-        """The least that a tensor with this largest value is allowed."""
+        """Returns the error that is always allowed in a tensor whose largest value is `magnitude`."""
         return magnitude * self._relative_floor + 2 * self.smallest
 
     def element_floor(self, values: Values) -> Values:
-        """With room for a factor that underflowed inside the operator, whose product would not have."""
+        """Returns each element's floor, with room for a factor that underflowed although its product would not."""
         floors = np.array(values, float)
         np.abs(floors, out=floors)
         # In place, since a model's tensors are large.
@@ -75,13 +79,16 @@ class Precision:
 
 
 def largest(values: Values) -> float:
-    """The largest magnitude; infinite if anything is NaN."""
+    """Returns the largest absolute value, or infinity if any value is NaN."""
     found = max(float(values.max()), -float(values.min())) if values.size else 0.0
     return found if found == found else float("inf")
 
 
 def bound(floor: float, spread: Spread, error: float) -> float:
-    """Sampling only ever widens the bound, so it stops once the error is well inside, or hopelessly outside."""
+    """Returns the bound to hold `error` against.
+
+    A further sample can only widen the bound, so sampling stops once the error is well inside or hopelessly outside.
+    """
     allowed = floor
     for sample in range(_SAMPLES):
         if error <= allowed / 2 or error == np.inf or (sample >= 3 and error > _HOPELESS * allowed):
@@ -91,7 +98,7 @@ def bound(floor: float, spread: Spread, error: float) -> float:
 
 
 def widest_bound(floor: float, spread: Spread) -> float:
-    """The most that `bound` gives for any error."""
+    """Returns the bound after every sample, which is the most that `bound` gives for any error."""
     return floor + _SPREADS * max(map(spread, range(_SAMPLES)))
 
 
@@ -101,7 +108,7 @@ def quick_bound(floor: float, spread: Spread) -> float:
 
 
 def worst_outlier(errors: Values, floors: Values, spread: ElementSpread) -> tuple[int, float] | None:
-    """The flat index and the bound of the element that is furthest outside its own. Samples only while any is."""
+    """Finds the element that is furthest outside its own bound, if any is. Returns its flat index and that bound."""
     places = np.flatnonzero(errors > floors)
     for sample in range(_ELEMENT_SAMPLES):
         if not places.size:
@@ -119,6 +126,6 @@ def element_bounds(floors: Values, spread: ElementSpread) -> Values:
 
 
 def rounding_of_add(buffer: Values, gradient_magnitude: float, precision: Precision) -> float:
-    """A kernel may round once for each term that it adds to the buffer; the gradient's own bound allows for many."""
+    """Returns the rounding of adding a gradient to a buffer. The gradient's own bound covers adding term by term."""
     eps = 2 * precision.roundoff if precision.is_bfloat16 else float(np.finfo(buffer.dtype).eps)
     return eps * 2 * (gradient_magnitude + largest(np.nan_to_num(buffer)))

@@ -157,6 +157,7 @@ class OutputsAreRight(ResultCheck):
     """Each output must have the right shape, dtype, values and storage."""
 
     def tensors(self, call: ExpectedCall) -> list[tuple[str, int, ExpectedValues]]:
+        """Lists each output's label, which is its name in a row, with its index and its expected values."""
         return [(output_name(index), index, output) for index, output in enumerate(call.expected.outputs)]
 
     def run(self, call: JudgedCall) -> Iterator[TensorComparison]:
@@ -209,6 +210,7 @@ class GradientsObeyRequests(ResultCheck):
         expected = call.expected.written_for_ties(call.requests, befores, call.spell)
         for label, name, gradient in self.tensors(replace(call, expected=expected)):
             key, before = literal(name), befores[name]
+            # The build may leave alone the buffer of an input that the first gradients do not depend on.
             may_be_skipped = gradient and name in expected.unreached and not call.symptom(label)
             if may_be_skipped or not call.shows(label, gradient):
                 continue
@@ -249,7 +251,9 @@ class InputsChangeOnlyByDesign(ResultCheck):
     def run(self, call: JudgedCall) -> Iterator[TensorComparison]:
         inputs, watched = call.given.inputs, self.tensors(call)
         changed = {name: got for name, got in call.results.inputs.items() if not same_bits(inputs[name], got)}
-        for name in filter(watched.__contains__, {**changed, **call.expected.changes}):
+        for name in {**changed, **call.expected.changes}:
+            if name not in watched:
+                continue
             label, change, got = input_name(name), watched[name], changed.get(name, inputs[name])
             if change is None:
                 yield compare.altered(label, Symptom.INPUT_MODIFIED, inputs[name], got)

@@ -1,27 +1,27 @@
-"""The `finite_difference` oracle: directional derivatives of the build's own forward."""
+"""The `finite_difference` oracle, which checks a build's gradients against its own forward.
 
-from __future__ import annotations
+The build runs the forward with one input moved a little along some direction. The rate at which the outputs change,
+weighted by the head gradients, is the *slope*. A right gradient's dot product with the direction equals that slope.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from sweep.model.program import CallResults
-from sweep.model.tensor import Shape, Values
+from sweep.model.tensor import Values
 from sweep.model.words import DType, OracleKind
-from sweep.oracles.bounds import Precision, largest
-from sweep.oracles.expectations import Distance, Expectation, Expectations, ExpectedValues, ScriptTensor
+from sweep.oracles.bounds import largest
+from sweep.oracles.expectations import Expectation, Expectations, ExpectedSlopes, Slope
 from sweep.oracles.inputs import cast
 from sweep.oracles.twin import Twin
-from sweep.syntax import literal, rounded_up
 
-# The outputs for each of several values of one input, or None if the build could not give them.
+# Takes several values of one input, and returns the outputs for each, or None if the build could not give them.
 Forward = Callable[[list[Values]], list[Sequence[Values]] | None]
 
-# Steps as a share of each element, in the order tried. A shorter one passes fewer kinks and suffers more rounding.
+# These steps, as shares of each element, are tried in turn. A shorter one passes fewer kinks but suffers more rounding.
 _STEPS = {"float64": (1e-4, 1e-6), "float32": (1e-2, 1e-3)}
 _MULTIPLES = (-2, -1, 0, 1, 2)
 # A slope that is known no better than this, relative to its size, decides nothing; one this good needs no other step.
@@ -31,7 +31,7 @@ _MOST_ELEMENTS = 20_000_000
 
 
 class FiniteDifferences:
-    """A twin whose gradients are held to the slopes of its own forward, where those can be had."""
+    """Expects what a twin gives, except for any gradient of the twin that contradicts the measured slopes."""
 
     def __init__(self, twin: Twin) -> None:
         self.twin, self._fixture = twin, twin.fixture
@@ -44,7 +44,8 @@ class FiniteDifferences:
         return [self._with_slopes(call) for call in range(len(self.twin.calls))]
 
     def _with_slopes(self, call: int) -> Expectations:
-        expected, resolved, known = self.twin.expect(call), self._fixture.resolved, self._slopes(call)
+        """Returns the twin's expectations, with the slopes in place of each gradient that they contradict."""
+        expected, resolved, known = self.twin.expect(call), self._fixture.resolved, self._measure(call)
         gradients: dict[str, Expectation] = dict(expected.gradients)
         for name, found in known.items():
             own = self.twin.gradient(call, name)
@@ -58,17 +59,18 @@ class FiniteDifferences:
             expected = replace(expected, oracle=OracleKind.FINITE_DIFFERENCE)
         return replace(expected, gradients=gradients)
 
-    def _slopes(self, call: int) -> dict[str, list[Slope]]:
+    def _measure(self, call: int) -> dict[str, list[Slope]]:
+        """Returns the slopes of each input for which they can be measured, in float64 if the build has that."""
         twin, fixture, own = self.twin, self._fixture, self._fixture.resolved.dtype
         (inputs, heads), gradients = twin.calls[call], twin.results[call].gradients
-        if fixture.second_order or not fixture.resolved.derivative:
+        if fixture.second_order or not fixture.resolved.derivative or fixture.size * len(gradients) > _MOST_ELEMENTS:
             return {}
         if not (gradients and all(item.size for item in gradients.values())):
             return {}
-        if fixture.size * len(gradients) > _MOST_ELEMENTS:
-            return {}
         found: dict[str, list[Slope]] = {}
-        for dtype in (own,) if twin.is_random else (DType.FLOAT64, DType.FLOAT32):
+        # Another dtype need not get the same random numbers.
+        dtypes = [own] if twin.is_random else [DType.FLOAT64, DType.FLOAT32]
+        for dtype in dtypes:
             wide = {
                 name: values.astype(dtype) if values.dtype.name in (own, DType.FLOAT32) else values
                 for name, values in inputs.items()
@@ -76,7 +78,7 @@ class FiniteDifferences:
             if dtype == DType.FLOAT16 or not twin.repeats(wide, dtype, call):
                 continue
             for name in [name for name in gradients if name not in found]:
-                forward, rng = partial(self._vary, wide, name, dtype, call), fixture.rng("slope", name)
+                forward, rng = partial(self._forward_with, wide, name, dtype, call), fixture.rng("slope", name)
                 if some := slopes(forward, wide[name], heads, gradients[name].astype(float), rng):
                     found[name] = some
             # A float64 forward that rounds to float32 on the way needs float32's longer steps.
@@ -84,68 +86,18 @@ class FiniteDifferences:
                 break
         return found
 
-    def _vary(
+    def _forward_with(
         self, inputs: Mapping[str, Values], name: str, dtype: DType, call: int, values: list[Values]
     ) -> list[Sequence[Values]] | None:
         return self.twin.forward([{**inputs, name: item} for item in values], dtype, call)
 
 
-class Slope(NamedTuple):
-    direction: Values
-    value: float
-    uncertainty: float
-    # What an error of 1 in every element of a gradient adds to its product with the direction.
-    leverage: float
-
-
-@dataclass
-class ExpectedSlopes:
-    """A gradient of which some slopes are known. `twin` lends the size and the rounding of its elements."""
-
-    slopes: Sequence[Slope]
-    twin: ExpectedValues
-    value: None = None
-
-    @property
-    def shape(self) -> Shape:
-        return self.twin.shape
-
-    @property
-    def precision(self) -> Precision:
-        return self.twin.precision
-
-    @property
-    def magnitude(self) -> float:
-        return max(self.twin.magnitude, *(abs(slope.value) / np.abs(slope.direction).sum() for slope in self.slopes))
-
-    def jump(self) -> float:
-        return 0.0
-
-    def distance(self, got: Values, slack: float = 0.0) -> Distance:
-        found = []
-        for slope in self.slopes:
-            with np.errstate(all="ignore"):
-                error = largest(np.asarray(np.vdot(got, slope.direction) - slope.value)) / slope.leverage
-            uncertainty = slope.uncertainty / slope.leverage + slack
-            found.append(Distance(error, uncertainty + self.twin.allowed(max(0.0, error - uncertainty))))
-        return max(found, key=lambda distance: distance.error / distance.allowed)
-
-    def write(self, tensor: ScriptTensor) -> list[str]:
-        held = f'{tensor.actual}.astype("float64")' + f" - {tensor.added_to}" * bool(tensor.added_to)
-        checks = []
-        for number, slope in enumerate(self.slopes, 1):
-            name, step = f"{tensor.name}, slope {number}", tensor.spell(f"step{number}:{tensor.name}", slope.direction)
-            allowed = slope.uncertainty + slope.leverage * (self.twin.widest() + tensor.slack)
-            checks.append(f"check({literal(name)}, np.vdot({held}, {step}), {slope.value!r}, {rounded_up(allowed)})")
-        return checks
-
-
 def slopes(
     forward: Forward, at: Values, heads: Sequence[Values], gradient: Values, rng: np.random.Generator
 ) -> list[Slope] | None:
-    """Along two random directions, and along the signs of `gradient`, where a wrong scale shows most.
+    """Measures three slopes at the input `at`, or returns None if kinks or rounding leave one too uncertain.
 
-    None if kinks or rounding leave them too uncertain.
+    The first direction follows the signs of `gradient`, along which a wrong scale shows most. The others are random.
     """
     # Steps in proportion to each element never leave a domain such as that of log.
     weights = np.where(at == 0, largest(at) or 1.0, np.abs(at)).astype(float)
@@ -162,7 +114,7 @@ def slopes(
             outputs = forward([cast(at + multiple * step * direction, at.dtype.name) for multiple in _MULTIPLES])
             if outputs is None:
                 return None
-            slope = Slope(direction, *_slope(outputs, heads, step), leverage)
+            slope = Slope(direction, *_estimate(outputs, heads, step), leverage)
             if best is None or slope.uncertainty < best.uncertainty:
                 best = slope
             if best.uncertainty <= _GOOD * max(size, abs(best.value)):
@@ -174,8 +126,11 @@ def slopes(
     return found
 
 
-def _slope(outputs: list[Sequence[Values]], heads: Sequence[Values], step: float) -> tuple[float, float]:
-    """A fourth-order difference. The third and fourth differences show rounding, and any kink within the steps."""
+def _estimate(outputs: list[Sequence[Values]], heads: Sequence[Values], step: float) -> tuple[float, float]:
+    """Returns a slope and its uncertainty, from the outputs at five equally spaced inputs.
+
+    The slope is a fourth-order difference. The third and fourth differences show rounding, and any kink in between.
+    """
     value = uncertainty = 0.0
     with np.errstate(all="ignore"):
         for index, head in enumerate(heads):

@@ -1,8 +1,13 @@
-"""One run of a graph's records in float64, forward and backward, exactly or with simulated rounding."""
+"""Runs a graph's records once in float64, forward and backward, either exactly or with simulated rounding.
+
+The reference oracle makes one exact evaluation for its values, and many varied ones for its bounds. A value that is
+being differentiated or rounded is a *box*, which is how the package `autograd` wraps an array that it follows.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import traceback
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -12,108 +17,124 @@ from autograd.extend import defvjp, primitive
 from autograd.tracer import getval, isbox, trace_stack
 
 from sweep.model.graph import Edge
+from sweep.model.program import CannotRun, NoResult
 from sweep.model.tensor import Shape, Values, gradient_name, output_name
-from sweep.model.words import Storage
+from sweep.model.words import Reason, Storage, Unchecked
 from sweep.operators.node import RecordGraph, RecordNode
-from sweep.operators.record import Array, Trait, Use, require
+from sweep.operators.record import Array, Implausible, Invalid, NoReference, Trait, Use, require
 from sweep.operators.ties import Choices, breaking_ties
 from sweep.operators.tools import with_gradient
 from sweep.oracles.bounds import Precision, largest
 from sweep.oracles.integers import as_integers, is_integer, require_whole_parameters
 from sweep.oracles.tape import RoundingNoise, Tape
 
-# A tensor's name; a node's name and 0; or for an input that is changed by design, its name and an alternative's number.
+# An output or a gradient is keyed by its name, and an anchored node's result by the node's name and 0. An input that is
+# changed by design is keyed by its name and the number of one of its right values.
 TensorKey = str | tuple[str, int]
 
+_Transform = Callable[[Array], Array]
 _DENSE = (Storage.DENSE,)
 
 
 def second_result(name: str) -> str:
-    """The key under which a node's second result is `seen`."""
+    """Returns the key of a node's second result in `GraphCall.seen`."""
     return f"{name}[1]"
 
 
 @dataclass(frozen=True)
 class GraphCall:
-    """A graph with all that it is evaluated at."""
+    """A graph, the inputs at which to evaluate it, and the options of that evaluation."""
 
     graph: RecordGraph
-    # Each in its own dtype.
+    # Each input is in its own dtype.
     inputs: Mapping[str, Values]
     differentiable: Collection[str]
-    # As `Fixture.head`. None for the forward alone.
+    # This gives the head gradients, as `Fixture.head` does. Without it, only the forward is run.
     heads: Callable[[int | str, Shape], Values] | None
     training: bool
     precision: Precision
-    # For each random node, or each that is anchored, the build's own first result.
+    # This has the build's own first result for each node that is random or anchored.
     seen: Mapping[str, Values]
-    # Whether the nodes that were `seen` pass that on in place of their first result.
+    # Whether the nodes in `seen` pass on the build's result in place of their own.
     anchored: bool = False
-    # Those first results without simulated rounding. What rounding adds to them is passed on too, unless `pinned`.
+    # These are the anchored nodes' own results without simulated rounding. Whatever rounding adds to such a result is
+    # added to the build's too, unless the call is `pinned`.
     exact_results: Mapping[str, Values] = field(default_factory=dict)
     pinned: bool = False
-    # Inputs that may change by design, in a way that no record states.
+    # These inputs may change by design, in a way that no record states.
     unwatched: frozenset[str] = frozenset()
-    # Replaces each input and each result. Nothing may be differentiable then.
+    # Each input and each node's result is passed through this function. Nothing may be differentiable then.
     disturb: Callable[[Edge, Values], Values] | None = None
-    # Of the inputs that are sparse.
+    # This has the storage of each sparse input.
     storages: Mapping[str, Storage] = field(default_factory=dict)
-    # Whether the first gradients are further outputs, and `gradients` theirs.
+    # Whether the first gradients count as further outputs, which are then differentiated in their turn.
     second_order: bool = False
-    # Whether the graph was traced from a block, which promises its whole result as one operator does.
+    # Whether the graph stands for a block, which promises its whole result as one operator does.
     is_block: bool = False
-    # As `Choices.taken`.
+    # This has the alternative to take at each tie. None leaves that to the records.
     choices: Values | None = None
-    # The nodes that meet a tie when nothing is rounded.
+    # These nodes meet a tie when nothing is rounded.
     tied_nodes: frozenset[str] = frozenset()
-    # As `Tape.zero_wins`.
+    # Whether a step whose result is not used passes on no gradient, even if its slope is not finite.
     zero_wins: bool = False
     # Whether NaN spreads as far as it may through correct kernels, and values between nodes keep to the dtype's range.
     careless: bool = False
 
 
-def _round_both_ways(value: Array, forward: Callable[[Array], Array], backward: Callable[[Array], Array]) -> Array:
+def _transform(value: Array, forward: _Transform, backward: _Transform) -> Array:
+    """Applies `forward` to a value. As the primitive `_transformed`, it applies `backward` to the value's gradient."""
     return forward(value)
 
 
-_rounded = primitive(_round_both_ways)
-defvjp(_rounded, lambda answer, value, forward, backward: backward)
+_transformed = primitive(_transform)
+defvjp(_transformed, lambda answer, value, forward, backward: backward)
+
+
+def _both_ways(array: Array, forward: _Transform, backward: _Transform) -> Array:
+    """Does what `_transformed` does, and also applies `backward` in the backward of a second derivative."""
+
+    def on_the_way_back(gradient: Array) -> Array:
+        return _transformed(gradient, backward, on_the_way_back)
+
+    return _transformed(array, forward, on_the_way_back)
 
 
 def _truncated(result: Array, dtype: str) -> Array:
+    """Converts a result to an integer dtype. A gradient passes through the conversion unchanged."""
     whole = as_integers(getval(result), dtype)
     return with_gradient(result, whole.astype(float), lambda head: head) if isbox(result) else whole
 
 
 class Evaluation:
-    """Making it raises whatever the records raise."""
+    """The `outputs` and `gradients` of one run. The constructor does the run, and raises whatever a record does."""
 
     def __init__(self, call: GraphCall, rounding: RoundingNoise | None = None) -> None:
         self._call, self._rounding = call, rounding
+        # This has the results of each node that has run, by the node's name.
         self._made: dict[str, list[Array]] = {}
         self._dtypes: dict[Edge, str] = {(name, 0): values.dtype.name for name, values in call.inputs.items()}
         self._storages: dict[Edge, Sequence[Storage]] = {(name, 0): [kind] for name, kind in call.storages.items()}
-        # For each anchored node, the result that it did not pass on. A backward with simulated rounding keeps none.
+        # This has each anchored node's own result, which it did not pass on. A backward with rounding keeps none.
         self.own_results: dict[str, Values] = {}
-        # For each input that is changed by design: what it may hold, and the inputs upstream of the change if the
-        # backward may make it.
+        # For each input that is changed by design, this has the values that it may hold and, if the backward may make
+        # the change, the inputs upstream of it.
         self.changes: dict[str, tuple[list[Values], frozenset[str] | None]] = {}
-        # For each node's first or second result that is an output, that output's index.
+        # This has the index among the outputs of each node's first or second result that is one.
         self.places: dict[str, int] = {}
         # Whether a value or a gradient between two nodes is outside the dtype's range. Only a careless run looks.
         self.leaves_range = False
         self.choices, self.tied_nodes = Choices(call.choices), set[str]()
         self.has_empty_results = False
-        # A second derivative has a second tape, whose backward the first one records.
-        self._tapes = [
-            Tape(rounding, call.heads is not None, call.zero_wins, call.careless),
-            *[Tape(None)] * bool(call.heads and call.second_order),
-        ]
+        self._tapes = [Tape(rounding, call.heads is not None, call.zero_wins, call.careless)]
+        if call.heads and call.second_order:
+            # The first tape records the backward of this one.
+            self._tapes.append(Tape(None))
         self._inputs: dict[str, Array] = {}
         with contextlib.ExitStack() as stack, np.errstate(all="ignore"), breaking_ties(self.choices):
             self._traces = [stack.enter_context(trace_stack.new_trace()) for _ in self._tapes]
             for node in call.graph.nodes:
                 self._apply(node)
+                # What no later node reads is freed.
                 for name in call.graph.last_read_by.get(node.name, ()):
                     if name in self._made:
                         self._made[name] = []
@@ -126,12 +147,12 @@ class Evaluation:
             self.gradients: dict[str, Values] = {}
             if call.heads:
                 outputs += self._differentiate(outputs, call.heads)
-            # In float64, or in their own dtype if that is an integer's.
+            # Integer outputs keep their dtype, and the others are in float64.
             self.outputs = [
                 np.asarray(getval(output), dtype if is_integer(dtype) else float)
                 for output, dtype in zip(outputs, self.dtypes, strict=True)
             ]
-        self._write_out()
+        self._note_out()
         # Whether simulated rounding reaches each output.
         self.rounded = list(map(isbox, outputs))
         for tape in self._tapes:
@@ -139,7 +160,7 @@ class Evaluation:
         del self._made, self._inputs, self._tapes
 
     def _differentiate(self, outputs: list[Array], head: Callable[[int | str, Shape], Values]) -> list[Array]:
-        """Sets `gradients`. For a second derivative, it gives the first gradients."""
+        """Runs the backward and sets `gradients`. For a second derivative, it also returns the first gradients."""
         names, firsts = list(self._call.differentiable), []
         watched = list(map(self._input, names))
         heads = [head(index, np.shape(item)).astype(float) for index, item in enumerate(outputs)]
@@ -149,12 +170,12 @@ class Evaluation:
             watched = [item._value for item in watched]
             self.dtypes += [self._dtypes[name, 0] for name in names]
             self.storages += [()] * len(names)
-        self.gradients = dict(
-            zip(names, map(np.asarray, self._tapes[0].gradients(outputs, heads, watched)), strict=True)
-        )
+        gradients = self._tapes[0].gradients(outputs, heads, watched)
+        self.gradients = dict(zip(names, map(np.asarray, gradients), strict=True))
         return firsts
 
-    def _write_out(self) -> None:
+    def _note_out(self) -> None:
+        """Notes that each input that the subject passes as `out` ends up holding its result."""
         out = self._call.graph.out
         require(len(out) in (0, len(self.outputs)), f"out must name one input for each of {len(self.outputs)} outputs")
         for index, name in enumerate(out):
@@ -165,6 +186,7 @@ class Evaluation:
 
     @cached_property
     def tensors(self) -> dict[TensorKey, Values]:
+        """Every tensor that can be compared, in float64."""
         found: dict[TensorKey, Values] = {output_name(index): output for index, output in enumerate(self.outputs)}
         found.update((gradient_name(name), gradient) for name, gradient in self.gradients.items())
         found.update(((name, n), item) for name, (items, _) in self.changes.items() for n, item in enumerate(items))
@@ -172,7 +194,7 @@ class Evaluation:
         return {key: np.asarray(values, float) for key, values in found.items()}
 
     def _input(self, name: str) -> Array:
-        """In float64 only when it is needed, since a model's weights would fill the memory."""
+        """Returns an input, which is converted only when first read, since a model's weights would fill the memory."""
         if name not in self._inputs:
             call, values = self._call, self._call.inputs[name]
             values = call.disturb((name, 0), values) if call.disturb else values
@@ -190,15 +212,18 @@ class Evaluation:
         return results[index]
 
     def _output_edges(self) -> list[Edge]:
+        """Lists the outputs, and fills in `places`. An output without an index stands for all of a node's results."""
         edges: list[Edge] = []
         for name, index in self._call.graph.outputs:
-            for each in range(len(self._made.get(name, [name]))) if index is None else [index]:
+            indices = range(len(self._made.get(name, [name]))) if index is None else [index]
+            for each in indices:
                 if each < 2:
                     self.places[second_result(name) if each else name] = len(edges)
                 edges.append((name, each))
         return edges
 
     def _apply(self, node: RecordNode) -> None:
+        """Runs one node's record, and stores its results with their dtypes, storages and changes to the inputs."""
         call = self._call
         given = list(map(self._result, node.inputs))
         given_dtypes = [self._dtypes[edge] for edge in node.inputs]
@@ -206,12 +231,13 @@ class Evaluation:
         dtypes = node.record.dtypes_of_results(given_dtypes, node.all_params, node.mxnet_2)
         if whole := is_integer(dtypes[0]):
             require_whole_parameters(node.record, node.all_params, given_dtypes)
-        # The long double holds every int64.
+        # An integer result is computed in the long double, which holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
         arrays = [self._entering(node, item, name) for item, (name, _) in zip(plain, node.inputs, strict=True)]
         tiled = call.precision.has_cudnn and node.record.tile_roundoffs
         roundoffs = tiled(node.all_params) if tiled else 0
-        arrays = [self._in_tiles(array, 0, roundoffs) for array in arrays]
+        arrays = [self._with_tile_noise(array, 0, roundoffs) for array in arrays]
+        # A record that is random, or that sorts, follows the choices that the build has made.
         chooses = node.is_random(call.training) or node.record.orders
         seen, second = (
             call.seen[key].astype(float) if chooses and key in call.seen else None
@@ -226,9 +252,9 @@ class Evaluation:
             self.tied_nodes.add(node.name)
         if self._escaped_rounding(node, arrays, results):
             use.changed.clear()
-            arrays = self._watched(node, arrays)
+            arrays = self._put_on_tape(node, arrays)
             results = apply(arrays)
-        results[0] = self._in_tiles(results[0], roundoffs, 0)
+        results[0] = self._with_tile_noise(results[0], roundoffs, 0)
         for index, result in enumerate(results):
             dtype = self._dtypes[node.name, index] = dtypes[min(index, len(dtypes) - 1)]
             self._storages[node.name, index] = node.result_storages(given_storages)
@@ -241,13 +267,15 @@ class Evaluation:
         if call.disturb:
             results = [call.disturb((node.name, index), result) for index, result in enumerate(results)]
         self._made[node.name] = results
-        for (name, _), array in zip(node.inputs, arrays, strict=True) if use.changed else ():
+        # An optimizer's record says through `use` what it leaves in its inputs.
+        for (name, _), array in zip(node.inputs, arrays, strict=True):
             if name not in self._made and (new := [getval(new) for old, new in use.changed if old is array]):
                 self.changes[name] = [np.asarray(item, float) for item in new], None
         if node.record.after:
-            self._change(node, arrays)
+            self._note_changes(node, arrays)
 
     def _anchored(self, name: str, result: Array) -> Array:
+        """Swaps an anchored node's result for the build's, while the gradient still flows through the node's own."""
         call, own = self._call, getval(result)
         if not (call.anchored and name in call.seen):
             return result
@@ -261,7 +289,7 @@ class Evaluation:
         return with_gradient(result, passed, lambda head: head)
 
     def _escaped_rounding(self, node: RecordNode, arrays: Sequence[Array], results: Sequence[Array]) -> bool:
-        """Whether a node of a graph computed fractions without simulated rounding, since no gradient passes through it.
+        """Tells whether a node of a graph computed fractions without simulated rounding, as no gradient reaches it.
 
         Such are the distances from which a model picks neighbours. Whole numbers are left exact: they may be indices.
         """
@@ -269,63 +297,58 @@ class Evaluation:
             return False
         return not (node.record.has(Trait.NO_GRADIENT) or node.record.opaque) and any(np.any(x % 1) for x in results)
 
-    def _watched(self, node: RecordNode, arrays: Sequence[Array]) -> list[Array]:
-        """The inputs, put on the tape so that simulated rounding follows them."""
+    def _put_on_tape(self, node: RecordNode, arrays: Sequence[Array]) -> list[Array]:
+        """Puts a node's inputs on the tape, so that simulated rounding follows them."""
         return [
-            array if role in node.record.no_gradient else self._passing(self._tapes[0].watch(array, self._traces[0]))
+            array if role in node.record.no_gradient else self._rounded(self._tapes[0].watch(array, self._traces[0]))
             for (role, _), array in zip(node.roles, arrays, strict=True)
         ]
 
     def _entering(self, node: RecordNode, array: Array, source: str) -> Array:
+        """Simulates what happens to a value, which comes from the input or node `source`, on its way into a node."""
         call = self._call
         if source in self._made:
             limited = call.careless and not call.is_block
-            return self._both_ways(array, self._in_range, self._in_range) if limited else self._passing(array)
+            return _both_ways(array, self._in_range, self._in_range) if limited else self._rounded(array)
         # A build compares the very values that it was given, so rounding cannot decide which of them wins.
         compares = node.name in call.tied_nodes or node.record.has(Trait.DISCRETE)
-        return array if compares else self._passing(array)
+        return array if compares else self._rounded(array)
 
     def _leaving(self, result: Array) -> Array:
+        """Rounds a node's result or, in a careless run, makes its gradient NaN where the result is out of range."""
         if not self._call.careless:
-            return self._passing(result)
+            return self._rounded(result)
         # A kernel may work its gradient out from its result. A block may leave that result unused.
         value, is_block = getval(result), self._call.is_block
         spoiled = np.isnan(value) if is_block else ~(np.abs(value) <= self._call.precision.largest)
-        return self._both_ways(
+        return _both_ways(
             result, lambda same: same, lambda head: head * np.where(spoiled & ((head != 0) | (not is_block)), np.nan, 1)
         )
 
     def _in_range(self, value: Array) -> Array:
-        """`value`, with NaN for the finite elements that are too large for the dtype, and 0 for those too small."""
+        """Replaces finite elements that are too large for the dtype by NaN, and those that are too small by 0."""
         size, precision = np.abs(getval(value)), self._call.precision
         too_large, too_small = np.isfinite(size) & (size > precision.largest), (size > 0) & (size < precision.smallest)
         self.leaves_range |= bool(too_large.any() or too_small.any())
         return value * np.where(too_large, np.nan, ~too_small)
 
-    def _passing(self, array: Array) -> Array:
+    def _rounded(self, array: Array) -> Array:
         """Rounds a value on its way into or out of a node, and its gradient on the way back."""
-        return self._both_ways(array, self._round, self._round) if self._rounding and isbox(array) else array
+        return _both_ways(array, self._round, self._round) if self._rounding and isbox(array) else array
 
-    @staticmethod
-    def _both_ways(array: Array, forward: Callable[[Array], Array], backward: Callable[[Array], Array]) -> Array:
-        def on_the_way_back(gradient: Array) -> Array:
-            return _rounded(gradient, backward, on_the_way_back)
-
-        return _rounded(array, forward, on_the_way_back)
-
-    def _in_tiles(self, array: Array, forward: float, backward: float) -> Array:
-        """Moves every element of a value, and of its gradient, by so many roundoffs of the largest."""
+    def _with_tile_noise(self, array: Array, forward: float, backward: float) -> Array:
+        """Simulates Winograd's algorithm: moves a value and its gradient by so many roundoffs of their largest."""
         if not (rounding := self._rounding) or not isbox(array) or not (forward or backward):
             return array
 
-        def moved(roundoffs: float) -> Callable[[Array], Array]:
+        def moved(roundoffs: float) -> _Transform:
             # The transforms are worked out in float32 at least.
             return lambda value: value + rounding.noise(value, roundoffs * rounding.library * largest(getval(value)))
 
-        return _rounded(array, moved(forward), moved(backward))
+        return _transformed(array, moved(forward), moved(backward))
 
     def _round(self, value: Array) -> Array:
-        """As storing `value` in the dtype would."""
+        """Adds as much noise as storing `value` in the dtype would, underflow included."""
         assert self._rounding
         precision, rounded = self._call.precision, self._rounding.perturb(value)
         if precision.smallest > 1e-20:
@@ -333,7 +356,8 @@ class Evaluation:
             rounded = rounded + self._rounding.noise(value, precision.smallest / precision.roundoff) * (value != 0)
         return rounded
 
-    def _change(self, node: RecordNode, arrays: list[Array]) -> None:
+    def _note_changes(self, node: RecordNode, arrays: list[Array]) -> None:
+        """Notes what the node's record says its states may hold afterwards, such as BatchNorm's moving mean."""
         assert node.record.after
         roles = [role for role, _ in node.roles]
         names = {role: name for role, (name, _) in node.roles if name not in self._made}
@@ -347,3 +371,27 @@ class Evaluation:
                 found.setdefault(role, []).extend(np.asarray(getval(item), float) for item in items)
         for role in found.keys() & names.keys():
             self.changes[names[role]] = found[role], self._call.graph.upstream[node.name]
+
+
+def evaluate(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluation:
+    """Evaluates a graph. Raises Invalid, NoReference or Implausible if a record declines, and otherwise CannotRun."""
+    try:
+        return Evaluation(call, rounding)
+    except (Invalid, NoReference, Implausible, CannotRun):
+        raise
+    except MemoryError:
+        raise CannotRun.because(Reason.MEMORY, "its reference does not fit in memory") from None
+    except Exception as error:
+        if rounding and isinstance(error, np.linalg.LinAlgError):
+            raise Invalid(str(error)) from None
+        if call.second_order and not all(node.record.has(Trait.SECOND_ORDER) for node in call.graph.nodes):
+            raise NoReference("a record has no second derivative") from None
+        message, frames = f"{type(error).__name__}: {error}", traceback.format_exc().rstrip()
+        raise CannotRun(NoResult.raised_by(Unchecked.REFERENCE_FAILED, message, frames)) from None
+
+
+def evaluate_if_valid(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluation | None:
+    """Evaluates a variation of a call. Returns None if a record declines it, as at the very edge of its domain."""
+    with contextlib.suppress(Invalid, NoReference, Implausible):
+        return evaluate(call, rounding)
+    return None

@@ -1,4 +1,8 @@
-"""The protocol of oracles, and the commonest expectation: a tensor whose every element is known."""
+"""Says what an oracle expects of a call, and measures how far a build's tensor is from that.
+
+An oracle answers with `Expectations`, which have an expectation for each tensor. Most are `ExpectedValues`, which know
+every element. A gradient that finite differences have measured is known only through its `ExpectedSlopes`.
+"""
 
 from __future__ import annotations
 
@@ -42,17 +46,19 @@ Spell = Callable[[str, Values], str]
 
 class Oracle(Protocol):
     def expect(self, call: int, results: CallResults | None = None) -> Expectations:
-        """For the call of that number. A random subject's expectations depend on its `results`, once it has run."""
+        """Says what the call of that number should give. For a random subject, that depends on its `results`."""
 
 
 class Distance(NamedTuple):
+    """A tensor's error, and the bound that applies to it."""
+
     error: float
     allowed: float
-    # Why a tensor that is within its bound still proves nothing.
+    # This says why a tensor that is within its bound still proves nothing.
     undecided: Doubt | None = None
-    # The flat index of the element that both figures are for, if they are not for the whole tensor.
+    # If the two figures are those of one element and not of the whole tensor, this is its flat index.
     element: int | None = None
-    # Whether rounding near a kink accounts for every element that is wrong. Finding that out is costly.
+    # This tells whether rounding near a kink accounts for every wrong element. Finding that out is costly.
     on_a_kink: Callable[[], bool] = lambda: False
 
     @property
@@ -61,68 +67,46 @@ class Distance(NamedTuple):
 
 
 class ScriptTensor(NamedTuple):
-    """A tensor as a script has it. `actual` and `added_to` are Python expressions."""
+    """A tensor that a script is to check. `actual` and `added_to` are Python expressions."""
 
     name: str
     actual: str
     spell: Spell
-    # For the request `add`: what the buffer held, and the rounding of the sum.
+    # Under the request `add`, these are what the buffer held and the rounding that the sum may bring.
     added_to: str = ""
     slack: float = 0.0
-    # The error that the sweep found, if the tensor was wrong.
+    # This is the error that the sweep found, if the tensor was wrong.
     error: float = np.inf
 
-
-class Expectation(Protocol):
-    """What one tensor should be."""
-
     @property
-    def shape(self) -> Shape: ...
-
-    @property
-    def magnitude(self) -> float:
-        """About that of its largest element."""
-
-    @property
-    def precision(self) -> Precision: ...
-
-    @property
-    def value(self) -> Values | None:
-        """None where only some sums over the tensor are known."""
-
-    def distance(self, got: Values, slack: float = 0.0) -> Distance:
-        """`slack` is rounding that the comparison itself brings."""
-
-    def jump(self) -> float:
-        """How far the tensor jumps when rounding tips something over a kink; 0 where none is near.
-
-        It tells whether other inputs are worth trying. Only `Distance.on_a_kink` excuses a wrong result.
-        """
-
-    def write(self, tensor: ScriptTensor) -> list[str]:
-        """The same check for a script, as calls to the functions of `script_checks`."""
+    def gained(self) -> str:
+        """An expression for the tensor, less what its buffer held under the request `add`."""
+        return f'{self.actual}.astype("float64") - {self.added_to}' if self.added_to else self.actual
 
 
 @dataclass
 class ExpectedValues:
+    """The value that every element of a tensor should have, with all that it takes to work out the bounds."""
+
     value: Values
     precision: Precision
     spread: Spread
+    # This returns how far the tensor jumps when rounding tips something over a kink, or 0 if no kink is near. It only
+    # tells whether other inputs are worth trying: nothing but `Distance.on_a_kink` excuses a wrong result.
     jump: Callable[[], float] = lambda: 0.0
-    # Replaces the derived bound.
+    # A tolerance replaces the measured bounds.
     tolerance: Tolerance | None = None
     # With this, each element has a bound of its own besides the tensor's.
     element_spread: ElementSpread | None = None
-    # That of an output.
+    # Only an output is held to a dtype, and to one of these storages if any are listed.
     dtype: str | None = None
-    # Those that an output may have. Empty if any will do.
     storages: Sequence[str] = ()
-    # The exceptions to the rule that a build gives NaN and infinities just where `value` has them. None if `value` is
-    # the build's own result, so that its NaN proves nothing.
+    # This finds the exceptions to the rule that a build gives NaN and infinities just where `value` has them. It is
+    # None if `value` is the build's own result, whose NaN proves nothing.
     latitude: Callable[[], Latitude] | None = None
-    # The tensor as it comes out in each of several runs in which rounding tips things over their kinks.
+    # This yields the tensor as it comes out in several runs in which rounding tips things over their kinks.
     sides: Callable[[], Iterable[Values]] = tuple
-    # An expression by which a script works the values out while it runs. Without one, it holds them.
+    # A script works the values out with this expression while it runs. Without one, it holds them as an array.
     formula: str | None = None
     # A tensor that cancels to nothing is still checked, as long as its bound is small beside this: a head gradient.
     least_scale: float = 1.0
@@ -136,24 +120,26 @@ class ExpectedValues:
         return self.value.dtype.kind != "f"
 
     @cached_property
-    def _beyond(self) -> Values | None:
-        """The elements that the dtype cannot hold, or that lie outside the operator's domain."""
+    def _beyond_range(self) -> Values | None:
+        """Marks the elements that are NaN, infinite or too large for the dtype. It is None if there are none."""
         if self._is_exact or largest(self.value) <= self.precision.largest:
             return None
         return np.asarray(~(np.abs(self.value) <= self.precision.largest))
 
     @cached_property
     def magnitude(self) -> float:
-        return largest(self.value if self._beyond is None else self.value[~self._beyond])
+        """The largest absolute value among the elements that the dtype can hold."""
+        return largest(self.value if self._beyond_range is None else self.value[~self._beyond_range])
 
     def allowed(self, error: float) -> float:
+        """Returns the tensor's bound, from only as many samples as it takes to judge this error."""
         return bound(self.precision.floor(self.magnitude), self.spread, error)
 
     def widest(self) -> float:
         return widest_bound(self.precision.floor(self.magnitude), self.spread)
 
     def without_own_bounds(self, elements: Values, size: float) -> ExpectedValues:
-        """For a gradient whose `elements` are shares of terms that are up to `size` large, and are rounded as those."""
+        """Frees `elements` from their own bounds, since they are shares of terms up to `size` and round as those do."""
         each, rounding = self.element_spread, self.precision.roundoff * size
         return replace(
             self,
@@ -162,12 +148,13 @@ class ExpectedValues:
         )
 
     def distance(self, got: Values, slack: float = 0.0) -> Distance:
+        """Measures the error of `got`. `slack` is further rounding to allow, such as that of adding to a buffer."""
         errors, undecided = self._errors(got), None
-        found = self._distance(errors, slack)
-        if not found.holds or (self._beyond is not None and self.latitude is None):
+        found = self._against_bounds(errors, slack)
+        if not found.holds or (self._beyond_range is not None and self.latitude is None):
             lenient, undecided = self._with_latitude(got, errors, slack)
             if lenient is not errors:
-                found = self._distance(lenient, slack)
+                found = self._against_bounds(lenient, slack)
                 worst = int(np.argmax(np.nan_to_num(lenient, nan=np.inf)))
                 found = found._replace(element=worst) if found.element is None else found
         if found.holds:
@@ -177,12 +164,12 @@ class ExpectedValues:
     def _errors(self, got: Values) -> Values:
         with np.errstate(all="ignore"):
             errors = np.asarray(np.abs(differences(got, self.value) if self._is_exact else got - self.value))
-            if self._beyond is not None:
-                errors[self._beyond & self._agrees_beyond(got)] = 0
+            if self._beyond_range is not None:
+                errors[self._beyond_range & self._is_right_beyond_range(got)] = 0
         return errors
 
     def _with_latitude(self, got: Values, errors: Values, slack: float) -> tuple[Values, Doubt | None]:
-        """The errors, with 0 and a doubt for the elements that can be called neither right nor wrong."""
+        """Returns the errors with 0 for each element that is neither right nor wrong, and a doubt if there is one."""
         with np.errstate(all="ignore"):
             if self.latitude is None:
                 # Of two runs of one build that disagree on NaN or an infinity, either may be the wrong one.
@@ -202,14 +189,14 @@ class ExpectedValues:
         sentence = "a step towards it is not finite or underflows, so its value is open; narrow the inputs' range"
         return np.where(unknown, 0.0, errors), Doubt(Reason.NOT_FINITE, sentence)
 
-    def _agrees_beyond(self, got: Values) -> Values:
-        """Whether each element is NaN for NaN, or the right infinity for what the dtype cannot hold."""
+    def _is_right_beyond_range(self, got: Values) -> Values:
+        """Marks each element that is NaN for NaN, or the right infinity for what the dtype cannot hold."""
         # Rounding decides on which side of the dtype's largest number a value falls that is very near to it.
         near = np.isfinite(self.value) & (np.abs(got - self.value) <= self.precision.element_floor(self.value))
         return np.asarray((got == np.sign(self.value) * np.inf) | (np.isnan(got) & np.isnan(self.value)) | near)
 
     def _is_on_a_kink(self, got: Values, slack: float) -> bool:
-        """Whether each wrong element is one that rounding makes jump, and has gone where it jumps to."""
+        """Tells whether each wrong element is one that rounding makes jump, and has gone where it jumps to."""
         errors = np.nan_to_num(self._with_latitude(got, self._errors(got), slack)[0], nan=np.inf, posinf=np.inf)
         allowed = self.widest() + slack
         bounds: Values | float = slack if self._is_exact else allowed
@@ -238,10 +225,11 @@ class ExpectedValues:
                     return True
         return False
 
-    def _distance(self, errors: Values, slack: float) -> Distance:
+    def _against_bounds(self, errors: Values, slack: float) -> Distance:
+        """Holds the errors against the tensor's bound and, if they keep within that, against each element's own."""
         error = largest(errors)
         if self.tolerance:
-            return self._worst_element(errors, self.tolerance, slack)
+            return self._against_tolerance(errors, self.tolerance, slack)
         if self._is_exact:
             return Distance(error, 0.0)
         allowed = self.allowed(max(0.0, error - slack)) + slack
@@ -256,7 +244,8 @@ class ExpectedValues:
             return Distance(error, allowed, Doubt(Reason.WIDE_BOUND, sentence))
         return Distance(error, allowed)
 
-    def _worst_element(self, errors: Values, tolerance: Tolerance, slack: float) -> Distance:
+    def _against_tolerance(self, errors: Values, tolerance: Tolerance, slack: float) -> Distance:
+        """Returns the distance of the element whose error is largest for its tolerance."""
         if not errors.size:
             return Distance(0.0, tolerance.atol)
         errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf).ravel()
@@ -267,22 +256,21 @@ class ExpectedValues:
         return Distance(float(errors[worst]), float(bounds[worst]), element=worst)
 
     def write(self, tensor: ScriptTensor) -> list[str]:
-        actual = f'{tensor.actual}.astype("float64") - {tensor.added_to}' if tensor.added_to else tensor.actual
-        name = tensor.name + " less what it held before" * bool(tensor.added_to)
+        """Returns the check of `distance` as a script's conditions, which call the functions of `script_checks`."""
+        actual, name = tensor.gained, f"{tensor.name} less what it held before" if tensor.added_to else tensor.name
         if self._is_exact and not self.tolerance:
             return [f"check_same({literal(name)}, {actual}, {self.formula or self.spelled(tensor)})"]
         widest = tensor.slack + (self.tolerance.atol if self.tolerance else self.widest())
         allowed = rounded_up(widest)
         # A bound for each element doubles the numbers, so it is written only where the tensor's would not fail.
-        if by_element := bool(self.element_spread and tensor.error <= widest and not self.tolerance):
-            assert self.element_spread
-            floors = self.precision.element_floor(self.value)
-            each = np.fmin(widest, tensor.slack + element_bounds(floors, self.element_spread))
-            allowed = tensor.spell(f"allowed:{tensor.name}", each)
-        arguments = [literal(name), actual, self.formula or self.spelled(tensor, by_element), allowed]
-        arguments += [f"rtol={self.tolerance.rtol}"] if self.tolerance else []
-        checks = [f"check({', '.join(arguments)})"]
-        if self.latitude and self._beyond is not None:
+        by_element = None if self.tolerance or not tensor.error <= widest else self.element_spread
+        if by_element:
+            each = tensor.slack + element_bounds(self.precision.element_floor(self.value), by_element)
+            allowed = tensor.spell(f"allowed:{tensor.name}", np.fmin(widest, each))
+        expected = self.formula or self.spelled(tensor, every_digit=bool(by_element))
+        rtol = f", rtol={self.tolerance.rtol}" if self.tolerance else ""
+        checks = [f"check({literal(name)}, {actual}, {expected}, {allowed}{rtol})"]
+        if self.latitude and self._beyond_range is not None:
             number, _, anything = self.latitude()
             # NaN is wanted in these elements, unless a number is right too.
             if (due := np.asarray(np.isnan(self.value) & ~np.asarray(anything))).any():
@@ -292,7 +280,7 @@ class ExpectedValues:
         return checks
 
     def spelled(self, tensor: ScriptTensor, every_digit: bool = False) -> str:
-        """With NaN for what is not compared, and in half the digits where the bound leaves ample room for that."""
+        """Spells the values for a script, with NaN for those not compared, and in float32 if the bound has room."""
         name = f"expected:{tensor.name}"
         if self._is_exact:
             return tensor.spell(name, self.value)
@@ -301,10 +289,68 @@ class ExpectedValues:
             far_beyond = np.abs(self.value) * 0.99 > self.precision.largest
             stored = np.where(far_beyond, self.value * np.inf, self.value)
         compared = (np.abs(self.value) <= self.precision.largest) | far_beyond
-        compared &= ~np.asarray(self.latitude().open) if self.latitude else True
+        if self.latitude:
+            compared &= ~np.asarray(self.latitude().open)
         roomy = not (self.tolerance or every_digit) and self.widest() >= 16 * _FLOAT32_EPS * self.magnitude
         dtype = np.float32 if roomy and 1e-30 < self.magnitude < 1e30 else np.float64
         return tensor.spell(name, np.where(compared, stored, np.nan).astype(dtype))
+
+
+class Slope(NamedTuple):
+    """The rate at which the outputs, weighted by the head gradients, change as one input moves along `direction`."""
+
+    direction: Values
+    value: float
+    uncertainty: float
+    # An error of 1 in every element of a gradient adds this much to its product with the direction.
+    leverage: float
+
+
+@dataclass
+class ExpectedSlopes:
+    """A gradient of which only some slopes are known. The `twin`'s gradient lends it a size and a bound."""
+
+    slopes: Sequence[Slope]
+    twin: ExpectedValues
+    value: None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.twin.shape
+
+    @property
+    def precision(self) -> Precision:
+        return self.twin.precision
+
+    @property
+    def magnitude(self) -> float:
+        """An estimate of the gradient's largest element, from the twin or from the slopes, whichever is larger."""
+        return max(self.twin.magnitude, *(abs(slope.value) / np.abs(slope.direction).sum() for slope in self.slopes))
+
+    def jump(self) -> float:
+        return 0.0
+
+    def distance(self, got: Values, slack: float = 0.0) -> Distance:
+        """Measures the error along the worst slope, as the error in each element that would cause it."""
+        found = []
+        for slope in self.slopes:
+            with np.errstate(all="ignore"):
+                error = largest(np.asarray(np.vdot(got, slope.direction) - slope.value)) / slope.leverage
+            uncertainty = slope.uncertainty / slope.leverage + slack
+            found.append(Distance(error, uncertainty + self.twin.allowed(max(0.0, error - uncertainty))))
+        return max(found, key=lambda distance: distance.error / distance.allowed)
+
+    def write(self, tensor: ScriptTensor) -> list[str]:
+        held, checks = tensor.gained, []
+        for number, slope in enumerate(self.slopes, 1):
+            name, step = f"{tensor.name}, slope {number}", tensor.spell(f"step{number}:{tensor.name}", slope.direction)
+            allowed = slope.uncertainty + slope.leverage * (self.twin.widest() + tensor.slack)
+            checks.append(f"check({literal(name)}, np.vdot({held}, {step}), {slope.value!r}, {rounded_up(allowed)})")
+        return checks
+
+
+# This is what one tensor should be. Both kinds can measure a `distance`, and `write` the same check for a script.
+Expectation = ExpectedValues | ExpectedSlopes
 
 
 class ExpectedChange(NamedTuple):
@@ -325,35 +371,35 @@ class Expectations:
     """What an oracle expects of one call."""
 
     oracle: OracleKind
-    # The oracle in words, for messages.
+    # This names the oracle in words, for messages.
     source: str
     outputs: Sequence[ExpectedValues]
     gradients: Mapping[str, Expectation]
     changes: Mapping[str, ExpectedChange] = field(default_factory=dict)
-    # Inputs that may change by design, in a way that this oracle cannot follow.
+    # These inputs may change by design, in a way that this oracle cannot follow.
     unwatched: frozenset[str] = frozenset()
-    # Whether it knows the forward alone.
+    # Whether the oracle knows only the forward.
     forward_only: bool = False
-    # Why agreeing with it proves nothing.
+    # This says why agreeing with the oracle proves nothing.
     undecided: Doubt | None = None
-    # The run of the build that gave the values. A script repeats it, for the formulas to use.
+    # If the values come from a run of the build, this is that run. A script repeats it, for the formulas to use.
     twin: Invocation | None = None
-    # For a second derivative: how many of the outputs, at their end, are first gradients; and the inputs on which
-    # those do not depend. autograd may leave their buffers alone.
+    # For a second derivative, this many of the last outputs are first gradients. Those do not depend on the inputs in
+    # `unreached`, whose buffers MXNet's autograd may therefore leave alone.
     first_gradients: int = 0
     unreached: frozenset[str] = frozenset()
-    # The other gradients that are valid because of ties. Finding them is costly.
+    # This finds the other gradients that ties make valid, which is costly.
     ties: Callable[[], Ties] = lambda: NO_TIES
 
     @property
     def output_shapes(self) -> list[Shape]:
-        """Of the forward's own."""
+        """The shapes of the forward's own outputs, without any first gradients."""
         return [output.shape for output in self.outputs[: len(self.outputs) - self.first_gradients]]
 
     def nearest_at_ties(
         self, gradients: Mapping[str, Values], requests: Mapping[str, GradReq], before: Mapping[str, Values]
     ) -> Expectations | None:
-        """These expectations, with the valid gradients that are nearest to the build's. None if no tie matters."""
+        """Returns a copy that expects the valid gradients nearest to the build's, or None if no tie matters."""
         if not (tied := self._tied({name: request for name, request in requests.items() if name in gradients})):
             return None
         with np.errstate(all="ignore"):
@@ -361,28 +407,28 @@ class Expectations:
                 gradients[name] - before[name].astype(float) if requests[name] == GradReq.ADD else gradients[name]
                 for name in tied
             ]
-        nearest = at_ties(found, [item.value for item in tied.values()], **vars(self.ties().among(list(tied))))
+        nearest = at_ties(found, [item.value for item in tied.values()], **self.ties().among(list(tied)))
         moved = {name: replace(tied[name], value=value) for name, value in zip(tied, nearest, strict=True)}
         return replace(self, gradients={**self.gradients, **moved})
 
     def written_for_ties(
         self, requests: Mapping[str, GradReq], before: Mapping[str, str], spell: Spell
     ) -> Expectations:
-        """The same for a script, which finds the nearest gradients as it runs. `before` holds expressions."""
+        """Returns a copy whose formulas have a script find the nearest valid gradients. `before` has expressions."""
         if not (tied := self._tied(requests)):
             return self
         found = [f'gradients[{literal(name)}].astype("float64")' for name in tied]
-        found = [
-            f"{x} - {before[name]}" if requests[name] == GradReq.ADD else x for x, name in zip(found, tied, strict=True)
-        ]
+        for index, name in enumerate(tied):
+            if requests[name] == GradReq.ADD:
+                found[index] += f" - {before[name]}"
         usual = [spell(f"usual:{name}", item.value) for name, item in tied.items()]
-        valid = [spell(f"ties:{name}", values) for name, values in vars(self.ties().among(list(tied))).items()]
+        valid = [spell(f"ties:{name}", values) for name, values in self.ties().among(list(tied)).items()]
         call = f"at_ties([{', '.join(found)}], [{', '.join(usual)}], {', '.join(valid)})"
         moved = {name: replace(item, formula=f"{call}[{index}]") for index, (name, item) in enumerate(tied.items())}
         return replace(self, gradients={**self.gradients, **moved})
 
     def _tied(self, requests: Mapping[str, GradReq]) -> dict[str, ExpectedValues]:
-        """The requested gradients that ties can move. An element that they move has only the tensor's bound."""
+        """Returns the requested gradients that ties can move. The elements that move have only the tensor's bound."""
         wanted = {
             name: item for name, item in self.gradients.items() if requests.get(name, GradReq.NULL) != GradReq.NULL
         }

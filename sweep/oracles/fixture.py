@@ -1,4 +1,4 @@
-"""A subject made concrete, and one draw of its inputs, which the cases of a point share."""
+"""Holds a resolved subject and one draw of its inputs, which a point's cases share, and makes their invocations."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from sweep.oracles import inputs
 from sweep.oracles.bounds import Precision
 from sweep.oracles.scaling import keep_layers_alive
 
-# Has the build run these, in order.
+# Runs these invocations on the build, in order, and returns what each gave.
 RunOnBuild = Callable[[Sequence[Invocation]], list[Observation]]
 
 
@@ -29,9 +29,9 @@ class Operand:
 
     type: TensorType
     domain: Domain = field(default_factory=Domain)
-    # If they are not drawn.
+    # If the values are given here, none are drawn.
     values: Values | None = None
-    # The name under which a case gives its request, if it takes one.
+    # A case gives the operand's request under this name. It is None if the operand takes no gradient.
     request: str | None = None
     auxiliary: bool = False
     density: float | None = None
@@ -44,48 +44,49 @@ class Operand:
 
 @dataclass
 class ResolvedSubject:
-    """A subject in one dtype on one target."""
+    """A subject in one dtype on one target, with every operand's shape and every node's record looked up."""
 
-    # Under the names that the build knows.
+    # The subject's operators have the names that the build knows them by.
     subject: Subject
     dtype: DType
     operands: dict[str, Operand]
-    # The nodes that have a record which covers their parameters; and the graph of them, if they are all its nodes.
+    # These nodes have a record that covers their parameters. If all the nodes do, they make up `graph`.
     recorded: list[RecordNode]
     graph: RecordGraph | None
-    # The narrowest float type that results pass through.
+    # This is the narrowest float type that results pass through.
     narrowest: DType
     precision: Precision
-    # A block's graph, if it has one.
+    # This is the graph that the build traces from a block, if it can.
     traced: Subject | None = None
-    # False where some operator's gradient is, on purpose, not its derivative.
+    # This is False if some operator's gradient is, on purpose, not its derivative.
     derivative: bool = True
-    # For each of the point's `later_subjects`.
+    # These are the operands of each of the point's `later_subjects`.
     later_operands: Sequence[Mapping[str, Operand]] = ()
-    # True for a lone operator that has no gradient.
+    # Whether the subject is a lone operator that has no gradient.
     forward_only: bool = False
     # Whether the graph is a block's record or the user's formula for it, and so owes nothing to the build.
     whole_block: bool = False
-    # The graph as a subject that the build can run node by node, where the graph is that of a block.
+    # For a block, this is `graph` as a subject that the build can run node by node.
     node_by_node: Subject | None = None
-    # Why a block that has a record is judged without it.
+    # This says why a block that has a record is judged without it.
     not_documented: str | None = None
-    # The block as it is traced, for a phase in which its record cannot follow the build's random choices.
+    # The traced block stands in for this one in a phase where the record cannot follow the build's random choices.
     as_traced: ResolvedSubject | None = None
 
     def in_phase(self, training: bool) -> ResolvedSubject:
+        """Returns the subject to judge in this phase, which is `as_traced` if the record hides its randomness."""
         if self.as_traced and self.graph and hides_randomness(self.graph, training):
             return replace(self.as_traced, operands=self.operands, later_operands=self.later_operands)
         return self
 
     @property
     def oracle(self) -> OracleKind:
-        """What it is called to judge the subject by its graph."""
+        """The kind of oracle that the subject's `graph` counts as."""
         return OracleKind.TRACED if self.subject.block and not self.whole_block else OracleKind.REFERENCE
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
-        """Of the subject's inputs, and not of a block's weights."""
+        """The shapes of the subject's inputs, without those of a block's weights."""
         return {item.name: self.operands[item.name].type.shape for item in self.subject.inputs}
 
     @property
@@ -97,7 +98,7 @@ class ResolvedSubject:
 
     @cached_property
     def has_views_or_sparse(self) -> bool:
-        """Whether a view or a sparse array may come into it."""
+        """Whether any operand is a view or is sparse, or a parameter asks for a sparse result or gradient."""
         subject, types = self.subject, [operand.type for operand in self.operands.values()]
         params = [*(node.params for node in subject.nodes), subject.block.params if subject.block else {}]
         asks = any(value and name.endswith(("stype", "sparse_grad")) for some in params for name, value in some.items())
@@ -119,7 +120,7 @@ class Fixture:
         self.has_backward = phase != Phase.INFERENCE and not resolved.forward_only
         self.backwards = point.backwards if self.has_backward else 1
         self.second_order = point.order == 2 and self.has_backward and bool(self.differentiable)
-        # Only an oracle can tell.
+        # Whether any result within the subject has no elements. The choice of an oracle sets this.
         self.empty_results = False
         each_call = [resolved.operands, *(resolved.later_operands or [resolved.operands] * (point.calls - 1))]
         self.inputs = [
@@ -137,14 +138,15 @@ class Fixture:
 
     @cached_property
     def build_seed(self) -> int:
-        """For the build's own random numbers."""
+        """The seed for the build's own random numbers."""
         return int(self.rng("build").integers(1 << 30))
 
     def seed_of(self, call: int) -> int:
+        """Returns the build's seed for a call. The backwards of one forward share it."""
         return self.build_seed + call - call % self.backwards
 
     def head(self, call: int, index: int | str, shape: Shape) -> Values:
-        """Of the output with this index, or of the first gradient of the input with this name."""
+        """Returns the head gradient of an output, or of an input's first gradient if `index` is that input's name."""
         if self.second_order and isinstance(index, int):
             call -= call % self.backwards
         if (call, index, shape) not in self._heads:
@@ -155,14 +157,15 @@ class Fixture:
         return self._heads[call, index, shape]
 
     def calls(self, output_shapes: Sequence[Sequence[Shape]] = ()) -> list[CallArrays]:
-        """Each call's inputs, with head gradients for outputs of these shapes."""
+        """Returns each call's inputs, with head gradients for outputs of these shapes if there is a backward."""
         if not (output_shapes and self.has_backward):
             return [CallArrays(given, []) for given in self.inputs]
         found = []
         for call, (given, shapes) in enumerate(zip(self.inputs, output_shapes, strict=True)):
-            firsts = [(name, given[name].shape) for name in self.differentiable] * self.second_order
-            heads = [self.head(call, n, shape) for n, shape in enumerate(shapes)]
-            found.append(CallArrays(given, heads + [self.head(call, name, shape) for name, shape in firsts]))
+            heads = [self.head(call, index, shape) for index, shape in enumerate(shapes)]
+            if self.second_order:
+                heads += [self.head(call, name, given[name].shape) for name in self.differentiable]
+            found.append(CallArrays(given, heads))
         return found
 
     def invocation(
@@ -176,19 +179,28 @@ class Fixture:
         subject: Subject | None = None,
         dtype: DType | None = None,
     ) -> Invocation:
-        """`first` is a step to take before the calls. `subject` and `dtype` replace the fixture's own."""
+        """Pairs these arrays with a program that has just the steps that they need. Equal programs are shared.
+
+        `first` is a step to take before the calls. `subject` and `dtype` replace the fixture's own.
+        """
         given, heads = calls[0]
         backward = bool(heads) and any(request != GradReq.NULL for request in requests.values())
         several = backward and len(heads) > 1
         second = self.second_order and bool(heads)
         key = (mode, len(calls) > 1, seed is not None, backward, several, second, first, id(subject), dtype)
         if key not in self._programs:
-            optional = {Step.FEED: len(calls) > 1, Step.SEED: seed is not None, Step.BACKWARD: backward}
-            optional |= {Step.UNROLL: first == Step.UNROLL, Step.PROVOKE: first == Step.PROVOKE}
-            optional[Step.RESHAPE] = len(calls) > 1 and bool(self.resolved.later_operands)
             samples = seed is not None and any(node.record.has(Trait.SAMPLER) for node in self.resolved.recorded)
-            optional |= {Step.DIFFERENTIATE: second, Step.REPEAT: samples and not self.resolved.stateful}
-            optional[Step.INSPECT] = samples or self.resolved.has_views_or_sparse
+            optional = {
+                Step.UNROLL: first == Step.UNROLL,
+                Step.PROVOKE: first == Step.PROVOKE,
+                Step.RESHAPE: len(calls) > 1 and bool(self.resolved.later_operands),
+                Step.FEED: len(calls) > 1,
+                Step.SEED: seed is not None,
+                Step.DIFFERENTIATE: second,
+                Step.REPEAT: samples and not self.resolved.stateful,
+                Step.BACKWARD: backward,
+                Step.INSPECT: samples or self.resolved.has_views_or_sparse,
+            }
             steps = tuple(step for step in Step if optional.get(step, True))
             types = {name: operand.type for name, operand in self.resolved.operands.items()}
             if dtype:
@@ -208,9 +220,9 @@ class Fixture:
         first: Step | None = None,
         subject: Subject | None = None,
     ) -> Invocation:
-        """With every request `write`, seeded as the call of that number is.
+        """Makes an invocation with every request `write`, seeded as the call of that number is.
 
-        Its buffers start at zero, so that it has the gradient even from a kernel that always adds.
+        Its buffers start at zero, so that even a kernel that always adds leaves the gradient in them.
         """
         names = self.differentiable if self.has_backward else []
         buffers = {name: np.zeros_like(calls[0].inputs[name]) for name in names}

@@ -1,4 +1,4 @@
-"""Inputs, head gradients and the contents of gradient buffers. The same seed gives the same values anywhere."""
+"""Draws inputs, head gradients and the contents of gradient buffers. One seed gives the same values anywhere."""
 
 import hashlib
 import importlib
@@ -13,34 +13,36 @@ from sweep.model.tensor import TensorType, Values
 from sweep.model.words import DType, Storage
 from sweep.operators.record import Domain
 
-# How far values stay from a kink, as a share of the range.
+# Values stay this share of their range away from a kink.
 _MARGIN = 0.02
+# A sparse input stores this share of its elements or rows, unless its spec says otherwise.
 _DENSITY = 0.5
 
 
 def generator(*labels: object) -> np.random.Generator:
-    """A stream of its own for each list of labels, so that no value depends on what else is drawn."""
+    """Returns a random stream that depends only on the labels, and not on what else is drawn."""
     digest = hashlib.blake2b(repr(labels).encode(), digest_size=16).digest()
     return np.random.default_rng(int.from_bytes(digest))
 
 
 def of_integers(domain: Domain) -> Domain:
-    """A float input's domain, for a case in an integer dtype. Few whole numbers lie in most, so it is widened."""
+    """Adapts a float input's domain to an integer dtype. A symmetric one is widened to hold more whole numbers."""
     if domain.low == -domain.high <= -1 and not domain.structure:
         domain = replace(domain, low=-max(5, domain.high), high=max(5, domain.high))
     return replace(domain, integers=True)
 
 
 def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator, density: float | None = None) -> Values:
+    """Draws values from the domain. A sparse tensor is returned dense, with zeros for what is not stored."""
     size = tensor.size
     if not size:
         return cast(np.zeros(tensor.shape), tensor.dtype)
     if domain.integers:
-        values = _integers(_within(domain, tensor.dtype), size, rng)
+        values = _integers(_clipped(domain, tensor.dtype), size, rng)
     else:
         # Distinct values sit one to a cell of an even grid, in the cell's middle half.
         unit = (rng.permutation(size) + 0.25 + rng.random(size) / 2) / size if domain.distinct else rng.random(size)
-        values = _spread(unit, domain)
+        values = _around_kinks(unit, domain)
     values = values.reshape(tensor.shape)
     if domain.structure:
         values = np.asarray(domain.structure(values, rng))
@@ -53,7 +55,8 @@ def draw(tensor: TensorType, domain: Domain, rng: np.random.Generator, density: 
     return cast(values, tensor.dtype)
 
 
-def _within(domain: Domain, dtype: DType) -> Domain:
+def _clipped(domain: Domain, dtype: DType) -> Domain:
+    """Narrows a domain to what an integer dtype can hold."""
     if dtype.is_float:
         return domain
     low, high = (0, 1) if dtype == DType.BOOL else (np.iinfo(str(dtype)).min, np.iinfo(str(dtype)).max)
@@ -61,7 +64,7 @@ def _within(domain: Domain, dtype: DType) -> Domain:
 
 
 def _ml_dtypes() -> ModuleType:
-    """Only for bfloat16, since importing it takes most of a second in each process."""
+    """Imports the package for bfloat16 only when it is needed, since that takes most of a second in each process."""
     return importlib.import_module("ml_dtypes")
 
 
@@ -71,6 +74,7 @@ def float_limits(dtype: str) -> "np.finfo[np.floating]":
 
 
 def cast(values: ArrayLike, dtype: str) -> Values:
+    """Rounds values to a dtype. Values in bfloat16 are returned in a float32 array."""
     with np.errstate(over="ignore", invalid="ignore"):
         if dtype == DType.BFLOAT16:
             return np.asarray(values).astype(_ml_dtypes().bfloat16, order="C").astype(np.float32)
@@ -87,7 +91,7 @@ def _integers(domain: Domain, size: int, rng: np.random.Generator) -> Values:
     return np.where(values == 0, low + count - 1, values) if domain.avoid == (0,) else values
 
 
-def _spread(unit: Values, domain: Domain) -> Values:
+def _around_kinks(unit: Values, domain: Domain) -> Values:
     """Maps [0, 1) onto the range less its margins around kinks, keeping the order."""
     margin = _MARGIN * (domain.high - domain.low)
     gaps: list[list[float]] = []
@@ -97,13 +101,13 @@ def _spread(unit: Values, domain: Domain) -> Values:
             gaps.append([start, end])
     values = domain.low + unit * (domain.high - domain.low - sum(end - start for start, end in gaps))
     for start, end in gaps:
-        values += (values >= start) * (end - start)
+        values[values >= start] += end - start
     return values
 
 
 def away_from_zero(tensor: TensorType, scale: float, rng: np.random.Generator) -> Values:
-    """Either sign, and between a quarter of `scale` and all of it: a head gradient, or what a buffer holds."""
-    # In place, since these are a point's largest arrays.
+    """Draws values of either sign, from a quarter of `scale` to all of it, for a head gradient or a buffer."""
+    # The work is done in place, since these are a point's largest arrays.
     values = rng.random(tensor.shape)
     values *= 1.5
     values -= 0.75
@@ -113,7 +117,7 @@ def away_from_zero(tensor: TensorType, scale: float, rng: np.random.Generator) -
 
 
 def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) -> Values:
-    """About as large as the gradient, so that neither hides the other in their sum."""
+    """Draws what a buffer holds at first. It is about as large as the gradient, so that neither hides the other."""
     limits = float_limits(tensor.dtype)
     # Head gradients are near 1, so one this small is what float64 left of terms that cancel.
     scale = gradient_size if gradient_size > 1e-12 else 1.0
@@ -121,5 +125,5 @@ def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) 
 
 
 def poison(tensor: TensorType) -> Values:
-    """NaN throughout, which shows any element that `write` leaves alone or adds to."""
+    """Fills a buffer with NaN, which shows any element that `write` leaves alone or adds to."""
     return np.full(tensor.shape, cast(np.nan, tensor.dtype))

@@ -1,10 +1,13 @@
-"""The reference for a quantized graph: the same values, with bounds from half a step of noise at each rounding."""
+"""The oracle for a graph that has been quantized to int8.
 
-from __future__ import annotations
+Quantizing stores a tensor as whole multiples of a *step*, which moves each element by up to half a step. A right int8
+result is therefore near the float64 reference, but much further from it than float rounding explains. To learn how far,
+the reference is run again with random noise of that size on every value that the quantized graph stores in 8 bits.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -18,79 +21,83 @@ from sweep.oracles.fixture import Fixture, ResolvedSubject
 from sweep.oracles.inputs import generator
 from sweep.oracles.reference import ReferenceOracle
 
-# Correct results are up to 2.5 times as far off as noise moves them. A bound is four spreads, so this makes it three.
+# Correct results have been seen up to 2.5 times as far off as the noise moves them, so the bound should be three times
+# that movement. `bounds.bound` multiplies a spread by four, which this share makes up for.
 _SHARE = 0.75
-
-
-def _int8_inputs(graph: RecordGraph) -> list[tuple[str, Edge]]:
-    return [
-        (role, edge) for node in graph.nodes for role, edge in node.roles if role in (node.record.int8_inputs or ())
-    ]
-
-
-def _roundings(graph: RecordGraph) -> dict[Edge, str]:
-    """Each value that is stored in 8 bits, with its role."""
-    readers: dict[Edge, list[RecordNode]] = defaultdict(list)
-    for node in graph.nodes:
-        for edge in node.inputs:
-            readers[edge].append(node)
-    results = {(node.name, 0): "result" for node in graph.nodes if node.record.int8_inputs is not None}
-    # A filter's steps follow the scale that is folded into it, so its result is rounded only after that.
-    folded = {edge for edge in results if [node.record.folds for node in readers[edge]] == [True]}
-    found = results | {edge: role for role, edge in _int8_inputs(graph)}
-    return {edge: role for edge, role in found.items() if edge not in folded}
-
-
-def _with_noise(roundings: dict[Edge, str], rng: np.random.Generator, edge: Edge, values: Values) -> Values:
-    if edge not in roundings:
-        return values
-    if roundings[edge] == "weight" and values.ndim > 2:
-        step = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True) / 127
-    else:
-        step = largest(values) / (255 if roundings[edge] in ("data", "result") and values.min() >= 0 else 127)
-    return np.asarray(values + step * rng.uniform(-0.5, 0.5, values.shape))
+# The largest value of a tensor is this many quantization steps from zero, in int8 and in uint8.
+_SIGNED_STEPS, _UNSIGNED_STEPS = 127, 255
 
 
 class Int8Reference:
+    """Expects the usual reference's outputs, under bounds that allow for quantization. Such a case has one call."""
+
     def __init__(self, reference: ReferenceOracle, graph: RecordGraph) -> None:
-        self._reference, self._roundings = reference, _roundings(graph)
-        self._movements = cache(self._move)
+        self._reference, self._quantized = reference, _quantized_values(graph)
+        self._exact, self._movements = reference.expect(0), cache(self._measure_movements)
+        outputs = [self._widened(index, output) for index, output in enumerate(self._exact.outputs)]
+        self._expectations = replace(self._exact, outputs=outputs)
 
     def expect(self, call: int, results: CallResults | None = None) -> Expectations:
         return self._expectations
 
-    @cached_property
-    def _expectations(self) -> Expectations:
-        exact = self._reference.expect(0)
-        return replace(exact, outputs=[self._widened(*output) for output in enumerate(exact.outputs)])
-
     def _widened(self, index: int, output: ExpectedValues) -> ExpectedValues:
+        """Gives an output one bound, from quantization noise. No element has its own, and no kink excuses an error."""
+
         def spread(sample: int) -> float:
             return _SHARE * self._movements(sample)[index]
 
         return replace(output, spread=spread, element_spread=None, jump=lambda: 0.0, least_scale=0.0)
 
-    def _move(self, sample: int) -> list[float]:
-        noisy = self._reference.disturbed(partial(_with_noise, self._roundings, generator("int8", sample)))
-        exact = self._reference.expect(0).outputs
-        return [largest(np.nan_to_num(moved - item.value)) for moved, item in zip(noisy, exact, strict=True)]
+    def _measure_movements(self, sample: int) -> list[float]:
+        """Runs the reference with one sample of quantization noise, and returns how far each output has moved."""
+        noisy = self._reference.disturbed(partial(self._add_noise, generator("int8", sample)))
+        return [largest(np.nan_to_num(x - exact.value)) for x, exact in zip(noisy, self._exact.outputs, strict=True)]
+
+    def _add_noise(self, rng: np.random.Generator, edge: Edge, values: Values) -> Values:
+        """Moves each element of a quantized value by up to half a step. Any other value is returned unchanged."""
+        if (role := self._quantized.get(edge)) is None:
+            return values
+        if role == "weight" and values.ndim > 2:
+            # Each filter of a convolution has a scale of its own.
+            step = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True) / _SIGNED_STEPS
+        else:
+            is_unsigned = role in ("data", "result") and values.min() >= 0
+            step = largest(values) / (_UNSIGNED_STEPS if is_unsigned else _SIGNED_STEPS)
+        return np.asarray(values + step * rng.uniform(-0.5, 0.5, values.shape))
+
+
+def _int8_inputs(graph: RecordGraph) -> list[tuple[str, Edge]]:
+    """Lists the values that int8 kernels read in 8 bits, each with its role in the node, such as `weight`."""
+    return [(role, edge) for x in graph.nodes for role, edge in x.roles if role in (x.record.int8_inputs or ())]
+
+
+def _quantized_values(graph: RecordGraph) -> dict[Edge, str]:
+    """Maps each value that is stored in 8 bits to its role: that of an int8 kernel's input, or else `result`."""
+    readers: dict[Edge, list[RecordNode]] = defaultdict(list)
+    for node in graph.nodes:
+        for edge in node.inputs:
+            readers[edge].append(node)
+    results = {(node.name, 0): "result" for node in graph.nodes if node.record.int8_inputs is not None}
+    # If a result's only reader is folded into the kernel, as a BatchNorm is into a convolution, it is never stored.
+    folded = {edge for edge in results if [node.record.folds for node in readers[edge]] == [True]}
+    found = results | {edge: role for role, edge in _int8_inputs(graph)}
+    return {edge: role for edge, role in found.items() if edge not in folded}
 
 
 def without_saturation(fixture: Fixture) -> ResolvedSubject:
-    """The same subject and inputs, with weights whose int8 products cannot overflow 16 bits in pairs.
+    """Returns the fixture's subject and inputs, with weights that cannot make an int8 kernel saturate.
 
-    Each filter's first weight is made twice its largest, so that the others take half the range, and the weights
-    that a kernel may pair with it are made zero.
+    Without the VNNI instructions, a processor adds pairs of int8 products in 16 bits, which two large weights can
+    overflow. So each filter's first weight is made twice its largest, which leaves the others only half of the range,
+    and the weights that a kernel may pair with the first are made zero.
     """
-    resolved = fixture.resolved
-    values = dict(fixture.inputs[0])
-    for name in (
-        {name for role, (name, _) in _int8_inputs(resolved.graph) if role == "weight"} if resolved.graph else ()
-    ):
-        if name in values:
-            filters = values[name].reshape(*values[name].shape[:2], -1).copy()
-            first = 2 * np.abs(filters).max(axis=(1, 2))
-            filters[:, :2, 0] = filters[:, 0, :2] = 0
-            filters[:, 0, 0] = first
-            values[name] = filters.reshape(values[name].shape)
+    resolved, values = fixture.resolved, dict(fixture.inputs[0])
+    int8_inputs = _int8_inputs(resolved.graph) if resolved.graph else []
+    for name in {name for role, (name, _) in int8_inputs if role == "weight" and name in values}:
+        # The axes are the filter, the input channel, and the place within the kernel.
+        filters = values[name].reshape(*values[name].shape[:2], -1).copy()
+        first = 2 * np.abs(filters).max(axis=(1, 2))
+        filters[:, :2, 0] = filters[:, 0, :2] = 0
+        filters[:, 0, 0] = first
+        values[name] = filters.reshape(values[name].shape)
     return replace(resolved, operands={name: replace(x, values=values[name]) for name, x in resolved.operands.items()})

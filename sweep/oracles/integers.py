@@ -1,4 +1,4 @@
-"""Integer results: a record's real value, truncated and wrapped as C does, and then compared exactly."""
+"""Turns a record's real value into an integer result, truncated and wrapped as in C, to be compared exactly."""
 
 from collections.abc import Sequence
 
@@ -15,12 +15,13 @@ def is_integer(dtype: str) -> bool:
 
 
 def require_whole_parameters(record: Record, params: Params, inputs: Sequence[str]) -> None:
-    """Releases differ in whether they truncate such a parameter or the result, and none documents it."""
+    """Raises NoReference for integers with a fractional scalar: releases truncate either it or the result."""
     if all(map(is_integer, inputs)) and isinstance(scalar := vars(params).get("scalar"), float) and scalar % 1:
         raise NoReference(f"{record.name} of integers, with a scalar that is not whole")
 
 
 def as_integers(values: Values, dtype: str) -> Values:
+    """Truncates values towards zero, and wraps those that overflow the dtype."""
     if dtype == "bool":
         return np.asarray(values != 0)
     require(np.isfinite(values).all(), "an integer result does not exist, as in a division by zero")
@@ -33,5 +34,5 @@ def as_integers(values: Values, dtype: str) -> Values:
 
 
 def differences(got: Values, expected: Values) -> Values:
-    """In float64, and zero only where the two are equal."""
+    """Subtracts into float64, by way of the long double, so that unequal int64 values never give zero."""
     return np.asarray(got.astype(np.longdouble) - expected.astype(np.longdouble), float)

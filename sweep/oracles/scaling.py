@@ -15,9 +15,10 @@ from sweep.oracles.evaluation import Evaluation, GraphCall
 def keep_layers_alive(
     graph: RecordGraph, inputs: Mapping[str, Values], drawn: Collection[str], precision: Precision
 ) -> dict[str, Values]:
-    """One pass through the graph gives each layer that has a `weight` results of about 1.
+    """Returns the inputs with the `drawn` weights scaled, so that each layer that has them gives results of about 1.
 
-    Such a layer is linear in its weight and bias together. The factors are powers of two, which round nothing.
+    Such a layer is linear in its weight and bias together, so one pass that scales its result finds the factor for
+    both. The factors are powers of two, which round nothing.
     """
     layers = {}
     for node in graph.nodes:

@@ -1,11 +1,11 @@
-"""The checks that expectations write into a script. Scripts contain their text, so they use NumPy alone."""
+"""The functions with which a script checks its results. Their text is copied into it, so they use only NumPy."""
 
 from __future__ import annotations
 
 import numpy as np
 
 
-# An expected NaN is not compared.
+# Checks that each element is near its expected value, unless that is NaN. A docstring would lengthen every script.
 def check(name: str, actual: np.ndarray, expected: np.ndarray, allowed: float | np.ndarray, rtol: float = 0) -> bool:
     actual, expected = np.asarray(actual, "float64"), np.asarray(expected, "float64")
     right = actual.shape == expected.shape and (np.isclose(actual, expected, rtol, allowed) | np.isnan(expected)).all()
@@ -14,7 +14,7 @@ def check(name: str, actual: np.ndarray, expected: np.ndarray, allowed: float | 
 
 
 def check_nan(name: str, actual: np.ndarray, due: np.ndarray, numbers: np.ndarray, allowed: float) -> bool:
-    """The elements that `due` marks have to be NaN, or else near their `numbers`."""
+    """Checks that the elements that `due` marks are NaN, or else near their `numbers`."""
     found = np.resize(actual, due.shape)[due]
     right = (np.isnan(found) | np.isclose(found, numbers, 0, allowed)).all()
     print(name, "is right" if right else "is WRONG", f"where NaN is expected\nactual   {found}")
@@ -22,7 +22,7 @@ def check_nan(name: str, actual: np.ndarray, due: np.ndarray, numbers: np.ndarra
 
 
 def check_same(name: str, actual: object, expected: object) -> bool:
-    """Arrays have to be the same bit for bit."""
+    """Checks that two things are equal, and that two arrays are so bit for bit."""
     one, other = (item.tobytes() if isinstance(item, np.ndarray) else item for item in (actual, expected))
     print(name, "is right (exactly)" if one == other else "is WRONG", "\nexpected", expected, "\nactual  ", actual)
     return one == other
@@ -41,7 +41,7 @@ def at_ties(
     low: np.ndarray,
     high: np.ndarray,
 ) -> list[np.ndarray]:
-    """The valid gradients that are nearest to the actual ones. Ties let those at `places` move along `directions`."""
+    """Returns the valid gradients nearest to the actual ones. Ties let those at `places` move along `directions`."""
     if [np.shape(item) for item in actual] != [item.shape for item in usual]:
         return usual
     found, valid = (np.concatenate([np.ravel(item) for item in some]).astype("float64") for some in (actual, usual))

@@ -1,4 +1,4 @@
-"""A few numbers for each output, from which the distance between two builds' outputs can be told."""
+"""Reduces a tensor to a few numbers, from which its distance to another build's tensor can still be told."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,14 @@ _SUMS = 64
 
 
 def sketch(values: Values) -> tuple[float, ...]:
-    """Sums of the elements under fixed random signs. They keep Euclidean distances, to about a tenth."""
+    """Returns sums of the elements under fixed random signs. These keep Euclidean distances, to about a tenth."""
     signs = np.random.default_rng(0).integers(2, size=values.size) * 2.0 - 1
     with np.errstate(all="ignore"):
         return tuple(np.bincount(np.arange(values.size) % _SUMS, values.ravel() * signs).tolist())
 
 
 def relative_distance(old: Sequence[float], new: Sequence[float]) -> float:
+    """Returns the distance between two sketches as a share of the old one, or infinity if they do not compare."""
     if tuple(old) == tuple(new):
         return 0.0
     with np.errstate(all="ignore"):

@@ -1,10 +1,9 @@
-"""Reverse-mode differentiation over autograd's primitives, with a way to perturb every step as rounding would.
+"""Differentiates the records, and can perturb every step of their forward and backward as rounding would.
 
 Perturbing measures how far rounding can move a result: it sees sums that cancel, long accumulations and ill-conditioned
-formulas, in the forward and in the backward, without any record having to describe them.
+formulas, in the forward and in the backward, without any record having to describe them. A *step* is one call of a
+*primitive*, which is a NumPy function whose backward the package `autograd` knows.
 """
-
-from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -24,10 +23,10 @@ _EXACT_UFUNCS = frozenset(("maximum", "minimum", "fmax", "fmin", "absolute", "fa
 _SUMS = frozenset(("sum", "mean", "prod", "cumsum", "var", "std", "trace", "fold"))
 _SUMS_OF_PRODUCTS = frozenset(("dot", "matmul", "tensordot", "einsum", "inner", "correlate", "spread", "weigh"))
 _PRODUCTS = _SUMS_OF_PRODUCTS | {"multiply"}
-# Functions whose result goes into a difference, such as `1 + erf(x)`, and the roundoffs by which a library's errs.
+# These functions' results go into a difference, such as `1 + erf(x)`. A library's version errs by this many roundoffs.
 _APPROXIMATE, _LIBRARY_ROUNDOFFS = frozenset(("approximate", "erf")), 8
 _ROUNDING = _SUMS | _SUMS_OF_PRODUCTS | _APPROXIMATE
-# Their result is larger than an argument, yet no element of that argument is used twice.
+# The result of these is larger than an argument, yet no element of that argument is used twice.
 _JOINS = frozenset(("concatenate_args", "array_from_args", "pad", "make_diagonal", "diag"))
 _POOL_SIZE = 1 << 16
 # A sum this long is looked at for nearly equal terms, in lines of this many.
@@ -39,7 +38,7 @@ _LOG_ROUNDOFFS = 35
 
 @cache
 def _pool() -> Array:
-    """Fresh random numbers would cost more than the reference does."""
+    """Returns normal variates to cut noise from, since fresh random numbers would cost more than the reference."""
     return np.tile(np.random.default_rng(0).standard_normal(_POOL_SIZE), 2)
 
 
@@ -48,12 +47,12 @@ class RoundingNoise:
 
     def __init__(self, level: float, sample: int, precision: Precision) -> None:
         self.level, self._precision = level, precision
-        # One roundoff of a library's functions, and of a kernel's running sum, in those of the dtype.
+        # This is the roundoff of a library's functions and of a kernel's running sum, as a share of the dtype's.
         self.library = precision.library / precision.roundoff
         self._rng = np.random.default_rng(sample)
 
     def noise(self, like: Array, size: float) -> Array:
-        """`size` times the level, in the shape of `like`."""
+        """Returns normal noise in the shape of `like`, whose standard deviation is `size` times the level."""
         count = np.size(like)
         starts = self._rng.integers(_POOL_SIZE, size=-(-count // _POOL_SIZE) or 1)
         found = np.empty(count)
@@ -65,14 +64,14 @@ class RoundingNoise:
     def perturb(self, value: Array, roundoffs: float = 1) -> Array:
         if not _is_real(value):
             return value
-        # In place, since a model's tensors are large.
+        # The work is done in place, since a model's tensors are large.
         perturbed = self.noise(value, roundoffs).astype(np.result_type(value, float), copy=False)
         perturbed += 1
         perturbed *= value
         return perturbed
 
     def of_sum(self, terms: float, factors: Iterable[Array]) -> float:
-        """The roundoffs of a sum of so many terms, each a product of elements of `factors`.
+        """Returns how many roundoffs a sum of so many terms errs by. Each term is a product of elements of `factors`.
 
         Each addition errs alone, so the error grows with the root of their number. But terms that differ by less than
         the running sum can resolve all round the same way, and then it grows with the number itself.
@@ -86,7 +85,7 @@ class RoundingNoise:
 
 
 def _variety(values: Array) -> float:
-    """The width over which neighbouring values lie, relative to their size, along the axis where that is least."""
+    """Returns how widely neighbouring values differ, relative to their size, along the axis where that is least."""
     lines = [values.flat[:_LINE]]
     for axis in np.flatnonzero(np.array(values.shape) >= _LINE // 4):
         lines.append(values[tuple(slice(_LINE) if n == axis else size // 2 for n, size in enumerate(values.shape))])
@@ -101,7 +100,9 @@ def _is_real(value: object) -> bool:
 
 
 class Tape:
-    """Without `keeps`, it only perturbs the forward, and holds on to none of its values.
+    """Records the steps of a forward, so that they can be run backward. With `rounding`, it perturbs them too.
+
+    Without `keeps`, it only perturbs the forward, and holds on to none of its values.
 
     The other two options say what zero times infinity is in the backward. With `zero_wins`, a step whose result is not
     used passes on no gradient, whatever its slope. With `masks_multiply`, a selection multiplies the gradient by 0 or
@@ -115,9 +116,11 @@ class Tape:
         self.entries: list[_Entry] = []
 
     def watch(self, value: Array, trace: int) -> Array:
+        """Boxes a value, so that every step that uses it is recorded here."""
         return new_box(value, trace, _Entry.new_root(self))
 
     def gradients(self, outputs: Sequence[Array], heads: Sequence[Array], watched: Sequence[Array]) -> list[Array]:
+        """Runs the recorded steps backward from the outputs, and returns the gradient of each watched value."""
         sums: dict[_Entry, Array] = {}
         for output, head in zip(outputs, heads, strict=True):
             if isbox(output):
@@ -133,7 +136,7 @@ class Tape:
 
 
 class _Entry(Node):  # type: ignore[misc]
-    """One call of a primitive. autograd makes it just after the call, and keeps `value` as the result."""
+    """One step on a tape. autograd makes it just after the step, and goes on with `value`, so noise is put there."""
 
     __slots__ = ("backward", "parents", "tape")
     backward: Callable[[Array], Iterable[Array]]
@@ -145,7 +148,7 @@ class _Entry(Node):  # type: ignore[misc]
         args: Sequence[Array],
         kwargs: Mapping[str, object],
         numbers: Sequence[int],
-        parents: Sequence[_Entry],
+        parents: Sequence["_Entry"],
     ) -> None:
         self.tape: Tape = parents[0].tape
         self.parents = parents if self.tape.keeps else ()
@@ -162,19 +165,21 @@ class _Entry(Node):  # type: ignore[misc]
                 self.backward = make(numbers, value, args, kwargs)
             return
         name = getattr(function, "__name__", "").lstrip("_")
-        work = _work(name, value, args, kwargs)
+        work = _count_terms(name, value, args, kwargs)
         rounds = name in _ROUNDING or (isinstance(function.fun, np.ufunc) and name not in _EXACT_UFUNCS)
-        if rounds and _may_change(value, args):
+        if rounds and _can_perturb_in_place(value, args):
             roundoffs = rounding.of_sum(work / value.size, args[:2])
             if work > value.size:
+                # The terms of a sum are perturbed, so that a sum that cancels keeps their errors.
                 value[...] = function(*(rounding.perturb(arg, roundoffs) for arg in args[:2]), *args[2:], **kwargs)
-            library = _LIBRARY_ROUNDOFFS * rounding.library * (name in _APPROXIMATE)
+            library = _LIBRARY_ROUNDOFFS * rounding.library if name in _APPROXIMATE else 0
             value[...] = rounding.perturb(value, max(roundoffs, library))
         if name == "approximate_log":
             value += rounding.noise(value, _LOG_ROUNDOFFS * rounding.library)
         if not self.tape.keeps:
             return
-        # The backward must not hold on to arguments that it does not need.
+        # For each argument, this has its backward, the terms in each element of its gradient, and the other factors of
+        # those terms. The backward must not hold on to any argument that it does not need.
         steps = [
             (
                 make((number,), value, args, kwargs),
@@ -196,12 +201,12 @@ class _Entry(Node):  # type: ignore[misc]
         self.tape = tape
 
 
-# Makes a primitive's backward, from the numbers of the arguments to differentiate, its result and its arguments.
+# Makes a step's backward, given the numbers of the arguments to differentiate, the result and the arguments.
 _MakeBackward = Callable[..., Callable[[Array], Iterable[Array]]]
 
 
 def _zero_wins(make: _MakeBackward) -> _MakeBackward:
-    """For a function that works element by element."""
+    """Wraps the backward of an elementwise function, so that it gives 0 wherever the head gradient is 0."""
 
     def make_masked(*arguments: object) -> Callable[[Array], Iterable[Array]]:
         backward = make(*arguments)
@@ -213,6 +218,7 @@ def _zero_wins(make: _MakeBackward) -> _MakeBackward:
 def _where_as_a_product(
     numbers: Sequence[int], _: Array, args: Sequence[Array], __: object
 ) -> Callable[[Array], Iterable[Array]]:
+    """Makes a backward for `where` that multiplies the gradient by each branch's mask."""
     masks = {0: 0.0, 1: args[0] != 0, 2: args[0] == 0}
     return lambda head: [unbroadcast(head * masks[number], anp.metadata(args[number])) for number in numbers]
 
@@ -229,8 +235,8 @@ defvjp(anp.broadcast_to, lambda answer, x, shape: unbroadcast_f(x, lambda head: 
 notrace_primitives[_Entry] = notrace_primitives[VJPNode]
 
 
-def _work(name: str, value: Array, args: Sequence[Array], kwargs: Mapping[str, object]) -> float:
-    """About how many terms the primitive adds up in all. Over an array's size, that is the terms of each element."""
+def _count_terms(name: str, value: Array, args: Sequence[Array], kwargs: Mapping[str, object]) -> float:
+    """Estimates how many terms a step adds up in all. Divided by an array's size, that is the terms per element."""
     if name in _JOINS or not _is_real(value):
         return 0
     if name == "cumsum":
@@ -242,7 +248,7 @@ def _work(name: str, value: Array, args: Sequence[Array], kwargs: Mapping[str, o
     return float(largest)
 
 
-def _may_change(value: Array, args: Sequence[Array]) -> bool:
+def _can_perturb_in_place(value: Array, args: Sequence[Array]) -> bool:
     if not (isinstance(value, np.ndarray) and _is_real(value) and value.size and value.flags.writeable):
         return False
     return not any(isinstance(arg, np.ndarray) and np.may_share_memory(value, arg) for arg in args)

@@ -1,11 +1,9 @@
-"""The gradients that are valid where the inputs hold ties, and the one among them that is nearest to a build's.
+"""Finds all the gradients that are valid when the inputs hold ties, such as two equal largest elements.
 
 A tie's gradient may go to any one of its alternatives, or be shared among them. So the valid gradients are the weighted
 means of those that the single choices give. They are found by running the reference once for each choice, which is
 done only after a build's gradient has differed from the usual one.
 """
-
-from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,71 +13,63 @@ import numpy as np
 from sweep.model.tensor import Values
 from sweep.oracles.bounds import largest
 
-# The most runs of the reference that finding the valid gradients may take, and the most elements in all those runs.
+# Finding the valid gradients may take this many runs of the reference, with this many elements in all those runs.
 _MOST_RUNS, _MOST_ELEMENTS = 1024, 1 << 24
-# How many random choices are tried, to see whether the ties matter and whether they act independently.
+# This many random choices are tried, to see whether the ties matter and whether they act independently.
 _TRIALS = 4
 # Differences below this share of a gradient are float64's own rounding.
 _ROUNDING = 1e-12
 
-# Runs the reference with these choices, and gives its gradients by input. None if the choices changed an output.
+# Runs the reference with these choices, and returns its gradients by input, or None if an output has changed.
 GradientsFor = Callable[[Values], Mapping[str, Values] | None]
 
 
 @dataclass(frozen=True)
-class ValidGradients:
-    """The gradients of some inputs, flattened and joined, are valid if they differ from the usual ones only so.
-
-    At `places` they are `first` plus a combination of the columns of `directions`, and lie between `low` and `high`.
-    These are the arguments of `script_checks.at_ties`.
-    """
-
-    places: Values
-    first: Values
-    directions: Values
-    low: Values
-    high: Values
-
-
-@dataclass(frozen=True)
 class Ties:
-    # The inputs whose gradients depend on a choice, with the gradient when every tie takes its first alternative.
+    """How the gradients of one call depend on the choices at its ties."""
+
+    # For each input whose gradient depends on a choice, this is the gradient if every tie takes its first alternative.
     first: Mapping[str, Values]
-    # The elements of those gradients that depend on a choice.
+    # These masks mark the elements of each such gradient that depend on a choice.
     moved: Mapping[str, Values]
-    # For each tie and each input, how each further alternative changes those elements: (alternative, element).
+    # For each tie and each input, this has a row for each further alternative: what it adds to the marked elements.
     changes: list[Mapping[str, Values]]
 
     def reach(self, name: str) -> float:
-        """The most that one choice changes an element of this input's gradient."""
+        """Returns the most that one choice changes an element of this input's gradient."""
         return max(largest(change[name]) for change in self.changes)
 
-    def among(self, names: list[str]) -> ValidGradients:
-        """For the inputs that have a request. The others may have taken any share."""
+    def among(self, names: list[str]) -> dict[str, Values]:
+        """Describes the valid gradients of these inputs, flattened and joined, as arguments for `at_ties`.
+
+        They differ from the usual gradients only at `places`. There they are `first` plus a combination of the columns
+        of `directions`, and lie between `low` and `high`. An input that is not named may have taken any share.
+        """
         each = [np.concatenate([change[name] for name in names], axis=1) for change in self.changes]
         first = np.concatenate([self.first[name][self.moved[name]] for name in names])
-        return ValidGradients(
-            np.flatnonzero(np.concatenate([self.moved[name].ravel() for name in names])),
-            first,
-            np.concatenate(each).T,
-            first + sum(change.min(axis=0, initial=0) for change in each),
-            first + sum(change.max(axis=0, initial=0) for change in each),
-        )
+        return {
+            "places": np.flatnonzero(np.concatenate([self.moved[name].ravel() for name in names])),
+            "first": first,
+            "directions": np.concatenate(each).T,
+            "low": first + sum(change.min(axis=0, initial=0) for change in each),
+            "high": first + sum(change.max(axis=0, initial=0) for change in each),
+        }
 
 
 NO_TIES = Ties({}, {}, [])
 
 
 def random_choices(counts: Values, trial: int) -> Values:
-    """Successive trials go round each tie's alternatives, each tie from a start of its own."""
+    """Picks an alternative at each tie. Successive trials go round the alternatives, from a random start."""
     turn, step = divmod(trial, int(counts.max()))
     return np.asarray((np.random.default_rng(turn).integers(counts) + step) % counts)
 
 
 def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_for: GradientsFor) -> Ties | None:
-    """`counts` has each tie's number of alternatives, and `size` is about how many elements one run handles.
+    """Works out how each choice changes the `usual` gradients, by trying the alternatives one at a time.
 
-    None if the ties matter, but are too many to follow, or if what one of them does depends on another.
+    `counts` has each tie's number of alternatives, and `size` is about how many elements one run handles. It returns
+    None if the ties matter but are too many to follow, or if what one of them does depends on another.
     """
     trials = [counts - 1, *(random_choices(counts, trial) for trial in range(_TRIALS))]
     first, *tried = map(gradients_for, [0 * counts, *trials])
@@ -88,6 +78,7 @@ def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_
     samples = [sample for sample in tried if sample is not None]
 
     def differ(name: str, one: Values, other: Values) -> Values:
+        """Marks the elements in which two gradients differ by more than float64's own rounding."""
         # A gradient that is not finite has no share to give.
         scale = max(largest(x[np.isfinite(x)]) for x in (usual[name], one, other))
         with np.errstate(invalid="ignore"):
@@ -110,6 +101,7 @@ def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_
         {name: np.array([x[name][mask] - first[name][mask] for x in some]) for name, mask in moved.items()}
         for some in alternatives
     ]
+    # The ties are independent only if their single changes add up to what each trial gave.
     for taken, sample in zip(trials, samples, strict=True):
         for name, mask in moved.items():
             summed = sum(change[name][other - 1] for change, other in zip(changes, taken, strict=True) if other)

@@ -1,4 +1,8 @@
-"""The oracles that are other runs of the build: the twin, and the unrolled cells."""
+"""The oracles whose expected values come from another run of the same build.
+
+A *twin* is the same point, run with every request `write`. It shows a defect of one mode or one request, but none that
+they all share. The *unrolled cells* compute what a fused RNN does, with other kernels.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ _ROUNDOFFS, _SAMPLES = 4, 5
 
 
 def results_of(run: RunOnBuild, invocations: Sequence[Invocation]) -> list[CallResults] | None:
-    """Of invocations with one call each. None if any fails twice: the first time may be a kill from outside."""
+    """Runs invocations of one call each. Returns None if any fails twice, since once may be a kill from outside."""
     for _ in range(2):
         observed = run(invocations)
         if not any(seen.no_result for seen in observed):
@@ -37,7 +41,7 @@ def results_of(run: RunOnBuild, invocations: Sequence[Invocation]) -> list[CallR
 def each_call(
     fixture: Fixture, mode: str, calls: Sequence[CallArrays], first: Step | None = None, subject: Subject | None = None
 ) -> list[Invocation]:
-    """Each call on an object of its own, so that a twin shares no stale state with the cases."""
+    """Makes a separate all-`write` invocation of each call, so that no call can leave stale state for the next."""
     return [fixture.all_write(mode, [arrays], call, first, subject) for call, arrays in enumerate(calls)]
 
 
@@ -50,20 +54,20 @@ def _gradient_formula(name: str) -> str:
 
 
 class Twin:
-    """The subject in one mode with every request `write`."""
+    """Expects the results that the subject gave in one mode with every request `write`."""
 
     def __init__(
         self, fixture: Fixture, run: RunOnBuild, invocations: Sequence[Invocation], results: Sequence[CallResults]
     ) -> None:
         self.fixture, self._run, self._invocations, self.results = fixture, run, invocations, results
         self.mode, self.calls = invocations[0].program.mode, [invocation.calls[0] for invocation in invocations]
-        # Whether its backward ran too.
+        # Whether the twin's backward ran too, if there is one to run.
         self.complete = not (fixture.has_backward and fixture.differentiable) or bool(results[0].gradients)
         self._perturbed: dict[int, list[CallResults]] = {}
 
     @classmethod
     def of(cls, fixture: Fixture, run: RunOnBuild, mode: str) -> Twin | None:
-        """None if not even its forward runs."""
+        """Runs the twin, with only its forward if the backward fails. Returns None if the forward fails too."""
         forwards = [
             fixture.invocation(mode, [arrays], {}, {}, fixture.seed_of(call))
             for call, arrays in enumerate(fixture.calls())
@@ -89,7 +93,7 @@ class Twin:
                 unwatched=self.fixture.resolved.stateful,
                 forward_only=not self.complete,
                 twin=self._invocations[call],
-                first_gradients=len(results.gradients) * self.fixture.second_order,
+                first_gradients=len(results.gradients) if self.fixture.second_order else 0,
             )
             for call, results in enumerate(self.results)
         ]
@@ -103,6 +107,7 @@ class Twin:
         return self._expected(call, lambda results: results.gradients[name], floor, _gradient_formula(name))
 
     def _expected(self, call: int, pick: Callable[[CallResults], Values], floor: float, formula: str) -> ExpectedValues:
+        """Expects the tensor that `pick` takes from the twin's results. Its spread is `floor` plus its movement."""
         own, precision = pick(self.results[call]), self.fixture.resolved.precision
         value = own.astype(float)
 
@@ -126,6 +131,7 @@ class Twin:
         )
 
     def _perturbed_results(self, call: int) -> list[CallResults]:
+        """Runs a call on the build several times, with its inputs and head gradients moved by a few roundoffs."""
         if call not in self._perturbed:
             fixture, (inputs, heads) = self.fixture, self.calls[call]
             # The label is part of the stream's seed.
@@ -143,7 +149,7 @@ class Twin:
         return self._perturbed[call]
 
     def forward(self, inputs: Sequence[Mapping[str, Values]], dtype: DType, call: int) -> list[Sequence[Values]] | None:
-        """The outputs for each set of inputs, with that call's random numbers. None if any run fails."""
+        """Returns the outputs for each set of inputs, with that call's random numbers, or None if any run fails."""
         # Seeding costs more than a small forward does.
         return self._forward(inputs, dtype, self.fixture.seed_of(call) if self.is_random else None)
 
@@ -156,11 +162,12 @@ class Twin:
 
     @cached_property
     def is_random(self) -> bool:
+        """Whether another seed gives other outputs."""
         other = self._forward([self.calls[0].inputs], None, self.fixture.build_seed ^ 1)
         return other is not None and not same_outputs(self.results[0].outputs[: len(other[0])], other[0], self.fixture)
 
     def repeats(self, inputs: Mapping[str, Values], dtype: DType, call: int) -> bool:
-        """Whether the forward in that dtype is the function whose gradient the twin has."""
+        """Tells whether a forward in that dtype gives the twin's outputs, and so is the function it differentiated."""
         again = self.forward([inputs], dtype, call)
         return again is not None and all(
             got.shape == expected.shape and expected.distance(got).holds
@@ -169,7 +176,7 @@ class Twin:
 
 
 def same_outputs(ones: Sequence[Values], others: Sequence[Values], fixture: Fixture) -> bool:
-    """Up to the rounding of storing them."""
+    """Tells whether two runs gave the same outputs, to within the floor of a bound."""
     return [one.shape for one in ones] == [other.shape for other in others] and all(
         largest(one.astype(float) - other) <= fixture.resolved.precision.floor(largest(one))
         for one, other in zip(ones, others, strict=True)
@@ -177,7 +184,7 @@ def same_outputs(ones: Sequence[Values], others: Sequence[Values], fixture: Fixt
 
 
 class UnrolledCells:
-    """A fused RNN's cells, whose results may be as far from the truth as `first` allows the fused operator's to be."""
+    """Expects of a fused RNN what its unrolled cells give, with bounds that are taken from the oracle `first`."""
 
     def __init__(self, fixture: Fixture, run: RunOnBuild, mode: str, first: Oracle) -> None:
         expected = [first.expect(call) for call in range(len(fixture.inputs))]
@@ -187,7 +194,7 @@ class UnrolledCells:
         has_cells = not (others or node.params.get("projection_size") or node.params.get("use_sequence_length"))
         results = results_of(run, invocations) if has_cells else None
         self._expectations = [
-            _moved_to(item, results[call], invocations[call])
+            _with_values_of(item, results[call], invocations[call])
             if results
             else replace(item, undecided=Doubt(Reason.NO_ORACLE, "this build cannot run the unrolled cells"))
             for call, item in enumerate(expected)
@@ -197,7 +204,9 @@ class UnrolledCells:
         return self._expectations[call]
 
 
-def _moved_to(expected: Expectations, results: CallResults, invocation: Invocation) -> Expectations:
+def _with_values_of(expected: Expectations, results: CallResults, invocation: Invocation) -> Expectations:
+    """Expects another run's results instead. The spreads are doubled, since that run is rounded too."""
+
     def moved(item: ExpectedValues, value: Values, formula: str) -> ExpectedValues:
         return replace(item, value=value.astype(float), spread=lambda sample: 2 * item.spread(sample), formula=formula)
 

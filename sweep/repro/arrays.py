@@ -1,4 +1,4 @@
-"""A script's arrays: the small ones written out, the others in an `.npz` beside it."""
+"""Puts a script's arrays into its text if they are small, and otherwise into an `.npz` file beside it."""
 
 import re
 import textwrap
@@ -14,33 +14,34 @@ from sweep.syntax import INDENT, WIDTH, literal
 
 # No text of a user's can hold this mark, since all of it has been escaped.
 _MARK = re.compile("\0(\\d+)\0")
-# Where not all fit: the most numbers in one array that is written out, and in all such, which is about 30 lines.
+# If not all arrays fit, one of up to _EACH numbers is still written out, until _TOTAL numbers (about 30 lines) are.
 _EACH, _TOTAL = 100, 240
 
 
 class Arrays:
-    """Which arrays fit is known only when all have been seen, so each first stands in the text as a mark."""
+    """Collects a script's arrays. Which fit is known only at the end, so each first stands in the text as a mark."""
 
     def __init__(self) -> None:
         self._arrays: list[tuple[str, Values]] = []
         self._saved: dict[str, Values] = {}
 
     def save_all(self, kind: str, named: Mapping[str, Values]) -> str:
-        """An expression for them all by name, however small some are."""
+        """Saves these arrays however small they are, and returns an expression for a dictionary of them."""
         self._saved |= {f"{kind}/{name}": values for name, values in named.items()}
         prefix = literal(f"{kind}/")
         return f"{{name[{len(kind) + 1}:]: saved[name] for name in saved.files if name.startswith({prefix})}}"
 
     def mark(self, name: str, values: Values) -> str:
+        """Returns the mark that stands for an array until `fill`. A constant array gets its expression at once."""
         first = values.flat[0] if values.size else 0
         if values.size != 1 and np.array_equal(values, np.full_like(values, first), equal_nan=True):
             return f"np.full({values.shape}, {_number(first)}, {literal(values.dtype.name)})"
         self._arrays.append((name, values))
-        # Padded, so that it is never set on one line with others.
+        # The mark is padded to a line's width, so that no other is put on the same line.
         return f"\0{len(self._arrays) - 1:0{WIDTH}}\0"
 
     def fill(self, text: str, room: int) -> tuple[str, dict[str, Values]]:
-        """The text without marks, and the arrays that it takes from `saved`: none if `room` numbers hold them all."""
+        """Replaces the marks. Returns the text and the arrays to save. Up to `room` numbers are all written out."""
         inline, total = set(), 0
         sizes = sorted((self._arrays[int(number)][1].size, int(number)) for number in _MARK.findall(text))
         all_fit = sum(size for size, _ in sizes) <= room
@@ -64,12 +65,13 @@ class Arrays:
 
 
 def _number(value: np.generic | int) -> str:
-    """The shortest spelling that gives the same bits in the value's own dtype."""
+    """Returns the shortest spelling that gives the same bits in the value's own dtype."""
     text = str(value)
     return {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}.get(text, text)
 
 
 def _written_out(values: Values, before: str) -> str:
+    """Spells an array as `np.array(...)`, wrapped to continue a line that begins with `before`."""
     numbers = ", ".join(map(_number, values.flat))
     end = f"], {literal(values.dtype.name)})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
     margin = before[: len(before) - len(before.lstrip())] + INDENT
@@ -80,7 +82,7 @@ def _written_out(values: Values, before: str) -> str:
 
 
 def save(path: Path | BinaryIO, arrays: Mapping[str, Values]) -> None:
-    """As `np.savez` does, under any names, and at exactly this path."""
+    """Writes an `.npz` file. Unlike `np.savez`, it takes any names, and adds no suffix to the path."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:

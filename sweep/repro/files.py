@@ -1,4 +1,4 @@
-"""Where a script and its large arrays go."""
+"""Writes a case's script, with the arrays and the libraries that it needs beside it."""
 
 import contextlib
 from pathlib import Path
@@ -17,7 +17,7 @@ _ROOM_IN_A_FILE, _ROOM_IN_A_PIPE = 240, 3000
 
 
 def _registry(stored: StoredCase, note: Note) -> FindOperator | None:
-    """No build is installed just to look up names that the records have."""
+    """Returns a way to look up the build's operators, or None if that needs an install and the records will do."""
     with contextlib.suppress(SweepError):
         if install.is_installed(source := stored.source()):
             return install.info(install.ensure(source)).operators.get
@@ -25,7 +25,7 @@ def _registry(stored: StoredCase, note: Note) -> FindOperator | None:
 
 
 def write_script(stored: StoredCase, path: Path | None, note: Note) -> str | None:
-    """Gives the text if there is no `path` for it."""
+    """Writes the script to `path`, or returns its text if there is no path."""
     npz = path.with_suffix(".npz") if path and path.name else Path(f"repro-{stored.case.id}.npz")
     if path and (path.is_dir() or path == npz):
         raise SweepError(f"-o {path}: name the script's file, such as repro.py.")
@@ -35,11 +35,13 @@ def write_script(stored: StoredCase, path: Path | None, note: Note) -> str | Non
         note(f"note: on {stored.found_on} this case is no defect: its status is {stored.verdict.status}")
     if path:
         path.write_text(script.text, encoding="utf-8")
+    others = []
     if script.saved:
         save(npz, script.saved)
+        others.append(str(npz))
     for library in script.libraries:
         copy_checked(cached(library), npz.with_name(library.file_name), library)
-    others = [str(npz)] * bool(script.saved) + [str(npz.with_name(item.file_name)) for item in script.libraries]
+        others.append(str(npz.with_name(library.file_name)))
     if path:
         note(f"wrote {' and '.join([str(path), *others])}")
     elif others:

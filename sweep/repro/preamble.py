@@ -1,4 +1,4 @@
-"""What surrounds a script's case: the finding, the backend's switches, and what it takes for the defect to show."""
+"""Writes the lines around a script's case: the finding, the backend's switches, and what makes the defect show."""
 
 import math
 import re
@@ -14,31 +14,29 @@ from sweep.probe.messages import PERTURB_BYTE
 from sweep.repro.stored import StoredCase
 from sweep.syntax import bracketed, comment, indented, keywords, literal
 
-# These are plain in the numbers, whatever fresh memory holds.
+# These symptoms show in the numbers, whatever fresh memory holds.
 _NOT_ABOUT_MEMORY = (Symptom.ADD_OVERWROTE, Symptom.WRITE_ACCUMULATED, Symptom.STATE_LEAKED, Symptom.NULL_WRITTEN)
 NO_RESULTS = {Symptom.ERROR: "an exception", Symptom.CRASH: "a crash", Symptom.TIMEOUT: "no end"}
 _LONGEST_MESSAGE = 320
 # A write to freed memory does not kill a process every time.
 _FLAKY_ATTEMPTS, _CRASH_ATTEMPTS = 100, 20
 _TUNABLES = 'os.environ.get("GLIBC_TUNABLES", "")'
-# By its file's name: a script that was piped in cannot be read again, and must not end as if it had passed.
+# A script restarts by its file's name. One that was piped in then fails, rather than ending as if it had passed.
 _RESTART = "os.execv(sys.executable, [sys.executable, __file__, *sys.argv[1:]])"
 
 
 def finding(stored: StoredCase) -> list[str]:
+    """Returns the opening comment, which says what was found, where, and what the script's exit status means."""
     verdict, label = stored.verdict, stored.point.subject.label
     effect = f"{verdict.symptom} in {verdict.tensor}" if verdict.tensor else verdict.status
     message = " ".join((verdict.message or "").split())
     if verdict.subgraph:
-        # The rest is about the whole model.
-        label, effect, message = (
-            verdict.operators or label,
-            verdict.status,
-            message.partition(". In the whole graph")[0] + ".",
-        )
+        # The script shows only the failing part, and the rest of the message is about the whole model.
+        message = message.partition(". In the whole graph")[0] + "."
+        label, effect = verdict.operators or label, verdict.status
     found_on = stored.found_on
     lines = comment(f"{label}: {effect}, on {found_on.build} with the backend {found_on.backend}.")
-    lines += comment(message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE))
+    lines += comment(message[:_LONGEST_MESSAGE] + "..." if len(message) > _LONGEST_MESSAGE else message)
     lines += comment(f"Case {stored.case.id} of the sweep '{stored.point.spec}': {stored.description}.")
     if verdict.status in DEFECT_STATUSES:
         lines.append("# This script exits non-zero while the defect is there, and 0 once it is gone.")
@@ -49,14 +47,18 @@ def finding(stored: StoredCase) -> list[str]:
 
 
 def switches(stored: StoredCase) -> list[str]:
+    """Returns the lines that read `--backend` and set the environment that the case ran in."""
     target = stored.target
     chosen = backends.switches(target.backend, target.threads)
     everywhere = backends.switches("native", target.threads)
-    quiet = ["MXNET_SUBGRAPH_VERBOSE", "MXNET_STORAGE_FALLBACK_LOG_VERBOSE"]
-    kept = ["OMP_NUM_THREADS", *quiet, *["MXNET_USE_OPERATOR_TUNING"] * (target.threads > 1)]
-    kept += ["MXNET_CPU_MEM_POOL_TYPE"] * any(build.version.startswith("2") for build in stored.manifest.builds)
+    # Of the switches that every backend has, a script sets only those that matter to it.
+    kept = ["OMP_NUM_THREADS", "MXNET_SUBGRAPH_VERBOSE", "MXNET_STORAGE_FALLBACK_LOG_VERBOSE"]
+    if target.threads > 1:
+        kept.append("MXNET_USE_OPERATOR_TUNING")
+    if any(build.version.startswith("2") for build in stored.manifest.builds):
+        kept.append("MXNET_CPU_MEM_POOL_TYPE")
     env = {name: value for name, value in chosen.items() if name in kept or name not in everywhere} | target.env
-    # glibc has read it by now, and setting it would undo what the script adds before it starts again.
+    # glibc has read this variable by now, and setting it would undo what the script adds before it starts again.
     env.pop("GLIBC_TUNABLES", None)
     if stored.is_installed_build:
         env.pop("MXNET_LIBRARY_PATH", None)
@@ -73,7 +75,7 @@ def switches(stored: StoredCase) -> list[str]:
 
 
 def _heap_check(verdict: Verdict) -> list[str]:
-    """For a crash, the lines that start the script again under the kind of heap check that the sweep had."""
+    """Returns, for a crash, the lines that restart the script under the kind of heap check that the sweep had."""
     if verdict.symptom != Symptom.CRASH:
         return []
     if _broke_a_guard(verdict):
@@ -97,7 +99,7 @@ def _broke_a_guard(verdict: Verdict) -> bool:
 
 
 def guarding(verdict: Verdict) -> list[str]:
-    """The statement that turns the check of guard bytes on, if that check is what failed."""
+    """Returns the statement that turns the check of guard bytes on, if that check is what failed."""
     return [GUARDED_READ] if _broke_a_guard(verdict) else []
 
 
@@ -106,7 +108,7 @@ def _add_tunable(setting: str) -> str:
 
 
 def importing(stored: StoredCase) -> list[str]:
-    """The lines that import MXNet with the library of its own package, on whatever glibc."""
+    """Returns the lines that import MXNet with the library of its own package, under any version of glibc."""
     lines = []
     if stored.is_installed_build:
         own = f'find_spec("mxnet").origin.replace("__init__.py", "{LIBRARY}")'
@@ -129,14 +131,14 @@ def importing(stored: StoredCase) -> list[str]:
 
 
 def _may_need_executable_stack(stored: StoredCase) -> bool:
-    """The releases from 1.7 on do not. Of any other build, nothing is known without having it here."""
+    """Tells whether the build may need an executable stack. Only releases from 1.7 on are known not to."""
     entry = stored.build_entry
     release = re.search(r"==(\d+)\.(\d+)", entry.source) if entry else None
     return release is None or (int(release[1]), int(release[2])) < (1, 7)
 
 
 def repeated(verdict: Verdict, run: list[str]) -> list[str]:
-    """The statements that run the case and check it, as often as it may take for the defect to show."""
+    """Wraps the statements that run and check the case in a loop, if the defect does not show every time."""
     if verdict.symptom == Symptom.CRASH:
         freed = ["gc.collect()  # The heap is checked when arrays are freed.", WAIT]
         return [f"for attempt in range({_CRASH_ATTEMPTS}):", *indented([*run, *freed])]
@@ -147,14 +149,16 @@ def repeated(verdict: Verdict, run: list[str]) -> list[str]:
 
 
 def precautions(stored: StoredCase) -> list[str]:
+    """Returns the lines that make a crash, a hang or a read of unwritten memory show plainly."""
     verdict, lines = stored.verdict, []
     symptoms = {tensor.symptom for tensor in verdict.tensors if tensor.symptom}
+    may_read_memory = verdict.varies if verdict.subgraph else symptoms - set(_NOT_ABOUT_MEMORY) or not verdict.tensor
     if verdict.symptom == Symptom.CRASH:
         lines += [
             "signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # MXNet's own handler can hang.",
             "faulthandler.enable()",
         ]
-    elif verdict.varies if verdict.subgraph else symptoms - set(_NOT_ABOUT_MEMORY) or not verdict.tensor:
+    elif may_read_memory:
         lines += [
             'if sys.platform == "linux":  # Fill fresh memory, so that what is never written cannot be right by luck.',
             f"    ctypes.CDLL(None).mallopt(-6, {PERTURB_BYTE:#x})",

@@ -1,4 +1,4 @@
-"""A stored case made again from its seed and draw: its invocation, and what its oracles expect."""
+"""Makes a stored case again from its seed and its draw, with the same invocation and the same oracles."""
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from sweep.oracles.expectations import Oracle
 from sweep.oracles.fixture import Fixture
 from sweep.repro.stored import StoredCase
 
-# A `write` buffer that keeps its NaN looks the same under both.
+# A buffer that begins as NaN keeps its NaN under both these symptoms, so only a finite one tells them apart.
 _TOLD_BY_A_FINITE_BUFFER = (Symptom.WRITE_ACCUMULATED, Symptom.NOT_WRITTEN)
 
 
 class Replay:
-    """The attempt that gave `verdict`. Raises CannotRun. The runner is used only where a build has to be asked.
+    """The attempt that gave `verdict`, ready to run again. Making it raises CannotRun if the case cannot be prepared.
 
-    Unless `whole`, a model is cut down to the part that fails.
+    The runner is used only where the build has to be asked. Unless `whole` is set, a model is cut down to its failing
+    part.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class Replay:
         self.plan = Plan(case, self.harness, self.invocation)
 
     def anchored(self) -> Oracle | None:
-        """The anchored reference, if the case needs it on this build."""
+        """Runs the case, and returns the anchored reference if the judge needs that for it on this build."""
         anchoring = assess(self.plan, self.observe()).found.anchoring
         return self.harness.choice.anchored(self.invocation.program.mode, anchoring) if anchoring else None
 

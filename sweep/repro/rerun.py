@@ -1,4 +1,4 @@
-"""One case again, on this machine and without Ray, with all that a kernel's author wants to see."""
+"""Runs one stored case again, on this machine and without Ray, and keeps all that a kernel's author wants to see."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from sweep.model.tensor import Values, gradient_name, head_name, input_name, out
 from sweep.model.verdict import Verdict
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, GradReq, Status
 from sweep.operators.record import Implausible
-from sweep.oracles.compare import held_before
+from sweep.oracles.compare import held_before, same_bits
 from sweep.repro.arrays import save
 from sweep.repro.replay import Replay
 from sweep.repro.stored import Note, StoredCase
@@ -23,13 +23,15 @@ from sweep.text import one_line
 
 @dataclass
 class Rerun:
+    """What `sweep rerun` found."""
+
     stored: StoredCase
-    # Confirmed, as a sweep's would be.
+    # This verdict has been confirmed, as a sweep's would be.
     verdict: Verdict
     loaded: Loaded
-    # For each of the user's own files, whether it ran as it is now or from the folder's copy.
+    # A sentence for each of the user's own files says whether it ran as it is now or from the folder's copy.
     files: list[str]
-    # Of one further run, whose own verdict is `shown`.
+    # The printed output and the arrays come from one further run. If its status is another, `shown` is its verdict.
     output: str = ""
     arrays: dict[str, Values] = field(default_factory=dict)
     shown: Verdict | None = None
@@ -39,6 +41,7 @@ class Rerun:
         return Exit.of(self.verdict.status not in JUDGED_STATUSES, self.verdict.status in DEFECT_STATUSES)
 
     def save(self, path: Path | None) -> Path | None:
+        """Writes the arrays to an `.npz` file and returns its path, or returns None if there are no arrays."""
         if not self.arrays:
             return None
         path = path or Path(f"rerun-{self.stored.case.id}.npz")
@@ -65,6 +68,7 @@ class Rerun:
 
 
 def rerun(stored: StoredCase, note: Note) -> Rerun:
+    """Judges the case afresh, and then runs it once more to collect what it prints and its arrays."""
     stored, files = stored.with_current_files()
     runner = stored.runner(note, echo=True)
     (verdict,) = Judge(stored.point, runner).verdicts()
@@ -74,7 +78,7 @@ def rerun(stored: StoredCase, note: Note) -> Rerun:
     except CannotRun:
         return result
     seen = Observation()
-    # A timeout has hung twice already.
+    # A case that timed out has hung twice already, and is not run a third time.
     if verdict.status != Status.TIMEOUT:
         runner.take_output()
         seen = replay.observe()
@@ -83,27 +87,28 @@ def rerun(stored: StoredCase, note: Note) -> Rerun:
         result.shown = shown if shown.status != verdict.status else None
     result.arrays = {f"buffer:{name}": values for name, values in replay.invocation.buffers.items()}
     for call in range(calls := len(replay.invocation.calls)):
-        prefix = f"call{call + 1}:" * (calls > 1)
+        prefix = f"call{call + 1}:" if calls > 1 else ""
         result.arrays |= {prefix + name: values for name, values in _arrays(replay, seen, call)}
     return result
 
 
 def _arrays(replay: Replay, seen: Observation, call: int) -> Iterator[tuple[str, Values]]:
-    """All that went into a call and came out, under names such as `input:data` and `expected:grad:bias`."""
+    """Yields all that went into a call and came out, under names such as `input:data` and `expected:grad:bias`."""
     program, calls, buffers, requests, _ = replay.invocation
     inputs, heads = calls[call]
     yield from ((input_name(name), values) for name, values in inputs.items())
     yield from ((head_name(index), head) for index, head in enumerate(heads))
     expectations = replay.harness.foreseen(program.mode)[call : call + 1]
-    for results in seen.calls[call : call + 1]:
+    if call < len(seen.calls):
+        results = seen.calls[call]
         yield from ((f"actual:{output_name(index)}", item) for index, item in enumerate(results.outputs))
         yield from ((f"actual:{gradient_name(name)}", item) for name, item in results.gradients.items())
-        changed = {name: item for name, item in results.inputs.items() if item.tobytes() != inputs[name].tobytes()}
+        changed = {name: item for name, item in results.inputs.items() if not same_bits(inputs[name], item)}
         yield from ((f"actual:{input_name(name)}", item) for name, item in changed.items())
         with contextlib.suppress(Implausible):
             expectations = replay.harness.choice.expect(program.mode, call, results)[:1]
-    before = {**buffers, **(seen.calls[call - 1].gradients if 0 < call <= len(seen.calls) else {})}
-    before = dict(held_before(replay.invocation, call, before))
+    earlier = seen.calls[call - 1].gradients if 0 < call <= len(seen.calls) else {}
+    before = held_before(replay.invocation, call, {**buffers, **earlier})
     for expected in expectations:
         yield from ((f"expected:{output_name(index)}", item.value) for index, item in enumerate(expected.outputs))
         for name, request in requests.items():

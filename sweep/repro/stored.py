@@ -38,14 +38,16 @@ _VERDICT = TypeAdapter(Verdict)
 
 @dataclass(frozen=True)
 class StoredCase:
+    """One row of a run, with all that it takes to run its case again."""
+
     manifest: Manifest
-    # With this case alone.
+    # The point holds this case and no other.
     point: Point
     seed: int
-    # What the row says, and where it ran.
+    # These are what the row says, and where the case ran.
     verdict: Verdict
     found_on: Target
-    # Where it is to run now: the same, unless the user named a build or a backend that the run lacks.
+    # The case is to run here now. That is where it ran, unless the user has named another build or backend.
     target: TargetEntry
 
     @classmethod
@@ -61,7 +63,7 @@ class StoredCase:
             )
         found_on = _target(row)
         target = next(entry for entry in manifest.targets if entry.key == found_on)
-        # The column `shapes` has them as text, and the point has them anyway.
+        # The column `shapes` is left out, since it holds text, and the point has the shapes anyway.
         stored = {name: row[name] for name in Verdict._fields if name != "shapes" and row.get(name) is not None}
         verdict = _VERDICT.validate_python(stored)
         return cls(manifest, replace(point, cases=cases), row["seed"], verdict, found_on, target)
@@ -92,16 +94,13 @@ class StoredCase:
         return source.lower().endswith(".whl") or not (os.sep in source or source.startswith("python"))
 
     def source(self) -> Source:
-        """A build that has been rebuilt since the run is taken as it is now: that is what a rerun is for."""
-        entry = self.build_entry
-        return (
-            install.recorded(entry.name, entry.source, entry.identity)
-            if entry
-            else install.parse_source(self.target.build)
-        )
+        """Says where the target's build comes from. One that has been rebuilt since the run is taken as it is now."""
+        if entry := self.build_entry:
+            return install.recorded(entry.name, entry.source, entry.identity)
+        return install.parse_source(self.target.build)
 
     def build(self, note: Note | None = None) -> Build:
-        """On this machine, installed if need be."""
+        """Returns the target's build on this machine, and installs it first if need be."""
         build = install.ensure(self.source(), note)
         if self.target.backend not in (backends := install.info(build).backends):
             raise SweepError(
@@ -111,7 +110,7 @@ class StoredCase:
         return build
 
     def runner(self, note: Note | None = None, permit: Callable[[], None] = lambda: None, echo: bool = False) -> Runner:
-        """It starts the build only if it is used, and then only if `permit` does not raise."""
+        """Returns a runner that starts the build only when it is used, and then only if `permit` does not raise."""
 
         def start() -> Probe:
             permit()
@@ -126,13 +125,16 @@ class StoredCase:
 
     @property
     def has_records(self) -> bool:
-        """Whether its operators can be written down without asking a build for their names."""
+        """Whether the case's operators can be written down without asking a build for their names."""
         found = [records().get(node.op) for node in self.point.subject.nodes]
         return all(record and not (record.is_function or record.has(Trait.CHANGED_IN_MXNET_2)) for record in found)
 
 
 def find_case(folder: Location, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:
-    """A build or a backend that the case ran on chooses its row. Any other takes the place of the row's own."""
+    """Finds the case whose id begins with `prefix`. Raises SweepError if that leaves several targets open.
+
+    A build or a backend that the case ran on chooses its row. Any other takes the place of the row's own.
+    """
     asked = {"build": build, "backend": backend and names.backend(backend)}
     with open_results([folder], Selection(pools=[pool] if pool else [])) as results:
         rows = rows_of(results, [_complete(results, prefix.strip().lower())])
@@ -152,7 +154,7 @@ def find_case(folder: Location, prefix: str, build: str | None, backend: str | N
 
 
 def rows_of(results: Results, cases: Sequence[tuple[str, int]]) -> list[Row]:
-    """The rows of these case ids. With each one's point, Parquet's statistics spare most of the reading."""
+    """Reads the rows of these pairs of a case id and its point. The points let Parquet skip most of the reading."""
     numbers = ", ".join(str(point) for _, point in cases)
     chosen = f"point IN ({numbers}) AND case_id IN ({literals(case_id for case_id, _ in cases)})"
     query = f"FROM {results.view} WHERE {chosen} ORDER BY build, backend, pool, seed"
@@ -161,6 +163,7 @@ def rows_of(results: Results, cases: Sequence[tuple[str, int]]) -> list[Row]:
 
 
 def _complete(results: Results, prefix: str) -> tuple[str, int]:
+    """Returns the one case id that begins with `prefix`, and the number of its point."""
     matches = f"SELECT DISTINCT case_id, point FROM {results.view} WHERE starts_with(case_id, {literal(prefix)})"
     found = sorted(results.db.sql(f"{matches} LIMIT {_MOST_LISTED + 1}").fetchall())
     if not found:
@@ -168,7 +171,9 @@ def _complete(results: Results, prefix: str) -> tuple[str, int]:
             f"{results.name}: no case id begins with '{prefix}'. `{results.command('explain')}` gives one per defect."
         )
     if len(found) > 1:
-        listed = ", ".join(case_id for case_id, _ in found[:_MOST_LISTED]) + ", ..." * (len(found) > _MOST_LISTED)
+        listed = ", ".join(case_id for case_id, _ in found[:_MOST_LISTED])
+        if len(found) > _MOST_LISTED:
+            listed += ", ..."
         raise SweepError(f"{results.name}: several case ids begin with '{prefix}': {listed}. Give more of it.")
     return found[0][0], found[0][1]
 
