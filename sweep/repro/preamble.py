@@ -116,7 +116,7 @@ def importing(stored: StoredCase) -> list[str]:
             "from importlib.util import find_spec  # MXNet would prefer a library on LD_LIBRARY_PATH to its own.",
             f'os.environ.setdefault("MXNET_LIBRARY_PATH", {own})',
         ]
-    statement = f"{IMPORTS}  # After the switches, which MXNet reads once."
+    statement = f"{IMPORTS}  # MXNet reads the switches now."
     if not _may_need_executable_stack(stored):
         return [*lines, statement]
     return [
@@ -160,7 +160,7 @@ def precautions(stored: StoredCase) -> list[str]:
         ]
     elif may_read_memory:
         lines += [
-            'if sys.platform == "linux":  # Fill fresh memory, so that what is never written cannot be right by luck.',
+            'if sys.platform == "linux":  # Fill fresh memory, so that nothing unwritten is right by luck.',
             f"    ctypes.CDLL(None).mallopt(-6, {PERTURB_BYTE:#x})",
         ]
     if verdict.symptom == Symptom.TIMEOUT:
