@@ -10,6 +10,7 @@ from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, 
 from tests.support import sweep
 
 
+@pytest.mark.slow
 def test_every_kind_of_change(tmp_path):
     def before(case):
         return "unsupported" if case.no_bias and case.channels == 1 else bias_without_weight(case)

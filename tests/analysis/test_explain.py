@@ -208,6 +208,7 @@ def test_a_relation_among_axes_is_one_defect(tmp_path):
     assert defect.condition.count(" OR ") == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unit", "share"), [("point", 0.03), ("point", 0.3), ("point", 0.9), ("id", 0.03), ("id", 0.6)]
 )
@@ -225,6 +226,7 @@ def test_failures_at_random_are_one_honest_defect_beside_a_real_one(tmp_path, sh
     assert scattered.title.endswith("sometimes when params['kernel'] IN ('[5]', '[5, 5]')") or share < 0.1
 
 
+@pytest.mark.slow
 def test_among_hundreds_of_sizes_no_list_of_them_explains_failures_at_random(tmp_path):
     axes = {"size": list(range(8, 308)), "channels": [1, 2, 3, 4, 5], "batch": [1, 2, 3, 4]}
     spec = {"op": "relu", "axes": axes, "inputs": {"data": "${[batch, channels, size]}"}, "grad_req": ["write"]}
@@ -239,6 +241,7 @@ def test_a_case_that_fails_under_one_seed_only_is_not_exact(tmp_path):
     assert defect.example.run == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_conditions_select_just_the_failing_cases_in_sql(tmp_path, seed):
     chance = random.Random(seed)
@@ -317,6 +320,7 @@ def test_the_command(tmp_path):
     assert f"{BIAS} AND backend = 'mkldnn'" in defects_of_run([run])
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_is_explained_and_exits_3(tmp_path):
     done = sweep("explain", plant(tmp_path / "run", bias_without_weight, stop_at=10))
     assert (done.returncode, BIAS in done.stdout) == (3, True)

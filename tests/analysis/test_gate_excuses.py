@@ -55,6 +55,7 @@ def test_a_wrong_value_that_was_flaky_and_is_now_steady_is_new(tmp_path):
     assert (verdict.exit_code, "it was flaky, and now fails every time" in to_text(verdict)) == (1, True)
 
 
+@pytest.mark.slow
 def test_inconclusive_cases_need_a_baseline_or_an_entry_with_their_reason(tmp_path):
     run, same, other = (
         plant(tmp_path / n, undecided(r)) for n, r in zip("abc", ["kink", "kink", "memory"], strict=True)
@@ -104,6 +105,7 @@ def test_every_shipped_entry_for_an_error_gives_its_words():
     assert [entry.place for entry in entries if entry.symptoms == ["error"] and not entry.wordings] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("when", "accepted"),
     [

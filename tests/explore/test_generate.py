@@ -32,6 +32,7 @@ def test_the_same_seed_gives_the_same_graphs(graphs):
     assert [graph.body() for graph in draw(1, 40)] != bodies
 
 
+@pytest.mark.slow
 def test_a_graph_written_as_a_file_loads_as_the_same_cases(graphs):
     for graph in graphs[:60]:
         ways = {key: list(map(str, words)) for key, words in graph.ways._asdict().items()}

@@ -48,6 +48,7 @@ def delivered(events):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, seed):
     chance, events = random.Random(seed), []

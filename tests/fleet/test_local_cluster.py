@@ -100,6 +100,7 @@ def test_down_spares_a_process_that_only_has_the_same_session_number(file, tmp_p
         bystander.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", ["up", "down"])
 def test_a_cluster_elsewhere_is_not_ours(verb):
     done = sweep("cluster", verb, "fleet")
@@ -113,6 +114,7 @@ def test_doctor_tries_a_run_on_a_sound_machine(default_build):
     assert "ok       a run: Ray started, and one case passed" in done.stdout
 
 
+@pytest.mark.slow
 def test_doctor_names_each_fault_and_claims_nothing_that_it_did_not_check(tmp_path):
     (tmp_path / "file").touch()
     done = sweep("doctor", env={"SWEEP_CACHE": str(tmp_path / "file" / "cache"), "SWEEP_BUILD_PYTHON": "absent"})

@@ -22,6 +22,7 @@ def test_correct_samplers_pass(size):
         check(rng.poisson([0.01, 40], (size, 2)), "poisson", [0.01, 40])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [

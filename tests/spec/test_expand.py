@@ -162,6 +162,7 @@ def test_billions_of_cases_are_counted_exactly(load):
     assert spec.point(2 * 10**8 - 1).subject.inputs[0].shape == (10,) * 8
 
 
+@pytest.mark.slow
 @seeded
 @given(
     cells=st.lists(st.sampled_from(["lstm", "gru", "rnn_tanh"]), min_size=1),

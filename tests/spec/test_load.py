@@ -249,6 +249,7 @@ def _places(value, place=()):
 _EDITS = [(spec, place) for spec in _VALID for place in _places(spec) if place]
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=400)
 @given(st.sampled_from(_EDITS), st.sampled_from(_ODD))
 def test_a_spec_with_any_value_anywhere_expands_or_is_refused_with_a_line(tmp_path_factory, edit, odd):
@@ -278,6 +279,7 @@ def test_tags_choose_specs(write):
         names(path, tags=["none"])
 
 
+@pytest.mark.slow
 def test_every_shipped_spec_has_an_area_and_smoke_has_some_of_each():
     specs = load_specs(["all"], Overrides(), without_builds())
     assert [spec.name for spec in specs if not set(spec.spec.tags) - {"smoke"}] == []

@@ -82,6 +82,7 @@ def every_row(folder):
         return results.db.sql("SELECT * EXCLUDE run FROM cases ORDER BY case_id, backend").fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", [FORMATS / "1", FORMATS / "2", MODEL])
 def test_resume_migrates_it_and_a_kill_before_any_write_loses_nothing(old, tmp_path, monkeypatch):
     recorded = every_row(old)
