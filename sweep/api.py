@@ -99,23 +99,20 @@ def run(
         fail_fast=fail_fast,
         budget=budget,
     )
-    return _load(run_sweep(options))
+    return load(run_sweep(options))
 
 
 def load(folder: _Name | Location) -> RunResults:
     """Reads the results in a run folder, which may be given as a URL."""
-    from sweep.store.location import RemotePath, locate
-
-    return _load(folder if isinstance(folder, RemotePath) else locate(folder))
-
-
-def _load(folder: Location) -> RunResults:
     from sweep.defects.describe import describe_all
     from sweep.defects.find import find_defects
     from sweep.launch.summary import summarize
+    from sweep.store.location import RemotePath, locate
     from sweep.store.reader import open_results
 
-    path = folder.absolute() if isinstance(folder, Path) else folder
+    path = folder if isinstance(folder, RemotePath) else locate(folder)
+    if isinstance(path, Path):
+        path = path.absolute()
     with open_results([path]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
         defects = find_defects(results)

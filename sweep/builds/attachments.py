@@ -1,12 +1,10 @@
 """Caches attachments, on every machine that needs them. An attachment is a model's weights or an extension library."""
 
 import hashlib
-import os
 import shutil
-import uuid
 from pathlib import Path
 
-from sweep.builds.cache import cache_folder
+from sweep.builds.cache import cache_folder, replacing
 from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.model.subject import Attachment
@@ -50,10 +48,5 @@ def copy_checked(source: Path, target: Path, attachment: Attachment) -> None:
         return
     if digest_of(source) != attachment.digest:
         raise SweepError(f"{source} is not the file that the run began with. Restore it, or start a new run.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid.uuid4().hex}")
-    try:
+    with replacing(target) as draft:
         shutil.copyfile(source, draft)
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,23 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[object]:
     """Lets one process at a time change `folder`. The kernel frees the lock if its holder is killed."""
     from filelock import FileLock
 
-    locks = cache_folder() / "locks"
-    locks.mkdir(parents=True, exist_ok=True)
-    with FileLock(locks / f"{folder.name}.lock"):
-        yield
+    return FileLock(cache_folder() / "locks" / f"{folder.name}.lock")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives the path of a draft to write, which then replaces `path` in one step, so that nobody reads half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_cached(path: Path) -> Any:
@@ -42,8 +50,5 @@ def read_cached(path: Path) -> Any:
 
 def write_cached(path: Path, value: object) -> None:
     """Stores a value that could be worked out again, as JSON and in one step. A failure to write is ignored."""
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError), replacing(path) as draft:
         draft.write_text(json.dumps(value))
-        draft.replace(path)

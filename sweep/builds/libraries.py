@@ -7,6 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from sweep.builds.cache import replacing
+
 # The released CPU wheels need these libraries from the system.
 NEEDED = {
     "x86_64": ("libgomp.so.1", "libquadmath.so.0"),
@@ -57,10 +59,8 @@ def _link_arm_libraries(folder: Path) -> Path:
         system = system_libraries()
         for name in missing:
             if target := None if name in system else system.get(_ARM_LINKS[name]):
-                folder.mkdir(exist_ok=True)
-                draft = folder / f".{name}.{os.getpid()}"
-                draft.symlink_to(target)
-                draft.replace(folder / name)
+                with replacing(folder / name) as draft:
+                    draft.symlink_to(target)
     return folder
 
 

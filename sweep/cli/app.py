@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any
@@ -144,7 +145,5 @@ def main() -> None:
     except MemoryError:
         _fail("error: this machine ran out of memory. Use smaller shapes, or one with more memory.", Exit.INCOMPLETE)
     except Exception:
-        import traceback
-
         # Python's own status would be 1, which a CI job reads as a verdict on MXNet.
         _fail(f"{traceback.format_exc()}error: this is a fault in sweep {__version__} itself.", Exit.INCOMPLETE)

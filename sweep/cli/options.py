@@ -1,8 +1,9 @@
 """Defines the arguments and flags that several commands share."""
 
-from typing import Annotated, Literal
+from dataclasses import fields
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 # These choose what to run.
 Specs = Annotated[
@@ -49,3 +50,9 @@ OnlyBuilds = Annotated[list[str] | None, Option("--build", metavar="B", help="Re
 OnlyBackends = Annotated[list[str] | None, Option("--backend", metavar="B", help="Read only this backend. Repeatable.")]
 OnlyPools = Annotated[list[str] | None, Option("--pool", metavar="P", help="Read only this pool. Repeatable.")]
 Format = Annotated[Literal["table", "json"], Option("--format", case_sensitive=False, help="For people or programs.")]
+
+
+def given(context: Context, form: type) -> dict[str, Any]:
+    """Returns those of a command's parameters that have a value, and the name of a field of the dataclass `form`."""
+    names = {field.name for field in fields(form)}
+    return {name: value for name, value in context.params.items() if name in names and value is not None}

@@ -6,7 +6,6 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterator
 from datetime import timedelta
 
 from sweep.cli.output import say
@@ -17,13 +16,9 @@ from sweep.text import one_line, printable
 _SLOW_SHOWN_SECONDS = 8
 
 
-@contextlib.contextmanager
-def shown_progress() -> Iterator[Progress]:
-    progress = _Bar() if sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown") else _Lines()
-    try:
-        yield progress
-    finally:
-        progress.close()
+def shown_progress() -> contextlib.AbstractContextManager[Progress]:
+    can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    return contextlib.closing(_Bar() if can_redraw else _Lines())
 
 
 def _duration(seconds: float) -> str:

@@ -154,7 +154,7 @@ def bisect(
 
 def _run_options(context: Context) -> RunOptions:
     """Builds `RunOptions` from the command's parameters, which have the names of its fields."""
-    given = {name: value for name, value in context.params.items() if value is not None and name != "known"}
+    given = flags.given(context, RunOptions)
     given |= {name: locate(given[name]) for name in ("out", "failed") if name in given}
     return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 

@@ -19,6 +19,7 @@ _Build = Annotated[str | None, typer.Option(metavar="B", help="The build to ask.
 
 
 def plan(
+    context: typer.Context,
     specs: flags.Specs = None,
     build: Annotated[list[str] | None, typer.Option(metavar="B", help="Take operators from this build too.")] = None,
     modes: flags.Modes = None,
@@ -41,18 +42,7 @@ def plan(
     from sweep.spec.load import load_specs
 
     with catalog_of(build or (), eager=bool(build), say=say) as catalog:
-        overrides = Overrides(
-            modes=modes or (),
-            phases=phases or (),
-            dtypes=dtypes or (),
-            where=where or (),
-            strength=strength,
-            inputs=inputs or (),
-            weights=weights,
-            tags=tags or (),
-            ops=ops or (),
-        )
-        loaded = load_specs(specs or (), overrides, catalog)
+        loaded = load_specs(specs or (), Overrides(**flags.given(context, Overrides)), catalog)
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]
     rows = [(spec.name, *size) for spec, size in zip(loaded, sizes, strict=True)]
     if form == "json":

@@ -24,10 +24,12 @@ from pathlib import Path
 from typing import NoReturn
 
 import psutil
+import ray
 
 from sweep.fleet import hardware
 from sweep.fleet.cluster import LOCAL, Cluster
-from sweep.fleet.connect import embedded
+from sweep.fleet.connect import attach, embedded
+from sweep.fleet.driver.serve import answer, serve
 from sweep.fleet.messages import Emit, Event, Request, Work
 from sweep.fleet.pools import local_nodes
 
@@ -45,23 +47,17 @@ class Controller:
         self._connected = False
 
     def serve(self, request: Request[object], emit: Emit) -> object:
-        from sweep.fleet.driver.serve import serve
-
         if not self._connected:
             if self._address == LOCAL:
                 assert isinstance(request, Work)
                 self._embed(request)
             else:
-                from sweep.fleet.connect.attach import attach
-
-                attach(self._address, self._scratch, emit)
+                attach.attach(self._address, self._scratch, emit)
             self._connected = True
         return serve(request, emit)
 
     def _embed(self, work: Work) -> None:
         """Starts Ray on this machine, with a node for each pool that has work, and connects to it."""
-        import ray
-
         pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
         threads = max(pool.threads for pool in pools)
         # Ray starts a worker for each CPU, which a small run would only wait for.
@@ -74,9 +70,7 @@ class Controller:
 
     def close(self) -> None:
         if self._address != LOCAL and self._connected:
-            from sweep.fleet.connect.attach import leave
-
-            leave()
+            attach.leave()
 
 
 def main() -> None:
@@ -103,11 +97,9 @@ def main() -> None:
             while True:
                 link.send(events.get())
 
-    # This is imported before any thread starts: two threads that import at once can find modules half made.
-    from sweep.fleet.driver.serve import answer
-
     served: JobRelay | Controller
     if Cluster(address).is_job_server:
+        # This is imported before any thread starts: two threads that import at once can find modules half made.
         from sweep.fleet.connect.jobs import JobRelay
 
         served = JobRelay(address, scratch)

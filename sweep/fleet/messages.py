@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sweep.fleet.cluster import Cluster, Node, Pool
-from sweep.model.case import Target
+from sweep.model.case import Point, Target
 from sweep.model.subject import Attachment
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from sweep.builds.source import Source
     from sweep.framework.queries import BuildInfo
     from sweep.judge.runner import Settings
-    from sweep.model.case import Point
     from sweep.model.verdict import Verdict
     from sweep.spec.source import PointSource
     from sweep.store.form import FileForm

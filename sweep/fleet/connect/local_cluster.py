@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from sweep.builds.cache import cache_folder, digest, locked, read_cached
+from sweep.builds.cache import cache_folder, digest, locked, read_cached, replacing
 from sweep.errors import SweepError
 from sweep.fleet import hardware
 from sweep.fleet.cluster import Cluster
@@ -113,10 +113,9 @@ def _state(file: Path) -> Running | None:
 
 def _write_private(path: Path, text: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.touch(mode=0o600)
-    draft.write_text(text)
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(text)
 
 
 def _start(file: Path, nodes: list[dict[str, object]]) -> Running:

@@ -1,7 +1,5 @@
 """Submits batches as Ray tasks until every pool has run its cases or lost its nodes, and retries what is lost."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -48,8 +46,7 @@ class Dispatcher:
         for share in work.shares:
             shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
         pools = {pool.name: pool for pool in work.cluster.pools}
-        same = work.timeout, work.inspect, work.form
-        rules = {name: packed(Rules(pool, *same)) for name, pool in pools.items()}
+        rules = {name: packed(Rules(pool, work.timeout, work.inspect, work.form)) for name, pool in pools.items()}
         self._queues = [
             PoolQueue(pools[name], gpu, Backlog(own, emit, work.broad_first), rules[name])
             for (name, gpu), own in shares.items()

@@ -1,7 +1,5 @@
 """Tracks what Ray does not know about its nodes: whether each has the builds, and whether it still answers."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import secrets
@@ -9,8 +7,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from sweep.builds.build import Build
 from sweep.errors import SweepError
 from sweep.fleet import hardware
 from sweep.fleet.cluster import Node, Pool
@@ -19,9 +18,6 @@ from sweep.fleet.driver.placement import NodeLost, alive_nodes, call
 from sweep.fleet.messages import Emit, Joined, Note, Work
 from sweep.fleet.pools import can_run, matches
 from sweep.fleet.worker import activity, batch
-
-if TYPE_CHECKING:
-    from sweep.builds.build import Build
 
 # This token tells the workers of this driver from those of any other.
 TOKEN = secrets.token_hex(8)

@@ -5,17 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from ray import ObjectRef
+
+from sweep.builds.build import Build
 from sweep.fleet.cluster import Pool
 from sweep.fleet.driver.backlog import Backlog, Batch
-
-if TYPE_CHECKING:
-    from ray import ObjectRef
-
-    from sweep.builds.build import Build
-    from sweep.fleet.driver.nodes import Member
-    from sweep.fleet.worker.batch import Result
+from sweep.fleet.driver.nodes import Member
+from sweep.fleet.worker.batch import Result
 
 
 @dataclass(eq=False)

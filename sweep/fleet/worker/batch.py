@@ -24,14 +24,13 @@ from sweep.errors import SweepError
 from sweep.fleet.cluster import Pool
 from sweep.fleet.messages import Ran
 from sweep.fleet.worker import activity
-from sweep.model.case import Target
+from sweep.model.case import Point, Target
 from sweep.model.verdict import Verdict
 
 if TYPE_CHECKING:
     from sweep.builds.build import Build
     from sweep.fleet.messages import Inspect
     from sweep.judge.runner import Settings
-    from sweep.model.case import Point
     from sweep.store.form import FileForm
 
 # A batch with so many rows gets a file of its own. The launcher gathers smaller ones, to keep the files few.
