@@ -52,6 +52,7 @@ def is_name(text: str) -> bool:
 
 
 def attribute(owner: str, name: str) -> str:
+    """Writes the expression `owner.name`, with `getattr` if the name is not an identifier."""
     return f"{owner}.{name}" if is_name(name) else f"getattr({owner}, {literal(name)})"
 
 
@@ -87,6 +88,7 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 def function(signature: str, body: Iterable[str]) -> str:
+    """Writes a `def` with this signature and these lines as its body."""
     return "\n".join([f"def {signature}:", *indented(body)])
 
 

@@ -20,6 +20,7 @@ def cached(attachment: Attachment) -> Path:
 
 
 def as_source(attachment: Attachment) -> Source:
+    """Describes a cached attachment as a `Source`, so that it can be sent to nodes as a wheel is."""
     return Source(attachment.file_name, "attachment", str(cached(attachment)), attachment.digest)
 
 

@@ -46,7 +46,7 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
     if source.kind == "interpreter":
         _, *libraries = locate_mxnet(source.name, source.source, paths := search_paths())
         return Build(source.name, source.source, paths, executable_stack=any(map(needs_executable_stack, libraries)))
-    folder = _folder(source)
+    folder = _build_folder(source)
     if not is_installed(source):
         if say:
             say(f"Installing {source.name}")
@@ -84,12 +84,12 @@ def is_installed(source: Source) -> bool:
     """Tells whether `ensure` has nothing to do. It goes by a wheel's identity, so the file need not exist."""
     if source.kind == "interpreter":
         return True
-    folder = _folder(source)
+    folder = _build_folder(source)
     # The link to the interpreter dangles once the user removes that Python.
-    return _read(folder) is not None and os.path.exists(folder / "bin" / "python")
+    return _read_record(folder) is not None and os.path.exists(folder / "bin" / "python")
 
 
-def _folder(source: Source) -> Path:
+def _build_folder(source: Source) -> Path:
     label = "wheel" if source.kind == "wheel" else re.sub(r"[^\w.]+", "-", source.identity.partition("@")[0])[:40]
     # Machines with different processors may share a home folder.
     return cache_folder() / "builds" / f"{label.strip('-')}-{digest(source.identity, platform.machine())[:16]}"
@@ -101,7 +101,7 @@ def _install(source: Source, folder: Path) -> None:
 
     _discard(folder)
     # A draft has a name of its own because the uv of a killed run may still be writing to the last one.
-    draft = _draft(folder)
+    draft = _draft_folder(folder)
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         version = make_environment(source, draft)
@@ -111,19 +111,19 @@ def _install(source: Source, folder: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _draft(folder: Path) -> Path:
+def _draft_folder(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}")
 
 
 def _discard(folder: Path) -> None:
     """Removes a build in one step, and whatever killed runs left of it. The caller holds its lock."""
     if folder.exists():
-        folder.rename(_draft(folder))
+        folder.rename(_draft_folder(folder))
     for draft in folder.parent.glob(f".{folder.name}.*"):
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _read(folder: Path) -> Cached | None:
+def _read_record(folder: Path) -> Cached | None:
     record = read_cached(folder / _RECORD)
     try:
         return Cached(Source(**record["source"]), record["version"], folder)
@@ -133,7 +133,7 @@ def _read(folder: Path) -> Cached | None:
 
 def cached() -> list[Cached]:
     """Lists the builds that are installed in the cache."""
-    found = (_read(folder) for folder in (cache_folder() / "builds").glob("[!.]*"))
+    found = (_read_record(folder) for folder in (cache_folder() / "builds").glob("[!.]*"))
     return sorted(filter(None, found), key=lambda entry: (entry.source.name, entry.folder))
 
 

@@ -108,7 +108,7 @@ def _wheel(name: str, path: Path) -> Source:
 
 
 def wheel_identity(path: Path) -> str:
-    return "sha256:" + _content(path, _stamp(path))
+    return "sha256:" + _hash_file(path, _stamp(path))
 
 
 def _interpreter(name: str, path: Path) -> Source:
@@ -136,7 +136,7 @@ def interpreter_identity(name: str, python: str, env: dict[str, str]) -> str:
     files = {str(file.relative_to(package)): file for file in package.rglob("*") if _is_code(file)}
     files |= {f"../{file.name}": file for file in library if not file.is_relative_to(package)}
     # Reading a library takes a second or more, so its hash is cached. The Python files are small.
-    hashes = {key: _content(f, _stamp(f)) if f.suffix == ".py" else content_hash(f) for key, f in files.items()}
+    hashes = {key: _hash_file(f, _stamp(f)) if f.suffix == ".py" else content_hash(f) for key, f in files.items()}
     return "sha256:" + digest(hashes)
 
 
@@ -146,7 +146,7 @@ def content_hash(file: Path) -> str:
     memo = cache_folder() / "hashes" / f"{digest(str(file), stamp)}.json"
     found = read_cached(memo)
     if not isinstance(found, str):
-        write_cached(memo, found := _content(file, stamp))
+        write_cached(memo, found := _hash_file(file, stamp))
     return found
 
 
@@ -190,7 +190,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _content(file: Path, stamp: tuple[int, ...]) -> str:
+def _hash_file(file: Path, stamp: tuple[int, ...]) -> str:
     """Hashes a file. `stamp` only serves as a key, so that a file which has changed is read again."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -159,6 +159,7 @@ class Probe:
         return self._loaded
 
     def _read_greeting(self, package: str, library: str, heap_check: str) -> Loaded:
+        """Turns what a probe reports after its import into a `Loaded`, deciding if the library is the build's own."""
         own = Path(self.build.library or Path(package, LIBRARY))
         # A source tree has no library in its package, and is meant to find one elsewhere. A wheel is not.
         is_own = own.resolve() == Path(library) if own.exists() else self.build.packages is None

@@ -27,6 +27,8 @@ def _duration(seconds: float) -> str:
 
 
 class _Lines(Progress):
+    """Prints a line with the counts, the rate and the time left, less often as the run goes on."""
+
     def __init__(self) -> None:
         self._began: float | None = None
         self._next = 0.0
@@ -53,7 +55,7 @@ class _Lines(Progress):
         if self._first is None and done > self._initial:
             self._first = now, done
         if now >= self._next or (done == total and self._next < math.inf):
-            self._next = math.inf if done == total else now + self._interval(now - self._began)
+            self._next = math.inf if done == total else now + self._seconds_between_updates(now - self._began)
             text = f"{done:,} of {total:,} cases, {failing:,} failing"
             if self._first and done > self._first[1] and now - self._first[0] > 0.5:
                 rate = (done - self._first[1]) / (now - self._first[0])
@@ -64,7 +66,7 @@ class _Lines(Progress):
                 text += f"; {one_line(self._slow[1])}"
             self._show(text, done, total)
 
-    def _interval(self, elapsed: float) -> float:
+    def _seconds_between_updates(self, elapsed: float) -> float:
         return min(max(5, elapsed / 10), 60)
 
     def _show(self, text: str, done: int, total: int) -> None:
@@ -75,6 +77,8 @@ class _Lines(Progress):
 
 
 class _Bar(_Lines):
+    """Shows the text of `_Lines` beside a bar that is redrawn in place."""
+
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console
@@ -88,7 +92,7 @@ class _Bar(_Lines):
         with contextlib.suppress(OSError):
             self._bar.console.print(printable(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-    def _interval(self, elapsed: float) -> float:
+    def _seconds_between_updates(self, elapsed: float) -> float:
         return 0.2
 
     def _show(self, text: str, done: int, total: int) -> None:

@@ -48,6 +48,7 @@ class Census:
 
 
 def take_census(cluster: Cluster) -> Census:
+    """Connects to a running cluster, and lists its nodes and pools."""
     address = cluster.address
     if cluster.is_local:
         standing = local_cluster.running(local_cluster.own_file(cluster))

@@ -22,6 +22,7 @@ def can_run(pool: Pool, backend: str, node: Node) -> bool:
 
 
 def matches(pool: Pool, node: Node) -> bool:
+    """Tells whether the node belongs to the pool, and can run at least one of its backends."""
     return any(can_run(pool, backend, node) for backend in pool.backends)
 
 

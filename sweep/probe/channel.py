@@ -84,6 +84,7 @@ class Channel:
         return array
 
     def _add(self, array: Array, data: bytes, similar: list[tuple[bytes, int]]) -> None:
+        """Numbers an array, and puts it first among the `similar` ones, with which later arrays are compared."""
         similar[:] = [(data, len(self._arrays)), *similar[: _COMPARED - 1]]
         self._numbers[id(array)] = len(self._arrays)
         self._arrays.append(array)

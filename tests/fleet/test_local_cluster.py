@@ -91,7 +91,7 @@ def test_a_cluster_from_up_to_down(file, tmp_path, default_build):
 def test_down_spares_a_process_that_only_has_the_same_session_number(file, tmp_path):
     bystander = subprocess.Popen([shutil.which("sleep"), "60"], start_new_session=True)
     record = {"address": "", "env": {}, "nodes": [], "scratch": str(tmp_path / "x"), "session_id": bystander.pid}
-    local_cluster._write_private(local_cluster._record(file), json.dumps(record | {"mark": "of an earlier boot"}))
+    local_cluster._write_private(local_cluster._state_file(file), json.dumps(record | {"mark": "of an earlier boot"}))
     try:
         assert "is not up" in sweep("cluster", "down", file).stderr
         assert bystander.poll() is None

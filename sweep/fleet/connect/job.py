@@ -39,6 +39,7 @@ def name_python() -> None:
 
 
 def piece_stem(source: Source) -> str:
+    """Returns the start of the name of every folder that holds a piece of this wheel or attachment."""
     return f"sweep_wheel_{source.identity.rpartition(':')[2][:32]}_"
 
 

@@ -35,7 +35,7 @@ class Dispatcher:
     def __init__(self, work: Work, emit: Emit) -> None:
         self._work, self._emit = work, emit
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._nodes = Nodes(work, emit, self._events.put, self._count_nodes, self._note_activity)
+        self._nodes = Nodes(work, emit, self._events.put, self._recount_slots, self._note_activity)
         self._problems: list[str] = []
         self._told_of_waiting = False
         self._reported: set[Ran | Note] = set()
@@ -58,7 +58,7 @@ class Dispatcher:
         next_tick = time.monotonic() + 1
         while self._queues:
             while queue := next_to_submit(self._queues, self._work.workers):
-                self._submit(queue, queue.backlog.take(self._running_at_most(queue)))
+                self._submit(queue, queue.backlog.take(self._tasks_at_once(queue)))
             with contextlib.suppress(Empty):
                 self._events.get(timeout=1)()
             # Before any deadline is checked: a driver that is behind must not take that for a node's silence.
@@ -72,10 +72,10 @@ class Dispatcher:
         self._nodes.stop()
         return self._problems
 
-    def _running_at_most(self, queue: PoolQueue) -> int:
+    def _tasks_at_once(self, queue: PoolQueue) -> int:
         return max(1, min(queue.slots, self._work.workers or queue.slots))
 
-    def _count_nodes(self) -> None:
+    def _recount_slots(self) -> None:
         for queue in self._queues:
             queue.count_on(self._nodes.members.values())
 
@@ -90,7 +90,7 @@ class Dispatcher:
             self._packed_spec(stream),
             queue.builds.get(stream.target.build, {}),
             [index for index, _ in batch.points],
-            batch_seconds(self._running_at_most(queue)),
+            batch_seconds(self._tasks_at_once(queue)),
             batch.case,
             batch.retries,
             batch.blame,
@@ -162,6 +162,7 @@ class Dispatcher:
         ray.cancel(task.reference, force=True)
 
     def _close(self, queue: PoolQueue, why: str | None = None) -> None:
+        """Ends a queue and cancels its tasks. `why` is the reason, if it ends with work left."""
         self._queues.remove(queue)
         self._problems += queue.backlog.problems
         if why:
@@ -226,4 +227,5 @@ class Dispatcher:
 
 
 def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> RemoteFunction[Result]:
+    """Wraps `judge_batch` as a Ray task for the queue's pool, which keeps away from the `avoided` nodes."""
     return on_pool(judge_batch, queue.pool, queue.gpu, [member.node for member in avoided])

@@ -142,6 +142,7 @@ class Nodes:
     def _admit(
         self, member: Member, node: Node, builds: dict[str, Build], refusals: dict[tuple[str, bool], str]
     ) -> None:
+        """Marks a prepared node as ready for work, with the builds that it has and the work that it cannot do."""
         if member.state == "gone":
             return
         member.node, member.builds = node, builds
@@ -193,6 +194,7 @@ class Nodes:
                 return self._later(functools.partial(self._answered, member, found))
 
     def _answered(self, member: Member, found: Sequence[activity.Activity]) -> None:
+        """Passes on what a node's workers are doing, and asks again while any is in the middle of a point."""
         member.asked = None
         self.heard_from(member)
         self._seen(member, found)

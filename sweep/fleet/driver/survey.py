@@ -65,7 +65,7 @@ def described_nodes() -> list[Node]:
 @contextlib.contextmanager
 def _demand(pool: Pool, gpu: bool) -> Iterator[None]:
     """Keeps one task of the pool pending or running, so that an autoscaler brings a node and leaves it there."""
-    task, ended = on_pool(_hold, pool, gpu), threading.Event()
+    task, ended = on_pool(_occupy_slot, pool, gpu), threading.Event()
 
     def keep() -> None:
         while not ended.is_set():
@@ -80,7 +80,7 @@ def _demand(pool: Pool, gpu: bool) -> Iterator[None]:
         ended.set()
 
 
-def _hold() -> None:
+def _occupy_slot() -> None:
     time.sleep(1)
 
 
