@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import NamedTuple
 
 from sweep.framework import subjects
@@ -50,15 +51,14 @@ def weights(file: Attachment) -> Query[dict[str, Values]]:
 def inferred_graph(subject: Subject, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType]) -> Query[InferredGraph]:
     """Asks for the shapes and the dtypes that follow from those which are given for some inputs."""
 
+    def tensor(shape: object, word: str) -> InferredTensor:
+        # Only under NumPy's rules is a shape without axes a known one.
+        known = () if shape == () and subject.numpy_shapes else known_shape(shape)
+        return InferredTensor(known, DType(word) if word in tuple(DType) else None)
+
     def read(found: tuple[dict[str, list[tuple[object, str]]], list[str]]) -> InferredGraph:
-        tensors = {
-            name: [
-                InferredTensor(known_shape(shape), DType(word) if word in tuple(DType) else None)
-                for shape, word in some
-            ]
-            for name, some in found[0].items()
-        }
-        return InferredGraph(tensors, found[1])
+        tensors, auxiliary = found
+        return InferredGraph({name: list(starmap(tensor, some)) for name, some in tensors.items()}, auxiliary)
 
     body = [f"yield infer_results(graph(), {literal(shapes)}, {literal(dtypes)})"]
     definitions = [*subjects.loading(subject.extensions), *subjects.graph(subject)]

@@ -41,7 +41,8 @@ def resolve_block(work: Resolution, find: FindOperator | None) -> ResolvedSubjec
     if subject.formulas or record_of(block) is None:
         return _without_record(work, block)
     try:
-        resolved, net = _from_record(work.anew(), block)
+        # The record gets a Resolution of its own, so that `work` is untouched if the record declines.
+        resolved, net = _from_record(Resolution(work.point, work.dtype, work.runner, subject), block)
     except (Invalid, NoReference) as declared:
         # If the build runs the block, the use is valid whatever the record says.
         try:

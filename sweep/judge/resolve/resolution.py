@@ -45,10 +45,6 @@ class Resolution:
         # Only a block has these. They are no inputs of its subject.
         self.weights: Mapping[str, Weight] = {}
 
-    def anew(self) -> "Resolution":
-        """Starts again on the same subject, with nothing learnt."""
-        return Resolution(self.point, self.dtype, self.runner, self.subject)
-
     def take_weights(self, weights: Mapping[str, Weight]) -> None:
         self.weights = weights
         self.walk.shapes |= {name: weight.type.shape for name, weight in weights.items()}
@@ -101,7 +97,7 @@ class Resolution:
             raise
         for name in self.inputs:
             shape, dtype = inferred.tensors[name][0]
-            if shape:
+            if shape is not None:
                 self.walk.shapes.setdefault(name, shape)
             if dtype and dtypes:
                 self.dtypes.setdefault(name, dtype)
