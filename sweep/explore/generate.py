@@ -66,7 +66,8 @@ class Generator:
         """Favours the operators of the graphs that reached a new kernel. Each graph is given by its column `op`."""
         self._promising = set()
         for label, kernels in kernels_by_graph:
-            self._promising.update(label.split(",") if set(kernels) - self._kernels else ())
+            if not self._kernels.issuperset(kernels):
+                self._promising.update(label.split(","))
             self._kernels.update(kernels)
 
     def graph(self) -> Generated | None:
@@ -74,10 +75,10 @@ class Generator:
         for _ in range(100 * _TRIES):
             self._builder = GraphBuilder()
             with contextlib.suppress(Invalid):
-                return self._finished(self._begun())
+                return self._finish(self._begin())
         return None
 
-    def _begun(self) -> Edge:
+    def _begin(self) -> Edge:
         """Draws the pattern with which a graph begins, and returns its last value."""
         random = self._random
         if self.wanted:
@@ -107,6 +108,7 @@ class Generator:
         return self._builder.input(replace(item, range=wide) if random.random() < 0.1 else item)
 
     def _image(self) -> Shape:
+        """Draws a shape with a batch, channels and one to three spatial axes."""
         random = self._random
         count = random.choice((1, 2, 2, 2, 2, 2, 3))
         sizes = (1, 2, 3, 4) if count == 3 else (1, 2, 3, 4, 4, 5, 6, 7)
@@ -124,6 +126,7 @@ class Generator:
         return self._then(value)
 
     def _fusing(self) -> Edge:
+        """Draws a layer, followed by some that MKLDNN's subgraph pass may fuse into it."""
         value = self._then(self._input(self._image()), ("Convolution", "Convolution", "FullyConnected", "BatchNorm"))
         for _ in range(self._random.randint(1, 3)):
             value = self._then(value, _FUSE)
@@ -193,7 +196,7 @@ class Generator:
         self._tried[beside, chosen] += 1
         return chosen
 
-    def _finished(self, value: Edge) -> Generated:
+    def _finish(self, value: Edge) -> Generated:
         """Adds some more layers after the value, and chooses the graph's outputs, its ways to run and its requests."""
         builder, random = self._builder, self._random
         last = builder.nodes[-1]

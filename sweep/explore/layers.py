@@ -167,10 +167,12 @@ def _convolution(site: Site) -> Parameters:
     filters = site.random.choice(CHANNELS if groups == 1 else (groups, 2 * groups, channels))
     kernel = site.each(count, 1, 1, 2, 3, 3)
     params: Parameters = {"kernel": kernel, "num_filter": filters, "no_bias": site.pick(True, False)}
-    params |= {"num_group": groups} if groups > 1 else {}
+    if groups > 1:
+        params["num_group"] = groups
     params |= site.some(pad=[tuple(size // 2 for size in kernel)] * 2 + [site.each(count, 0, 1, 2)])
     for name in ("stride", "dilate"):
-        params |= {name: site.each(count, 1, 2, 2, 3)} if site.random.random() < 0.25 else {}
+        if site.random.random() < 0.25:
+            params[name] = site.each(count, 1, 2, 2, 3)
     return params
 
 
@@ -180,7 +182,8 @@ def _pooling(site: Site) -> Parameters:
     if site.random.random() < 0.2:
         return params | {"global_pool": True, "kernel": (1,) * count}
     kernel = site.each(count, 1, 2, 2, 3)
-    params |= site.some(count_include_pad=[False]) if params["pool_type"] == "avg" else {}
+    if params["pool_type"] == "avg":
+        params |= site.some(count_include_pad=[False])
     # A window that lies wholly in the padding has no documented result.
     stride = tuple(map(min, kernel, site.each(count, 1, 2, 3)))
     sized = site.some(stride=[stride], pad=[tuple(size // 2 for size in kernel)])

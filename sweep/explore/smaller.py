@@ -10,7 +10,7 @@ from sweep.explore.builder import GraphBuilder
 from sweep.explore.generated import Generated
 from sweep.framework.modes import MODES
 from sweep.framework.modes.defaults import SIMPLEST_FIRST
-from sweep.graph.cut import cut, entering
+from sweep.graph.cut import entering
 from sweep.model.graph import Calling, Edge, GraphNode, Input, Output, is_function
 from sweep.model.subject import Subject
 from sweep.model.words import DType, GradReq, Phase
@@ -157,18 +157,17 @@ def _stand_in(graph: Generated, builder: GraphBuilder, edge: Edge, name: str) ->
 
 
 def _cut(graph: Generated, kept: Collection[str], outputs: Iterable[Output]) -> Generated:
+    """Keeps only these nodes. Each result that they read from another node becomes an input."""
     builder, edges = GraphBuilder.of(graph.subject), entering(graph.subject, kept)
     new = {edge: _stand_in(graph, builder, edge, f"{edge[0]}.out{edge[1]}") for edge in edges}
-    return _with(
-        graph, cut(graph.subject, kept, {edge: item for edge, (item, _) in new.items()}, outputs), *new.values()
-    )
+    subject = graph.subject.rewired({edge: (item.name, 0) for edge, (item, _) in new.items()})
+    return _with(graph, subject.pruned(outputs), *new.values())
 
 
 def _with_node(graph: Generated, node: GraphNode, *added: _StandIn) -> Generated:
     """Puts a node in place of the one with its name, and adds some inputs."""
     nodes = tuple(node if other.name == node.name else other for other in graph.subject.nodes)
-    inputs = (*graph.subject.inputs, *(item for item, _ in added))
-    return _with(graph, replace(graph.subject, inputs=inputs, nodes=nodes), *added)
+    return _with(graph, replace(graph.subject, nodes=nodes), *added)
 
 
 def _with_inputs(graph: Generated, changed: Iterable[Input]) -> Generated:
@@ -178,7 +177,8 @@ def _with_inputs(graph: Generated, changed: Iterable[Input]) -> Generated:
 
 
 def _with(graph: Generated, subject: Subject, *added: _StandIn) -> Generated:
-    """Gives the graph another subject, without what no longer leads to an output, and the added inputs' requests."""
-    subject, requests = subject.pruned(), {**graph.requests, **{item.name: some for item, some in added}}
+    """Gives the graph another subject and some more inputs, and drops what no longer leads to an output."""
+    subject = replace(subject, inputs=(*subject.inputs, *(item for item, _ in added))).pruned()
+    requests = {**graph.requests, **{item.name: some for item, some in added}}
     kept = {item.name for item in subject.inputs}
     return replace(graph, subject=subject, requests={name: some for name, some in requests.items() if name in kept})

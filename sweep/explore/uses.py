@@ -101,7 +101,7 @@ def produce(op: str, item: Input, domain: Domain, builder: GraphBuilder) -> Edge
         "slice": ([(first + 2, *rest)], {"begin": (1,), "end": (first + 1,)}),
         "Concat": ([(1, *rest), (first - 1, *rest)], {"dim": 0}),
         "SliceChannel": ([(2 * first, *rest)], {"axis": 0, "num_outputs": 2}),
-        "Convolution": ([(first, 8, *rest[1:])], {"kernel": (1,) * (rank - 2), "num_filter": [*rest, 0][0]}),
+        "Convolution": ([(first, 8, *rest[1:])], {"kernel": (1,) * (rank - 2), "num_filter": rest[0] if rest else 0}),
         "FullyConnected": ([(*shape[:-1], 8)], {"num_hidden": shape[-1], "flatten": False}),
         "Pooling": ([shape], {"kernel": (1,) * (rank - 2), "pool_type": "avg"}),
         "elemwise_add": ([shape, shape], {}),

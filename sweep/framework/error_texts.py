@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from enum import Flag, auto
 
-from sweep.framework.subjects import BLOCK_FILE
+from sweep.framework.blocks import BLOCK_FILE
 from sweep.model.program import NoResult
 from sweep.model.words import Reason, Status, Unchecked
 from sweep.probe.allocator import CHECKING_LIBRARY

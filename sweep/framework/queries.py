@@ -83,8 +83,8 @@ class BuildInfo(NamedTuple):
     @property
     def backends(self) -> tuple[str, ...]:
         """The backends that it was compiled for."""
-        mkldnn = {"MKLDNN", "ONEDNN"} & set(self.features)
-        return (*(("mkldnn",) if mkldnn else ()), "native", *(("gpu",) if "CUDA" in self.features else ()))
+        has = {"mkldnn": {"MKLDNN", "ONEDNN"} & set(self.features), "native": True, "gpu": "CUDA" in self.features}
+        return tuple(backend for backend in has if has[backend])
 
 
 class FunctionInfo(NamedTuple):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sweep.framework.blocks import BLOCK_FILE as BLOCK_FILE
+from sweep.framework.blocks import BLOCK_FILE
 from sweep.model.graph import ExtensionKind, GraphNode, is_function
 from sweep.model.subject import Extension, Subject
 from sweep.model.words import DType

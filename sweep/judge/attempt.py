@@ -46,10 +46,6 @@ class Attempt:
     plan: Plan
     seen: Observation
     found: Assessment
-    # Only a first attempt may lead to a new draw of the inputs. A later one has to repeat the first.
-    is_first: bool = False
-    # Whether this draw or an earlier one failed near a kink, by more than the kink explains.
-    suspect: bool = False
     # Whether the case is to run again on a new draw of the inputs.
     redraw: bool = False
     # How often the case has been started since its first attempt.

@@ -14,6 +14,8 @@ from sweep.oracles.checks import Comparer
 
 
 class Bench:
+    """Holds what the judge's steps share while they work on one point."""
+
     def __init__(self, point: Point, runner: Runner) -> None:
         self.point, self.runner, self.comparer = point, runner, Comparer()
         # The crashes that have lasted through every retry, and so need none in another case.

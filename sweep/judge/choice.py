@@ -20,6 +20,7 @@ from sweep.model.words import GradReq, OracleKind, Phase, Reason, Unchecked
 from sweep.operators.node import RecordGraph, around_sorting, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.checks import Comparer
+from sweep.oracles.compare import JUMPS_EXPLAINED
 from sweep.oracles.differences import FiniteDifferences
 from sweep.oracles.expectations import Expectations, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
@@ -67,14 +68,18 @@ class OracleChoice:
 
     def oracles(self, mode: str) -> list[Oracle]:
         """Returns all the oracles that a case in this mode is compared with, the strongest first."""
-        if MODES[mode].int8 and mode not in self._chosen:
-            self._chosen[mode] = [Int8Reference(self.reference, self._graph)] if self.reference and self._graph else []
         if mode not in self._chosen:
-            first = None if self.failure else self.reference or self._revealed(mode) or self._weaker(mode)
-            if first and self._fixture.point.against == "unrolled":
-                self._unrolled = self._unrolled or UnrolledCells(self._fixture, self._run, PLAINEST, first)
-            self._chosen[mode] = [oracle for oracle in (first, self._unrolled) if first and oracle]
+            self._chosen[mode] = self._choose(mode)
         return self._chosen[mode]
+
+    def _choose(self, mode: str) -> list[Oracle]:
+        if MODES[mode].int8:
+            return [Int8Reference(self.reference, self._graph)] if self.reference and self._graph else []
+        first = None if self.failure else self.reference or self._revealed(mode) or self._weaker(mode)
+        if first and self._fixture.point.against == "unrolled":
+            self._unrolled = self._unrolled or UnrolledCells(self._fixture, self._run, PLAINEST, first)
+            return [first, self._unrolled]
+        return [first] if first else []
 
     def is_random(self, mode: str) -> bool:
         """Tells whether the subject's results in this mode depend on the build's random numbers."""
@@ -204,11 +209,8 @@ class OracleChoice:
             return paired
         if own is None or (own.twin.is_random and not own.twin.repeats(own.twin.calls[0].inputs, resolved.dtype, 0)):
             return None
-        other = (
-            self._twin(SECOND_FOR_BLOCKS if resolved.subject.block else SECOND_FOR_GRAPHS)
-            if mode == PLAINEST
-            else plainest
-        )
+        second = SECOND_FOR_BLOCKS if resolved.subject.block else SECOND_FOR_GRAPHS
+        other = self._twin(second if mode == PLAINEST else PLAINEST)
         confirmed = other and (other.twin.complete or not own.twin.complete) and _agree(own, other.twin.results)
         return own if confirmed else _Unconfirmed(own)
 
@@ -233,6 +235,7 @@ def _agree(oracle: Oracle, results: Sequence[CallResults], excuse_kinks: bool = 
         zeros = {name: np.zeros_like(values) for name, values in found.gradients.items()}
         expected, requests = replace(oracle.expect(call), changes={}), dict.fromkeys(zeros, GradReq.WRITE)
         for compared in Comparer().call(expected, found, CallArrays(found.inputs, ()), requests, zeros):
-            if compared.result.symptom and not (excuse_kinks and compared.result.error <= 3 * compared.jump()):
+            result = compared.result
+            if result.symptom and not (excuse_kinks and result.error <= JUMPS_EXPLAINED * compared.jump()):
                 return False
     return True

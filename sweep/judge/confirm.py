@@ -47,10 +47,8 @@ def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
         repeats = [follow_up(bench, first, repeat) for first, repeat in zip(firsts, repeats, strict=True)]
     for repeat in repeats:
         verdict = repeat.verdict
-        if repeat.failed and (varies or verdict.status == Status.FLAKY or _has_damaged_heap(verdict)):
+        if repeat.failed and (varies or _has_damaged_heap(verdict)):
             verdict = verdict._replace(varies=True)
-        if (verdict.status, verdict.symptom) == (Status.FLAKY, Symptom.CRASH):
-            bench.runner.crashed_by_luck.add(bench.point.spec)
         repeat.verdict = verdict._replace(attempts=1 + repeat.starts)
     return repeats
 
@@ -103,9 +101,10 @@ def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
             bench.runner.renew()
         (latest,) = bench.attempt(repeat.plan)
         if latest.verdict.status not in (Status.CRASH, Status.TIMEOUT):
-            message = f"failed in a fresh process, and not in a later one: {crash.message}"
-            flaky = crash._replace(status=Status.FLAKY, message=message)
-            latest.verdict = latest.verdict._replace(varies=True) if latest.failed else flaky
+            if latest.failed:
+                latest.verdict = latest.verdict._replace(varies=True)
+            else:
+                latest.verdict = _call_flaky(bench, crash, "failed in a fresh process, and not in a later one")
             return replace(latest, starts=repeat.starts + tries)
     bench.steady_crashes.add(crash.signature)
     return repeat
@@ -117,11 +116,17 @@ def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attem
         return repeat
     if (excuse := _excuse(bench, first)) is None:
         when = f"after {first.seen.earlier} other cases in" if first.seen.earlier else "as the first case of"
-        message = f"failed {when} its process, and not in a fresh one: {first.verdict.message}"
-        repeat.verdict = first.verdict._replace(status=Status.FLAKY, message=message)
+        repeat.verdict = _call_flaky(bench, first.verdict, f"failed {when} its process, and not in a fresh one")
     elif repeat.verdict.status == Status.PASS:
         repeat.verdict = repeat.verdict._replace(reason=excuse)
     return repeat
+
+
+def _call_flaky(bench: Bench, failure: Verdict, how: str) -> Verdict:
+    """Makes a failure `flaky`. If it was a crash, the spec's later crashes get more tries."""
+    if failure.status == Status.CRASH:
+        bench.runner.crashed_by_luck.add(bench.point.spec)
+    return failure._replace(status=Status.FLAKY, message=f"{how}: {failure.message}", varies=True)
 
 
 def _excuse(bench: Bench, failed: Attempt) -> Reason | None:

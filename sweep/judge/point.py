@@ -17,7 +17,7 @@ from sweep.judge.attempt import Plan, without_results
 from sweep.judge.bench import Bench
 from sweep.judge.confirm import confirm
 from sweep.judge.harness import Harness
-from sweep.judge.rechecks import DRAWS, recheck
+from sweep.judge.rechecks import DRAWS, recheck, recheck_near_kink
 from sweep.judge.refusals import as_stated_limit
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Runner, Settings, runner_for
@@ -46,17 +46,15 @@ class Judge:
         bench, pending, suspects = Bench(self._point, self._runner), list(self._point.cases), set[str]()
         for draw in range(DRAWS):
             plans = self._plans(pending, draw)
-            observed = bench.run(plans, first=True)
-            attempts = list(map(bench.compare, plans, observed))
+            attempts = list(map(bench.compare, plans, bench.run(plans, first=True)))
             for attempt in attempts:
-                attempt.is_first, attempt.suspect = True, attempt.plan.case.id in suspects
                 recheck(attempt, bench.comparer)
+                recheck_near_kink(attempt, suspects)
             confirmed = confirm(bench, [attempt for attempt in attempts if attempt.failed and not attempt.redraw])
             self._verdicts.update((attempt.plan.case.id, attempt.verdict) for attempt in (*attempts, *confirmed))
             pending = [attempt.plan.case for attempt in attempts if attempt.redraw]
             if not pending:
                 break
-            suspects = {attempt.plan.case.id for attempt in attempts if attempt.suspect}
             bench.forget_comparisons()
         return [self._verdicts[case.id] for case in self._point.cases]
 

@@ -8,7 +8,6 @@ from sweep.judge.attempt import Assessment, Attempt, without_results
 from sweep.judge.compare import compare_calls, ended_with
 from sweep.judge.details import add_details
 from sweep.model.program import CannotRun, NoResult
-from sweep.model.verdict import Verdict
 from sweep.model.words import JUDGED_STATUSES, Reason, Status, Symptom
 from sweep.operators.record import Trait
 from sweep.oracles.checks import Comparer
@@ -68,40 +67,11 @@ def excuse_unpromised(attempt: Attempt, comparer: Comparer) -> None:
         attempt.found = Assessment(without_results(excused))
 
 
-def redraw_near_kink(attempt: Attempt, comparer: Comparer) -> None:
-    """Asks for new inputs if the error may come from an input that lies beside a kink, such as a ReLU's.
-
-    A failure that is larger than the kink explains makes the case suspect, and a second such failure stands.
-    """
-    if not (attempt.is_first and attempt.failed):
-        return
-    jumps = list(map(error_in_jumps, attempt.found.wrong))
-    explained = bool(jumps) and max(jumps) <= JUMPS_EXPLAINED
-    has_draws = attempt.plan.harness.fixture.draw < DRAWS - 1 and (explained or not attempt.suspect)
-    attempt.redraw = has_draws and any(size < _WORTH_A_DRAW for size in jumps)
-    attempt.suspect |= not explained
-
-
-def give_up_on_kink(attempt: Attempt, comparer: Comparer) -> None:
-    """Makes a case `inconclusive` if its last draw too lay on a kink, and each wrong element is on one side of that."""
-    verdict, wrong = attempt.verdict, attempt.found.wrong
-    if not (attempt.is_first and attempt.failed and wrong) or attempt.redraw:
-        return
-    if all(error_in_jumps(item) <= JUMPS_EXPLAINED for item in wrong) and all(item.on_a_kink() for item in wrong):
-        message = (
-            f"all {DRAWS} draws lay on a kink, a tie or the edge of the dtype's range; the last: {verdict.message}"
-        )
-        tensors = tuple(tensor._replace(symptom=None) for tensor in verdict.tensors)
-        attempt.verdict = Verdict(
-            Status.INCONCLUSIVE, verdict.oracle, message=message, tensors=tensors, reason=Reason.KINK
-        )
-
-
-RECHECKS = (blame_formula, anchor_on_build, excuse_unpromised, redraw_near_kink, give_up_on_kink)
+RECHECKS = (blame_formula, anchor_on_build, excuse_unpromised)
 
 
 def recheck(attempt: Attempt, comparer: Comparer) -> None:
-    """Takes every second look at an attempt that did not pass, and then completes its verdict."""
+    """Applies each of RECHECKS to an attempt that did not pass, and then completes its verdict."""
     for look in RECHECKS:
         if attempt.verdict.status == Status.PASS:
             break
@@ -110,6 +80,29 @@ def recheck(attempt: Attempt, comparer: Comparer) -> None:
         except CannotRun as ended:
             attempt.found = ended_with(attempt.plan, ended.no_result)
     add_details(attempt)
+
+
+def recheck_near_kink(attempt: Attempt, suspects: set[str]) -> None:
+    """Asks for new inputs if a failure may come from an input that lies beside a kink, such as a ReLU's.
+
+    Only a first attempt gets this recheck, since a later one has to repeat the first. A failure that is larger than the
+    kink explains puts the case's id into `suspects`, and a second such failure stands. If the last draw too lay on a
+    kink, and each wrong element is on one side of that, the case is `inconclusive`.
+    """
+    (case, harness, _), verdict, wrong = attempt.plan, attempt.verdict, attempt.found.wrong
+    if not (attempt.failed and wrong):
+        return
+    jumps = list(map(error_in_jumps, wrong))
+    explained = max(jumps) <= JUMPS_EXPLAINED
+    if harness.fixture.draw < DRAWS - 1 and min(jumps) < _WORTH_A_DRAW and (explained or case.id not in suspects):
+        attempt.redraw = True
+        if not explained:
+            suspects.add(case.id)
+    elif explained and all(item.on_a_kink() for item in wrong):
+        why = f"all {DRAWS} draws lay on a kink, a tie or the edge of the dtype's range; the last: {verdict.message}"
+        tensors = tuple(tensor._replace(symptom=None) for tensor in verdict.tensors)
+        verdict = verdict._replace(symptom=None, tensor=None, error_ratio=None, tensors=tensors)
+        attempt.verdict = verdict._replace(status=Status.INCONCLUSIVE, reason=Reason.KINK, message=why)
 
 
 def error_in_jumps(item: TensorComparison) -> float:

@@ -146,6 +146,7 @@ class Runner:
         self.probe.stop()
 
     def take_output(self) -> str:
+        """Returns what MXNet has printed since the last call, the last words of a dead process included."""
         output, self._last_words = self._last_words + self.probe.take_output(), ""
         return output
 
@@ -180,6 +181,7 @@ class Runner:
         raise QueryFailed(self._unless_lost(no_result), query.call)
 
     def operator(self, name: str) -> OperatorInfo | None:
+        """Looks an operator up in the build's registry. Returns None if the build lacks it."""
         if name not in self._operators:
             try:
                 self._operators[name] = self.ask(queries.operator(name))
@@ -194,37 +196,35 @@ class Runner:
         """
         limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
+        perturb_byte = OTHER_PERTURB_BYTE if first else PERTURB_BYTE
         observed: list[Observation] = []
         while len(observed) < len(possible):
-            observed += self._run_in_one_process(
-                possible[len(observed) :], OTHER_PERTURB_BYTE if first else PERTURB_BYTE
-            )
-        observed.reverse()
-        return [Observation(no_result=limit) if limit else observed.pop() for limit in limits]
+            observed += self._run_in_one_process(possible[len(observed) :], perturb_byte)
+        return [Observation(no_result=limit) if limit else observed.pop(0) for limit in limits]
 
     def _run_in_one_process(self, invocations: Sequence[Invocation], perturb_byte: int) -> list[Observation]:
         """Runs the invocations until the process has to end, and returns an observation for each that was started."""
         calls = CallList(list(map(as_call, invocations)), error_texts.GO_ON_AFTER, self._echo, perturb_byte)
         timeout = self.settings.timeout + self.extra_seconds
         replies: list[Reply] = []
-        ended: list[Observation] = []
+        ended: Observation | None = None
         try:
             for reply in islice(self.probe.replies(calls, timeout), len(invocations)):
                 replies.append(reply)
                 if reply.last:
                     break
         except ProbeEnded as how:
-            self._last_words += how.output if self._echo else ""
+            if self._echo:
+                self._last_words += how.output
             lacking = error_texts.lacks_gpu_kernel(how.no_result) if self._device else None
-            ended.append(Observation(no_result=lacking or how.no_result))
+            ended = Observation(no_result=lacking or how.no_result)
         self._history += invocations[: len(replies)]
-        if ended and (ended[0].timed_out or ended[0].killed):
-            ended = [
-                ended[0]._replace(seconds=timeout if ended[0].timed_out else 0.0, predecessors=tuple(self._history))
-            ]
+        raw = list(map(partial(observation_of, device=self._device), replies, invocations))
+        if ended:
+            predecessors = tuple(self._history) if ended.timed_out or ended.killed else ()
+            raw.append(ended._replace(seconds=timeout if ended.timed_out else 0.0, predecessors=predecessors))
         observed = []
-        answered = map(partial(observation_of, device=self._device), replies, invocations)
-        for seen, invocation in zip([*answered, *ended], invocations, strict=False):
+        for seen, invocation in zip(raw, invocations, strict=False):
             no_result = seen.no_result and self._unless_lost(seen.no_result)
             observed.append(seen._replace(no_result=no_result, earlier=self._earlier, refusals=self._refusals))
             self._earlier += 1
