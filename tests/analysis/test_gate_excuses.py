@@ -17,7 +17,7 @@ from sweep.analysis.gate.summary import to_markdown, to_text
 from sweep.analysis.gate.write_known import write_entries
 from sweep.model.case import Selection, Target
 from sweep.model.verdict import TensorResult, Verdict
-from sweep.store.migration import derived_columns
+from sweep.store.migration import _new_in_format_3
 from sweep.store.reader import open_results
 from tests.analysis.judging import judged_run
 from tests.analysis.planting import SMALL, plant, specs_of
@@ -141,8 +141,7 @@ def test_an_older_folder_gets_the_signatures_that_the_judge_would_have_made(tmp_
         return case.stride == 1 and Verdict("error", symptom="error", message=messages[case.point // 4 % 4])
 
     with open_results([plant(tmp_path / "run", rule)]) as results:
-        older = results.runs[0].manifest.model_copy(update={"format_version": 2})
-        derived = derived_columns(results.db, older)["signature"]
+        derived = _new_in_format_3()["signature"]
         query = f"SELECT count(signature), count(*) FILTER (signature IS DISTINCT FROM {derived}) FROM cases"
         assert results.db.sql(query).fetchall() == [(288, 0)]
 
