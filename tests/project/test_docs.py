@@ -1,3 +1,4 @@
+import pkgutil
 import re
 import shlex
 import subprocess
@@ -8,7 +9,7 @@ from packaging.utils import parse_wheel_filename
 from scripts import defects_page
 from tests.support import ROOT, sweep
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_list_of_defects_is_that_of_the_known_defects_file():
@@ -23,6 +24,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], file
+
+
+def test_the_architecture_page_names_real_code():
+    packages = "|".join(path.name for path in (ROOT / "sweep").iterdir() if path.is_dir())
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    names, files = (re.findall(rf"`((?:{packages}){rest})`", page) for rest in (r"\.[\w.]+", r"/[\w./]+"))
+    assert len(names) > 10 and all(pkgutil.resolve_name(f"sweep.{name}") for name in names)
+    assert [file for file in files if not (ROOT / "sweep" / file).exists()] == []
 
 
 def test_the_examples_name_wheels_that_can_be_installed():
