@@ -117,10 +117,8 @@ def compare(
     with open_results([new]) as newer, open_results([old]) as older:
         # This only checks the selection: each build, backend and pool that it names must be in one of the two runs.
         choose_targets(selection, older.targets + newer.targets, f"{old}, {new}")
-        old_selection, new_selection = (
-            _selection_for(selection, older, old_build),
-            _selection_for(selection, newer, new_build),
-        )
+        old_selection = _selection_for(selection, older, old_build)
+        new_selection = _selection_for(selection, newer, new_build)
     with (
         open_results([new], new_selection) as results,
         open_baseline([old], old_selection, results, "--old-build") as baseline,

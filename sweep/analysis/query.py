@@ -66,7 +66,9 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
         if not results.db.extract_statements(sql):
             raise SweepError("the query is empty. Try: --sql 'SELECT status, count(*) FROM cases GROUP BY status'")
         if re.search(r"(?i)\bdefects\b", sql):
-            _make_defects_view(results)
+            # The view `defects` takes seconds to make, so only a query that mentions the word gets it.
+            defects = [defect.to_json() for defect in find_defects(results)]
+            results.db.register("defects", pa.Table.from_pylist(defects, _DEFECTS))
         cursor = worker.submit(results.db.execute, sql).result()
         header = [column[0] for column in cursor.description or ()]
         batches = iter(lambda: worker.submit(cursor.fetchmany, _BATCH).result(), [])
@@ -83,12 +85,6 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
         raise
     finally:
         worker.shutdown()
-
-
-def _make_defects_view(results: Results) -> None:
-    """Makes the view `defects`. That takes seconds, so it is done only for a query that mentions the word."""
-    listed = [defect.to_json() for defect in find_defects(results)]
-    results.db.register("defects", pa.Table.from_pylist(listed, _DEFECTS))
 
 
 def _table(header: list[str], batches: Batches) -> Iterator[str]:

@@ -117,14 +117,15 @@ def trend(results: Results) -> Trend:
 
 def _defects_of(run: Run, ops: set[str], among: Results) -> list[Defect]:
     """Finds the defects of these operators in one run alone, on the targets that were chosen for the whole series."""
-    there = {target.key for folder in among.runs if folder.name in run.folders for target in folder.manifest.targets}
+    folders = [folder for folder in among.runs if folder.name in run.folders]
+    there = {target.key for folder in folders for target in folder.manifest.targets}
     builds, backends, pools = (sorted(set(part)) for part in zip(*there & set(among.targets), strict=True))
-    folders = [folder.folder for folder in among.runs if folder.name in run.folders]
-    with open_results(folders, Selection(builds, backends, pools)) as results:
+    with open_results([folder.folder for folder in folders], Selection(builds, backends, pools)) as results:
         return find_defects(results, ops)
 
 
 def _meets_sql(defect: Defect) -> str:
+    """Returns the condition that a row is a case in which the defect could show, whether or not it failed."""
     return f"(op = {literal(defect.op)} AND spec IN ({literals(defect.specs)}) AND ({defect.condition}))"
 
 
@@ -139,6 +140,7 @@ def _shows_sql(defect: Defect) -> str:
 
 
 def _cases_by_run(defect: Defect, runs: Sequence[Run], results: Results) -> list[int | None]:
+    """Counts a defect's failing cases in each run, as `History.cases` holds them."""
     query = "SELECT run, count(DISTINCT (case_id, build, backend, pool, seed)) FROM sightings"
     failing = dict(results.db.sql(f"{query} WHERE {_shows_sql(defect)} GROUP BY run").fetchall())
     counts = [sum(failing.get(folder, 0) for folder in run.folders) for run in runs]

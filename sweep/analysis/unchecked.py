@@ -23,28 +23,25 @@ def not_checked(results: Results, tally: Tally, grouped: bool = False) -> list[s
     """
     totals = sum(tally.values(), Counter[str]())
     statuses = [status for status in (Status.UNSUPPORTED, Status.INCONCLUSIVE) if totals[status]]
-    found = [_with_reasons(results, status, totals[status]) for status in statuses]
-    specs = _about_specs(results, tally, grouped)
+    found = [_describe_unjudged(results, status, totals[status]) for status in statuses]
+    specs = _describe_unchecked_specs(results, tally, grouped)
     processes = dict.fromkeys(doubt for run in results.runs for doubt in run.manifest.not_checked(results.targets))
-    return [*_not_run(results, totals.total()), *found, *specs, *_weaker_passes(results), *processes]
+    return [*_not_run(results, totals.total()), *found, *specs, *_describe_weaker_passes(results), *processes]
 
 
-def thinned_specs(results: Results) -> set[str]:
-    """Returns the specs of which a flag left out some cases."""
-    return {spec for specs in _by_thinning_flag(results).values() for spec in specs}
+def partly_run_specs(results: Results, tally: Tally) -> set[str]:
+    """Returns the specs of which some cases were not run, since a flag left them out or the run ended early."""
+    due = expected_rows([run.manifest for run in results.runs])
+    unfinished = {spec for (spec, target), statuses in tally.items() if statuses.total() < due[spec, target]}
+    return unfinished.union(*_specs_by_thinning_flag(results).values())
 
 
-def _by_thinning_flag(results: Results) -> dict[str, set[str]]:
+def _specs_by_thinning_flag(results: Results) -> dict[str, set[str]]:
     found = defaultdict(set)
     for spec in (spec for run in results.runs for spec in run.manifest.specs if not spec.generated):
         for flag in spec.source.filter.flags:
             found[flag].add(spec.name)
     return found
-
-
-def unfinished_specs(results: Results, tally: Tally) -> set[str]:
-    due = expected_rows([run.manifest for run in results.runs])
-    return {spec for (spec, target), statuses in tally.items() if statuses.total() < due[spec, target]}
 
 
 def _not_run(results: Results, stored: int) -> list[str]:
@@ -75,7 +72,7 @@ def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str,
     return results.db.sql(query).fetchall()
 
 
-def _with_reasons(results: Results, status: Status, cases: int) -> str:
+def _describe_unjudged(results: Results, status: Status, cases: int) -> str:
     """Says how many cases have this status, for which reasons, and with which messages most often."""
     query = f"SELECT reason, message, count(*) FROM {results.view} WHERE status = '{status}' GROUP BY ALL ORDER BY ALL"
     reasons: Counter[str] = Counter()
@@ -98,20 +95,20 @@ def _end_of(message: str) -> str:
     return line if len(line) <= _LONGEST_MESSAGE else "..." + line[-_LONGEST_MESSAGE:]
 
 
-def _about_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:
+def _describe_unchecked_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:
     named = {spec.name for run in results.runs for spec in run.manifest.specs}
     uncompared = never_compared(results, "spec", grouped)
     for what, specs in {
         "ran on no target": named - {spec for spec, _ in tally.keys() - skipped_specs(results, tally).keys()},
         "never gave a result to compare": {spec for spec, what in uncompared if what == "result"},
         "never gave a gradient to compare": {spec for spec, what in uncompared if what == "gradient"},
-        **{f"ran only in part, under {flag}": specs for flag, specs in _by_thinning_flag(results).items()},
+        **{f"ran only in part, under {flag}": specs for flag, specs in _specs_by_thinning_flag(results).items()},
     }.items():
         if specs:
             yield f"{count(len(specs), 'spec')} {what}: {listed(specs)}"
 
 
-def _weaker_passes(results: Results) -> Iterator[str]:
+def _describe_weaker_passes(results: Results) -> Iterator[str]:
     for what, condition in {
         "only against their traced graph, which cannot show a fault in the block's own Python": "oracle = 'traced'",
         "without a reference": "oracle NOT IN ('reference', 'traced')",

@@ -220,6 +220,7 @@ def _fails_like(graph: Defect, alone: Defect) -> bool:
         return wording_of(defect.example.message) if defect.symptoms == ["error"] else ""
 
     def meets(part: DefectPart) -> bool:
+        """Tells whether the graph's failing cases fit the terms of one of the operator's causes."""
         # Inputs have other names in a graph, so any of them may be the one.
         requests = [values - {None} for feature, values in graph.extent.items() if feature.is_request]
         return Feature("spec") not in part.terms and all(
@@ -240,6 +241,7 @@ def _fails_like(graph: Defect, alone: Defect) -> bool:
 
 
 def _examples(results: Results, condition: str) -> Iterator[tuple[RowKey, Example]]:
+    """Reads the rows that meet an SQL condition, which may end in ORDER BY."""
     query = f"SELECT case_id, point, {', '.join(_CONTEXT)}, axes, status, message FROM {results.view} WHERE {condition}"
     for row in results.db.sql(query).to_arrow_table().to_pylist():
         key = RowKey(row["spec"], row.pop("point"), repr([row[name] for name in _CONTEXT]))
@@ -271,7 +273,7 @@ def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outc
     inside = union(map(table.meeting, alternatives)) & table.of_specs(specs)
     elsewhere = union(some for failure, some in outcomes.failures.items() if failure.tensor not in tensors)
     # The example should show this defect and no other, every time.
-    clearest = _prefer(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
+    clearest = _narrow_if_possible(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
     spared = union(cause.correct & (table.meeting(cause.terms) if cause.exact else inside) for cause in causes)
     fixed = _fixed_terms(table, rows, specs)
     return Defect(
@@ -303,13 +305,12 @@ def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
     They name a lone operator's choices, such as `act_type`, and the operator itself if a spec ranges over several.
     """
     nodes = table.expanded(int(table.points_in(rows)[0])).subject.nodes
-    words = [Feature("params", name) for node in nodes[:1] for name, value in node.params.items() if type(value) is str]
-    fixed = {f: frozenset(table.values[f]) for f in words if not nodes[1:] and len(table.values.get(f, ())) == 1}
-    written = [
-        spec.body.get("op") or spec.body.get("block") or spec.body.get("graph")
-        for spec in (source.spec for source in table.specs)
-        if spec.name in specs
-    ]
+    fixed: Terms = {}
+    if len(nodes) == 1:
+        words = [Feature("params", name) for name, value in nodes[0].params.items() if type(value) is str]
+        fixed = {f: frozenset(table.values[f]) for f in words if len(table.values.get(f, ())) == 1}
+    bodies = [source.spec.body for source in table.specs if source.spec.name in specs]
+    written = [body.get("op") or body.get("block") or body.get("graph") for body in bodies]
     names = [node["op"] for item in written for node in (item if isinstance(item, list) else [{"op": item}])]
     if "${" in str(names):
         fixed[Feature("op")] = frozenset({table.op})
@@ -329,7 +330,7 @@ def _alternatives(table: CaseTable, causes: list[Cause]) -> list[Terms]:
     return sorted((cause.terms for cause in kept), key=lambda terms: sorted(map(order.index, terms)))
 
 
-def _prefer(rows: Rows, *preferences: Rows) -> Rows:
+def _narrow_if_possible(rows: Rows, *preferences: Rows) -> Rows:
     """Narrows `rows` to each of the preferences in turn, and skips any that would leave no case."""
     for preferred in preferences:
         rows = rows & preferred or rows

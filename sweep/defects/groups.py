@@ -29,14 +29,14 @@ WORSE_FACTOR = 100
 # This avoids IN, since DuckDB would turn so long a list into a join.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
 # This lists the failures in a row's signature, each with what is needed to compare it with another run's.
-_FOUND = """[
+_FOUND = """CASE WHEN signature IS NOT NULL THEN [
     {
         'tensor': f.tensor, 'symptom': f.symptom, 'error': [t.error FOR t IN tensors IF t.name = f.tensor][1],
         'wording': CASE WHEN f.symptom = 'error' THEN signature.wording END,
         'flaky': status = 'flaky', 'varies': coalesce(varies, false)
     }
     FOR f IN signature.failures
-]"""
+] END"""
 # The next four expressions compare a failure `n` of the results with a failure `o` of the same case in the baseline.
 _SAME_TENSOR = "n.tensor IS NOT DISTINCT FROM o.tensor"
 _CHANGE = "[c.sentence FOR c IN changes IF c.tensor = n.tensor][1]"
@@ -66,21 +66,11 @@ _CHANGED = f"""[
     IF NOT list_contains([f.tensor FOR f IN list_concat(own, old_found)], name)
 ]"""
 _CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status, reason"
-
-
-def _as_json(failures: str) -> str:
-    return f"to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR"
-
-
-# This is `old_failures`: the row's failures that the baseline shares, and the baseline's in tensors now right.
-_INHERITED = "CASE WHEN old_found IS NOT NULL THEN {} END".format(
-    _as_json(
-        f"""list_concat(
-            [n FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) > 0],
-            [o FOR o IN old_found IF coalesce(len([1 FOR n IN found IF {_SAME_TENSOR}]), 0) = 0]
-        )"""
-    )
-)
+# This lists, for `old_failures`, the failures that the baseline shares, and the baseline's in tensors now right.
+_SHARED_OR_GONE = f"""list_concat(
+    [n FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) > 0],
+    [o FOR o IN old_found IF coalesce(len([1 FOR n IN found IF {_SAME_TENSOR}]), 0) = 0]
+)"""
 # This describes the first failure that has the baseline's tensor and symptom, but has got worse.
 _WORSE = f"""
     CASE WHEN old_found IS NOT NULL THEN flatten([
@@ -114,6 +104,10 @@ def group_cases(results: Results, baseline: Results | None = None) -> None:
     )
 
 
+def _as_json(failures: str) -> str:
+    return f"to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR"
+
+
 def _rows_without_baseline(results: Results) -> str:
     return f"""
         SELECT *, signature.failures AS found, NULL AS old_status, NULL AS old_reason, NULL::VARCHAR AS old_failures,
@@ -126,14 +120,14 @@ def _paired_rows(results: Results, baseline: Results) -> str:
     """Returns SQL that puts each row beside the baseline's row of the same case, backend and pool."""
     hold_values(results, baseline)
     rows = f"""
-        SELECT *, CASE WHEN signature IS NOT NULL THEN {_FOUND} END AS own FROM {results.view}
+        SELECT *, {_FOUND} AS own FROM {results.view}
         LEFT JOIN ({_old_rows(baseline)}) AS old ON {pairing_key(baseline)} = old.pairing_key
         LEFT JOIN (FROM held WHERE changes IS NOT NULL) USING ({KEY})
     """
     with_changed = f"CASE WHEN changes IS NULL THEN own ELSE nullif(list_concat(own, {_CHANGED}), []) END"
     return f"""
         SELECT * REPLACE (CASE WHEN found IS NULL OR own IS NOT NULL THEN status ELSE 'mismatch' END AS status),
-            {_INHERITED} AS old_failures, {_WORSE} AS worse,
+            CASE WHEN old_found IS NOT NULL THEN {_as_json(_SHARED_OR_GONE)} END AS old_failures, {_WORSE} AS worse,
             coalesce(old_had_reference AND status = 'pass' AND oracle != 'reference', false) AS weakened
         FROM (SELECT *, {with_changed} AS found FROM ({rows}))
     """
@@ -157,7 +151,7 @@ def _old_rows(baseline: Results) -> str:
     rows = f"""
         SELECT {pairing_key(baseline)} AS pairing_key, status, reason, error_ratio,
             {tells_traced} AND status = 'pass' AND oracle = 'reference' AS had_reference,
-            CASE WHEN signature IS NOT NULL THEN {_FOUND} END AS found
+            {_FOUND} AS found
         FROM {baseline.view}
     """
     if baseline.repeats:

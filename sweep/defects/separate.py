@@ -16,7 +16,6 @@ Throughout, `own` is the request of the gradient that fails, or None. It is pref
 
 import math
 import random
-from typing import NamedTuple
 
 from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.table import TARGET, CaseTable, Rows, union
@@ -35,14 +34,8 @@ _BITS_IN_A_TERM = 4
 _SEARCH_DEPTH = 3
 
 
-class Separation(NamedTuple):
-    conjunctions: list[Terms]
-    # These are the failing cases for which none of the conjunctions holds.
-    scattered: Rows
-
-
-def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None) -> Separation:
-    """Covers as many of the failing cases as it can with conjunctions that hold for no correct case."""
+def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None) -> tuple[list[Terms], Rows]:
+    """Returns conjunctions that hold for no correct case, and the scattered failing cases that they leave uncovered."""
     chooser = random.Random(0)
     found: list[Terms] = []
     unproven: set[frozenset[object]] = set()
@@ -52,7 +45,9 @@ def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None
         if terms is None:
             break
         left &= ~table.meeting(terms)
-        found.append(_reworded(table, terms, failing, correct, own))
+        # Features may imply each other, so there may be cheaper terms for the same failing cases.
+        covered = table.meeting(terms) & failing
+        found.append(_cheapest_terms(table, table.hull(covered), covered, correct, own))
         unproven |= _terms_in_doubt(table, found[-1], failing, correct)
 
     found = _drop_redundant(table, [part for terms in found for part in _split_null_from_add(terms, own)], failing)
@@ -61,7 +56,7 @@ def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None
     long = any(doubt and len(terms) > _TRUSTED_TERMS for terms, doubt in zip(found, doubts, strict=True))
     if left or len(unproven) > _TRUSTED or (long and len(unproven) > 1):
         found = [terms for terms, doubt in zip(found, doubts, strict=True) if not doubt]
-    return Separation(found, failing & ~union(map(table.meeting, found)))
+    return found, failing & ~union(map(table.meeting, found))
 
 
 def enclose(
@@ -77,12 +72,12 @@ def outline(table: CaseTable, scattered: Rows, correct: Rows, own: Feature | Non
     terms = enclose(table, scattered, correct, own)
     points = len(table.points_in(scattered))
 
-    def telling(feature: Feature) -> bool:
+    def beyond_chance(feature: Feature) -> bool:
         share = table.having(feature, terms[feature]).bit_count() / table.size
         witnesses = points if feature.of_point else scattered.bit_count()
         return -witnesses * math.log2(share) > _bits_to_choose(table, feature, terms[feature]) + _BITS_IN_A_TERM
 
-    return {feature: values for feature, values in terms.items() if feature == own or telling(feature)}
+    return {feature: values for feature, values in terms.items() if feature == own or beyond_chance(feature)}
 
 
 def confounded_axes(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Terms | None:
@@ -93,7 +88,8 @@ def confounded_axes(table: CaseTable, terms: Terms, failing: Rows, correct: Rows
     """
     covered = table.meeting(terms) & failing
     settings = {feature: values for feature, values in terms.items() if not feature.of_point}
-    near = correct & table.meeting(settings) & table.of_specs(table.specs_in(covered))
+    same_specs = table.of_specs(table.specs_in(covered))
+    near = correct & table.meeting(settings) & same_specs
     hull = table.hull(covered, [feature for feature in table.varying_in(covered) if feature.column == "axes"])
     if table.meeting(hull) & near:
         return None
@@ -101,14 +97,14 @@ def confounded_axes(table: CaseTable, terms: Terms, failing: Rows, correct: Rows
 
     def replaceable(axis: Feature) -> bool:
         rest = without(hull, [axis])
-        return (
-            not table.meeting(rest) & near and len(_cheapest_terms(table, rest, covered, near, None)) <= len(blamed) + 1
-        )
+        if table.meeting(rest) & near:
+            return False
+        return len(_cheapest_terms(table, rest, covered, near, None)) <= len(blamed) + 1
 
     unsure = list(filter(replaceable, blamed))
     if not unsure:
         return None
-    sure = table.meeting(without(blamed, unsure)) & table.of_specs(table.specs_in(covered))
+    sure = table.meeting(without(blamed, unsure)) & same_specs
     return {f: values for f, values in terms.items() if not (f.of_point and sure & ~table.having(f, values))}
 
 
@@ -156,12 +152,6 @@ def _prune(table: CaseTable, terms: Terms, order: list[Feature], correct: Rows) 
             kept[feature] = terms[feature]
             correct &= table.having(feature, terms[feature])
     return kept
-
-
-def _reworded(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:
-    """Returns the cheapest terms for the same failing cases. There is a choice, since features may imply each other."""
-    covered = table.meeting(terms) & failing
-    return _cheapest_terms(table, table.hull(covered), covered, correct, own)
 
 
 def _cheapest_terms(table: CaseTable, terms: Terms, failing: Rows, correct: Rows, own: Feature | None) -> Terms:

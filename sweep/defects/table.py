@@ -56,22 +56,18 @@ class Outcomes:
     passed: Rows
     flaky: Rows
 
-    def failing(self, tensor: str | None) -> Rows:
-        return union(rows for failure, rows in self.failures.items() if failure.tensor == tensor)
-
     def correct(self, tensor: str | None) -> Rows:
         """Returns the judged cases in which this tensor was right. A case that gave no results is not among them."""
-        return self.judged & ~self.failing(None) & ~self.failing(tensor)
+        return self.judged & ~union(rows for failure, rows in self.failures.items() if failure.tensor in (None, tensor))
 
 
 def union(sets: Iterable[Rows]) -> Rows:
-    total = 0
-    for rows in sets:
-        total |= rows
-    return total
+    return reduce(operator.or_, sets, 0)
 
 
 class _Column(NamedTuple):
+    """Stores one feature as its distinct values, and a code for each point or group."""
+
     values: list[Value]
     # This has a position in `values` for each point if `by_point` is true, and otherwise for each group.
     codes: Indices
@@ -102,24 +98,20 @@ class CaseTable:
             for span in spans.values()
         ]
         self.specs = [spec for spec, _ in self._sources]
-        self._columns = {Feature("spec"): _Column(*_encode(points["spec"].combine_chunks()), True)}
-        self._columns |= {
-            Feature("params", key): _Column(*coded, True) for key, coded in _columns_by_key(points["params"]).items()
-        }
+        self._columns = {Feature("spec"): _encode(points["spec"].combine_chunks(), by_point=True)}
+        self._columns |= _columns_by_key(points, "params")
         # Only inputs that a spec writes out get shape features. A shape inferred from the parameters adds nothing.
         written = {name for _, span in self._sources for name in self.expanded(span.start).subject.arguments}
-        for name, coded in [item for item in _columns_by_key(points["shapes"]).items() if item[0] in written][
-            :_MOST_SHAPES
-        ]:
-            self._columns |= _shape_columns(name, *coded)
-        self._columns[Feature("calls")] = _Column(*_encode(points["calls"].combine_chunks()), True)
+        shapes = _columns_by_key(points, "shapes")
+        for feature in [feature for feature in shapes if feature.key in written][:_MOST_SHAPES]:
+            self._columns |= _shape_columns(feature, shapes[feature])
+        self._columns[Feature("calls")] = _encode(points["calls"].combine_chunks(), by_point=True)
         for axis in dict.fromkeys(axis for source in self.specs for axis in source.spec.axes):
             self._columns[Feature("axes", axis)] = self._axis_column(axis)
-        for key, coded in _columns_by_key(groups["grad_req"]).items():
-            self._columns[Feature("grad_req", key)] = _Column(*coded, False)
+        self._columns |= _columns_by_key(groups, "grad_req")
         self.features = [*self._columns, *map(Feature, (*SETTINGS, *TARGET))]
         for name in (*SETTINGS, *TARGET, *_OUTCOME):
-            self._columns[Feature(name)] = _Column(*_encode(groups[name].combine_chunks()), False)
+            self._columns[Feature(name)] = _encode(groups[name].combine_chunks(), by_point=False)
         # `values` has each feature's values in the order of display. `features` keeps only those that have several.
         self.values = {feature: _in_display_order(feature, self._columns[feature].values) for feature in self.features}
         self.features = [feature for feature in self.features if len(self.values[feature]) > 1]
@@ -139,7 +131,7 @@ class CaseTable:
             codes[span] = positions[indices[span] // product.strides.get(axis, 1) % len(positions)]
         used, renumbered = np.unique(codes, return_inverse=True)
         every = list(values)
-        return _Column([every[code] for code in used], renumbered, True)
+        return _Column([every[code] for code in used], renumbered, by_point=True)
 
     def _point_of_each_row(self, spans: Mapping[str, slice]) -> Indices:
         """Returns, for each case, the number of its point's row in `points`."""
@@ -299,14 +291,14 @@ def _query_by_op(results: Results, query: str) -> dict[str, pa.Table]:
     return {op: table[span] for op, span in _spans(table["op"]).items()}
 
 
-def _shape_columns(name: str, shapes: list[Value], codes: Indices) -> dict[Feature, _Column]:
+def _shape_columns(feature: Feature, shapes: _Column) -> dict[Feature, _Column]:
     """Turns one input's column of shapes into a column for the number of dimensions and one for each size."""
-    parts = [[len(sizes := json.loads(shape)), *sizes] if shape else [] for shape in shapes]
+    parts = [[len(sizes := json.loads(shape)), *sizes] if shape else [] for shape in shapes.values]
     columns = {}
     for dimension in range(max(map(len, parts))):
         texts = [str(numbers[dimension]) if dimension < len(numbers) else None for numbers in parts]
-        values, renumbered = _encode(pa.array(texts, pa.string()))
-        columns[Feature("shapes", name, dimension)] = _Column(values, renumbered[codes], True)
+        by_shape = _encode(pa.array(texts, pa.string()), by_point=True)
+        columns[feature._replace(dimension=dimension)] = by_shape._replace(codes=by_shape.codes[shapes.codes])
     return columns
 
 
@@ -317,15 +309,14 @@ def _spans(column: pa.ChunkedArray) -> dict[str, slice]:
     return dict(zip(encoded.values.to_pylist(), map(slice, [0, *ends], ends), strict=True))
 
 
-def _encode(texts: pa.Array) -> tuple[list[Value], Indices]:
-    """Returns the distinct texts, and the position of each item among them."""
+def _encode(texts: pa.Array, by_point: bool) -> _Column:
     coded = pc.dictionary_encode(texts, null_encoding="encode")
-    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+    return _Column(coded.dictionary.to_pylist(), coded.indices.to_numpy(), by_point)
 
 
-def _columns_by_key(maps: pa.ChunkedArray) -> dict[str, tuple[list[Value], Indices]]:
-    """Splits a column of maps into an encoded column for each key, which has None where a map lacks the key."""
-    lists = maps.combine_chunks().cast(pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])))
+def _columns_by_key(table: pa.Table, name: str) -> dict[Feature, _Column]:
+    """Splits the table's column of maps `name` into a column for each key, which has None where a map lacks the key."""
+    lists = table[name].combine_chunks().cast(pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])))
     owners = pc.list_parent_indices(lists).to_numpy()
     keys, values = pc.list_flatten(lists).flatten()
     columns = {}
@@ -333,7 +324,8 @@ def _columns_by_key(maps: pa.ChunkedArray) -> dict[str, tuple[list[Value], Indic
         places = np.flatnonzero(pc.equal(keys, key).to_numpy(zero_copy_only=False))
         source = np.full(len(lists), -1)
         source[owners[places]] = places
-        columns[key] = _encode(values.take(pa.array(source, mask=source < 0)))
+        feature = Feature(name, key)
+        columns[feature] = _encode(values.take(pa.array(source, mask=source < 0)), feature.of_point)
     return columns
 
 

@@ -6,7 +6,7 @@ That is decided case by case. Failures are grouped into defects only afterwards,
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.known import KnownDefect, read_known
 from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
 from sweep.analysis.gate.undecided import Undecided, as_gaps, by_spec_and_reason, in_need_of_acceptance
-from sweep.analysis.unchecked import never_compared, not_checked, thinned_specs, unfinished_specs
+from sweep.analysis.unchecked import never_compared, not_checked, partly_run_specs
 from sweep.defects.changes import values_not_held
 from sweep.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases
@@ -118,15 +118,13 @@ class Acceptance:
     ) -> Iterator[tuple[Results, Results | None, list[KnownDefect]]]:
         """Opens the results and the baseline, and yields them with the entries of the known-defects files."""
         entries = [entry for path in self.known for entry in read_known(path)]
-        with ExitStack() as stack:
-            results = stack.enter_context(open_results(folders, selection, partial=partial))
-            baseline = None
+        with open_results(folders, selection, partial=partial) as results:
             if self.baselines:
                 chosen = replace(selection, builds=self.baseline_builds)
-                baseline = stack.enter_context(
-                    compare.open_baseline(self.baselines, chosen, results, "--baseline-build")
-                )
-            yield results, baseline, entries
+                with compare.open_baseline(self.baselines, chosen, results, "--baseline-build") as baseline:
+                    yield results, baseline, entries
+            else:
+                yield results, None, entries
 
 
 def gate(
@@ -161,21 +159,20 @@ def decide(
     decision.judged = _builds_and_times(results)
     old_tally = baseline.tally() if baseline else {}
     group_cases(results, baseline)
-    decision.not_checked = not_checked(results, decision.tally, grouped=True) + _entries_of_other_builds(
-        entries, results
-    )
+    decision.not_checked = not_checked(results, decision.tally, grouped=True)
+    decision.not_checked += _entries_of_other_builds(entries, results)
     if baseline:
         _add_baseline_findings(decision, results, baseline, old_tally)
 
     ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL OR status = 'inconclusive'")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
-    thinned = thinned_specs(results) | unfinished_specs(results, decision.tally)
+    partly_run = partly_run_specs(results, decision.tally)
     targets = {target.key for run in results.runs for target in run.manifest.targets}
     for table in load_tables(results, ops):
         matcher = Matcher(StoredCases(table, targets))
         usages = [usage for usage in decision.known if matcher.applies(usage.entry)]
-        unknown = _apply_entries(table, matcher, [u for u in usages if u.entry.symptoms], thinned, results.partial)
+        unknown = _apply_entries(table, matcher, [u for u in usages if u.entry.symptoms], partly_run, results.partial)
         _add_defects(table, matcher, unknown, decision, list_accepted)
         decision.undecided += _unaccepted_inconclusive(table, matcher, [u for u in usages if u.entry.inconclusive])
     decision.new, decision.inherited, decision.accepted = (
@@ -183,9 +180,9 @@ def decide(
     )
     decision.fixed = finish_defects(decision.fixed, results, baseline)
     failing = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in decision.unaccepted)]
-    decision.notes += [
-        note for usage in decision.known if usage.unmatched for note in likely_mistakes(usage.entry, failing)
-    ]
+    for usage in decision.known:
+        if usage.unmatched:
+            decision.notes += likely_mistakes(usage.entry, failing)
     return decision
 
 
@@ -240,13 +237,13 @@ def _add_defects(
 
 
 def _apply_entries(
-    table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], thinned: set[str], partial: bool
+    table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], partly_run: set[str], partial: bool
 ) -> Failures:
     """Returns the failures that no entry accepts, and records in each of `usages` what its entry met."""
     unknown = dict(table.now.failures)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
     doubtful = table.of_specs(
-        s.name for s in table.specs if s.spec.tolerance or isinstance(s, GraphBatch) or s.name in thinned
+        s.name for s in table.specs if s.spec.tolerance or isinstance(s, GraphBatch) or s.name in partly_run
     )
     for usage in usages:
         accepted = accepted_by(usage.entry, table, matcher)
@@ -311,9 +308,8 @@ def _nothing_compared(results: Results, decision: GateResult) -> list[str]:
 
     A target whose cases all raise an error must not pass just because those errors are accepted.
     """
-    failed = {target for _, target in decision.unaccepted} | {
-        target for target in results.targets for c in decision.lost if (c.backend, c.pool) == target[1:]
-    }
+    lost = {(change.backend, change.pool) for change in decision.lost}
+    failed = {target for _, target in decision.unaccepted} | {t for t in results.targets if (t.backend, t.pool) in lost}
     return [
         f"No {what} was compared for {Target(*at).in_words}."
         for *at, what in never_compared(results, "build, backend, pool", grouped=True)
@@ -339,6 +335,8 @@ def _unmet_requirements(results: Results, tally: Tally, require: Sequence[str]) 
 
 
 def _warnings_about(baseline: Results, results: Results) -> list[str]:
+    """Warns if the baseline has another seed than the results, or the same build or the same libmxnet."""
+
     def seeds(side: Results) -> set[int]:
         return {seed for run in side.runs for seed in run.manifest.seeds}
 

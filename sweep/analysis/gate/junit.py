@@ -14,7 +14,8 @@ from sweep.text import count, one_line, printable
 
 def to_junit(gate: GateResult) -> str:
     document = JUnitXml("sweep gate")
-    for name, tests in (("results", _completeness(gate)), ("defects", _defects(gate)), ("specs", _specs(gate))):
+    suites = {"results": _completeness_tests(gate), "defects": _defect_tests(gate), "specs": _spec_tests(gate)}
+    for name, tests in suites.items():
         suite = TestSuite(name)
         suite.add_testcases(list(tests))
         document.add_testsuite(suite)
@@ -40,14 +41,14 @@ def _test_case(
     return test
 
 
-def _completeness(gate: GateResult) -> Iterator[TestCase]:
+def _completeness_tests(gate: GateResult) -> Iterator[TestCase]:
     gaps = [one_line(gap) for gap in gate.gaps]
     judged = (f"Judged: {one_line(sentence)}" for sentence in gate.judged)
     text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked), *judged])
     yield _test_case("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), text)
 
 
-def _defects(gate: GateResult) -> Iterator[TestCase]:
+def _defect_tests(gate: GateResult) -> Iterator[TestCase]:
     def name(defect: Defect) -> str:
         return f"{defect.title} ({', '.join(defect.specs)})"
 
@@ -67,7 +68,7 @@ def _defects(gate: GateResult) -> Iterator[TestCase]:
             yield _test_case("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
 
 
-def _specs(gate: GateResult) -> Iterator[TestCase]:
+def _spec_tests(gate: GateResult) -> Iterator[TestCase]:
     new = [one for defect in gate.new for one in (defect, *defect.in_graphs)]
     builds = list(dict.fromkeys(target.build for _, target in gate.tally))
     for (spec, target), statuses in gate.tally.items():

@@ -164,7 +164,8 @@ class _Condition(BaseModel):
             )
         made = validate(data)
         made._terms = []
-        for key, given in ((key, getattr(made, key)) for key in data):
+        for key in data:
+            given = getattr(made, key)
             by_name = given if isinstance(given, dict) else {None: given}
             for name, values in by_name.items():
                 if name == "not":
@@ -210,7 +211,7 @@ class KnownDefect(BaseModel):
             raise ValueError("an entry with 'inconclusive' cannot describe a failure too. Write two entries.")
         return made
 
-    def has_its_words(self, wording: str | None) -> bool:
+    def accepts_wording(self, wording: str | None) -> bool:
         """Tells whether the wording of a failure's signature contains one of the entry's messages."""
         return any(f" {words} " in f" {wording} " for words in self.wordings) and wording is not None
 

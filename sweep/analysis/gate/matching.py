@@ -77,7 +77,7 @@ class Matcher:
         """Returns the cases in which the entry would accept this failure, whether or not they have it."""
         rows = self.could_show(entry, failure)
         if rows and entry.wordings:
-            rows &= self._cases.having(WORDING, entry.has_its_words)
+            rows &= self._cases.having(WORDING, entry.accepts_wording)
         if rows and entry.flaky:
             rows &= self._cases.having(STATUS, lambda status: status == Status.FLAKY)
         return rows

@@ -10,7 +10,6 @@ import pyarrow as pa
 from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Target
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
-from sweep.spec.space import Product
 from sweep.spec.values import spelling
 from sweep.store.reader import Results, literals
 
@@ -134,12 +133,11 @@ class Figures:
         point's index, which spares reading the widest column.
         """
         listed = []
-        values: list[tuple[str, list[object]]] = []
+        values: list[tuple[str, Sequence[object]]] = []
         for run in self._results.runs:
             for spec in run.manifest.specs:
-                axes = spec.source.spec.axes
-                product = Product(axes)
-                for name, own in axes.items():
+                product = spec.source.spec.product
+                for name, own in product.axes.items():
                     listed.append((run.name, spec.name, len(values), product.strides[name], len(own)))
                     values.append((name, own))
         found: dict[str, dict[tuple[str, bool], _Split[str]]] = defaultdict(lambda: defaultdict(_Split[str]))

@@ -86,11 +86,9 @@ def _made_printable(value: object) -> object:
         return printable(value)
     if isinstance(value, dict):
         return {key: _made_printable(item) for key, item in value.items()}
-    return (
-        list(map(_made_printable, value))
-        if isinstance(value, list | tuple) and not hasattr(value, "_fields")
-        else value
-    )
+    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
+        return list(map(_made_printable, value))
+    return value
 
 
 def _as_attribute(value: object) -> str:

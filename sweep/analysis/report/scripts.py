@@ -4,7 +4,7 @@ import base64
 import contextlib
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -48,10 +48,18 @@ def embed(results: Results, defects: Sequence[Defect]) -> list[Embedded]:
     rows = {tuple(row[part] for part in parts): row for row in rows_of(results, cases)}
     chosen = [rows[tuple(getattr(defect.example, part) for part in parts)] for defect in defects]
     found = [Embedded(why_not="The page has no room for it.")] * len(defects)
-    maker, room = _ScriptMaker(), _MOST_BYTES
+    room, builds_left = _MOST_BYTES, _MOST_WITH_A_BUILD
+
+    def permit(stored: StoredCase) -> None:
+        """Raises an error unless the build may be started for this script, and counts the start if it may."""
+        nonlocal builds_left
+        if not builds_left or not _may_start_build(stored):
+            raise SweepError("it takes a run of the build.")
+        builds_left -= 1
+
     for place in sorted(range(len(chosen)), key=lambda place: chosen[place]["size"] or 0)[:_MOST_SCRIPTS]:
         try:
-            made = maker.make(StoredCase.of(chosen[place], manifests[chosen[place]["run"]]))
+            made = _make_script(StoredCase.of(chosen[place], manifests[chosen[place]["run"]]), permit)
         except SweepError as error:
             made = Embedded(why_not=f"It could not be made: {error}")
         size = len(made.text) + len(made.npz_base64)
@@ -60,31 +68,19 @@ def embed(results: Results, defects: Sequence[Defect]) -> list[Embedded]:
     return found
 
 
-class _ScriptMaker:
-    def __init__(self) -> None:
-        self._builds_left = _MOST_WITH_A_BUILD
-
-    def make(self, stored: StoredCase) -> Embedded:
-        if stored.verdict.size > _MOST_ELEMENTS:
-            return Embedded(why_not="Its arrays are too large for the page.")
-        subject = stored.point.subject
-        if subject.extensions or subject.formulas:
-            return Embedded(why_not="Writing it would run the code that the spec names.")
-        stem = f"repro-{stored.case.id}"
-        runner = stored.runner(permit=partial(self._permit, stored))
-        script = compose(
-            stored, runner, None if stored.has_records else runner.operator, _INLINE_NUMBERS, f"{stem}.npz"
-        )
-        npz = io.BytesIO()
-        if script.saved:
-            save(npz, script.saved)
-        return Embedded(stem, script.text, base64.b64encode(npz.getvalue()).decode())
-
-    def _permit(self, stored: StoredCase) -> None:
-        """Raises an error unless the build may be started for this script, and counts the start if it may."""
-        if not self._builds_left or not _may_start_build(stored):
-            raise SweepError("it takes a run of the build.")
-        self._builds_left -= 1
+def _make_script(stored: StoredCase, permit: Callable[[StoredCase], None]) -> Embedded:
+    if stored.verdict.size > _MOST_ELEMENTS:
+        return Embedded(why_not="Its arrays are too large for the page.")
+    subject = stored.point.subject
+    if subject.extensions or subject.formulas:
+        return Embedded(why_not="Writing it would run the code that the spec names.")
+    stem = f"repro-{stored.case.id}"
+    runner = stored.runner(permit=partial(permit, stored))
+    script = compose(stored, runner, None if stored.has_records else runner.operator, _INLINE_NUMBERS, f"{stem}.npz")
+    npz = io.BytesIO()
+    if script.saved:
+        save(npz, script.saved)
+    return Embedded(stem, script.text, base64.b64encode(npz.getvalue()).decode())
 
 
 def _may_start_build(stored: StoredCase) -> bool:
