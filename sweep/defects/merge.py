@@ -114,7 +114,7 @@ def _same_trigger(table: CaseTable, one: Cause, other: Cause) -> bool:
 def _null_requests(table: CaseTable, cause: Cause) -> Terms:
     """Returns a gradient's terms that need another input's request to be null. A backward may then skip too much."""
     own = table.own_request(cause.tensor)
-    return {f: values for f, values in cause.terms.items() if own and f != own and values == {"null"}}
+    return {f: values for f, values in cause.terms.items() if own and f.is_request and f != own and values == {"null"}}
 
 
 def _share_out(table: CaseTable, scattered: Cause, causes: list[Cause]) -> list[Cause]:

@@ -179,6 +179,22 @@ def test_different_faults_of_add_in_two_gradients_are_two(tmp_path):
     assert set(explained(tmp_path, rule)) == {"grad_req['data'] = 'add'", "grad_req['weight'] = 'add'"}
 
 
+def test_a_parameter_that_is_none_is_not_taken_for_the_request_null(tmp_path):
+    spec = SMALL.replace("axes: {", "axes: {layout: [null, NCW], ")
+    spec = spec.replace("params: {", 'params: {layout: "${layout}", ')
+
+    def rule(case):
+        return {
+            "grad:data": case.layout is None and case.data == "add" and "add_overwrote",
+            "grad:weight": case.layout is None and case.kernel == 5 and wanted(case.weight) and "wrong_value",
+        }
+
+    assert sorted(explained(tmp_path, rule, spec=spec).values()) == [
+        "add_overwrote in grad:data",
+        "wrong_value in grad:weight",
+    ]
+
+
 def test_an_error_in_any_backward_pass_is_one(tmp_path):
     found = explained(tmp_path, lambda case: case.kernel == 5 and any(map(wanted, case.requests.values())) and "error")
     either = "grad_req['data'] != 'null' OR grad_req['weight'] != 'null' OR grad_req['bias'] != 'null'"
