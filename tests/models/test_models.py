@@ -145,7 +145,7 @@ def test_drawn_weights_keep_the_layers_alive_whatever_the_inputs_size(models, de
     fixture = Fixture(point, resolve(point, DType.FLOAT32, runner, runner.operator), Phase.INFERENCE, 0)
     graph = fixture.resolved.graph
     layers = tuple((node.name, 0) for node in graph.nodes if node.record.name == "Convolution")
-    sizes = [np.sqrt(np.mean(values**2)) for values, _ in results_at(fixture, type(graph)(graph.nodes, layers))]
+    sizes = [np.sqrt(np.mean(values**2)) for values, _ in results_at(fixture, graph.pruned(layers))]
     assert len(sizes) == 2 and all(0.7 < size < 1.5 for size in sizes)
 
 
