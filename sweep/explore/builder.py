@@ -1,4 +1,8 @@
-"""Builds a graph node by node. Each node is evaluated by its record on sample values, so an invalid one is refused."""
+"""Builds a graph node by node. Each node is evaluated by its record on sample values, so an invalid one is refused.
+
+An edge is a value in the graph, given as the name of an input or a node, and the index of its result: `("n0", 0)`. A
+role is an operator's name for one of its inputs, such as `weight`. `require` raises Invalid.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -26,9 +30,10 @@ class GraphBuilder:
     def __init__(self) -> None:
         self.inputs: dict[str, Input] = {}
         self.nodes: list[GraphNode] = []
-        # The names of the inputs whose shapes follow from the others'.
+        # These are the names of the inputs whose shapes follow from other inputs' shapes, as a weight's does.
         self.derived: set[str] = set()
-        # An input's sample is drawn when a node first reads it, and is kept among the walk's results.
+        # The walk holds the shape and a sample of every value so far. An input's sample is drawn when a node first
+        # reads it.
         self._walk = ShapeWalk(self.inputs, {})
         self._random = np.random.default_rng(0)
 
@@ -69,7 +74,7 @@ class GraphBuilder:
         return [(name, index) for name in names or results for index in range(len(results[name]))]
 
     def add(self, op: str, given: Sequence[Edge], params: Mapping[str, object], name: str = "") -> list[Edge]:
-        """Adds a node, with new inputs after those given, and returns its results. Raises Invalid for a misfit."""
+        """Adds a node and returns its results, or raises Invalid. Roles beyond those `given` get new inputs."""
         record, name = records()[op], name or f"n{len(self.nodes)}"
         try:
             roles = record.input_names(record.with_defaults(params), len(given))
@@ -90,12 +95,13 @@ class GraphBuilder:
         return Subject(tuple(own), tuple(self.nodes)).pruned(outputs)
 
     def _walked(self, node: RecordNode) -> ShapeWalk:
-        """Returns a copy of the walk that has gone on through this node."""
+        """Returns a copy of the walk in which this node is evaluated, and its new inputs have shapes and samples."""
         walk = self._walk.copy()
         derived = {} if node.record.variadic else walk.derived_shapes(node)
         for role, edge in node.roles[1:]:
             if role in derived:
-                # Unlike a spec, a generated graph takes the derived shape in place of one that it has.
+                # Unlike a spec, a generated graph reshapes an input to the derived shape. It can do so if no node has
+                # read the input yet, it is not this node's first, and its values are not written out.
                 free = edge[0] not in walk.results and edge != node.inputs[0] and self.inputs[edge[0]].values is None
                 require(free or walk.shape(edge) == derived[role], f"{role} has the wrong shape")
                 if free:

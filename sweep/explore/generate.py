@@ -1,7 +1,9 @@
 """Draws graphs at random, aimed at where graphs break and steered towards what has not been tried.
 
-A graph begins with one of a few patterns, such as a value with many readers, and gets up to two more layers. A draw
-that does not fit raises Invalid, and the generator then starts again.
+A graph begins with one of a few patterns, such as a value with many readers, and gets up to two more layers. A layer is
+an operator that can follow any value (layers.py). Other operators come with their parameters and shapes from a point of
+a shipped spec, which is called a use (uses.py). A draw that does not fit raises Invalid, and the generator then starts
+again. An `Edge` is one value in the graph.
 """
 
 import contextlib
@@ -22,7 +24,7 @@ from sweep.model.words import DType, GradReq, Phase
 from sweep.operators import records
 from sweep.operators.record import Domain, Invalid, Trait, require
 
-# The ways in which a graph may be run, by the name that ends its spec's name, and how often each is drawn.
+# These are the ways in which a graph may be run, by the name that ends its spec's name.
 WAYS = {
     "train": Ways(defaults.EXPLORED_IN_TRAINING, (Phase.TRAIN,)),
     "predict": Ways(defaults.EXPLORED, (Phase.PREDICT,)),
@@ -31,6 +33,7 @@ WAYS = {
     "numpy": Ways(defaults.FOR_BLOCKS, (Phase.TRAIN,)),
     "numpy-inference": Ways(defaults.FOR_FUNCTIONS, (Phase.INFERENCE,)),
 }
+# These say how often each way is drawn, for a graph of classic operators that has a backward.
 _SHARES = {"train": 10, "predict": 2, "float64": 2, "inference": 6}
 # These give a result in one of MKLDNN's layouts, keep such a layout, or share their input's memory. An operator that is
 # listed several times is drawn more often.
@@ -44,6 +47,7 @@ _UNARY = ("sin", "cos", "tanh", "square", "sigmoid", "negative", "identity", "_m
 # These operators are drawn so much more often than others, since they have kernels for MKLDNN or share memory.
 _WEIGHTS = Counter({**dict.fromkeys((*_KEEP_A_LAYOUT, *_VIEWS, *_JOIN, "softmax", "sum"), 2), "transpose": 4})
 _WEIGHTS.update(dict.fromkeys(_LEAVE_A_LAYOUT, 3))
+# A layer is drawn up to `_TRIES` times until it fits. It is the least tried of up to `_CONTENDERS` operators.
 _TRIES, _CONTENDERS = 12, 4
 
 
@@ -56,8 +60,9 @@ class Generator:
         self._layers = {
             numpy: [op for op in LAYERS if op in ops and is_function(op) == numpy] for numpy in (False, True)
         }
-        # How often each pair of operators has been drawn, and each request for each input of an operator.
+        # This counts the draws of each `(neighbour, operator)`, and of each `(operator, input, request)`.
         self._tried: Counter[tuple[str | None, ...]] = Counter()
+        # These are the kernels seen so far, and the operators of the latest graphs that reached a new one.
         self._kernels: set[str] = set()
         self._promising: set[str] = set()
         self._builder = GraphBuilder()
@@ -85,11 +90,13 @@ class Generator:
             op = self._least_tried(self.wanted, None)
             if op not in LAYERS or (op in self._borrowed and random.random() < 0.3):
                 return self._around_a_use(op)
-            before = random.choice((self._input, self._chain, self._layout)) if not is_function(op) else self._input
+            before = (
+                random.choice((self._input, self._chain, self._mkldnn_layout)) if not is_function(op) else self._input
+            )
             return self._then(before(), [op])
         starts: dict[Callable[[], Edge], int] = {
             self._chain: 18,
-            self._layout: 28,
+            self._mkldnn_layout: 28,
             self._fusing: 10,
             self._fan_out: 7,
             self._several_results: 4,
@@ -98,6 +105,7 @@ class Generator:
         return random.choices(list(starts), list(starts.values()))[0]()
 
     def _input(self, shape: Shape | None = None) -> Edge:
+        """Adds an input of this shape or of a random one. Now and then it is a view, or has an unusual range."""
         random = self._random
         if shape is None and random.random() < 0.4:
             # These sizes lie on both sides of what vector instructions take at once.
@@ -118,7 +126,7 @@ class Generator:
     def _chain(self) -> Edge:
         return self._then(self._then(self._input()))
 
-    def _layout(self) -> Edge:
+    def _mkldnn_layout(self) -> Edge:
         """Draws a value in one of MKLDNN's layouts, perhaps passed on or seen through a view, and then a reader."""
         value = self._then(self._input(self._image()), _LEAVE_A_LAYOUT)
         for between, chance in ((_KEEP_A_LAYOUT, 0.25), (_VIEWS, 0.4)):
@@ -153,7 +161,8 @@ class Generator:
         subject = uses.draw_use(op, random).subject
         items = {item.name: item for item in subject.inputs}
         edges: list[Edge] = []
-        # This notes the value that each kind of input was given, since a second one of that kind may read it too.
+        # This notes each input so far as `(description, domain, value)`, since a later input that is alike may share
+        # the value.
         given: list[tuple[Input, object, Edge]] = []
         for _, role, (name, _) in roles(subject):
             item, domain = items[name], records()[op].domains.get(role, Domain())
@@ -187,12 +196,15 @@ class Generator:
         raise Invalid("no layer fits")
 
     def _least_tried(self, options: Sequence[str], beside: str | None) -> str:
-        """Draws a few of the operators, and takes the one that has least often been next to the operator `beside`."""
+        """Draws a few of the operators, and takes the one that has least often been next to the operator `beside`.
 
-        def use(op: str) -> float:
+        The count is scaled down for an operator that has a weight in `_WEIGHTS`, or has lately reached a new kernel.
+        """
+
+        def scaled_count(op: str) -> float:
             return (1 + self._tried[beside, op]) / (1 + _WEIGHTS[op] + (op in self._promising))
 
-        chosen = min(self._random.choices(options, k=min(_CONTENDERS, 1 + len(options) // 4)), key=use)
+        chosen = min(self._random.choices(options, k=min(_CONTENDERS, 1 + len(options) // 4)), key=scaled_count)
         self._tried[beside, chosen] += 1
         return chosen
 
@@ -204,12 +216,12 @@ class Generator:
         random_result = record.random and any(
             record.random(record.with_defaults(last.params), t) for t in (False, True)
         )
-        # A result that is random can be followed only as an output, and a discrete one has another dtype.
+        # Nothing may follow a result that is random, comes from sorting, or has a dtype of its own.
         if not (random_result or record.orders or record.result_dtypes or "dtype" in last.params):
             for _ in range(random.choice((0, 0, 1, 1, 2))):
                 branches = random.random() < 0.25
                 value = self._then(random.choice(builder.nodes).inputs[0] if branches else value)
-        subject = self._with_weights(builder.subject(self._outputs()))
+        subject = self._maybe_with_all_shapes(builder.subject(self._outputs()))
         ops = [records()[node.op] for node in subject.nodes]
         way = random.choices(list(_SHARES), list(_SHARES.values()))[0]
         forward_only = not differentiable(subject) or any(op.has(Trait.NO_GRADIENT) for op in ops)
@@ -233,7 +245,7 @@ class Generator:
                 outputs.append(random.choice(results) if one else (node.name, None))
         return outputs
 
-    def _with_weights(self, subject: Subject) -> Subject:
+    def _maybe_with_all_shapes(self, subject: Subject) -> Subject:
         """Half the time, writes out the shapes that follow from others, so that a block takes them as arguments."""
         if self._random.random() < 0.5 and not any(is_function(node.op) for node in subject.nodes):
             return subject
@@ -241,7 +253,7 @@ class Generator:
         return replace(subject, inputs=tuple(replace(item, shape=shapes[item.name]) for item in subject.inputs))
 
     def _requests(self, subject: Subject) -> dict[str, tuple[GradReq, ...]]:
-        """Draws a request for each input, preferring those that its role has had least often."""
+        """Draws a request for each input, preferring the one that this input of this operator has had least often."""
         random, names = self._random, differentiable(subject)
         if random.random() < 0.35:
             return dict.fromkeys(names, (random.choice((GradReq.WRITE, GradReq.WRITE, GradReq.ADD)),))

@@ -28,6 +28,8 @@ class Ways(NamedTuple):
 
 @dataclass(frozen=True)
 class Generated:
+    """One generated graph, with all else that its spec says: how it is run, and with which requests."""
+
     subject: Subject
     ways: Ways
     # The requests are keyed by input. An input that is missing has `write`.
@@ -36,12 +38,14 @@ class Generated:
     backwards: int = 1
 
     def body(self) -> dict[str, object]:
-        """Writes the graph as a spec's body, with a lone operator as `op`.
+        """Writes the graph as the keys of a spec, with a lone operator as `op`.
 
-        Inputs are named after their roles, such as `data` and `weight`, since that is how known defects name them.
+        Inputs are named after their roles, which are the operators' names for them, such as `data` and `weight`. That
+        is how known defects name them.
         """
         subject, names = self.subject, _names(self.subject)
-        (first, *others), flowing = subject.nodes, differentiable(subject)
+        first, *others = subject.nodes
+        flowing = differentiable(subject)
 
         def spelled(edge: Output, implied: int | None) -> str:
             """Leaves out the index that a plain name implies: 0 for a node's input, and None for an output."""
@@ -72,14 +76,14 @@ class Generated:
 
 
 def batch_of(name: str, graphs: Sequence[Generated]) -> GraphBatch:
-    """Makes one source of points from graphs that are all run in the same ways."""
+    """Makes one batch, which runs like a spec with a point for each graph. The graphs must share their `ways`."""
     bodies = tuple(json.dumps(graph.body(), separators=(",", ":")) for graph in graphs)
     spec = Spec(name, {GENERATED_AXIS: list(range(len(graphs)))}, {}, *graphs[0].ways)
     return GraphBatch(spec, _operators(graphs), wiring_axes=(GENERATED_AXIS,), graphs=bodies)
 
 
 def roles(subject: Subject) -> Iterator[tuple[GraphNode, str, Edge]]:
-    """Yields each input of each node, with the operator's name for that input."""
+    """Yields each input of each node as `(node, role, value)`. The role is the operator's name for that input."""
     for node in subject.nodes:
         names = records()[node.op].inputs_for(node.params, len(node.inputs))
         yield from ((node, role, edge) for role, edge in zip(names or (), node.inputs, strict=True))

@@ -1,7 +1,8 @@
-"""Operators that can follow any value, each with a way to draw parameters that suit that value's shape.
+"""Defines layers: operators that can follow any value in a generated graph, with parameters that suit its shape.
 
-A layer returns the parameters, and sets `site.inputs` if the value is not its only written input. It may draw
-something that does not fit: the operator's record then refuses it. Every layer is defined for all real numbers.
+Each is a function in `LAYERS` that draws and returns the parameters, and sets `site.inputs` if the value is not its
+only written input. It may draw something that does not fit. `require`, or else the operator's record, then raises
+Invalid, and the generator draws again. Every layer is defined for all real numbers.
 """
 
 import math
@@ -16,7 +17,7 @@ from sweep.operators.record import require
 Parameters = dict[str, object]
 # These numbers of channels are whole blocks of MKLDNN's 8 and 16 channels, and sizes just beside them.
 CHANNELS = (1, 2, 3, 4, 8, 8, 9, 16, 16, 16, 17, 24, 32, 32, 64)
-# The larger of these are more arrays than MXNet sums, or joins, in one kernel.
+# These are numbers of inputs. The larger ones are more arrays than MXNet sums, or joins, in one kernel.
 _MANY = (2, 2, 3, 3, 4, 5, 6, 9)
 
 
@@ -72,6 +73,8 @@ LAYERS: dict[str, Layer] = {}
 
 
 def _layer(ops: str) -> Callable[[Layer], Layer]:
+    """Registers a function as the layer of each of these operators, whose names are separated by spaces."""
+
     def register(draw: Layer) -> Layer:
         LAYERS.update(dict.fromkeys(ops.split(), draw))
         return draw
@@ -80,10 +83,11 @@ def _layer(ops: str) -> Callable[[Layer], Layer]:
 
 
 def _divisor(site: Site, size: int) -> int:
+    """Draws a number that divides `size`."""
     return site.random.choice([n for n in (1, 2, 3, 4, 8, size) if size % n == 0])
 
 
-def _with(shape: Shape, axis: int, size: int) -> Shape:
+def _resized(shape: Shape, axis: int, size: int) -> Shape:
     return tuple(size if n == axis % len(shape) else own for n, own in enumerate(shape))
 
 
@@ -145,7 +149,7 @@ def _joined(site: Site) -> int:
     """Draws the other inputs of a concatenation, and returns its axis."""
     axis = 1 if site.rank > 1 and site.random.random() < 0.5 else site.axis()
     sizes = site.random.choices((site.shape[axis], site.shape[axis], 1, 3, 8), k=site.random.choice(_MANY) - 1)
-    site.among([site.other(_with(site.shape, axis, size)) for size in sizes])
+    site.among([site.other(_resized(site.shape, axis, size)) for size in sizes])
     return axis
 
 
@@ -273,6 +277,7 @@ def _along(site: Site) -> Parameters:
 
 
 def _span(site: Site, size: int) -> tuple[int, int]:
+    """Draws the beginning and the end of a slice that is not empty, on an axis of this size."""
     begin = site.random.choice((0, size // 2, site.random.randrange(size)))
     return begin, site.random.choice((size, site.random.randint(begin + 1, size)))
 
@@ -305,7 +310,7 @@ def _take(site: Site) -> Parameters:
     return {"axis": axis} | site.some(mode=["wrap"])
 
 
-LAYERS["tile"] = lambda site: {"reps": _with((1,) * site.rank, site.axis(), 2)}
+LAYERS["tile"] = lambda site: {"reps": _resized((1,) * site.rank, site.axis(), 2)}
 LAYERS["repeat"] = lambda site: {"repeats": site.pick(1, 2, 3), "axis": site.axis()}
 
 

@@ -30,7 +30,8 @@ from sweep.spec.values import Mistake
 _MOST_ALIKE = 2
 # Only a graph that hangs takes this long to shrink. It is also about how far an exploration can overrun its budget.
 _MOST_SECONDS = 45
-# The operators that are left of a failing graph, its symptom, and the mode, phase and backend in which it fails.
+# A cause is the operators that are left of a failing graph, its symptom, and its mode, phase and backend, such as
+# `("Convolution,relu", "wrong_value", "hybrid", "train", "mkldnn")`.
 Cause = tuple[str, ...]
 
 
@@ -52,11 +53,13 @@ class Shrinker:
     known: Sequence[KnownDefect]
     # These are all the targets of the exploration, since a known entry's condition may compare them.
     targets: Sequence[Target] = ()
+    # This counts the failures with each cause that have been shrunk so far.
     shrunk: Counter[Cause] = field(default_factory=Counter)
 
     def __call__(
         self, point: Point, verdicts: Sequence[Verdict], target: Target, build: Build, settings: Settings
     ) -> list[ShrunkFailure]:
+        """Shrinks one failing case for each way in which a generated graph failed. A point of a spec gives none."""
         kinds: dict[tuple[object, ...], tuple[Case, Verdict]] = {}
         for case, verdict in zip(point.cases, verdicts, strict=True):
             if (signature := verdict.signature) and GENERATED_AXIS in point.axes:
@@ -73,6 +76,11 @@ class Shrinker:
         return found
 
     def _shrink(self, index: int, reducer: Reducer[Generated], target: Target) -> ShrunkFailure:
+        """Shrinks one failure: first its nodes and settings, which settle its cause, and then its sizes.
+
+        The reducer keeps, as `best`, the smallest graph so far that fails in the same manner.
+        """
+        # The operators that known defects name are tried alone first, since a match ends the shrinking.
         suspects = {name for entry in self.known for op in entry.ops for name in operator_names(op)}
         known = self._explanation(reducer, target)
 

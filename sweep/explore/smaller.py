@@ -1,4 +1,8 @@
-"""Yields the graphs that are one step simpler than a given one. Some are not valid, which `GraphBuilder.of` tells."""
+"""Yields the graphs that are one step simpler than a given one, for shrinking.
+
+Some are not valid, and `GraphBuilder.of` refuses those. An edge is a value: the name of an input or a node, and the
+index of its result. An output is the same, but its index may be None for all the node's results.
+"""
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator
@@ -23,7 +27,7 @@ _StandIn = tuple[Input, tuple[GradReq, ...]]
 
 
 def lone_nodes(graph: Generated) -> Iterator[Generated]:
-    """Yields each node of a graph with several, by itself."""
+    """Yields each node as a graph by itself, unless the graph has only one."""
     if len(graph.subject.nodes) > 1:
         for node in graph.subject.nodes:
             yield _cut(graph, {node.name}, [(node.name, None)])
@@ -33,12 +37,15 @@ def fewer_nodes(graph: Generated) -> Iterator[Generated]:
     """Yields the graph with fewer outputs, nodes or edges, and then with plainer operators."""
     subject, builder = graph.subject, GraphBuilder.of(graph.subject)
     outputs, made = subject.outputs, {node.name for node in subject.nodes}
+    # First one node is made the only output, and then one output is dropped.
     for node in subject.nodes:
         if ((node.name, None),) != outputs:
             yield _with(graph, subject.pruned([(node.name, None)]))
     if len(outputs) > 1:
         for output in outputs:
             yield _with(graph, subject.pruned(other for other in outputs if other != output))
+    # A node is removed. If it is an output, the nodes that it reads become outputs. If not, its readers get a new
+    # input, or one of the node's own inputs that has the same shape.
     for node in subject.nodes:
         rest = [output for output in outputs if output[0] != node.name]
         if len(rest) < len(outputs):
@@ -65,6 +72,7 @@ def plainer_settings(graph: Generated) -> Iterator[Generated]:
     for mode in SIMPLEST_FIRST:
         if mode == ways.modes[0]:
             break
+        # The functions of `mx.np` are not run by a bound executor.
         if not (numpy and MODES[mode].calling == Calling.BOUND):
             yield replace(graph, ways=ways._replace(modes=(mode,)))
     if not MODES[ways.modes[0]].deployed and ways.phases == (Phase.PREDICT,):
@@ -107,7 +115,7 @@ def smaller_sizes(graph: Generated) -> Iterator[Generated]:
 
 
 def _with_unshared_inputs(graph: Generated, builder: GraphBuilder) -> Iterator[Generated]:
-    """Yields the graph with one reader of a value that has several reading an input of its own."""
+    """Yields the graph with one reader of a shared value given a new input in its place."""
     read = [edge for node in graph.subject.nodes for edge in node.inputs]
     for node in graph.subject.nodes:
         for n, edge in enumerate(node.inputs):
@@ -118,9 +126,9 @@ def _with_unshared_inputs(graph: Generated, builder: GraphBuilder) -> Iterator[G
 
 
 def _with_plain_operators(graph: Generated, builder: GraphBuilder) -> Iterator[Generated]:
-    """Yields the graph with one node replaced by a sine, or by a 1x1 convolution that leaves one of MKLDNN's layouts.
+    """Yields the graph with one node replaced by a sine, or by a 1x1 convolution, whose result has an MKLDNN layout.
 
-    Where any operator would do, it is thus always the same one, so that one cause comes out as one graph.
+    Where any operator would show a failure, it thus ends as the same one, so that one cause comes out as one graph.
     """
     nodes = graph.subject.nodes
     made, read = {node.name for node in nodes}, {name for node in nodes for name, _ in node.inputs}

@@ -1,6 +1,8 @@
 """Borrows uses of operators from the shipped specs, and adds nodes that make their inputs.
 
-Layers cover the operators that networks are made of. This way every other one gets neighbours too.
+A use is an operator with the parameters and input shapes of one point. layers.py covers the operators that networks are
+made of, and this way every other operator gets neighbours too. A `Domain` is the values that suit an input, and
+`require` raises Invalid.
 """
 
 import math
@@ -21,6 +23,7 @@ from sweep.spec.load import shipped_documents
 from sweep.spec.source import LoadedSpec
 from sweep.spec.space import Choice
 
+# A spec with one of these keys lends no uses.
 _NOT_IN_A_GRAPH = ("out", "order", "load", "reference")
 
 
@@ -45,7 +48,7 @@ def _lends_itself(spec: Spec) -> bool:
 
 
 def _fits_a_graph(record: Record) -> bool:
-    """Tells whether an operator can be judged within a graph. A sampler, for one, can be judged only as an output."""
+    """Tells whether an operator can be judged within a graph. One that draws random numbers, for example, cannot."""
     special = any(map(record.has, (Trait.IMPERATIVE, Trait.SAMPLER))) or record.opaque
     return bool(record.all_inputs) and not special
 
@@ -89,10 +92,12 @@ def produce(op: str, item: Input, domain: Domain, builder: GraphBuilder) -> Edge
     assert item.shape
     shape, rank = item.shape, len(item.shape)
     low, high = item.range or (domain.low, domain.high)
-    # The new input's own domain knows nothing of the poles that this one avoids.
+    # The range is moved above the poles that this input must avoid, since the new node's own input would not avoid
+    # them.
     low = max([low, *(pole + (high - low) / 20 for pole in domain.avoid if pole < high)])
     require(low < high, "no room is left")
     first, *rest = shape
+    # For each operator, these are the input shapes and the parameters that give a result of `shape`.
     ways: dict[str, tuple[list[tuple[int, ...]], dict[str, object]]] = {
         "Reshape": ([(math.prod(shape),)], {"shape": shape}),
         "np.reshape": ([(math.prod(shape),)], {"newshape": shape}),

@@ -1,4 +1,4 @@
-"""Finds the first of several builds where a sweep's verdict changes, by halving."""
+"""Carries out `sweep bisect`: finds by halving the first of several builds in which defects appear or go away."""
 
 import contextlib
 import re
@@ -34,6 +34,8 @@ class Tried:
 
 @dataclass(frozen=True)
 class Bisection:
+    """The outcome of a bisection. `tried` has the builds that were run, by their position in `builds`."""
+
     builds: list[str]
     tried: dict[int, Tried]
     # This is the position of the first build whose verdict differs, if one does.
@@ -60,7 +62,7 @@ class Bisection:
 
     @property
     def exit_code(self) -> Exit:
-        """Returns the exit status of the build in which the verdict changes or, if none does, that of them all."""
+        """Returns the exit status of the build in which the verdict changes or, if none does, of the first build."""
         return Exit.of(self._in_doubt, self.tried[self.change or 0].fails)
 
     @property
@@ -87,6 +89,7 @@ def first_change(count: int, fails: Callable[[int], bool | None]) -> int | None:
             known[place] = fails(place)
         return known[place]
 
+    # `start` is the first position with a verdict. `low` has the same verdict, and `high` another, or is the end.
     low = next((place for place in range(count) if verdict(place) is not None), count)
     start, high = low, count
     # The last build is not run first: if an earlier one differs, it is never needed.
@@ -119,6 +122,7 @@ def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContex
     try:
         change = first_change(len(builds), runs.fails)
     finally:
+        # This removes the folder only if it was made here and is still empty.
         if is_new and isinstance(runs.options.out, Path):
             with contextlib.suppress(OSError):
                 runs.options.out.rmdir()
@@ -126,6 +130,7 @@ def bisect(options: RunOptions, progress: Callable[[], contextlib.AbstractContex
 
 
 def _label(place: int, build: str) -> str:
+    """Names the folder of one build's run, such as `2-mxnet-1.9.1`."""
     return f"{place + 1}-" + re.sub(r"[^\w.]+", "-", Path(build).name)[:80].strip("-")
 
 

@@ -1,4 +1,7 @@
-"""Has the one loop that stores the rows of `run`, `resume` and `explore`, until all is done or something stops it."""
+"""Stores the rows of `run`, `resume` and `explore` as they arrive, until all is done or something stops the run.
+
+The rows come over a `Link`, the launcher's connection to its controller. fleet/messages.py defines the messages.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ from sweep.store.manifest import EarlyEnd, Manifest, SpecEntry
 _POLL_SECONDS = 0.2
 # This sends work to the controller. It yields the rows that come back, and None several times a second.
 RunWork = Callable[[Work], Iterator[Rows | None]]
-# The loop is given rows to store, a new list of the run's specs, or None, which only gives it a chance to flush.
+# `store_rows` is given rows to store, a new list of the run's specs, or None, which only gives it a chance to flush.
 ToStore = Rows | list[SpecEntry] | None
 
 
@@ -45,7 +48,10 @@ def store_rows(
     progress: Progress,
     produce: Callable[[RunWork], Iterator[ToStore]],
 ) -> None:
-    """Stores all that `produce` yields, and records in `run.json` how the run ended, even after an error or Ctrl-C."""
+    """Stores all that `produce` yields, and records in `run.json` how the run ended, even after an error or Ctrl-C.
+
+    `produce` is given the function with which it has work run.
+    """
     with _caught_signals() as signals:
 
         def run_work(work: Work) -> Iterator[Rows | None]:
@@ -71,7 +77,8 @@ def store_rows(
                 writer.flush_if_due()
             stopped = None
         except SweepError as error:
-            stopped, ended_by = str(error), error.flag if isinstance(error, _EndedEarly) else None
+            stopped = str(error)
+            ended_by = error.flag if isinstance(error, _EndedEarly) else None
         finally:
             link.hang_up()
             writer.finish(stopped, ended_by)
@@ -92,6 +99,7 @@ def collect(
     """Runs the work of `run` or `resume`, and stores every row. `deadline` is a time of `time.monotonic`."""
 
     def within_limits(arriving: Iterator[Rows | None]) -> Iterator[Rows | None]:
+        """Passes the rows on, reports progress, and ends the run if `--fail-fast` or `--budget` says so."""
         total, stored = expected_rows([manifest]).total(), sum(manifest.tally().values(), Counter[str]())
         for rows in itertools.chain([None], arriving):
             yield rows
@@ -149,7 +157,7 @@ def _caught_signals() -> Iterator[list[signal.Signals]]:
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     before = {}
     if threading.current_thread() is threading.main_thread():
-        # `nohup` must go on working.
+        # SIGHUP is left alone if it is being ignored, so that `nohup` goes on working.
         for number in (n for n in numbers if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN):
             before[number] = signal.signal(number, lambda received, _: caught.append(signal.Signals(received)))
     try:

@@ -26,6 +26,7 @@ from sweep.shipped import shipped
 from sweep.text import count
 from sweep.version import __version__
 
+# This spec of one case is run to show that a whole run works.
 _TRIAL = {"op": "FullyConnected", "params": {"num_hidden": 3}, "inputs": {"data": [2, 4]}, "grad_req": ["write"]}
 
 
@@ -36,6 +37,7 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     defaults = choose_builds(RunOptions(), cluster)
     yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
     yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")
+    # Without a running cluster to ask, the checks are made on this machine.
     if cluster.is_local and not (cluster.path and local_cluster.running(Path(cluster.path))):
         used = {s: None for pool in cluster.pools for s in defaults.pool_builds.get(pool.name, defaults.builds)}
         yield from _examine_machine(cluster, named or list(used), install_missing=bool(named))
@@ -57,6 +59,7 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
 
 
 def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missing: bool) -> Iterator[Finding]:
+    """Checks this machine and each of these builds on it, and ends with a trial run."""
     machine = hardware.describe()
     parts = [machine["processor"], count(machine["cores"], "core"), *machine["instruction_sets"][:1]]
     yield Finding("hardware", "ok", ", ".join([*parts, *(machine["gpus"] or ["no NVIDIA GPU"])]))

@@ -1,4 +1,6 @@
-"""Carries out `sweep explore`: runs generated graphs, a slice at a time, until the budget is spent.
+"""Carries out `sweep explore`: runs generated graphs until the budget is spent.
+
+Graphs are generated in blocks, and a block is run in slices. A slice is as many graphs as are sent off at once.
 
 A graph that passes is stored as it is. One that fails is stored as the small spec that it shrinks to, which is run on
 every target with the next slice, so that `explain` and `gate` see each defect as they would in a spec of the user's.
@@ -36,11 +38,12 @@ from sweep.store import rows as stored_rows
 from sweep.store.manifest import Manifest, SpecEntry
 from sweep.text import count
 
-# Graphs are drawn a block at a time, from what all earlier blocks showed. So they do not depend on the machine's speed.
+# A block is drawn from what all earlier blocks showed. Its size is fixed, so no graph depends on the machine's speed.
 _FIRST_BLOCK, _LARGEST_BLOCK = 256, 2048
 _FIRST_SLICE = 16
 # Workers start anew for each slice, and a kill loses the slice that is running.
 _LONGEST_SLICE_SECONDS = 90
+# This much time is allowed for the workers of a slice to start.
 _START_SECONDS = 3
 
 
@@ -58,6 +61,7 @@ class Totals:
 class _PendingPoint:
     """A generated graph or a shrunk spec, with the rows that have come back for it and are not yet stored."""
 
+    # The point is number `index` of this batch of graphs, or the only one of this shrunk spec.
     source: PointSource
     index: int
     rows: list[tuple[Target, pa.RecordBatch]] = field(default_factory=list)
@@ -72,6 +76,7 @@ class _PendingPoint:
 def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> Generator:
     """Makes a generator of graphs from the operators that the builds have, and checks `--op` against those."""
     registered = {name for info in deployment.builds.values() for name in info.operators}
+    # The functions of `mx.np` are in no registry, but a build that has them has this operator.
     has_numpy = "_npi_add" in registered
     possible = operators_in_graphs()
     ops = [op for op in possible if (has_numpy if is_function(op) else registered & {op, *records()[op].aliases})]
@@ -108,6 +113,7 @@ class Exploration:
         self._reproduced: set[str] = set()
         # These are the indices of each source's stored points.
         self._kept: dict[str, list[int]] = defaultdict(list)
+        # This has the operators and the kernels of each graph of the current block, by its source's name and its index.
         self._kernels: dict[tuple[str, int], tuple[str, set[str]]] = {}
         self.totals = Totals()
 
@@ -119,10 +125,8 @@ class Exploration:
                 # The first slice runs to its end, whatever the budget.
                 seconds = self._deadline - time.monotonic() - _START_SECONDS if totals.judged else math.inf
                 yield from self._run_slice(graphs, seconds, run_work)
-                note, left = (
-                    f"{count(totals.judged, 'graph')}, {totals.failing:,} failing",
-                    self._deadline - time.monotonic(),
-                )
+                note = f"{count(totals.judged, 'graph')}, {totals.failing:,} failing"
+                left = self._deadline - time.monotonic()
                 self._progress.note(f"{note}, {left:.0f} s left" if left > 0 else note)
             if self._shrunk:
                 yield from self._run_slice([], math.inf, run_work)
@@ -150,7 +154,7 @@ class Exploration:
                 now = time.monotonic()
                 total_graphs += len(graphs)
                 total_seconds += max(now - began - _START_SECONDS, 1)
-                # One more start is kept for the last of the shrunk specs.
+                # Time is kept for two starts: the next slice's, and that of a last slice for the shrunk specs.
                 seconds = min(self._deadline - now - 2 * _START_SECONDS, _LONGEST_SLICE_SECONDS)
                 size = min(int(seconds * total_graphs / total_seconds), 8 * total_graphs)
                 if size < 1 or any(not self._has_all_rows(graph) for graph in graphs):
@@ -165,12 +169,13 @@ class Exploration:
             if (graph := self._generator.graph()) is None:
                 raise SweepError("no graph could be made with such an operator. Try `sweep run all --op` for it")
             graphs.append(graph)
-        judged: dict[int, _PendingPoint] = {}
+        # The graphs that share their modes, phases and dtypes make one batch.
+        pending: dict[int, _PendingPoint] = {}
         for name, ways in WAYS.items():
             if places := [place for place, graph in enumerate(graphs) if graph.ways == ways]:
                 spec = batch_of(f"explore-{number}-{name}", [graphs[place] for place in places])
-                judged |= {place: _PendingPoint(spec, index) for index, place in enumerate(places)}
-        return [judged[place] for place in sorted(judged)]
+                pending |= {place: _PendingPoint(spec, index) for index, place in enumerate(places)}
+        return [pending[place] for place in sorted(pending)]
 
     def _run_slice(self, graphs: Sequence[_PendingPoint], seconds: float, run_work: RunWork) -> Iterator[ToStore]:
         """Runs these graphs and the waiting shrunk specs. What came back is stored even if the run is interrupted."""
@@ -180,6 +185,7 @@ class Exploration:
         sources = {item.source.name: item.source for item in points.values()}
         narrowed = [_only(source, [n for name, n in points if name == source.name]) for source in sources.values()]
         shares = [
+            # `(1, 1, 0)` is shard 1 of 1: an exploration is not split.
             Share(source, target.key, *source.count(), (1, 1, 0), seed=seed)
             for source in narrowed
             for seed in self._manifest.seeds
@@ -203,11 +209,12 @@ class Exploration:
             raise failure
 
     def _has_all_rows(self, point: _PendingPoint) -> bool:
+        """Tells whether a point has come back from every target that it applies to, under every seed."""
         targets = sum(target.backend in point.source.backends for target in self._manifest.targets)
         return len(point.rows) == targets * len(self._manifest.seeds)
 
     def _settle_shrunk(self) -> Iterator[_PendingPoint]:
-        """Yields each shrunk spec that has run and failed again. One that did not fail gives way to its graphs."""
+        """Yields each shrunk spec that has run and failed again or, if it did not fail, the graphs it came from."""
         for name, (shrunk, graphs) in list(self._shrunk.items()):
             if self._has_all_rows(shrunk):
                 del self._shrunk[name]
@@ -239,10 +246,10 @@ class Exploration:
         return whole and (graph.unexplained or not graph.findings)
 
     def _to_store(self, points: Sequence[_PendingPoint]) -> Iterator[ToStore]:
-        """Yields the run's new list of specs, and then the rows of those points that have all theirs.
+        """Yields the run's new list of specs, and then the rows of each of these points that has come back in full.
 
-        The list comes first so that, after a kill, `resume` finds a point missing rather than rows that it does not
-        know.
+        The list comes first so that, after a kill, `resume` finds a point missing rather than rows of an unlisted
+        point.
         """
         fresh = {(item.source.name, item.index): item for item in points if self._has_all_rows(item)}
         fresh = {key: item for key, item in fresh.items() if key[1] not in self._kept.get(key[0], ())}

@@ -19,6 +19,8 @@ from sweep.text import count
 
 @dataclass(frozen=True)
 class FailedCases:
+    """The cases that failed in a run folder. `by_spec` has their ids, by spec and by the point's axis values."""
+
     folder: Location
     manifest: Manifest
     by_spec: dict[str, CaseIds]
@@ -28,7 +30,7 @@ class FailedCases:
     seeds: list[int]
 
     def as_defaults(self, options: RunOptions) -> RunOptions:
-        """Fills in the builds, backends and seeds that the user did not give. A cluster file keeps its own builds."""
+        """Fills in the builds, backends and seeds that the user did not give. A cluster gets no build filled in."""
         own_builds = options.builds or options.pool_builds or options.cluster
         return replace(
             options,
@@ -52,7 +54,7 @@ class FailedCases:
         return with_operators(specs, options.ops)
 
     def with_stored_ids(self, specs: Sequence[PointSource]) -> list[PointSource]:
-        """Gives newly loaded specs the stored case ids, so that a mended block still has the cases that failed."""
+        """Gives newly loaded specs the stored case ids, which an edit of a block's file would otherwise change."""
         stored = {entry.name: entry for entry in self.manifest.specs}
         return [
             with_ids_of(stored[spec.name].source, spec) if spec.files.blocks and spec.name in stored else spec
@@ -79,7 +81,7 @@ def read_failed(folder: Location) -> FailedCases:
     """Finds the cases that failed in a folder, or that could not be checked. A folder with none is refused."""
     with open_results([folder]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
-        # A case whose block or formula raised an exception waits for a mend too.
+        # A case whose block or formula raised an exception is run again too, since that file may have been fixed.
         failed = f"status IN ({literals(DEFECT_STATUSES)}) OR symptom IN ({literals(Unchecked)})"
         failing = f"FROM {results.view} WHERE {failed}"
         points = results.db.sql(f"SELECT spec, any_value(axes), list(DISTINCT case_id) {failing} GROUP BY spec, point")

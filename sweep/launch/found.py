@@ -1,4 +1,4 @@
-"""Ends an exploration by writing a spec into `found/` for each defect that is not known."""
+"""Ends `sweep explore` by writing a spec into the run's `found/` for each defect that is not a known one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,7 +31,10 @@ def describe_exploration(folder: Location, totals: Totals, known: Sequence[Path]
 
 
 def _write_found(folder: Location, known: Sequence[Path]) -> list[tuple[Defect, Location]]:
-    """Writes a spec for each new defect that `explain` gives. A graph that fails as its operator does gets none."""
+    """Writes a spec for each defect that the gate would call new, and returns each such defect with its file.
+
+    A graph that fails just as one of its operators does alone is no defect of its own, and gets no spec.
+    """
     with Acceptance(known=known).open([folder], Selection()) as opened:
         defects, manifest = decide(*opened).new, opened[0].runs[0].manifest
     entries, written = {entry.name: entry for entry in manifest.specs}, []

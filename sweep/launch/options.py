@@ -61,6 +61,7 @@ class RunOptions(Overrides):
         return float(found[1]) * 60.0 ** "smh".index(found[2])
 
     def shard_numbers(self) -> tuple[int, int]:
+        """Returns K and N of `--shard K/N`. A run without the flag is shard 1 of 1."""
         found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", "1/1" if self.shard is None else self.shard)
         if not found or not 1 <= int(found[1]) <= int(found[2]) <= _MOST_SHARDS:
             raise SweepError(f"--shard {self.shard}: write K/N with K from 1 to N, such as 2/4. N is 10,000 at most.")
@@ -70,6 +71,7 @@ class RunOptions(Overrides):
         chosen: dict[str, list[str]] = {}
         for text in self.pool_builds:
             pool, _, build = (part.strip() for part in text.partition("="))
+            # A build that starts with `=` means that the pool was left out, as in `mxnet==1.9.1`.
             if not pool or not build or build.startswith("="):
                 raise SweepError(f"--pool-build {text}: write POOL=BUILD, such as a100=mxnet-cu112==1.9.1.")
             chosen.setdefault(pool, []).append(build)

@@ -1,4 +1,9 @@
-"""Turns the options of a new run, or the manifest of an old one, into work. Every mistake is found here first."""
+"""Turns the options of a new run, or the manifest (`run.json`) of an old one, into work for the controller.
+
+Every mistake is found here first. A `Link` is the connection to the controller, and is `embedded` if it starts a Ray of
+its own on this machine. A `Survey` says which builds each pool is to run, and a `Deployment` is those pools and builds
+once they are ready. A `Share` is the work of one spec on one target under one seed.
+"""
 
 import dataclasses
 import hashlib
@@ -102,13 +107,14 @@ def lacking_shares(
 
 
 def _turns(specs: Sequence[PointSource]) -> dict[str, int]:
-    """Numbers the specs by name for `shards.dealt`, so that shards agree whatever the order of their arguments."""
+    """Numbers the specs in the order of their names. `shards.dealt` starts each spec at another shard by its number."""
     return {name: turn for turn, name in enumerate(sorted(spec.name for spec in specs))}
 
 
 def work_for(
     manifest: Manifest, shares: Sequence[Share], deployment: Deployment, workers: int | None, wait: float
 ) -> Work:
+    """Makes the request that has the controller run these shares."""
     versions = {build.name: build.version for build in manifest.builds}
     gpus = max(
         (deployment.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0
@@ -152,6 +158,7 @@ def new_manifest(
 
 
 def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEntry:
+    """Describes a target for `run.json`, with the environment variables that its probes get."""
     pool = next(pool for pool in cluster.pools if pool.name == target.pool)
     chosen = switching.switches(target.backend, pool.threads)
     in_force = {name: pool.env.get(name, value) for name, value in chosen.items()} | switching.selectors(target.backend)
@@ -196,6 +203,7 @@ def prepare_remainder(
 
 
 def _unchanged(entry: BuildEntry) -> Source:
+    """Returns what installs a recorded build again, and refuses a build whose content has changed since."""
     source = install.recorded(entry.name, entry.source, entry.identity)
     if source.identity != entry.identity:
         raise SweepError(f"build '{entry.name}' has changed since this run began. {_CHANGED_BUILD_REMEDY}")

@@ -1,6 +1,7 @@
-"""Has the three entry points: a new run, an exploration, and the rest of an old run.
+"""Starts a new run, an exploration, or the rest of an old run.
 
-Each starts the controller first and imports what is heavy afterwards, so that Ray loads on another core meanwhile.
+Opening a `Link` starts the controller. A new run does that first and imports what is heavy afterwards, so that Ray
+loads on another core meanwhile.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ def run_sweep(options: RunOptions, progress: Progress | None = None) -> Location
 
 
 def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progress) -> tuple[Location, Totals]:
-    """Runs an exploration. Failures that the known-defects files explain are not shrunk to the end."""
+    """Carries out `sweep explore`. A failure that one of the `known` defects files explains is not shrunk further."""
     cluster, deadline = _begin(options)
     with Link(cluster) as link:
         from sweep.analysis.gate.known import read_known
@@ -69,9 +70,9 @@ def resume_sweep(
     wait: float = 0,
     progress: Progress | None = None,
 ) -> None:
-    """Migrates a folder of an old format, and runs what it lacks. `address` finds a cluster that has moved.
+    """Runs the cases that a folder lacks, after migrating it if its format is old.
 
-    `address` may also be a cluster file that has the address.
+    `address` finds a cluster that has moved. It is the new address, or a cluster file that has it.
     """
     from sweep.launch.collect import collect
     from sweep.launch.prepare import lacking_shares, prepare_remainder, work_for
@@ -96,6 +97,7 @@ def resume_sweep(
         if not shares:
             progress.note(f"{folder} lacks nothing")
             if not manifest.complete or manifest != read_manifest(folder):
+                # Nothing is left to run, but `run.json` is behind the files, as after a kill.
                 Writer(folder, manifest, lock).finish(None)
             return
         restore_attachments(folder, {item for share in shares for item in share.spec.files.attachments})
@@ -113,7 +115,9 @@ def _begin(options: RunOptions) -> tuple[Cluster, float]:
     deadline = time.monotonic() + options.budget_seconds()
     if options.out is not None:
         folders.refuse_occupied(options.out)
-    return EMBEDDED if options.cluster is None else _read_cluster(options.cluster), deadline
+    # Without `--cluster`, the run starts a Ray of its own on this machine.
+    cluster = EMBEDDED if options.cluster is None else _read_cluster(options.cluster)
+    return cluster, deadline
 
 
 def _read_cluster(text: str) -> Cluster:

@@ -17,7 +17,7 @@ class Summary:
     # The table has a row for each target. A status that never occurred has no column.
     header: list[str]
     rows: list[list[str | int]]
-    # These specs were skipped. The key is the backend or the target that they do not apply to.
+    # These specs were skipped. The key is the backend that they do not apply to, or a target with the reason.
     skipped: dict[str, list[str]]
     cases: int
     failing: int
@@ -26,8 +26,9 @@ class Summary:
     resumable: bool
     # There is one traceback for each spec and cause of cases that could not be checked.
     tracebacks: list[str]
+    # These sentences say what the run did not check, such as the cases that a flag left out.
     not_checked: list[str]
-    # Each model, and each upgrade of one, has a title followed by its lines.
+    # Each report on a model, or on its upgrade from one build to another, is a title followed by its lines.
     models: list[list[str]]
 
     @property
@@ -74,6 +75,7 @@ def summarize(folder: Location) -> Summary:
 
 
 def _about_models(results: Results) -> list[list[str]]:
+    """Returns the reports on the run's models, if it has any."""
     if not any(spec.is_model for spec in results.runs[0].manifest.specs):
         return []
     # The import is late because it brings in all of the gate.

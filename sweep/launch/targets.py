@@ -1,4 +1,8 @@
-"""Settles which builds run on which backends in which pools. Nothing that was asked for is dropped or swapped."""
+"""Settles which builds run on which backends in which pools. Nothing that was asked for is dropped or swapped.
+
+Ray is embedded if the run starts its own on this machine, as it does without `--cluster`. A `Source` says how to
+install a build. A `Survey` lists the builds of each pool, and is sent to the controller over a `Link`.
+"""
 
 import dataclasses
 import os
@@ -95,6 +99,7 @@ def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Targ
     """Lists the targets to run. Without `backends`, it takes each one that both the build and the pool can run."""
     targets = []
     for pool in deployment.cluster.pools:
+        # A pool is declared if a cluster file lists it. The others were formed from the nodes' hardware, or are local.
         declared = not pool.formed and pool not in EMBEDDED.pools
         for name, info in deployment.infos[pool.name].items():
             reasons = {backend: obstacle(name, info, backend) for backend in _wanted_backends(pool, backends)}

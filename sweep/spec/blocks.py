@@ -1,4 +1,8 @@
-"""Reads a spec's `block` and its `params`. Nothing is imported or called here."""
+"""Reads the keys `block` and `params` of a spec whose subject is a Gluon block. Nothing is imported or called here.
+
+Two `params` name methods of the block, not arguments: `add` lists a container's children, and `unroll` has the options
+for unrolling a cell. A `place` is the keys that lead to a value in the spec, for error messages.
+"""
 
 import re
 from collections.abc import Callable
@@ -18,7 +22,10 @@ _UNROLL_OPTIONS = {"layout": ("NTC", "TNC"), "merge_outputs": (True, False, None
 
 
 def read_block(body: dict[str, object], applications: int, block_file: Callable[[str], str]) -> Block:
-    """Reads one of MXNet's blocks, or a `file.py:function` of the user's, whose text `block_file` supplies."""
+    """Reads one of MXNet's blocks, or a `file.py:function` of the user's, whose text `block_file` supplies.
+
+    `applications` is how many times one forward applies the block.
+    """
     path, params = str(body["block"]).strip(), whole(as_mapping(body.get("params"), ("params",)))
     if ":" in path:
         return Block(path, frozen(params), applications, block_file(path))
@@ -53,6 +60,7 @@ def _gluon_params(params: dict[str, object], place: Place) -> dict[str, object]:
 
 
 def _nested_block(written: object, place: Place) -> dict[str, object]:
+    """Checks a block that is an argument or a child of another, written as `{block: PATH, params: {...}}`."""
     entry = as_mapping(written, place)
     for key in entry.keys() - {"block", "params"}:
         raise Mistake((*place, key), f"a block within another has only 'block' and 'params', and not '{key}'.")

@@ -1,4 +1,4 @@
-"""Makes a catalog that asks real builds, and installs or starts a build only when a question needs it."""
+"""Makes a catalog, which looks up operators for specs. A build is installed or started only when it must be asked."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,7 +20,10 @@ _Answer = TypeVar("_Answer")
 
 @contextmanager
 def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
-    """Opens a catalog of these builds, or of the default build if none is named. `say` hears of each installation."""
+    """Opens a catalog of these builds, or of the default build if none is named.
+
+    `say` is given a message for each installation. `Catalog` explains `eager`.
+    """
     sources = {name: install.parse_source(name) for name in names or [install.DEFAULT_BUILD]}
 
     @cache
@@ -28,7 +31,7 @@ def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | N
         return install.ensure(sources[name], say)
 
     with ExitStack() as probes:
-
+        # An inspector puts questions to a probe of the build. With `forks`, `renew` gives it a fresh process.
         @cache
         def inspector(name: str, forks: bool = False) -> Inspector:
             return probes.enter_context(Inspector(build(name), forks=forks))

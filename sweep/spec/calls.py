@@ -24,9 +24,10 @@ def read_calls(listed: list[object], axes: Collection[str]) -> list[dict[str, ob
 
 
 def require_same_object(first: Subject, later: Subject, number: int) -> None:
-    """Refuses a later call that would need another executor or block than the first call."""
+    """Refuses call `number` if its subject would need another executor or block than the first call's."""
 
     def fixed_parts(subject: Subject) -> object:
+        """Returns all of a subject but its inputs' shapes and values."""
         kinds = [
             (x.name, x.shape is None, x.dtype, x.integers, x.storage, x.grad_storage, x.view) for x in subject.inputs
         ]

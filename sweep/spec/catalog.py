@@ -1,4 +1,7 @@
-"""Looks up the operators that specs name: in the records and, only when those do not suffice, in the run's builds."""
+"""Looks up the operators that specs name: in the records and, only when those do not suffice, in the run's builds.
+
+A build's registry is MXNet's own table of its operators, by name and by alias, with their inputs and parameters.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +26,10 @@ from sweep.spec.values import Mistake
 
 
 def spelled(name: str, registry: Registry) -> str:
-    """Returns the one name that results use for an operator of this registry, whichever alias is given."""
+    """Returns the one name that results use for an operator, whichever of its aliases is given.
+
+    That is its record's name, or else the name under which coverage counts it, or else MXNet's own name.
+    """
     own = registry[name].name
     aliases = [name, own, *(alias for alias, entry in registry.items() if entry.name == own)]
     recorded = next((records()[alias].name for alias in aliases if alias in records()), None)
@@ -37,16 +43,18 @@ class Operator:
     name: str
     # These are all the inputs that the operator can take, with any parameters.
     inputs: tuple[str, ...]
+    # This tells whether it takes any number of inputs, as Concat does.
     variadic: bool
     parameters: dict[str, Parameter]
-    # If the operator has no record, these are the inputs that a build said it takes. The key is the values of those
-    # parameters that can switch inputs on and off.
+    # If the operator has no record, these are the inputs that a build said it takes. Each key is the JSON of the
+    # parameters that can switch inputs on and off, such as `{"no_bias": true}`.
     signatures: dict[str, Signature] = field(default_factory=dict)
     # This is set for an operator of the user's own, which takes any parameter.
     extension: ExtensionKind | None = None
 
     @property
     def record(self) -> Record | None:
+        """Returns the record, but not for an operator that had none when its spec was loaded."""
         return None if self.signatures else records().get(self.name)
 
 
@@ -69,7 +77,7 @@ class Catalog:
     ) -> None:
         self._by_build, self._signature, self._block_refusal = cache(registries), signature, block_refusal
         self.ask, self.eager = ask, eager
-        self._own = cache(lambda extensions: ask(own_operators(extensions)) if extensions else {})
+        self._own_kinds = cache(lambda extensions: ask(own_operators(extensions)) if extensions else {})
 
     @property
     def _registries(self) -> list[Registry]:
@@ -89,13 +97,14 @@ class Catalog:
         """Returns the operators that the user's files add, under the names that the files give them."""
         known = {*records(), *known_names().differentiable, *known_names().other}
         found = {}
-        for name, kind in self._own(extensions).items():
+        for name, kind in self._own_kinds(extensions).items():
             # A name that one of MXNet's operators has too gets a prefix, so that results tell the two apart.
             distinct = CUSTOM_PREFIX + name if name in known else name
             found[name] = Operator(distinct, (), kind == ExtensionKind.LIBRARY, {}, extension=kind)
         return found
 
     def own_signature(self, node: GraphNode, extensions: Sequence[Extension]) -> Signature:
+        """Asks a local build which inputs an operator of the user's own takes."""
         called = as_called(node)
         return self.ask(queries.signature(called.op, called.params, extensions))
 
@@ -104,18 +113,19 @@ class Catalog:
         if is_function(name := re.sub(r"^(mxnet|mx)\.(?=npx?\.)", "", name)):
             return self._function(name, thorough)
         if name not in records():
-            name = self._spelled(name)
+            name = self._name_in_builds(name)
         record = records().get(name)
         spellings = (record.name, *record.aliases) if record else (name,)
         entries = []
         if record is None or thorough:
             entries = [registry[found] for registry in self._registries for found in spellings if found in registry]
         if record is None:
-            counted = {entry.counter for entry in entries} - {""}
+            # A counter is the parameter, such as `num_args`, that gives a variadic operator's number of inputs.
+            counters = {entry.counter for entry in entries} - {""}
             parameters = _merge([entry.params for entry in entries])
-            parameters |= {count: Parameter("integer", nullable=False) for count in counted}
+            parameters |= {count: Parameter("integer", nullable=False) for count in counters}
             inputs = tuple(dict.fromkeys(found for entry in entries for found in entry.inputs))
-            return Operator(name, inputs, bool(counted), parameters)
+            return Operator(name, inputs, bool(counters), parameters)
         tables = known_names().differentiable, known_names().other
         usual = [table[found] for table in tables for found in spellings if found in table]
         typed = _merge([*usual, *(entry.params for entry in entries)])
@@ -155,21 +165,22 @@ class Catalog:
         """Refuses a misspelt block of MXNet's, or a misspelt parameter of one. Builds are asked only in doubt."""
         recorded = {path: list(record.parameters) for record in block_records().values() for path in record.paths}
         blocks = recorded | {path: [*recorded.get(path, ()), *own] for path, own in known_names().blocks.items()}
-        strange = [name for name in constructor_params(block.params) if name not in blocks.get(block.path, ())]
-        if block.path in blocks and not strange:
+        unknown = [name for name in constructor_params(block.params) if name not in blocks.get(block.path, ())]
+        if block.path in blocks and not unknown:
             return
         try:
             refusals = (self._block_refusal(build, block) for build in self._by_build())
         except SweepError as failure:
             raise Mistake(("block",), f"no build could be asked about {block.path}: {failure}") from None
+        # The block is accepted if any build can make it.
         if not ((refusal := next(refusals)) and all(refusals)):
             return
         if block.path in blocks:
-            remedy = f"Is '{strange[0]}' a parameter of it? {nearest(strange[0], blocks[block.path])}"
-            raise Mistake(("params", strange[0]), f"MXNet cannot make {block.path} ({refusal}). {remedy}")
+            remedy = f"Is '{unknown[0]}' a parameter of it? {nearest(unknown[0], blocks[block.path])}"
+            raise Mistake(("params", unknown[0]), f"MXNet cannot make {block.path} ({refusal}). {remedy}")
         raise Mistake(("block",), f"MXNet cannot make {block.path} ({refusal}). {nearest(block.path, blocks)}")
 
-    def _spelled(self, name: str) -> str:
+    def _name_in_builds(self, name: str) -> str:
         """Finds an operator that has no record in the builds' registries, or refuses it with a suggestion."""
         try:
             registries = self._registries

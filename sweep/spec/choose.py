@@ -1,4 +1,4 @@
-"""Sets the filters of `--op` and `--failed`, which can be worked out only once the specs are loaded."""
+"""Narrows loaded specs by `--op` and `--failed`. These flags, unlike the others, need to know the specs' points."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from sweep.errors import SweepError, nearest
 from sweep.operators import records
 from sweep.spec.source import PointSource
 
-# This maps a point's column `axes`, as pairs, to the ids of some of the point's cases.
+# This maps a point's axis values, such as `(("kernel", "3"), ("pad", "1"))`, to the ids of some of its cases.
 CaseIds = Mapping[tuple[tuple[str, str], ...], Sequence[str]]
 
 
@@ -25,6 +25,7 @@ def with_operators(sources: Sequence[PointSource], globs: Sequence[str]) -> list
     seen: set[str] = set()
     kept = []
     for source in sources:
+        # A label lists a point's operators, as in `Convolution,relu`. A wiring stands for the points that share one.
         names = {wiring: {label, *label.split(",")} for wiring, label in source.labels().items()}
         seen.update(*names.values())
         chosen = tuple(
@@ -46,7 +47,8 @@ def with_operators(sources: Sequence[PointSource], globs: Sequence[str]) -> list
 
 def with_cases(source: PointSource, wanted: CaseIds) -> PointSource:
     """Keeps only those of the wanted cases that the source has, which may be none."""
-    whole, found = replace(source, filter=replace(source.filter, strength=None, points=None)), {}
+    whole = replace(source, filter=replace(source.filter, strength=None, points=None))
+    found = {}
     for axes, ids in wanted.items():
         if (index := whole.index_of(dict(axes))) is not None:
             found[index] = tuple(case.id for case in whole.point(index).cases if case.id in ids)

@@ -1,4 +1,4 @@
-"""Fills the columns `params` and `shapes`, which are the same for a subject whichever spec it came from."""
+"""Fills the results' columns `params` and `shapes`, which are the same for a subject whichever spec it came from."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,8 +22,8 @@ def params_column(subject: Subject) -> dict[str, str]:
     each = [
         (node.name, name, canonical(value)) for node in subject.nodes for name, value in _with_defaults(node).items()
     ]
-    values = Counter(name for name, _ in {(name, value) for _, name, value in each})
-    return {name if values[name] == 1 else f"{node}.{name}": value for node, name, value in each}
+    distinct_values = Counter(name for name, _ in {(name, value) for _, name, value in each})
+    return {name if distinct_values[name] == 1 else f"{node}.{name}": value for node, name, value in each}
 
 
 def _with_defaults(node: GraphNode) -> dict[str, object]:
@@ -32,7 +32,7 @@ def _with_defaults(node: GraphNode) -> dict[str, object]:
 
 
 def shapes_column(subject: Subject, inferred: Mapping[str, Shape] | None = None) -> dict[str, str]:
-    """Spells out the inputs' shapes. A model, or a subject without `inferred`, gets only those that its spec writes."""
+    """Spells out the inputs' shapes: all the `inferred` ones or, for a model or without those, the written ones."""
     shapes = (not subject.model and inferred) or {
         item.name: item.shape for item in subject.inputs if item.shape is not None
     }

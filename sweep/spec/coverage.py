@@ -23,6 +23,7 @@ DIFFERENTIABLE, GLUON = "differentiable", "gluon"
 _ABSTRACT = ("gluon.loss.Loss", "gluon.rnn.RecurrentCell", "gluon.rnn.HybridRecurrentCell", "gluon.rnn.ModifierCell")
 # An operator counts for these two lists only through a spec that takes a second derivative, or has a sparse array.
 _SECOND_ORDER, _SPARSE = "second-order", "sparse"
+# These are reasons that several entries of `_WHY_NO_SPEC` share.
 _GRAPH = "it takes a graph's edges and vertices, for which there is no record"
 _UNDOCUMENTED = "its rounding and the range of its result are not documented"
 _COLOURS = "its random factors cannot be told from its result"
@@ -42,7 +43,7 @@ _WHY_NO_SPEC = {
 class Checked:
     """Says how well some specs check one operator or block."""
 
-    # These are the names of the specs that use it. Those in which it is the only operator come first.
+    # These are the names of the specs that use the operator or block. Specs of one operator come before graphs.
     specs: list[str]
     oracle: str | None
     # This says why it is not judged in full against a reference on this build, or is None if it is.
@@ -122,7 +123,7 @@ def block_coverage(build: BuildInfo, paths: Sequence[str], sources: Sequence[Poi
 
 
 def _uses(source: PointSource) -> Iterator[tuple[str, str | None]]:
-    """Yields each of a spec's operators with None, and again with `second-order` or `sparse` if it counts for that."""
+    """Yields `(operator, None)` for each operator of a spec, and `(operator, list)` for each special list it serves."""
     yield from ((operator.name, None) for operator in source.operators.values())
     if {_SECOND_ORDER, _SPARSE}.isdisjoint(source.spec.tags):
         return
@@ -156,7 +157,7 @@ def _checked(name: str, sources: list[PointSource], build: BuildInfo) -> Checked
 
 
 def shares(rows: Sequence[Covered]) -> dict[str, tuple[int, int]]:
-    """Counts, for each list, the members that are judged against a reference, and all that the build has."""
+    """Returns two counts for each list: its members that are judged against a reference, and all that the build has."""
     parts = {
         title: [row.lists[title] for row in rows if title in row.lists]
         for title in (DIFFERENTIABLE, *known_names().lists, GLUON)

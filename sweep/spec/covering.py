@@ -1,8 +1,9 @@
 """Builds covering arrays: a few points that hold every combination of T axis values that any point has.
 
-Rows are built greedily, as in AETG. The library covertable gives arrays of about the same size, but it has to guess
-which partial rows a condition allows, where Space knows exactly. It is also slower on large arrays, and a resumed run
-needs the same rows whatever version of a library is installed.
+T is the strength, and a row is one point. Rows are built greedily, one value at a time (the AETG algorithm). The
+library covertable gives arrays of about the same size, but it has to guess which partial rows a condition allows, where
+Space knows exactly. It is also slower on large arrays, and a resumed run needs the same rows whatever version of a
+library is installed.
 """
 
 import itertools
@@ -24,7 +25,7 @@ def cover(space: Space, strength: int) -> list[int] | None:
     axes = space.varying(space.axes)
     if strength >= len(axes):
         return None
-    if _tuples([space.sizes[axis] for axis in axes], strength) > limits.COVERING_TUPLES:
+    if _count_cells([space.sizes[axis] for axis in axes], strength) > limits.COVERING_TUPLES:
         raise Mistake(
             ("axes",),
             f"--strength {strength} has more than the limit of {limits.COVERING_TUPLES:,} combinations to cover here. "
@@ -37,7 +38,7 @@ def cover(space: Space, strength: int) -> list[int] | None:
     return sorted(indices)
 
 
-def _tuples(sizes: list[int], strength: int) -> int:
+def _count_cells(sizes: list[int], strength: int) -> int:
     """Counts the combinations of values that `strength` axes of these sizes can have."""
     totals = [1] + [0] * strength
     for size in sizes:
@@ -57,23 +58,25 @@ class _Search:
         masks = [space.allowed([axes[n] for n in group]) for group in groups]
         # One flat array holds a flag for each combination of values of each group of axes.
         self.uncovered = np.concatenate([mask.ravel() for mask in masks])
+        # Each group has its axes' numbers, its start in `uncovered`, its axes' strides there, and its count of
+        # uncovered cells.
         self._groups = np.array(groups)
         self._starts = np.cumsum([0] + [mask.size for mask in masks[:-1]])
         self._strides = np.array([[math.prod(mask.shape[n + 1 :]) for n in range(strength)] for mask in masks])
-        self._left = np.array([np.count_nonzero(mask) for mask in masks])
+        self._uncovered_counts = np.array([np.count_nonzero(mask) for mask in masks])
         # Each axis is given the groups that include it, and its stride in each.
         places = [np.nonzero(self._groups == n) for n in range(len(axes))]
-        self._through = [(place[0], self._strides[place]) for place in places]
+        self._groups_of_axis = [(place[0], self._strides[place]) for place in places]
 
     def next_row(self) -> Choice:
         """Chooses the next point, starting from the group with the most uncovered cells, and marks its cells."""
-        group = int(self._left.argmax())
+        group = int(self._uncovered_counts.argmax())
         size = self._space.span([self._axes[n] for n in self._groups[group]])
         open_cells = np.flatnonzero(self.uncovered[self._starts[group] :][:size])
         rows = [self._grow(group, int(open_cells[int(self._draw() * len(open_cells))])) for _ in range(_TRIES)]
         best = max(rows, key=lambda row: np.count_nonzero(self.uncovered[self._cells(row)]))
         cells = self._cells(best)
-        self._left -= self.uncovered[cells]
+        self._uncovered_counts -= self.uncovered[cells]
         self.uncovered[cells] = False
         return best
 
@@ -85,11 +88,12 @@ class _Search:
     def _grow(self, group: int, cell: int) -> Choice:
         """Makes a point that has this uncovered cell, choosing each further value so that it covers the most."""
         row: Choice = {}
+        # For each group, these hold the cell that the values so far lead to, and how many of its axes have no value.
         cells = self._starts.copy()
         unset = np.full(len(cells), self._groups.shape[1])
 
         def put(n: int, position: int) -> None:
-            groups, strides = self._through[n]
+            groups, strides = self._groups_of_axis[n]
             row[self._axes[n]] = position
             cells[groups] += position * strides
             unset[groups] -= 1
@@ -98,7 +102,8 @@ class _Search:
             put(n, cell // stride % self._space.sizes[self._axes[n]])
         for n in sorted((n for n, axis in enumerate(self._axes) if axis not in row), key=lambda _: self._draw()):
             options = np.array(self._space.options(row, self._axes[n]))
-            groups, strides = self._through[n]
+            groups, strides = self._groups_of_axis[n]
+            # Only a group whose last open axis is this one can gain a cell now.
             ready = unset[groups] == 1
             gains = self.uncovered[cells[groups[ready], None] + strides[ready, None] * options].sum(axis=0)
             best = options[gains == gains.max()]

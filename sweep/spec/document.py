@@ -39,10 +39,12 @@ class Spec(PickledWithoutCaches):
 
     @cached_property
     def template(self) -> Template:
+        """Holds the body with its `${...}` expressions compiled."""
         return Template(self.body, (), self.axes)
 
     @cached_property
     def product(self) -> Product:
+        """Numbers all the combinations of the axes' values, whatever `where` says."""
         return Product(self.axes)
 
     @cached_property
@@ -56,7 +58,10 @@ class Spec(PickledWithoutCaches):
         return {axis: [spelling(value) for value in values] for axis, values in self.axes.items()}
 
     def body_at(self, choice: Choice, instead: Mapping[str, object] | None = None) -> dict[str, object]:
-        """Returns the body with its expressions filled in for one point. `instead` gives some axes other values."""
+        """Returns the body with its expressions filled in for one point. `instead` gives some axes other values.
+
+        `choice` has the position of the point's value on each axis, as in `{"kernel": 0, "pad": 2}`.
+        """
         values = {**self.product.values(choice), **(instead or {})}
         return {str(key): part.fill(values) for key, part in self.template.children.items()}
 

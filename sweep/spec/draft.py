@@ -29,6 +29,7 @@ from sweep.spec.parameters import Parameter, parse, type_of
 from sweep.spec.source import PointSource
 
 _SHAPES: tuple[Shape, ...] = ((2, 3), (4, 4), (2, 4, 4), (2, 4, 4, 4), (4, 4, 3), (2, 3, 6), (4,))
+# A build gets this long to answer one question.
 _SECONDS = 20
 _Answer = TypeVar("_Answer")
 
@@ -99,7 +100,7 @@ def _all_values(parameter: Parameter) -> list[object]:
 
 
 def _guesses(parameters: dict[str, Parameter]) -> Iterator[dict[str, object]]:
-    """Yields values for the required parameters, the likeliest first, and then tries optional shapes as well."""
+    """Yields values for the required parameters, the likeliest first, and then adds one optional shape parameter."""
     required = [name for name, parameter in parameters.items() if parameter.required]
     shapes = [name for name, parameter in parameters.items() if parameter.kind == "shape" and name not in required]
     for names in (required, *([*required, name] for name in shapes[:2])):
@@ -145,6 +146,7 @@ class _ShapeSearch:
         return as_called(GraphNode("out", self.op, edges, params, extension=self.kind))
 
     def inputs(self, params: dict[str, object]) -> list[str] | None:
+        """Asks for the names of the operator's inputs. Returns None if MXNet refuses these parameters."""
         node = self._node([], params)
         answer = self._ask(queries.signature(node.op, node.params, self.extensions))
         return list(answer.inputs) if answer else None
@@ -163,6 +165,7 @@ class _ShapeSearch:
                     yield shapes
 
     def accepts(self, params: dict[str, object], shapes: dict[str, Shape]) -> bool:
+        """Tells whether MXNet can infer the shape of every tensor from these parameters and input shapes."""
         names = self.inputs(params)
         if not names:
             return False
@@ -173,6 +176,7 @@ class _ShapeSearch:
 
 
 def spec_name(op: str) -> str:
+    """Turns an operator's name into a spec's, as `FullyConnected` into `fully-connected`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", "-", op.strip("_")).lower()
 
 

@@ -1,4 +1,7 @@
-"""Drafts a first spec from a shipped one, where shape inference cannot help: for functions, updates and samplers."""
+"""Drafts a first spec for `sweep new` from a shipped one, where `draft.py` cannot find one by shape inference.
+
+That is so for the functions of `mx.np`, optimizers' updates, random operators, and those that need sparse inputs.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -46,6 +49,7 @@ def _examples(op: str, sources: Iterable[PointSource]) -> Iterator[dict[str, obj
     for source in sorted(lone, key=lambda x: len(_UNUSUAL_TAGS.intersection(x.spec.tags))):
         for point in map(source.point, source.indices()):
             shapes = [item.shape for item in point.subject.inputs if item.shape is not None]
+            # A scalar or an empty array makes a poor first example.
             if point.subject.label == op and all(min(shape, default=0) for shape in shapes):
                 body = source.body_at(source.space.choice(point.index))
                 params = dict(point.subject.nodes[0].params)

@@ -22,6 +22,7 @@ _Node = TypeVar("_Node", bound=ast.AST)
 _FUNCTIONS = {"min": min, "max": max, "len": len}
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
 _INFIX = ("and", "or", "if", "else", "in", "is")
+# `_replace_names` puts the names that are no identifiers, such as `kernel-size`, in place of ODD.
 _TOKEN = (
     r"""(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`(?P<quoted>[^`]+)`|(?P<odd>(?:ODD)(?![\w.]))"""
     r"""|(?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<word>\w+)|(?P<space>\s+)|."""
@@ -65,6 +66,7 @@ class Expression:
     def check_texts(self, axes: Mapping[str, Collection[object]]) -> None:
         """Refuses a comparison of an axis with a text that is none of its values, which would silently drop points."""
         for node in (node for node in ast.walk(self._tree) if isinstance(node, ast.Compare)):
+            # Each of `axis == 'x'`, `'x' != axis` and `axis in ['x', 'y']` is checked.
             for test, pair in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
                 for axis, other in (pair, pair[::-1]):
                     listed = other.elts if isinstance(other, ast.List) and isinstance(test, ast.In | ast.NotIn) else []
@@ -112,7 +114,10 @@ def _parse(text: str, names: Collection[str] | None) -> ast.expr:
 
 
 def _replace_names(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
-    """Puts an identifier in place of every name, so that Python's parser takes any. Also maps them back."""
+    """Puts `_0`, `_1` and so on in place of the names, so that Python's parser takes any. Also maps them back.
+
+    An axis may be named like a keyword. `not` or `in` counts as a name only where it could not be an operator.
+    """
     odd = sorted((name for name in names if re.search(r"[^\W\d]", name) and not name.isidentifier()), key=len)
     pattern = _TOKEN.replace("ODD", "|".join(map(re.escape, reversed(odd))) or "(?!)")
     spelled: dict[str, str] = {}
@@ -194,10 +199,10 @@ class _Reader:
 
 
 class _Evaluator(threading.local):
-    """Runs simpleeval with operators that count what they build. The language has no loops, so that bounds the cost."""
+    """Runs the simpleeval library with operators that count what they build. With no loops, that bounds the cost."""
 
     def __init__(self) -> None:
-        self._left = 0
+        self._elements_left = 0
         guarded: dict[type[ast.AST], Callable[[object, object], object]] = {
             ast.Add: self._add,
             ast.Mult: self._multiply,
@@ -207,10 +212,10 @@ class _Evaluator(threading.local):
         self._inner = simpleeval.EvalWithCompoundTypes(simpleeval.DEFAULT_OPERATORS | guarded, dict(_FUNCTIONS))
 
     def run(self, tree: ast.expr, values: Mapping[str, object]) -> object:
-        self._left = limits.EXPRESSION_ELEMENTS
+        self._elements_left = limits.EXPRESSION_ELEMENTS
         self._inner.names = values
         result = self._inner.eval("", previously_parsed=tree)
-        self._left = limits.EXPRESSION_ELEMENTS
+        self._elements_left = limits.EXPRESSION_ELEMENTS
         self._spend(result, 1)
         return result
 
@@ -218,8 +223,8 @@ class _Evaluator(threading.local):
         """Charges so many copies of a value to this evaluation's allowance of elements."""
         if not isinstance(value, list | dict | str) or times <= 0:
             return
-        self._left -= len(value) * times
-        if self._left < 0:
+        self._elements_left -= len(value) * times
+        if self._elements_left < 0:
             raise ValueError(f"it builds more than the limit of {limits.EXPRESSION_ELEMENTS:,} elements")
         if not isinstance(value, str):
             for item in value.values() if isinstance(value, dict) else value:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-# A mistake in `--where` has this as its place, since it is in no file.
+# An error in a spec carries the keys that lead to it (`values.Place`). An error in `--where` carries this instead.
 WHERE_FLAG = ("--where",)
 
 
@@ -26,12 +26,17 @@ class Overrides:
 
 @dataclass(frozen=True)
 class Filter:
-    """Chooses which points and cases of one source are run. It never changes a point's index or a case's id."""
+    """Chooses which points and cases of one spec, or one batch of generated graphs, are run.
+
+    It is a field of `source.PointSource`. It never changes a point's index or a case's id.
+    """
 
     # This is the condition of `--where`, which holds in addition to the spec's own.
     where: str | None = None
+    # `--strength T` runs only a covering array: enough points to have every combination of T axis values.
     strength: int | None = None
-    # `--op` keeps these combinations of positions on the source's `wiring_axes`.
+    # `--op` keeps the points that match one of these tuples. A tuple gives the position of a value on each axis that
+    # decides a point's operators and inputs (`wiring_axes`). With the one axis `op: [relu, tanh]`, `(1,)` is tanh.
     wirings: tuple[tuple[int, ...], ...] | None = None
     # `--failed` and `explore` list the indices of the points to run, in rising order. Each index maps to the ids of
     # the cases to run, or to None for all of the point's cases.
@@ -41,6 +46,6 @@ class Filter:
 
     @property
     def flags(self) -> list[str]:
-        """Names the flags that left some cases out."""
+        """Names the flags that left some cases out. Do not ask it of generated graphs, where `explore` set `points`."""
         given = {"--strength": self.strength, "--where": self.where, "--op": self.wirings, "--failed": self.points}
         return [*(flag for flag, value in given.items() if value), *self.narrowed_by]

@@ -1,4 +1,7 @@
-"""Reads a YAML document into a Spec. It checks the keys, but does not yet look at the operators or the files."""
+"""Reads a YAML document into a Spec. It checks the keys, but does not yet look at the operators or the files.
+
+A Mistake carries its `place`, the keys that lead to the wrong value, which the loader turns into a line number.
+"""
 
 import re
 import unicodedata
@@ -31,6 +34,7 @@ _ONLY_WITH = {
     "applications": ("block",),
     "weights": ("model",),
 }
+# These keys make up `Spec.body`, which is kept as written and filled in for each point.
 _BODY = (*_SUBJECTS, *_ONLY_WITH, "inputs", "grad_req", "calls", "backwards", "order", "load", "reference")
 _Word = TypeVar("_Word", bound=str)
 _TRAIT_KEYS = ("with", "without")
@@ -150,6 +154,7 @@ def _operator_axis(body: dict[str, object], axes: dict[str, object]) -> dict[str
 def _default_modes(form: _SpecForm, axes: dict[str, list[object]]) -> tuple[str, ...]:
     """Chooses the modes of a spec that names none."""
     ops = [op for op in (form.op, *(node.op for node in form.graph or ())) if op]
+    # With `op: ${name}`, the operators are the values of that axis.
     ops += [str(value) for axis, values in axes.items() for value in values if f"${{{axis}}}" in ops]
     imperative = any(op in records() and records()[op].has(Trait.IMPERATIVE) for op in ops)
     if form.block:
@@ -185,6 +190,7 @@ def _axes(written: dict[str, object]) -> dict[str, list[object]]:
             raise Mistake(("axes", name), f"the axis '{name}' is empty. Give it values, or remove it.")
         if "${" in spelling(listed):
             raise Mistake(("axes", name), f"the axis '{name}' has an expression. List its values instead.")
+        # YAML reads `kernel: 1, 3` as one string, where a list was probably meant.
         if isinstance(text := meaning(listed), str) and re.search(r",\s|^[-\d.]+,[-\d.,]+$", text):
             remedy = f"For several, write [{text}]; for one with a comma, write ['{text}']."
             raise Mistake(("axes", name), f"the axis '{name}' has the one value '{text}'. {remedy}")
@@ -200,7 +206,7 @@ def _axes(written: dict[str, object]) -> dict[str, list[object]]:
 
 
 def _words(key: str, written: object, canonical: Callable[[object], _Word]) -> tuple[_Word, ...]:
-    """Reads a key that lists words, such as `modes`. A key that is absent gives an empty tuple."""
+    """Reads a key that lists words, such as `modes`, each through `canonical`. An absent key gives an empty tuple."""
     if written is None:
         return ()
     if written == []:

@@ -52,6 +52,7 @@ def case_suffix(mode: str, phase: str, dtype: str, grad_req: Mapping[str, str]) 
 
 
 def case_ids(point: Point, suffixes: list[bytes]) -> list[str]:
+    """Hashes each case's id from the point and from the case's own suffix, as `case_suffix` made it."""
     later = "".join(point_key("", {}, subject) for subject in point.later_subjects)
     further = "" if (point.backwards, point.order) == (1, 1) else f"{point.backwards} {point.order} "
     prefix = f"{point.key}{later} {point.calls} {point.check} {further}".encode()
@@ -59,6 +60,7 @@ def case_ids(point: Point, suffixes: list[bytes]) -> list[str]:
 
 
 def _without_count(params: Mapping[str, object]) -> dict[str, object]:
+    """Drops `num_args`, which only repeats how many inputs a node has."""
     return {name: value for name, value in params.items() if name != "num_args"}
 
 

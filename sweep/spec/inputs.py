@@ -1,4 +1,4 @@
-"""Checks one entry of a spec's `inputs`, and turns it into an Input."""
+"""Checks one entry of a spec's `inputs`, and turns it into an Input. A `place` is the keys that lead to a value."""
 
 import math
 from collections.abc import Callable
@@ -91,6 +91,7 @@ def _shape(name: str, written: object, place: Place) -> Shape | None:
 
 
 def _word(name: str, written: dict[str, object], key: str, read: Callable[[object], _Word]) -> _Word | None:
+    """Reads the word under `key` of the input `name`, such as its dtype, or returns None if there is none."""
     with mistake_at(("inputs", name, key)):
         return None if written.get(key) is None else read(written[key])
 

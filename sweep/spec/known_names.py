@@ -1,7 +1,7 @@
-"""Reads the names that MXNet 1.9.1 knows from a shipped file. A test holds that file to the real registry.
+"""Reads the names that MXNet 1.9.1 knows from a shipped file. A test checks that file against the real build.
 
-With them, `plan` finds a misspelling without a build, a name that only an older release lacks is known to be no
-mistake, and `coverage` can tell which operators of a release are new.
+With these names, `sweep plan` finds a misspelling without a build, a name that only an older release lacks is known to
+be no mistake, and `sweep coverage` can tell which operators of a release are new.
 """
 
 import json
@@ -17,7 +17,7 @@ class KnownNames(NamedTuple):
     other: dict[str, dict[str, str]]
     # These are Gluon's own blocks, each with its parameters.
     blocks: dict[str, list[str]]
-    # The gradient of these operators, such as the samplers, is zero or absent by design.
+    # The gradient of these operators, such as those that draw random numbers, is zero or absent by design.
     without_gradient: list[str]
     # Coverage is also counted against each of these lists. An operator may be on several.
     lists: dict[str, list[str]]

@@ -26,7 +26,10 @@ _SUFFIXES = (".yaml", ".yml")
 
 
 def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> list[PointSource]:
-    """Loads specs and applies the flags. A name is a file, a folder, a graph file, a shipped file or spec, or `all`."""
+    """Loads specs and applies the flags.
+
+    A name is a YAML file, a folder, a model's graph file, the name of a shipped file or spec, or `all`.
+    """
     if overrides.strength is not None and overrides.strength < 1:
         raise SweepError(f"--strength is 1 or more, not {overrides.strength}. With 2, every pair of values is run.")
     modes = canonical.from_flag("--mode", overrides.modes, canonical.mode)
@@ -46,6 +49,7 @@ def load_specs(names: Sequence[str], overrides: Overrides, catalog: Catalog) -> 
         names = ["all"]
     found = _tagged(_read_specs(names, documents_of), canonical.from_flag("--tag", overrides.tags, canonical.tag))
     dtypes = canonical.from_flag("--dtype", overrides.dtypes, canonical.dtype)
+    # This maps each `--where` to the names of the specs that it applies to.
     narrowed = {text: _specs_with_axes_of(text, [spec for _, spec in found]) for text in map(bare, overrides.where)}
     loaded = []
     for document, written in found:
@@ -151,6 +155,7 @@ def _read_specs(names: Sequence[str], documents_of: Callable[[Path], list[Docume
     """Reads each spec that the names stand for, once, together with its YAML document."""
     if not names:
         raise SweepError("no spec is named. Give a file, a folder, a shipped spec such as `convolution`, or `all`.")
+    # Each file comes with the names of the specs that are wanted from it. None stands for all its specs.
     files: dict[str, tuple[Path, set[str | None]]] = {}
     for some, only in map(_files_of, names):
         for file in some:

@@ -1,4 +1,4 @@
-"""Gives a stored spec the user's own files as they are now, so that running its cases again tests a mend.
+"""Gives a stored spec the user's own files as they are now, so that running its cases again tests a fix to them.
 
 The cases keep their ids and their inputs, and so pair with those of the run that stored the spec.
 """
@@ -28,6 +28,7 @@ def with_current_files(source: PointSource) -> tuple[PointSource, list[str]]:
     sentences: list[str] = []
 
     def current(name: str, stored: _Content, read: Callable[[Path], _Content]) -> _Content:
+        """Returns what `read` makes of the file now, or `stored` if the file cannot be found, and notes which."""
         if folder is None:
             sentences.append(f"{name}: the stored copy runs, since the run does not record where the file lay")
             return stored
@@ -59,7 +60,10 @@ def with_current_files(source: PointSource) -> tuple[PointSource, list[str]]:
 
 
 def with_ids_of(earlier: PointSource, source: PointSource) -> PointSource:
-    """Gives `source` the case ids that `earlier` had, where only the text of a block's file sets the two apart."""
+    """Gives `source` the case ids that `earlier` had, where only the text of a block's file sets the two apart.
+
+    Ids are hashed from `files.blocks`, so the old text goes there. The new text, which runs, goes in `mended_blocks`.
+    """
     before = {path: earlier.files.blocks.get(path, text) for path, text in source.files.blocks.items()}
     mended = {path: text for path, text in source.files.blocks.items() if text != before[path]}
     return replace(source, files=replace(source.files, blocks=before, mended_blocks=mended))

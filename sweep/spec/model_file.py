@@ -26,6 +26,8 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class ModelFile:
+    """A model's graph, as a build read it from NAME-symbol.json, and its .params file if there is one."""
+
     graph: Graph[GraphNode]
     weights: Attachment | None = None
     # These are the shapes of those arrays in `weights` that the graph uses.
@@ -53,6 +55,7 @@ def read_model(graph: Path, weights: Path | None, extensions: Sequence[Extension
 
 
 def _graph_text(path: Path) -> str:
+    """Reads a graph file, checks that it is one, and returns its JSON in a form that MXNet can read."""
     remedy = "Name the whole NAME-symbol.json that `export` or `save_checkpoint` wrote."
     try:
         graph = json.loads(path.read_bytes())
@@ -102,6 +105,7 @@ def _likely_inputs(file: ModelFile) -> list[str]:
 
 
 def _needs_shape(names: Sequence[str]) -> str:
+    """Returns the message that asks for the shapes of these inputs."""
     return (
         f"the shape of {_first_few(names)} is missing, and does not follow from the others. "
         f"Give it with --input {names[0]}=1,3,224,224, or in a spec under `inputs`."
@@ -114,7 +118,7 @@ def _first_few(names: Sequence[str]) -> str:
 
 
 def check_model(file: ModelFile, subject: Subject, ask: AskLocally) -> InferredGraph:
-    """Infers every tensor's shape. If the inputs or the weights do not fit the graph, it says which of the two."""
+    """Infers every tensor's shape. If that fails, the Mistake says whether the inputs or the weights are at fault."""
     assert subject.model
     written = {item.name: item.shape for item in subject.inputs if item.shape}
     dtypes = {item.name: item.dtype or DType.FLOAT32 for item in subject.inputs if item.shape}

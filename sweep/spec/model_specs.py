@@ -55,8 +55,9 @@ def _specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -> lis
     if weights:
         whole["weights"] = os.path.relpath(weights, folder)
     whole["inputs"] = {item.name: item.shape for item in written.values()}
-    whole |= {"grad_req": {"params": ["write", "add"], "default": ["null"]}, **_ways(modes, phases)}
+    whole |= {"grad_req": {"params": ["write", "add"], "default": ["null"]}, **_modes_and_phases(modes, phases)}
 
+    # Each distinct call is kept with the name of the first node that makes it.
     calls: dict[str, tuple[str, OperatorCall]] = {}
     for node in inferred.settled(subject).nodes:
         given = [inferred.tensors[source][index] for source, index in node.inputs]
@@ -66,7 +67,12 @@ def _specs(graph: Path, flags: Overrides, catalog: Catalog, folder: Path) -> lis
         call = OperatorCall(find(node.op, ("model",)), dict(node.params), inputs)
         calls.setdefault(call.key, (node.name, call))
     layers = [
-        {"name": f"{name}/{node}", **call.as_spec(catalog.signature), "grad_req": ["write"], **_ways(own, phases)}
+        {
+            "name": f"{name}/{node}",
+            **call.as_spec(catalog.signature),
+            "grad_req": ["write"],
+            **_modes_and_phases(own, phases),
+        }
         for node, call in calls.values()
         if (own := _layer_modes(call, flags.modes or FOR_OPERATORS))
     ]
@@ -83,7 +89,7 @@ def _layer_modes(call: OperatorCall, asked: Sequence[str]) -> list[str]:
     return [mode for mode in asked if not MODES[mode].deployed]
 
 
-def _ways(modes: Sequence[str], phases: Sequence[str]) -> dict[str, object]:
+def _modes_and_phases(modes: Sequence[str], phases: Sequence[str]) -> dict[str, object]:
     return {"modes": list(map(str, modes)), "phases": list(map(str, phases))}
 
 

@@ -11,6 +11,7 @@ from sweep.operators.record import Invalid, Params
 from sweep.spec.catalog import Operator
 from sweep.spec.values import Mistake, Place, frozen, mistake_at, shown
 
+# This asks a build which inputs the operator of this name takes with these parameters.
 Ask = Callable[[str, dict[str, object]], Signature]
 
 
@@ -20,6 +21,8 @@ class UnknownToRecord(Mistake):
 
 @dataclass(frozen=True)
 class OperatorInputs:
+    """The inputs that an operator takes with certain parameters."""
+
     # The names are in the operator's order. Those of a variadic operator may repeat.
     names: tuple[str, ...]
     no_gradient: tuple[str, ...]
@@ -30,6 +33,7 @@ class OperatorInputs:
 
 
 def read_param(operator: Operator, name: str, value: object, place: Place) -> object:
+    """Checks one parameter's name, and converts its value to the parameter's type. `place` locates it in the spec."""
     if operator.extension:
         return frozen(value)
     if name not in operator.parameters:
@@ -64,7 +68,7 @@ def as_mapping(written: object, place: Place) -> dict[str, object]:
 def inputs_of(
     operator: Operator, params: dict[str, object], count: int, ask: Ask | None, place: Place
 ) -> OperatorInputs:
-    """Finds the inputs that an operator takes, where the spec gives `count`. `ask` is None once the spec is loaded."""
+    """Finds the inputs that an operator takes, when the spec gives it `count`. A loaded spec has no `ask`."""
     record = operator.record
     if record is None and is_function(operator.name):
         return OperatorInputs(tuple(f"x{n}" for n in range(count)), (), bool(count), frozenset())

@@ -52,6 +52,7 @@ def read_files(body: Mapping[str, object], folder: Path, catalog: Catalog) -> Ow
     with mistake_at(("load",), "the build cannot load these files: "):
         catalog.own_operators(extensions)
     if "reference" in body:
+        # If the subject is one operator or one block, a formula need not say what it is for.
         lone = str(body["op"]) if "op" in body else WHOLE_BLOCK if "block" in body else None
         formulas = _read_formulas(body["reference"], lone, folder)
     if "model" in body:
@@ -61,6 +62,7 @@ def read_files(body: Mapping[str, object], folder: Path, catalog: Catalog) -> Ow
 
 
 def beside(folder: Path, written: object) -> Path:
+    """Returns the path of a file that a spec in `folder` names."""
     return folder / Path(str(written).strip()).expanduser()
 
 
@@ -86,6 +88,7 @@ def read_function(path: str, folder: Path, place: Place) -> str:
 
 
 def read_extensions(written: object, folder: Path) -> tuple[Extension, ...]:
+    """Reads the files under `load`, which add the user's own operators to MXNet."""
     found = []
     for number, name in enumerate(as_list(written)):
         file, place = beside(folder, name), ("load", number)

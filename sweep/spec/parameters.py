@@ -1,4 +1,4 @@
-"""Reads what the operator registry says about a parameter, and checks a spec's value against that."""
+"""Reads what MXNet's registry of operators says about a parameter, and checks a spec's value against that."""
 
 import re
 from functools import cache
@@ -33,7 +33,7 @@ class Parameter(NamedTuple):
     choices: tuple[str, ...] = ()
 
     def fit(self, value: object) -> object:
-        """Converts a value to this type as MXNet would. If it cannot, the ValueError holds the end of a sentence."""
+        """Converts a value to this type as MXNet would, or raises ValueError with a text like "takes a number, ..."."""
         if value is None or self.kind == "any":
             return value
         if self.kind == "choice":
@@ -67,4 +67,5 @@ def parse(text: str) -> Parameter:
 
 
 def type_of(text: str) -> str:
+    """Returns the start of the registry's description, which names the type, such as "{'avg', 'max'}"."""
     return re.split(r", ?(?:optional|required)", text)[0]

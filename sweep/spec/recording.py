@@ -1,4 +1,7 @@
-"""Runs a user's program under the recorder, and writes what it saw as specs."""
+"""Carries out `sweep record`: runs a user's script, and writes the operator calls that it made as specs.
+
+The script runs under framework/recorder.py, which writes one line of JSON for each call.
+"""
 
 import contextlib
 import os
@@ -104,6 +107,7 @@ def _run(command: Sequence[str], env: dict[str, str]) -> int:
         finally:
             signal.signal(signal.SIGINT, interrupt)
             signal.signal(signal.SIGTERM, terminate)
+    # Popen gives -N for a death by signal N, and a shell gives 128 + N.
     return status if status >= 0 else 128 - status
 
 
@@ -149,6 +153,7 @@ def _spec(name: str, op: str, events: Sequence[_Event], catalog: Catalog) -> dic
         spec["out"] = "weight"
     modes = sorted({event.mode for event in events})
     spec |= {"grad_req": ["write"], "modes": modes, "phases": sorted(map(str, phases)), "dtypes": [dtype]}
+    # The spec is loaded as a run would load it, which raises if it has a mistake.
     (document,) = parse_documents(as_yaml([spec]).encode(), Path(name))
     verified(LoadedSpec(read_form(document)), catalog, Path())
     return spec

@@ -1,6 +1,8 @@
-"""Defines sources of points. A run takes its points from loaded specs, and an exploration from batches of graphs.
+"""Defines a source of points, which is whatever a run takes its points from: a spec, or a batch of generated graphs.
 
-A source needs no file and no build, so a worker or a resumed run expands it just as the launcher did.
+A source needs no file and no build, so a worker or a resumed run expands it just as the launcher did. A `Choice` names
+a point by the position of its value on each axis, as in `{"kernel": 0, "pad": 2}`. A point's wiring is its operators,
+the inputs that they have, and the requests that those take.
 """
 
 from __future__ import annotations
@@ -47,11 +49,10 @@ class PointSource(PickledWithoutCaches, ABC):
     # These are the operators that the points use, each under the name that the spec gives it.
     operators: dict[str, Operator] = field(default_factory=dict)
     files: OwnFiles = field(default_factory=OwnFiles)
-    # These axes decide a point's wiring: its operators, which inputs it has, and which requests the inputs take.
-    # No other axis changes a point's number of cases.
+    # These axes decide a point's wiring. No other axis changes a point's number of cases.
     wiring_axes: tuple[str, ...] = ()
     filter: Filter = field(default_factory=Filter)
-    # This is the absolute path of the folder in which the files were looked for. `to_json` leaves it out, since the
+    # This is the absolute path of the folder in which `files` were looked for. `to_json` leaves it out, since the
     # shards of one sweep may run in different checkouts.
     folder: str | None = field(default=None, compare=False)
 
@@ -75,17 +76,20 @@ class PointSource(PickledWithoutCaches, ABC):
 
     def indices(self) -> Iterator[int]:
         """Yields the indices of the points to run, in rising order."""
-        return self.space.indices() if self._listed is None else iter(self._listed)
+        return self.space.indices() if self._listed_indices is None else iter(self._listed_indices)
 
     def broad_samples(self) -> Iterator[list[int]]:
-        """Yields ever larger sets of the points to run: one point, a set with each axis value, a set with each pair."""
+        """Yields ever larger samples of the points to run: one point, one with each axis value, one with each pair.
+
+        A run with `--budget` takes these first. A sample that is past the limit of a covering array is left out.
+        """
         yield list(itertools.islice(self.indices(), 1))
         with contextlib.suppress(Mistake):
             for strength in (1, 2):
-                yield self._listed or cover(self.space, strength) or list(self.indices())
+                yield self._listed_indices or cover(self.space, strength) or list(self.indices())
 
     def index_of(self, axes: Mapping[str, str]) -> int | None:
-        """Finds the point that has this value in the column `axes`, if there is one."""
+        """Finds the index of the point whose column `axes` is this mapping, such as `{"kernel": "3"}`, if any is."""
         spellings = self.spec.spellings
         if axes.keys() != spellings.keys() or any(text not in spellings[axis] for axis, text in axes.items()):
             return None
@@ -93,7 +97,7 @@ class PointSource(PickledWithoutCaches, ABC):
         return self.space.index(choice) if self.space.count(choice) else None
 
     def labels(self) -> dict[tuple[int, ...], str]:
-        """Maps each combination of positions on `wiring_axes` that some point has to that point's column `op`."""
+        """Maps each wiring, given as its positions on `wiring_axes`, to the column `op` of the points that have it."""
         return {
             tuple(choice[axis] for axis in self.wiring_axes): read_subject(
                 self.body_at(self.space.complete(choice)), self._lookup
@@ -163,13 +167,14 @@ class PointSource(PickledWithoutCaches, ABC):
     def cases_of(self, requests: Requests) -> int:
         """Counts the cases of a point whose inputs take these requests."""
         combinations = math.prod(map(len, requests.values()))
-        return len(self.spec.dtypes) * sum(1 if phase == Phase.INFERENCE else combinations for phase, _ in self._ways)
+        per_dtype = sum(1 if phase == Phase.INFERENCE else combinations for phase, _ in self._phases_and_modes)
+        return len(self.spec.dtypes) * per_dtype
 
     def count(self) -> tuple[int, int]:
         """Counts the points and the cases to run."""
-        if self._listed is None:
+        if self._listed_indices is None:
             return self.full_count()
-        return len(self._listed), sum(map(self.cases_at, self._listed))
+        return len(self._listed_indices), sum(map(self.cases_at, self._listed_indices))
 
     def full_count(self) -> tuple[int, int]:
         """Counts the points and the cases that would run without `--strength`."""
@@ -195,13 +200,13 @@ class PointSource(PickledWithoutCaches, ABC):
         return replace(source, spec=replace(source.spec, axes=meaning(source.spec.axes)))
 
     @cached_property
-    def _ways(self) -> list[tuple[Phase, str]]:
+    def _phases_and_modes(self) -> list[tuple[Phase, str]]:
         """Lists the pairs of a phase and a mode to run. A deployed mode runs in inference, whatever the phases are."""
         pairs = itertools.product(self.spec.phases, self.spec.modes)
         return list(dict.fromkeys((Phase.INFERENCE if MODES[mode].deployed else phase, mode) for phase, mode in pairs))
 
     @cached_property
-    def _listed(self) -> list[int] | None:
+    def _listed_indices(self) -> list[int] | None:
         """Lists the points to run, or is None if every point of `space` is run."""
         if self.filter.points is not None:
             return list(self.filter.points)
@@ -209,6 +214,7 @@ class PointSource(PickledWithoutCaches, ABC):
 
     @cached_property
     def _lookup(self) -> Lookup:
+        """Finds operators and files in this source's own copies, so that no build is asked and no file is read."""
         return Lookup(lambda name, _: self.operators[name], self.files.blocks.__getitem__, self.files)
 
     @cached_property
@@ -226,7 +232,7 @@ class PointSource(PickledWithoutCaches, ABC):
             combinations = [dict(zip(requests, found, strict=True)) for found in itertools.product(*requests.values())]
             settings = [
                 (mode, phase, dtype, grad_req)
-                for dtype, (phase, mode) in itertools.product(self.spec.dtypes, self._ways)
+                for dtype, (phase, mode) in itertools.product(self.spec.dtypes, self._phases_and_modes)
                 for grad_req in ([{}] if phase == Phase.INFERENCE else combinations)
             ]
             self._settings_by_requests[key] = settings, [identity.case_suffix(*setting) for setting in settings]

@@ -37,7 +37,10 @@ class _Allowed:
         return np.asarray(self.allowed[tuple(choice.get(axis, slice(None)) for axis in self.axes)])
 
     def spread(self, axes: Sequence[str]) -> Mask:
-        """Projects the table onto `axes`, which are in the spec's order. An axis that it lacks gets a size of 1."""
+        """Tells for each combination on `axes` whether some allowed entry has it. The result broadcasts like NumPy's.
+
+        `axes` are in the spec's order, and one that this table lacks gets a size of 1.
+        """
         others = tuple(n for n, axis in enumerate(self.axes) if axis not in axes)
         sizes = dict(zip(self.axes, self.allowed.shape, strict=True))
         return np.asarray(self.allowed.any(axis=others)).reshape([sizes.get(axis, 1) for axis in axes])
@@ -90,6 +93,7 @@ class Space(Product):
         return self._narrow(axes, set(positions).__contains__)
 
     def _require(self, part: Expression) -> Space:
+        """Keeps the points at which one part of a condition is true."""
         used, values = self.varying(part.names), {name: self.axes[name][0] for name in part.names}
 
         def is_true(positions: tuple[int, ...]) -> bool:
@@ -101,6 +105,7 @@ class Space(Product):
 
     def _narrow(self, used: tuple[str, ...], is_true: Callable[[tuple[int, ...]], bool]) -> Space:
         """Keeps the points for whose positions on `used` the test is true, merging the tables that share those axes."""
+        # A table without axes comes from a constant condition. It is merged too, since it may allow nothing.
         joined = [table for table in self._tables if not table.axes or set(table.axes) & set(used)]
         tied = self.varying({*used, *(axis for table in joined for axis in table.axes)})
         for axes, limit in ((used, limits.CONDITION_POINTS), (tied, limits.TIED_POINTS)):

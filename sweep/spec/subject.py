@@ -1,4 +1,8 @@
-"""Builds a Subject from a spec's `op`, `graph`, `block` or `model`, once every expression has been filled in."""
+"""Builds a Subject from a spec's `op`, `graph`, `block` or `model`, once every expression has been filled in.
+
+A slot is one of an operator's inputs, under the operator's name for it, such as `weight`. A `place` is the keys that
+lead to a value in the spec, such as `("graph", 0, "params")`, for error messages.
+"""
 
 import re
 from collections.abc import Callable, Collection
@@ -40,18 +44,19 @@ class Lookup:
 
 @dataclass
 class Wiring:
-    """A subject, and what the loader and the expansion need to know about its inputs."""
+    """A subject, with what is needed to check its `grad_req` and to count its cases."""
 
     subject: Subject
     # These are the inputs that take a request, in the operator's order.
     differentiable: list[str]
-    # These are all the names that could be inputs with other parameters.
+    # These are all the names that could be inputs with other parameters, such as `bias` under `no_bias`.
     possible: set[str] = field(default_factory=set)
     # These parameters decided which inputs exist. The key is the place of their `params`.
     deciding: dict[Place, frozenset[str]] = field(default_factory=dict)
 
 
 def read_subject(body: dict[str, object], lookup: Lookup) -> Wiring:
+    """Reads the subject, and attaches the user's own operators and formulas to it."""
     wiring = _read(body, lookup)
     if lookup.files.extensions or lookup.files.formulas:
         formulas = {
@@ -63,6 +68,7 @@ def read_subject(body: dict[str, object], lookup: Lookup) -> Wiring:
 
 
 def _read(body: dict[str, object], lookup: Lookup) -> Wiring:
+    """Reads the subject, whichever of the four kinds it is."""
     entries = as_mapping(body.get("inputs"), ("inputs",))
     written = {name: read_input(name, entry) for name, entry in entries.items()}
     if "block" in body:
@@ -131,7 +137,7 @@ class _GraphReader:
         # These names are used by a node, at this place, but are neither a node nor a written input.
         self._undefined: dict[str, Place] = {}
 
-    def _use(
+    def _read_operator(
         self, entry: dict[str, object], given: Collection[object], place: Place
     ) -> tuple[Operator, dict[str, object], OperatorInputs]:
         """Looks up one node's operator, checks its parameters, and finds the inputs that it takes."""
@@ -155,7 +161,7 @@ class _GraphReader:
 
     def single(self, body: dict[str, object]) -> Wiring:
         """Reads a spec whose subject is one operator, with its inputs under the operator's names for them."""
-        operator, params, slots = self._use(body, self._written, ())
+        operator, params, slots = self._read_operator(body, self._written, ())
         if slots.positional:
             if len(self._written) > len(slots.names):
                 raise Mistake(("inputs",), _too_many(operator, slots))
@@ -208,15 +214,20 @@ class _GraphReader:
         return self._wiring(list(dict.fromkeys(outputs)))
 
     def _add(self, name: str, entry: dict[str, object], place: Place, later: list[str]) -> set[str]:
-        """Adds a node, and returns every name that it takes at this point or might at another."""
+        """Adds a node, and returns every name that it takes at this point or might at another.
+
+        `later` names this node and those after it. An input that the node leaves out is named like `conv_weight`.
+        """
         given = [_read_output(text) for text in as_list(entry.get("inputs", []))]
-        operator, params, slots = self._use(entry, given, place)
+        operator, params, slots = self._read_operator(entry, given, place)
         for n, (source, index) in enumerate(given):
-            # An operator's main input decides the other shapes, and nothing decides its own.
+            # An operator's first input decides the others' shapes, and nothing decides its own, unless the inputs are
+            # peers, as `lhs` and `rhs` are.
             may_follow = n > 0 or (len(given) > 1 and (slots.positional or slots.names[:1] == ("lhs",)))
             self._check_source(source, index, (*place, "inputs", n), later, may_follow)
         sources: list[Edge] = [(source, index or 0) for source, index in given]
         if len(sources) > len(slots.names):
+            # The spec lists inputs that these parameters switch off, such as a bias, so those are dropped.
             by_slot = dict(zip(operator.inputs, sources, strict=False))
             if slots.positional or len(sources) > len(operator.inputs):
                 raise Mistake((*place, "inputs"), _too_many(operator, slots))
@@ -248,6 +259,7 @@ class _GraphReader:
         """Finishes the graph for these outputs, and works out which of its inputs take a gradient."""
         # MXNet drops a node that leads to no output, and with it the inputs that only it takes.
         nodes = Graph((), tuple(self._nodes.values())).pruned(outputs).nodes
+        # This tells, for each input of the graph, whether a gradient flows to it through some slot.
         flows: dict[str, bool] = {}
         for node in nodes:
             slots = self._slots[node.name]
@@ -266,6 +278,7 @@ class _GraphReader:
 
 
 def _read_out(written: object, inputs: Collection[str]) -> tuple[str, ...]:
+    """Reads the key `out`, which names the inputs that the operator writes its results over."""
     names = () if written is None else tuple(map(str, as_list(written)))
     for name in names:
         if name not in inputs or names.count(name) > 1:

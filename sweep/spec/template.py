@@ -12,6 +12,8 @@ _BRACE_OR_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|[{
 
 
 class Template:
+    """One value of a spec, such as `[2, "${channels}"]`. `place` is the keys that lead to it, for error messages."""
+
     def __init__(self, written: object, place: Place, axes: Collection[str]) -> None:
         self.place = place
         # A mapping or a list has a template for each of its items.
@@ -27,6 +29,7 @@ class Template:
                 self._pieces = list(_split(written.strip(), axes))
         self.expressions: list[Expression] = [piece for piece in self._pieces if isinstance(piece, Expression)]
         self.expressions += [found for child in self.children.values() for found in child.expressions]
+        # These are the axes that the value depends on.
         self.axes = frozenset(name for found in self.expressions for name in found.names)
         self._constant = None if self.expressions else meaning(written)
 

@@ -1,7 +1,8 @@
 """Finds a spec's mistakes before anything runs, without walking all of its points.
 
 A value is tried over just the axes that it uses. The wiring, which is the operators, the inputs and their requests, is
-tried over just the axes that can change it.
+tried over just the axes that can change it. A `Template` is one value of the spec, with its `${...}` still to be filled
+in. A `Choice` gives some axes a value each, by its position on the axis.
 """
 
 import contextlib
@@ -51,6 +52,7 @@ def verified(source: LoadedSpec, catalog: Catalog, folder: Path) -> LoadedSpec:
     except UnknownToRecord:
         if not catalog.eager:
             raise
+    # A build may know a parameter that the record lacks, so a run checks once more, and asks the builds.
     return _Verifier(replace(source, operators={}, files=files), catalog, folder, thorough=True).run()
 
 
@@ -66,7 +68,7 @@ class _Verifier:
         self._used_operators: set[str] = set()
         self._models_checked: set[str] = set()
         self._blocks_checked: set[tuple[str, ...]] = set()
-        self._widest = max(spec.dtypes, key=lambda dtype: int("".join(filter(str.isdigit, dtype)) or 8))
+        self._widest_dtype = max(spec.dtypes, key=lambda dtype: int("".join(filter(str.isdigit, dtype)) or 8))
         # Each use of an operator has a template: the spec's own, or that of a node of its graph.
         self._uses = [spec.template] if "op" in self._parts else []
         if graph := self._parts.get("graph"):
@@ -114,7 +116,7 @@ class _Verifier:
                 raise type(mistake)(mistake.place, f"{mistake} (At {self._spec.describe(varying)}.)") from None
             raise
 
-    def _tries(self, axes: Collection[str]) -> Iterator[Choice]:
+    def _choices_to_try(self, axes: Collection[str]) -> Iterator[Choice]:
         """Yields every combination of these axes or, if there are too many, each value and a random sample."""
         space = self._space
         if space.span(axes) <= (EXHAUSTIVE_IN_RUN if self._catalog.eager else EXHAUSTIVE_IN_PLAN):
@@ -147,7 +149,7 @@ class _Verifier:
                 self._try_each(part.axes, partial(_check_block_param, part))
 
     def _try_each(self, axes: Collection[str], check: Callable[[dict[str, object]], None]) -> None:
-        for choice in self._tries(axes):
+        for choice in self._choices_to_try(axes):
             with self._at(choice):
                 check(self._space.values(choice))
 
@@ -158,19 +160,20 @@ class _Verifier:
         else:
             read_count({key: value}, key)
 
-    def _used(self, use: Template, values: dict[str, object]) -> Operator:
+    def _operator_of(self, use: Template, values: dict[str, object]) -> Operator:
         op = use.children["op"]
         return self._operator(str(op.fill(values)).strip(), op.place)
 
     def _check_names(self, use: Template, values: dict[str, object]) -> None:
         """Checks the parameters' names before their values, so that a misspelt name is not blamed on a point."""
-        operator, params = self._used(use, values), use.children.get("params")
+        operator, params = self._operator_of(use, values), use.children.get("params")
         if params and params.is_mapping:
             for name in params.children:
                 read_param(operator, str(name), None, params.place)
 
     def _check_param(self, use: Template, part: Template, values: dict[str, object]) -> None:
-        operator, value = self._used(use, values), part.fill(values)
+        """Checks one parameter of one use of an operator, or all of `params` if one expression gives that mapping."""
+        operator, value = self._operator_of(use, values), part.fill(values)
         if part is use.children["params"]:
             read_params(operator, value, part.place)
         elif read_param(operator, name := str(part.place[-1]), value, part.place[:-1]) is None:
@@ -179,10 +182,11 @@ class _Verifier:
                 raise Mistake(part.place, f"{operator.name} needs a value for the parameter '{name}'. Give it one.")
 
     def _check_input(self, part: Template, values: dict[str, object]) -> None:
+        """Checks one entry of `inputs`, or all of them if one expression gives that mapping."""
         value = part.fill(values)
         entries = as_mapping(value, part.place) if part.place == ("inputs",) else {str(part.place[-1]): value}
         inputs = [read_input(name, entry) for name, entry in entries.items()]
-        check_bytes({i.name: (i.shape, i.dtype or self._widest) for i in inputs if i.shape}, ("inputs",))
+        check_bytes({i.name: (i.shape, i.dtype or self._widest_dtype) for i in inputs if i.shape}, ("inputs",))
 
     def _check_point(self, choice: Choice, shown: Choice) -> tuple[dict[str, object], Wiring]:
         """Reads one whole point, and checks its size. A Mistake names only the axis values in `shown`."""
@@ -193,7 +197,7 @@ class _Verifier:
             if self._files.model and (written := repr(body.get("inputs"))) not in self._models_checked:
                 self._models_checked.add(written)
                 check_model(self._files.model, wiring.subject, self._catalog.ask)
-            dtypes = {found.name: found.dtype or self._widest for found in wiring.subject.inputs}
+            dtypes = {found.name: found.dtype or self._widest_dtype for found in wiring.subject.inputs}
             shapes = _input_shapes(wiring.subject)
             check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
             cases = self._source.cases_of(read_requests(body, wiring))
@@ -250,7 +254,7 @@ class _Verifier:
         return axes
 
     def _written_wiring_axes(self) -> set[str]:
-        """Finds the axes that can change the wiring by where the spec uses them, whatever the operators are."""
+        """Finds the axes that the spec uses in a key which can change the wiring, whatever the operators are."""
         parts = [self._parts.get(key) for key in ("block", "outputs", "out", "grad_req")]
         # A block within another, or a mapping that one expression gives, can change which parameters there are.
         parts += [part for part in _entries(self._parts.get("params")) if not self._uses and self._may_hold_block(part)]

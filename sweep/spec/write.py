@@ -1,4 +1,4 @@
-"""Writes specs as YAML, for operator calls that were found in a model or seen in a program."""
+"""Writes specs as YAML, for operator calls that were found in a model or that `sweep record` saw in a script."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,8 @@ from sweep.spec.values import portable
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes a repeated value out each time, and not as a YAML anchor."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

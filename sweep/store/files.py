@@ -1,4 +1,4 @@
-"""Keeps the specs' weights and libraries in a run folder's `files/`, so that the folder needs nothing else."""
+"""Keeps the specs' attachments (weights and compiled libraries) in a run folder, so that it needs nothing else."""
 
 from collections.abc import Iterable
 

@@ -16,6 +16,7 @@ class FileForm(NamedTuple):
     started: datetime
 
     def metadata(self, version: int = FORMAT_VERSION) -> dict[bytes, bytes]:
+        """Returns the keys and values that go into the footer of each Parquet file."""
         return {
             b"sweep.format_version": str(version).encode(),
             b"sweep.sweep_id": self.sweep_id.encode(),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pyarrow.fs import FileSystem
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+]*://"
+# A file that keeps changing while it is read is fetched at most so many times.
 _FETCHES = 20
 
 
@@ -85,6 +86,7 @@ class RemotePath:
 
     @cached_property
     def copy(self) -> Path:
+        """Fetches the file into a temporary one, which is deleted when this instance is."""
         data = self._fetch()
         handle, name = tempfile.mkstemp(prefix="sweep-")
         weakref.finalize(self, os.unlink, name)
@@ -107,6 +109,7 @@ class RemotePath:
         raise Incomplete(f"cannot read {self}: it changed each of {_FETCHES} times. Try again once its run has ended.")
 
     def _kind(self) -> str:
+        """Returns pyarrow's word for what is at this path: `File`, `Directory` or `NotFound`."""
         with self._reading():
             return str(self.system.get_file_info(self.key).type.name)
 

@@ -29,7 +29,10 @@ class Lock:
 
 
 class _Lease(Lock):
-    """A lock for object storage, which has none of its own: a file that the owner rewrites every second."""
+    """A lock for object storage, which has none of its own: a file that the owner rewrites every second.
+
+    The file holds the owner's random id and a count of renewals, so its text changes for as long as the owner lives.
+    """
 
     def __init__(self, folder: RemotePath) -> None:
         self._folder, self._owner = folder, uuid.uuid4().hex
@@ -51,6 +54,7 @@ class _Lease(Lock):
             _remove(claim)
 
     def _refuse_other_than(self, lapsed: str) -> None:
+        """Raises if the lease has been renewed or taken since it held the text `lapsed`."""
         if self._read() not in (lapsed, ""):
             raise _taken(self._folder)
 
@@ -62,17 +66,17 @@ class _Lease(Lock):
         """
         first_seen: dict[str, float] = {}
         claim.write_bytes(b"")
-        standing = True
+        has_claim = True
         while True:
             others = [other for other in self._folder.glob(f"{_CLAIM}*") if other != claim]
-            if standing and not others:
+            if has_claim and not others:
                 return
             self._refuse_other_than(lapsed)
             for other in others:
                 # A claim lasts for a few requests, unless its writer was killed.
                 if time.monotonic() - first_seen.setdefault(other.name, time.monotonic()) > _LAPSE_SECONDS:
                     _remove(other)
-            if standing := all(claim.name < other.name for other in others):
+            if has_claim := all(claim.name < other.name for other in others):
                 claim.write_bytes(b"")
             else:
                 _remove(claim)

@@ -41,6 +41,8 @@ class BuildEntry(BaseModel):
 
 
 class _OfTarget(BaseModel):
+    """The base of the entries that belong to one target."""
+
     build: str
     backend: str
     pool: str
@@ -54,14 +56,14 @@ class TargetEntry(_OfTarget):
     threads: int = 1
     # The pool sets these variables for the process that runs the build.
     env: dict[str, str] = {}
-    # These are all the switches that the backend set in that process.
+    # These are all the environment variables with which sweep set MXNet up in that process (framework/switches.py).
     switches: dict[str, str] = {}
     # This is false if no `--backend` was given. It is then no shortfall if no spec applies to this target.
     requested: bool = True
 
 
 class ProcessEntry(_OfTarget):
-    """Records what a target's processes loaded on some nodes. It has the fields of `Loaded`."""
+    """Records which libmxnet a target's probes loaded on some nodes. `builds.build.Loaded` explains the fields."""
 
     library: str
     sha256: str
@@ -71,7 +73,7 @@ class ProcessEntry(_OfTarget):
 
 
 class SpecEntry(BaseModel):
-    """One source of points of the run."""
+    """One spec of the run, or one batch of generated graphs. Either is a source of points (spec/source.py)."""
 
     name: str
     # This is the source as `PointSource.to_json` gives it.
@@ -139,7 +141,8 @@ class Manifest(BaseModel):
     stopped: str | None = None
     # This is set if `--budget` or `--fail-fast` ended the run. Such a run is judged by what it found.
     ended_by: EarlyEnd | None = None
-    # This is set until an exploration has spent its budget, since it has no list of cases to be held against.
+    # This is set until `sweep explore` has spent its budget. Its `specs` list only what has run, so no count of rows
+    # can show that it ended early.
     exploring: bool = False
     seed: int
     # Each case also has a row for each of these seeds.
@@ -171,6 +174,7 @@ class Manifest(BaseModel):
 
     @property
     def form(self) -> FileForm:
+        """Returns the marks that each Parquet file of this run carries."""
         return FileForm(self.sweep_id, self.shard, self.started_at)
 
     def note_process(self, target: Target, node: str, loaded: Loaded) -> None:
@@ -182,10 +186,10 @@ class Manifest(BaseModel):
         entry.nodes = sorted({*entry.nodes, node})
 
     def not_checked(self, targets: Collection[Target] | None = None) -> list[str]:
-        """Returns a sentence for each doubt about the processes that ran these targets, or all of them.
+        """Returns a sentence for each doubt about the probes that ran these targets, or any target.
 
-        The doubts are a heap that went unchecked, a library that did not come with its build, and a build that
-        was not the same library everywhere.
+        The doubts are memory that was not checked for writes past an array's end, a libmxnet that did not come with its
+        build, and a build that was not the same library on every node.
         """
         entries = [entry for entry in self.processes if targets is None or entry.key in targets]
         nodes: dict[str, set[str]] = defaultdict(set)

@@ -1,4 +1,4 @@
-"""Reads older formats: converts the specs in their `run.json`, and works out the columns that their files lack.
+"""Reads run folders of older formats: converts the specs in `run.json`, and works out the columns that files lack.
 
 Nothing here changes a file. `recovery.migrate_folder` does, when a run is resumed.
 """
@@ -24,9 +24,10 @@ _FINGERPRINTS = """STRUCT(
 
 
 def current_entry(entry: dict[str, Any]) -> dict[str, object]:
-    """Converts an item of `specs` in `run.json` from formats 1 and 2, which kept all of a source in one flat mapping.
+    """Converts an item of `specs` in `run.json` to the shape that `PointSource.to_json` gives today.
 
-    Each part of the result is given the whole old mapping, since pydantic ignores the keys that a part does not have.
+    Formats 1 and 2 kept the spec, its files and its filter in one flat mapping, `resolved`. Each of those parts is
+    given the whole old mapping, since pydantic ignores the keys that a part does not have.
     """
     if (old := entry.get("resolved")) is None:
         return entry
@@ -40,6 +41,7 @@ def current_entry(entry: dict[str, Any]) -> dict[str, object]:
     source = {"spec": old, "operators": old["operators"], "files": files, "wiring_axes": old["layout_axes"]}
     if old.get("generated"):
         source["graphs"] = old["generated"]
+        # Each generated graph was a wiring of its own, so a list of wirings was a list of points.
         if wirings and not cases:
             chosen |= {"wirings": None, "points": {index: None for (index,) in wirings}}
     return entry | {"definition": source | {"filter": chosen}}
@@ -57,7 +59,10 @@ def current_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest, version: 
 
 
 def _new_in_format_3() -> dict[str, str]:
-    """Gives SQL for the columns that format 3 added. It follows `Verdict.signature`, and can tell only two reasons."""
+    """Gives SQL for the columns that format 3 added.
+
+    `signature` is computed as `Verdict.signature` is. Only two values of `reason` can be told from an old row.
+    """
     wording = "coalesce(message, '')"
     for pattern in NOT_WORDS:
         wording = f"regexp_replace({wording}, '{pattern}', ' ', 'g')"
@@ -76,7 +81,7 @@ def _new_in_format_3() -> dict[str, str]:
 
 
 def _new_in_format_2(db: duckdb.DuckDBPyConnection, manifest: Manifest) -> dict[str, str]:
-    """Gives SQL for the columns that format 2 added. Three come from expanding each row's point again."""
+    """Gives SQL for the columns that format 2 added. `params`, `shapes` and `calls` come from the stored specs."""
     from sweep.spec.columns import params_column, shapes_column
 
     entries = {entry.name: entry for entry in manifest.specs}

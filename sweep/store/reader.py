@@ -56,6 +56,8 @@ EVERY_TARGET = Selection()
 
 @dataclass
 class Results:
+    """Some run folders, opened as one view in a DuckDB database."""
+
     db: duckdb.DuckDBPyConnection
     # This view has the chosen targets' rows: the Parquet columns, and `run`, which names the row's folder.
     view: str
@@ -78,7 +80,7 @@ class Results:
         return shlex.join(["sweep", name, *(run.name for run in self.runs)])
 
     def tally(self) -> Tally:
-        """Counts the rows, and raises Incomplete if they are not those that the folders should hold."""
+        """Counts the rows by spec, target and status. Raises Incomplete if they are not those that the runs wrote."""
         for run in self.runs:
             if not run.is_as_written():
                 check_pages(run)
@@ -119,7 +121,11 @@ def all_gaps(results: Results, tally: Tally) -> list[str]:
 
 
 def skipped_specs(results: Results, tally: Tally) -> dict[tuple[str, Target], str]:
-    """Finds each spec and target where every case needs what the release, backend or processor lacks, and says what."""
+    """Finds each spec and target where every case needs something that the release, backend or processor lacks.
+
+    Each is mapped to the message of one of its cases.
+    """
+    # `+statuses` drops the statuses whose count is 0.
     if not any(set(+statuses) == {Status.UNSUPPORTED} for statuses in tally.values()):
         return {}
     query = f"""
@@ -236,6 +242,7 @@ def _make_view(results: Results, all_targets: bool) -> None:
 def _find_repeats(results: Results) -> None:
     """Sets `results.repeats`, and adds a note if two folders have the same case for the same target."""
     results.repeats = len({seed for run in results.runs for seed in run.manifest.seeds}) > 1
+    # For each spec and target, this collects the sweeps that have it, each as its id and its number of shards.
     sweeps: dict[object, set[object]] = {}
     for run in results.runs:
         for key in expected_rows([run.manifest]):

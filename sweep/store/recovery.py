@@ -66,6 +66,7 @@ def scan_folder(folder: Location, manifest: Manifest) -> FolderContents:
         groups = Counter(zip(*columns, strict=True))
         for (spec, build, backend, pool, status, *_), count in groups.items():
             tally[spec, Target(build, backend, pool)][status] += count
+        # Dropping the status leaves one key for each point.
         for spec, build, backend, pool, seed, point in {(*key[:4], *key[5:]) for key in groups}:
             points[spec, Target(build, backend, pool), seed].append(point)
         manifest.files.append(entry)
@@ -118,6 +119,7 @@ def _read(path: Location) -> tuple[pa.Table | None, FileEntry]:
 
 
 def _set_aside(path: Location) -> Location:
+    """Moves a file from `cases/` to the run's `damaged/`, and returns its new path."""
     place = path.parent.parent / _DAMAGED / f"{path.name}.{uuid.uuid4().hex[:8]}"
     with reporting_write_errors(place):
         place.parent.mkdir(exist_ok=True)

@@ -25,11 +25,15 @@ _OF_VERDICT = (
 
 
 def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[str, object], retries: int = 0) -> bytes:
-    """Encodes a row for each case of these points. `shared` has the target's columns, the node and the seed."""
+    """Encodes a row for each case of these points. `shared` has the target's columns, the node and the seed.
+
+    `retries` is added to each verdict's own count of attempts.
+    """
     points = [point for point, _ in judged for _ in point.cases]
     cases = [case for point, _ in judged for case in point.cases]
     verdicts = [verdict for _, found in judged for verdict in found]
     labels = {point.index: point.subject.label for point, _ in judged}
+    # This gives each row's position in `judged`, so that `take` can repeat a point's value for all its rows.
     owners = pa.array([n for n, (point, _) in enumerate(judged) for _ in point.cases], pa.int32())
     columns: dict[str, object] = {
         **{name: [value] * len(cases) for name, value in shared.items()},
@@ -91,12 +95,14 @@ def _offsets(lengths: Iterable[int]) -> pa.Array:
 
 
 def _maps(rows: Sequence[Mapping[str, str]]) -> pa.Array:
+    """Makes an Arrow column that has one mapping in each row."""
     keys = pa.array([key for row in rows for key in row], pa.string())
     values = pa.array([value for row in rows for value in row.values()], pa.string())
     return pa.MapArray.from_arrays(_offsets(map(len, rows)), keys, values)
 
 
 def _tensors(verdicts: Sequence[Verdict]) -> pa.Array:
+    """Makes the column `tensors`, which lists for each row the error and the bound of each tensor."""
     flat = [tensor for verdict in verdicts for tensor in verdict.tensors]
     fields = [pa.array([getattr(tensor, field.name) for tensor in flat], field.type) for field in TENSOR]
     structs = pa.StructArray.from_arrays(fields, fields=list(TENSOR))

@@ -22,6 +22,8 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class RunFolder:
+    """A run folder whose `run.json` and Parquet footers have been read. `rows` counts the rows of all its files."""
+
     folder: Location
     manifest: Manifest
     # This maps each Parquet file to its format version. The versions differ only if a migration was cut short.
@@ -49,6 +51,7 @@ class RunFolder:
                 raise Incomplete(f"{path} is not as run.json says. Restore it, or delete it and run `sweep resume`.")
 
     def gaps(self) -> list[str]:
+        """Returns a sentence if the folder has fewer rows than its run was to write."""
         expected = expected_rows([self.manifest]).total()
         if self.rows >= expected:
             return []
@@ -108,7 +111,7 @@ def read_manifest(folder: Location) -> Manifest:
 
 
 def check_pages(run: RunFolder) -> None:
-    """Reads every file to its end, and raises Incomplete for the first that cannot be."""
+    """Reads every data page of every Parquet file, and raises Incomplete for the first file that is damaged."""
     for path in run.files:
         try:
             with pq.ParquetFile(on_disk(path), page_checksum_verification=True) as file:
@@ -123,9 +126,9 @@ def distinct(runs: Sequence[RunFolder]) -> tuple[list[RunFolder], list[str]]:
     kept: list[RunFolder] = []
     notes = []
     for run in runs:
-        twin = next((other for other in kept if other.manifest == run.manifest and _same_files(run, other)), None)
-        if twin:
-            notes.append(f"{run.name} is the same run as {twin.name}, and is read once.")
+        original = next((other for other in kept if other.manifest == run.manifest and _same_files(run, other)), None)
+        if original:
+            notes.append(f"{run.name} is the same run as {original.name}, and is read once.")
         else:
             kept.append(run)
     return kept, notes
