@@ -1,4 +1,8 @@
-"""Holds the records: one for each operator, in a module for each family."""
+"""Holds the records: one for each operator, in a module for each family.
+
+A record is an operator's NumPy reference, with what `sweep` knows about its inputs and limits. `record.py` defines it,
+together with `require`, which rejects an invalid use, and a forward's special arguments `seen` and `use`.
+"""
 
 from __future__ import annotations
 

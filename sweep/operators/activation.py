@@ -1,4 +1,8 @@
-"""Records the activation functions, the softmax family, and Dropout."""
+"""Holds the records of the activation functions, the softmax family, and Dropout.
+
+A random operator reads the build's choices from its output: `seen` is the build's own output, or None before there is
+one. `constant(x)` is the value of `x` without its gradient, and `ties.py` explains `either_side`.
+"""
 
 from __future__ import annotations
 

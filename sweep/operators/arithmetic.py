@@ -1,4 +1,7 @@
-"""Records the functions of two operands. Each has up to three forms: equal shapes, broadcast shapes, and a scalar."""
+"""Holds the records of the functions of two operands.
+
+Each function has up to three operators: for equal shapes, for broadcast shapes, and for an array and a scalar.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,7 @@ Binary = Callable[[Array, Array], Array]
 ANY = Domain(-2, 2)
 NOT_ZERO = Domain(-2, 2, avoid=(0,))
 BASE = Domain(0.25, 3)
-# These are the traits of an operator that is meant for integers too, and of one that is not.
+# These are the traits of an operator that is meant for integers too, of one that is not, and of a linear one.
 _WHOLE, _REAL = Trait.INTEGERS, NO_TRAITS
 _LINEAR = Trait.INTEGERS | Trait.SECOND_ORDER
 _BOTH = ("lhs", "rhs")
@@ -213,7 +216,7 @@ def _comparison(word: str, test: Binary) -> None:
         return 1.0 * test(constant(lhs), constant(rhs))
 
     traits = Trait.NO_GRADIENT | Trait.DISCRETE | Trait.INTEGERS
-    # Release 1.3 gives a dense result, and none documents its storage.
+    # The result may stay sparse if zeros give 0. It may be dense too, as in 1.3, since no release documents this.
     rule = storage.or_dense(storage.where(lambda p: not test(0, p.scalar), storage.of_first))
     _elementwise(ones_where_true, f"_{word}", f"_{word.title()}", traits=traits)
     _broadcast(ones_where_true, f"broadcast_{word}", traits=traits)

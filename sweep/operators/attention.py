@@ -1,4 +1,7 @@
-"""Records multi-head attention, whose projections are interleaved head by head in one (time, batch, width) array."""
+"""Holds the records of multi-head attention.
+
+The projections are interleaved head by head in one (time, batch, width) array.
+"""
 
 from __future__ import annotations
 

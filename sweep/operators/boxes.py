@@ -1,4 +1,4 @@
-"""Records the suppression of overlapping boxes, and has the geometry of boxes that the detectors share."""
+"""Holds the record of `box_nms`, which suppresses overlapping boxes, and the geometry that the detectors share."""
 
 from __future__ import annotations
 

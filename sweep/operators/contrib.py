@@ -1,4 +1,4 @@
-"""Records the operators of `contrib` that belong to no larger family."""
+"""Holds the records of the operators of `contrib` that belong to no larger family."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from sweep.operators.record import Array, Domain, Params, Shape, Shapes, Trait, 
 from sweep.operators.rounding import rounding_with
 from sweep.operators.tools import constant, with_gradient
 
+# These are the traits of a straight-through estimator (`_ste`), which passes the head gradient back unchanged.
 _STRAIGHT = Trait.UNARY | Trait.IN_PLACE | Trait.SECOND_ORDER
 
 
@@ -70,6 +71,7 @@ def boolean_mask(data: Array, index: Array, *, axis: int = 0) -> Array:
 
 
 def _different_rows(shapes: Shapes, _: Params) -> Domain:
+    """Draws row indices for `index_copy`, of which no two are the same."""
     rows = shapes["old_tensor"][0]
     return Domain(0, rows - 1, integers=True, distinct=True)
 
@@ -158,6 +160,11 @@ def _hawkes_shapes(known: Shapes, _: Params) -> Shapes:
 def hawkes_log_likelihood(
     lda: Array, alpha: Array, beta: Array, state: Array, lags: Array, marks: Array, valid_length: Array, max_time: Array
 ) -> tuple[Array, Array]:
+    """Computes the log-likelihood of sequences of events under a Hawkes process, and the state at `max_time`.
+
+    Each event belongs to the process that its mark names. It adds 1 to the `memory` of that process, which decays at
+    the rate `beta`, and raises the intensity above the base rate `lda`.
+    """
     require(lda.ndim == lags.ndim == 2 and len(lda) == len(lags), "lda must be (N, K) and lags (N, T)")
     given = {"alpha": alpha, "beta": beta, "state": state, "marks": marks, "valid_length": valid_length}
     wanted = _hawkes_shapes({"lda": lda.shape, "lags": lags.shape}, Params())

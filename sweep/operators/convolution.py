@@ -1,4 +1,4 @@
-"""Records convolution, its transpose, the unfolding behind both, and the fully connected layer."""
+"""Holds the records of convolution, its transpose, the unfolding behind both, and the fully connected layer."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _inputs(p: Params) -> tuple[str, ...]:
     return ("data", "weight") if p.no_bias else ("data", "weight", "bias")
 
 
-def _weight(shapes: Shapes, p: Params) -> Domain:
+def _weight_domain(shapes: Shapes, p: Params) -> Domain:
     """Narrows the range of a weight according to the number of inputs that each filter sums."""
     # Outputs come out about as large as inputs, so a deep stack of layers neither overflows nor hides its biases.
     limit = min(1.0, sqrt(3 / max(1, prod(shapes["weight"][1:]))))
@@ -49,16 +49,17 @@ def _weight(shapes: Shapes, p: Params) -> Domain:
 
 
 def _winograd_roundoffs(p: Params) -> float:
-    """Gives `tile_roundoffs` for Winograd's algorithm, which cuDNN has only for plain 3x3 and 5x5 kernels.
+    """Gives the error of Winograd's algorithm, in roundoffs of a tensor's largest value (`Record.tile_roundoffs`).
 
-    The figures are those of a float32 implementation of it, and a test checks them.
+    cuDNN has that algorithm only for 3x3 and 5x5 kernels without stride or dilation. The figures are those of a float32
+    implementation of it, and a test checks them.
     """
-    dense = max((1, *as_tuple(p.stride), *as_tuple(p.dilate))) == 1
-    return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) if dense else 0
+    plain = max((1, *as_tuple(p.stride), *as_tuple(p.dilate))) == 1
+    return {(3, 3): 30, (5, 5): 100}.get(tuple(as_tuple(p.kernel)), 0) if plain else 0
 
 
 # `_layer` declares an operator with a weight and an optional bias, and `_filter` one that is a convolution too.
-_layer = partial(record, inputs=_inputs, domains={"weight": _weight})
+_layer = partial(record, inputs=_inputs, domains={"weight": _weight_domain})
 _filter = partial(
     _layer, ignores=_TUNING, gpu_only=lambda p: (p.layout or "").endswith("C"), tile_roundoffs=_winograd_roundoffs
 )
@@ -97,7 +98,7 @@ def _channels_first(data: Array, weight: Array, layout: str | None) -> tuple[Arr
     return (channels_to_front(data), channels_to_front(weight)) if channels_last(layout, data.ndim) else (data, weight)
 
 
-def _finish(out: Array, bias: Array, layout: str | None) -> Array:
+def _with_bias_and_layout(out: Array, bias: Array, layout: str | None) -> Array:
     """Adds the bias to a result that has its channels first, and puts them back where the layout has them."""
     if bias is not None:
         require(bias.shape == out.shape[1:2], "the bias needs one element for each filter")
@@ -135,7 +136,7 @@ def convolution(
     window = slide(data.shape[2:], kernel, stride, dilate, pad)
     _require_groups(data.shape[1], num_filter, num_group)
     require(weight.shape == (num_filter, data.shape[1] // num_group, *window.kernel), "the weight has the wrong shape")
-    return _finish(correlate(data, weight, window, num_group), bias, layout)
+    return _with_bias_and_layout(correlate(data, weight, window, num_group), bias, layout)
 
 
 @_filter(
@@ -175,7 +176,9 @@ def deconvolution(
     require(all(0 <= a < s for a, s in zip(np.array(adj), stride, strict=True)), "adj must be smaller than the stride")
     image = tuple((whole - 2 * np.array(pad) + adj).tolist())
     require(min(image) >= 1, "the padding leaves no output")
-    return _finish(spread(data, weight, Window(image, kernel, stride, dilate, pad, positions), num_group), bias, layout)
+    return _with_bias_and_layout(
+        spread(data, weight, Window(image, kernel, stride, dilate, pad, positions), num_group), bias, layout
+    )
 
 
 @record("im2col")

@@ -1,4 +1,4 @@
-"""Records the operators that copy, cast, or fill an array with constants."""
+"""Holds the records of the operators that copy, cast, or fill an array with constants."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def converted(x: Array, dtype: str | None) -> Array:
     return with_gradient(x, whole.astype(x.dtype), lambda head: head.astype(dtype).astype(float))
 
 
-def _own_dtype(params: Params) -> str | None:
+def _precision_of_dtype(params: Params) -> str | None:
     return rounds_to(params.dtype)
 
 
@@ -56,16 +56,20 @@ def block_grad(data: Array) -> Array:
     return constant(data)
 
 
-@record("Cast", "cast", "_npi_cast", "_npx_cast", precision=_own_dtype)
+@record("Cast", "cast", "_npi_cast", "_npx_cast", precision=_precision_of_dtype)
 def cast(data: Array, *, dtype: str) -> Array:
     return converted(data, dtype)
 
 
-# AMP's casts leave every other type as it is.
+# The casts of automatic mixed precision (AMP) change only these dtypes.
 _MIXED = ("float16", "float32")
 
 
-@record("amp_cast", precision=_own_dtype, result_dtypes=lambda given, p: [p.dtype if given[0] in _MIXED else given[0]])
+@record(
+    "amp_cast",
+    precision=_precision_of_dtype,
+    result_dtypes=lambda given, p: [p.dtype if given[0] in _MIXED else given[0]],
+)
 def amp_cast(data: Array, *, dtype: str) -> Array:
     require("float" in dtype, "amp_cast casts between float types only")
     return converted(data, dtype)
@@ -115,7 +119,7 @@ def ones(*, shape: Shape = (), dtype: str = "float32") -> Array:
     return np.ones(as_tuple(shape))
 
 
-@record("_arange", ignores=("ctx",), precision=_own_dtype)
+@record("_arange", ignores=("ctx",), precision=_precision_of_dtype)
 def arange(
     *,
     start: float,
@@ -148,7 +152,7 @@ def eye(*, N: int, M: int = 0, k: int = 0, dtype: str = "float32") -> Array:
     return np.eye(N, M or N, k)
 
 
-@record("_linspace", "_npi_linspace", ignores=("ctx", "step", "repeat", "infer_range"), precision=_own_dtype)
+@record("_linspace", "_npi_linspace", ignores=("ctx", "step", "repeat", "infer_range"), precision=_precision_of_dtype)
 def linspace(
     *, start: float, stop: float | None = None, num: int, endpoint: bool = True, dtype: str = "float32"
 ) -> Array:
@@ -165,6 +169,6 @@ def arange_like(
     return np.reshape(start + step * (np.arange(math.prod(shape)) // repeat), shape) * 1.0
 
 
-@record("_full", "_npi_full", ignores=("ctx",), precision=_own_dtype)
+@record("_full", "_npi_full", ignores=("ctx",), precision=_precision_of_dtype)
 def full(*, value: float, shape: Shape | None = None, dtype: str = "float32") -> Array:
     return converted(np.full(as_tuple(shape), float(value)), dtype)

@@ -1,4 +1,7 @@
-"""Records the probability densities and masses. A sample's shape begins with the shape of the parameters."""
+"""Holds the records of the probability densities and masses.
+
+A sample's shape begins with the shape of the parameters.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +61,7 @@ def _density(name: str, **domains: Domain) -> Callable[[Callable[..., Array]], N
             domains=dict.fromkeys(("sample", *names), _POSITIVE) | domains,
             shapes=shapes,
             no_gradient=("sample",) if counts else (),
-            # The series of its gamma functions have float32's constants.
+            # MXNet's gamma functions use float32 constants in every dtype.
             precision="float32",
         )(forward)
 
@@ -78,7 +81,7 @@ def normal(sample: Array, mu: Array, sigma: Array) -> Array:
 
 @_density("random_pdf_gamma")
 def gamma(sample: Array, alpha: Array, beta: Array) -> Array:
-    """`beta` is a rate here, as the documentation says. The samplers take a scale."""
+    """Gives the log density. `beta` is a rate here, as documented, although the samplers take it as a scale."""
     return alpha * np.log(beta) + (alpha - 1) * np.log(sample) - beta * sample - gammaln(alpha)
 
 

@@ -1,4 +1,7 @@
-"""Records what a detector does around its network: anchors, targets, matches and proposals. None has a gradient."""
+"""Holds the records of what a detector does around its network: anchors, targets, matches and proposals.
+
+None has a gradient. A box is four numbers: either its corners (x1, y1, x2, y2), or its centre and its sides.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +57,7 @@ def _all_overlaps(ones: Array, others: Array) -> Array:
     return np.reshape([overlaps(box, others) for box in ones], (len(ones), len(others)))
 
 
-def _offsets(anchors: Array, boxes: Array) -> Array:
+def _encoded(anchors: Array, boxes: Array) -> Array:
     """Encodes boxes relative to anchors, as offsets of the centres and logarithms of the sides' ratios.
 
     Both the boxes and the anchors are given by their corners.
@@ -64,7 +67,7 @@ def _offsets(anchors: Array, boxes: Array) -> Array:
     return np.concatenate([(boxes[..., :2] - anchors[..., :2]) / sides, np.log(boxes[..., 2:] / sides)], -1)
 
 
-def _moved(anchors: Array, offsets: Array) -> Array:
+def _decoded(anchors: Array, offsets: Array) -> Array:
     """Decodes offsets into the corners of boxes. The anchors are given by their centres and sides."""
     centres, sides = anchors[..., :2] + offsets[..., :2] * anchors[..., 2:], np.exp(offsets[..., 2:]) * anchors[..., 2:]
     return np.concatenate([centres - sides / 2, centres + sides / 2], -1)
@@ -98,7 +101,7 @@ def box_encode(samples: Array, matches: Array, anchors: Array, refs: Array, mean
     require(anchors.shape == (*samples.shape, 4) == (*matches.shape, 4) and anchors.ndim == refs.ndim == 3, "misshapen")
     matched = np.take_along_axis(refs, matches.astype(int)[..., None], 1)
     positive = np.broadcast_to(samples[..., None] > 0.5, anchors.shape)
-    return np.where(positive, (_offsets(anchors, matched) - means) / stds, 0.0), positive * 1.0
+    return np.where(positive, (_encoded(anchors, matched) - means) / stds, 0.0), positive * 1.0
 
 
 @_detector(
@@ -118,10 +121,10 @@ def box_decode(
     require(data.ndim == 3 and anchors.shape == (1, data.shape[1], 4), "data is (B, N, 4), and anchors (1, N, 4)")
     offsets = constant(data) * [std0, std1, std2, std3]
     offsets[..., 2:] = np.minimum(offsets[..., 2:], clip if clip > 0 else np.inf)
-    return _moved(reformatted(constant(anchors), format, "center"), offsets)
+    return _decoded(reformatted(constant(anchors), format, "center"), offsets)
 
 
-def _greedy(scores: Array, threshold: float, most: int = -1) -> list[tuple[int, int]]:
+def _greedy_pairs(scores: Array, threshold: float, most: int = -1) -> list[tuple[int, int]]:
     """Pairs the row and the column with the best score, then the best of those left, and so on.
 
     It stops at a score below `threshold`, or after `most` pairs if that is positive.
@@ -144,7 +147,7 @@ def bipartite_matching(data: Array, *, is_ascend: bool = False, threshold: float
     sign = -1 if is_ascend else 1
     rows, columns = np.full(data.shape[:-1], -1.0), np.full(data.shape[:-2] + data.shape[-1:], -1.0)
     for batch in np.ndindex(data.shape[:-2]):
-        for row, column in _greedy(sign * constant(data)[batch], sign * threshold, topk):
+        for row, column in _greedy_pairs(sign * constant(data)[batch], sign * threshold, topk):
             rows[batch][row], columns[batch][column] = column, row
     return rows, columns
 
@@ -159,6 +162,7 @@ def multibox_prior(
     steps: _Numbers = (-1.0, -1.0),
     offsets: _Numbers = (0.5, 0.5),
 ) -> Array:
+    """Makes the anchors of each cell: every size at the first ratio, and then the first size at each other ratio."""
     require(data.ndim == 4 and len(as_tuple(steps)) == len(as_tuple(offsets)) == 2, "data is (B, C, H, W)")
     (first, *others), (plain, *stretched), cells = as_tuple(sizes), as_tuple(ratios), np.array(data.shape[2:])
     size, ratio = np.transpose([*((x, plain) for x in (first, *others)), *((first, x) for x in stretched)])
@@ -195,6 +199,7 @@ def multibox_target(
     minimum_negative_samples: int = 0,
     variances: _Numbers = _VARIANCES,
 ) -> Array:
+    """Matches anchors with labelled boxes, and returns each anchor's offsets, their mask, and its class."""
     anchors, labels, logits = constant(anchor)[0], constant(label), constant(cls_pred)
     require(
         anchor.ndim == label.ndim == logits.ndim == 3 and logits.shape[::2] == (len(labels), len(anchors)), "misshapen"
@@ -206,7 +211,7 @@ def multibox_target(
             continue
         shared = _all_overlaps(anchors, rows[:, 1:5])
         match = np.where((shared.max(1) > overlap_threshold) & (overlap_threshold > 0), shared.argmax(1), -1)
-        for row, column in _greedy(shared, 1e-6):
+        for row, column in _greedy_pairs(shared, 1e-6):
             match[row] = column
         positive = match >= 0
         negatives = np.flatnonzero(~positive)
@@ -218,7 +223,7 @@ def multibox_target(
             negatives = negatives[np.argsort(background[negatives], kind="stable")[:count]]
         classes[batch, negatives], classes[batch, positive] = 0, np.rint(rows[match[positive], 0]) + 1
         masks[batch, positive] = 1
-        targets[batch, positive] = _offsets(anchors[positive], rows[match[positive], 1:5]) / variances
+        targets[batch, positive] = _encoded(anchors[positive], rows[match[positive], 1:5]) / variances
     return targets.reshape(len(labels), -1), masks.reshape(len(labels), -1), classes
 
 
@@ -249,13 +254,14 @@ def multibox_detection(
     nms_topk: int = -1,
     seen: Array,
 ) -> Array:
+    """Decodes the boxes and suppresses those that overlap. Each row of the result is (class, score, four corners)."""
     chances, offsets, anchors = map(constant, (cls_prob, loc_pred, anchor))
     require(
         chances.ndim == 3
         and (offsets.shape, anchors.shape) == (*_detection_shapes({"cls_prob": chances.shape}, Params()).values(),),
         "misshapen",
     )
-    boxes = _moved(reformatted(anchors, "corner", "center"), offsets.reshape(len(chances), -1, 4) * variances)
+    boxes = _decoded(reformatted(anchors, "corner", "center"), offsets.reshape(len(chances), -1, 4) * variances)
     boxes, chances = np.clip(boxes, 0, 1) if clip else boxes, np.delete(chances, background_id, 1)
     found = np.full((*boxes.shape[:2], 6), -1.0)
     for batch, rows in enumerate(np.concatenate([chances.argmax(1)[..., None], chances.max(1)[..., None], boxes], -1)):
@@ -267,7 +273,7 @@ def multibox_detection(
                 rows[n + 1 :][rivals & (overlaps(best[2:], rows[n + 1 :, 2:]) >= nms_threshold), 0] = -1
         found[batch, : len(rows)] = rows
     if seen is not None and seen.shape == found.shape:
-        # The rest of a row whose class is -1 means nothing.
+        # The rest of a row whose class is -1 means nothing, so it is copied from the build's own output, `seen`.
         found[..., 1:] = np.where(found[..., :1] < 0, seen[..., 1:], found[..., 1:])
     return found
 
@@ -321,7 +327,7 @@ def _proposal(name: str, batches: bool, limits: tuple[str, ...]) -> None:
             offsets = constant(bbox_pred)[batch].transpose(1, 2, 0).reshape(-1, 4)
             scores = constant(cls_prob)[batch, len(sides) :].transpose(1, 2, 0).ravel()
             # The far corner lies just beyond a box's last pixel here, and on it in the result.
-            boxes = reformatted(anchors, "center", "corner") + offsets if iou_loss else _moved(anchors, offsets)
+            boxes = reformatted(anchors, "center", "corner") + offsets if iou_loss else _decoded(anchors, offsets)
             boxes = np.clip(boxes - [0, 0, 1, 1], 0, [width - 1, height - 1] * 2) + np.array([0, 0, 1, 1])
             inside = (places < np.array([width, height]) // feature_stride).all(1)
             valid = inside & ((boxes[:, 2:] - boxes[:, :2]).min(1) >= rpn_min_size * scale)
@@ -360,6 +366,7 @@ def _rotated_regions(shapes: Shapes, p: Params) -> Domain:
 def rotated_roi_align(
     data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: float, sampling_ratio: int = -1
 ) -> Array:
+    """Averages samples in each bin of each rotated region, which is (image, x, y, width, height, degrees)."""
     require(data.ndim == 4 and rois.shape[1:] == (6,) and len(as_tuple(pooled_size)) == 2, "a region has six numbers")
     found = []
     for image, *place, angle in constant(rois):

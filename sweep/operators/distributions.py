@@ -1,4 +1,8 @@
-"""Tests a sampler's output against its distribution. A correct sampler fails less than once in 10^11 calls."""
+"""Tests the output of a sampler, which is an operator that draws random numbers, against its distribution.
+
+A correct sampler fails less than once in 10^11 calls. `seen` is the build's own output, or None before there is one,
+and `use` describes the call (see `record.py`).
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ import numpy as np
 from sweep.operators.record import Array, NoReference, Shape, Use, WrongSample, require
 from sweep.operators.tools import constant
 
-# A Law is the name of a distribution in `scipy.stats`, followed by its parameters.
+# A Law is the name of a distribution in `scipy.stats`, followed by its parameters: ("norm", 0, 1).
 Law = tuple[str, *tuple[Array, ...]]
 # The distribution function is compared at these quantiles. The median is in the middle.
 _QUANTILES = np.array([1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99, 0.999, 0.9999])

@@ -1,4 +1,8 @@
-"""Records the functions of one array that work element by element."""
+"""Holds the records of the functions of one array that work element by element.
+
+`constant(x)` is the value of `x` without its gradient. `either_side` and `choose` let the oracle try each gradient that
+is valid at a kink (see `ties.py`).
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Records the image transforms. An image is (height, width, channel) until `to_tensor` puts the channel first."""
+"""Holds the records of the image transforms.
+
+An image is (height, width, channel) until `to_tensor` puts the channel first. A random transform works out which choice
+MXNet made from its output: `seen` is the build's own output, or None before there is one. `record.py` explains that
+argument, and `use`, which describes the call.
+"""
 
 from __future__ import annotations
 
@@ -94,15 +99,18 @@ def normalize(data: Array, *, mean: float | Sequence[float] = 0.0, std: float | 
     return (data - means) / deviations
 
 
-def _image_sampler(word: str) -> Callable[[Forward], Forward]:
-    """Declares a random transform. One call makes one random choice, so only its range can be checked."""
+def _random_transform(word: str) -> Callable[[Forward], Forward]:
+    """Returns the decorator that declares the operator `_image_random_WORD`, whose result is random.
+
+    One call makes just one random choice. So `sweep` can check that the choice is in range, but not its distribution.
+    """
     return sampler(f"_image_random_{word}", f"_npx__image_random_{word}", domains=_PIXELS, precision="float32")
 
 
 def _random_flip(word: str, flip: Callable[[Array], Array]) -> None:
-    """Declares a random flip, whose result is the image or its flip, whichever is nearer to the build's."""
+    """Declares a random flip. Its forward returns the image or its flip, whichever is nearer to the build's output."""
 
-    @_image_sampler(f"flip_{word}")
+    @_random_transform(f"flip_{word}")
     def forward(data: Array, *, seen: Array) -> Array:
         flipped = flip(data)
         if seen is None or seen.shape != data.shape:
@@ -129,43 +137,49 @@ def _grey(data: Array) -> Array:
     return data if _one_image(data).shape[2] == 1 else np.sum(data * _LUMINANCE, axis=2, keepdims=True)
 
 
-@_image_sampler("brightness")
+@_random_transform("brightness")
 def random_brightness(data: Array, *, min_factor: float, max_factor: float, seen: Array, use: Use) -> Array:
     return _blended(0.0, _one_image(data), min_factor, max_factor, seen, use)
 
 
-@_image_sampler("contrast")
+@_random_transform("contrast")
 def random_contrast(data: Array, *, min_factor: float, max_factor: float, seen: Array, use: Use) -> Array:
     return _blended(np.mean(_grey(data), axis=(0, 1), keepdims=True), data, min_factor, max_factor, seen, use)
 
 
-@_image_sampler("saturation")
+@_random_transform("saturation")
 def random_saturation(data: Array, *, min_factor: float, max_factor: float, seen: Array, use: Use) -> Array:
     return _blended(_grey(data), data, min_factor, max_factor, seen, use)
 
 
-@_image_sampler("lighting")
+@_random_transform("lighting")
 def random_lighting(data: Array, *, alpha_std: float = 0.05, seen: Array, use: Use) -> Array:
     if "float" not in use.result_dtype:
         raise NoReference("an integer image is rounded and clipped, which hides the factors")
     if seen is None or seen.shape != _one_image(data).shape or data.shape[2] == 1:
         return data
     alpha = np.linalg.solve(_EIGENVECTORS * _EIGENVALUES, np.mean(seen - constant(data), axis=(0, 1)))
-    # A normal variate is further out less than once in 10^11 times.
+    # Each alpha is drawn from a normal distribution, which exceeds 7 standard deviations less than once in 10^11 draws.
     return adjust_lighting(data, alpha=tuple(np.clip(alpha, -7 * alpha_std, 7 * alpha_std)))
 
 
 def _resized(image: Array, height: int, width: int, interp: int, use: Use) -> Array:
-    """Resizes an image as OpenCV does, which treats pixels as areas."""
+    """Resizes an image as OpenCV does. `interp` is 0 for the nearest pixel, and 1 for linear interpolation."""
     require(min(height, width) > 0, "the new size must be positive")
     if interp not in (0, 1) or (interp and "float" not in use.result_dtype):
         raise NoReference("only the nearest pixel, and linear interpolation of floats, are modelled")
-    rows, columns = (
-        interpolating(rounding_with((np.arange(new) + 0.5) * old / new - 0.5, image), old)
-        if interp
-        else 1.0 * (np.floor(np.arange(new) * (1 / (new / old)))[:, None] == np.arange(old))
-        for old, new in zip(image.shape[-3:-1], (height, width), strict=True)
-    )
+
+    def weights(old: int, new: int) -> Array:
+        """Gives each old pixel's share in each new pixel along one axis, as a matrix (new, old)."""
+        if interp:
+            # The centres of the new pixels, measured in old pixels. They round in the image's dtype.
+            centres = rounding_with((np.arange(new) + 0.5) * old / new - 0.5, image)
+            return interpolating(centres, old)
+        # OpenCV takes the reciprocal of the scale. `old / new` can round differently, and so pick another pixel.
+        nearest = np.floor(np.arange(new) * (1 / (new / old)))
+        return 1.0 * (nearest[:, None] == np.arange(old))
+
+    rows, columns = (weights(old, new) for old, new in zip(image.shape[-3:-1], (height, width), strict=True))
     return np.moveaxis(resampled(np.moveaxis(image, -1, -3), rows, columns), -3, -1)
 
 
@@ -194,9 +208,11 @@ def opencv_resize(src: Array, *, w: int, h: int, interp: int = 1, use: Use) -> A
 def make_border(
     src: Array, *, top: int, bot: int, left: int, right: int, type: int = 0, value: float = 0.0, values: Array = ()
 ) -> Array:
+    """Pads an image. `type` is OpenCV's number for the kind of border, and 0 is a constant colour."""
     widths, modes = [(top, bot), (left, right), (0, 0)], {1: "edge", 2: "symmetric", 3: "wrap", 4: "reflect"}
     require(min(top, bot, left, right) >= 0 and type in (0, *modes), "there is no such border")
     if type:
         return numpy.pad(constant(_one_image(src)), widths, modes[type])  # type: ignore[call-overload]
+    # An OpenCV colour has four channels. `values` is padded to four with zeros, and `value` is repeated.
     fill = numpy.resize([*as_tuple(values), 0, 0, 0, 0] if as_tuple(values) else value, 4)[: src.shape[-1]]
     return numpy.where(numpy.pad(numpy.ones(src.shape), widths), numpy.pad(constant(_one_image(src)), widths), fill)

@@ -1,4 +1,4 @@
-"""Records the operators that choose elements by the values of another input."""
+"""Holds the records of the operators that choose elements by the values of another input."""
 
 from __future__ import annotations
 
@@ -27,19 +27,19 @@ from sweep.operators.record import (
 from sweep.operators.tools import as_tuple, axis_of, constant
 
 
-def _whole(indices: Array) -> Array:
+def _as_integers(indices: Array) -> Array:
     return constant(indices).astype(int)
 
 
 def _positions(indices: Array, size: int, mode: str) -> Array:
     """Turns indices into positions from 0 to `size - 1`. `mode` says what becomes of one outside that range."""
-    whole = _whole(indices)
+    whole = _as_integers(indices)
     if mode == "raise":
         require(np.all((whole >= 0) & (whole < size)), "an index is out of range")
     return np.clip(whole, 0, size - 1) if mode == "clip" else whole % size
 
 
-def _below(size: int) -> Domain:
+def _index_domain(size: int) -> Domain:
     """Gives the domain of an index into so many elements."""
     return Domain(0, size - 1, integers=True)
 
@@ -52,7 +52,7 @@ def _size_along(shape: Shape, axis: int | None) -> int:
     "take",
     "_npi_take",
     input_dtypes=FLOATS,
-    domains={"indices": lambda shapes, p: _below(_size_along(shapes["a"], p.axis))},
+    domains={"indices": lambda shapes, p: _index_domain(_size_along(shapes["a"], p.axis))},
     no_gradient=("indices",),
     storage=storage.where(
         lambda p: p.axis == 0 and p.mode != "raise", storage.listed((storage.CSR, storage.DENSE, storage.CSR))
@@ -79,7 +79,7 @@ def _picked_shape(shape: Shape, axis: int | None, keepdims: bool = False) -> Sha
     "_npx_pick",
     input_dtypes=FLOATS,
     shapes=lambda known, p: {"index": _picked_shape(known["data"], p.axis)},
-    domains={"index": lambda shapes, p: _below(_size_along(shapes["data"], p.axis))},
+    domains={"index": lambda shapes, p: _index_domain(_size_along(shapes["data"], p.axis))},
     no_gradient=("index",),
     limits=("axis=None is not supported",),
 )
@@ -108,7 +108,7 @@ def batch_take(a: Array, indices: Array) -> Array:
 _embedding_record = partial(
     record,
     shapes=lambda _, p: {"weight": (p.input_dim, p.output_dim)},
-    domains={"data": lambda _, p: _below(p.input_dim)},
+    domains={"data": lambda _, p: _index_domain(p.input_dim)},
     no_gradient=("data",),
     # `dtype` only names the type of a weight that has none yet.
     ignores=("dtype", "sparse_grad"),
@@ -126,7 +126,7 @@ def embedding(data: Array, weight: Array, *, input_dim: int, output_dim: int) ->
 @record(
     "one_hot",
     "_npx_one_hot",
-    domains={"indices": lambda _, p: _below(p.depth)},
+    domains={"indices": lambda _, p: _index_domain(p.depth)},
     no_gradient=("indices",),
     precision=lambda p: rounds_to(p.dtype),
     traits=Trait.NO_GRADIENT,
@@ -135,14 +135,14 @@ def one_hot(
     indices: Array, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: str = "float32"
 ) -> Array:
     require(depth > 0, "depth must be positive")
-    return converted(np.where(_whole(indices)[..., None] == np.arange(depth), float(on_value), off_value), dtype)
+    return converted(np.where(_as_integers(indices)[..., None] == np.arange(depth), float(on_value), off_value), dtype)
 
 
 def _coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
     """Splits `indices` into one array of positions for each leading axis of `shape`."""
     require(indices.ndim >= 2, "indices must have at least two dimensions")
     require(len(indices) <= len(shape), "indices has more rows than there are axes")
-    rows = zip(_whole(indices), shape, strict=False)
+    rows = zip(_as_integers(indices), shape, strict=False)
     return tuple(_positions(row + size * (row < 0), size, "raise") for row, size in rows)
 
 
@@ -215,7 +215,7 @@ def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape, use:
 @record(
     "fill_element_0index",
     shapes=lambda known, _: dict.fromkeys(("mhs", "rhs"), known["lhs"][:1]),
-    domains={"rhs": lambda shapes, _: _below(shapes["lhs"][-1])},
+    domains={"rhs": lambda shapes, _: _index_domain(shapes["lhs"][-1])},
     no_gradient=("rhs",),
     traits=Trait.NO_GRADIENT | Trait.IMPERATIVE | Trait.IN_PLACE,
     limits=(FLOAT32_ONLY,),
@@ -227,7 +227,7 @@ def fill_element(lhs: Array, mhs: Array, rhs: Array) -> Array:
 
 @record(
     "_onehot_encode",
-    domains={"lhs": lambda shapes, _: _below(shapes["rhs"][-1])},
+    domains={"lhs": lambda shapes, _: _index_domain(shapes["rhs"][-1])},
     no_gradient=("lhs",),
     traits=Trait.NO_GRADIENT | Trait.DISCRETE | Trait.IMPERATIVE | Trait.IN_PLACE,
     limits=(FLOAT32_ONLY,),
@@ -249,11 +249,12 @@ def _stated_sizes(shape: Shape | None) -> Shape:
 @record(
     "_ravel_multi_index",
     "ravel_multi_index",
-    domains={"data": lambda _, p: _below(min(_stated_sizes(p.shape)))},
+    domains={"data": lambda _, p: _index_domain(min(_stated_sizes(p.shape)))},
     traits=_INDICES,
 )
 def ravel_multi_index(data: Array, *, shape: Shape | None = None, perturbed: bool) -> Array:
-    # Whole numbers are stored exactly. Cutting off simulated rounding would make every coordinate look like a kink.
+    # Whole numbers are stored exactly, so the oracle's simulated rounding (`perturbed`) is undone. Otherwise 2.9999
+    # would be cut to 2, and every coordinate would look like a kink.
     data = np.rint(constant(data)) if perturbed else data
     sizes = _stated_sizes(shape)
     require(data.ndim == 2 and len(data) == len(sizes), "data needs one row for each axis of shape")
@@ -263,7 +264,7 @@ def ravel_multi_index(data: Array, *, shape: Shape | None = None, perturbed: boo
 @record(
     "_unravel_index",
     "unravel_index",
-    domains={"data": lambda _, p: _below(abs(math.prod(as_tuple(p.shape))))},
+    domains={"data": lambda _, p: _index_domain(abs(math.prod(as_tuple(p.shape))))},
     traits=_INDICES,
 )
 def unravel_index(data: Array, *, shape: Shape | None = None) -> Array:

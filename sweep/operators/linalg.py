@@ -1,4 +1,7 @@
-"""Records factorizations, inverses and determinants, and the operators on diagonals and triangles of matrices."""
+"""Holds the records of factorizations, inverses and determinants, and of the operators on diagonals and triangles.
+
+`rotated` and `accumulated` change no value. They only make the bound allow for LAPACK's rounding (see `rounding.py`).
+"""
 
 from __future__ import annotations
 
@@ -64,7 +67,7 @@ def syevd(A: Array, *, seen: Array = None) -> tuple[Array, Array]:
     values, columns = np.linalg.eigh(rotated(_symmetric(A)))
     rows = transposed(columns)
     plain = constant(rows)
-    # Either sign of an eigenvector is right, so the build's own is adopted.
+    # Either sign of an eigenvector is right, so each takes the sign that it has in the build's output, `seen`.
     if seen is not None and seen.shape == plain.shape:
         leaning = np.sum(seen * plain, axis=-1, keepdims=True)
     else:

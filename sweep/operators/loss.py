@@ -1,4 +1,8 @@
-"""Records the loss layers. Most ignore the head gradient by design, and give the gradient of a loss of their own."""
+"""Holds the records of the loss layers.
+
+Most ignore the head gradient by design, and give the gradient of a loss of their own. They state that gradient with
+`with_gradient(input, result, function of the head gradient)`.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ from sweep.operators.record import (
 from sweep.operators.ties import either_side
 from sweep.operators.tools import constant, with_gradient
 
-# `grad_scale` is a float32, and stays one when it is divided by a count.
+# This is the precision of a layer that divides `grad_scale` by a count, since MXNet does that in float32.
 _QUOTIENT = "float32"
 
 
@@ -88,7 +92,7 @@ def softmax_output(
     smooth_alpha: float = 0.0,
 ) -> Array:
     require(data.ndim >= 2 or label.shape == data.shape, "data needs a batch axis and a class axis")
-    # Seen as (batch, positions, classes).
+    # The data is viewed as (batch, classes, positions), and the classes are then moved to the end.
     if multi_output:
         view = (data.shape[0], data.shape[1], -1)
     else:

@@ -31,7 +31,7 @@ def _is_square(x: Array) -> bool:
     return bool(x.ndim >= 2 and x.shape[-1] == x.shape[-2])
 
 
-def _size(x: Array) -> float:
+def _magnitude(x: Array) -> float:
     """Gives the largest magnitude in `x`, or 1 if it is all zeros."""
     return float(np.abs(x).max()) or 1.0
 
@@ -40,13 +40,13 @@ def _heavy_diagonal(x: Array) -> Array:
     """Makes each diagonal element outweigh the rest of its row, and keeps its sign."""
     rows, columns = x.shape[-2:]
     diagonal = np.eye(rows, columns, dtype=bool)
-    return np.where(diagonal, x + np.copysign(_size(x), x), x / columns)
+    return np.where(diagonal, x + np.copysign(_magnitude(x), x), x / columns)
 
 
 def _positive_definite(x: Array, _: Generator) -> Array:
     if not _is_square(x):
         return x
-    return x @ transposed(x) / (_size(x) * x.shape[-1]) + _size(x) * np.eye(x.shape[-1])
+    return x @ transposed(x) / (_magnitude(x) * x.shape[-1]) + _magnitude(x) * np.eye(x.shape[-1])
 
 
 def _full_rank(x: Array, generator: Generator) -> Array:
@@ -60,7 +60,7 @@ def _separate_eigenvalues(x: Array, generator: Generator) -> Array:
         return x
     order = x.shape[-1]
     vectors, _ = np.linalg.qr(x)
-    values = _size(x) * (np.arange(order) - order / 2 + generator.uniform(0.2, 0.6, x.shape[:-1]))
+    values = _magnitude(x) * (np.arange(order) - order / 2 + generator.uniform(0.2, 0.6, x.shape[:-1]))
     product = (vectors * values[..., None, :]) @ transposed(vectors)
     return (product + transposed(product)) / 2
 

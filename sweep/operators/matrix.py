@@ -1,4 +1,4 @@
-"""Records the matrix products, both general and triangular."""
+"""Holds the records of the matrix products, both general and triangular."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def _storage_of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
         return [Storage(p.forward_stype)]
     if given[0] == Storage.CSR != given[1] and p.transpose_a and not p.transpose_b:
         return [Storage.ROW_SPARSE]
-    # Without forward_stype, that is for the device to choose.
+    # Without forward_stype, the device chooses the storage of a dense array times a csr one.
     return [Storage.CSR, Storage.DENSE] if tuple(given) == (Storage.DENSE, Storage.CSR) else [Storage.DENSE]
 
 

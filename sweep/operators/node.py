@@ -48,6 +48,7 @@ class RecordNode(GraphNode):
             results = self.record.call(arrays, self.all_params, training=training, **context)
         results = tuple(item if isbox(item) else np.asarray(item, np.result_type(item, float)) for item in results)
         require(all(item.size <= _MOST_ELEMENTS for item in results), f"{self.record.name}'s result is too large")
+        # A 0-d input shows that 0-d arrays are in use, so the result may be 0-d too, unless it is a reduction's.
         keeps_shape = not (all(map(np.ndim, arrays)) or self.record.has(Trait.REDUCTION))
         if keeps_shape or self.record.has(Trait.ZERO_DIM):
             return list(results)

@@ -1,4 +1,4 @@
-"""Records the layers that rescale their input by its own statistics."""
+"""Holds the records of the layers that rescale their input by its own statistics."""
 
 from __future__ import annotations
 
@@ -95,6 +95,7 @@ _batch_norm_record = partial(
     # The mean and the variance have gamma's dtype.
     result_dtypes=lambda given, _: given[:2],
 )
+# These parameters choose a kernel or calibrate the int8 one, and do not change the float result.
 _CALIBRATION = ("cudnn_off", "min_calib_range", "max_calib_range")
 
 
@@ -228,7 +229,10 @@ def group_norm(
 
 @record("InstanceNorm", shapes=_per_channel("gamma", "beta"), domains={"gamma": _SCALE}, limits=(FLOAT32_ONLY,))
 def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
-    """The documented formula adds eps outside the root; the documented example, like this, adds it inside."""
+    """Normalizes each channel of each example.
+
+    The documented formula adds eps outside the root. This follows the documented example, which adds it inside.
+    """
     require(data.ndim >= 3, "the data needs a batch axis, a channel axis and one more")
     mean, variance = _moments(data, tuple(range(2, data.ndim)))
     return _scale_and_shift((data - mean) / np.sqrt(variance + eps), gamma, beta, 1)

@@ -1,7 +1,10 @@
-"""Records the optimizers' updates. Each gives the new weight, and changes its states in place.
+"""Holds the records of the optimizers' updates.
 
-Where MXNet's written formula and its optimizers agree on the weight but not on what a state holds, these follow the
-optimizers: NAG and Signum store the negated momentum, and FTML weighs the gradient by `1 - beta1`.
+Each forward returns the new weight. `use.change(state, new)` declares that the update leaves `new` in that state, and
+returns `new`.
+
+Where MXNet's written formula and its optimizers agree on the weight but not on what a state holds, the records follow
+the optimizers: NAG and Signum store the negated momentum, and FTML weighs the gradient by `1 - beta1`.
 """
 
 from __future__ import annotations
@@ -202,7 +205,7 @@ def _moments(use: Use, grad: Array, mean: Array, var: Array, beta1: float, beta2
     return use.change(mean, beta1 * mean + (1 - beta1) * grad), use.change(var, beta2 * var + (1 - beta2) * grad * grad)
 
 
-# MXNet 1 adds the decay before it clips in these, and MXNet 2 afterwards.
+# In the updates with this trait, MXNet 1 adds the weight decay before it clips, and MXNet 2 afterwards.
 _DECAYS_FIRST = Trait.CHANGED_IN_MXNET_2
 
 
@@ -382,10 +385,11 @@ def adamw(
     clip_gradient: float = -1.0,
     use: Use,
 ) -> Array:
+    # The update is skipped if the scale is zero, infinite or NaN.
     if not (np.isfinite(constant(rescale_grad)) & (constant(rescale_grad) != 0)).all():
         return weight
     scaled = _clipped(rescale_grad * grad, clip_gradient)
-    # It may leave that in the gradient.
+    # The build may leave `grad` as it was, or overwrite it with the scaled gradient.
     use.change(grad, grad)
     use.change(grad, scaled)
     first, second = _moments(use, scaled, mean, var, beta1, beta2)
@@ -426,7 +430,7 @@ def lamb_step(
 
 
 def _multi_precision(name: str, plain: Forward, **fields: Unpack[Fields]) -> None:
-    """Declares the variant of the update `plain` that takes one more input, `weight32`, and works on that."""
+    """Declares the variant of the update `plain` that works on one more input, `weight32`, a float32 weight."""
     updates = fields.get("updates_weight", True)
     given = [p for p in inspect.signature(plain).parameters.values() if p.name not in ("use", "lazy_update")]
     place = sum(p.kind != p.KEYWORD_ONLY and p.name != "rescale_grad" for p in given)

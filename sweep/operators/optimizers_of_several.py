@@ -1,4 +1,7 @@
-"""Records the updates of several weights in one call. Each weight changes as under the update of a single one."""
+"""Holds the records of the operators that update several weights in one call.
+
+Each weight changes as it does under the update of a single weight, which `optimizers.py` has.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,8 @@ _RATES = Domain(0.05, 0.5, dtype="float32")
 def _several(name: str, roles: Sequence[str], shared: Sequence[str] = ()) -> Callable[[Forward], Forward]:
     """Declares an update of several weights.
 
-    Its inputs are the `roles` of each weight in turn, and then the `shared`.
+    Each weight brings one input for each of the `roles`, as in `weight_0, grad_0, weight_1, grad_1`. The `shared`
+    inputs, such as `lrs`, come last.
     """
 
     def inputs(p: Params) -> list[str]:

@@ -1,4 +1,7 @@
-"""Records the operators that sort, or that find the places of the largest and smallest elements."""
+"""Holds the records of the operators that sort, or that find the places of the largest and smallest elements.
+
+The argument `seen` is the build's own output, or None before there is one (see `record.py`).
+"""
 
 from __future__ import annotations
 
@@ -26,8 +29,8 @@ def ranked(data: Array, axis: int | None, is_ascend: bool, k: int = 0, seen: Arr
     require(k <= values.shape[axis], "k must not exceed the size of the axis")
     keys = values if is_ascend else -values
     order = np.argsort(keys, axis, kind="stable")
-    other = reordered(order, np.take_along_axis(values, order, axis), axis, k if k > 0 else values.shape[axis])
-    order = other if seen is None else order
+    oracles_order = reordered(order, np.take_along_axis(values, order, axis), axis, k if k > 0 else values.shape[axis])
+    order = oracles_order if seen is None else order
     if k > 0:
         order = np.take(order, np.arange(k), axis)
     if seen is not None and seen.shape == order.shape and np.isin(seen, np.arange(values.shape[axis])).all():
@@ -70,6 +73,7 @@ def topk(
     seen: Array = None,
     use: Use,
 ) -> Array:
+    # These are the indices that the build chose, if its outputs show them.
     chosen = {"indices": seen, "both": use.second_seen}.get(ret_typ)
     if ret_typ == "mask" and seen is not None and seen.shape == data.shape:
         # The marked elements in their order, which is all that a mask tells.

@@ -1,4 +1,4 @@
-"""Records Pooling, and its deprecated first version."""
+"""Holds the records of Pooling, and its deprecated first version."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sweep.operators.tools import constant, with_gradient
 from sweep.operators.windows import Window, channels_last, channels_to_back, channels_to_front, slide, unfold
 
 
-def _data(shapes: Shapes, p: Params) -> Domain:
+def _data_domain(shapes: Shapes, p: Params) -> Domain:
     """Gives the values that suit each kind of pooling."""
     if p.pool_type == "lp":
         # An odd power keeps the sign, so a window of mixed signs could sum to the pole of the root's derivative.
@@ -38,9 +38,9 @@ def _window(image: Shape, kernel: Dims, stride: Dims, pad: Dims, global_pool: bo
 
 
 def _counted(window: Window, padding: bool) -> Array:
-    """Marks the taps that lie on the image, or with `padding` on the image and its padding.
+    """Marks the taps (elements of the kernel) that lie on the image, or with `padding` on the image and its padding.
 
-    The `full` convention lets other taps overhang.
+    Under the `full` convention, some taps lie beyond both.
     """
     if padding:
         image = tuple(size + 2 * pad for size, pad in zip(window.image, window.pad, strict=True))
@@ -80,7 +80,7 @@ def _norm(data: Array, window: Window, power: int) -> Array:
     "Pooling",
     "_npx_pooling",
     input_dtypes=FLOATS,
-    domains={"data": _data},
+    domains={"data": _data_domain},
     ignores=("cudnn_off",),
     int8_inputs=("data",),
     limits=("Padding implemented only for average and max", r"p value of \S+ is not supported"),
@@ -120,10 +120,10 @@ def pooling(
     return channels_to_back(out) if last else out
 
 
-# Its average multiplies by a float32 reciprocal.
+# The average of Pooling_v1 multiplies by a float32 reciprocal.
 @record(
     "Pooling_v1",
-    domains={"data": _data},
+    domains={"data": _data_domain},
     precision=lambda p: "float32" if p.pool_type == "avg" else None,
     limits=("3D kernel not implemented",),
 )

@@ -1,4 +1,10 @@
-"""Records the int8 operators. Each integer array comes with the range of real numbers that it stands for."""
+"""Holds the records of the int8 operators.
+
+Each integer array comes with the range of real numbers that it stands for.
+
+Where the backends round differently, a record follows the build: `seen` is the build's own output, or None before there
+is one.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +33,7 @@ from sweep.operators.record import (
 from sweep.operators.tools import constant
 
 _LARGEST = {"int8": 127, "uint8": 255, "int32": 2**31 - 1}
-# These values are so small that no pair of products saturates, which larger ones may without VNNI.
+# These values are so small that no pair of products saturates, as larger ones may on a CPU without VNNI instructions.
 _INT8 = Domain(-60, 60, integers=True, dtype="int8")
 _LOW, _HIGH = Domain(-4, -1, dtype="float32"), Domain(1, 4, dtype="float32")
 
@@ -67,9 +73,9 @@ def _nearest(x: Array, dtype: str) -> Array:
 
 
 def _nearer_to_seen(results: Callable[[float], tuple[Array, ...]], seen: Array) -> tuple[Array, ...]:
-    """Computes the results in both of MXNet's ways, and returns those that are nearer to the build's.
+    """Computes the results in both of MXNet's ways, and returns those that are nearer to the build's output.
 
-    A range ends at 127 or 255, or for MKLDNN half a step further. `results` gets that half, or 0.
+    The end of a range maps to 127 or 255, or for MKLDNN to half a step more. `results` is called with 0 and with 0.5.
     """
     both = [results(half) for half in (0.0, 0.5)]
     if seen is None or seen.shape != both[0][0].shape:
@@ -92,7 +98,7 @@ def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) 
     def results(half: float) -> tuple[Array, ...]:
         whole = _nearest(data / largest * (_LARGEST[dtype] + half), dtype)
         if seen is not None and seen.shape == whole.shape:
-            # What lies at the lower end, or beyond, may take the one value that int8 has to spare.
+            # The range ends at -127, but the build may give -128 for a value at or below that end.
             whole = np.where((seen == -128) & (data <= -0.999 * largest), -128, whole)
         return whole, -largest if dtype == "int8" else low, largest
 
@@ -100,7 +106,7 @@ def _to_integers(data: Array, low: Array, high: Array, dtype: str, seen: Array) 
 
 
 def _always(*_: object) -> bool:
-    """Serves as `random` for a record that reads from the build's output how the build has rounded."""
+    """Serves as a record's `random`. The operator is not random, but this makes the oracle give its forward `seen`."""
     return True
 
 
@@ -184,17 +190,17 @@ def requantize(
     return _to_integers(real, low, high, "int8", seen)
 
 
-def _same(given: Sequence[str], _: Params) -> str:
+def _dtype_of_first(given: Sequence[str], _: Params) -> str:
     return given[0]
 
 
-@_quantized("quantized_act", _same, limits=(NOT_ON_CPU,))
+@_quantized("quantized_act", _dtype_of_first, limits=(NOT_ON_CPU,))
 def activation(data: Array, min_data: Array, max_data: Array, *, act_type: str) -> Array:
     require(act_type == "relu", "it takes only relu")
     return np.maximum(data, 0), min_data, max_data
 
 
-@_quantized("quantized_flatten", _same)
+@_quantized("quantized_flatten", _dtype_of_first)
 def flatten(data: Array, min_data: Array, max_data: Array) -> Array:
     return shape.flatten(data), min_data, max_data
 
@@ -211,7 +217,12 @@ def _with_parameters_of(plain: Forward) -> Callable[[Forward], Forward]:
     return sign
 
 
-@_quantized("quantized_pooling", _same, ignores=("cudnn_off",), limits=(NOT_ON_CPU, "QuantizedPoolingOp only supports"))
+@_quantized(
+    "quantized_pooling",
+    _dtype_of_first,
+    ignores=("cudnn_off",),
+    limits=(NOT_ON_CPU, "QuantizedPoolingOp only supports"),
+)
 @_with_parameters_of(pooling.pooling)
 def pool(data: Array, min_data: Array, max_data: Array, **params: Any) -> Array:
     require(params["pool_type"] in ("max", "avg"), "it takes only max and avg")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Array = Any
 # Shapes holds the shape of each input, by the input's name.
 Shapes = Mapping[str, Shape]
-# Params holds a node's parameters as attributes, with the defaults filled in.
+# Params holds a node's parameters as attributes, with the defaults filled in. Records call it `p`.
 Params = SimpleNamespace
 # Dims is a parameter such as `kernel` or `stride`, in any form in which a spec may give it.
 Dims = int | Sequence[int] | None
@@ -32,6 +32,7 @@ DTypeRule = Callable[[Sequence[str], Params], Sequence[str]]
 # A StorageRule gets the inputs' storages and the parameters. It lists the storages that the result may have, with the
 # documented one first.
 StorageRule = Callable[[Sequence[Storage], Params], Sequence[Storage]]
+# `Record.after` describes an AfterRule.
 AfterRule = Callable[[Mapping[str, Array], Params, bool], Mapping[str, Sequence[Array]]]
 
 # The oracle fills in these keyword arguments of a forward. They are not the operator's parameters.
@@ -232,7 +233,7 @@ class Record:
     result_dtypes_in_mxnet_2: DTypeRule | None = None
     # Gives the storages that the result may have. Only an operator with a kernel for sparse arrays has such a rule.
     storage: StorageRule | None = None
-    # The operator is meant only for sparse storage, so `sweep new` copies a shipped spec instead of drafting one.
+    # The operator is meant only for sparse arrays. A drafted spec has dense ones, so `sweep new` copies a shipped spec.
     needs_sparse: bool = False
 
     # These regular expressions match the messages with which some release refuses, on purpose, a use that this record
@@ -254,7 +255,7 @@ class Record:
     # output and the parameters by name, and returns the factors with a sentence on why they are implausible, or "".
     # Scripts contain this function's text, so it may use only NumPy.
     factor: Callable[..., tuple[Array, str]] | None = None
-    # With these parameters, a random operator obeys MXNet's seed on a GPU too.
+    # On a GPU, the operator obeys MXNet's seed only with these settings, such as {"cudnn_off": True}.
     seeded_on_gpu: Mapping[str, object] = field(default_factory=dict)
     # The operator sorts its input, so a rounding error that swaps two near values moves whole rows.
     orders: bool = False
@@ -265,17 +266,17 @@ class Record:
     by_position: tuple[str, ...] = ()
     # A function of `mx.np` takes its inputs as one list, as `np.concatenate` does.
     takes_list: bool = False
-    # A function of `mx.np` takes an infinite value of these parameters as the word `inf`.
+    # A function of `mx.np` takes an infinite value of these parameters as the string "inf" or "-inf".
     words: tuple[str, ...] = ()
 
     # The operator rounds to this float type, whatever the case's dtype is. A function here may name the type.
     precision: str | Callable[[Params], str | None] | None = None
-    # cuDNN may compute the operator on transformed tiles. That moves every element of the result and of the gradients,
-    # however small its own terms are. This gives the distance, in roundoffs of the tensor's largest value, or else 0.
+    # cuDNN may use Winograd's algorithm, which spreads rounding errors over a tile of the result and of the gradients.
+    # This gives the error of every element, however small, in roundoffs of the tensor's largest value, or else 0.
     tile_roundoffs: Callable[[Params], float] | None = None
     # The operator's int8 kernel rounds these inputs to 8 bits, as it does its result. None means no such kernel.
     int8_inputs: tuple[str, ...] | None = None
-    # Fusion folds the operator into the weights of the operator before it.
+    # Fusion folds the operator into the weights of the one before it, so its input is never rounded to 8 bits.
     folds: bool = False
     # Simulated rounding may not reach the steps of this forward, so its elements have no bounds of their own.
     opaque: bool = False

@@ -1,4 +1,4 @@
-"""Records RNN, the fused recurrent network."""
+"""Holds the records of RNN, the fused recurrent network."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ def _cells(parameters: Array, features: int, p: Params, clip: tuple[float, float
         yield _Cell(p.mode, clip, *biases[2 * cell : 2 * cell + 2], *pieces[cell * weights : (cell + 1) * weights])
 
 
-def _parameters(shapes: Shapes, p: Params) -> Domain:
+def _parameters_domain(shapes: Shapes, p: Params) -> Domain:
     # At this size the states neither explode nor saturate the gates, however wide the network is.
     limit = sqrt(2 / (shapes["data"][-1] + p.state_size))
     return Domain(-limit, limit)
@@ -123,7 +123,7 @@ def _drops(p: Params, training: bool) -> bool:
 
 
 def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> None:
-    """Raises NotRandom if the build's output is the `plain` one, without dropout.
+    """Raises NotRandom if the build's output, `seen`, is the `plain` one, without dropout.
 
     Even a mask that keeps everything scales the values, as in `all_kept`, so no mask comes anywhere near that output.
     """
@@ -139,13 +139,13 @@ def _require_dropout(seen: Array, plain: Array, all_kept: Array, p: float) -> No
     inputs=_inputs,
     shapes=_shapes,
     domains={
-        "parameters": _parameters,
+        "parameters": _parameters_domain,
         "sequence_length": lambda shapes, p: Domain(1, shapes["data"][0], integers=True, dtype="int32"),
     },
     no_gradient=("sequence_length",),
     ignores=("lstm_state_clip_nan",),
     random=_drops,
-    # Its ReLU casts to float32.
+    # MXNet's kernel computes its ReLU in float32.
     precision=lambda p: "float32" if p.mode == "rnn_relu" else None,
     limits=(
         "AddTo is not supported for (?:data|state)",

@@ -1,4 +1,4 @@
-"""Records the sums, products, extremes and norms over some of an array's axes."""
+"""Holds the records of the sums, products, extremes and norms over some of an array's axes."""
 
 from __future__ import annotations
 

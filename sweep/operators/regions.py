@@ -1,4 +1,4 @@
-"""Records the operators that pool over regions of interest.
+"""Holds the records of the operators that pool over regions of interest.
 
 A region is a row of `rois`, which has the index of its image, and then x1, y1, x2 and y2.
 """
@@ -37,7 +37,7 @@ def _regions(shapes: Shapes, p: Params) -> Domain:
     return Domain(structure=structure)
 
 
-def _split(data: Array, rois: Array) -> tuple[Array, Array]:
+def _images_and_corners(data: Array, rois: Array) -> tuple[Array, Array]:
     """Returns the index of each region's image, and its corners as (region, first or last, y or x)."""
     require(data.ndim == 4, "data must be (batch, channel, height, width)")
     require(rois.shape[1:] == (5,), "rois must be (regions, 5)")
@@ -54,7 +54,7 @@ def _rounded(x: Array) -> Array:
     return numpy.copysign(numpy.floor(numpy.abs(x.astype(float)) + 0.5), x).astype(x.dtype)
 
 
-def _settled(corners: Array, choose: Callable[[type[np.floating]], Array]) -> Array:
+def _agreed_in_every_dtype(corners: Array, choose: Callable[[type[np.floating]], Array]) -> Array:
     """Calls `choose` with each float type that the corners may have, and returns its answer if they all agree.
 
     A bin's edge often falls exactly on a pixel's edge. If rounding then decides the pixel's bin, neither choice is
@@ -87,14 +87,17 @@ def _spans(start: Array, length: Array, bins: int) -> Array:
     "ROIPooling", "_npx_roi_pooling", domains={"data": Domain(distinct=True), "rois": _regions}, no_gradient=("rois",)
 )
 def roi_pooling(data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: float) -> Array:
-    images, corners = _split(data, rois)
-    whole = _settled(corners, lambda kind: _rounded((corners.astype(kind) * numpy.float32(spatial_scale)).astype(kind)))
+    images, corners = _images_and_corners(data, rois)
+    whole = _agreed_in_every_dtype(
+        corners, lambda kind: _rounded((corners.astype(kind) * numpy.float32(spatial_scale)).astype(kind))
+    )
 
     def covered(axis: int) -> Array:
         first, last = whole[:, 0, axis], whole[:, 1, axis]
         length, bins = numpy.maximum(last - first + 1, 1), _bins(pooled_size)[axis]
         start, stop = (
-            _settled(corners, lambda kind: _spans(0 * first.astype(kind), length.astype(kind), bins)) + first[:, None]
+            _agreed_in_every_dtype(corners, lambda kind: _spans(0 * first.astype(kind), length.astype(kind), bins))
+            + first[:, None]
         )
         return averaging(start, stop, data.shape[2 + axis]) > 0
 
@@ -110,7 +113,10 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Dims, spatial_scale: f
 
 
 def _channels(outputs: int, bins: tuple[int, ...], groups: tuple[int, ...]) -> Array:
-    """Gives the input channel that each position-sensitive bin reads, as (output channel, bin in y, bin in x)."""
+    """Gives the input channel that each bin reads, as (output channel, bin in y, bin in x).
+
+    In position-sensitive pooling, each part of a region has input channels of its own.
+    """
     channel, y, x = numpy.indices((outputs, *bins))
     return (channel * groups[0] + y * groups[0] // bins[0]) * groups[1] + x * groups[1] // bins[1]
 
@@ -132,7 +138,7 @@ def roi_align(
     position_sensitive: bool = False,
     aligned: bool = False,
 ) -> Array:
-    images, corners = _split(data, rois)
+    images, corners = _images_and_corners(data, rois)
     _require_images(numpy.maximum(images, 0), data)
     bins = _bins(pooled_size)
     require(not aligned or (corners[:, 1] > corners[:, 0]).all(), "an aligned region must have a positive size")
@@ -148,7 +154,7 @@ def roi_align(
     def weights(ends: Array, axis: int) -> Array:
         size = data.shape[2 + axis]
         # A sample counts, as the nearest pixel, up to one pixel beyond the map.
-        near = _settled(
+        near = _agreed_in_every_dtype(
             corners, lambda kind: abs(samples(ends, axis, kind).astype(float) - (size - 1) / 2) <= (size + 1) / 2
         )
         positions = rounding_with(samples(ends, axis, numpy.float64), data)
@@ -171,7 +177,7 @@ def _whole_pixel_extent(corners: Array, scale: float, kind: type[np.floating]) -
 def ps_roi_pooling(
     data: Array, rois: Array, *, spatial_scale: float, output_dim: int, pooled_size: int, group_size: int = 0
 ) -> Array:
-    images, corners = _split(data, rois)
+    images, corners = _images_and_corners(data, rois)
     _require_images(images, data)
 
     def weights(axis: int) -> Array:
@@ -179,7 +185,7 @@ def ps_roi_pooling(
             start, length = _whole_pixel_extent(corners, spatial_scale, kind)
             return _spans(start[:, axis], length[:, axis], pooled_size)
 
-        start, stop = _settled(corners, spans)
+        start, stop = _agreed_in_every_dtype(corners, spans)
         return averaging(start, stop, data.shape[2 + axis])[:, None]
 
     # Its documentation speaks of max pooling, but R-FCN, which defines the operator, averages.
@@ -208,7 +214,7 @@ def deformable_ps_roi_pooling(
     trans_std: float = 0.0,
     no_trans: bool = False,
 ) -> Array:
-    images, corners = _split(data, rois)
+    images, corners = _images_and_corners(data, rois)
     _require_images(images, data)
     require(data.shape[1] == output_dim * group_size**2, "data needs a channel for each output and position")
     parts = part_size or pooled_size
@@ -237,7 +243,9 @@ def deformable_ps_roi_pooling(
         shift = trans[region, 2 * pair + 1 - axis, part_y, part_x] * (trans_std * length)
         place = rounding_with(unshifted(numpy.float64), data) + shift
         counted = (
-            near(constant(place)) if constant(shift).any() else _settled(corners, lambda kind: near(unshifted(kind)))
+            near(constant(place))
+            if constant(shift).any()
+            else _agreed_in_every_dtype(corners, lambda kind: near(unshifted(kind)))
         )
         return place, counted
 

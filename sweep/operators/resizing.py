@@ -1,4 +1,4 @@
-"""Records the operators that resize, crop or compare whole feature maps, which are (batch, channel, height, width)."""
+"""Holds the records of the operators that resize, crop or compare feature maps (batch, channel, height, width)."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def adaptive_avg_pooling(data: Array, *, output_size: Dims = ()) -> Array:
     return resampled(data, weights(data.shape[2], sizes[0]), weights(data.shape[3], sizes[-1]))
 
 
-def _resized(old: int, mode: str, size: int, scale: float | None) -> int:
+def _new_length(old: int, mode: str, size: int, scale: float | None) -> int:
     """Gives the new length of one axis under a `mode` of BilinearResize2D."""
 
     def scaled(length: int) -> int:
@@ -83,7 +83,7 @@ def bilinear_resize(
         height, width = like.shape[2:]
 
     def weights(old: int, size: int, scale: float | None) -> Array:
-        new = _resized(old, mode, size, scale)
+        new = _new_length(old, mode, size, scale)
         require(new >= 1, "the output would be empty")
         steps = rounding_with(np.arange(float(new)), data)
         # A single output pixel is the first input pixel, however the corners are aligned.
@@ -101,7 +101,7 @@ def _upsampling_weight(known: Shapes, p: Params) -> Shapes:
     return {"weight": (known["data"][1], 1, kernel, kernel)}
 
 
-def _spread(data: Array, weight: Array, scale: int) -> Array:
+def _transposed_convolution(data: Array, weight: Array, scale: int) -> Array:
     """Computes each channel's transposed convolution with its own kernel."""
     kernel = weight.shape[-1]
 
@@ -131,7 +131,7 @@ def upsampling(
         kernel = 2 * scale - scale % 2
         require(num_filter == channels, "num_filter must be the number of channels")
         require([x.shape for x in data[1:]] == [(channels, 1, kernel, kernel)], "bilinear needs a kernel per channel")
-        return _spread(data[0], data[1], scale)
+        return _transposed_convolution(data[0], data[1], scale)
     enlarged = []
     for maps in data:
         # The first input sets the size, and the others are enlarged by whatever gets them there.

@@ -13,19 +13,23 @@ from sweep.operators.tools import constant, with_gradient
 
 
 def rounding_with(values: Array, data: Array) -> Array:
-    """Makes constant `values` round, for when a build works them out in the precision of `data`.
+    """Returns the constant `values` unchanged, but makes the bound allow for their rounding in the dtype of `data`.
 
-    No gradient reaches them. A position far along a large map, for example, is off by many roundoffs of a pixel.
+    Use it where a build works such values out in that dtype: a position far along a large map, for example, is off by
+    many roundoffs of a pixel. The values are made to depend on `data`, with a gradient of zero.
     """
     return with_gradient(np.ravel(data)[:1], values, lambda _: np.zeros(1)) * 1.0
 
 
 def accumulated(total: Array, terms: int) -> Array:
-    """Makes `total` round as a running sum of so many terms does."""
+    """Returns `total` unchanged, but makes the bound allow for the rounding of a running sum of so many terms."""
     return np.sum(np.expand_dims(total, -1) * np.full(terms, 1 / terms), axis=-1)
 
 
 def rotated(matrices: Array) -> Array:
-    """Makes each element of a matrix round by as much as its largest, as a series of rotations or eliminations does."""
+    """Returns the matrices unchanged, but makes the bound allow each element the rounding error of the largest.
+
+    A series of rotations or eliminations, as in LAPACK, mixes the elements in that way.
+    """
     size = np.max(np.abs(constant(matrices)), axis=(-2, -1), keepdims=True)
     return np.matmul(matrices + size, np.eye(matrices.shape[-1])) - size

@@ -1,6 +1,7 @@
-"""Records the random samplers.
+"""Holds the records of the samplers, which are the operators that draw random numbers.
 
-Each returns the build's own sample, once that has been found to fit its distribution.
+Each forward returns the build's own sample, once `distributions.py` has found that it fits the distribution. `seen` is
+the build's own output, or None before there is one, and `use` describes the call (see `record.py`).
 """
 
 from __future__ import annotations
@@ -91,7 +92,7 @@ _family("poisson", lambda lam=1: ("poisson", lam), lam=Domain(0.5, 30))
 _family("negative_binomial", lambda k=1, p=1: ("nbinom", k, p), k=Domain(1, 9, integers=True), p=CHANCE)
 _family(
     "generalized_negative_binomial",
-    # Without dispersion it is Poisson's.
+    # An alpha of 0 means Poisson's distribution, which a tiny alpha approximates.
     lambda mu=1, alpha=1: ("nbinom", 1 / np.maximum(alpha, 1e-9), 1 / (1 + mu * np.maximum(alpha, 1e-9))),
     mu=POSITIVE,
     alpha=Domain(0.2, 2),
@@ -139,7 +140,7 @@ def unique_zipfian(*, range_max: int, shape: Shape | None = None, seen: Array, u
         return np.zeros(size)
     if seen.min() < 0 or seen.max() >= range_max or not np.diff(np.sort(seen)).all():
         raise Implausible("a row repeats a class, or has one outside the range")
-    # Only a row's first class is drawn from all of them.
+    # Only a row's first class is drawn from all the classes, so the others get NaN, for an unknown distribution.
     cuts = np.arange(range_max)[:, None, None] + np.zeros(size[1])
     chances = np.where(np.arange(size[1]) == 0, np.log(cuts + 2) / np.log(range_max + 1), np.nan)
     return checked(seen, use, size, (0, range_max - 1), cuts, lambda _: chances, whole=True, apart=False)
@@ -147,6 +148,7 @@ def unique_zipfian(*, range_max: int, shape: Shape | None = None, seen: Array, u
 
 def places_in(rows: Array, seen: Array) -> Array:
     """Finds each row of `seen` among `rows`, and returns its index. Raises Implausible if one is not there."""
+    # Adding 0.0 turns -0.0 into 0.0, so that equal rows have equal bytes.
     index = {row.tobytes(): n for n, row in enumerate(np.asarray(rows, float) + 0.0)}
     found = np.array([index.get(row.tobytes(), -1) for row in np.asarray(seen, float) + 0.0], float)
     if (found < 0).any():
@@ -164,6 +166,7 @@ def without_replacement(places: Array, count: int) -> None:
 
 @sampler("_shuffle", "shuffle", "_npi_shuffle", domains={"data": Domain(distinct=True)})
 def shuffle(data: Array, *, seen: Array, perturbed: bool) -> Array:
+    # While the oracle adds noise (`perturbed`), the input's rows no longer equal the build's, so nothing is checked.
     if seen is None or seen.shape != data.shape or perturbed or not data.size:
         return constant(data) if seen is None or seen.shape != data.shape else seen
     before, after = (np.reshape(np.asarray(x, float), (len(data), -1)) for x in (constant(data), seen))

@@ -1,4 +1,4 @@
-"""Records the operators that read a feature map between its pixels, at positions that they learn."""
+"""Holds the records of the operators that read a feature map between its pixels, at positions that they learn."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ def _deformed(data: Array, offset: Array, mask: Array, weight: Array, bias: Arra
     tap_y, tap_x, row, column = np.indices(window.kernel + window.positions)
     y = offsets[:, :, :, 0] + (tap_y * window.dilate[0] + row * window.stride[0] - window.pad[0])
     x = offsets[:, :, :, 1] + (tap_x * window.dilate[1] + column * window.stride[1] - window.pad[1])
-    # The first paper's border: nothing before the first pixel, and the last one held for one pixel more.
+    # Without a mask, a sample before the first pixel is zero, and the last pixel extends one pixel further.
     within = (y >= 0) & (y < height) & (x >= 0) & (x < width)
     gain = within if mask is None else np.reshape(mask, y.shape)
     samples = interpolated(np.reshape(data, (cells[0], -1, height, width)), y, x, mask is None) * gain[:, None]

@@ -1,4 +1,4 @@
-"""Records the operators over batches of sequences that may differ in length."""
+"""Holds the records of the operators over batches of sequences that may differ in length."""
 
 from __future__ import annotations
 
@@ -148,6 +148,7 @@ def ctc_loss(
     use_label_lengths: bool = False,
     blank_label: str = "first",
 ) -> Array:
+    """Computes minus the log of the chance of each row of labels, summed over all its alignments with the steps."""
     require(data.ndim == 3 and label.shape[:-1] == data.shape[1:2], "data must be (time, batch, alphabet), with labels")
     steps, batch, alphabet = data.shape
     label, blank = constant(label).astype(int), 0 if blank_label == "first" else alphabet - 1

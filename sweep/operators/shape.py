@@ -1,4 +1,4 @@
-"""Records the operators that keep every element, and change where it stands or how often."""
+"""Holds the records of the operators that keep every element, and change where it stands or how often."""
 
 from __future__ import annotations
 
@@ -177,7 +177,7 @@ def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
     return rearranged(data, lambda x: np.repeat(x, repeats, None if axis is None else axis_of(axis, x.ndim)))
 
 
-def _grown(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
+def _broadcast_axes(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
     """Broadcasts each of these axes to its size."""
     require(len(axes) == len(sizes), "there must be one size for each axis")
     shape = list(data.shape)
@@ -191,20 +191,20 @@ def _grown(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
 def broadcast_axis(data: Array, *, axis: int | Shape = (), size: int | Shape = ()) -> Array:
     axes = _from_the_front(axis, data.ndim)
     require(all(data.shape[one] == 1 for one in axes), "only an axis of size 1 can be broadcast")
-    return _grown(data, axes, as_tuple(size))
+    return _broadcast_axes(data, axes, as_tuple(size))
 
 
 @copying_record("broadcast_to")
 def broadcast_to(data: Array, *, shape: Shape = ()) -> Array:
     sizes = as_tuple(shape)
     require(len(sizes) == data.ndim, "shape must have as many dimensions as data")
-    return _grown(data, range(data.ndim), [size or own for size, own in zip(sizes, data.shape, strict=True)])
+    return _broadcast_axes(data, range(data.ndim), [size or own for size, own in zip(sizes, data.shape, strict=True)])
 
 
 @copying_record("broadcast_like")
 def broadcast_like(lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None) -> Array:
     if lhs_axes is None and rhs_axes is None:
-        return _grown(lhs, range(lhs.ndim), rhs.shape)
+        return _broadcast_axes(lhs, range(lhs.ndim), rhs.shape)
     sizes = [rhs.shape[axis_of(axis, rhs.ndim)] for axis in as_tuple(rhs_axes)]
     require(sizes, "lhs_axes and rhs_axes go together, and must not be empty")
     return broadcast_axis(lhs, axis=distinct_axes(lhs_axes, lhs.ndim), size=tuple(sizes))

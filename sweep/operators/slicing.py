@@ -1,4 +1,4 @@
-"""Records the operators that join arrays, cut them apart, or give them a border."""
+"""Holds the records of the operators that join arrays, cut them apart, or give them a border."""
 
 from __future__ import annotations
 

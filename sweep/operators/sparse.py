@@ -1,6 +1,6 @@
-"""Records the operators whose results depend on what a sparse array stores.
+"""Holds the records of the operators whose results depend on what a sparse array stores.
 
-A reference sees only values, so it takes each zero to be absent.
+A reference sees only values, so it takes each zero to be absent. `use.storages` has each input's storage type.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Records the operators that tell something about whole arrays, and have no gradient."""
+"""Holds the records of the operators that tell something about whole arrays, and have no gradient."""
 
 from __future__ import annotations
 

@@ -56,13 +56,19 @@ def choose(counts: Array) -> Array | None:
 
 
 def either_side(usual: Array, tied: Array) -> Array:
-    """Returns the condition `usual`, reversed at those tied elements where the oracle asks for the other side."""
+    """Returns the condition `usual`, reversed at those tied elements where the oracle asks for the other side.
+
+    Use it at a kink, as in `np.where(either_side(x > 0, x == 0), x, 0)`.
+    """
     taken = choose(1 + tied) if np.any(tied) else None
     return usual if taken is None else usual ^ (taken == 1)
 
 
 def one_winner(winners: Array, axes: tuple[int, ...]) -> Array | None:
-    """Picks one of the `winners` along these axes, as a mask. Returns None for the record's usual choice."""
+    """Keeps one true element of the mask `winners` along these axes, which is the one that the oracle asks for.
+
+    Use it where equal elements compete, as in `max`. Returns None if the record should make its usual choice.
+    """
     ends = tuple(range(-len(axes), 0))
     moved = np.moveaxis(winners, axes, ends)
     lines = moved.reshape(*moved.shape[: moved.ndim - len(axes)], -1)
@@ -73,9 +79,10 @@ def one_winner(winners: Array, axes: tuple[int, ...]) -> Array | None:
 
 
 def reordered(order: Array, ordered: Array, axis: int, kept: int) -> Array:
-    """Rotates the part of `order` that belongs to each run of equal values in `ordered`, as the oracle asks.
+    """Returns the sorting indices `order`, with equal elements in the order that the oracle asks for.
 
-    The rotations bring each element of a run to each of its places. Runs after the first `kept` places do not matter.
+    `ordered` has the sorted values. Each run of equal values is rotated, which can bring each of its elements to each
+    of its places. Runs after the first `kept` places do not matter.
     """
     lines = np.moveaxis(ordered, axis, -1)
     begins = np.ones(lines.shape, bool)

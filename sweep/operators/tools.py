@@ -52,6 +52,7 @@ def from_result(function: Callable[[Array], Array], slope: Callable[[Array], Arr
     Where such a function saturates, its gradient is good only to the roundoff of the result.
     """
 
+    # `oracles/tape.py` knows the name `approximate`, and adds the noise of a library function to the result.
     def approximate(x: Array) -> Array:
         return function(x)
 
@@ -62,7 +63,7 @@ def from_result(function: Callable[[Array], Array], slope: Callable[[Array], Arr
 
 @primitive  # type: ignore[untyped-decorator]
 def approximate_log(x: Array) -> Array:
-    """Takes the logarithm within a log-probability. The bounds know it by name, and allow it an absolute error."""
+    """Takes the logarithm within a log-probability. `oracles/tape.py` knows this name, and allows an absolute error."""
     return np.log(x)
 
 

@@ -92,8 +92,8 @@ defvjp(unfold, lambda answer, image, window: lambda head: fold(head, window))
 defvjp(fold, lambda answer, columns, window: lambda head: unfold(head, window))
 
 
-# The three products below take one tap and a part of the batch at a time, channels last: the operands then stay in the
-# processor's cache, which a whole unfolded image does not.
+# `correlate`, `spread` and `weigh` take one tap and a part of the batch at a time, channels last. The operands then
+# stay in the processor's cache, which a whole unfolded image does not.
 _PART_ELEMENTS = 1 << 19
 
 

@@ -1,4 +1,7 @@
-"""Records the recurrent cells of `gluon.rnn` that have weights of their own, and defines how any cell is unrolled."""
+"""Holds the records of the cells of `gluon.rnn` that have weights of their own, and defines how any cell is unrolled.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Records the layers of `gluon.nn` that have no spatial axes: dense layers, activations, and containers."""
+"""Holds the records of the layers of `gluon.nn` without spatial axes: dense layers, activations, and containers.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Records the losses of `gluon.loss`."""
+"""Holds the records of the losses of `gluon.loss`.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 
@@ -182,7 +185,7 @@ def logistic(
     batch_axis: int = 0,
     label_format: str = "signed",
 ) -> Tensor:
-    """At the labels that are allowed, log(1 + exp(-pred * label)) is the cross-entropy of two classes."""
+    """Computes log(1 + exp(-pred * label)), which at the allowed labels is the cross-entropy of two classes."""
     require(label_format in ("signed", "binary"), "label_format is signed or binary")
     signed = label_format == "signed"
     net.draw_from(pred, _SCORES)
@@ -297,7 +300,7 @@ def poisson(
     batch_axis: int = 0,
     compute_full: bool = False,
 ) -> Tensor:
-    """MXNet 1 gives the average over the batch too. MXNet 2 gives one for each example, as its other losses do."""
+    """Computes Poisson's negative log-likelihood. MXNet 1 averages over the batch too, and MXNet 2 does not."""
 
     def loss(p: Array, y: Array) -> Array:
         plain = np.exp(p) - y * p if from_logits else p - y * np.log(p + 1e-8)
@@ -326,7 +329,7 @@ def cosine_embedding(
     batch_axis: int = 0,
     margin: float = 0,
 ) -> Tensor:
-    """A dissimilar pair costs what its cosine exceeds the margin by. MXNet 1 gives the losses as a column."""
+    """Gives 1 - cosine for a similar pair, and max(0, cosine - margin) for another. MXNet 1 returns a column."""
 
     def loss(a: Array, b: Array, y: Array) -> Array:
         lengths = np.sqrt(np.sum(a**2, axis=1)) * np.sqrt(np.sum(b**2, axis=1))

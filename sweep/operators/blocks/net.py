@@ -1,4 +1,7 @@
-"""Collects the graph and the weights that a block's record writes down."""
+"""Collects the graph and the weights that a block's record writes down.
+
+To *write down* a block is to add its nodes and weights to a Net. The oracle evaluates that graph later.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Records the layers of `gluon.nn` that rescale their input by its own statistics."""
+"""Holds the records of the layers of `gluon.nn` that rescale their input by its own statistics.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 
@@ -154,7 +157,7 @@ def group_norm(
     gamma_initializer: Initializer = "ones",
     in_channels: int = 0,
 ) -> Tensor:
-    """Gamma and beta have an element for each group in MXNet 1, and for each channel in MXNet 2."""
+    """Writes down GroupNorm, whose weights have an element for each group in MXNet 1, and each channel in MXNet 2."""
     channels = _channels(data, 1, in_channels)
     size = channels if net.mxnet_2 else num_groups
     weights = _scale_and_shift(net, size, scale, center, gamma_initializer, beta_initializer)

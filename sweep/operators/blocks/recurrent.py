@@ -1,4 +1,7 @@
-"""Records the fused recurrent layers of `gluon.rnn`."""
+"""Holds the records of the fused recurrent layers of `gluon.rnn`.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Records the layers of `gluon.nn` that work along spatial axes: convolutions, pooling, padding and pixel shuffles."""
+"""Holds the records of the spatial layers of `gluon.nn`: convolutions, pooling, padding and pixel shuffles.
+
+A record computes nothing itself. It adds the block's weights and nodes to `net`, the graph that `net.py` defines.
+"""
 
 from __future__ import annotations
 
@@ -157,7 +160,7 @@ def _declare_poolings(rank: int) -> None:
 def _declare_pixel_shuffle(rank: int) -> None:
     @block(f"contrib.nn.PixelShuffle{rank}D", f"nn.PixelShuffle{rank}D")
     def pixel_shuffle(net: Net, data: Tensor, *, factor: Sizes) -> Tensor:
-        """Turns channels into pixels. With factors 2 and 3, each six channels become one, with six pixels for one."""
+        """Turns channels into pixels. With the factors 2 and 3, six channels become one that is 2 by 3 times larger."""
         layout_parameter(data, CHANNELS_FIRST[rank], rank)
         factors, (batch, channels, *image) = per_axis(factor, rank), data.shape
         require(min(factors) >= 1 and channels % prod(factors) == 0, "the factors must divide the channels")

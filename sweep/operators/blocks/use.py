@@ -56,10 +56,10 @@ def time_axis(block: Block) -> int:
 
 
 def positions(block: Block, names: Sequence[str]) -> list[str | None]:
-    """Orders the inputs as the block takes them, with None for an optional input that is left out.
+    """Orders the inputs' names as the block takes them, with None for an optional input that is left out.
 
-    They keep the order in which they are written, except that one with the name of an optional input goes to that
-    input's place.
+    They keep the order of the spec, except that one with the name of an optional input goes to that input's place. For
+    example, (pred, label, pos_weight) becomes [pred, label, None, pos_weight].
     """
     record = record_of(block)
     slots = list(record.inputs) if record else []
@@ -70,7 +70,7 @@ def positions(block: Block, names: Sequence[str]) -> list[str | None]:
 
 
 def documented(block: Block, shapes: Mapping[str, Shape], dtype: str, mxnet_2: bool) -> Documented:
-    """Writes down the block for inputs of these shapes. Raises Invalid or NoReference."""
+    """Builds the graph that the block should compute for inputs of these shapes. Raises Invalid or NoReference."""
     record = record_of(block)
     if record is None:
         raise NoReference(f"{block.path} has no record")

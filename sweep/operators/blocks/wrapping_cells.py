@@ -1,4 +1,8 @@
-"""Records the cells of `gluon.rnn` that stack, modify or pair other cells."""
+"""Holds the records of the cells of `gluon.rnn` that stack, modify or pair other cells.
+
+In zoneout, an element keeps its old value at random. The records read those choices from the output: `seen` is the
+build's own output, or None before there is one.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Records the functions that make new arrays. These are float32 unless a dtype is given."""
+"""Holds the records of the functions that make new arrays. These are float32 unless a dtype is given."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ without_gradient("ones_like", lambda a, *, dtype=None, order="C": np.ones(a.shap
 without_gradient(
     "full_like", lambda a, *, fill_value, dtype=None, order="C": np.full(a.shape, fill_value), Trait.INTEGERS
 )
-# Its symbol gives one array in place of several.
+# The symbol of this function gives one array in place of several, so it is called only imperatively.
 without_gradient(
     "diag_indices_from", lambda arr: np.diag_indices_from(arr), _LIKE | Trait.IMPERATIVE, result_dtypes=always("int64")
 )

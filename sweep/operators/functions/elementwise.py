@@ -1,4 +1,4 @@
-"""Records the functions of `mx.np` that work element by element, with broadcasting."""
+"""Holds the records of the functions of `mx.np` that work element by element, with broadcasting."""
 
 from __future__ import annotations
 
@@ -179,7 +179,7 @@ _binary("minimum", arithmetic.minimum)
 _binary("hypot", np.hypot, x1=NOT_ZERO, traits=NO_TRAITS)
 _binary("arctan2", np.arctan2, x1=NOT_ZERO, traits=NO_TRAITS)
 _binary("copysign", lambda x1, x2: absolute(x1) * numpy.copysign(1, constant(x2)), NOT_ZERO, NOT_ZERO, NO_TRAITS)
-# Its gradient has the logarithm of 2 as a float32.
+# MXNet's gradient of `ldexp` keeps the logarithm of 2 as a float32.
 _binary("ldexp", lambda x1, x2: x1 * 2.0**x2, traits=NO_TRAITS, precision="float32")
 
 

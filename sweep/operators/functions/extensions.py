@@ -1,4 +1,4 @@
-"""Records `mx.npx`, which mostly has MXNet's own operators under other names, for `mx.np` arrays."""
+"""Holds the records of `mx.npx`, which mostly has MXNet's own operators under other names, for `mx.np` arrays."""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Records the products of `mx.np`, such as `dot` and `einsum`, and the functions of `np.linalg`."""
+"""Holds the records of the products of `mx.np`, such as `dot` and `einsum`, and the functions of `np.linalg`.
+
+`rotated` changes no value, and only makes the bound allow for LAPACK's rounding (see `rounding.py`). `seen` and
+`use.second_seen` are the build's own first two outputs, or None. Many forwards first call NumPy's own function, which
+rejects an invalid use and gives the result's shape.
+"""
 
 from __future__ import annotations
 
@@ -99,7 +104,7 @@ def _solve(a: Array, b: Array) -> Array:
     return solved[..., 0] if vectors else solved
 
 
-def _applied(inverse: Array, other: Array) -> Array:
+def _times_inverse(inverse: Array, other: Array) -> Array:
     """Multiplies by an inverse, and rounds as a solver would."""
     return rotated(np.matmul(inverse, other))
 
@@ -138,7 +143,7 @@ def _pinv(a: Array, *, rcond: float = 1e-15, hermitian: bool = False) -> Array:
         raise NoReference("the matrix is not of full rank")
     wide = a.shape[-2] < a.shape[-1]
     tall = transposed(a, wide)
-    return transposed(_applied(np.linalg.inv(np.matmul(transposed(tall), tall)), transposed(tall)), wide)
+    return transposed(_times_inverse(np.linalg.inv(np.matmul(transposed(tall), tall)), transposed(tall)), wide)
 
 
 function("linalg.solve", _solve, domains=_REGULAR)
@@ -148,7 +153,7 @@ function("linalg.pinv", _pinv, domains=_REGULAR)
 
 
 def _facing(rows: Array, seen: Array) -> Array:
-    """Flips each row to point the way that the build's does, since either sign of an eigenvector is right."""
+    """Negates each row that points away from the same row of `seen`, since an eigenvector may have either sign."""
     alike = seen is not None and seen.shape == rows.shape
     return np.where(np.sum(constant(rows) * (seen if alike else 1), axis=-1, keepdims=True) < 0, -rows, rows)
 
@@ -164,13 +169,14 @@ def _eigh(a: Array, *, UPLO: str = "L", use: Use) -> tuple[Array, Array]:
 
 
 def _eig(a: Array, *, seen: Array, use: Use) -> tuple[Array, Array]:
+    """Gives the eigenvalues and the eigenvectors, in the build's order and with its signs."""
     values, columns = numpy.linalg.eig(constant(square(a)))
     require(not numpy.iscomplexobj(values), "unlike NumPy's, it takes only a matrix whose eigenvalues are real")
-    # Any order is right.
+    # Any order is right, so the eigenvalues are ranked as the build's are.
     wanted = numpy.argsort(numpy.argsort(seen if seen is not None and seen.shape == values.shape else values))
     order = numpy.take_along_axis(numpy.argsort(values), wanted, -1)
     values, columns = numpy.take_along_axis(values, order, -1), numpy.take_along_axis(columns, order[..., None, :], -1)
-    # To first order, which is all that a gradient needs.
+    # NumPy's result is a constant. Adding its first-order change under a change of `a` gives it a gradient.
     within, eye = np.matmul(np.matmul(numpy.linalg.inv(columns), rotated(a)), columns), numpy.eye(a.shape[-1])
     turned = columns + np.matmul(columns, within * (1 - eye) / (values[..., None, :] - values[..., None] + eye))
     rows = transposed(turned / np.sqrt(np.sum(turned * turned, axis=-2, keepdims=True)))
@@ -180,7 +186,7 @@ def _eig(a: Array, *, seen: Array, use: Use) -> tuple[Array, Array]:
 
 def _svd(a: Array, *, seen: Array) -> tuple[Array, Array, Array]:
     require(a.ndim >= 2 and a.shape[-2] <= a.shape[-1], "unlike NumPy's, it takes no more rows than columns")
-    # It gives the thin factors.
+    # MXNet gives the thin factors, as NumPy does with `full_matrices=False`.
     squares, columns = np.linalg.eigh(rotated(np.matmul(rotated(a), transposed(a))))
     values = np.sqrt(squares[..., ::-1])
     rows = rotated(_facing(transposed(columns)[..., ::-1, :], None if seen is None else transposed(seen)))
@@ -216,6 +222,7 @@ function("linalg.svd", _svd, domains={"a": Domain(structure=_separate_singular_v
 
 
 def _norm(x: Array, *, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
+    """Computes any of NumPy's norms. Over two axes it is a norm of matrices, and over one a norm of vectors."""
     shape = numpy.linalg.norm(constant(x), ord, axis, keepdims).shape
     axes, size = named_axes(axis, x.ndim), absolute(x)
     extreme = extreme_over(np.min if isinstance(ord, int | float) and ord < 0 else np.max)

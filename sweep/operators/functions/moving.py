@@ -1,4 +1,7 @@
-"""Records the functions of `mx.np` that only move, repeat or leave out elements."""
+"""Holds the records of the functions of `mx.np` that only move, repeat or leave out elements.
+
+`moving`, from `declare.py`, makes a record of a NumPy function and works out its gradient.
+"""
 
 from __future__ import annotations
 

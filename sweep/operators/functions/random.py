@@ -1,4 +1,8 @@
-"""Records `np.random` and `npx.random`. A sample's gradient, if it has one, holds the underlying noise fixed."""
+"""Holds the records of `np.random` and `npx.random`.
+
+Each forward tests the build's own sample, `seen`, with `distributions.py`, and returns it. `seen` is None before the
+build has run. A sample's gradient, if it has one, holds the underlying noise fixed.
+"""
 
 from __future__ import annotations
 
@@ -70,14 +74,14 @@ def _distribution(name: str, law: Callable[..., Law], follow: _Follow | None = N
     )
 
 
-def _moves(sample: Array, change: Array) -> Array:
+def _with_gradient_of(sample: Array, change: Array) -> Array:
     """Returns the values of `sample`, with the gradient of `change`."""
     return sample + (change - constant(change))
 
 
 def _shifted(sample: Array, loc: Array, scale: Array) -> Array:
     """Gives a sample the gradient of `loc + scale * noise`."""
-    return _moves(sample, loc + scale * ((sample - constant(loc)) / constant(scale)))
+    return _with_gradient_of(sample, loc + scale * ((sample - constant(loc)) / constant(scale)))
 
 
 def _scaled(sample: Array, scale: Array) -> Array:
@@ -100,13 +104,17 @@ _distribution("logistic", lambda loc=0.0, scale=1.0: ("logistic", loc, scale), _
 _distribution(
     "lognormal",
     lambda mean=0.0, sigma=1.0: ("lognorm", sigma, 0, numpy.exp(mean)),
-    lambda sample, mean, sigma: _moves(sample, np.exp(_shifted(np.log(sample), mean, sigma))),
+    lambda sample, mean, sigma: _with_gradient_of(sample, np.exp(_shifted(np.log(sample), mean, sigma))),
     **_TYPED,
 )
 _distribution("exponential", lambda scale=1.0: ("expon", 0, scale), _scaled, **_SIZE)
 _distribution("rayleigh", lambda scale=1.0: ("rayleigh", 0, scale), _scaled, **_SIZE)
-_distribution("weibull", lambda a: ("weibull_min", a), lambda sample, a: _moves(sample, _rooted(sample, a)), **_SIZE)
-_distribution("pareto", lambda a: ("lomax", a), lambda sample, a: _moves(sample, _rooted(1 + sample, a)), **_SIZE)
+_distribution(
+    "weibull", lambda a: ("weibull_min", a), lambda sample, a: _with_gradient_of(sample, _rooted(sample, a)), **_SIZE
+)
+_distribution(
+    "pareto", lambda a: ("lomax", a), lambda sample, a: _with_gradient_of(sample, _rooted(1 + sample, a)), **_SIZE
+)
 _distribution("power", lambda a: ("powerlaw", a), **_SIZE)
 _distribution("gamma", lambda shape, scale=1.0: ("gamma", shape, 0, scale), **_TYPED)
 _distribution("beta", lambda a, b: ("beta", a, b), **_TYPED)

@@ -1,4 +1,4 @@
-"""Records the functions of `mx.np` that work over axes: sums, extremes, averages, differences and quantiles."""
+"""Holds the records of `mx.np`'s functions over axes: sums, extremes, averages, differences and quantiles."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def named_axes(axis: Axes, ndim: int) -> Shape:
 def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
     """Applies a reducer with NumPy's meaning of `axis` and `keepdims`."""
     axes = named_axes(axis, a.ndim)
-    # With one more axis there is always one to reduce, and never a scalar, which rounding would pass by.
+    # With one more axis there is always one to reduce, and never a scalar, to which the oracle would add no noise.
     kept = reducer(np.expand_dims(a, -1), (*axes, a.ndim))
     return np.reshape(kept, [size for n, size in enumerate(kept.shape[:-1]) if keepdims or n not in axes])
 
@@ -122,6 +122,7 @@ function("std", _deviation, Trait.REDUCTION, result_dtypes=real)
 
 
 def _average(a: Array, weights: Array = None, *, axis: Axes = None, returned: bool = False) -> Array:
+    # NumPy's own function raises if the use is not valid.
     numpy.average(constant(a), axis, constant(weights))
     if weights is not None and weights.shape != a.shape:
         weights = np.reshape(weights, [-1 if n in named_axes(axis, a.ndim) else 1 for n in range(a.ndim)])
@@ -143,6 +144,7 @@ function("cumsum", _cumsum, Trait.INTEGERS, result_dtypes=widened)
 
 
 def _diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
+    # NumPy's own function raises if the use is not valid.
     numpy.diff(constant(a), n, axis)
     for _ in range(n):
         a = np.moveaxis(np.moveaxis(a, axis, 0)[1:] - np.moveaxis(a, axis, 0)[:-1], 0, axis)
@@ -174,6 +176,7 @@ def _quantile(name: str, whole: int) -> None:
         order = reordered(order, numpy.take_along_axis(constant(lines), order, 0), 0, len(lines))
         ordered = lines[order, numpy.arange(lines.shape[1])]
         place = numpy.ravel(shares)[:, None] * (len(ordered) - 1)
+        # The choice of element jumps at whole and half places. A share that is a multiple of 1/64 is stored exactly.
         on_a_step = numpy.abs((2 * place + 0.5) % 1 - 0.5) < 1e-5
         if interpolation != "linear" and (on_a_step & (numpy.ravel(shares)[:, None] * 64 % 1 != 0)).any():
             raise NoReference("rounding decides which element is taken")

@@ -1,4 +1,4 @@
-"""Records the functions of `mx.np` that sort, count and find."""
+"""Holds the records of the functions of `mx.np` that sort, count and find."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def _bincount(x: Array, weights: Array = None, *, minlength: int = 0) -> Array:
     return anp.sum(anp.concatenate([weights, np.zeros(1)])[places], axis=1)
 
 
-# Its documentation names no dtype. Unlike NumPy's, its counts have that of `x`.
+# The documentation of `bincount` names no dtype. Unlike NumPy's, MXNet's counts have the dtype of `x`.
 function(
     "bincount",
     _bincount,
