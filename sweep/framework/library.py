@@ -1,4 +1,7 @@
-"""Provides the text of the functions in `inbuild/`: all of it for a probe, and what a program needs for its script."""
+"""Provides the text of the functions in `inbuild/`: all of it for a probe, and for a script what that needs.
+
+Those functions are the helpers that run in the build's own interpreter, beside MXNet, where `sweep` is not installed.
+"""
 
 import ast
 from functools import cache
@@ -11,7 +14,8 @@ from sweep.syntax import literal, names_in, without_annotations
 # The functions in `inbuild/` use these modules of the standard library.
 MODULES = "contextlib ctypes functools gc inspect json linecache os platform sys tempfile types".split()  # noqa: SIM905
 IMPORTS = "import mxnet as mx, numpy as np"
-# After this statement, reading a case's arrays checks their guard bytes. If one has changed, it crashes with the text.
+# *Guard bytes* lie just behind an array, and show a write past its end. After the statement GUARDED_READ, reading a
+# case's arrays checks those bytes, and crashes with the text CORRUPT_GUARD if one has changed.
 GUARDED_READ, CORRUPT_GUARD = f"read = guarded(read, {FILLINGS})", "the guard bytes behind an array are corrupt"
 
 
@@ -42,6 +46,7 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
     if backend != Backend.GPU:
         parts.append("array = quick_array")
     parts += [
+        # The probe finds out how it can detect a damaged heap. "results" means by the guard bytes of the results.
         f"heap_check = find_heap_check({FILLINGS})",
         f'if heap_check == "results":\n    {GUARDED_READ}',
         "greeting = os.path.dirname(mx.__file__), os.path.realpath(mx.base._LIB._name), heap_check",

@@ -1,4 +1,7 @@
-"""The limits of targets and of MXNet's Python API that are known before a program runs."""
+"""The limits of targets and of MXNet's Python API that are known before a case runs.
+
+A `Program` describes a case's code as a list of steps, and an `Invocation` adds its arrays (see `model/program.py`).
+"""
 
 import os
 import re
@@ -12,8 +15,10 @@ from sweep.model.graph import Calling
 from sweep.model.program import Invocation, NoResult, Program, Step
 from sweep.model.words import Backend, DType, Reason, Status, Storage
 
+# These variables cap the instruction set that MKLDNN uses. The next line has the values that rule out AVX-512 kernels.
 _ISA_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKLDNN_MAX_CPU_ISA")
 _BELOW_AVX512 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_MIC", "AVX512_MIC_4OPS")
+# No release has so high a number.
 _NEVER = (1000, 0)
 # Each key has the words with which the helpers in `inbuild` say that a feature is missing. Its value is the first
 # release that has the feature, and the first that has it no more.
@@ -32,13 +37,13 @@ def _processor_flags() -> frozenset[str]:
 
 
 def _can_use(flag: str, too_low: tuple[str, ...], env: Mapping[str, str]) -> bool:
-    """Tells whether the processor has this flag, and `env` does not hold MKLDNN to one of the sets `too_low`."""
+    """Tells whether the processor has this flag, and `env` does not hold MKLDNN to an instruction set in `too_low`."""
     highest = next(filter(None, (env.get(name, os.environ.get(name)) for name in _ISA_VARIABLES)), "")
     return flag in _processor_flags() and highest.upper() not in too_low
 
 
 def int8_saturates(env: Mapping[str, str]) -> bool:
-    """Tells whether sums of int8 products can overflow. Without VNNI, an x86 processor adds each pair in 16 bits."""
+    """Tells whether sums of int8 products can overflow. x86 without the VNNI instructions adds them in 16 bits."""
     return "sse2" in _processor_flags() and not _can_use("avx512_vnni", (*_BELOW_AVX512, "AVX512_CORE"), env)
 
 
@@ -52,7 +57,7 @@ def unavailable(mode: str, dtype: DType, backend: str, env: Mapping[str, str]) -
 
 
 def unless_lost(ended: NoResult, release: tuple[int, ...]) -> NoResult:
-    """Makes it an error that a build lacks something which every release of its number has had.
+    """Makes it an error that a build lacks a feature which the official release of its version has.
 
     Otherwise a fork that has lost all of `mx.np`, say, would only be told that those specs were skipped.
     """

@@ -1,4 +1,7 @@
-"""Questions for a build about a whole graph, and about the user's own files."""
+"""Questions for a build about a whole graph, and about the user's own files.
+
+Each is some source for the probe, which calls helpers in `framework/inbuild`, and a function that reads the answer.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Questions for a build. Each is some source for the probe to run, and a function that reads the answer."""
+"""Questions for a build. Each is some source for the probe to run, and a function that reads the answer.
+
+The functions that the source calls, such as `describe_build`, are helpers in `framework/inbuild`.
+"""
 
 from __future__ import annotations
 
@@ -125,7 +128,10 @@ def build() -> Query[BuildInfo]:
 
 
 def parameters_read(op: str) -> Query[list[str]]:
-    """Asks which parameters an operator really reads. Those may be more than the registry lists."""
+    """Asks which parameters an operator really reads. MXNet lists them all when it refuses an unknown one.
+
+    They may be more than the registry lists.
+    """
     body = [f"yield refusal_of_an_unknown_parameter({literal(op)})"]
     return query_of(body, lambda refusal: re.findall(r"^(\w+) : ", refusal, re.MULTILINE))
 
@@ -150,6 +156,7 @@ def is_mxnet_2() -> Query[bool]:
 
 
 def signature(op: str, params: Mapping[str, object], extensions: Sequence[Extension] = ()) -> Query[Signature]:
+    """Asks which inputs and auxiliary states an operator takes with these parameters."""
     body = [f"yield input_names({literal(op)}, {literal(params)})"]
     return query_of(body, lambda found: Signature(*map(tuple, found)), subjects.loading(extensions))
 
@@ -160,7 +167,10 @@ def public_blocks() -> Query[list[str]]:
 
 
 def block_lacks(block: Block, inputs: Sequence[str]) -> Query[str]:
-    """Asks what the build lacks of a block under `mxnet`, and of those within it. "" means nothing. None is made."""
+    """Asks whether the build lacks one of MXNet's own blocks, a block nested in it, a parameter or an input.
+
+    The answer says what is missing, or is "" if nothing is. No block is made.
+    """
     record = record_of(block)
     # A recurrent layer's states have no names of their own.
     named = [name for name in inputs if record and record.kind == BlockKind.PLAIN and record.inputs.get(name)]
@@ -184,7 +194,10 @@ def block(
     dtype: DType,
     documented: Mapping[str, DocumentedWeight] | None = None,
 ) -> Query[BlockInfo]:
-    """Calls the subject's block on these arrays. The query raises WRONG_WEIGHTS unless it has those `documented`."""
+    """Calls the subject's block on these arrays. It answers with the block's weights and its traced graph.
+
+    If the `documented` weights are given and the block has others, the query raises the exception WRONG_WEIGHTS.
+    """
 
     def read(
         weights: dict[str, tuple[Shape, str, Values | None]],

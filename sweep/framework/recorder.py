@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Callable, Iterator, Sequence
 if TYPE_CHECKING:
     import mxnet as mx
 
-# A call's values are looked at when it has been made so many times, since weights move away from their first ones.
+# A call's values are noted the 1st, 10th, 100th and 1000th time that it is made, since weights drift during training.
 _LOOKS = (1, 10, 100, 1000)
 
 
@@ -140,6 +140,7 @@ class Recorder:
 
 
 def _operator_names(mx: ModuleType) -> dict[int, str]:
+    """Maps each operator's handle in the C API to its name."""
     library, count, names = mx.base._LIB, ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
     library.MXListAllOpNames(ctypes.byref(count), ctypes.byref(names))
     found = {}

@@ -1,8 +1,8 @@
-"""Turns a Program into Python for MXNet. The probe runs this text, and a `repro` script contains it.
+"""Turns a Program, which lists the steps of a case, into Python. The probe runs this text, and a script contains it.
 
-The text defines a generator, `run(calls, buffers, grad_req, seed, begin)`, whose first four arguments are those of an
-Invocation. It calls `begin` with the name of each stage. It yields the provoked errors, if it has that step, and then
-the fields of CallResults after each call. The same text runs on every release.
+The text defines a generator, `run(calls, buffers, grad_req, seed, begin)`, whose first four arguments are the case's
+arrays, requests and seed. It calls `begin` with the name of each stage. A case that provokes errors yields those first.
+Then it yields the fields of CallResults after each call. The same text runs on every release.
 """
 
 from functools import lru_cache
@@ -20,7 +20,7 @@ def render(program: Program, name: str = "run") -> list[str]:
 
 
 def as_call(invocation: Invocation) -> FunctionCall:
-    """Turns an invocation into the message for a probe. That has only built-in types and arrays, as a probe does."""
+    """Turns a program with its arrays into the message for a probe, which knows only built-in types and arrays."""
     program, calls, buffers, requests, seed = invocation
     words = {name: str(request) for name, request in requests.items()}
     return FunctionCall(_source(program), "run", (list(map(tuple, calls)), buffers, words, seed))

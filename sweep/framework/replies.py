@@ -1,4 +1,8 @@
-"""Turns a probe's reply to a rendered program into an Observation: the results, the error and the kernels that ran."""
+"""Turns a probe's reply into an Observation of a case: the results, the error and the kernels that ran.
+
+An *invocation* is what the probe was sent: a *program*, which lists the case's steps, and its arrays. `Asked` flags the
+unusual things that a case asks for, which a build may rightly refuse (see `error_texts.py`).
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Writes the source of a subject's nodes as its user would: as calls to `mx.sym`, `mx.nd` or `mx.np`."""
+"""Writes the source of a subject's nodes as its user would: as calls to `mx.sym`, `mx.nd` or `mx.np`.
+
+The source also calls helpers in `framework/inbuild`. Of those, `symbolic`, `imperative` and `registered` reach an
+operator by its name in the registry, and `listed` lists its results. `front` is `mx`, or `mx.sym` for symbols.
+"""
 
 import functools
 import math
@@ -135,6 +139,7 @@ def operator_calls(subject: Subject) -> str:
 
 
 def _call(node: GraphNode, arrays: list[str], numpy: bool) -> tuple[str, list[str]]:
+    """Returns the function that runs a node on these arrays, and its arguments, both as source."""
     if is_function(node.op):
         return functools.reduce(attribute, node.op.split("."), "front"), _function_arguments(node, arrays)
     if numpy:
@@ -148,10 +153,12 @@ def _function_arguments(node: GraphNode, arrays: list[str]) -> list[str]:
     record, params = records().get(node.op), dict(node.params)
     if record is None:
         return arrays + keywords(params)
+    # Some parameters take infinity only as the word "inf".
     params |= {name: str(params[name]) for name in record.words if params.get(name) in (math.inf, -math.inf)}
     first = [literal(params.pop(name)) for name in record.by_position]
     if record.variadic:
         return [*first, *([f"[{', '.join(arrays)}]"] if record.takes_list else arrays), *keywords(params)]
+    # A function without inputs takes a tuple as separate arguments, as in `rand(2, 3)`.
     if not record.all_inputs:
         return [f"*{item}" if item.startswith("(") else item for item in first] + keywords(params)
     given = dict(zip(record.inputs_for(node.params, len(arrays)) or (), arrays, strict=True))

@@ -8,7 +8,7 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def selectors(backend: str) -> dict[str, str]:
-    """Returns the variables that make a process this backend, which nothing may override."""
+    """Returns the variables that turn MKLDNN on or off for this backend. Nothing may override them."""
     return dict.fromkeys(_MKLDNN, "1" if backend == "mkldnn" else "0")
 
 
@@ -27,7 +27,7 @@ def switches(backend: str, threads: int = 1) -> dict[str, str]:
         "MXNET_CPU_MEM_POOL_TYPE": "Unpooled",
     }
     if backend == "gpu":
-        # Autotuning would pick another algorithm from run to run, and TF32 rounds float32 to 11 bits.
+        # Autotuning would pick another algorithm from run to run. NVIDIA's TF32 rounds float32 to 11 bits.
         chosen |= {
             "MXNET_CUDNN_AUTOTUNE_DEFAULT": "0",
             "NVIDIA_TF32_OVERRIDE": "0",

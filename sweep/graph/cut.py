@@ -10,7 +10,7 @@ _Graph = TypeVar("_Graph", bound=Graph[GraphNode])
 
 
 def entering(graph: Graph[GraphNode], kept: Collection[str]) -> list[Edge]:
-    """Lists the results of the other nodes that the kept nodes read."""
+    """Lists the values that the kept nodes read from the other nodes, each as (node's name, result's index)."""
     others = {node.name for node in graph.nodes if node.name not in kept}
     read = (edge for node in graph.nodes if node.name in kept for edge in node.inputs)
     return list(dict.fromkeys(edge for edge in read if edge[0] in others))

@@ -2,6 +2,8 @@
 
 A record does not state the shape of its result. So each node is evaluated on sample values, and the shapes are read
 from what it returns. A record does state the shapes of the inputs that a spec may leave out, such as a weight's.
+
+An input's *role* is the operator's name for it, such as `weight`. Its *domain* describes the values that suit it.
 """
 
 import contextlib

@@ -1,8 +1,8 @@
 """Searches for a smaller graph that fails as a given one does. It serves both models and generated graphs.
 
-The search keeps one candidate, the best so far, and the best candidate always fails in the original's manner. A smaller
-one that fails in another manner has another cause, and following it would lose the first. The caller says what a
-candidate is, how to judge one, and which smaller ones there are.
+The search keeps one candidate, the best so far, which always fails in the original's *manner*: with a wrong result, a
+crash, a hang or the same error. A smaller one that fails in another manner has another cause, and following it would
+lose the first. The caller says what a candidate is, how to judge one, and which smaller ones there are.
 """
 
 from bisect import bisect_left
@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from sweep.model.verdict import Verdict
 
 _Candidate = TypeVar("_Candidate")
-# In a part with up to this many nodes, each node is also tried for whether the others fail without it.
+# Once at most this many nodes are left, leaving out each single one is tried too.
 _MOST_PRUNED = 40
 
 
@@ -45,11 +45,15 @@ class Reducer(Generic[_Candidate]):
         low, high = 0, 1
         while high < length and not self.attempt(of_length(high)):
             low, high = high, 2 * high
+        # The answer is not needed, since `attempt` keeps each candidate that fails.
         bisect_left(range(length), True, low + 1, min(high, length), key=lambda count: self.attempt(of_length(count)))
 
 
 def drop_nodes(reducer: Reducer[Sequence[str]]) -> None:
-    """Reduces a list of nodes' names, in the graph's order. The last that is left is the first that goes wrong."""
+    """Reduces a list of nodes' names, in the graph's order, by cutting off its end, its start, and then single nodes.
+
+    The last node that is left is where the graph first goes wrong.
+    """
     whole = reducer.best
     reducer.shorten(len(whole), lambda count: whole[:count])
     start = reducer.best

@@ -17,7 +17,9 @@ class Plan(NamedTuple):
     """A case that is ready to run."""
 
     case: Case
+    # This has the inputs and the oracles, which the case shares with others.
     harness: Harness
+    # This has the code and the arrays that the build is sent.
     invocation: Invocation
 
 
@@ -29,7 +31,7 @@ class Assessment(NamedTuple):
     compared: Mapping[str, TensorComparison] = {}
     # The comparisons with the oracle's own values, before any recheck, by call and tensor.
     first_look: Mapping[tuple[int, str], TensorComparison] = {}
-    # This is set if the reference went on from the build's own results within the graph.
+    # This is set if each node of the reference was given the build's own results as its inputs.
     anchoring: Anchoring | None = None
     # Whether the subject is a graph in an executor, and was right in the first backward of each forward.
     only_later_backwards: bool = False
@@ -41,7 +43,7 @@ class Assessment(NamedTuple):
 
 @dataclass
 class Attempt:
-    """A case that has run once. Rechecks and follow-ups revise `found`."""
+    """One run of a case. `seen` is what the build gave, and `found` is the assessment, which later steps may revise."""
 
     plan: Plan
     seen: Observation

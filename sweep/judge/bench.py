@@ -1,4 +1,7 @@
-"""Runs and compares the cases of one point, and remembers what spares work on its later cases."""
+"""Runs and compares the cases of one point, and remembers what spares work on its later cases.
+
+A `Plan` is a case that is ready to run, an `Observation` is what one run gave, and an `Attempt` adds its verdict.
+"""
 
 from collections.abc import Sequence
 
@@ -28,7 +31,7 @@ class Bench:
         invocations = [plan.invocation for plan in plans]
         if self.point.check != Check.RECOVERY:
             return self.runner.run(invocations, first)
-        # Such a case provokes errors, whose effects must reach no other.
+        # A recovery case provokes errors, whose effects must reach no other case. So it gets a process of its own.
         observed = []
         for invocation in invocations:
             self.runner.renew()

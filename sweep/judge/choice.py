@@ -1,7 +1,10 @@
-"""Chooses, for each mode of a fixture, the strongest oracle that the subject has.
+"""Chooses, for each mode, the strongest oracle for a *fixture*, which is a subject with one draw of its inputs.
 
 That is the reference if records cover the whole subject. Otherwise it is a twin, which is another run of the same
 build, backed by finite differences where they can decide.
+
+An *anchored* reference gives each node the build's own results as inputs, so that it falls on the build's side of every
+kink. PLAINEST is the mode `imperative`.
 """
 
 import contextlib
@@ -91,7 +94,8 @@ class OracleChoice:
     def expect(
         self, mode: str, call: int, results: CallResults, anchoring: Anchoring | None = None
     ) -> list[Expectations]:
-        """Returns what each oracle expects of one call. Raises Implausible if its results cannot be random ones."""
+        """Returns what each oracle expects of one call. Raises Implausible if no random choices give `results`."""
+        # A reference that was computed from a block's traced graph is reported as the oracle `traced`.
         kind = self._fixture.resolved.oracle
         return [
             replace(item, oracle=kind) if item.oracle == OracleKind.REFERENCE != kind else item
@@ -104,7 +108,7 @@ class OracleChoice:
         oracles, graph = self.oracles(mode), self._graph
         has_reference = any(isinstance(oracle, ReferenceOracle) for oracle in oracles)
         if graph and self._fixture.random_nodes and not has_reference and not graph.outputs[0][1]:
-            # A record that cannot follow the random choices may still tell, from the output, that none was made.
+            # A record that cannot follow the random choices may still see that none was made, and raise Implausible.
             with contextlib.suppress(NoReference, Invalid):
                 reference_at(self._fixture, graph, call, {graph.outputs[0][0]: results.outputs[0].astype(float)})
         return [oracle.expect(call, results) for oracle in oracles]
@@ -121,14 +125,14 @@ class OracleChoice:
         return is_model and self._fixture.phase == Phase.INFERENCE and bool(self._graph and around_sorting(self._graph))
 
     def anchored_anyhow(self, mode: str, anchoring: Anchoring) -> ReferenceOracle | None:
-        """Returns a reference in which each node goes on from the build's own results, be those right or wrong."""
+        """Returns the anchored reference, even if the build is wrong at a node. It is None if none can be made."""
         graph, key = self._graph, (mode, anchoring)
         if key not in self._anchored:
             self._anchored[key] = None
             if graph and graph.nodes[1:] and [type(oracle) for oracle in self.oracles(mode)] == [ReferenceOracle]:
                 names = around_sorting(graph) if self.orders_results else [node.name for node in graph.nodes]
                 seen, _ = self._results_at(names, mode)
-                # Most modes give the same bits.
+                # Most modes give the same bits, and can then share one reference.
                 content = (anchoring, *(zlib.crc32(values.tobytes()) for call in seen for values in call.values()))
                 with contextlib.suppress(Invalid, NoReference, Implausible):
                     if seen and content not in self._by_content:
@@ -178,7 +182,8 @@ class OracleChoice:
     def _trace_differs(self, reference: Oracle) -> bool:
         """Tells whether a block does one thing imperatively and another when traced, so that its graph is no reference.
 
-        Otherwise the hybridized modes are paired with the imperative one through the reference that both must meet.
+        That is so if the imperative block disagrees with the reference, while the traced graph, run on the build one
+        node at a time, agrees with it.
         """
         fixture = self._fixture
         calls = fixture.calls([reference.expect(call).output_shapes for call in range(len(fixture.inputs))])

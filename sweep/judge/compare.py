@@ -1,4 +1,8 @@
-"""Runs the list of checks on what one run of a case gave, against each of its oracles, and draws a verdict."""
+"""Runs the list of checks on what one run of a case gave, against each of its oracles, and draws a verdict.
+
+A `Plan` is a case that is ready to run, and an `Observation` is what the run gave. With an *anchoring*, each node of
+the reference is given the build's own results as inputs (see `oracles/reference.py`).
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,10 +22,10 @@ from sweep.oracles.reference import Anchoring
 
 
 def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
-    """Takes the first look at a run of a case.
+    """Compares a case's results with its oracles for the first time, before any recheck.
 
     A model that sorts its results, as a detector does its boxes, is compared with a reference that sorts the build's
-    own values. Among thousands of them, rounding would always swap some.
+    own values. Among thousands of values, rounding would always swap some.
     """
     choice = plan.harness.choice
     try:
@@ -49,6 +53,7 @@ def compare_calls(plan: Plan, seen: Observation, comparer: Comparer, anchoring: 
     program, calls, before, requests, _ = invocation
     compared = {item.result.name: item for check in CHECKS for item in check.run_once(seen)}
     first_look: dict[tuple[int, str], TensorComparison] = {}
+    # `raised` says why the build gave no results, and `failure` holds an exception of the reference.
     raised, failure = seen.no_result, harness.choice.failure
     if raised and failure and raised.rejects_shapes:
         # The build objects to the point as the reference did.
@@ -60,7 +65,8 @@ def compare_calls(plan: Plan, seen: Observation, comparer: Comparer, anchoring: 
         undecided = Doubt(Reason.NOT_PROVOKED, "the subject could not be made to fail")
     differentiates = any(request != GradReq.NULL for request in requests.values())
     mode = MODES[program.mode]
-    # This stays true while a graph in an executor is right in the first backward of each forward.
+    # An executor does not promise a second backward through a graph, so a recheck excuses a failure there. This stays
+    # true while such a graph is right in the first backward of each forward.
     first_right = mode.calling == Calling.BOUND and program.backwards > 1 and len(program.subject.nodes) != 1
     for call, results in enumerate(seen.calls):
         before = held_before(invocation, call, before)

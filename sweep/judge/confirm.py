@@ -1,4 +1,8 @@
-"""Confirms failures in a fresh process, and then follows each one up to find out what kind of failure it is."""
+"""Confirms failures in a fresh process, and then follows each one up to find out what kind of failure it is.
+
+An `Attempt` is one run of a case, with its verdict. The `Bench` runs further attempts. Its runner can `renew` the
+process, by forking one that has imported MXNet, or `restart` it with a new import.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +26,7 @@ from sweep.oracles.int8 import without_saturation
 # A crash gets up to this many more fresh processes, to see whether the case ever passes. It gets the second number in
 # a spec that has had a flaky crash, since MXNet's own writes to freed memory kill up to nine processes in ten.
 _FURTHER_TRIES, _TRIES_BESIDE_FLAKY = 24, 200
-_KILLS = 3
+_MOST_STARTS = 3
 
 
 def confirm(bench: Bench, failed: Sequence[Attempt]) -> list[Attempt]:
@@ -35,13 +39,15 @@ def confirm(bench: Bench, failed: Sequence[Attempt]) -> list[Attempt]:
 
 
 def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
+    """Repeats these first attempts in one fresh process, and applies each of FOLLOW_UPS to the repeats."""
     # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
     if firsts[0].seen.timed_out:
         bench.runner.restart()
     else:
         bench.runner.renew()
     repeats = [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
-    # A later case may find what the same case before it left in both processes, so one speaks for the group.
+    # A case may read stale memory that the case before it leaves alike in both processes. So if any one case of the
+    # group fails differently the second time, all are marked as varying.
     varies = not all(_fail_alike(a.verdict, b.verdict) for a, b in zip(firsts, repeats, strict=True))
     for follow_up in FOLLOW_UPS:
         repeats = [follow_up(bench, first, repeat) for first, repeat in zip(firsts, repeats, strict=True)]
@@ -55,7 +61,7 @@ def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
 
 def retry_if_killed(bench: Bench, attempt: Attempt) -> Attempt:
     """Reruns a case whose process was killed from outside, until it has been started three times."""
-    while attempt.seen.killed and attempt.starts < _KILLS:
+    while attempt.seen.killed and attempt.starts < _MOST_STARTS:
         attempt = replace(bench.attempt(attempt.plan)[0], starts=attempt.starts + 1)
     return attempt
 
@@ -77,7 +83,7 @@ def classify_leftover_nan(bench: Bench, first: Attempt, repeat: Attempt) -> Atte
             compared[name] = told if told.result.symptom else reads_buffer
     final = conclude(compared, repeat.verdict.oracle)
     verdict = repeat.verdict._replace(symptom=final.symptom, tensor=final.tensor, message=final.message)
-    # The NaN has hidden the values, so the fingerprints are those of the finite buffer, if that was wrong too.
+    # The NaN has hidden the values, so the fingerprints come from the run with the finite buffer, if it has any.
     prints = finite.verdict.fingerprints or verdict.fingerprints
     verdict = verdict._replace(error_ratio=final.error_ratio, tensors=final.tensors, fingerprints=prints)
     return replace(repeat, found=Assessment(verdict, compared))
@@ -141,6 +147,7 @@ def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
         if seen.predecessors and fails_after(seen.predecessors):
             return None
         return Reason.KILLED if seen.killed else Reason.SLOW
+    # `refusals` are the earlier runs in the same process that MXNet refused with an error.
     if seen.refusals and fails_after(seen.refusals):
         # A fault that strikes every so many calls also shows after as many calls that are not refused.
         bench.runner.renew()
@@ -150,7 +157,10 @@ def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
 
 
 def classify_saturation(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
-    """Gives wrong int8 results the symptom `saturated`, if they are right with weights that cannot saturate."""
+    """Gives wrong int8 results the symptom `saturated`, if they are right with weights that cannot saturate.
+
+    An x86 processor without the VNNI instructions adds int8 products in 16 bits, which large weights can overflow.
+    """
     (case, harness, _), verdict, settings = repeat.plan, repeat.verdict, bench.runner.settings
     wrong = (verdict.status, verdict.symptom) == (Status.MISMATCH, Symptom.WRONG_VALUE) and not verdict.varies
     if not (wrong and MODES[case.mode].int8 and int8_saturates(settings.env)):

@@ -45,8 +45,8 @@ def _fingerprints(
 ) -> tuple[Fingerprint, ...] | None:
     """Takes the fingerprints of those results that no independent reference vouches for.
 
-    They are all the results of a case that has a weaker oracle, and the wrong ones of any case. A comparison of two
-    runs holds them against each other, so that a change shows even where neither run can tell what is right.
+    Those are all the results of a case that has a weaker oracle, and the wrong results of any case. The gate compares
+    the fingerprints of two runs, so that a change shows even where neither run can tell what is right.
     `comparisons` are those with the oracle's own values, by call and tensor. A random result keeps only its shape.
     """
     wrong = {tensor.name for tensor in verdict.tensors if tensor.symptom}

@@ -1,4 +1,8 @@
-"""A fixture with its oracles and its gradient buffers: all that it takes to run a case and to assess it."""
+"""Defines the *harness*, which has all that it takes to run a case and to assess it.
+
+That is a *fixture* (a subject with one draw of its inputs), the oracles, and the first contents of the gradient
+buffers. From these it makes each case's *invocation*, which is the code and the arrays that the build is sent.
+"""
 
 import time
 from collections.abc import Sequence
@@ -30,7 +34,7 @@ class Harness:
         self._calls: dict[str, list[CallArrays]] = {}
 
     def _run_for_oracle(self, invocations: Sequence[Invocation]) -> list[Observation]:
-        """Runs the build for an oracle. That can do without a run that fails, but an exception of ours must show."""
+        """Runs the build for an oracle. An oracle may ignore a failed run, so a bug in `sweep` is raised here."""
         observed = self._runner.run(invocations)
         for seen in observed:
             if seen.no_result and seen.no_result.unchecked == Unchecked.SWEEP_FAILED:
@@ -52,7 +56,7 @@ class Harness:
         inner = GradReq.WRITE if set(case.grad_req.values()) - {GradReq.NULL} else GradReq.NULL
         requests = {name: case.grad_req.get(operands[name].request or name, inner) for name in names}
         buffers = {name: self._buffer(name, poisoned and requests[name] == GradReq.WRITE, case.mode) for name in names}
-        # Seeding costs more than a small case does. Only the records can tell that it is not needed.
+        # Seeding costs more than a small case does. Only a reference shows that a subject is not random.
         seed = fixture.build_seed if fixture.random_nodes or not self.choice.reference else None
         first = Step.PROVOKE if fixture.point.check == Check.RECOVERY else None
         return fixture.invocation(case.mode, self._calls[case.mode], buffers, requests, seed, first)

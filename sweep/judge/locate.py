@@ -1,6 +1,7 @@
 """Finds where a model first goes wrong, and the smallest part of it that still does.
 
 Making every node an output would change how the graph is fused, so parts are cut out and run as graphs of their own.
+A *fixture* is a subject with its drawn inputs, and a *harness* adds the oracles that it takes to judge a case.
 """
 
 from collections.abc import Collection, Sequence
@@ -25,6 +26,7 @@ from sweep.oracles.fixture import Fixture, Operand
 from sweep.oracles.reference import results_at
 from sweep.text import count
 
+# A message names at most this many nodes.
 _MOST_NAMED = 8
 
 
@@ -58,7 +60,7 @@ def locate_failure(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
         f"It first goes wrong at {nodes[-1].name}, and fails with only {count(len(nodes), 'node')}: {', '.join(shown)}"
     )
     if reducer.verdict is not verdict and (reducer.verdict.tensor or "").startswith("grad:"):
-        # A gradient can go wrong before the node that it takes to show that.
+        # The wrong gradient may belong to an earlier node than the last one, so the message names it.
         place += f". There, {reducer.verdict.tensor} is wrong"
     message = f"{place}. In the whole graph, {verdict.message}"
     repeat.verdict = verdict._replace(message=message, subgraph=tuple(reducer.best), operators=Subject((), nodes).label)

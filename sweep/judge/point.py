@@ -42,7 +42,9 @@ class Judge:
         self._verdicts: dict[str, Verdict] = {}
 
     def verdicts(self) -> list[Verdict]:
+        """Returns the verdicts in the order of the point's cases."""
         self._runner.begin(self._point.spec)
+        # `suspects` collects the ids of the cases that have once failed by more than a kink explains.
         bench, pending, suspects = Bench(self._point, self._runner), list(self._point.cases), set[str]()
         for draw in range(DRAWS):
             plans = self._plans(pending, draw)
@@ -74,7 +76,7 @@ class Judge:
         return plans
 
     def _harness(self, dtype: DType, phase: Phase, draw: int) -> Harness | NoResult:
-        """Makes what the cases of one dtype and phase share, or says why none of them can run."""
+        """Makes the inputs and the oracles that the cases of one dtype and phase share, or says why none can run."""
         point, runner = self._point, self._runner
         try:
             if dtype not in self._resolved:

@@ -2,6 +2,8 @@
 
 Each recheck knows one way in which a comparison can be unfair to a correct build. It revises the attempt if that is
 what happened, and leaves it alone otherwise. A recheck that excuses a case gives the verdict a `Reason`.
+
+An `Attempt` is one run of a case, with its verdict. A tensor's *jump* is how far it moves when an input crosses a kink.
 """
 
 from sweep.judge.attempt import Assessment, Attempt, without_results
@@ -37,6 +39,7 @@ def anchor_on_build(attempt: Attempt, comparer: Comparer) -> None:
     In a deep network, rounding always puts some ReLU's input on the other side of zero, and whole gradients move.
     """
     plan, found = attempt.plan, attempt.found
+    # A wrong value keeps the usual bounds. An undecided case gets bounds without the forward's rounding.
     if any(item.result.symptom == Symptom.WRONG_VALUE for item in found.wrong):
         anchoring = Anchoring.LOOSE
     elif found.compared and found.verdict.status == Status.INCONCLUSIVE:
@@ -87,7 +90,7 @@ def recheck_near_kink(attempt: Attempt, suspects: set[str]) -> None:
 
     Only a first attempt gets this recheck, since a later one has to repeat the first. A failure that is larger than the
     kink explains puts the case's id into `suspects`, and a second such failure stands. If the last draw too lay on a
-    kink, and each wrong element is on one side of that, the case is `inconclusive`.
+    kink, and that explains each wrong element, the case is `inconclusive`.
     """
     (case, harness, _), verdict, wrong = attempt.plan, attempt.verdict, attempt.found.wrong
     if not (attempt.failed and wrong):

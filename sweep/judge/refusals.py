@@ -1,6 +1,6 @@
 """Decides whether an error that reads like a limit, such as "not supported", really is one.
 
-The build is no witness to that, since a broken build may say the same. So where the records accept a use, one of them
+The message cannot show that, since a broken build may say the same. So where the records accept a use, one of them
 has to state the limit. Only a subject without a record is taken at the build's word, and even then not for an exception
 of Python's own, such as `TypeError: unsupported operand type(s)`.
 
@@ -26,7 +26,7 @@ def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject
     Anything else is returned unchanged. `resolved` is None if the case ended before its subject was resolved.
     """
     found = _records_of(subject, resolved)
-    # A reference needs more memory than the build should. So where one has fitted, running out is the build's error.
+    # A reference needs more memory than the build should. So where one has fitted, running out is a defect.
     if None in found and ended.status == Status.ERROR and OUT_OF_MEMORY.search(ended.message):
         return NoResult.because(Reason.MEMORY, f"the node has too little memory for it: {ended.message}")
     if not ended.reads_as_limit:

@@ -1,4 +1,8 @@
-"""Runs programs and queries on one target, through a probe that is kept from point to point."""
+"""Runs programs and queries on one target, through a probe that is kept from point to point.
+
+An *invocation* is a case's code (its *program*) with its arrays, and running it gives an `Observation`. A *query* asks
+the build a question, such as which parameters an operator has. A *card* is a GPU.
+"""
 
 import atexit
 from collections import deque
@@ -43,6 +47,7 @@ class Settings:
     seed: int = 0
     # Each case may take so many seconds.
     timeout: float = 60
+    # Whether a fresh process may be forked from one that has imported MXNet, which saves a new import.
     forks: bool = True
 
     def for_subject(self, subject: Subject, build: Build) -> "Settings":
@@ -128,6 +133,7 @@ class Runner:
             self._check_card(no_result.message)
 
     def _unless_lost(self, no_result: NoResult) -> NoResult:
+        """Turns `unavailable` into an error if the official release of this version has the missing feature."""
         return unless_lost(no_result, self._release) if no_result.reason == Reason.UNAVAILABLE else no_result
 
     @cached_property
@@ -192,7 +198,8 @@ class Runner:
     def run(self, invocations: Sequence[Invocation], first: bool = False) -> list[Observation]:
         """Runs the invocations in turn, and goes on in a new process after an error, a crash or a hang.
 
-        `first` marks first attempts. Their memory is filled with another byte, so that stale memory shows as a change.
+        `first` marks first attempts. For those, malloc fills new memory with another byte than for later attempts, so
+        that a result which is made of unwritten memory differs when it is confirmed.
         """
         limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
@@ -240,7 +247,7 @@ _kept: dict[str, Runner] = {}
 
 
 def runner_for(build: Build, settings: Settings) -> Runner:
-    """Returns a runner whose probe has started. A few are kept from task to task, those last used the longest."""
+    """Returns a runner whose probe has started. The few that were last used are kept from task to task."""
     key = repr((build, settings.backend, sorted(settings.env.items()), settings.threads, settings.forks))
     runner = _kept.pop(key, None) or Runner(partial(settings.probe, build), settings)
     runner.settings = settings

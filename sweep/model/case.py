@@ -33,18 +33,19 @@ class Point:
     """A spec with one value on each axis. Its cases share their subject, their inputs and their reference."""
 
     spec: str
-    # The position in the spec's full cartesian product, before `where`, sharding and covering.
+    # The position among all combinations of the axes, before `where`, shards or a covering array leave some out.
     index: int
     # The value on each axis, spelled as in the column `axes`.
     axes: dict[str, str]
     subject: Subject
     # A hash of the spec's name, the axis values and the subject. With the run's seed, it decides the inputs.
     key: str
-    # The requests to try for each differentiable input, and for BLOCK_WEIGHTS.
+    # The requests to try for each differentiable input, and for all the weights under the key "params".
     requests: dict[str, tuple[GradReq, ...]] = field(default_factory=dict)
     cases: tuple[Case, ...] = ()
     calls: int = 1
     check: Check = Check.VALUES
+    # This is "unrolled" if a fused RNN is also to be compared with Gluon's cells.
     against: str | None = None
     tolerance: Tolerance | None = None
     # If each call has its own values of some axes, this has the subject of each call after the first.

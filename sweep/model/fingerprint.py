@@ -14,7 +14,7 @@ class Fingerprint(NamedTuple):
     call: int
     shape: Sequence[int]
     dtype: str
-    # These sums are the sketch of the finite elements. There are none if the elements are random.
+    # These are sums of the finite elements under fixed signs (`oracles/sketch.py`). A random tensor has None.
     sums: Sequence[float] | None
     # A checksum of where the tensor has NaN and each infinity. It is 0 if all elements are finite.
     not_finite: int
@@ -33,6 +33,7 @@ class Fingerprint(NamedTuple):
             return f"the values of {self.tensor} have become random"
         if self.not_finite != old.not_finite:
             return f"other elements of {self.tensor} are NaN or infinite"
+        # Each sum has this many elements, whose rounding errors add up.
         terms = math.ceil(math.prod(self.shape) / max(len(self.sums), 1))
         allowed = (self.allowed + old.allowed) * min(terms, _DEVIATIONS * math.sqrt(terms))
         moved = max((abs(now - was) for now, was in zip(self.sums, old.sums, strict=True) if now != was), default=0.0)

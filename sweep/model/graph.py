@@ -14,7 +14,7 @@ from typing import Generic, Self, TypeVar
 from sweep.model.tensor import Shape
 from sweep.model.words import DType, Storage
 
-# The name of an input with the index 0, or the name of a node with the index of one of its results.
+# An edge is one value in a graph: `("conv", 1)` is that node's second result, and `("data", 0)` is that input.
 Edge = tuple[str, int]
 # The name of a node with the index of one of its results, or with None for all of them.
 Output = tuple[str, int | None]
@@ -75,9 +75,9 @@ class GraphNode:
     # The bodies of a control-flow operator, or the nodes that a fused operator stands for.
     subgraphs: tuple[Graph[GraphNode], ...] = ()
     extension: ExtensionKind | None = None
-    # The judge fills in the next two for each build. The first says that the operator has a state which only a symbol
-    # can be given, and the second how the build can reach the operator.
+    # The judge fills in the next two fields for each build. This says that only a symbol can be given the node's state.
     hidden_state: bool = False
+    # These are the ways in which the build can reach the operator.
     callings: tuple[Calling, ...] = tuple(Calling)
 
 

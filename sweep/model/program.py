@@ -1,4 +1,8 @@
-"""A case as something to run: the program, the arrays that it is given, and what comes back."""
+"""Describes a case as something to run, and what comes back.
+
+A *program* is a case's code, given as a list of *steps*, which `framework/render.py` turns into Python. An *invocation*
+is a program together with its arrays and requests. Running an invocation on a build gives an *observation*.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +19,7 @@ class Step(StrEnum):
 
     # Replace a fused RNN by cells with the same weights.
     UNROLL = auto()
-    # Make the subject fail, and note the engine's state around each failure.
+    # Misuse the subject so that MXNet raises errors, and note the state of its engine around each error.
     PROVOKE = auto()
     # Give the arrays a later call's shapes.
     RESHAPE = auto()
@@ -47,7 +51,7 @@ class Program:
     steps: tuple[Step, ...]
     # Whether the backward takes more than one head gradient.
     several_outputs: bool = False
-    # So many calls in a row share one forward.
+    # Each forward is followed by this many backwards, and each of those counts as a call.
     backwards: int = 1
     # Whether any result within the subject has no elements.
     empty_results: bool = False
@@ -69,7 +73,7 @@ class Invocation(NamedTuple):
     # These two give each input that takes a gradient what its buffer holds at first, and its request.
     buffers: Mapping[str, Values]
     requests: Mapping[str, GradReq]
-    # The step SEED uses this number, and the next one in each further call.
+    # The step SEED uses this number, and adds 1 to it for each further call.
     seed: int | None = None
 
 
@@ -139,7 +143,7 @@ class Observation(NamedTuple):
     # How many invocations the process had run before this one, and those of them that the build had refused.
     earlier: int = 0
     refusals: Sequence[Invocation] = ()
-    # If the invocation hung or was killed, these are the last ones that ran before it in its process.
+    # If the invocation hung or was killed, these are the last invocations that ran before it in its process.
     predecessors: Sequence[Invocation] = ()
 
     @property
@@ -152,7 +156,7 @@ class Observation(NamedTuple):
 
 
 class CannotRun(Exception):
-    """Ends the cases that were being prepared, all in the same way."""
+    """Says that the cases being prepared cannot be run or judged. Each gets its verdict from `no_result`."""
 
     def __init__(self, no_result: NoResult) -> None:
         super().__init__(no_result.message)

@@ -12,7 +12,7 @@ from sweep.model.words import Symptom
 # The patterns are applied in turn. They also have to suit DuckDB, which works out the signatures of older folders.
 NOT_WORDS = (r"\S*/\S*|\S+\.(?:cc|cpp|cu|cuh|h|hpp|py)\b\S*|0x[0-9a-f]+|\d[\d.]*(?:e[-+]?\d+)?", r"\W+")
 _PATTERNS = [re.compile(pattern, re.ASCII) for pattern in NOT_WORDS]
-# Further on, an error's message tends to name the nodes and the arrays of the case.
+# Only this many words identify an error. Further on, its message tends to name the nodes and the arrays of the case.
 _TELLING_WORDS = 8
 
 
@@ -39,9 +39,9 @@ class FailureSignature(NamedTuple):
 
     @property
     def manner(self) -> tuple[str, ...]:
-        """The part of the signature that a smaller graph with the same cause keeps, although its tensors are others.
+        """The way of failing, without the tensors' names: `("wrong result",)`, `("crash",)` or `("error", *words)`.
 
-        It tells a wrong result from a crash and from a hang, and one error from another.
+        Shrinking compares this, since a smaller graph with the same cause has other tensors.
         """
         tensor, symptom = self.failures[0]
         if tensor:

@@ -1,4 +1,7 @@
-"""The subject of a point: an operator, a graph of operators, a Gluon block or a model, with no expression left."""
+"""The subject of a point: an operator, a graph of operators, a Gluon block or a model.
+
+Every expression in the spec has been evaluated by now, so parameters and shapes are plain values.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -13,7 +16,11 @@ BLOCK_WEIGHTS = "params"
 
 
 def request_governing(tensor: str | None, requests: Collection[str]) -> str | None:
-    """Finds the name of the request that a gradient falls under. One request stands for all of a block's weights."""
+    """Returns the input's name under which a gradient's request is listed, and not the request itself.
+
+    `requests` has the names that a case gives requests for. For the tensor "grad:data" the answer is "data", and for a
+    weight's gradient it is BLOCK_WEIGHTS. It is None if the tensor is no gradient, or if neither name is listed.
+    """
     if tensor is None or not tensor.startswith("grad:"):
         return None
     return next((name for name in (tensor.removeprefix("grad:"), BLOCK_WEIGHTS) if name in requests), None)
@@ -72,9 +79,10 @@ class BlockKind(StrEnum):
 class Block:
     """A Gluon block, as a spec names it."""
 
-    # This is a path under `mxnet`, or `file.py:function`.
+    # This is a path within the package `mxnet`, such as `gluon.nn.Dense`, or else the user's `file.py:function`.
     path: str
     params: Mapping[str, object]
+    # The block is called this many times on the same inputs, and the outputs are summed.
     applications: int = 1
     # The text of the user's file travels with the spec.
     source: str | None = None

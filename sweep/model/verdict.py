@@ -53,9 +53,9 @@ class Verdict(NamedTuple):
     operators: str | None = None
     # Whether a failure differed when it was confirmed, as one that is made of stale memory does.
     varies: bool = False
-    # The fewest nodes of a failing model that still fail. The last is the first that goes wrong.
+    # The fewest nodes of a failing model that still fail. The last of them is where the model first goes wrong.
     subgraph: tuple[str, ...] | None = None
-    # A model has a sketch of each output, by which two builds' results are compared.
+    # A model has a few sums of each output (`oracles/sketch.py`), by which two builds' results are compared.
     sketches: tuple[tuple[float, ...], ...] | None = None
     reason: Reason | None = None
     # Each result that no independent reference vouches for has a fingerprint.

@@ -46,6 +46,8 @@ class Backend(StrEnum):
 
 
 class Check(StrEnum):
+    """What a spec tests: only the results, or also that MXNet recovers from errors that are provoked first."""
+
     VALUES = auto()
     RECOVERY = auto()
 
@@ -104,7 +106,7 @@ class Reason(StrEnum):
 
     # The case was wrong near a kink, and right on a new draw of the inputs.
     REDRAWN = auto()
-    # The case was right once the reference went on from the build's own result at each node.
+    # The case was right once each node of the reference was given the build's own results as its inputs.
     ANCHORED = auto()
     # The first attempt was killed from outside.
     KILLED = auto()

@@ -43,7 +43,7 @@ class Precision:
     largest: float
     # bfloat16 values are held in float32 arrays, and a kernel keeps their running sums in float32.
     is_bfloat16: bool = False
-    # cuDNN may work out a convolution by Winograd's algorithm. See `Record.tile_roundoffs`.
+    # On a GPU, cuDNN may use Winograd's convolution, which rounds more than a plain sum. See `Record.tile_roundoffs`.
     has_cudnn: bool = False
 
     @classmethod
@@ -57,7 +57,7 @@ class Precision:
 
     @property
     def library(self) -> float:
-        """The roundoff of a library's functions, which is never coarser than float32's."""
+        """The roundoff of a math library's functions, such as exp, which is never coarser than float32's."""
         return min(self.roundoff, 2.0**-24)
 
     @property

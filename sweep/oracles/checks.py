@@ -3,6 +3,9 @@
 The judge runs the checks on what the build gave, and `sweep repro` writes the same checks into a script. Each check is
 one object with both halves side by side, so that a script cannot come to disagree with the judge. To add a check, write
 a `ResultCheck` and put it into `CHECKS`. Its place there decides the order in which a row lists the tensors.
+
+The *steps* PROVOKE and INSPECT are optional parts of a case's code (see `model/program.py`). The functions that a
+script's conditions call, such as `check_same`, are in `script_checks.py`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -73,8 +76,10 @@ class ScriptCall(ExpectedCall):
         """Returns an expression for what the buffer of this input's gradient holds when the call begins."""
         key, adds = literal(name), self.requests[name] == GradReq.ADD
         shapes = [given.inputs[name].shape for given in self.invocation.calls[: self.number + 1]]
+        # When its input changes shape, a buffer starts again from its first contents, cut or repeated to fit.
         if len(set(shapes[-2:] if adds else shapes)) > 1:
             return f"np.resize(buffers[{key}], {shapes[-1]})"
+        # A call's results begin with its outputs and its gradients.
         return f"results[{self.number - 1}][1][{key}]" if self.number and adds else f"buffers[{key}]"
 
 
@@ -114,7 +119,7 @@ class EngineIsRestored(ResultCheck):
         if leaks:
             yield TensorComparison.failed(ENGINE, Symptom.STATE_LEAKED, "; ".join(dict.fromkeys(leaks)))
         elif seen.provoked:
-            yield TensorComparison.exact(ENGINE)
+            yield TensorComparison.without_error(ENGINE)
 
     def write_once(self, invocation: Invocation) -> Iterator[str]:
         if Step.PROVOKE in invocation.program.steps:

@@ -1,6 +1,8 @@
 """Compares one tensor with what an oracle expects of it, and names the symptom if it is wrong.
 
-`checks.py` says which tensors of a case are compared, and by which of these functions.
+`checks.py` says which tensors of a case are compared, and by which of these functions. Throughout, `name` is the
+tensor's name in the results, `got` is the build's array, and `source` names the oracle in words, for messages. An
+expectation has no `value` if it comes from finite differences, which know only a gradient's slopes in a few directions.
 """
 
 from __future__ import annotations
@@ -38,9 +40,10 @@ class TensorComparison:
 
     result: TensorResult
     message: str | None = None
+    # This says why a tensor in which no error was found is still not known to be right.
     undecided: Doubt | None = None
     expectation: Expectation | None = None
-    # Whether a buffer that began as NaN still holds some. Only a run with a finite buffer can tell why.
+    # Whether a buffer that began as NaN still holds NaN. A rerun with a finite buffer shows if it was added to or left.
     poisoned: bool = False
     # These are the build's array and, under the request `add`, what its buffer held before.
     got: Values | None = None
@@ -54,8 +57,8 @@ class TensorComparison:
         return cls(TensorResult(name, np.inf, 0.0, symptom), message)
 
     @classmethod
-    def exact(cls, name: str, undecided: Doubt | None = None) -> TensorComparison:
-        """Describes a tensor in which no error at all was found."""
+    def without_error(cls, name: str, undecided: Doubt | None = None) -> TensorComparison:
+        """Describes a tensor that is exactly right or, with `undecided`, one whose error could not be measured."""
         return cls(TensorResult(name, 0.0, 0.0), undecided=undecided)
 
     @cached_property
@@ -70,9 +73,10 @@ class TensorComparison:
 
 
 def held_before(invocation: Invocation, call: int, earlier: Mapping[str, Values]) -> Mapping[str, Values]:
-    """Returns what each buffer holds as a call begins, given what they held at the end of the `earlier` one.
+    """Returns what each gradient buffer holds as the call numbered `call` begins. The `invocation` has a case's arrays.
 
-    A buffer whose input has changed its shape starts again from the invocation's values.
+    `earlier` has what the previous call left in the buffers or, for call 0, their first contents. A buffer whose input
+    has changed its shape since then starts again from its first contents, cut or repeated to fit.
     """
     if not call:
         return earlier
@@ -88,7 +92,7 @@ def same_bits(before: Values, got: Values) -> bool:
 
 
 def unlike(name: str, got: str, right: str, source: str, symptom: Symptom = Symptom.WRONG_SHAPE) -> TensorComparison:
-    """Reports a wrong shape, dtype or storage. `source` names the oracle in words, here and below."""
+    """Reports a wrong shape, dtype or storage. Here `got` and `right` are words, such as "the shape (2, 3)"."""
     return TensorComparison.failed(name, symptom, f"{name} has {got} where {source} has {right}")
 
 
@@ -103,7 +107,14 @@ def _worst_place(expectation: Values, got: Values, element: int | None = None) -
     return f"at {list(map(int, np.unravel_index(element, got.shape)))} it is {found} and should be {right}"
 
 
-def _conclude(
+def _passed(
+    name: str, expectation: Expectation, distance: Distance, got: Values, added_to: Values | None = None
+) -> TensorComparison:
+    right = TensorResult(name, distance.error, distance.allowed)
+    return TensorComparison(right, None, distance.undecided, expectation, got=got, added_to=added_to)
+
+
+def _failed(
     name: str,
     source: str,
     expectation: Expectation,
@@ -112,10 +123,7 @@ def _conclude(
     got: Values,
     added_to: Values | None = None,
 ) -> TensorComparison:
-    """Turns a measured distance into a comparison, which has `symptom` and a message only if the bound is exceeded."""
-    if distance.holds:
-        right = TensorResult(name, distance.error, distance.allowed)
-        return TensorComparison(right, None, distance.undecided, expectation, got=got, added_to=added_to)
+    """Describes a tensor whose error exceeds its bound. The message names the worst element, or else a wrong slope."""
     value = expectation.value
     if value is not None and added_to is not None:
         value = np.asarray(value + added_to)
@@ -137,7 +145,10 @@ def compare_output(name: str, source: str, expectation: ExpectedValues, got: Val
     elif expectation.dtype not in (None, got.dtype.name):
         found = unlike(name, f"the dtype {got.dtype}", str(expectation.dtype), source, Symptom.WRONG_DTYPE)
     else:
-        return _conclude(name, source, expectation, expectation.distance(got), Symptom.WRONG_VALUE, got)
+        distance = expectation.distance(got)
+        if distance.holds:
+            return _passed(name, expectation, distance, got)
+        return _failed(name, source, expectation, distance, Symptom.WRONG_VALUE, got)
     return replace(found, expectation=expectation, got=got)
 
 
@@ -164,7 +175,9 @@ def altered(name: str, symptom: Symptom, before: Values, got: Values) -> TensorC
 
 def compare_untouched(name: str, before: Values, got: Values) -> TensorComparison:
     """Requires a gradient's buffer to have kept every bit."""
-    return TensorComparison.exact(name) if same_bits(before, got) else altered(name, Symptom.NULL_WRITTEN, before, got)
+    if same_bits(before, got):
+        return TensorComparison.without_error(name)
+    return altered(name, Symptom.NULL_WRITTEN, before, got)
 
 
 def compare_gradient(
@@ -188,25 +201,31 @@ def compare_gradient(
                 gained = np.where(np.isfinite(before), gained, expectation.value)
             return expectation.distance(gained, rounding_of_add(before, expectation.magnitude, expectation.precision))
 
-    def is_partly_written(kept: Values) -> bool:
-        """Tells whether the elements that did not keep their old values are right, as far as the oracle knows."""
+    def rest_is_right(kept: Values) -> bool:
+        """Tells whether the error lies only in the elements that `kept` their old values, which were then skipped."""
         if expectation.value is None:
+            # Slopes say nothing of single elements. Under `add`, a kept value may just mean a gradient of zero.
             return not adds
         errors = np.asarray(held - (expectation.value + (before if adds else 0)))[~kept]
+        # The other elements must be within the bound, or have at most a thousandth of the whole tensor's error.
         return largest(errors) <= max(distance.allowed, distance.error * 1e-3) < np.inf
 
-    def conclude(symptom: Symptom) -> TensorComparison:
-        return _conclude(name, source, expectation, distance, symptom, got, before if adds else None)
+    def failed_as(symptom: Symptom) -> TensorComparison:
+        return _failed(name, source, expectation, distance, symptom, got, before if adds else None)
 
     distance = distance_if(added=adds)
     if adds and (distance.holds or expectation.value is None) and not np.isfinite(before).all():
-        return TensorComparison.exact(name, Doubt(Reason.NOT_FINITE, "an earlier call left no finite value to add to"))
+        doubt = Doubt(Reason.NOT_FINITE, "an earlier call left no finite value to add to")
+        return TensorComparison.without_error(name, doubt)
     if distance.holds:
-        return conclude(Symptom.WRONG_VALUE)
+        return _passed(name, expectation, distance, got, before if adds else None)
+    # The buffer began as NaN, and some is left. `judge/confirm.py` finds out whether it was skipped or added to.
     if not adds and np.isnan(before).all() and np.isnan(got).any():
-        return replace(conclude(Symptom.NOT_WRITTEN), poisoned=True)
+        return replace(failed_as(Symptom.NOT_WRITTEN), poisoned=True)
+    # No element of the buffer has changed.
     if (kept := got == before).all():
-        return conclude(Symptom.NOT_WRITTEN)
+        return failed_as(Symptom.NOT_WRITTEN)
+    # The buffer would be right under the other request.
     if np.isfinite(before).all() and distance_if(added=not adds).holds:
-        return conclude(Symptom.ADD_OVERWROTE if adds else Symptom.WRITE_ACCUMULATED)
-    return conclude(Symptom.NOT_WRITTEN if kept.any() and is_partly_written(kept) else Symptom.WRONG_VALUE)
+        return failed_as(Symptom.ADD_OVERWROTE if adds else Symptom.WRITE_ACCUMULATED)
+    return failed_as(Symptom.NOT_WRITTEN if kept.any() and rest_is_right(kept) else Symptom.WRONG_VALUE)

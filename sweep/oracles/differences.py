@@ -23,6 +23,7 @@ Forward = Callable[[list[Values]], list[Sequence[Values]] | None]
 
 # These steps, as shares of each element, are tried in turn. A shorter one passes fewer kinks but suffers more rounding.
 _STEPS = {"float64": (1e-4, 1e-6), "float32": (1e-2, 1e-3)}
+# The forward is run at these multiples of the step.
 _MULTIPLES = (-2, -1, 0, 1, 2)
 # A slope that is known no better than this, relative to its size, decides nothing; one this good needs no other step.
 _USABLE, _GOOD = 1e-2, 1e-5
@@ -60,7 +61,7 @@ class FiniteDifferences:
         return replace(expected, gradients=gradients)
 
     def _measure(self, call: int) -> dict[str, list[Slope]]:
-        """Returns the slopes of each input for which they can be measured, in float64 if the build has that."""
+        """Returns the slopes of each input for which they can be measured, in float64 if the build can run that."""
         twin, fixture, own = self.twin, self._fixture, self._fixture.resolved.dtype
         (inputs, heads), gradients = twin.calls[call], twin.results[call].gradients
         if fixture.second_order or not fixture.resolved.derivative or fixture.size * len(gradients) > _MOST_ELEMENTS:
@@ -107,6 +108,7 @@ def slopes(
         aligned = number == 0
         direction = weights * (np.where(gradient == 0, signs, np.sign(gradient)) if aligned else signs)
         total = float(np.abs(direction).sum())
+        # This is what an error of 1 in every element adds to the slope. Under random signs, such errors partly cancel.
         leverage = total if aligned else min(total, 4 * float(np.linalg.norm(direction)))
         size = float(np.linalg.norm(gradient * direction))
         best: Slope | None = None

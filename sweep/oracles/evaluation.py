@@ -1,7 +1,11 @@
 """Runs a graph's records once in float64, forward and backward, either exactly or with simulated rounding.
 
 The reference oracle makes one exact evaluation for its values, and many varied ones for its bounds. A value that is
-being differentiated or rounded is a *box*, which is how the package `autograd` wraps an array that it follows.
+being differentiated or rounded is a *box*, which is how the package `autograd` wraps an array that it follows. A
+*tape* records the operations on boxes, and adds the noise that stands for rounding (see `tape.py`).
+
+An *anchored* node passes on the build's result in place of its own (see `reference.py`). An input's *role* is the
+operator's name for that input, such as `weight`.
 """
 
 from __future__ import annotations
@@ -49,7 +53,7 @@ class GraphCall:
     # Each input is in its own dtype.
     inputs: Mapping[str, Values]
     differentiable: Collection[str]
-    # This gives the head gradients, as `Fixture.head` does. Without it, only the forward is run.
+    # This gives the head gradient for an output's index and shape. Without it, only the forward is run.
     heads: Callable[[int | str, Shape], Values] | None
     training: bool
     precision: Precision
@@ -58,7 +62,7 @@ class GraphCall:
     # Whether the nodes in `seen` pass on the build's result in place of their own.
     anchored: bool = False
     # These are the anchored nodes' own results without simulated rounding. Whatever rounding adds to such a result is
-    # added to the build's too, unless the call is `pinned`.
+    # added to the build's result too, unless the call is `pinned`.
     exact_results: Mapping[str, Values] = field(default_factory=dict)
     pinned: bool = False
     # These inputs may change by design, in a way that no record states.
@@ -77,7 +81,8 @@ class GraphCall:
     tied_nodes: frozenset[str] = frozenset()
     # Whether a step whose result is not used passes on no gradient, even if its slope is not finite.
     zero_wins: bool = False
-    # Whether NaN spreads as far as it may through correct kernels, and values between nodes keep to the dtype's range.
+    # Whether to imitate the least careful kernels that are still correct: NaN spreads as far as it may, and values
+    # between nodes keep to the dtype's range. `not_finite.py` uses this.
     careless: bool = False
 
 
@@ -283,7 +288,7 @@ class Evaluation:
         require(passed.shape == own.shape, f"{name} has another shape on the build")
         if not (call.heads and self._rounding):
             self.own_results[name] = own
-        # A result that rounding does not reach is a choice, such as an index. Noise must not undo the build's.
+        # A result that rounding does not reach is a choice, such as an index. Noise must not change that.
         if not call.pinned and isbox(result):
             passed = own + np.nan_to_num(passed - call.exact_results.get(name, own), posinf=0, neginf=0)
         return with_gradient(result, passed, lambda head: head)
@@ -291,7 +296,7 @@ class Evaluation:
     def _escaped_rounding(self, node: RecordNode, arrays: Sequence[Array], results: Sequence[Array]) -> bool:
         """Tells whether a node of a graph computed fractions without simulated rounding, as no gradient reaches it.
 
-        Such are the distances from which a model picks neighbours. Whole numbers are left exact: they may be indices.
+        A model may pick neighbours by such fractions. Whole numbers are left exact: they may be indices.
         """
         if not (self._rounding and self._call.graph.nodes[1:]) or any(map(isbox, arrays)):
             return False
@@ -337,7 +342,11 @@ class Evaluation:
         return _both_ways(array, self._round, self._round) if self._rounding and isbox(array) else array
 
     def _with_tile_noise(self, array: Array, forward: float, backward: float) -> Array:
-        """Simulates Winograd's algorithm: moves a value and its gradient by so many roundoffs of their largest."""
+        """Moves a value by `forward` roundoffs of its largest element, and its gradient by `backward` likewise.
+
+        cuDNN may compute a convolution by Winograd's algorithm, which transforms whole tiles of the image. That spreads
+        the rounding of large elements to the small ones.
+        """
         if not (rounding := self._rounding) or not isbox(array) or not (forward or backward):
             return array
 
@@ -351,6 +360,7 @@ class Evaluation:
         """Adds as much noise as storing `value` in the dtype would, underflow included."""
         assert self._rounding
         precision, rounded = self._call.precision, self._rounding.perturb(value)
+        # Only float16 has so narrow a range that underflow is simulated.
         if precision.smallest > 1e-20:
             # Zeros stay zeros, as they do in a build. Otherwise every ReLU's output would be a kink of the next node.
             rounded = rounded + self._rounding.noise(value, precision.smallest / precision.roundoff) * (value != 0)

@@ -2,6 +2,9 @@
 
 An oracle answers with `Expectations`, which have an expectation for each tensor. Most are `ExpectedValues`, which know
 every element. A gradient that finite differences have measured is known only through its `ExpectedSlopes`.
+
+A tensor has one bound for all of it, and may have a further one for each element (see `bounds.py`). *Rough noise* is
+simulated rounding that is large enough to tip a value over a kink (see `reference.py`).
 """
 
 from __future__ import annotations
@@ -108,7 +111,7 @@ class ExpectedValues:
     sides: Callable[[], Iterable[Values]] = tuple
     # A script works the values out with this expression while it runs. Without one, it holds them as an array.
     formula: str | None = None
-    # A tensor that cancels to nothing is still checked, as long as its bound is small beside this: a head gradient.
+    # A tensor that cancels to nothing is still checked, if its bound is small beside this, the size of a head gradient.
     least_scale: float = 1.0
 
     @property
@@ -117,6 +120,7 @@ class ExpectedValues:
 
     @property
     def _is_exact(self) -> bool:
+        """Whether the values are integers or booleans, which must match exactly."""
         return self.value.dtype.kind != "f"
 
     @cached_property
@@ -136,6 +140,7 @@ class ExpectedValues:
         return bound(self.precision.floor(self.magnitude), self.spread, error)
 
     def widest(self) -> float:
+        """Returns the tensor's bound after every sample of simulated rounding."""
         return widest_bound(self.precision.floor(self.magnitude), self.spread)
 
     def without_own_bounds(self, elements: Values, size: float) -> ExpectedValues:
@@ -211,7 +216,7 @@ class ExpectedValues:
         with np.errstate(all="ignore"):
             for side in (side[wrong] for side in self.sides()):
                 jump = np.abs(side - value)
-                # Only an output has a dtype.
+                # An output, which alone has a dtype, must land near this side. A gradient need only be within reach.
                 if self.dtype:
                     lands = np.abs(found - side) <= np.minimum(jump / 4, _JUMPED * allowed)
                 else:
@@ -341,6 +346,7 @@ class ExpectedSlopes:
         return max(found, key=lambda distance: distance.error / distance.allowed)
 
     def write(self, tensor: ScriptTensor) -> list[str]:
+        """Returns a script's conditions, one for each slope."""
         held, checks = tensor.gained, []
         for number, slope in enumerate(self.slopes, 1):
             name, step = f"{tensor.name}, slope {number}", tensor.spell(f"step{number}:{tensor.name}", slope.direction)
@@ -357,8 +363,8 @@ class ExpectedChange(NamedTuple):
     """What an input that is changed by design may hold afterwards."""
 
     alternatives: Sequence[ExpectedValues]
-    # The change may be made in the backward, which runs only if one of these inputs has a request. None if the
-    # forward makes it.
+    # The change may be made in the backward, which runs only if one of these inputs has a request. This is None if
+    # the forward makes the change.
     due_with: frozenset[str] | None
 
     def is_due(self, requests: Mapping[str, GradReq]) -> bool:
@@ -382,7 +388,7 @@ class Expectations:
     forward_only: bool = False
     # This says why agreeing with the oracle proves nothing.
     undecided: Doubt | None = None
-    # If the values come from a run of the build, this is that run. A script repeats it, for the formulas to use.
+    # If the values come from a run of the build, this is that run. A script repeats it to get the values.
     twin: Invocation | None = None
     # For a second derivative, this many of the last outputs are first gradients. Those do not depend on the inputs in
     # `unreached`, whose buffers MXNet's autograd may therefore leave alone.
@@ -407,14 +413,17 @@ class Expectations:
                 gradients[name] - before[name].astype(float) if requests[name] == GradReq.ADD else gradients[name]
                 for name in tied
             ]
-        nearest = at_ties(found, [item.value for item in tied.values()], **self.ties().among(list(tied)))
+        nearest = at_ties(found, [item.value for item in tied.values()], **self.ties().valid_gradients(list(tied)))
         moved = {name: replace(tied[name], value=value) for name, value in zip(tied, nearest, strict=True)}
         return replace(self, gradients={**self.gradients, **moved})
 
     def written_for_ties(
         self, requests: Mapping[str, GradReq], before: Mapping[str, str], spell: Spell
     ) -> Expectations:
-        """Returns a copy whose formulas have a script find the nearest valid gradients. `before` has expressions."""
+        """Does what `nearest_at_ties` does, but as expressions that a script evaluates on the gradients that it gets.
+
+        `before` has the script's expression for what each buffer held.
+        """
         if not (tied := self._tied(requests)):
             return self
         found = [f'gradients[{literal(name)}].astype("float64")' for name in tied]
@@ -422,7 +431,7 @@ class Expectations:
             if requests[name] == GradReq.ADD:
                 found[index] += f" - {before[name]}"
         usual = [spell(f"usual:{name}", item.value) for name, item in tied.items()]
-        valid = [spell(f"ties:{name}", values) for name, values in self.ties().among(list(tied)).items()]
+        valid = [spell(f"ties:{name}", values) for name, values in self.ties().valid_gradients(list(tied)).items()]
         call = f"at_ties([{', '.join(found)}], [{', '.join(usual)}], {', '.join(valid)})"
         moved = {name: replace(item, formula=f"{call}[{index}]") for index, (name, item) in enumerate(tied.items())}
         return replace(self, gradients={**self.gradients, **moved})

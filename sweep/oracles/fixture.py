@@ -1,4 +1,8 @@
-"""Holds a resolved subject and one draw of its inputs, which a point's cases share, and makes their invocations."""
+"""Defines the *fixture*: a subject and one draw of its inputs, which a point's cases of one dtype and phase share.
+
+The subject has been *resolved*, which means that `judge/resolve` has filled in all that its spec left out. A fixture
+makes *invocations*, each of which is a case's code (its *program*, a list of *steps*) with the arrays to run it on.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +32,7 @@ class Operand:
     """One array that the subject is given: an input, or a weight of a block."""
 
     type: TensorType
+    # This describes the values that suit the operand, such as their range.
     domain: Domain = field(default_factory=Domain)
     # If the values are given here, none are drawn.
     values: Values | None = None
@@ -74,7 +79,7 @@ class ResolvedSubject:
     as_traced: ResolvedSubject | None = None
 
     def in_phase(self, training: bool) -> ResolvedSubject:
-        """Returns the subject to judge in this phase, which is `as_traced` if the record hides its randomness."""
+        """Returns the subject to judge in this phase, which is `as_traced` if no output shows its random choices."""
         if self.as_traced and self.graph and hides_randomness(self.graph, training):
             return replace(self.as_traced, operands=self.operands, later_operands=self.later_operands)
         return self
@@ -181,7 +186,7 @@ class Fixture:
     ) -> Invocation:
         """Pairs these arrays with a program that has just the steps that they need. Equal programs are shared.
 
-        `first` is a step to take before the calls. `subject` and `dtype` replace the fixture's own.
+        `first` is UNROLL or PROVOKE, to be done before the calls. `subject` and `dtype` replace the fixture's own.
         """
         given, heads = calls[0]
         backward = bool(heads) and any(request != GradReq.NULL for request in requests.values())
@@ -189,6 +194,7 @@ class Fixture:
         second = self.second_order and bool(heads)
         key = (mode, len(calls) > 1, seed is not None, backward, several, second, first, id(subject), dtype)
         if key not in self._programs:
+            # A sampler is an operator that draws random numbers as its result, such as `_random_uniform`.
             samples = seed is not None and any(node.record.has(Trait.SAMPLER) for node in self.resolved.recorded)
             optional = {
                 Step.UNROLL: first == Step.UNROLL,

@@ -95,7 +95,10 @@ def _call(
 
 
 def _differentiable(formula: Formula, plain: _Function, traced: _Function, arrays: Sequence[Array]) -> list[Array]:
-    """Returns the formula's results in a form that autograd can differentiate, step by step if that works."""
+    """Returns the formula's results in a form that autograd can differentiate, step by step if that works.
+
+    `plain` calls the formula with NumPy, and `traced` with `autograd.numpy`. A *box* is an array that autograd follows.
+    """
     values = plain(*map(getval, arrays))
     if not any(map(isbox, arrays)):
         return values

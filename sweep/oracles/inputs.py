@@ -1,4 +1,7 @@
-"""Draws inputs, head gradients and the contents of gradient buffers. One seed gives the same values anywhere."""
+"""Draws inputs, head gradients and the contents of gradient buffers. One seed gives the same values anywhere.
+
+A *domain* describes the values that suit an input: their range, the kinks to `avoid`, and any `structure` to impose.
+"""
 
 import hashlib
 import importlib
@@ -119,7 +122,7 @@ def away_from_zero(tensor: TensorType, scale: float, rng: np.random.Generator) -
 def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) -> Values:
     """Draws what a buffer holds at first. It is about as large as the gradient, so that neither hides the other."""
     limits = float_limits(tensor.dtype)
-    # Head gradients are near 1, so one this small is what float64 left of terms that cancel.
+    # Head gradients are near 1, so a gradient this small is what float64 left of terms that cancel.
     scale = gradient_size if gradient_size > 1e-12 else 1.0
     return away_from_zero(tensor, min(max(scale, 16 * float(limits.tiny)), float(limits.max) / 8), rng)
 

@@ -85,9 +85,9 @@ def _quantized_values(graph: RecordGraph) -> dict[Edge, str]:
 
 
 def without_saturation(fixture: Fixture) -> ResolvedSubject:
-    """Returns the fixture's subject and inputs, with weights that cannot make an int8 kernel saturate.
+    """Returns a case's subject with its drawn inputs fixed, and with weights that cannot make an int8 kernel saturate.
 
-    Without the VNNI instructions, a processor adds pairs of int8 products in 16 bits, which two large weights can
+    Without the VNNI instructions, an x86 processor adds pairs of int8 products in 16 bits, which two large weights can
     overflow. So each filter's first weight is made twice its largest, which leaves the others only half of the range,
     and the weights that a kernel may pair with the first are made zero.
     """

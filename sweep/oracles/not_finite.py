@@ -1,7 +1,8 @@
 """Works out what a build may give where the true result, or a step towards it, is not finite.
 
 The rule is that it gives the true result: NaN for NaN, and an infinity of the right sign for a result that is infinite
-or too large for the dtype. This module finds the exceptions. It runs only when a build has broken the rule.
+or too large for the dtype. This module finds the exceptions, which are a tensor's *latitude*. An element is *open* if
+its value cannot be called right or wrong. The module runs only when a build has broken the rule.
 """
 
 from __future__ import annotations
@@ -32,9 +33,10 @@ class Latitude(NamedTuple):
 
 
 class _CarelessRun(NamedTuple):
-    """The tensors as correct kernels may give them, less any for which the records could not follow that."""
+    """The tensors when NaN and overflow spread as far as correct kernels may let them. Some may be missing."""
 
     tensors: Mapping[TensorKey, Values]
+    # Whether a value between two nodes is too large or too small for the dtype.
     leaves_range: bool
 
 
@@ -117,7 +119,7 @@ class NotFinite:
             return np.where(np.isnan(values), number, np.where(np.isinf(values), np.sign(values) * huge, values))
 
         found: list[Mapping[TensorKey, Values]] = []
-        # Some win every comparison, and two lie within any operator's domain.
+        # The first three are larger or smaller than every input, and the last two are valid for any operator.
         for number in (beyond, -beyond, 2 * beyond, 0.25, 0.75):
             if self._is_one_node:
                 given = {name: cast(replaced(number, (name, 0), x), x.dtype.name) for name, x in call.inputs.items()}

@@ -2,7 +2,10 @@
 
 Its bounds come from evaluating the records again with noise in place of rounding. *Gentle* noise is too small to cross
 a kink, and gives the tensor's bound. *Rough* noise is about as large as real rounding, and gives each element's bound
-and shows where kinks make a result jump. Both kinds of sample are taken only when a comparison asks for them.
+and shows where kinks make a result jump. Such a run is a *sample*, and is made only when a comparison asks for it.
+
+A *fixture* holds a subject and one draw of its inputs (see `fixture.py`). A node is *anchored* when the reference
+passes on the build's result for that node in place of its own, so that rounding cannot pile up from node to node.
 """
 
 from __future__ import annotations
@@ -44,11 +47,11 @@ _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 
 
 class Anchoring(Enum):
-    """A way for the reference to go on from the build's result at each node, and so take its side at every kink."""
+    """Chooses the bounds of an anchored reference, which falls on the same side of every kink as the build does."""
 
-    # The usual bounds apply. That suits a case whose forward may round otherwise than the one that was seen.
+    # The usual bounds apply. That suits a case whose forward may round otherwise than the run that gave the anchors.
     LOOSE = auto()
-    # The bounds cover only the backward's rounding. That suits a network that magnifies the forward's beyond use.
+    # The bounds cover only the backward's rounding. That suits a network that magnifies the forward's too much.
     PINNED = auto()
 
 
@@ -56,7 +59,7 @@ class ReferenceOracle:
     """Holds a `Reference` for each call of a fixture. It raises what `evaluate` does.
 
     For each call, `revealed` has the build's results at the random nodes that are not outputs. With an `anchoring`, it
-    has those at the anchored nodes.
+    has the build's results at the anchored nodes.
     """
 
     def __init__(
@@ -67,7 +70,7 @@ class ReferenceOracle:
         anchoring: Anchoring | None = None,
     ) -> None:
         self._fixture, self._graph = fixture, graph
-        # Equal elements may be put in any order. In a model, anchoring sees to that.
+        # A sort may put equal elements in any order, so its record reads the build's. A model is anchored instead.
         orders = not fixture.resolved.subject.model and any(
             x.record.orders and "seen" in x.record.context for x in graph.nodes
         )
@@ -114,12 +117,12 @@ def reference_at(
     resolved, inputs = fixture.resolved, fixture.inputs[call]
     heads = partial(fixture.head, call) if fixture.has_backward else None
     # A formula says nothing of its operator's states, and nor does MXNet of what a further backward does to them.
-    unknown = resolved.subject.formulas or call % fixture.backwards
+    states_unknown = resolved.subject.formulas or call % fixture.backwards
     at = replace(
         GraphCall(graph, inputs, fixture.differentiable, heads, fixture.training, resolved.precision, seen),
         anchored=bool(anchoring),
         pinned=anchoring == Anchoring.PINNED,
-        unwatched=resolved.stateful if unknown else frozenset(),
+        unwatched=resolved.stateful if states_unknown else frozenset(),
         storages={name: x.type.storage for name, x in resolved.operands.items() if x.type.storage != Storage.DENSE},
         second_order=fixture.second_order,
         is_block=resolved.subject.block is not None,
@@ -197,12 +200,15 @@ class Reference:
 
     @property
     def _is_discrete(self) -> bool:
-        """Whether the graph is one discrete operator. After another node, rounding may move it by whole steps."""
+        """Whether the graph is just one operator like `floor`, which must be exact unless its input is rounded."""
         first, *others = self.call.graph.nodes
         return not others and first.record.has(Trait.DISCRETE)
 
     def _is_unreached(self, name: str) -> bool:
-        """Tells whether the first gradients are the same whatever this input holds. Those of a ReLU are not."""
+        """Tells, for a second derivative, whether the first gradients do not depend on this input at all.
+
+        A second derivative of zero does not prove that, as a ReLU shows. So the input is also given other signs.
+        """
         if self.exact.gradients[name].any():
             return False
         count, values = len(self.exact.gradients), self.call.inputs[name]
@@ -265,6 +271,7 @@ class Reference:
         return found
 
     def _spread(self, key: TensorKey, sample: int) -> float:
+        """Returns how far one roundoff moves the tensor in this sample of gentle noise."""
         while len(self._spreads) <= sample:
             self._spreads.append(self._gentle_sample(len(self._spreads)))
         return self._spreads[sample][key]
@@ -273,7 +280,7 @@ class Reference:
         """Returns how far one roundoff moves each tensor, scaled up from a sample of gentle noise."""
         moved, tensors = _furthest(self._movement(_GENTLE, sample)), self.exact.tensors
         if far := [key for key, distance in moved.items() if distance > 1e3 * _GENTLE * _largest_finite(tensors[key])]:
-            # It is either ill-conditioned, or exactly on a kink. Only the first moves less under less noise.
+            # Such a tensor is ill-conditioned, and then moves less under less noise, or else lies exactly on a kink.
             less = _furthest(self._movement(_GENTLE / 64, sample))
             for key in far:
                 if less[key] >= moved[key] / 4:
@@ -293,7 +300,7 @@ class Reference:
             for name, values in moved.items():
                 values *= ELEMENT_ROUNDOFFS * self._precision.roundoff / self._rough_level
                 widest = np.maximum(values, self._elements.get(name, 0.0), out=values)
-                # Half the memory, where the dtype has nothing that float32 cannot hold.
+                # float32 takes half the memory, and will do if it can hold every value of the case's dtype.
                 narrow = self._precision.largest < _FLOAT32_LARGEST
                 self._elements[name] = cast(widest, "float32") if narrow else widest
         return self._elements[key]

@@ -20,6 +20,7 @@ def keep_layers_alive(
     Such a layer is linear in its weight and bias together, so one pass that scales its result finds the factor for
     both. The factors are powers of two, which round nothing.
     """
+    # This maps the name of each such layer to the names of its weight and its bias.
     layers = {}
     for node in graph.nodes:
         own = [name for role, (name, _) in node.roles if role in ("weight", "bias")]

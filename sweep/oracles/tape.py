@@ -2,7 +2,8 @@
 
 Perturbing measures how far rounding can move a result: it sees sums that cancel, long accumulations and ill-conditioned
 formulas, in the forward and in the backward, without any record having to describe them. A *step* is one call of a
-*primitive*, which is a NumPy function whose backward the package `autograd` knows.
+*primitive*, which is a NumPy function whose backward the package `autograd` knows. A *box* is autograd's wrapper for an
+array that it follows. The names below that NumPy lacks, such as `fold`, are primitives of our records or of autograd.
 """
 
 import math
@@ -29,7 +30,7 @@ _ROUNDING = _SUMS | _SUMS_OF_PRODUCTS | _APPROXIMATE
 # The result of these is larger than an argument, yet no element of that argument is used twice.
 _JOINS = frozenset(("concatenate_args", "array_from_args", "pad", "make_diagonal", "diag"))
 _POOL_SIZE = 1 << 16
-# A sum this long is looked at for nearly equal terms, in lines of this many.
+# A sum of at least this many terms is checked for nearly equal ones, by looking at rows of this length in its factors.
 _LINE = 64
 # A log-probability is a difference of terms of size 1 or more, and a library's logarithm errs by so many of their
 # roundoffs. The largest error seen is about 60.
@@ -62,6 +63,7 @@ class RoundingNoise:
         return found.reshape(np.shape(like))
 
     def perturb(self, value: Array, roundoffs: float = 1) -> Array:
+        """Returns a copy of `value` with a random relative error of about so many roundoffs in each element."""
         if not _is_real(value):
             return value
         # The work is done in place, since a model's tensors are large.
@@ -198,6 +200,7 @@ class _Entry(Node):  # type: ignore[misc]
         self.backward = perturbed
 
     def initialize_root(self, tape: Tape) -> None:
+        """Takes the place of `__init__` when autograd makes the entry of a watched value, which has no parents."""
         self.tape = tape
 
 
@@ -249,6 +252,7 @@ def _count_terms(name: str, value: Array, args: Sequence[Array], kwargs: Mapping
 
 
 def _can_perturb_in_place(value: Array, args: Sequence[Array]) -> bool:
+    """Tells whether a step's result is a float array that can be overwritten without changing the step's arguments."""
     if not (isinstance(value, np.ndarray) and _is_real(value) and value.size and value.flags.writeable):
         return False
     return not any(isinstance(arg, np.ndarray) and np.may_share_memory(value, arg) for arg in args)

@@ -2,7 +2,9 @@
 
 A tie's gradient may go to any one of its alternatives, or be shared among them. So the valid gradients are the weighted
 means of those that the single choices give. They are found by running the reference once for each choice, which is
-done only after a build's gradient has differed from the usual one.
+done only after a build's gradient has differed from the *usual* one, which the reference gives when left to itself.
+
+An array of *choices* has the number of the alternative to take at each tie: `[0, 2]` takes the first and the third.
 """
 
 from collections.abc import Callable, Mapping
@@ -32,27 +34,29 @@ class Ties:
     first: Mapping[str, Values]
     # These masks mark the elements of each such gradient that depend on a choice.
     moved: Mapping[str, Values]
-    # For each tie and each input, this has a row for each further alternative: what it adds to the marked elements.
+    # `changes[tie]["data"][k]` is what that tie's alternative k + 1 adds to the marked elements of `first["data"]`.
     changes: list[Mapping[str, Values]]
 
     def reach(self, name: str) -> float:
         """Returns the most that one choice changes an element of this input's gradient."""
         return max(largest(change[name]) for change in self.changes)
 
-    def among(self, names: list[str]) -> dict[str, Values]:
-        """Describes the valid gradients of these inputs, flattened and joined, as arguments for `at_ties`.
+    def valid_gradients(self, names: list[str]) -> dict[str, Values]:
+        """Describes all the valid gradients of these inputs, as keyword arguments for `script_checks.at_ties`.
 
-        They differ from the usual gradients only at `places`. There they are `first` plus a combination of the columns
-        of `directions`, and lie between `low` and `high`. An input that is not named may have taken any share.
+        The inputs' gradients are flattened and joined into one vector. A valid vector differs from the usual one only
+        at the indices `places`. There it is `first` plus a weighted sum of the columns of `directions`, one for each
+        further alternative of each tie, and lies between `low` and `high`. An input that is not named may have taken
+        any share of a tie's gradient.
         """
-        each = [np.concatenate([change[name] for name in names], axis=1) for change in self.changes]
+        per_tie = [np.concatenate([change[name] for name in names], axis=1) for change in self.changes]
         first = np.concatenate([self.first[name][self.moved[name]] for name in names])
         return {
             "places": np.flatnonzero(np.concatenate([self.moved[name].ravel() for name in names])),
             "first": first,
-            "directions": np.concatenate(each).T,
-            "low": first + sum(change.min(axis=0, initial=0) for change in each),
-            "high": first + sum(change.max(axis=0, initial=0) for change in each),
+            "directions": np.concatenate(per_tie).T,
+            "low": first + sum(change.min(axis=0, initial=0) for change in per_tie),
+            "high": first + sum(change.max(axis=0, initial=0) for change in per_tie),
         }
 
 
@@ -60,9 +64,12 @@ NO_TIES = Ties({}, {}, [])
 
 
 def random_choices(counts: Values, trial: int) -> Values:
-    """Picks an alternative at each tie. Successive trials go round the alternatives, from a random start."""
-    turn, step = divmod(trial, int(counts.max()))
-    return np.asarray((np.random.default_rng(turn).integers(counts) + step) % counts)
+    """Picks an alternative at each tie, where `counts` has each tie's number of alternatives.
+
+    Each round of `counts.max()` trials starts from new random choices, and then steps through all the alternatives.
+    """
+    round_number, offset = divmod(trial, int(counts.max()))
+    return np.asarray((np.random.default_rng(round_number).integers(counts) + offset) % counts)
 
 
 def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_for: GradientsFor) -> Ties | None:
@@ -71,11 +78,12 @@ def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_
     `counts` has each tie's number of alternatives, and `size` is about how many elements one run handles. It returns
     None if the ties matter but are too many to follow, or if what one of them does depends on another.
     """
-    trials = [counts - 1, *(random_choices(counts, trial) for trial in range(_TRIALS))]
-    first, *tried = map(gradients_for, [0 * counts, *trials])
+    # The trials take the last alternative at every tie, and then random ones. `first` takes the first at every tie.
+    trial_choices = [counts - 1, *(random_choices(counts, trial) for trial in range(_TRIALS))]
+    first, *tried = map(gradients_for, [0 * counts, *trial_choices])
     if first is None or None in tried:
         return None
-    samples = [sample for sample in tried if sample is not None]
+    trial_gradients = [gradients for gradients in tried if gradients is not None]
 
     def differ(name: str, one: Values, other: Values) -> Values:
         """Marks the elements in which two gradients differ by more than float64's own rounding."""
@@ -86,25 +94,26 @@ def find_ties(counts: Values, usual: Mapping[str, Values], size: int, gradients_
 
     runs = int((counts - 1).sum())
     if runs > _MOST_RUNS or runs * size > _MOST_ELEMENTS:
-        matter = any(differ(name, x[name], usual[name]).any() for x in (first, *samples) for name in usual)
+        matter = any(differ(name, x[name], usual[name]).any() for x in (first, *trial_gradients) for name in usual)
         return None if matter else NO_TIES
-    alternatives = []
+    # For each tie, this has the gradients when that tie alone takes each of its further alternatives.
+    per_tie = []
     for tie, count in enumerate(counts):
-        found = [gradients_for(np.where(np.arange(len(counts)) == tie, other, 0)) for other in range(1, count)]
+        found = [gradients_for(np.where(np.arange(len(counts)) == tie, choice, 0)) for choice in range(1, count)]
         if None in found:
             return None
-        alternatives.append([gradients for gradients in found if gradients is not None])
-    every = [usual, *samples, *(gradients for some in alternatives for gradients in some)]
-    moved = {name: np.any([differ(name, x[name], first[name]) for x in every], axis=0) for name in usual}
+        per_tie.append([gradients for gradients in found if gradients is not None])
+    all_gradients = [usual, *trial_gradients, *(gradients for of_tie in per_tie for gradients in of_tie)]
+    moved = {name: np.any([differ(name, x[name], first[name]) for x in all_gradients], axis=0) for name in usual}
     moved = {name: np.asarray(mask) for name, mask in moved.items() if mask.any()}
     changes: list[Mapping[str, Values]] = [
-        {name: np.array([x[name][mask] - first[name][mask] for x in some]) for name, mask in moved.items()}
-        for some in alternatives
+        {name: np.array([x[name][mask] - first[name][mask] for x in of_tie]) for name, mask in moved.items()}
+        for of_tie in per_tie
     ]
     # The ties are independent only if their single changes add up to what each trial gave.
-    for taken, sample in zip(trials, samples, strict=True):
+    for choices, gradients in zip(trial_choices, trial_gradients, strict=True):
         for name, mask in moved.items():
-            summed = sum(change[name][other - 1] for change, other in zip(changes, taken, strict=True) if other)
-            if differ(name, first[name][mask] + summed, sample[name][mask]).any():
+            summed = sum(change[name][choice - 1] for change, choice in zip(changes, choices, strict=True) if choice)
+            if differ(name, first[name][mask] + summed, gradients[name][mask]).any():
                 return None
     return Ties({name: first[name] for name in moved}, moved, changes)

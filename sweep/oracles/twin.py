@@ -2,6 +2,9 @@
 
 A *twin* is the same point, run with every request `write`. It shows a defect of one mode or one request, but none that
 they all share. The *unrolled cells* compute what a fused RNN does, with other kernels.
+
+A *fixture* holds the subject and its inputs, and makes *invocations*, which are runs for the build (see `fixture.py`).
+A *formula* here is the expression by which a script reads one of the twin's results.
 """
 
 from __future__ import annotations
@@ -112,6 +115,7 @@ class Twin:
         value = own.astype(float)
 
         def movements() -> list[float]:
+            """Returns how far the tensor moved in each run with perturbed inputs."""
             found = map(pick, self._perturbed_results(call))
             return [largest(item - value) if item.shape == value.shape else np.inf for item in found] or [0.0]
 
@@ -119,7 +123,7 @@ class Twin:
             return (item for item in map(pick, self._perturbed_results(call)) if item.shape == value.shape)
 
         def spread(sample: int) -> float:
-            # The median, since one sample may tip something over a kink.
+            # The median is taken, since one sample may tip something over a kink.
             return floor + min(statistics.median(movements()), 1e3 * precision.roundoff * max(largest(value), 1.0))
 
         def jump() -> float:
@@ -134,7 +138,7 @@ class Twin:
         """Runs a call on the build several times, with its inputs and head gradients moved by a few roundoffs."""
         if call not in self._perturbed:
             fixture, (inputs, heads) = self.fixture, self.calls[call]
-            # The label is part of the stream's seed.
+            # The word "nudge" is part of the seed, so another word would give other noise.
             rng = fixture.rng("nudge", call)
 
             def perturb(values: Values) -> Values:
@@ -184,7 +188,7 @@ def same_outputs(ones: Sequence[Values], others: Sequence[Values], fixture: Fixt
 
 
 class UnrolledCells:
-    """Expects of a fused RNN what its unrolled cells give, with bounds that are taken from the oracle `first`."""
+    """Expects of a fused RNN what its unrolled cells give, with the bounds of `first`, the case's main oracle."""
 
     def __init__(self, fixture: Fixture, run: RunOnBuild, mode: str, first: Oracle) -> None:
         expected = [first.expect(call) for call in range(len(fixture.inputs))]

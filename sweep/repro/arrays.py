@@ -12,7 +12,7 @@ import numpy as np
 from sweep.model.tensor import Values
 from sweep.syntax import INDENT, WIDTH, literal
 
-# No text of a user's can hold this mark, since all of it has been escaped.
+# A mark is an array's number between two NUL characters. A user's text cannot hold one, since it has been escaped.
 _MARK = re.compile("\0(\\d+)\0")
 # If not all arrays fit, one of up to _EACH numbers is still written out, until _TOTAL numbers (about 30 lines) are.
 _EACH, _TOTAL = 100, 240
@@ -41,7 +41,7 @@ class Arrays:
         return f"\0{len(self._arrays) - 1:0{WIDTH}}\0"
 
     def fill(self, text: str, room: int) -> tuple[str, dict[str, Values]]:
-        """Replaces the marks. Returns the text and the arrays to save. Up to `room` numbers are all written out."""
+        """Replaces the marks. Returns the text and the arrays to save. If `room` numbers suffice, all stay inline."""
         inline, total = set(), 0
         sizes = sorted((self._arrays[int(number)][1].size, int(number)) for number in _MARK.findall(text))
         all_fit = sum(size for size, _ in sizes) <= room
@@ -75,7 +75,7 @@ def _written_out(values: Values, before: str) -> str:
     numbers = ", ".join(map(_number, values.flat))
     end = f"], {literal(values.dtype.name)})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
     margin = before[: len(before) - len(before.lstrip())] + INDENT
-    # The first line goes on from `before`, and the end is never broken.
+    # While wrapping, "#" stands in for `before` and for the spaces in `end`, so that neither is broken.
     text = f"{'#' * len(before)}np.array([{numbers}{end.replace(' ', '#')}"
     lines = textwrap.wrap(text, WIDTH, subsequent_indent=margin, break_on_hyphens=False, break_long_words=False)
     return "\n".join(lines)[len(before) :].replace("#", " ")

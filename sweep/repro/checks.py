@@ -37,8 +37,9 @@ class ScriptChecks:
         # What any other random subject should give depends on the choices that the build makes from the seed.
         self._is_seeded = bool(fixture.random_nodes) and not self._factor
         self._seen = replay.observe().calls if self._is_seeded and verdict.symptom not in NO_RESULTS else ()
+        # A graph may have passed only against a reference that follows the build's own results node by node.
         self._anchored = replay.anchored() if verdict.status == Status.PASS and nodes[1:] else None
-        # This collects the source of the functions that the statements call, other than those of the libraries.
+        # This collects the source of the functions that the statements call, beyond the standard helpers.
         self.definitions: list[str] = []
         self.calls = [list(self._after_call(number)) for number in range(len(replay.invocation.calls))]
         self.final = [f"ok &= {condition}" for check in CHECKS for condition in check.write_once(replay.invocation)]
@@ -92,7 +93,7 @@ class ScriptChecks:
 
     def _reject_implausible(self, implausible: Implausible, seen: CallResults) -> Iterator[str]:
         """Has the script fail on an output that cannot be random, although the right output is unknown."""
-        # A sample that was worked out from the output would need the record's code.
+        # The script can repeat the record's statistical test only if that was applied to the output itself.
         if isinstance(implausible, WrongSample) and np.array_equal(implausible.sample, seen.outputs[0], equal_nan=True):
             self.definitions.append(without_annotations(inspect.getsource(implausible.test)))
             given = [f"{name}={self._arrays.mark(name, values)}," for name, values in implausible.arguments.items()]

@@ -12,7 +12,7 @@ from sweep.repro.arrays import save
 from sweep.repro.script import compose
 from sweep.repro.stored import Note, StoredCase
 
-# Text that is piped or pasted should need no second file, so it may hold more numbers.
+# A script's text holds up to so many numbers. One that is piped or pasted holds more, so as to need no second file.
 _ROOM_IN_A_FILE, _ROOM_IN_A_PIPE = 240, 3000
 
 

@@ -1,4 +1,8 @@
-"""Writes the lines around a script's case: the finding, the backend's switches, and what makes the defect show."""
+"""Writes the lines around a script's case: the finding, the backend's switches, and what makes the defect show.
+
+glibc reads its settings, such as GLIBC_TUNABLES and MALLOC_CHECK_, only as a process starts. A script that needs one
+sets it and restarts itself. *Guard bytes* lie just behind an array, and show a write past its end.
+"""
 
 import math
 import re
@@ -16,6 +20,7 @@ from sweep.syntax import bracketed, comment, indented, keywords, literal
 
 # These symptoms show in the numbers, whatever fresh memory holds.
 _NOT_ABOUT_MEMORY = (Symptom.ADD_OVERWROTE, Symptom.WRITE_ACCUMULATED, Symptom.STATE_LEAKED, Symptom.NULL_WRITTEN)
+# These are the symptoms of a case that gives no results, in the words that a script prints.
 NO_RESULTS = {Symptom.ERROR: "an exception", Symptom.CRASH: "a crash", Symptom.TIMEOUT: "no end"}
 _LONGEST_MESSAGE = 320
 # A write to freed memory does not kill a process every time.
@@ -159,6 +164,7 @@ def precautions(stored: StoredCase) -> list[str]:
             "faulthandler.enable()",
         ]
     elif may_read_memory:
+        # -6 is glibc's M_PERTURB, with which malloc fills every new block.
         lines += [
             'if sys.platform == "linux":  # Fill fresh memory, so that nothing unwritten is right by luck.',
             f"    ctypes.CDLL(None).mallopt(-6, {PERTURB_BYTE:#x})",

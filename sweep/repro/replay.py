@@ -1,4 +1,7 @@
-"""Makes a stored case again from its seed and its draw, with the same invocation and the same oracles."""
+"""Makes a stored case again from its seed and its draw, with the same code, arrays and oracles.
+
+The *fixture* has the drawn inputs, the *harness* adds the oracles, and the *invocation* is what the build is sent.
+"""
 
 import numpy as np
 
@@ -36,13 +39,14 @@ class Replay:
             self.fixture = part_of(self.fixture, verdict.subgraph)
         self.harness = Harness(self.fixture, runner)
         wrong = [tensor for tensor in verdict.tensors if tensor.symptom]
+        # A finite error shows that the verdict came from the judge's rerun with finite buffers.
         told = any(tensor.symptom in _TOLD_BY_A_FINITE_BUFFER for tensor in wrong)
         needs_finite_buffers = told and all(np.isfinite(tensor.error) for tensor in wrong)
         self.invocation = self.harness.invocation(case, poisoned=not needs_finite_buffers)
         self.plan = Plan(case, self.harness, self.invocation)
 
     def anchored(self) -> Oracle | None:
-        """Runs the case, and returns the anchored reference if the judge needs that for it on this build."""
+        """Runs the case, and returns the reference that follows the build node by node, if the judge resorts to it."""
         anchoring = assess(self.plan, self.observe()).found.anchoring
         return self.harness.choice.anchored(self.invocation.program.mode, anchoring) if anchoring else None
 

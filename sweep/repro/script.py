@@ -1,4 +1,4 @@
-"""Puts a script together: the program that the sweep ran, with its arrays before it and the checks after it."""
+"""Puts a script together: the code that the sweep ran (the *program*), with its arrays and its checks."""
 
 import inspect
 from collections.abc import Mapping
@@ -66,7 +66,7 @@ def compose(stored: StoredCase, runner: Runner, find: FindOperator | None, room:
 def _case(verdict: Verdict, replay: Replay, arrays: Arrays) -> tuple[list[str], list[str], list[str]]:
     """Returns the definitions of the case's program, those that its checks need, and the statements that run both."""
     program, calls, buffers, requests, seed = replay.invocation
-    # The row's tensors are those of the whole model, so in a part of it all are checked.
+    # The row names the wrong tensors of the whole model. A script for a part of the model checks all of that part's.
     shown = Verdict(Status.INCONCLUSIVE, symptom=verdict.symptom) if verdict.subgraph else verdict
     checks = ScriptChecks(replay, shown, arrays)
     data, arguments = [], "{}, {}"

@@ -29,6 +29,7 @@ from sweep.store.manifest import BuildEntry, Manifest, TargetEntry
 from sweep.store.reader import Results, literal, literals, open_results
 from sweep.text import case_in_words
 
+# A Note shows the user one line about progress. A Row is one row of the results, by column.
 Note = Callable[[str], None]
 Row = dict[str, Any]
 
@@ -89,7 +90,7 @@ class StoredCase:
 
     @property
     def is_installed_build(self) -> bool:
-        """Whether the target's build is a requirement or a wheel, and no interpreter of the user's own."""
+        """Whether the target's build is a pip requirement or a wheel, rather than the user's own interpreter."""
         source = self.build_entry.source if self.build_entry else self.target.build
         return source.lower().endswith(".whl") or not (os.sep in source or source.startswith("python"))
 
@@ -133,7 +134,7 @@ class StoredCase:
 def find_case(folder: Location, prefix: str, build: str | None, backend: str | None, pool: str | None) -> StoredCase:
     """Finds the case whose id begins with `prefix`. Raises SweepError if that leaves several targets open.
 
-    A build or a backend that the case ran on chooses its row. Any other takes the place of the row's own.
+    If the case ran on the given `build` or `backend`, that row is chosen. If not, the case is to be run there instead.
     """
     asked = {"build": build, "backend": backend and names.backend(backend)}
     with open_results([folder], Selection(pools=[pool] if pool else [])) as results:

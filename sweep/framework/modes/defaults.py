@@ -2,7 +2,7 @@
 
 # This mode has the least machinery, so a case without a reference is paired with a run in it.
 PLAINEST = "imperative"
-# A run in one of these has to confirm the plainest mode's own results.
+# A case that is itself in the plainest mode, and has no reference, is confirmed by a run in one of these.
 SECOND_FOR_GRAPHS, SECOND_FOR_BLOCKS = "executor", "hybrid"
 
 # A spec without `modes` gets one of these, by its subject.

@@ -19,6 +19,7 @@ class _SingleInference(BoundGraph):
 
 
 def _renderer(program: Program) -> Renderer:
+    """Chooses the class that writes the case's source. A model that only runs one forward gets the shorter form."""
     once = program.phase == Phase.INFERENCE and program.steps == (Step.FORWARD, Step.READ)
     return _SingleInference(program) if once and program.subject.model else bound(program)
 

@@ -11,9 +11,12 @@ from sweep.syntax import literal
 
 
 class _ImportedBlock(GluonBlock):
+    """Writes source that calls the block once, as exporting requires, and from then on calls the imported copy."""
+
     def setup(self) -> list[str]:
         arguments = len(self.subject.arguments)
         lines = [*super().setup(), "call_block(net, x)", f"imported = export_and_import(net, {arguments})"]
+        # With several calls (the step FEED), each call's weights have to reach the imported block.
         if self.has_weights and Step.FEED in self.program.steps:
             lines.append("weights = imported_weights(weights, net, imported)")
         return lines

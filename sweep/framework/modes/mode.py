@@ -16,7 +16,7 @@ class Mode:
     # The word in specs, in `--mode` and in the column `mode`.
     name: str
     calling: Calling
-    # Makes the object that writes a program's source.
+    # Makes the object that writes the Python source for a program, which is the list of a case's steps.
     renderer: Callable[[Program], Renderer]
     # A deployed mode always runs in the phase `inference`, whatever phases a spec lists.
     deployed: bool = False

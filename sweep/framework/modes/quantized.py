@@ -10,6 +10,7 @@ from sweep.model.words import DType
 
 
 def _limits(program: Program) -> Iterator[str]:
+    """Yields why the mode cannot run a case. Only a case with several calls has the step FEED."""
     if Step.FEED in program.steps:
         yield "a quantized graph is calibrated on the inputs of one call"
 

@@ -1,1 +1,1 @@
-"""The classes that write a program's source. Each mode picks one of them, or derives its own from one."""
+"""The classes that write the Python source that runs a case. Each mode picks one of them, or derives its own."""

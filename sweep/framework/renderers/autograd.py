@@ -1,4 +1,7 @@
-"""The renderers for the modes that call the subject on arrays, and take its gradients with `mx.autograd`."""
+"""The renderers for the modes that call the subject on arrays, and take its gradients with `mx.autograd`.
+
+Each method returns source. `base.py` describes that source, and says what each overridden method is for.
+"""
 
 from sweep.framework import subjects
 from sweep.framework.renderers.base import Renderer
@@ -14,13 +17,16 @@ class OperatorCalls(Renderer):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.make = "gluon_array" if self.uses_gluon else "numpy_array" if self.subject.numpy else "array"
+        if self.uses_gluon:
+            self.array_helper = "gluon_array"
+        elif self.subject.numpy:
+            self.array_helper = "numpy_array"
 
     def subject_definitions(self) -> list[str]:
         return [subjects.operator_calls(self.subject)]
 
     def call(self, arrays: str) -> str:
-        """Writes the expression that gives the list of outputs. `arrays` is one for the input arrays by name."""
+        """Writes the expression for the list of outputs. `arrays` is an expression for the input arrays by name."""
         return f"call_operators({arrays})"
 
     def setup(self) -> list[str]:
@@ -36,8 +42,8 @@ class OperatorCalls(Renderer):
             ]
         return [
             *lines,
-            *self.upload("x", "inputs", self.make, only),
-            *self.upload("grads", "buffers", self.make, only),
+            *self.upload("x", "inputs", self.array_helper, only),
+            *self.upload("grads", "buffers", self.array_helper, only),
             "for name in grads:",
             "    mx.autograd.mark_variables([x[name]], [grads[name]], grad_req[name])",
         ]
@@ -46,9 +52,9 @@ class OperatorCalls(Renderer):
         cast = ".astype(x[name].dtype)" if self.in_bfloat16 else ""
         return [
             "for name in [name for name in x if x[name].shape != inputs[name].shape]:",
-            f"    x[name] = {self.make}(inputs[name]){cast}",
+            f"    x[name] = {self.array_helper}(inputs[name]){cast}",
             "    if name in grads:  # It starts again from its buffer, cut or repeated to fit.",
-            f"        grads[name] = {self.make}(np.resize(buffers[name], x[name].shape)){cast}",
+            f"        grads[name] = {self.array_helper}(np.resize(buffers[name], x[name].shape)){cast}",
             "        mx.autograd.mark_variables([x[name]], [grads[name]], grad_req[name])",
         ]
 
@@ -63,6 +69,7 @@ class OperatorCalls(Renderer):
     def backward(self) -> list[str]:
         given = "outputs[-len(buffers) :], heads[-len(buffers) :]" if self.second_order else "outputs, heads"
         if self.program.several_outputs:
+            # `recorded` merges repeated outputs and drops those that autograd has not recorded, which it would refuse.
             given = f"*recorded({given})"
         keep = ", retain_graph=True" if self.program.backwards > 1 else ""
         return [f"mx.autograd.backward({given}, train_mode={self.training}{keep})"]
@@ -70,7 +77,8 @@ class OperatorCalls(Renderer):
     def provoke(self) -> list[str]:
         first, backward = literal(self.subject.arguments[0]), self.program.phase != Phase.INFERENCE
         call = self.call(f"{{**x, {first}: first}}")
-        return [f"yield autograd_failures(lambda first: {call}, x[{first}], {self.make}, {self.training}, {backward=})"]
+        arguments = f"lambda first: {call}, x[{first}], {self.array_helper}, {self.training}, {backward=}"
+        return [f"yield autograd_failures({arguments})"]
 
 
 class GluonBlock(OperatorCalls):
@@ -126,6 +134,7 @@ class UnrolledRNN(OperatorCalls):
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         (self.node,) = self.subject.nodes
+        # `flat` is the one input in which the RNN operator takes all its weights.
         self.data, self.flat, *self.states = (name for name, _ in self.node.inputs)
         if Step.BACKWARD in program.steps:
             self.gradients = f"{{**{self.gradients}, {literal(self.flat)}: cells.flat_gradient()}}"

@@ -1,4 +1,12 @@
-"""Writes the steps of a program in their order. A subclass supplies the lines that depend on the mode."""
+"""Writes the Python source that runs a case on MXNet. A subclass supplies the lines that depend on the mode.
+
+A *program* describes a case's code as a list of *steps*, such as FORWARD and BACKWARD (see `model/program.py`). The
+source defines a generator, `run(calls, buffers, grad_req, seed, begin)`. `calls` has a pair `(inputs, heads)` of NumPy
+inputs and head gradients for each call, and `buffers` has what each gradient's array holds at first. The generator
+tells `begin` the name of each stage that it starts, and yields each call's results as NumPy arrays.
+
+The functions that the source calls, such as `fit`, `examine` and `read`, are helpers in `framework/inbuild`.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -20,8 +28,8 @@ class Renderer(ABC):
     # These are expressions for the dictionaries that hold the inputs and the gradients after a call.
     inputs: str
     gradients: str
-    # This is the name of the helper that makes one of MXNet's arrays from one of NumPy's.
-    make = "array"
+    # This names the helper that makes an array of the kind that the subject takes (`mx.nd` or `mx.np`) from NumPy's.
+    array_helper = "array"
 
     def __init__(self, program: Program) -> None:
         self.program, self.subject = program, program.subject
@@ -53,14 +61,23 @@ class Renderer(ABC):
 
     @abstractmethod
     def provoke(self) -> list[str]:
-        """Makes the subject fail, yields the errors, and leaves the gradient buffers as they were."""
+        """Misuses the subject on purpose, as with an input of a wrong shape, to test that MXNet recovers from errors.
+
+        The lines yield the errors, and leave the gradient buffers as they were.
+        """
 
     def definitions(self, name: str) -> list[str]:
         """Returns all of the program's top-level definitions. The last one is the generator, which is called `name`."""
-        once, forward, rest = self.setup(), [f"begin({literal(FORWARD)})"], list[str]()
+        once = self.setup()
+        forward = [f"begin({literal(FORWARD)})"]
+        rest: list[str] = []
         for step in self.program.steps:
-            lines = once if step in _BEFORE_THE_CALLS else rest if step in _AFTER_THE_FORWARD else forward
-            lines += self._step(step)
+            if step in _BEFORE_THE_CALLS:
+                once += self._step(step)
+            elif step in _AFTER_THE_FORWARD:
+                rest += self._step(step)
+            else:
+                forward += self._step(step)
         if (backwards := self.program.backwards) > 1:
             forward = [f"if call % {backwards} == 0:  # One forward serves {backwards} backwards.", *indented(forward)]
         if Step.FEED in self.program.steps:
@@ -81,6 +98,7 @@ class Renderer(ABC):
         feed = f"overwrite({self.inputs}, inputs)"
         match step:
             case Step.UNROLL | Step.DIFFERENTIATE:
+                # These have no lines of their own. They change what `setup` and `forward` write: see `autograd.py`.
                 return []
             case Step.PROVOKE:
                 why = "# One good call first, so that deferred shapes are those of the right input."
@@ -99,13 +117,15 @@ class Renderer(ABC):
             case Step.REPEAT:
                 return ["earlier = list(map(to_numpy, outputs))", *self._step(Step.SEED), *self._step(Step.FORWARD)]
             case Step.BACKWARD:
-                lines = [f"heads = [{self.make}(head) for head in fit(heads, outputs)]"]
+                # `fit` gives each head gradient its output's dtype. It returns none at all if the shapes do not match.
+                lines = [f"heads = [{self.array_helper}(head) for head in fit(heads, outputs)]"]
                 if self.in_bfloat16:
                     lines += [
                         "heads = [to_bfloat16(h) if out.dtype == BFLOAT16 else h for h, out in zip(heads, outputs)]"
                     ]
                 return [*lines, "if heads:", *indented([f"begin({literal(BACKWARD)})", *self.backward(), WAIT])]
             case Step.INSPECT:
+                # `examine` looks for malformed sparse arrays, and for writes to the rows around a view in `wholes`.
                 arrays = ["outputs", self.gradients, self.inputs, "wholes" if self.views else "{}"]
                 lines = bracketed("storages, faults = examine(", arrays, ")")
                 if Step.REPEAT in self.program.steps:
@@ -115,12 +135,15 @@ class Renderer(ABC):
                 return self._read()
 
     def _read(self) -> list[str]:
+        """Yields one call's outputs, gradients, inputs and head gradients, copied to NumPy."""
         gradients, outputs, heads = self.gradients, "outputs", "heads"
         if self.second_order:
+            # A second derivative runs with `write` in place of `null`. `asked` holds the case's own requests.
             gradients = f'{{name: item for name, item in {gradients}.items() if asked[name] != "null"}}'
-        from_gluon_2 = any(node.op.startswith("_np") for node in self.subject.nodes)
-        if not self.subject.numpy_shapes and (self.uses_gluon or from_gluon_2):
-            # Their references are records of MXNet 1's operators, which give no 0-d result.
+        has_numpy_operators = any(node.op.startswith("_np") for node in self.subject.nodes)
+        if not self.subject.numpy_shapes and (self.uses_gluon or has_numpy_operators):
+            # In MXNet 2, a block or its traced graph may give a 0-d result. The reference follows MXNet 1's operators,
+            # which give the shape (1,) instead.
             outputs, heads = "[*map(with_an_axis, outputs)]", "[*map(with_an_axis, heads)]"
         arguments = [outputs, gradients, self.inputs]
         if Step.BACKWARD in self.program.steps:
@@ -129,15 +152,16 @@ class Renderer(ABC):
             return bracketed("yield (*read(", arguments, "), storages, faults)")
         return bracketed("yield read(", arguments, ")")
 
-    def upload(self, variable: str, given: str, make: str = "array", only: list[str] | None = None) -> list[str]:
+    def upload(self, variable: str, given: str, helper: str = "array", only: list[str] | None = None) -> list[str]:
         """Fills `variable` with MXNet's arrays for the dictionary `given`, which is "inputs" or "buffers".
 
-        Each array gets its storage and its dtype, and is made a view where the spec asks. `only` chooses some by name.
+        `helper` names the function that makes each array, and `only` chooses some arrays by name. Each gets its storage
+        and its dtype. Where the spec asks for a view, that is a slice of a larger array, which is kept in `wholes`.
         """
         kept = "" if only is None else f" if name in {literal(only)}"
-        lines = [f"{variable} = {{name: {make}(values) for name, values in {given}.items(){kept}}}"]
+        lines = [f"{variable} = {{name: {helper}(values) for name, values in {given}.items(){kept}}}"]
         if self.views and given == "inputs":
-            lines.append(f"wholes = {{name: between_rows(inputs[name], {make}) for name in {literal(self.views)}}}")
+            lines.append(f"wholes = {{name: between_rows(inputs[name], {helper}) for name in {literal(self.views)}}}")
             lines.append(f"{variable}.update({{name: whole[1:-1] for name, whole in wholes.items()}})")
         for name, tensor in self.program.types.items():
             storage, item = tensor.storage if given == "inputs" else tensor.grad_storage, f"{variable}[{literal(name)}]"
@@ -154,5 +178,5 @@ class Renderer(ABC):
         subject, block = self.subject, self.subject.block
         if block is None:
             return subjects.symbol_block(subject)
-        first = self.program.types[subject.arguments[0]].shape, self.program.dtype
-        return [*blocks.make_block(block, *first), blocks.call_block(block, subject.arguments, *first)]
+        shape, dtype = self.program.types[subject.arguments[0]].shape, self.program.dtype
+        return [*blocks.make_block(block, shape, dtype), blocks.call_block(block, subject.arguments, shape, dtype)]

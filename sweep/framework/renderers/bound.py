@@ -1,4 +1,7 @@
-"""The renderers for the modes that bind a symbol to an executor."""
+"""The renderers for the modes that bind a symbol to an executor.
+
+Each method returns source. `base.py` describes that source, and says what each overridden method is for.
+"""
 
 from collections.abc import Callable
 
@@ -34,7 +37,7 @@ class BoundGraph(Renderer):
         return [*others, graph if self.subject.numpy else f"{graph}\nsymbol = graph()"]
 
     def setup(self) -> list[str]:
-        # A symbol of `mx.np` can be made only in here, where NumPy's semantics are on.
+        # A symbol of `mx.np` can be made only inside the generator, where NumPy's semantics are on.
         lines = ["symbol = graph()"] if self.subject.numpy else []
         lines += [*self.upload("x", "inputs"), *self.upload("grads", "buffers")]
         return [*lines, f"executor = {self.bind(literal(self.subject.arguments))}"]

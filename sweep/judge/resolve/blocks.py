@@ -1,4 +1,8 @@
-"""Resolves a Gluon block. Its graph comes from the user's formula, or else its record, or else the build's trace."""
+"""Resolves a Gluon block: finds its weights, how it is called, and the graph that its reference is to compute.
+
+That graph comes from the user's formula, or else the block's record, or else the build's trace. A record writes the
+block's documented nodes and weights into a `Net`. `work` collects what is known so far (see `resolution.py`).
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -137,7 +141,7 @@ def _without_record(work: Resolution, block: Block) -> ResolvedSubject:
 def _call_once(
     work: Resolution, resolved: ResolvedSubject | None = None, weights: Mapping[str, DocumentedWeight] | None = None
 ) -> BlockInfo:
-    """Returns the block's weights and its trace. It is an error of the build's if it has other `weights` than these."""
+    """Calls the block, and returns its weights and its trace. Weights other than the documented ones are an error."""
     operands = {name: resolved.operands[name] if resolved else work.operand(name) for name in work.inputs}
     arrays = {name: operand.draw(inputs.generator()) for name, operand in operands.items()}
     try:

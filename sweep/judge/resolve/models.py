@@ -14,12 +14,15 @@ from sweep.operators.record import Domain
 from sweep.oracles import inputs
 from sweep.oracles.fixture import Operand, ResolvedSubject
 
-# Larger biases would drown what the early layers computed.
+# A weight for which no record states a range is drawn from this one. Larger biases would drown the early layers.
 _BIAS = Domain(-0.25, 0.25)
 
 
 def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
-    """Takes every shape from the build, which saves evaluating a whole model just to learn them."""
+    """Fills in the shape, the values and the request of each of a model's inputs and weights.
+
+    Every shape comes from the build, which saves evaluating a whole model just to learn the shapes.
+    """
     work.walk.shapes = {**model.shapes, **work.walk.shapes}
     inferred = work.infer_on_build(work.subject.arguments)
     work.subject = inferred.settled(work.subject)
@@ -54,8 +57,8 @@ def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
 def _follow_gradients(graph: Graph[GraphNode], recorded: Sequence[RecordNode], domains: dict[str, Domain]) -> set[str]:
     """Walks back from the outputs, and returns the names of all that a gradient reaches.
 
-    On the way it passes each domain of integers back to the inputs, so that token ids and labels are drawn as such
-    even if the model reshapes them first.
+    `domains` describes the values that suit each name. Where those are integers, the walk passes that back to the
+    inputs, so that token ids and labels are drawn as integers even if the model reshapes them first.
     """
     by_name = {node.name: node for node in recorded}
     reached = {name for name, _ in graph.outputs}

@@ -42,6 +42,7 @@ def for_build(subject: Subject, runner: Runner, find: FindOperator | None) -> Su
 
 
 def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> GraphNode:
+    """Checks that the build has a function of `mx.np` and its parameters, and notes the ways of calling it."""
     parameters, takes_more, symbolic = runner.function(node.op)
     if parameters is None:
         raise CannotRun.because(Reason.ABSENT, f"this build has no function {node.op}")
@@ -59,10 +60,11 @@ def _function_for_build(node: GraphNode, runner: Runner, with_out: bool) -> Grap
 
 
 def node_for_build(node: GraphNode, runner: Runner, find: FindOperator | None, hidden: bool = False) -> GraphNode:
-    """Returns a node of a registered operator as this build is to run it. `hidden` says that it is no output."""
+    """Returns a registered operator's node as this build is to run it. A `hidden` one is not an output of the graph."""
     if node.extension:
         return as_called(node)
     record = records().get(node.op)
+    # An operator that takes any number of inputs may need a parameter that says how many there are.
     counter = "num_args" if record and record.variadic and not record.counts_its_inputs else ""
     if record and record.has(Trait.IMPERATIVE):
         node = replace(node, callings=(Calling.DIRECT,))
@@ -89,6 +91,7 @@ def _registered(node: GraphNode, record: Record | None, find: FindOperator) -> t
 
 
 def _require_params(node: GraphNode, op: str, entry: OperatorInfo, runner: Runner) -> None:
+    """Raises CannotRun if the build's operator lacks one of the node's parameters, or the value chosen for it."""
     for name, value in node.params.items():
         text = entry.params.get(name)
         if text is None and name != entry.counter and name not in runner.ask(queries.parameters_read(op)):

@@ -25,6 +25,7 @@ def narrowest_dtype(
     operands: Iterable[Operand],
 ) -> DType:
     """Returns the narrowest float type among the case's own, its inputs', its parameters' and its operators'."""
+    # A multi-precision operator works in float32, and rounds only its result to the case's dtype.
     if recorded and all(node.record.has(Trait.MULTI_PRECISION) for node in recorded):
         return DType.FLOAT32
     dtypes: list[str | None] = [dtype, *(item.type.dtype for item in operands if not item.domain.integers)]

@@ -1,4 +1,8 @@
-"""The work in progress while one subject is resolved, and the steps that every kind of subject goes through."""
+"""The work in progress while one subject is resolved, and the steps that every kind of subject goes through.
+
+To *resolve* a subject is to fill in all that its spec leaves out. An input's *domain* describes the values that suit
+it. An *operand* is an input or a weight, with its type and domain. `graph/infer.py` has the walk that finds shapes.
+"""
 
 import contextlib
 import math
@@ -42,7 +46,7 @@ class Resolution:
         self.dtypes = {item.name: item.dtype for item in subject.inputs if item.dtype}
         written = {item.name: item.shape for item in subject.inputs if item.shape is not None}
         self.walk = ShapeWalk(self.inputs, written, shortest=0 if subject.numpy_shapes else 1)
-        # Only a block has these. They are no inputs of its subject.
+        # Only a block has weights here, since its weights are not among its subject's inputs.
         self.weights: Mapping[str, Weight] = {}
 
     def take_weights(self, weights: Mapping[str, Weight]) -> None:
@@ -106,7 +110,10 @@ class Resolution:
         return inferred
 
     def _records_accept(self, objection: str) -> bool:
-        """Tells whether the records accept the node that the build blames and all before it, or else the graph."""
+        """Tells whether the records accept a use to which the build objects.
+
+        Only the node that the `objection` names, and the nodes before it, are tried. If it names none, all are.
+        """
         subject = self.point.subject
         blamed = tuple((node.name, None) for node in subject.nodes if f"Error in operator {node.name}:" in objection)
         part = subject.pruned(blamed or subject.outputs)
@@ -134,7 +141,9 @@ class Resolution:
             return list(recorded)
         formulas = {node.name: own for node in nodes if (own := self._with_formula(node))}
         known = {node.name: node for node in recorded} | formulas
-        if lacking := [node.op for node in nodes if node.name not in known] if nodes else ["the block"]:
+        # A block that cannot be traced has no nodes.
+        lacking = [node.op for node in nodes if node.name not in known] if nodes else ["the block"]
+        if lacking:
             raise formula_failed(f"a formula is of use only if all else has a reference too, and {lacking[0]} has none")
         return self.with_formula_dtypes([known[node.name] for node in nodes], list(formulas))
 
@@ -177,6 +186,7 @@ class Resolution:
 
     def _weight(self, name: str) -> Operand:
         (tensor, initial), domain = self.weights[name], self.walk.domains.get(name)
+        # Only a weight that is not learned, such as a running mean, comes with initial values.
         if initial is not None:
             return Operand(tensor, domain or Domain(), None if domain else initial, auxiliary=True)
         # Weights are scaled by their fan-in, as an initializer's are, so that a deep network stays in range.
