@@ -20,12 +20,15 @@ _Names = _Name | Sequence[_Name]
 
 @dataclass(frozen=True)
 class RunResults:
+    """Holds the outcome of a run, as `run` and `load` return it."""
+
     # The folder is a Path, unless the run is in object storage. Then its `str` is the URL.
     folder: Location
     # This is the exit status of `sweep run`: 0, 1 for defects, or 3 if the run is incomplete.
     exit_code: int
     # The defects are as `sweep explain --format json` lists them.
     defects: list[dict[str, Any]] = field(repr=False)
+    # This is the text that `assert_passed` raises.
     _complaint: str = field(repr=False)
 
     @cached_property
@@ -38,7 +41,7 @@ class RunResults:
 
     def assert_passed(self) -> None:
         """Raises AssertionError with the defects, or with why the run is incomplete."""
-        __tracebackhide__ = True
+        __tracebackhide__ = True  # pytest then leaves this frame out of its report.
         if self.exit_code:
             raise AssertionError(self._complaint)
 
@@ -124,4 +127,5 @@ def load(folder: _Name | Location) -> RunResults:
 
 
 def _texts(given: _Names) -> list[str]:
+    """Turns one name or path, or a sequence of them, into a list of strings."""
     return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(name) for name in given]

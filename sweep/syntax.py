@@ -30,9 +30,12 @@ def literal(value: object) -> str:
 
 
 def rounded_up(number: float) -> str:
-    """Writes a bound in two or three digits, rounded so that it does not get smaller."""
+    """Writes an error bound in two or three digits, rounded so that it does not get smaller."""
+    if not math.isfinite(number):
+        return literal(number)
     text = f"{number:.2g}"
-    return literal(number) if not math.isfinite(number) else text if float(text) >= number else f"{number * 1.01:.3g}"
+    # Rounding to three digits takes off at most 0.5%, so adding 1% first keeps the result above the number.
+    return text if float(text) >= number else f"{number * 1.01:.3g}"
 
 
 def text_block(text: str) -> str:
@@ -42,6 +45,7 @@ def text_block(text: str) -> str:
 
 
 def comment(text: str) -> list[str]:
+    """Writes text as the lines of a `#` comment, escaped and wrapped."""
     return textwrap.wrap(
         " ".join(printable(text).split()), WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
     )
@@ -84,6 +88,7 @@ def table(start: str, items: Sequence[str], end: str) -> list[str]:
 
 
 def indented(lines: Iterable[str]) -> list[str]:
+    """Indents every line that is not empty. An item may hold several lines."""
     return [line and INDENT + line for item in lines for line in item.split("\n")]
 
 
@@ -99,6 +104,7 @@ def without_annotations(source: str) -> str:
     for node in sorted(functions, key=lambda node: -node.lineno):
         for argument in (item for item in ast.walk(node.args) if isinstance(item, ast.arg)):
             argument.annotation = None
+        # The signature ends on the first line that ends with a colon. Going bottom up keeps line numbers valid.
         end = next(n for n in range(node.lineno, len(lines) + 1) if lines[n - 1].endswith(":"))
         lines[node.lineno - 1 : end] = [f"{' ' * node.col_offset}def {node.name}({ast.unparse(node.args)}):"]
     return "\n".join(lines)

@@ -1,7 +1,8 @@
 """Reads all of sweep's YAML: spec, cluster and known-defects files. Every mistake is reported with its line.
 
-PyYAML decodes, parses and composes. Its constructor is not used: it reads scalars as YAML 1.1 does, where `1e-3` is
-text and `no` is false; it lets a repeated key replace the first; and it expands aliases without limit.
+PyYAML decodes, parses and composes a tree of nodes. Its constructor, which makes Python values of them, is not used: it
+reads scalars as YAML 1.1 does, where `1e-3` is text and `no` is false; it lets a repeated key replace the first; and it
+expands aliases (`*name`, which repeats the value anchored as `&name`) without limit.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]{3})*")
 _BASED = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
+# This matches a quoted string or a comment.
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?:^|\s)#.*""")
 # Pasting from a web page brings zero-width spaces and the code fence, and `cat` a byte-order mark in mid-file.
 _PASTED = re.compile(r"[\u200b\ufeff]|^```\w* *(?=\r?$)", re.MULTILINE)
@@ -51,6 +53,7 @@ class Document:
 
     def line(self, where: Sequence[str | int] = ()) -> int:
         """Finds the line of the value that these keys and positions lead to, or of the last on the way that exists."""
+        # `start` is where the line is taken from: for an entry of a mapping, that is its key and not its value.
         start = node = self._root
         for step in where:
             if isinstance(step, int):
@@ -126,7 +129,9 @@ def read_documents(path: Path, typed: bool = True) -> list[Document]:
 
 
 def parse_documents(raw: bytes, path: Path, typed: bool = True) -> list[Document]:
+    """Does what `read_documents` does, for bytes that have been read already. `path` is only for messages."""
     try:
+        # PyYAML's Reader decodes the bytes and refuses control characters. It ends the text with a NUL.
         text = _PASTED.sub("", Reader(raw).prefix(len(raw)).rstrip("\0").replace("\xa0", " "))
     except ReaderError as failure:
         line = raw.count(b"\n", 0, failure.position) + 1
@@ -240,6 +245,7 @@ class _Loader(Composer, yaml.CBaseLoader):
             self.get_event()
             self._count(event, *size)
             return node
+        # The anchor is hidden from PyYAML, which would refuse one that is defined again.
         anchor, event.anchor = event.anchor, None
         self._count(event, 1, len(getattr(event, "value", "")))
         self._depth += 1

@@ -27,7 +27,7 @@ class Build:
 
 
 class HeapCheck(StrEnum):
-    """Says which writes past the end of an array a process notices."""
+    """Says which writes past the end of an array a process notices. Guard bytes are a known filling behind an array."""
 
     # glibc checks every block when it is freed.
     ALL = auto()

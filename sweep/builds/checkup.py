@@ -32,6 +32,7 @@ _ROOM_BYTES = 10**9
 class Finding:
     """Holds one line of `sweep doctor`. Whatever was not checked is `skipped`, and never `ok`."""
 
+    # This names what was checked, such as `cache` or a build.
     subject: str
     state: Literal["ok", "skipped", "mend"]
     text: str
@@ -74,7 +75,7 @@ def check_build(name: str, describe: Callable[[], BuildInfo] | None, gpu: bool =
 def check_process(build: Build, envs: Sequence[dict[str, str]]) -> list[Finding]:
     """Starts the build under each pool's variables, and says which library it loads and whether its heap is checked."""
     found = []
-    for env in {repr(env): env for env in envs}.values():
+    for env in {repr(env): env for env in envs}.values():  # Equal settings are tried once.
         try:
             with Inspector(build, env=env) as inspector:
                 loaded = inspector.loaded()

@@ -1,4 +1,4 @@
-"""Makes the virtual environment of one build, with uv."""
+"""Makes the virtual environment of one build, with uv, which does the work of `venv` and `pip`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from sweep.builds.pythons import VERSIONS, build_python
 from sweep.builds.source import Source, wheel_identity
 from sweep.errors import SweepError
 
-# These replace the wheel's own bounds. Old releases pin versions that no current Python can install,
+# These replace the wheel's own requirements. Old releases pin versions that no current Python can install,
 # and new ones admit NumPy 1.24, which dropped names that MXNet uses.
 _COMPANIONS = {"numpy": "numpy<1.24", "requests": "requests", "graphviz": "graphviz"}
 _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error sending request|dns error", re.IGNORECASE)
@@ -40,7 +40,7 @@ def make_environment(source: Source, folder: Path) -> str:
     distribution = _installed(source, folder)
     needs = _dependencies(distribution)
     # Any version of these will do, so uv's cache is tried before the network.
-    if uv.install("--offline", "--", *needs):
+    if uv.install("--offline", "--", *needs):  # It returns a complaint if it fails.
         _raise_if_failed(source, uv.install("--", *needs))
     return distribution.version
 
@@ -50,7 +50,9 @@ def _fetch(uv: _Uv, requirement: str) -> str:
     # The first try has no retries, so that a machine with no network is not kept waiting.
     complaint = uv.install("--no-deps", "--", requirement, UV_HTTP_RETRIES="0")
     if _UNREACHABLE.search(complaint):
-        return uv.install("--no-deps", "--offline", "--", requirement) and uv.install("--no-deps", "--", requirement)
+        complaint = uv.install("--no-deps", "--offline", "--", requirement)
+        if complaint:  # The cache lacks it too, so the index is tried again, with retries.
+            complaint = uv.install("--no-deps", "--", requirement)
     return complaint
 
 
@@ -89,13 +91,17 @@ def _installed(source: Source, folder: Path) -> Distribution:
 
 
 def _dependencies(distribution: Distribution) -> list[str]:
+    """Lists the requirements to install beside this MXNet: its own as corrected by `_COMPANIONS`, and CUDA's."""
     declared = [text for text in distribution.requires or () if Requirement(text).name.lower() not in _COMPANIONS]
     return [*_COMPANIONS.values(), *declared, *cuda_requirements(canonicalize_name(distribution.name))]
 
 
 class _Uv:
+    """Runs uv for one virtual environment. Each method returns uv's complaint, which is empty on success."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder, (self._env, self._flags) = folder, uv_settings()
+        self._folder = folder
+        self._env, self._flags = uv_settings()
 
     def install(self, *arguments: str, **env: str) -> str:
         # Without bytecode, each import of MXNet takes seconds wherever Python may not write it.
@@ -103,7 +109,6 @@ class _Uv:
         return self.run("pip", "install", *fixed, *self._flags, *arguments, **env)
 
     def run(self, *arguments: str, **env: str) -> str:
-        """Runs uv, and returns its complaint if it failed."""
         done = subprocess.run(
             [find_uv_bin(), "--quiet", "--color", "never", "--no-python-downloads", *arguments],
             env=self._env | {"UV_NO_WRAP": "1"} | env,

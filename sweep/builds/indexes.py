@@ -1,7 +1,7 @@
 """Translates the user's index settings for pip into settings for uv, which installs the builds.
 
-uv reads only its own. Without this, a site whose mirror is set in pip.conf would fetch builds from the public index,
-or fail to.
+uv reads only its own settings. Without this module, a site whose mirror is set in pip.conf would fetch builds from the
+public index, or fail to.
 """
 
 import ast
@@ -30,6 +30,7 @@ _NOT_FOR_BUILDS = (
     "UV_SYSTEM_PYTHON",
     "UV_VENV_SEED",
 )
+# This maps each of pip's settings about connections to the variables that tell uv the same.
 _CONNECTION = {
     "cert": ("SSL_CERT_FILE",),
     "client-cert": ("SSL_CLIENT_CERT",),
@@ -42,6 +43,7 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
     """Returns the environment and the flags for `uv pip install`. No address is a flag: it may hold a password."""
     env = {key: value for key, value in os.environ.items() if key not in _NOT_FOR_BUILDS}
     sections = _pip_settings()
+    # pip lists what its PIP_* variables set as the section `:env:`.
     pip = sections["global"] | sections["install"] | sections[":env:"]
     for key, variables in _CONNECTION.items():
         for variable in variables:
@@ -113,6 +115,7 @@ def _sets_default_index(table: dict[str, Any]) -> bool:
 
 
 def _uv_table(file: Path) -> dict[str, Any]:
+    """Reads uv's settings from a uv.toml or a pyproject.toml. A missing file has none."""
     try:
         table = tomllib.loads(file.read_text(encoding="utf-8"))
     except (OSError, ValueError):

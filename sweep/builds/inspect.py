@@ -1,4 +1,4 @@
-"""Asks a build questions outside a sweep."""
+"""Asks a build questions outside a sweep, such as an operator's inputs. `framework.queries` defines the questions."""
 
 import re
 from collections.abc import Mapping
@@ -41,6 +41,7 @@ class Inspector:
         return self._probe.loaded()
 
     def ask(self, query: queries.Query[_Answer], timeout: float = 300) -> _Answer:
+        """Runs the query in the probe and returns its answer. Raises ProbeFailed if it raises, crashes or hangs."""
         try:
             reply = self._probe.ask(query.call, timeout)
         except ProbeEnded as ended:
@@ -53,10 +54,11 @@ class Inspector:
         return self.ask(queries.signature(op, params))
 
     def block_refusal(self, block: Block) -> str | None:
-        """Returns Python's error if the block is missing or a parameter is misnamed. The cases report any other."""
+        """Returns Python's error if the block is missing or a parameter is misnamed. Other errors give None."""
         try:
             self.ask(queries.block_kind(block, (1, 1), DType.FLOAT32))
         except ProbeFailed as failure:
+            # Any other error may be due to the arbitrary input shape, and is left for the cases to report.
             if re.match("AttributeError: module|TypeError: .*(unexpected keyword|required positional)", str(failure)):
                 return str(failure)
         return None

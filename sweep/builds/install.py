@@ -31,6 +31,8 @@ _RECORD = "build.json"
 
 @dataclass(frozen=True)
 class Cached:
+    """Describes a build that is installed in the cache. `version` is MXNet's."""
+
     source: Source
     version: str
     folder: Path
@@ -41,7 +43,7 @@ class Cached:
 
 
 def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Build:
-    """Returns the build, after installing it if need be, which it announces through `say`. It does not import it."""
+    """Returns the build, after installing it if need be, which is announced through `say`. MXNet is not imported."""
     source = parse_source(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
         _, *libraries = locate_mxnet(source.name, source.source, paths := search_paths())
@@ -63,6 +65,7 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
 
 
 def _installed_build(name: str, folder: Path) -> Build:
+    """Describes the build in this virtual environment: its interpreter, its packages and its libmxnet.so."""
     packages = next(folder.glob("lib/python*/site-packages"))
     build = Build(name, str(folder / "bin" / "python"), library_path(folder), str(packages))
     # A release has its library in its package. A source tree's own setup.py makes a wheel that has it as a data file.
@@ -167,6 +170,7 @@ def _matches(name: str, entries: list[Cached]) -> list[Cached]:
 def info(build: Build) -> BuildInfo:
     """Returns what the build says about itself. The answer is cached, so only the first call imports MXNet."""
     environment = Path(build.python).parent.parent
+    # A build that sweep installed does not change. Any other may, so a hash of its code is a part of the key.
     if environment.parent == cache_folder() / "builds" and "PYTHONPATH" not in build.env:
         folder, content = environment / "info", ""
     else:
@@ -175,7 +179,7 @@ def info(build: Build) -> BuildInfo:
     memo = folder / f"{key[:32]}.json"
     try:
         return BuildInfo.of(read_cached(memo))
-    except TypeError:
+    except TypeError:  # Nothing usable is cached.
         described = import_build(build)
     # A CUDA build that sees no GPU is asked again, since mending the driver changes nothing that we watch.
     if described.gpus or "gpu" not in described.backends:
@@ -184,6 +188,7 @@ def info(build: Build) -> BuildInfo:
 
 
 def _gpus_in_sight() -> list[str | None]:
+    """Lists what decides which GPUs a build sees, so that its cached answer is dropped when that changes."""
     devices = sorted(map(str, Path("/dev").glob("nvidia[0-9]*")))
     return [*devices, os.environ.get("CUDA_VISIBLE_DEVICES")] if devices else []
 
@@ -206,6 +211,7 @@ def import_build(build: Build) -> BuildInfo:
 
 
 def _explain_failed_import(output: str, otherwise: str) -> str:
+    """Words the cause and the remedy from what the import printed. `otherwise` is quoted if it printed nothing."""
     if missing := re.search(r"([\w.+-]+): cannot open shared object file", output):
         return f"{missing[1]} is missing. {remedy(missing[1])}"
     if "cannot enable executable stack" in output:

@@ -14,6 +14,7 @@ NEEDED = {
     "x86_64": ("libgomp.so.1", "libquadmath.so.0"),
     "aarch64": ("libgomp.so.1", "liblapacke.so.3", "libopenblas.so.0"),
 }
+# Each of these parts of CUDA is a wheel on PyPI, named like nvidia-cublas-cu11.
 _CUDA = ("cuda-runtime", "nccl", "cufft", "cublas", "cusolver", "curand", "cuda-nvrtc", "nvtx")
 # The Arm wheels name Arm Performance Libraries, but use only plain LAPACKE, BLAS and libc from them.
 _ARM_LINKS = {
@@ -54,11 +55,11 @@ def library_path(environment: Path) -> dict[str, str]:
 
 
 def _link_arm_libraries(folder: Path) -> Path:
-    """Links Arm's library names to the system's, whenever a link is missing, so those may be installed later."""
+    """Links Arm's library names to the system's, on each use, since the system's may be installed later."""
     if missing := [name for name in _ARM_LINKS if not (folder / name).exists()]:
         system = system_libraries()
         for name in missing:
-            if target := None if name in system else system.get(_ARM_LINKS[name]):
+            if name not in system and (target := system.get(_ARM_LINKS[name])):
                 with replacing(folder / name) as draft:
                     draft.symlink_to(target)
     return folder
@@ -82,6 +83,7 @@ def remedy(library: str) -> str:
         )
     if stem.startswith(("libcu", "libnccl", "libnv")):
         return "Install the CUDA toolkit, cuDNN and NCCL that it was built for, and put them on LD_LIBRARY_PATH."
+    # The package named for libgfortran has only version 5 of it.
     if stem in _PACKAGES and (stem != "libgfortran" or library.endswith(".5")):
         debian, fedora = _PACKAGES[stem]
         return f"Install it: `apt-get install {debian}` or `dnf install {fedora}`."

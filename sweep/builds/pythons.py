@@ -1,4 +1,4 @@
-"""Chooses the Python that a build runs on, apart from our own: MXNet needs a NumPy that ends at Python 3.11."""
+"""Chooses the Python that a build runs on. It may not be ours: MXNet needs a NumPy that supports 3.11 at the most."""
 
 import os
 import shlex
@@ -35,6 +35,7 @@ def build_python(versions: Sequence[str] = VERSIONS) -> str:
 
 
 def _candidates(version: str) -> Iterator[str]:
+    """Yields interpreters that may have this version: ours, pyenv's, those on PATH, and the one that uv finds."""
     if version == f"{sys.version_info.major}.{sys.version_info.minor}":
         # This is the installation behind our virtual environment, since builds outlive that environment.
         yield os.path.realpath(sys.executable)
@@ -53,6 +54,7 @@ def _version(python: str) -> str:
 
 
 def _output(command: list[str]) -> str:
+    """Returns what the command prints, or an empty string if it fails in any way."""
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):

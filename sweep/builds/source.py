@@ -55,6 +55,7 @@ def parse_source(name: str) -> Source:
     text = name.strip()
     if not text or not text.isprintable():
         raise SweepError(f"{name!r} is not a build. {_FORMS}")
+    # pip's form `mxnet @ ./file.whl` names a local file, so only the part after the @ is kept.
     location = re.sub(r"^[\w.-]+\s*@\s*(?=file:|[/~.])", "", text)
     if location.startswith("file:"):
         location = unquote(urlsplit(location).path)
@@ -75,6 +76,7 @@ def parse_source(name: str) -> Source:
 
 
 def _requirement(name: str, text: str) -> Source:
+    """Parses a pip requirement, and suggests the right spelling for common slips such as `mxnet=1.9.1`."""
     if re.fullmatch(r"v?\d[\w.]*", text):
         raise SweepError(f"build '{name}' is only a version. Write mxnet=={text.lstrip('v')}.")
     if re.match(r"https?://", text):

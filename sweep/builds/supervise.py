@@ -1,4 +1,4 @@
-"""Starts a build's probe, talks to it, and tells how it ended."""
+"""Starts a build's probe (the process that runs MXNet; see `sweep.probe`), talks to it, and tells how it ended."""
 
 import contextlib
 import fcntl
@@ -86,6 +86,7 @@ class Probe:
         self.build, self._backend, self._env, self._forks = build, backend, env, forks
         self._parent: subprocess.Popen[bytes] | None = None
         self._channel: Channel | None = None
+        # `_ready` says that the parent has imported MXNet, and `_child` is the id of the serving process.
         self._ready = False
         self._loaded: Loaded | None = None
         self._child = 0
@@ -100,10 +101,10 @@ class Probe:
         ours, theirs = socket.socketpair()
         self._control = Channel(ours)
         env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-        how = [str(Path(__file__).parent.parent), str(theirs.fileno()), "fork" if self._forks else "alone"]
+        arguments = [str(Path(__file__).parent.parent), str(theirs.fileno()), "fork" if self._forks else "alone"]
         try:
             self._parent = subprocess.Popen(
-                [self.build.python, "-c", _BOOT, *how],
+                [self.build.python, "-c", _BOOT, *arguments],
                 env=with_heap_check(environment_for(self.build, {**env, **self.build.env, **self._env})),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -130,9 +131,10 @@ class Probe:
             self.start()
             with contextlib.suppress(EOFError, OSError):
                 return self._open_channel()
-            imported, status = self._ready, self._end_parent(wait=_EXIT_SECONDS)
+            imported = self._ready
+            status = self._end_parent(wait=_EXIT_SECONDS)
             if not imported and -status not in _FROM_OUTSIDE:
-                break
+                break  # The import itself failed, and would fail again.
         output = self.take_output()
         last = output.strip().splitlines()[-1] if output.strip() else str(_died(status, ""))
         raise ProbeFailed(f"{self.build.name} cannot be imported: {last}", output)
@@ -166,7 +168,7 @@ class Probe:
         return Loaded(library, content_hash(Path(library)), is_own, HeapCheck(heap_check))
 
     def replies(self, calls: CallList, timeout: float) -> Iterator[Reply]:
-        """Sends the calls and yields replies for as long as they are asked for. Raises ProbeEnded."""
+        """Sends the calls and yields replies while they are asked for. Raises ProbeEnded at a crash or a timeout."""
         channel = self._connect()
         try:
             channel.socket.settimeout(max(timeout, _EXIT_SECONDS))

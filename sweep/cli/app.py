@@ -22,6 +22,7 @@ _COMMANDS = (
     *(results.report, results.compare, results.trend, results.gate, run.explore, run.bisect),
     *(specs.coverage, specs.new, specs.record, builds.doctor),
 )
+# Each group of subcommands has its help, the arguments of its example, and its commands.
 _GROUPS: dict[str, tuple[str, str, Sequence[Callable[..., None]]]] = {
     "builds": ("Manage the cached builds of MXNet.", "list", (builds.add, builds.list_builds, builds.remove)),
     "cluster": ("Start, show and end a cluster.", "up cpu-generations", (cluster.up, cluster.status, cluster.down)),
@@ -57,6 +58,8 @@ def _tidy_help(command: Any) -> None:
 
 
 class _Commands(TyperGroup):
+    """Replaces Typer's top-level group, to tidy the help and to see errors before Typer turns them into status 1."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         _tidy_help(self)
@@ -109,11 +112,13 @@ def make_app() -> typer.Typer:
         group = typer.Typer(no_args_is_help=True)
         app.add_typer(group, name=name, help=f"{text}\n\nExample: sweep {name} {example}")
         for function in commands:
+            # `list_builds` is the command `list`, a name that would hide Python's own.
             group.command(function.__name__.removesuffix("_builds"))(function)
     return app
 
 
 def _fail(message: str, status: int) -> None:
+    """Prints the message and exits with the status, even if the output cannot be written."""
     with suppress(OSError):
         say(message)
     with suppress(OSError):

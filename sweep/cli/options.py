@@ -53,6 +53,6 @@ Format = Annotated[Literal["table", "json"], Option("--format", case_sensitive=F
 
 
 def given(context: Context, form: type) -> dict[str, Any]:
-    """Returns those of a command's parameters that have a value, and the name of a field of the dataclass `form`."""
+    """Returns the command's parameters that are not None and are named like a field of the dataclass `form`."""
     names = {field.name for field in fields(form)}
     return {name: value for name, value in context.params.items() if name in names and value is not None}

@@ -31,10 +31,13 @@ class _Lines(Progress):
 
     def __init__(self) -> None:
         self._began: float | None = None
+        # The next line is due at this time, which is infinite once the last line has been shown.
         self._next = 0.0
         # The rate is counted from this time and count, taken when the first rows came, so that start-up is left out.
         self._first: tuple[float, int] | None = None
+        # So many cases were done at the start, which is more than none in a resumed run.
         self._initial = 0
+        # These are the time and the text of the latest report of a slow case.
         self._slow = -math.inf, ""
 
     def note(self, text: str) -> None:

@@ -211,6 +211,7 @@ def _located(folders: Sequence[str] | None) -> list[Location]:
 
 
 def _warn(notes: Sequence[str], gaps: Sequence[str] = ()) -> None:
+    """Prints remarks on the results, and the `gaps`, which are sentences that say why results are missing."""
     for label, sentences in (("note", notes), ("incomplete", gaps)):
         for sentence in sentences:
             say(f"{label}: {one_line(sentence)}")

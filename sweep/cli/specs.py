@@ -43,6 +43,7 @@ def plan(
 
     with catalog_of(build or (), eager=bool(build), say=say) as catalog:
         loaded = load_specs(specs or (), Overrides(**flags.given(context, Overrides)), catalog)
+    # Each size is (points, cases), followed with --strength by the points and cases of the covering array.
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]
     rows = [(spec.name, *size) for spec, size in zip(loaded, sizes, strict=True)]
     if form == "json":
@@ -123,15 +124,17 @@ def new(
         raise SweepError("--load goes with an operator. For a model, write a spec with the keys `model` and `load`.")
     if not is_graph_file(op) and (inputs or weights):
         raise SweepError("--input and --weights go with a model's graph file, NAME-symbol.json.")
-    asked, folder = ensure(build or DEFAULT_BUILD, say), output.parent if output else Path()
+    installed = ensure(build or DEFAULT_BUILD, say)
+    folder = output.parent if output else Path()
     with catalog_of([build or DEFAULT_BUILD], eager=True) as catalog:
         if is_graph_file(op):
             made = Draft(model_specs(Path(op), Overrides(inputs=inputs or (), weights=weights), catalog, folder), True)
         elif load:
-            made = draft_own(op, load, asked, catalog, folder)
+            made = draft_own(op, load, installed, catalog, folder)
         else:
             examples = cache(shipped_specs)
-            made = draft_from_example(op, catalog, examples) or draft(op, asked, info(asked).operators, examples)
+            made = draft_from_example(op, catalog, examples)
+            made = made or draft(op, installed, info(installed).operators, examples)
     if output is None:
         show(made.text.rstrip("\n"))
     else:

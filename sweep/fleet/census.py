@@ -51,10 +51,10 @@ def take_census(cluster: Cluster) -> Census:
     """Connects to a running cluster, and lists its nodes and pools."""
     address = cluster.address
     if cluster.is_local:
-        standing = local_cluster.running(local_cluster.own_file(cluster))
-        if standing is None:
+        running = local_cluster.running(local_cluster.own_file(cluster))
+        if running is None:
             raise SweepError(f"{cluster.path} is not up. `sweep cluster up` starts it; a run alone starts its own Ray.")
-        address = standing.address
+        address = running.address
     with Link(cluster) as link:
         nodes = link.ask(Call(_list_nodes))
     return Census(address, cluster.pools or form_pools(nodes), sorted(nodes, key=lambda node: (node.name, node.id)))
@@ -63,7 +63,7 @@ def take_census(cluster: Cluster) -> Census:
 def check_nodes(
     cluster: Cluster, census: Census, builds: Mapping[str, Sequence[Source]], install: bool
 ) -> list[Finding]:
-    """Checks each node that has a pool, with the builds that `builds` gives for that pool's name."""
+    """Checks each node that has a pool, with its pools' `builds`. A missing build is skipped unless `install`."""
     with Link(cluster) as link:
         return link.ask(Call(functools.partial(_check_nodes, census, builds, install)))
 
@@ -89,11 +89,13 @@ def _check_nodes(census: Census, builds: Mapping[str, Sequence[Source]], install
         if missing := call(node, hardware.missing_packages):
             return [Finding("sweep", "mend", f"the node {hardware.lack_message(missing)}")]
         found = call(node, check_machine)
+        # A build must see a GPU only if its pool has no other backend.
         for source, gpu in dict.fromkeys((s, pool.backends == ("gpu",)) for pool in pools for s in builds[pool.name]):
             ready = install or call(node, onsite.has, source)
             found.append(check_build(source.name, functools.partial(describe, node, source) if ready else None, gpu))
             if found[-1].state == "ok":
-                build, envs = provision.install(node, source)[0], [p.env for p in pools if source in builds[p.name]]
+                build, _ = provision.install(node, source)
+                envs = [pool.env for pool in pools if source in builds[pool.name]]
                 found += call(node, check_process, build, envs)
                 if node.gpus:
                     found += call(node, onsite.check_cards, build)

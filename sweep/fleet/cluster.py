@@ -22,12 +22,14 @@ class Pool:
     env: dict[str, str] = field(default_factory=dict)
     threads: int = 1
     builds: tuple[str, ...] = ()
-    # A formed pool comes from no cluster file. It takes the nodes whose `hardware_name` is its name.
+    # A formed pool is made by `pools.form_pools`, not by a cluster file. Its name is its nodes' `pools.hardware_name`.
     formed: bool = False
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """Says where Ray is, and which pools it has. The address `LOCAL` means this machine."""
+
     address: str = LOCAL
     # A cluster that was given as a bare address has no pools until they are formed from its nodes.
     pools: tuple[Pool, ...] = ()
@@ -52,6 +54,7 @@ class Cluster:
         return Cluster(data["address"], tuple(pools), data["path"])
 
 
+# A run without `--cluster` uses this one: Ray is started on this machine, for that run alone.
 EMBEDDED = Cluster(LOCAL, (Pool(LOCAL),))
 
 

@@ -55,10 +55,10 @@ def read_cluster(text: str) -> Cluster:
     examples = {file.stem: file for file in shipped("clusters").glob("*.yaml")}
     if text in examples:
         return _read_file(examples[text])
-    beside = [str(file) for file in path.parent.glob("*.y*ml")]
+    neighbours = [str(file) for file in path.parent.glob("*.y*ml")]
     raise SweepError(
         f"--cluster {text}: there is no such cluster file, and it is no address ({_ADDRESSES}). "
-        + nearest(text, [*beside, *examples])
+        + nearest(text, [*neighbours, *examples])
     )
 
 

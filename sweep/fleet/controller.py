@@ -1,8 +1,8 @@
-"""The controller is the process that acts as Ray's driver for a launcher, or as its client at a job server.
+"""Runs the controller: the child of the launcher (`sweep run`) that submits tasks to Ray, or jobs to Ray's job server.
 
-It is a process of its own because Ray ends a driver without warning when the head or the local node is lost, and the
-launcher must outlive that to keep the results. It also lets Ray load while the launcher reads the specs, and leaves
-somebody to clear up after a launcher that was killed.
+Ray ends a driver (a process that submits tasks) without warning when the head node or the local node is lost, and the
+launcher must outlive that to keep the results. A separate process also lets Ray load while the launcher reads the
+specs, and can clear up after a launcher that was killed.
 """
 
 from __future__ import annotations
@@ -69,6 +69,7 @@ class Controller:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
 
     def close(self) -> None:
+        """Leaves a cluster that was attached to. One that was started here ends with the other child processes."""
         if self._address != LOCAL and self._connected:
             attach.leave()
 
@@ -115,7 +116,7 @@ def main() -> None:
 
 
 def _end(scratch: Path, sign_off: Callable[[], None]) -> NoReturn:
-    """Signs off, kills all child processes, removes the scratch folder and exits. Ray's own shutdown is slower."""
+    """Calls `sign_off`, kills all child processes, removes the scratch folder and exits. Ray's shutdown is slower."""
     thread = threading.Thread(target=sign_off, daemon=True)
     thread.start()
     thread.join(_SIGN_OFF_SECONDS)

@@ -67,7 +67,7 @@ def describe() -> Hardware:
 
 
 def visible_gpus() -> int:
-    """Counts the cards that this process may use. CUDA reads its list only up to the first entry that names none."""
+    """Counts the GPUs that this process may use. CUDA reads CUDA_VISIBLE_DEVICES only up to its first invalid entry."""
     cards, listed = len(describe()["gpus"]), os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         return cards
@@ -82,6 +82,7 @@ def cores() -> int:
     """Counts the cores that this process may use, going by its affinity and by a container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     group = Path("/sys/fs/cgroup")
+    # Both versions of cgroups give the microseconds allowed and then the period, such as "200000 100000" for two cores.
     limit = _read(group / "cpu.max") or _read(group / "cpu/cpu.cfs_quota_us") + _read(group / "cpu/cpu.cfs_period_us")
     quota = re.fullmatch(r"(\d+)\s+(\d+)\s*", limit)
     return max(1, min(count, math.ceil(int(quota[1]) / int(quota[2])))) if quota else count

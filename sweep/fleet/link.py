@@ -1,4 +1,7 @@
-"""Starts the launcher's controller and talks to it. This is cheap to import, so that the controller starts early."""
+"""Lets the launcher (the `sweep run` process) start its controller (the child that uses Ray), and talk to it.
+
+This module is cheap to import, so that the controller starts early.
+"""
 
 import contextlib
 import os
@@ -26,7 +29,8 @@ class Link:
     """Connects the launcher to a new controller process, which ends when the `with` block does."""
 
     def __init__(self, cluster: Cluster) -> None:
-        address, env = _route(cluster)
+        address, env = _address_and_environment(cluster)
+        # An embedded cluster is one that the controller starts on this machine, for this run alone.
         self.embedded = address == LOCAL
         self._scratch = session.make_scratch()
         ours, theirs = socket.socketpair()
@@ -65,10 +69,11 @@ class Link:
             self._connection.send(request)
 
     def receive(self, timeout: float | None) -> Event | None:
+        """Returns the controller's next event, None if `timeout` passes first, or `Failed` if the controller died."""
         try:
             return self._connection.recv() if self._connection.poll(timeout) else None
         except (EOFError, OSError):
-            return Failed(f"the connection to Ray was lost.{self._last_words()}")
+            return Failed(f"the connection to Ray was lost.{self._quote_log()}")
 
     def ask(self, request: Request[_Value], note: Callable[[str], None] = lambda _: None) -> _Value:
         """Sends a request and waits for its answer. The text of each `Note` on the way is passed to `note`."""
@@ -83,7 +88,7 @@ class Link:
             if isinstance(event, Note):
                 note(event.text)
 
-    def _last_words(self) -> str:
+    def _quote_log(self) -> str:
         """Quotes the last line of the controller's log as a sentence, if there is one."""
         with contextlib.suppress(OSError):
             text = (self._scratch / _LOG).read_text(errors="replace")
@@ -93,21 +98,25 @@ class Link:
         return ""
 
 
-def _route(cluster: Cluster) -> tuple[str, dict[str, str]]:
-    """Returns the address that the controller is to use, and the controller's environment."""
-    # NumPy would start a thread for each core in every process. Probes are given their own number.
+def _address_and_environment(cluster: Cluster) -> tuple[str, dict[str, str]]:
+    """Returns the address that the controller is to use, and the controller's environment variables.
+
+    A cluster elsewhere keeps the user's address. A local one has the address where `sweep cluster up` left it running,
+    or else `LOCAL`, which tells the controller to start an embedded cluster.
+    """
+    # NumPy would start a thread for each core in every process. A probe gets its pool's `threads` instead of this 1.
     env = {**os.environ, **session.QUIET_ENVIRONMENT, "OMP_NUM_THREADS": "1"}
     if cluster.address != "auto":
         # Ray would let these take the place of the address that was asked for.
         env = {name: value for name, value in env.items() if name not in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS")}
     if not cluster.is_local:
         return cluster.address, env
-    # What is meant for the user's own cluster must not steer this one.
+    # Variables that the user has set for a cluster elsewhere must not steer the one on this machine.
     env = {name: value for name, value in env.items() if not name.startswith(("RAY_AUTH", "RAY_JOB", "RAY_REDIS"))}
     if cluster.path:
         from sweep.fleet.connect.local_cluster import running
 
-        if standing := running(Path(cluster.path)):
-            return standing.address, {**env, **standing.env}
+        if already_up := running(Path(cluster.path)):
+            return already_up.address, {**env, **already_up.env}
     session.require_embeddable_ray()
     return LOCAL, {**env, **session.local_environment()}

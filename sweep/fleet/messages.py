@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sweep.spec.source import PointSource
     from sweep.store.form import FileForm
 
+    # An `Inspect` looks at a point that has just been judged, on the worker, and returns findings for the launcher.
     Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
 
 
@@ -45,8 +46,10 @@ class Survey(Request["Surveyed"]):
 
 @dataclass(frozen=True)
 class Surveyed:
+    """Answers a `Survey`."""
+
     pools: Sequence[Pool]
-    # The descriptions are listed by the pool's name, and then by the build's.
+    # `infos[pool name][build name]` is what that build says about itself on a node of that pool.
     infos: Mapping[str, Mapping[str, BuildInfo]]
 
 
@@ -75,7 +78,7 @@ class Share:
     target: Target
     points: int
     cases: int
-    # These are K and N of `--shard K/N`, and the spec's turn, as `shards.dealt` takes them.
+    # These are K and N of `--shard K/N`, and the offset of the shard that gets the first point. See `shards.dealt`.
     shard: tuple[int, int, int]
     # These are the indices of the points that are stored already, in order.
     stored: Sequence[int] = ()
@@ -94,10 +97,10 @@ class Work(Request[list[str]]):
     timeout: float
     workers: int | None = None
     wait: float = 0
-    # Where Ray is embedded, the launcher has made these builds ready, and they see so many GPUs.
+    # If Ray is started here for this run alone, the launcher has installed these builds, and they see so many GPUs.
     ready: Mapping[str, Build] = field(default_factory=dict)
     gpus: int = 0
-    # These are the specs' attachments, each with its file in the launcher's cache.
+    # These are the specs' attachments (weights and extension libraries), each with its file in the launcher's cache.
     files: Mapping[Attachment, Source] = field(default_factory=dict)
     # If this is set, a little of every spec runs first, since the run may be ended early.
     broad_first: bool = False
@@ -105,7 +108,7 @@ class Work(Request[list[str]]):
     inspect: Inspect | None = None
     # No batch is begun after this long.
     seconds: float = math.inf
-    # With this, a worker makes the Parquet file of a large batch itself.
+    # This describes the run's Parquet files. If it is given, a worker makes the file of a large batch itself.
     form: FileForm | None = None
 
 
@@ -142,6 +145,8 @@ class Ran:
 
 @dataclass(frozen=True)
 class Note:
+    """Carries a line of progress or a warning, for the user."""
+
     text: str
 
 
@@ -170,7 +175,7 @@ Emit = Callable[[Event], None]
 def sources_of(request: Request[object]) -> list[Source]:
     """Lists the builds and the attachments that a request may have to bring to a node."""
     if isinstance(request, Survey):
-        return [*request.builds, *(source for own in request.pool_builds.values() for source in own)]
+        return [*request.builds, *(source for builds in request.pool_builds.values() for source in builds)]
     if isinstance(request, AskBuild):
         return [request.source]
     return [*request.sources.values(), *request.files.values()] if isinstance(request, Work) else []

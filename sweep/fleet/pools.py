@@ -29,7 +29,7 @@ def matches(pool: Pool, node: Node) -> bool:
 def hardware_name(node: Node) -> str:
     """Names a node by its hardware alone, so that runs on other hosts of that kind can be compared."""
     processor = re.sub(r"\((R|TM)\)|@.*|\b(CPU|Processor|\d+-Cores?)\b", " ", node.hardware["processor"], flags=re.I)
-    words = [processor, *node.hardware["instruction_sets"][:1]]
+    words = [processor, *node.hardware["instruction_sets"][:1]]  # The first is the widest, such as avx512.
     if node.gpus:
         words += sorted(set(node.hardware["gpus"])) or [node.labels.get(_GPU_TYPE_LABEL, "gpu")]
     return re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower()).strip("-")
@@ -59,6 +59,7 @@ def _describe_offer(node: Node) -> str:
 
 
 def no_node_message(pool: Pool, backends: Sequence[str], nodes: Sequence[Node]) -> str:
+    """Words the error for a pool that no node matches: what the pool needs, and what each kind of node offers."""
     needs = [f"the resource '{pool.resource}'"] if pool.resource else []
     needs += [f"the label {key}={value}" for key, value in pool.labels.items()]
     if pool.formed:

@@ -13,16 +13,18 @@ if TYPE_CHECKING:
 def dealt(spec: PointSource, number: int, shards: int, turn: int) -> Iterator[tuple[int, int]]:
     """Yields the index and the number of cases of each point in shard `number` of `shards`.
 
-    A point goes to the shard with the fewest cases so far: taking every Nth would follow the last axis, and give one
-    shard all the points with a bias. `turn` moves the first deal on, so that specs of one point are spread too.
+    A point goes to the shard with the fewest cases so far: taking every Nth would follow the last axis, and could give
+    one shard all the points with, say, `no_bias=False`. `turn` shifts which shard gets the first point. It differs from
+    spec to spec, so that specs of one point are spread too.
     """
-    own = (number - 1 - turn) % shards
+    wanted_seat = (number - 1 - turn) % shards
+    # This heap holds each shard's number of cases so far, and its seat, which is its place in the order of dealing.
     loads = [(0, seat) for seat in range(shards)]
     for index in spec.indices():
         cases = spec.cases_at(index)
         load, seat = loads[0]
         heapq.heapreplace(loads, (load + cases, seat))
-        if seat == own:
+        if seat == wanted_seat:
             yield index, cases
 
 

@@ -10,6 +10,7 @@ import functools
 import signal
 from typing import Callable, Mapping, cast
 
+# These are options of `mallopt`, from malloc.h. M_PERTURB makes malloc fill new and freed blocks with a given byte.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_PERTURB = -1, -3, -6
 CHECKING_LIBRARY = "libc_malloc_debug.so.0"
 # A walk of the heap may take this much CPU time. That of a sound heap takes milliseconds at most.
@@ -33,6 +34,8 @@ def with_heap_check(env: Mapping[str, str]) -> dict[str, str]:
 
 
 class HeapFigures(ctypes.Structure):
+    """Mirrors C's `struct mallinfo`, of which only the number of free bytes is used."""
+
     _fields_ = (("others", ctypes.c_int * 8), ("free_bytes", ctypes.c_int), ("last", ctypes.c_int))
 
 
@@ -50,7 +53,7 @@ def mallopt(option: int, value: int) -> None:
 
 
 def walk_heap() -> HeapFigures:
-    """Follows the links between all free blocks, and so dies of a write to freed memory that has broken one.
+    """Follows the links between all free blocks, which crashes if a write to freed memory has broken a link.
 
     Broken links may also lead in a circle. A timer then kills the process, so that it is a crash and not a hang.
     """

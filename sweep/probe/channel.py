@@ -24,7 +24,7 @@ _COMPARED = 4
 
 
 class Channel:
-    """Serves as one end of the connection between a probe and its supervisor.
+    """Serves as one end of the connection between a probe and the process that started it (`builds.supervise`).
 
     Most of a point's cases give the same bits. An array that repeats an earlier one, from either end, travels as its
     number and arrives as the same object, which lets the judge compare it once.
@@ -41,6 +41,7 @@ class Channel:
 
     def forget_arrays(self) -> None:
         """Starts the numbering of arrays afresh. Both ends must do this at the same place in the exchange."""
+        # An array's number is its position in `_arrays`. `_numbers` finds that number from the array's `id`.
         self._arrays: list[Array] = []
         self._numbers: dict[int, int] = {}
         # This holds the bytes and the numbers of the latest arrays that have each `_likeness`.
@@ -49,6 +50,7 @@ class Channel:
     def send(self, message: object) -> None:
         body = io.BytesIO()
         pickler = pickle.Pickler(body, _PROTOCOL)
+        # Each array is pickled as a call of `Channel.unpack`, which `_Unpickler` directs to the receiving channel.
         pickler.dispatch_table = {np.ndarray: lambda array: (Channel.unpack, (self._pack(array),))}
         pickler.dump(message)
         self.socket.sendall(body.getbuffer())
@@ -75,6 +77,7 @@ class Channel:
         return array.dtype.str, array.shape, data
 
     def unpack(self, packed: int | Packed) -> Array:
+        """Returns the array that the other end's `_pack` stood for."""
         if isinstance(packed, int):
             return self._arrays[packed]
         dtype, shape, data = packed

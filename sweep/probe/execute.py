@@ -30,7 +30,7 @@ def _compile(source: str) -> CodeType:
 
 
 class Interpreter:
-    """Runs the start-up source once, and then calls in copies of the namespace that it made."""
+    """Runs the start-up source once. Each call that follows runs in a copy of the namespace that the start-up made."""
 
     def __init__(self, startup: Startup) -> None:
         self._names: dict[str, object] = {}
@@ -40,7 +40,7 @@ class Interpreter:
 
     def serve(self, channel: Channel) -> None:
         """Answers lists of calls, until the channel closes or a call raises an error that must end the process."""
-        # A file in memory is quicker, where this Python can make one.
+        # Standard output goes to a file, which `_take_printed` reads. One in memory is quicker, if Python can make it.
         with open(os.memfd_create("printed")) if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as printed:
             os.dup2(printed.fileno(), 1)
         while True:
@@ -66,6 +66,7 @@ class Interpreter:
         yielded: list[object] = []
         stages, printed, raised = ["setup"], [], None
 
+        # The function calls this as it enters each stage of its work, so that what it prints can be told by stage.
         def begin(stage: str) -> None:
             printed.append(_take_printed(request.echo))
             stages.append(stage)
@@ -81,7 +82,7 @@ class Interpreter:
         except (Exception, SystemExit) as error:
             files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
             raised = Raised(f"{type(error).__name__}: {error}", traceback.format_exc(), files)
-        # Before the reply, so that a damaged heap kills the process within the call that did it.
+        # This comes before the reply, so that a damaged heap kills the process within the call that damaged it.
         self._after_call()
         walk_heap()
         printed.append(_take_printed(request.echo))

@@ -1,4 +1,4 @@
-"""Defines the messages between a probe and its supervisor."""
+"""Defines the messages between a probe and the process that started it (`builds.supervise`)."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple, Sequence
 FILE_NAME = "<sweep>"
 # Given this byte by `mallopt`, malloc fills each new block with its complement, 0x45, which is finite in every float.
 PERTURB_BYTE = 0xBA
-# A case's first attempt has this one, so that a result made of unwritten memory differs when it is confirmed.
+# A case's first attempt uses this byte instead, so that a result made of unwritten memory differs in the second.
 OTHER_PERTURB_BYTE = 0xB9
 # A new block is filled with one of these two bytes.
 FILLINGS = (PERTURB_BYTE ^ 0xFF, OTHER_PERTURB_BYTE ^ 0xFF)
@@ -17,6 +17,8 @@ NO_MEMORY_STATUS = 112
 
 
 class Startup(NamedTuple):
+    """Tells a new probe how to set itself up. It is the first message."""
+
     # This source is run once, before any fork. All later source sees its names.
     source: str
     # The function of this name is called after each call, whether or not that raised.
@@ -26,14 +28,15 @@ class Startup(NamedTuple):
 
 
 class FunctionCall(NamedTuple):
-    # The source defines the generator `function`. That takes `arguments`, then a function that announces each stage.
+    """Asks for `function(*arguments, begin)`, a generator that `source` defines. It calls `begin(stage)` as it goes."""
+
     source: str
     function: str
     arguments: tuple[object, ...] = ()
 
 
 class CallList(NamedTuple):
-    """Asks for a `Reply` to each call. The process ends after the first error that does not match `go_on_after`."""
+    """Asks for a `Reply` to each call. The process ends after an error that the regex `go_on_after` does not match."""
 
     calls: Sequence[FunctionCall]
     go_on_after: str
@@ -51,6 +54,8 @@ class Raised(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """Says what one `FunctionCall` yielded, printed and raised."""
+
     yielded: Sequence[object]
     # This lists each stage that was begun, with what it wrote to standard output.
     stages: Sequence[tuple[str, bytes]]

@@ -23,7 +23,11 @@ _libc = ctypes.CDLL(None)
 
 
 def main(descriptor: int, forks: bool) -> None:
-    """Runs the start-up source, then serves each socket that is sent: in a forked child, or else in this process."""
+    """Runs the start-up source, then serves each socket that is sent: in a forked child, or else in this process.
+
+    `descriptor` is the control socket to `builds.supervise.Probe`. It brings the start-up source and the other sockets,
+    and takes back each child's exit status, which is negative for a signal.
+    """
     _end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
@@ -57,6 +61,7 @@ def main(descriptor: int, forks: bool) -> None:
 
 
 def _end_with_parent() -> None:
+    """Asks Linux to kill this process when its parent dies."""
     if hasattr(_libc, "prctl"):
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
@@ -68,7 +73,7 @@ def _prepare_allocator() -> None:
 
 
 def _next_channel(control: socket.socket) -> Channel:
-    """Waits for a socket from the supervisor. Each child has its own, so one that dies garbles no other's message."""
+    """Waits for a socket to arrive over `control`. Each child has its own, so a dying one garbles no other's reply."""
     descriptors = array.array("i")
     _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_LEN(descriptors.itemsize))
     if not ancillary:

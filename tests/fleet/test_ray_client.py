@@ -53,7 +53,7 @@ def test_only_a_failed_start_is_tried_again_and_not_for_ever(monkeypatch, tmp_pa
         raise error
 
     monkeypatch.setattr(ray, "init", init)
-    monkeypatch.setattr(session, "knock", lambda _: None)
+    monkeypatch.setattr(session, "require_reachable", lambda _: None)
     with pytest.raises(SweepError) as raised:
         attach.attach("ray://head:10001", tmp_path, notes.append)
     assert (len(calls), len(notes)) == (attempts, attempts - 1)

@@ -1,4 +1,8 @@
-"""Connects this process to a running cluster as a Ray driver, through Ray's public interfaces."""
+"""Connects this process to a running cluster as a Ray driver, through Ray's public interfaces.
+
+The address is that of the head, which is the cluster's first node. With HOST:PORT or `auto`, the driver runs here. With
+ray://HOST:PORT, it uses Ray Client: a server process on the head acts as the driver on this process's behalf.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +22,8 @@ from sweep.fleet.connect import session
 from sweep.fleet.messages import Emit, Note
 
 _JOIN_SECONDS = 90
-# Ray Client's head forks a server for each client while gRPC's threads run, and up to one in five dies of that
-# (ray-project/ray#63202). Nothing has been submitted by then, so it is safe to connect again.
+# The head forks each Ray Client server while gRPC's threads run, which makes up to one server in five crash at its
+# start (ray-project/ray#63202). Nothing has been submitted by then, so it is safe to connect again.
 _CLIENT_ATTEMPTS = 5
 # This is the smallest object store that Ray accepts.
 _STORE_BYTES = 80 * 2**20
@@ -27,17 +31,17 @@ _STORE_BYTES = 80 * 2**20
 
 def attach(address: str, scratch: Path, emit: Emit) -> None:
     """Connects to the cluster. A driver needs a node on its machine, so if there is none, one with no CPU is added."""
-    ends = session.knock(address)
+    route = session.require_reachable(address)
     try:
-        if ends and "://" not in address and not _has_a_node_here(*ends[1]):
-            _join_without_cpus(address, ends[0][0], scratch)
+        if route and "://" not in address and not _has_a_node_here(route.head_ip, route.head_port):
+            _join_without_cpus(address, route.own_ip, scratch)
         _connect(address, emit)
     except Exception as error:
         raise SweepError(f"cannot connect to Ray at {address}: {session.cause(error)}") from None
 
 
 def leave() -> None:
-    """Stops the node that `attach` may have added. It signs off, so that the cluster does not report it as failed."""
+    """Stops the node that `attach` may have added. SIGTERM lets it sign off, so it is not reported as failed."""
     joined = [child for child in psutil.Process().children() if _raylet_options(child)]
     for raylet in joined:
         raylet.terminate()
@@ -45,9 +49,10 @@ def leave() -> None:
 
 
 def _connect(address: str, emit: Emit) -> None:
+    """Calls `ray.init`, which uploads sweep's source for the workers. Tries again if Ray Client's server crashed."""
     for attempt in range(1, _CLIENT_ATTEMPTS + 1):
         try:
-            ray.init(address, runtime_env=session.shipped_code(), log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(address, runtime_env=session.package_upload(), log_to_driver=False, logging_level=logging.ERROR)
             return
         except ConnectionAbortedError as error:
             if attempt == _CLIENT_ATTEMPTS:
@@ -76,8 +81,9 @@ def _has_a_node_here(head: str, port: int) -> bool:
     return False
 
 
-def _join_without_cpus(address: str, here: str, scratch: Path) -> None:
-    options = {"address": address, "node-ip-address": here, "num-cpus": 0, "num-gpus": 0}
+def _join_without_cpus(address: str, own_ip: str, scratch: Path) -> None:
+    """Runs `ray start` to add this machine to the cluster, as a node that takes no batches."""
+    options = {"address": address, "node-ip-address": own_ip, "num-cpus": 0, "num-gpus": 0}
     options |= {"object-store-memory": _STORE_BYTES, "temp-dir": str(scratch), "dashboard-agent-listen-port": 0}
     command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *(f"--{k}={v}" for k, v in options.items())]
     # The output goes to a file, since the node's processes would keep a pipe open.

@@ -1,8 +1,9 @@
 """Starts Ray on this machine, for one run or for `sweep cluster up`. No other file uses Ray's private modules.
 
 `ray.init()` and `ray start` would also start an API server, whose usage module asks cloud metadata addresses who the
-provider is, and two monitors. No public switch leaves them out. A run does without Ray's two agents too, which outlive
-a killed driver by a minute. As a script, this file starts the cluster of `sweep cluster up`.
+provider is, and two monitors. No public switch leaves them out. A run also does without the two agents (for the
+dashboard and for runtime environments) that each raylet, a node's main process, starts: they outlive a killed driver by
+a minute. As a script, this file starts the cluster of `sweep cluster up`.
 """
 
 import json
@@ -18,6 +19,7 @@ from sweep.fleet.cluster import Node
 _STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20
 # Pieces of wheels pass through a cluster that stays. Ray would give each node a third of the machine's memory.
 _STAYING_STORE_BYTES = 256 * 2**20
+# These settings turn off Ray's metrics and its records of tasks.
 _QUIET = {
     "enable_metrics_collection": False,
     "enable_core_worker_task_event_to_gcs": False,
@@ -42,6 +44,8 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
     from ray._raylet import persist_port  # type: ignore[attr-defined]
 
     class LocalNode(ray_node.Node):
+        """Starts one Ray node, without the API server."""
+
         def start_api_server(self, **_: object) -> None:
             pass
 
@@ -78,7 +82,9 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
             include_log_monitor=False,  # type: ignore[arg-type]
             **options,
         )
-        _kept.append(started := LocalNode(parameters, not address, shutdown_at_exit=False, spawn_reaper=not stays))
+        is_head = not address
+        started = LocalNode(parameters, is_head, shutdown_at_exit=False, spawn_reaper=not stays)
+        _kept.append(started)
         address = str(started.gcs_address)
     assert address is not None
     return address

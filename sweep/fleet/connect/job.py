@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 
 REQUEST = "request.pickle"
 PIECE_SUFFIX = ".piece"
+# This environment variable names the interpreter that runs the job. `name_python` sets it.
 PYTHON = "SWEEP_RAY_PYTHON"
 _MARK = "sweep-event"
 _PULSE_SECONDS = 5
-# The launcher shows that it lives by submitting an empty job this often. It has no other way to reach a running job.
+# The launcher shows that it lives by a renewal: an empty job, submitted this often. Nothing else reaches a running job.
 RENEWAL_SECONDS = 20
-# Either end gives the other up after this long.
+# The launcher and the job each give the other up after this long without a sign of life.
 SILENT_SECONDS = 60
 
 
@@ -114,6 +115,7 @@ def _end_when_abandoned(job: str, emit: Emit) -> None:
 
 
 def _serve(emit: Emit) -> None:
+    """Reads the request from the job's working folder, connects to Ray as a driver, and emits the answer."""
     import ray
 
     from sweep.fleet.driver import provision
@@ -123,7 +125,7 @@ def _serve(emit: Emit) -> None:
         request = pickle.loads(Path(REQUEST).read_bytes())
         for source in sources_of(request):
             provision.wheel_pieces[source.identity] = find_pieces(source, sys.path)
-        # Workers inherit the job's packages. They get the code alone: a wheel goes only to the nodes that lack it.
+        # Workers inherit the job's packages. They keep only the first, sweep: a wheel goes just to nodes that lack it.
         config = json.loads(os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"])
         config["runtime_env"] = {"py_modules": config["runtime_env"]["py_modules"][:1]}
         os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(config)

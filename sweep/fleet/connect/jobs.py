@@ -1,7 +1,7 @@
 """Serves a launcher through Ray's job server, where HTTP is all that reaches the cluster.
 
-Each request becomes a job, which runs `job.py` on the head. The server offers no way back but a job's log, so events
-come as lines of it. The launcher thus stores rows as they arrive, just as it does with any other cluster.
+Each request becomes a job, which runs `job.py` on the cluster's head node. The server offers no way back but a job's
+log, so events come as lines of that log. The launcher thus stores rows as they arrive, as with any other cluster.
 """
 
 from __future__ import annotations
@@ -32,10 +32,11 @@ if TYPE_CHECKING:
 
 # The server takes 100 MB in one piece.
 _PIECE_BYTES = 64 * 2**20
-# A read of the log is given up after this long, which is three of a job's pulses.
+# A read of the log is given up after this long. A living job writes a line every 5 s, so it has missed three.
 _QUIET_SECONDS = 15
 _STARTING_SECONDS = 900
-# A Ray worker reads its `worker_process_setup_hook` from here. The key itself misses the worker that starts a job.
+# A Ray worker reads its `worker_process_setup_hook` from this variable. Given as a key of `runtime_env`, the hook
+# would not reach the worker that starts a job.
 _SETUP_HOOK = "__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR"
 # This checks the head's versions before any of our code is imported, so it must run on Python 3.8.
 _CHECK_HEAD = f"""
@@ -57,7 +58,7 @@ class JobRelay:
 
     @functools.cached_property
     def _client(self) -> JobSubmissionClient:
-        session.knock(self._address)
+        session.require_reachable(self._address)
         return JobSubmissionClient(self._address)
 
     def serve(self, request: Request[object], emit: Emit) -> object:
@@ -82,7 +83,7 @@ class JobRelay:
         (folder / job.REQUEST).write_bytes(pickle.dumps(request))
         wheels = {source.identity: source for source in sources_of(request) if source.kind in ("wheel", "attachment")}
         pieces = [str(piece) for source in wheels.values() for piece in self._pieces(source, emit)]
-        code, python = session.shipped_code(), f'"${{{job.PYTHON}:-python}}"'
+        code, python = session.package_upload(), f'"${{{job.PYTHON}:-python}}"'
         self._job = f"sweep-{uuid.uuid4().hex[:12]}"
         client.submit_job(
             submission_id=self._job,
@@ -110,7 +111,7 @@ class JobRelay:
         return sorted(self._scratch.glob(f"{stem}*"))
 
     def _renew(self, name: str) -> None:
-        """Submits an empty job now and then, to show job `name` that it is still followed. Older ones are deleted."""
+        """Submits an empty job now and then, by which job `name` knows that the launcher lives. Deletes older ones."""
         earlier: list[str] = []
         for number in itertools.count():
             time.sleep(job.RENEWAL_SECONDS)
@@ -129,11 +130,12 @@ class JobRelay:
 
         A connection that drops is made again. The log then starts over, and the lines' numbers tell which are new.
         """
+        # `taken` counts the numbered lines so far. `stray` is the latest other line, which may explain an early end.
         taken, stray = 0, ""
         deadline = time.monotonic() + _STARTING_SECONDS
         while time.monotonic() < deadline:
             try:
-                # Before the log, so that all of it has been read if the job is over.
+                # The status is fetched before the log, so that a job that is over has had its whole log read.
                 info = self._get(f"jobs/{self._job}").json()
             except requests.RequestException:
                 info, deadline = {}, min(deadline, time.monotonic() + job.SILENT_SECONDS)

@@ -1,6 +1,6 @@
 """Starts, finds and ends the cluster of `sweep cluster up`, which stays up on this machine between runs.
 
-This module imports no Ray. It runs `embedded` in another process to start the nodes.
+This module imports no Ray. It runs `embedded.py` in another process to start the nodes.
 """
 
 import contextlib
@@ -40,6 +40,7 @@ class Running:
     env: dict[str, str]
     nodes: list[dict[str, object]]
     scratch: str
+    # The cluster's processes are those in this Unix session whose variable `_MARK` has the value `mark`.
     session_id: int
     mark: str
 
@@ -105,6 +106,7 @@ def _state_file(file: Path) -> Path:
 
 
 def _state(file: Path) -> Running | None:
+    """Reads what `up` noted for this cluster file, if anything. That cluster may have died since."""
     try:
         return Running(**read_cached(_state_file(file)))
     except TypeError:
@@ -119,6 +121,7 @@ def _write_private(path: Path, text: str) -> None:
 
 
 def _start(file: Path, nodes: list[dict[str, object]]) -> Running:
+    """Starts the nodes from a child process in a new session, and notes the cluster in the cache."""
     env = session.local_environment()
     env["RAY_AUTH_TOKEN"] = os.environ.get("RAY_AUTH_TOKEN") or env["RAY_AUTH_TOKEN"]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_ADDRESS", "RAY_AUTH"))}
@@ -134,7 +137,7 @@ def _start(file: Path, nodes: list[dict[str, object]]) -> Running:
             cwd=scratch,
             start_new_session=True,
         )
-    # The starter waits for its nodes, so nothing runs that is not on record for `down`.
+    # The starter does nothing until it is sent the list of nodes, so all that runs is on record for `down`.
     state = Running("", env, nodes, str(scratch), starter.pid, mark)
     _write_private(_state_file(file), json.dumps(dataclasses.asdict(state)))
     _write_private(state.token_file, env["RAY_AUTH_TOKEN"])

@@ -1,4 +1,4 @@
-"""Holds what all ways of connecting share: Ray's environment, a scratch folder, our code, and error messages."""
+"""Holds what all ways of connecting share: Ray's environment, a scratch folder, sweep's source, and errors."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import secrets
 import socket
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from sweep.errors import SweepError
 
@@ -20,7 +21,7 @@ QUIET_ENVIRONMENT = {
     "RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1",
 }
 _REFUSED_TOKEN = re.compile(r"(?i)AuthenticationError|\bUnauthenticated|\bUnauthorized\b|\bauth\w* token")
-# A cluster may have OLDEST_RAY or newer. `embedded` knows the private parts of EMBEDDED_RAY only.
+# A cluster may have OLDEST_RAY or newer. `embedded.py` uses Ray's private modules, and so needs EMBEDDED_RAY.
 OLDEST_RAY, EMBEDDED_RAY = "2.44", "2.61"
 TOKEN_REMEDY = (
     "Put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token; `ray get-auth-token` on the head prints it. "
@@ -40,6 +41,7 @@ def local_environment() -> dict[str, str]:
 
 
 def require_embeddable_ray() -> None:
+    """Raises an error unless the installed Ray is the release that `embedded.py` can start on this machine."""
     from importlib.metadata import version
 
     if not (found := version("ray")).startswith(f"{EMBEDDED_RAY}."):
@@ -60,27 +62,35 @@ def make_scratch() -> Path:
         raise SweepError(f"cannot make a temporary folder: {error.strerror}. Set TMPDIR to a usable one.") from None
 
 
-def shipped_code() -> dict[str, list[str]]:
-    """Returns the Ray runtime environment that gives workers this very package, whatever their nodes have."""
+def package_upload() -> dict[str, list[str]]:
+    """Returns the `runtime_env` with which Ray uploads this very copy of sweep to workers, whatever nodes have."""
     return {"py_modules": [str(Path(__file__).parents[2])], "excludes": ["__pycache__", "_shipped"]}
 
 
-def knock(address: str) -> tuple[tuple[str, int], tuple[str, int]] | None:
+class Route(NamedTuple):
+    """Names the two ends of a connection from this machine to a cluster's head."""
+
+    own_ip: str
+    head_ip: str
+    head_port: int
+
+
+def require_reachable(address: str) -> Route | None:
     """Checks that the address takes connections, since Ray would keep trying a dead one for minutes.
 
-    Returns the host and port of this end and of the other end, or None if the address cannot be tried directly.
+    Returns the route that the trial connection took, or None if the address cannot be tried directly.
     """
     from urllib.parse import urlsplit
     from urllib.request import getproxies, proxy_bypass
 
     parts = urlsplit(address if "://" in address else f"//{address}")
-    # What stands between here and a job server may be a proxy.
+    # `auto` names no host, and a job server may be reachable only through an HTTP proxy.
     if address == "auto" or (parts.scheme in getproxies() and not proxy_bypass(parts.netloc)):
         return None
     try:
         port = parts.port or (443 if parts.scheme == "https" else 80)
         with socket.create_connection((parts.hostname, port), _CONNECT_SECONDS) as connection:
-            return connection.getsockname()[:2], connection.getpeername()[:2]
+            return Route(connection.getsockname()[0], *connection.getpeername()[:2])
     except OSError as error:
         raise SweepError(
             f"cannot reach Ray at {address}: {error.strerror or error}. "

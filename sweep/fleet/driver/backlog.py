@@ -1,6 +1,7 @@
 """Keeps the work that is left: cuts it into batches, takes back what was lost, and delivers each case once.
 
-It knows nothing of Ray. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
+It knows nothing of Ray. A `Stream` holds what is left of one spec on one target, and a `Backlog` holds a pool's
+streams. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
 """
 
 from __future__ import annotations
@@ -24,12 +25,12 @@ DEATHS = 3
 # Work is given up once this many nodes have been lost under it.
 LOSSES = 8
 _FAULTS_SHOWN = 3
-# Under a budget, a spec's broad samples run first, as stages 0 to 2. All its other points are in this last stage.
+# Under `--budget`, a few points that cover a spec broadly run first, as stages 0 to 2. The rest are in this stage.
 _DEEP = 3
 
 
 def batch_seconds(slots: int) -> float:
-    """Returns how long a batch may last. That grows with the fleet, so that tasks stay few and fill whole files."""
+    """Returns how long a batch may last. More `slots` (tasks at once) allow longer, so that tasks stay few and big."""
     return min(max(1.0, slots / 20), 40.0)
 
 
@@ -42,6 +43,7 @@ class Batch:
     points: Sequence[tuple[int, int]]
     # If the batch is a single case of a point that was taken apart, this is that case's position.
     case: int | None = None
+    # A retry follows either the death of a worker, for which a case may be blamed, or the loss of a node.
     retries: int = 0
     deaths: int = 0
     losses: int = 0
@@ -71,6 +73,7 @@ class Stream:
         self.seconds_per_case: float | None = None
         self.parts: dict[int, _Parts] = {}
         self.seconds = 0.0
+        # These yield, and peek at, the points that were never in a batch, each as (stage, (index, number of cases)).
         self._fresh = _staged(share) if broad_first else ((_DEEP, point) for point in _lacking(share))
         self._next: tuple[int, tuple[int, int]] | None = None
         self._returned: deque[Batch] = deque()
@@ -98,7 +101,8 @@ class Stream:
         return batch
 
     def _take_fresh(self) -> tuple[int, int]:
-        (_, point), self._next = self._next or next(self._fresh), None
+        _, point = self._next or next(self._fresh)
+        self._next = None
         return point
 
     def put_back(self, batch: Batch) -> None:
@@ -117,11 +121,11 @@ def _lacking(share: Share) -> Iterator[tuple[int, int]]:
 
 def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
     """Yields the points of `_lacking`, each with its stage, and the earlier stages first."""
-    # Which points a shard has can be told only by dealing them all, and a whole product may be too large for that.
-    own = {index for index, _ in _lacking(share)} if share.shard[1] > 1 or share.stored else None
+    # Which points a shard has can be told only by dealing them all, which is slow for a huge spec. None means all.
+    wanted = {index for index, _ in _lacking(share)} if share.shard[1] > 1 or share.stored else None
     taken: set[int] = set()
     for stage, sample in enumerate(share.spec.broad_samples()):
-        for index in [index for index in sample if index not in taken and (own is None or index in own)]:
+        for index in [index for index in sample if index not in taken and (wanted is None or index in wanted)]:
             taken.add(index)
             yield stage, (index, share.spec.cases_at(index))
     yield from ((_DEEP, point) for point in _lacking(share) if point[0] not in taken)
@@ -130,9 +134,11 @@ def _staged(share: Share) -> Iterator[tuple[int, tuple[int, int]]]:
 def _urgency(stream: Stream, last: Stream) -> tuple[float, ...]:
     """Ranks a stream under a budget, lowest first: by its stage, then by whether it keeps to the `last` one's target.
 
-    In the last stage, the spec that has had the least time goes first, so that a huge one starves no other.
+    In the last stage, the spec that has had the least time goes first, so that a huge one starves no other. In the
+    earlier stages, the `last` stream goes on.
     """
-    return stream.stage, stream.target != last.target, stream.seconds if stream.stage == _DEEP else stream is not last
+    tie_break = stream.seconds if stream.stage == _DEEP else stream is not last
+    return stream.stage, stream.target != last.target, tie_break
 
 
 def _blame(out_of_memory: bool) -> Verdict:
@@ -170,8 +176,9 @@ class Backlog:
         """Cuts the next batch, for a pool that runs `slots` tasks at once. There must be `points` left."""
         streams = [stream for stream in self._streams if stream.points]
         stream = self._last = min(streams, key=lambda s: _urgency(s, self._last)) if self._broad_first else streams[0]
-        # A guess for a spec that has not been timed keeps a small one in one worker.
+        # An untimed spec is guessed to be as fast as the latest batch, which keeps a small spec in one worker.
         pace = stream.seconds_per_case or (None if self._broad_first else self._latest)
+        # The batch is sized to take half of the time that it may. With no pace to go by, it gets a single point.
         room = batch_seconds(slots) * min(0.5 / pace if pace else 0, _BATCH_CASES)
         # Batches shrink towards the end, so that the workers finish together.
         return stream.take(min(room, sum(stream.cases for stream in streams) / (3 * slots)))
@@ -204,7 +211,7 @@ class Backlog:
     def worker_died(self, batch: Batch, out_of_memory: bool = False) -> None:
         """Retries the batch point by point, and a point case by case, so that only the case at fault is blamed."""
         again = replace(batch, retries=batch.retries + 1, deaths=batch.deaths + 1)
-        if batch.blame:
+        if batch.blame:  # The case was not even run this time, so it is not what killed the worker.
             self.node_lost(batch, out_of_memory)
         elif batch.case is not None:
             batch.stream.put_back(replace(again, blame=_blame(out_of_memory)) if again.deaths >= DEATHS else again)
@@ -228,6 +235,7 @@ class Backlog:
                 self._give_up(f"{lost}, since their node ran out of memory; {MEMORY_REMEDY}" if out_of_memory else lost)
 
     def _give_up(self, why: str) -> None:
+        """Reports that a point will have no rows. Only the first few such points are named."""
         if len(self.problems) < _FAULTS_SHOWN:
             self._emit(Note(why))
             self.problems.append(why.splitlines()[0].rstrip(":"))

@@ -25,6 +25,7 @@ _QUIET_SECONDS = 5
 _UNSEEN_SECONDS = 30
 # A pool is given up after this long without nodes, or --wait if that is longer. Silent nodes get the longer time.
 _GRACE_SECONDS, _SILENT_GRACE_SECONDS = 20, 180
+# The run ends once Ray's head node has not answered for this long.
 _HEAD_SECONDS = 40
 _numbers = itertools.count()
 
@@ -48,8 +49,8 @@ class Dispatcher:
         pools = {pool.name: pool for pool in work.cluster.pools}
         rules = {name: packed(Rules(pool, work.timeout, work.inspect, work.form)) for name, pool in pools.items()}
         self._queues = [
-            PoolQueue(pools[name], gpu, Backlog(own, emit, work.broad_first), rules[name])
-            for (name, gpu), own in shares.items()
+            PoolQueue(pools[name], gpu, Backlog(its_shares, emit, work.broad_first), rules[name])
+            for (name, gpu), its_shares in shares.items()
         ]
 
     def run(self) -> list[str]:
@@ -61,7 +62,7 @@ class Dispatcher:
                 self._submit(queue, queue.backlog.take(self._tasks_at_once(queue)))
             with contextlib.suppress(Empty):
                 self._events.get(timeout=1)()
-            # Before any deadline is checked: a driver that is behind must not take that for a node's silence.
+            # All news is handled before any deadline is checked, or our own delay would pass for a node's silence.
             for _ in range(self._events.qsize()):
                 self._events.get()()
             if time.monotonic() >= next_tick:
@@ -80,6 +81,7 @@ class Dispatcher:
             queue.count_on(self._nodes.members.values())
 
     def _submit(self, queue: PoolQueue, batch: Batch) -> None:
+        """Submits the batch as a Ray task, and has `_finished` called when the task ends."""
         stream, number, avoided = batch.stream, next(_numbers), queue.avoided
         task = Task(
             TOKEN,
@@ -96,17 +98,19 @@ class Dispatcher:
             batch.blame,
         )
         reference = self._remote(queue, avoided).remote(task)
-        queue.tasks[number], queue.served = Submitted(number, batch, reference, avoided), time.monotonic()
+        queue.tasks[number] = Submitted(number, batch, reference, avoided)
+        queue.served = time.monotonic()
         reference.future().add_done_callback(
             lambda future: self._events.put(functools.partial(self._finished, queue, number, future))
         )
 
     def _finished(self, queue: PoolQueue, number: int, future: Future[Result]) -> None:
         """Hands a task's result to the backlog, or tells the backlog how the task was lost."""
-        # The work of a task that was abandoned is in another, so its late answer must count for nothing.
+        # The work of a task that was abandoned is in another task, so a late answer must count for nothing.
         if not (task := queue.tasks.pop(number, None)):
             return
-        queue.progressed, error, errors = time.monotonic(), future.exception(), ray.exceptions
+        queue.progressed = time.monotonic()
+        error, errors = future.exception(), ray.exceptions
         if error is None:
             result = future.result()
             if result.ran:
@@ -143,7 +147,9 @@ class Dispatcher:
             for queue in self._queues:
                 if task := queue.tasks.get(item.task):
                     queue.progressed = time.monotonic()
-                    task.seen = task.seen if task.seen and item.point is None else queue.progressed
+                    # An ended task counts as seen only once, so that it is abandoned if its answer never comes.
+                    if item.point is not None or not task.seen:
+                        task.seen = queue.progressed
                     if item.point and item.seconds > _QUIET_SECONDS:
                         self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s on {task.batch.stream.target}"))
 
@@ -156,7 +162,7 @@ class Dispatcher:
         queue.backlog.node_lost(task.batch)
 
     def _cancel(self, queue: PoolQueue, task: Submitted) -> None:
-        """Cancels a task that no node can run. Any other might end meanwhile, at which Ray aborts the driver."""
+        """Cancels a task that no node can run. Ray would abort this process if the task ended meanwhile."""
         del queue.tasks[task.number]
         # Without force, Ray raises within the task, which would leave the worker's probe in mid-message.
         ray.cancel(task.reference, force=True)
@@ -187,12 +193,13 @@ class Dispatcher:
         """Asks the nodes about overdue tasks, abandons the lost ones, and resubmits those that no node may run."""
         now, pool = time.monotonic(), queue.pool
         unseen = any(not task.seen and now - task.submitted > _QUIET_SECONDS for task in queue.tasks.values())
-        own = [m for m in self._nodes.members.values() if m.state == "ready" and m.suits(pool, queue.gpu)]
-        for member in own:
+        ready = [m for m in self._nodes.members.values() if m.state == "ready" and m.suits(pool, queue.gpu)]
+        for member in ready:
             if unseen or member.asked or member.abandoned:
                 self._nodes.ask(member)
-        if any(now - (member.asked or now) > 2 * _QUIET_SECONDS for member in own):
-            return  # Until it answers or falls silent, any task may be running there.
+        if any(now - (member.asked or now) > 2 * _QUIET_SECONDS for member in ready):
+            return  # Until that slow node answers or is declared silent, any task may be running there.
+        # This is the latest time at which one of the pool's nodes was lost.
         lost = max((when for member, when in self._nodes.lost.items() if member.suits(pool, queue.gpu)), default=0)
         for task in list(queue.tasks.values()):
             if now - (task.seen or task.submitted) > _UNSEEN_SECONDS and (task.seen or lost > task.submitted):
@@ -201,7 +208,7 @@ class Dispatcher:
                 # The nodes that it was to avoid are all that there are now.
                 self._cancel(queue, task)
                 self._submit(queue, task.batch)
-        if not queue.builds:
+        if not queue.builds:  # No node has its builds yet, so the wait is not for other jobs.
             queue.progressed = now
         elif queue.tasks and now - queue.progressed > _UNSEEN_SECONDS and not self._told_of_waiting:
             self._told_of_waiting = True
@@ -219,7 +226,7 @@ class Dispatcher:
             return  # It may be the head that is lost, which calls for another remedy.
         silent = any(member.state == "silent" and member.suits(pool, queue.gpu) for member in members)
         grace = _SILENT_GRACE_SECONDS if silent else _GRACE_SECONDS
-        # No node will join an embedded Ray.
+        # `ready` is set if Ray was started here for this run alone. No node will join then, so waiting is useless.
         if self._work.ready or now - queue.empty_since >= max(self._work.wait, grace):
             why = f"pool '{pool.name}' " + (f"has no usable node: {refusal}" if refusal else "has lost all its nodes")
             self._emit(Note(why))

@@ -36,7 +36,7 @@ class Member:
     node: Node
     state: Literal["preparing", "ready", "silent", "gone"] = "preparing"
     builds: dict[str, Build] = field(default_factory=dict)
-    # These say why the node cannot work for a pool, by the pool's name and whether the work is on a GPU.
+    # `refusals[pool name, on a GPU]` says why the node cannot do that work.
     refusals: dict[tuple[str, bool], str] = field(default_factory=dict)
     # The node has owed an answer about its workers since this time.
     asked: float | None = None
@@ -47,6 +47,7 @@ class Member:
 
     def suits(self, pool: Pool, gpu: bool) -> bool:
         """Tells whether the node can do the pool's CPU or GPU work. Hardware that is not known yet is taken to suit."""
+        # Only a formed pool chooses its nodes by their hardware.
         pool = pool if self.node.hardware else dataclasses.replace(pool, formed=False)
         return (pool.name, gpu) not in self.refusals and can_run(pool, "gpu" if gpu else "native", self.node)
 
@@ -98,12 +99,12 @@ class Nodes:
             member.state, self.lost[member] = "gone", time.monotonic()
             # An autoscaler ends the nodes of a pool that has finished.
             self._emit(Note(f"node {member.node.name} was lost; any work that it had will be done again"))
-        # Which formed pool a node belongs to shows only once it has been asked.
+        # A formed pool chooses nodes by hardware, which is unknown until a node is asked. So that test is left out.
         pools = [dataclasses.replace(pool, formed=False) for pool in self._pools.values()]
         new = [node for node in nodes if node.id not in self.members and any(matches(pool, node) for pool in pools)]
         self.members |= {node.id: Member(node) for node in new}
         for member in (self.members[node.id] for node in new):
-            if self._work.ready:
+            if self._work.ready:  # Ray runs on this machine alone, where the launcher has installed the builds.
                 here = dataclasses.replace(member.node, hardware=hardware.describe())
                 self._admit(member, here, dict(self._work.ready), {})
             else:
@@ -175,7 +176,8 @@ class Nodes:
 
     def heard_from(self, member: Member) -> None:
         """Notes a sign of life from a node, which gets work again if it had fallen silent."""
-        member.asked = member.asked and time.monotonic()
+        if member.asked:
+            member.asked = time.monotonic()  # The wait for its answer starts anew.
         if member.state == "silent":
             member.state, member.patience = "ready", min(2 * member.patience, _LONGEST_SILENCE)
             self._emit(Note(f"node {member.node.name} answers again"))
@@ -183,7 +185,7 @@ class Nodes:
 
     def _look(self, member: Member, abandoned: set[int]) -> None:
         """Runs `activity.look` on the node until it gives an answer, in a thread of its own."""
-        # An embedded Ray's nodes are this machine, so no further worker has to start.
+        # If Ray runs on this machine alone, the look is taken in this process, and no further worker has to start.
         look = activity.look if self._work.ready else functools.partial(call, member.node, activity.look)
         while member.state != "gone" and not self._stopped.is_set():
             try:

@@ -46,7 +46,7 @@ def on_pool(function: Callable[..., _T], pool: Pool, gpu: bool, avoided: Collect
     options: dict[str, object] = {"num_cpus": pool.threads, "num_gpus": int(gpu), "max_retries": 0, "max_calls": 0}
     if pool.resource:
         options["resources"] = {pool.resource: _RESOURCE_SHARE}
-    # The label that holds a node's id has had two names.
+    # Nodes are avoided by the label that holds their id. Ray has renamed that label, so it is found by its value.
     key = next((key for node in avoided for key, value in node.labels.items() if value == node.id), None)
     ids = sorted(node.id for node in avoided)
     if (key or pool.labels) and RAY_RELEASE >= (2, 49):
@@ -62,7 +62,7 @@ def on_pool(function: Callable[..., _T], pool: Pool, gpu: bool, avoided: Collect
 
 
 def call(node: Node, function: Callable[..., _T], *arguments: object) -> _T:
-    """Runs the function on that node, and waits. It holds no CPU, so it does not queue behind the batches."""
+    """Runs the function on that node and returns its result. It takes no CPU, so it does not queue behind batches."""
     strategy = NodeAffinitySchedulingStrategy(node.id, soft=False)
     task = _remote(num_cpus=0, max_retries=0, scheduling_strategy=strategy)(function)
     for _ in range(_TRIES):

@@ -25,7 +25,7 @@ CHUNK_BYTES = 16 * 2**20
 # Only so many files are sent at once, which bounds the driver's memory and its share of the network.
 _shipping = threading.Semaphore(4)
 _installing: dict[tuple[str, str], threading.Lock] = {}
-# In a job, a wheel or an attachment arrives in pieces. These are their paths, by the identity of the whole.
+# Through Ray's job server, a wheel or an attachment arrives in pieces. These are their paths, by `Source.identity`.
 wheel_pieces: dict[str, list[Path]] = {}
 
 

@@ -41,8 +41,9 @@ class PoolQueue:
     tasks: dict[int, Submitted] = field(default_factory=dict)
     # Its nodes can run so many tasks at once, counting the nodes that are being prepared.
     slots: int = 0
-    # The builds are listed by name, and then by the id of each node that is ready.
+    # `builds[build name][node id]` is that build as installed on a node that is ready.
     builds: dict[str, dict[str, Build]] = field(default_factory=dict)
+    # The usable nodes can do this work, or are `preparing` to by installing builds. All others are unusable.
     usable: frozenset[Member] = frozenset()
     preparing: frozenset[Member] = frozenset()
     unusable: frozenset[Member] = frozenset()
@@ -69,7 +70,9 @@ class PoolQueue:
     @property
     def avoided(self) -> frozenset[Member]:
         """Returns the nodes that a new task must avoid. The last task does not wait for one that is installing."""
-        return self.unusable | self.preparing if self.builds and not self.backlog.points else self.unusable
+        if self.builds and not self.backlog.points:
+            return self.unusable | self.preparing
+        return self.unusable
 
     @property
     def wants_a_task(self) -> bool:
@@ -86,7 +89,7 @@ class PoolQueue:
 def next_to_submit(queues: Sequence[PoolQueue], most: int | None) -> PoolQueue | None:
     """Chooses the queue that submits next, if any may. `most` is the limit of `--workers` on all tasks together.
 
-    The pools take turns, and a task that could only wait goes last.
+    The pools take turns, and a queue whose slots are all taken goes last.
     """
     if most is not None and sum(len(queue.tasks) for queue in queues) >= most:
         return None

@@ -95,8 +95,9 @@ def _await_nodes(request: Survey, emit: Emit, demands: contextlib.ExitStack) -> 
     given = request.cluster.pools
     while True:
         nodes = alive_nodes() if given and not any(pool.formed for pool in given) else described_nodes()
-        formed = given or form_pools(nodes) or (Pool("any", ("mkldnn", "native")),)
-        pools = [pool for pool in formed if _backends_to_run(pool, request)]
+        # A cluster with no pools and no nodes yet gets a stand-in pool, so that there is something to wait for.
+        candidates = given or form_pools(nodes) or (Pool("any", ("mkldnn", "native")),)
+        pools = [pool for pool in candidates if _backends_to_run(pool, request)]
         empty = [
             p for p in pools if not any(can_run(p, b, node) for b in _backends_to_run(p, request) for node in nodes)
         ]

@@ -19,9 +19,10 @@ _NOTE_BYTES = 4096
 
 
 class Activity(NamedTuple):
-    """Names a worker's latest task, and the point that it has judged for `seconds`, or None if the task has ended."""
+    """Names a worker's latest task, and the point that it has been judging for `seconds`."""
 
     task: int
+    # This is empty before the task's first point, and None once the task has ended.
     point: str | None
     seconds: float
     # A frozen worker had been stopped by a signal. It has been killed, so that its CPUs come free.
@@ -34,13 +35,14 @@ def _prefix(token: str) -> str:
 
 @cache
 def _own_note(token: str) -> int:
+    """Returns the file descriptor of this worker's note, which is made at the first call."""
     descriptor, path = tempfile.mkstemp(prefix=_prefix(token))
     os.unlink(path)
     return descriptor
 
 
 def note(token: str, task: int, point: str | None) -> None:
-    """Notes this worker's task and point, or None once the task has ended. `token` names the worker's driver."""
+    """Notes this worker's task and point, or None once the task has ended. `token` tells runs apart."""
     # Without a note the task is taken for one that is pending, which is no reason to fail it.
     with contextlib.suppress(OSError):
         text = json.dumps([task, point and point[: _NOTE_BYTES // 16], time.monotonic()])
@@ -50,8 +52,8 @@ def note(token: str, task: int, point: str | None) -> None:
 def look(token: str, after: float, abandoned: Collection[int]) -> list[Activity]:
     """Reads the notes of the driver's workers on this machine, and kills those that are frozen or `abandoned`.
 
-    Ray would never free the CPUs of an abandoned task whose answer was lost with a link. The wait of `after` seconds
-    comes first, and is spent here, since Ray would end a worker that was left idle between two looks.
+    A task is abandoned once its work has gone to another. Ray would never free its CPUs if a broken connection had lost
+    its answer. The wait of `after` seconds is spent here, since Ray would end a worker left idle between two looks.
     """
     time.sleep(after)
     found = []

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 OWN_FILE_ROWS = 2_000
 # A task holds its CPUs for this long on a node that is not ready. An autoscaler would end a node that looked idle.
 _UNREADY_SECONDS = 1
+# A GPU's probes are closed if no task follows within this long. `_gpu_release` holds the timer that will do so.
 _IDLE_GPU_SECONDS = 5
 # This lock is held while the probes are in use.
 _probes = threading.Lock()
@@ -55,7 +56,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Task:
-    """Tells a worker which batch to judge. `token` names the driver, and `number` names the task."""
+    """Tells a worker which batch to judge. `token` names the submitting process, and `number` names the task."""
 
     token: str
     number: int
@@ -66,6 +67,7 @@ class Task:
     spec: bytes
     # This gives the target's build on each node that is ready for it, by the node's id.
     builds: Mapping[str, Build]
+    # These are the positions of the batch's points within the spec.
     indices: Sequence[int]
     # The batch is handed back unfinished after this long, so a bad estimate delays neither the results nor the end.
     seconds: float
@@ -92,6 +94,7 @@ class Result:
     unable: str | None = None
     # This is Ray's id of the node.
     node: str = ""
+    # These are what `Rules.inspect` returned for the points.
     findings: list[object] = field(default_factory=list)
     is_file: bool = False
     # If there are rows, this says what the build's process loaded.
@@ -188,8 +191,8 @@ def _judge(
         point = dataclasses.replace(point, cases=(point.cases[task.case],))
     if task.blame:
         return point, [task.blame]
-    at = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
-    activity.note(task.token, task.number, f"{point.spec} ({at})" if at else point.spec)
+    axes = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
+    activity.note(task.token, task.number, f"{point.spec} ({axes})" if axes else point.spec)
     try:
         verdicts = _verdicts(point, setup)
         if rules.inspect and task.case is None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sweep.framework.queries import BuildInfo, Signature
     from sweep.model.subject import Attachment, Block
 
+# An upload is a file that the controller sends in chunks, under a random name. One left alone this long is removed.
 _ABANDONED_SECONDS = 3600
 
 
@@ -63,6 +64,7 @@ def install(source: Source, upload: str | None) -> tuple[Build, BuildInfo]:
 
 
 def check_cards(build: Build) -> list[Finding]:
+    """Runs a kernel on each of this node's GPUs, for `sweep doctor`."""
     from sweep.builds import checkup
 
     _show_gpus()
