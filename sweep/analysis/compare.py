@@ -1,4 +1,8 @@
-"""Finds what changed from one run to another. Cases are paired by id, backend and pool, whatever the builds."""
+"""Finds what changed from one run to another. Cases are paired by id, backend and pool, whatever the builds.
+
+The older run is the baseline. The queries read the table `case_groups`, whose columns `defects.groups` explains. Sets
+of cases are integers with one bit for each case, as `defects.table` explains.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -173,6 +177,7 @@ def open_baseline(folders: Sequence[Location], selection: Selection, results: Re
 
 
 def _require_one_build(results: Results, flag: str) -> None:
+    """Raises an error if some backend and pool has several builds, since its cases could then not be paired."""
     for place in {(target.backend, target.pool) for target in results.targets}:
         builds = [target.build for target in results.targets if (target.backend, target.pool) == place]
         if len(builds) > 1:
@@ -182,6 +187,7 @@ def _require_one_build(results: Results, flag: str) -> None:
 def new_failures(table: CaseTable) -> Failures:
     """Returns the failures that got worse, or that the baseline lacks for the same case, tensor and symptom."""
     inherited = dict(table.old.failures)
+    # A flaky crash strikes by luck, so it is not new if the baseline has one with the same parameters and settings.
     struck_instead = flaky_crashes(table.now) & in_any_shape(table, flaky_crashes(table.old))
     inherited[CRASH] = inherited.get(CRASH, 0) | struck_instead
     return {
@@ -196,8 +202,8 @@ def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[D
     A case is not fixed if it now crashes, if its spec is in `loosened`, or if its flaky crash struck another case.
     """
     spared = flaky_crashes(table.old) & in_any_shape(table, table.now.failures.get(CRASH, 0))
-    strict = ~table.of_specs(loosened) & ~spared
-    fixed = {failure: rows & strict & table.now.correct(failure.tensor) for failure, rows in old.items()}
+    eligible = ~table.of_specs(loosened) & ~spared
+    fixed = {failure: rows & eligible & table.now.correct(failure.tensor) for failure, rows in old.items()}
     return defects_in(table, fixed, table.old, also_correct=table.now.failures)
 
 

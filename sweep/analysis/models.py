@@ -29,6 +29,8 @@ _CHANGED = "wrong in another way, or changed without a reference"
 
 
 class _Row(NamedTuple):
+    """Holds the columns of one case's row that this module reads. docs/results.md explains them."""
+
     case_id: str
     spec: str
     build: str
@@ -108,6 +110,7 @@ def _known_defects_met(results: Results, model: PointSource, specs: list[str], r
     entries = [entry.model_copy(update={"specs": specs}) for entry in read_known(Path(SHIPPED))]
     met = [usage.entry for usage in decide(results, None, entries).known if usage.accepted]
     # An entry for an operator or a small graph never accepts a whole model.
+    # So entries are also tried on `subgraph`, which names the nodes of the smallest part of the model that fails.
     parts = [row for row in failing if row.subgraph]
     like = [e for e in entries if e not in met and any(_resembles(e, model, row, results.targets) for row in parts)]
     return [
@@ -155,6 +158,7 @@ def _describe_upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> l
     before = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == old}
     after = {(row.case_id, row.backend, row.pool): row for row in rows if row.build == new}
     changes: dict[str, set[str]] = defaultdict(set)
+    # This holds how far each output moved between the builds, as estimated from its sketch (see `oracles.sketch`).
     moved: dict[str, float] = {}
     for key, row in (before | after).items():
         was, now = (side[key].status if key in side else None for side in (before, after))
@@ -175,8 +179,11 @@ def _describe_upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> l
             moved[what] = max(moved.get(what, 0.0), *map(relative_distance, before[key].sketches or (), row.sketches))
     compared = any(row.spec == model and row.status in JUDGED_STATUSES for row in after.values())
     in_doubt = changes["no longer checked"] or changes[_CHANGED] or not compared
-    unknown = "is not known to be safe" if in_doubt else "breaks nothing in it"
-    lines = [f"The upgrade of {model} from {old} to {new} {'is NOT safe' if changes['newly wrong'] else unknown}:"]
+    if changes["newly wrong"]:
+        conclusion = "is NOT safe"
+    else:
+        conclusion = "is not known to be safe" if in_doubt else "breaks nothing in it"
+    lines = [f"The upgrade of {model} from {old} to {new} {conclusion}:"]
     for title in ("newly wrong", _CHANGED, "fixed", "still wrong", "no longer checked"):
         if changes[title] or title in ("newly wrong", "fixed"):
             lines.append(f"{title}: {listed(changes[title], _MOST_NAMED) or 'nothing'}")

@@ -77,6 +77,7 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
         yield from {"table": _table, "csv": _csv, "json": _json}[form](header, batches)
     except duckdb.Error as error:
         if not isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
+            # The SQL is well formed, so a damaged Parquet file may be the cause. If so, this raises a better error.
             for run in results.runs:
                 check_pages(run)
         raise SweepError(f"in the query: {error}") from None
@@ -136,6 +137,7 @@ def _json(header: list[str], batches: Batches) -> Iterator[str]:
 
 
 def _text(value: object) -> str:
+    """Writes a value for a cell of a table or of CSV. Booleans and containers are written as JSON."""
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(_for_json(value), ensure_ascii=False)
     return "" if value is None else str(value)

@@ -28,6 +28,8 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
+    """Follows one defect through the runs. `first` and `last` number the first and last run that have it."""
+
     defect: Defect
     # This counts the failing cases in each run, oldest first. It has None where no case that could fail was compared.
     cases: list[int | None]
@@ -43,6 +45,7 @@ class History:
     @property
     def state(self) -> str:
         """Says whether the defect is new, back, fixed, open all along, or not checked since it was last seen."""
+        # A count of 0 means that the defect was looked for in that run, and was not there.
         if self.last < len(self.cases) - 1:
             return "fixed" if 0 in self.cases[self.last :] else "not checked"
         if 0 in self.cases[self.first :]:
@@ -82,9 +85,9 @@ def runs_of(folders: Sequence[RunFolder]) -> list[Run]:
     """
     groups: list[list[RunFolder]] = []
     for folder in sorted(folders, key=lambda item: item.manifest.started_at):
-        own = folder.manifest
-        alike = [g for g in groups if (g[0].manifest.sweep_id, g[0].manifest.shard[1]) == (own.sweep_id, own.shard[1])]
-        if alike and all(other.manifest.shard != own.shard for other in alike[-1]):
+        sweep_id, shard = folder.manifest.sweep_id, folder.manifest.shard  # `shard` is K and N of `--shard K/N`.
+        alike = [g for g in groups if (g[0].manifest.sweep_id, g[0].manifest.shard[1]) == (sweep_id, shard[1])]
+        if alike and all(other.manifest.shard != shard for other in alike[-1]):
             alike[-1].append(folder)
         else:
             groups.append([folder])

@@ -37,6 +37,7 @@ def partly_run_specs(results: Results, tally: Tally) -> set[str]:
 
 
 def _specs_by_thinning_flag(results: Results) -> dict[str, set[str]]:
+    """Returns, for each flag that leaves cases out, such as `--strength`, the specs that it was applied to."""
     found = defaultdict(set)
     for spec in (spec for run in results.runs for spec in run.manifest.specs if not spec.generated):
         for flag in spec.source.filter.flags:
@@ -61,6 +62,7 @@ def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str,
 
     Each row has those values, and then the word `result` or `gradient`.
     """
+    # A case asks for a gradient if it has the request `write` or `add`, and its operator is not known to have none.
     asks = f"{_HAS_BACKWARD} AND NOT list_contains([{literals(known_names().without_gradient)}], op)"
     rows = f"{'case_groups' if grouped else results.view} WHERE NOT {IS_UNAVAILABLE}"
     query = f"""
@@ -96,6 +98,7 @@ def _end_of(message: str) -> str:
 
 
 def _describe_unchecked_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:
+    """Yields a sentence for each way in which whole specs went unchecked, or were run only in part."""
     named = {spec.name for run in results.runs for spec in run.manifest.specs}
     uncompared = never_compared(results, "spec", grouped)
     for what, specs in {
@@ -109,6 +112,7 @@ def _describe_unchecked_specs(results: Results, tally: Tally, grouped: bool) -> 
 
 
 def _describe_weaker_passes(results: Results) -> Iterator[str]:
+    """Yields a sentence for each way in which cases passed a weaker test than a reference with the derived bound."""
     for what, condition in {
         "only against their traced graph, which cannot show a fault in the block's own Python": "oracle = 'traced'",
         "without a reference": "oracle NOT IN ('reference', 'traced')",

@@ -133,8 +133,8 @@ def new(
             made = draft_own(op, load, installed, catalog, folder)
         else:
             examples = cache(shipped_specs)
-            made = draft_from_example(op, catalog, examples)
-            made = made or draft(op, installed, info(installed).operators, examples)
+            from_example = draft_from_example(op, catalog, examples)
+            made = from_example or draft(op, installed, info(installed).operators, examples)
     if output is None:
         show(made.text.rstrip("\n"))
     else:

@@ -6,6 +6,9 @@ mix two defects, and gives each cause its symptoms.
 
 Every failing case of a tensor is in at least one of that tensor's causes. Cases that no conjunction describes get an
 inexact cause, whose terms hold for some correct cases too.
+
+A conjunction (`Terms`) gives some features the values that they must have; see `condition`. A set of cases (`Rows`) is
+an integer with one bit for each case, and a hull is the narrowest conjunction that holds for a set; see `table`.
 """
 
 from dataclasses import replace
@@ -43,9 +46,9 @@ def find_causes(
         if key not in done:
             done[key] = []
             if tensor is None and (flaky := by_symptom.get("crash", 0) & outcomes.flaky):
-                struck = _flaky_crash_cause(table, by_symptom, flaky, correct)
-                done[key].append(struck)
-                by_symptom = {name: rows & ~struck.rows for name, rows in by_symptom.items()}
+                crashes = _flaky_crash_cause(table, by_symptom, flaky, correct)
+                done[key].append(crashes)
+                by_symptom = {name: rows & ~crashes.rows for name, rows in by_symptom.items()}
             done[key] += _causes_of_tensor(table, tensor, by_symptom, correct)
         causes += [replace(cause, tensor=tensor) for cause in done[key]]
     return group_causes(table, causes)
@@ -73,16 +76,19 @@ def _causes_of_tensor(table: CaseTable, tensor: str | None, by_symptom: dict[str
         scattered &= ~table.meeting(found[index])
 
     def alone(index: int) -> Rows:
+        """Returns the failing cases for which this conjunction holds, and no other does."""
         return failing & table.meeting(found[index]) & ~union(map(table.meeting, found[:index] + found[index + 1 :]))
 
     # A conjunction has grown over all neighbouring failures, whatever their cause. Narrow it to its own cases.
     for index, terms in enumerate(found):
         mine = alone(index)
         one_request = {name for name, rows in by_symptom.items() if rows & mine} <= _OF_ONE_REQUEST
+        # A term "the request is write or add" is kept whole, unless the symptoms can show under only one of the two.
         narrowed = [f for f, values in terms.items() if one_request or not (f.is_request and values == GRADIENT)]
         found[index] = terms | table.hull(mine, narrowed)
 
     causes = []
+    # These cases come from covering arrays, in which an axis may seem to matter by accident.
     thinned = table.of_specs(spec.name for spec in table.specs if spec.filter.strength)
     for index, terms in enumerate(found):
         cause = Cause(tensor, terms, failing & table.meeting(terms), alone(index), failing, correct)

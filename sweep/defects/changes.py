@@ -1,6 +1,7 @@
 """Compares results with a baseline's by their fingerprints, where no independent reference vouches for them.
 
-It makes the table `held`, with a row for each case that has fingerprints in both runs, from the same inputs:
+It makes the SQL table `held`, of the cases whose values were held against the baseline's. That has a row for each case
+with fingerprints in both runs, from the same inputs:
 
     run, case_id, build, backend, pool, seed     as in `cases`
     changes                                      each tensor that differs, with a sentence; null if none does
@@ -80,6 +81,7 @@ def change_in(results: Results, run: str, case_id: str, target: Target) -> str |
 
 def values_not_held(results: Results, baseline: Results) -> list[str]:
     """Says which cases of both runs had their values checked against neither a reference nor the baseline."""
+    # The fingerprint of a random result has no `sums`, and so says nothing about its values.
     query = f"""
         SELECT spec, count(*) FROM (
             SELECT spec, {KEY}, list_bool_or([f.sums IS NULL FOR f IN fingerprints]) AND status = 'pass' AS random

@@ -7,7 +7,10 @@ from sweep.store.reader import literal
 
 
 class Feature(NamedTuple):
-    """Names one thing in which cases differ: a column, one key of a map column, or a part of an input's shape."""
+    """Names one thing in which cases differ: a column, one key of a map column, or a part of an input's shape.
+
+    Examples are `Feature("mode")`, `Feature("params", "kernel")` and `Feature("shapes", "data", 1)`.
+    """
 
     column: str
     key: str | None = None
@@ -53,7 +56,7 @@ def to_sql(alternatives: Sequence[Terms], values: Mapping[Feature, Sequence[Valu
     }
     parts = conjunction(shared)
     rests = [conjunction(without(terms, shared)) for terms in alternatives]
-    if all(rests):
+    if all(rests):  # Otherwise one alternative is just the shared terms, and takes in all the others.
         either = " OR ".join(rest[0] if len(rest) == 1 else f"({' AND '.join(rest)})" for rest in rests)
         parts.append(f"({either})" if parts else either)
     return " AND ".join(parts) or "TRUE"

@@ -7,6 +7,9 @@ the graph `Convolution,Activation` is not a second defect.
 
 A defect's condition is meant only within its specs. The defect is exact if there the condition holds for no case in
 which its tensors are right.
+
+A cause (`merge.Cause`) is one tensor with the terms under which it is wrong; `condition` defines terms and features.
+A set of cases (`Rows`) is an integer with one bit for each case; see `table`.
 """
 
 import re
@@ -20,7 +23,7 @@ import numpy as np
 
 from sweep.defects.causes import find_causes
 from sweep.defects.changes import change_in
-from sweep.defects.condition import Feature, Terms, to_sql, without
+from sweep.defects.condition import Feature, Terms, Value, to_sql, without
 from sweep.defects.groups import IS_DEFECT, group_cases
 from sweep.defects.merge import Cause
 from sweep.defects.separate import GRADIENT
@@ -83,6 +86,8 @@ class DefectPart(NamedTuple):
 
 @dataclass
 class Defect:
+    """Describes a group of failing cases of one subject, and the condition that separates them from passing ones."""
+
     op: str
     specs: list[str]
     # The condition is SQL over the view `cases`.
@@ -99,10 +104,11 @@ class Defect:
     smallest: RowKey = field(repr=False)
     # This has the values that the failing cases take, for each feature other than the spec, the axes and the shapes.
     extent: Terms = field(repr=False)
+    # These are the operators in the subject's graph, or those that its block was traced to.
     operators: set[str] = field(repr=False)
     # These are the same defect as it shows in graphs and blocks that contain the operator.
     in_graphs: list["Defect"] = field(default_factory=list)
-    # These are set by `finish_defects`.
+    # `finish_defects` sets these: the smallest case, and the commands that rerun it and that write its script.
     example: Example = field(init=False)
     rerun: str = field(init=False)
     repro: str = field(init=False)
@@ -114,6 +120,7 @@ class Defect:
 
     @property
     def effect(self) -> str:
+        """Says what goes wrong, such as `add_overwrote in grad:data, grad:weight`."""
         tensors = ", ".join(self.tensors[:6]) + (f" and {len(self.tensors) - 6} more" if len(self.tensors) > 6 else "")
         return ", ".join(self.symptoms) + (f" in {tensors}" if tensors else "")
 
@@ -214,6 +221,7 @@ def _fails_like(graph: Defect, alone: Defect) -> bool:
     """Tells whether a graph fails as one of its operators does alone: in the same way, under the same conditions."""
 
     def kinds(defect: Defect) -> set[str]:
+        """Returns the wrong tensors without their names or numbers, such as `grad` and `output`."""
         return {re.split(r"[:\[]", tensor)[0] for tensor in defect.tensors}
 
     def words(defect: Defect) -> str:
@@ -223,12 +231,14 @@ def _fails_like(graph: Defect, alone: Defect) -> bool:
         """Tells whether the graph's failing cases fit the terms of one of the operator's causes."""
         # Inputs have other names in a graph, so any of them may be the one.
         requests = [values - {None} for feature, values in graph.extent.items() if feature.is_request]
-        return Feature("spec") not in part.terms and all(
-            any(own and own <= values for own in requests) or values == GRADIENT
-            if feature.is_request
-            else not graph.extent.get(feature, frozenset()) & part.spared[feature]
-            for feature, values in part.terms.items()
-        )
+
+        def fits(feature: Feature, values: frozenset[Value]) -> bool:
+            if feature.is_request:
+                return any(taken and taken <= values for taken in requests) or values == GRADIENT
+            # The graph must not fail under a value with which the operator alone was found right.
+            return not graph.extent.get(feature, frozenset()) & part.spared[feature]
+
+        return Feature("spec") not in part.terms and all(fits(*term) for term in part.terms.items())
 
     return (
         graph.op != alone.op
@@ -259,6 +269,7 @@ def _command(name: str, example: Example, results: Results) -> str:
 
 
 def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
+    """Sums up a group of causes as one `Defect`, with its condition, its counts and its smallest case."""
     rows = union(cause.rows for cause in causes)
     symptoms: Counter[str] = Counter()
     tensors: Counter[str] = Counter()
@@ -274,6 +285,7 @@ def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outc
     elsewhere = union(some for failure, some in outcomes.failures.items() if failure.tensor not in tensors)
     # The example should show this defect and no other, every time.
     clearest = _narrow_if_possible(rows, union(cause.alone for cause in causes), ~outcomes.flaky, ~elsewhere)
+    # These cases meet the condition, and yet a cause's tensor is right in them.
     spared = union(cause.correct & (table.meeting(cause.terms) if cause.exact else inside) for cause in causes)
     fixed = _fixed_terms(table, rows, specs)
     return Defect(
@@ -295,7 +307,8 @@ def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outc
 def _make_part(table: CaseTable, cause: Cause) -> DefectPart:
     terms, own = cause.terms, table.own_request(cause.tensor)
     spared = {f: table.values_in(f, table.meeting(without(terms, [f])) & cause.correct) - terms[f] for f in terms}
-    wordings, flaky = sorted(filter(None, table.values_in(WORDING, cause.rows))), not cause.rows & ~table.now.flaky
+    wordings = sorted(filter(None, table.values_in(WORDING, cause.rows)))
+    flaky = not cause.rows & ~table.now.flaky
     return DefectPart(table.specs_in(cause.rows), cause.tensor, cause.symptoms, terms, own, spared, wordings, flaky)
 
 
@@ -312,7 +325,7 @@ def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
     bodies = [source.spec.body for source in table.specs if source.spec.name in specs]
     written = [body.get("op") or body.get("block") or body.get("graph") for body in bodies]
     names = [node["op"] for item in written for node in (item if isinstance(item, list) else [{"op": item}])]
-    if "${" in str(names):
+    if "${" in str(names):  # The spec takes its operator from an axis, as in `op: ${op}`.
         fixed[Feature("op")] = frozenset({table.op})
     return fixed
 

@@ -28,6 +28,10 @@ WORSE_FACTOR = 100
 
 # This avoids IN, since DuckDB would turn so long a list into a join.
 IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
+# The constants below are DuckDB's SQL, in which lists have comprehensions and begin at 1. They use these columns:
+# `own` lists the failures that a row stores, `found` adds to those the tensors that only differ from the baseline's,
+# `old_found` lists the baseline's failures, and `changes` comes from `changes.hold_values`. A failure `varies` if it
+# was different when its case was run again.
 # This lists the failures in a row's signature, each with what is needed to compare it with another run's.
 _FOUND = """CASE WHEN signature IS NOT NULL THEN [
     {
@@ -39,6 +43,7 @@ _FOUND = """CASE WHEN signature IS NOT NULL THEN [
 ] END"""
 # The next four expressions compare a failure `n` of the results with a failure `o` of the same case in the baseline.
 _SAME_TENSOR = "n.tensor IS NOT DISTINCT FROM o.tensor"
+# This says in words how the values of `n`'s tensor differ from the baseline's. It is null if no difference was seen.
 _CHANGE = "[c.sentence FOR c IN changes IF c.tensor = n.tensor][1]"
 # This says in words how `n` is worse than `o`, given the same tensor and symptom. It is null if `n` is no worse.
 _HOW_WORSE = f"""CASE
@@ -49,6 +54,7 @@ _HOW_WORSE = f"""CASE
         THEN printf('the error of %s went from %.3g to %.3g', n.tensor, o.error, n.error)
     ELSE {_CHANGE}
 END"""
+# This tells whether `n` is the baseline's failure `o`, and no worse.
 _IS_SAME = f"""({_HOW_WORSE}) IS NULL AND CASE
     -- Stale memory decides the symptom and the error of a failure that varies, and whether it kills the process.
     WHEN o.varies AND (n.varies OR o.symptom = 'crash') AND NOT o.flaky AND (n.tensor IS NULL OR o.tensor IS NULL)
@@ -109,6 +115,7 @@ def _as_json(failures: str) -> str:
 
 
 def _rows_without_baseline(results: Results) -> str:
+    """Returns SQL with the same columns as `_paired_rows` gives, in which those about the baseline are empty."""
     return f"""
         SELECT *, signature.failures AS found, NULL AS old_status, NULL AS old_reason, NULL::VARCHAR AS old_failures,
             false AS weakened, NULL::DOUBLE AS old_ratio, NULL::VARCHAR AS worse

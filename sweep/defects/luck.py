@@ -2,6 +2,8 @@
 
 A write to freed memory kills its process only now and then, so luck decides which cases it strikes. These rules never
 excuse a case that crashes every time, nor one that fails in any other way.
+
+A set of cases (`Rows`) is an integer with one bit for each case of a `CaseTable`, so `&` intersects two sets.
 """
 
 from collections.abc import Sequence
@@ -37,6 +39,7 @@ def with_later_crashes(table: CaseTable, failure: Failure, accepted: Rows) -> Ro
 def _cases_like(table: CaseTable, rows: Rows, features: Sequence[Feature]) -> Rows:
     """Returns the cases that agree with one of `rows` in all of these features."""
     found = 0
+    # Each turn takes one case that is not covered yet, the highest bit, and adds all the cases that are like it.
     while left := rows & ~found:
         found |= table.meeting({f: frozenset({table.value_at(f, left.bit_length() - 1)}) for f in features})
     return found

@@ -5,6 +5,9 @@ each under its own request. A bug that needs `stride > kernel` takes one conjunc
 `group_causes` tests pairs of causes for such relations, and a defect is a set of causes that those pairs connect.
 
 Every failing case stays in some defect. A wrong tensor is never put together with an error, a crash or a timeout.
+
+A conjunction (`Terms`) gives some features the values that they must have; see `condition`. A set of cases (`Rows`) is
+an integer with one bit for each case; see `table`. A gradient's `own` request is that of its input.
 """
 
 from dataclasses import dataclass, field, replace
@@ -58,6 +61,7 @@ def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
         return failing >= NEARLY_ALL * (failing + (table.meeting(_non_point_terms(cause)) & cause.correct).bit_count())
 
     def wordings(cause: Cause) -> frozenset[Value]:
+        """Returns the error messages of a cause's cases, each reduced to its words."""
         return table.values_in(WORDING, (cause.alone or cause.rows) & table.with_value(STATUS, Status.ERROR))
 
     def is_one_defect(one: Cause, other: Cause) -> bool:
@@ -125,6 +129,8 @@ def _share_out(table: CaseTable, scattered: Cause, causes: list[Cause]) -> list[
     if scattered.exact or not (own := table.own_request(scattered.tensor)):
         return []
     leaders = [cause for cause in causes if cause.exact and table.own_request(cause.tensor)]
+    # Each leader's terms are tried without its own request. If it needs another input's request to be null, they are
+    # then tried loosely too, at any point.
     whole = [(cause, without(cause.terms, [table.own_request(cause.tensor)])) for cause in leaders]
     loose = [
         (cause, {f: v for f, v in terms.items() if not f.of_point})
@@ -140,10 +146,12 @@ def _share_out(table: CaseTable, scattered: Cause, causes: list[Cause]) -> list[
 
 
 def _are_words(values: frozenset[Value]) -> bool:
+    """Tells whether all the values are words such as `max`, and none is a number, a boolean or a list."""
     return all(isinstance(meaning(value), str) for value in values)
 
 
 def _non_point_terms(cause: Cause) -> Terms:
+    """Returns the terms on requests, mode, phase, dtype and target: all that can differ among the cases of a point."""
     return {feature: values for feature, values in cause.terms.items() if not feature.of_point}
 
 
@@ -151,6 +159,7 @@ def _follows(table: CaseTable, cause: Cause, leader: Cause) -> bool:
     """Tells whether `cause` is what the bug behind `leader` would do to another tensor, or under another request."""
 
     def same_cases(rows: Rows) -> bool:
+        """Tells whether those of `rows` in which the tensor was judged are exactly the cause's cases."""
         return rows & (cause.failing | cause.correct) == cause.rows
 
     own = table.own_request(cause.tensor)
@@ -165,12 +174,14 @@ def _follows(table: CaseTable, cause: Cause, leader: Cause) -> bool:
     if cause.tensor != leader.tensor and not (own and table.own_request(leader.tensor)):
         return False
     rest = without(leader.terms, [theirs])
+    # This is true if both causes hold under every request that computes a gradient.
     any_gradient = all(
         GRADIENT & set(table.values[request]) == terms[request]
         for request, terms in ((mine, cause.terms), (theirs, leader.terms))
     )
     alike = bool(set(cause.symptoms) & set(leader.symptoms))
-    if not (any_gradient and (alike or rest)) and not (alike and cause.terms[mine] == leader.terms[theirs]):
+    same_request = cause.terms[mine] == leader.terms[theirs]
+    if not ((any_gradient and (alike or rest)) or (alike and same_request)):
         return False
     return same_cases(table.meeting(rest) & table.having(mine, cause.terms[mine]))
 

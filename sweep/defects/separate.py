@@ -12,6 +12,8 @@ starts again from a failing case that is not covered yet.
 - The random choices have a fixed seed, so the same table always gives the same conjunctions.
 
 Throughout, `own` is the request of the gradient that fails, or None. It is preferred to any term that says the same.
+A set of cases (`Rows`) is an integer with one bit for each case, and a hull is the narrowest conjunction that holds for
+a set; see `table`. `condition` defines features and `Terms`.
 """
 
 import math
@@ -31,6 +33,7 @@ _MOST_CONJUNCTIONS = 64
 _TRUSTED, _TRUSTED_TERMS = 3, 4
 # Writing a term down takes at least this many bits. See `_terms_in_doubt`.
 _BITS_IN_A_TERM = 4
+# `_cheapest_terms` adds at most this many terms to the indispensable ones.
 _SEARCH_DEPTH = 3
 
 
@@ -143,6 +146,7 @@ def _widen(table: CaseTable, terms: Terms, failing: Rows, correct: Rows) -> Term
 
 def _prune(table: CaseTable, terms: Terms, order: list[Feature], correct: Rows) -> Terms:
     """Drops, in the given order, each term without which all of `correct` is still shut out."""
+    # For each feature, this stack holds the cases that meet all the terms after it. The first feature's is on top.
     later = [table.all]
     for feature in reversed(order[1:]):
         later.append(later[-1] & table.having(feature, terms[feature]))
@@ -184,6 +188,7 @@ def _cheapest_terms(table: CaseTable, terms: Terms, failing: Rows, correct: Rows
 
 
 def _costliest_first(table: CaseTable, terms: Terms, failing: Rows) -> list[Feature]:
+    """Orders the features of `terms` by `_cost`, so that the poorest explanations are the first to be dropped."""
     varied = table.varying_in(failing)
     return sorted(terms, key=lambda feature: -_cost(table, feature, terms[feature], None, feature in varied))
 
@@ -201,12 +206,16 @@ def _cost(table: CaseTable, feature: Feature, values: frozenset[Value], own: Fea
         return 109 if None in values or values >= set(table.values[feature]) - {None} else 101
     if feature.column in TARGET:
         return 101 + TARGET.index(feature.column)
-    listing = min(1 + len(values), 8)
+    listing = min(1 + len(values), 8)  # A longer list of values costs a little more.
     if feature.column == "params":
         is_word = all(isinstance(meaning(value), str | bool) for value in values)
-        return listing + (100 if varied else 110 if is_word else 210)
+        if varied:
+            return listing + 100
+        return listing + (110 if is_word else 210)
     if feature.column == "shapes":
-        return listing + (300 if not varied else 110 if feature.dimension else 102)
+        if not varied:
+            return listing + 300
+        return listing + (110 if feature.dimension else 102)  # One size costs more than the number of dimensions.
     return listing + {"spec": 230, "axes": 220 if varied and None not in values else 400}.get(feature.column, 100)
 
 
@@ -237,7 +246,7 @@ def _terms_in_doubt(table: CaseTable, terms: Terms, failing: Rows, correct: Rows
     """
     inside = table.meeting(terms)
     covered = inside & failing
-    if covered.bit_count() <= len(terms) and len(terms) > 2:
+    if covered.bit_count() <= len(terms) and len(terms) > 2:  # So many terms could describe any few cases.
         return {frozenset(terms.items())}
     varied = table.varying_in(covered)
     axes = {feature: values for feature, values in terms.items() if feature in varied}

@@ -74,10 +74,13 @@ class _Column(NamedTuple):
     by_point: bool
 
     def at(self, places: Indices) -> frozenset[Value]:
+        """Returns the distinct values that the feature has at these points, or in these groups."""
         return frozenset(self.values[code] for code in np.flatnonzero(np.bincount(self.codes[places])))
 
 
 class CaseTable:
+    """Holds one operator's cases, and finds the set of those in which a feature has some values."""
+
     def __init__(
         self, op: str, specs: Mapping[tuple[str, str], PointSource], groups: pa.Table, points: pa.Table
     ) -> None:
@@ -117,6 +120,7 @@ class CaseTable:
         self.features = [feature for feature in self.features if len(self.values[feature]) > 1]
         self.having = lru_cache(maxsize=256 if self.size > 1e6 else None)(self._having)
         self.points_in = lru_cache(maxsize=4)(self._points_in)
+        # For each case, this has the number of its point's row in `points`.
         self.point = self._point_of_each_row(spans)
 
     def _axis_column(self, axis: str) -> _Column:
@@ -144,7 +148,7 @@ class CaseTable:
         return found
 
     def expanded(self, number: int) -> Point:
-        """Expands the point that has this row number in `points`."""
+        """Returns the full `Point`, with its subject and its cases, for this row number in `points`."""
         spec = next(spec for spec, span in self._sources if span.start <= number < span.stop)
         return spec.point(self.points["point"][number].as_py())
 
@@ -181,6 +185,7 @@ class CaseTable:
 
     @cached_property
     def now(self) -> Outcomes:
+        """Returns the outcomes of the cases in the results themselves."""
         return self._outcomes(STATUS, Feature("failures"))
 
     @cached_property
@@ -189,6 +194,7 @@ class CaseTable:
         return self._outcomes(Feature("old_status"), Feature("old_failures"))
 
     def _outcomes(self, status: Feature, failures: Feature) -> Outcomes:
+        """Reads one run's outcomes from two columns. `failures` has JSON, such as `[["grad:data", "wrong_value"]]`."""
         texts: dict[Failure, set[Value]] = {}
         for text in self._columns[failures].values:
             for pair in json.loads(text or "[]"):
@@ -226,6 +232,7 @@ class CaseTable:
         return np.asarray(used[bits >> 3] * 8 + (bits & 7))
 
     def _points_in(self, rows: Rows) -> Indices:
+        """Returns the row numbers in `points` of these cases' points. `points_in` is this method with a cache."""
         seen = np.zeros(len(self.points), bool)
         seen[self.point[self.positions(rows)]] = True
         return np.flatnonzero(seen)
@@ -238,18 +245,20 @@ class CaseTable:
         return np.searchsorted(self._ends, self.positions(rows), side="right")
 
     def value_at(self, feature: Feature, position: int) -> Value:
+        """Returns the feature's value in the case that has this number."""
         column = self._columns[feature]
         value: Value = column.values[column.codes[self.point[position] if column.by_point else self.group_at(position)]]
         return value
 
     def values_in(self, feature: Feature, rows: Rows) -> frozenset[Value]:
+        """Returns the distinct values that the feature has in these cases."""
         column = self._columns[feature]
         if len(column.values) <= _FEW_VALUES:
             return frozenset(value for value in column.values if rows & self.with_value(feature, value))
         return column.at(self.points_in(rows) if column.by_point else self.groups_in(rows))
 
     def hull(self, rows: Rows, features: Collection[Feature] | None = None) -> Terms:
-        """Returns the narrowest conjunction over `features` that holds for all of `rows`, without its trivial terms."""
+        """Returns the narrowest terms over `features` that hold for all of `rows`, less those that hold everywhere."""
         points = self.points_in(rows)
         terms = {
             feature: column.at(points) if (column := self._columns[feature]).by_point else self.values_in(feature, rows)
@@ -287,6 +296,7 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
 
 
 def _query_by_op(results: Results, query: str) -> dict[str, pa.Table]:
+    """Runs a query whose rows are sorted by `op`, and returns each operator's slice of them."""
     table = results.db.sql(query).to_arrow_table()
     return {op: table[span] for op, span in _spans(table["op"]).items()}
 

@@ -1,7 +1,8 @@
 """Presents cases to `matching`, which tries entries of the known-defects file on them.
 
 The gate has a table of stored cases. `explore` and the summary of a model have a single case. Both kinds answer the
-same two questions with a set of rows, which for a single case is 1 or 0. So an entry is read in one way everywhere.
+same two questions, `having` and `where`, with `Rows`: an integer with one bit for each case, so 1 or 0 for a single
+case. An entry is thus read in one way everywhere.
 """
 
 import math
@@ -44,6 +45,8 @@ class Cases(Protocol):
 
 
 class StoredCases:
+    """Offers the stored cases of one operator, as a `CaseTable` holds them."""
+
     def __init__(self, table: CaseTable, targets: Collection[Target]) -> None:
         self._table = table
         self.op, self.targets = table.op, targets
@@ -92,10 +95,14 @@ class OneCase:
 
 
 def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
-    """Returns the names that `where` can use at a point. `columns` has the items of its `params` and `shapes`."""
+    """Returns the names that `where` can use at a point, which docs/gating.md lists with their meanings.
+
+    `columns` has each parameter and each input's shape as a name and a text, such as ("kernel", "[3, 3]").
+    """
     inputs, nodes = point.subject.inputs, point.subject.nodes
     named = {name: _from_column(text) for name, text in columns}
     values = {item.name: np.array(item.values or item.range or []).ravel().tolist() for item in inputs}
+    # An edge is a pair of a node's or an input's name and the number of one of its results.
     edges = [*point.subject.outputs, *(edge for node in nodes for edge in node.inputs)]
     readers = Counter(name for name, _ in edges)
     # These are the results of the first node that are outputs or feed another node. None stands for all of them.
@@ -135,6 +142,7 @@ def _elements_reduced(subject: Subject, params: Names) -> int:
     # MXNet's own operators, unlike NumPy, take an empty list of axes to mean every axis.
     if given is None or (given == [] and not is_function(subject.label)):
         return math.prod(shape)
+    # An axis may be given from the end, as -1. With `exclude`, the axes that are not given are the ones reduced.
     named = [axis in as_list(given) or axis - len(shape) in as_list(given) for axis in range(len(shape))]
     return math.prod(size for size, chosen in zip(shape, named, strict=True) if chosen != bool(params.get("exclude")))
 

@@ -2,6 +2,9 @@
 
 A failure is accepted if an entry of the known-defects file describes it, or if the baseline has it in the same case.
 That is decided case by case. Failures are grouped into defects only afterwards, in order to show them.
+
+A *gap* is a sentence that says why the results are incomplete. Sets of cases are integers with one bit for each case,
+and `table.now` and `table.old` say how the cases did in the results and in the baseline: see `defects.table`.
 """
 
 from collections import Counter
@@ -57,6 +60,7 @@ class EntryUsage:
 
     @property
     def unmatched(self) -> bool:
+        """Tells whether the entry met no judged case, and accepted nothing."""
         return not (self.passing or self.failing or self.accepted)
 
 
@@ -67,6 +71,7 @@ class GateResult:
     notes: list[str] = field(default_factory=list)
     # This has a sentence with the build and the time of each run that was judged, and of each baseline.
     judged: list[str] = field(default_factory=list)
+    # `tally[spec, target][status]` is a number of cases.
     tally: Tally = field(default_factory=dict)
     # Nothing accepts these defects. `unaccepted` counts their cases for each spec and target.
     new: list[Defect] = field(default_factory=list)
@@ -79,6 +84,7 @@ class GateResult:
     worse: list[str] = field(default_factory=list)
     loosened: dict[str, str] = field(default_factory=dict)
     not_checked: list[str] = field(default_factory=list)
+    # This has an item for each entry of the known-defects files.
     known: list[EntryUsage] = field(default_factory=list)
     # The baseline has the `inherited` defects too, and no entry accepts them. Only the baseline has the `fixed` ones.
     inherited: list[Defect] = field(default_factory=list)
@@ -164,6 +170,7 @@ def decide(
     if baseline:
         _add_baseline_findings(decision, results, baseline, old_tally)
 
+    # Only operators with something to accept are loaded, and those that an entry names, since it may now be fixed.
     ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL OR status = 'inconclusive'")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
@@ -179,6 +186,7 @@ def decide(
         finish_defects(some, results) for some in (decision.new, decision.inherited, decision.accepted)
     )
     decision.fixed = finish_defects(decision.fixed, results, baseline)
+    # An entry that met no case may be a misspelt one for a spec that still fails.
     failing = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in decision.unaccepted)]
     for usage in decision.known:
         if usage.unmatched:
@@ -239,7 +247,10 @@ def _add_defects(
 def _apply_entries(
     table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], partly_run: set[str], partial: bool
 ) -> Failures:
-    """Returns the failures that no entry accepts, and records in each of `usages` what its entry met."""
+    """Returns the failures that no entry accepts, and records in each of `usages` what its entry met.
+
+    `partly_run` names the specs of which some cases were not run, and `partial` is the flag `--partial`.
+    """
     unknown = dict(table.now.failures)
     # Generated graphs are a sample, so those that pass do not show that a defect is gone.
     doubtful = table.of_specs(
@@ -248,7 +259,8 @@ def _apply_entries(
     for usage in usages:
         accepted = accepted_by(usage.entry, table, matcher)
         for failure, rows in accepted.items():
-            # No entry excuses a tensor that was right in the baseline, or has got worse. Only `changed` may be meant.
+            # No entry excuses a tensor that was right in the baseline, or has got worse. The exception is the symptom
+            # `changed`, which only says that a result differs from the baseline's, as may be intended.
             regressed = 0 if failure.symptom == Symptom.CHANGED else table.old.correct(failure.tensor)
             unknown[failure] &= ~rows | regressed
         by_tensor = matcher.covered(usage.entry)
@@ -258,6 +270,7 @@ def _apply_entries(
         usage.failing += (covered & table.now.judged & ~table.now.passed).bit_count()
         usage.right |= {tensor for tensor, rows in by_tensor.items() if rows & table.now.passed}
         usage.asked |= {tensor for tensor, rows in by_tensor.items() if rows}
+        # Without a baseline, `changed` cannot show.
         usage.doubtful |= Symptom.CHANGED in usage.entry.symptoms and not table.old.judged
         usage.doubtful |= partial or bool(covered & doubtful) or usage.entry.may_not_show
     return unknown
@@ -293,7 +306,7 @@ def _builds_and_times(results: Results) -> list[str]:
 
 
 def _entries_of_other_builds(entries: Sequence[KnownDefect], results: Results) -> list[str]:
-    """Warns of entries whose key `found_in` does not name a build that is being judged."""
+    """Warns, for each build that is being judged, of the entries whose key `found_in` names only other builds."""
     builds = dict.fromkeys(target.build for target in results.targets)
     counts = Counter((tuple(e.found_in), build) for e in entries for build in builds if build not in e.found_in)
     return [
@@ -318,7 +331,10 @@ def _nothing_compared(results: Results, decision: GateResult) -> list[str]:
 
 
 def _unmet_requirements(results: Results, tally: Tally, require: Sequence[str]) -> list[str]:
-    """Returns a gap for each required backend that did not run. Each mkldnn target must have run a kernel itself."""
+    """Returns a gap for each backend of `--require` that did not run.
+
+    Each mkldnn target must also have run at least one MKLDNN kernel, since MXNet may fall back to its native ones.
+    """
     gaps = []
     for backend in dict.fromkeys(require):
         targets = list(dict.fromkeys(target for _, target in tally if target.backend == backend))
@@ -359,6 +375,6 @@ def _warnings_about(baseline: Results, results: Results) -> list[str]:
 
 def _first_few(items: Iterable[object]) -> list[str]:
     """Returns the items as sentences, and cuts a long list short with one that counts the rest."""
-    gaps = list(map(str, items))
-    more = len(gaps) - _MOST_GAPS_OF_A_KIND
-    return gaps if more < 2 else [*gaps[:_MOST_GAPS_OF_A_KIND], f"And {more:,} more like these."]
+    sentences = list(map(str, items))
+    more = len(sentences) - _MOST_GAPS_OF_A_KIND
+    return sentences if more < 2 else [*sentences[:_MOST_GAPS_OF_A_KIND], f"And {more:,} more like these."]

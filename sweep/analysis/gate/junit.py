@@ -42,6 +42,7 @@ def _test_case(
 
 
 def _completeness_tests(gate: GateResult) -> Iterator[TestCase]:
+    """Yields one test, which is an error if results are missing."""
     gaps = [one_line(gap) for gap in gate.gaps]
     judged = (f"Judged: {one_line(sentence)}" for sentence in gate.judged)
     text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked), *judged])
@@ -49,6 +50,8 @@ def _completeness_tests(gate: GateResult) -> Iterator[TestCase]:
 
 
 def _defect_tests(gate: GateResult) -> Iterator[TestCase]:
+    """Yields a test for each defect and each entry that was met. New ones fail, accepted ones skip, fixed ones pass."""
+
     def name(defect: Defect) -> str:
         return f"{defect.title} ({', '.join(defect.specs)})"
 
@@ -69,6 +72,7 @@ def _defect_tests(gate: GateResult) -> Iterator[TestCase]:
 
 
 def _spec_tests(gate: GateResult) -> Iterator[TestCase]:
+    """Yields a test for each spec on each target, which fails if the gate fails for that spec there."""
     new = [one for defect in gate.new for one in (defect, *defect.in_graphs)]
     builds = list(dict.fromkeys(target.build for _, target in gate.tally))
     for (spec, target), statuses in gate.tally.items():

@@ -1,4 +1,8 @@
-"""Reads and validates the known-defects file. A mistake in an entry is an error, or makes the entry accept less."""
+"""Reads and validates the known-defects file. A mistake in an entry is an error, or makes the entry accept less.
+
+An entry looks like `{op: Convolution, when: {request: add}, symptoms: [add_overwrote], reason: ...}`. docs/gating.md
+explains each key, and `matching` tries the entries on cases.
+"""
 
 import re
 from collections.abc import Callable
@@ -60,7 +64,7 @@ class Term(NamedTuple):
             "other_request": "another input's request",
             "grad_req": f"the request of {self.name}",
         }.get(self.key, self.name or self.key)
-        if self.name in ("mode", "phase", "dtype"):
+        if self.name in ("mode", "phase", "dtype"):  # A parameter or an axis may be named like a setting of the case.
             subject = f"the {'parameter' if self.key == 'params' else 'axis'} {self.name}"
         if self.negated:
             return f"{subject} is {'neither' if len(self.values) > 1 else 'not'} {' nor '.join(self.values)}"
@@ -100,6 +104,7 @@ def _expression(value: object) -> str:
 
 
 def _wording(value: object) -> str:
+    """Reads a value of the key `message` as a wording, which is the message without numbers, paths and punctuation."""
     if not isinstance(value, str) or not wording_of(value):
         raise ValueError(
             f"'message' needs some words of the failure's message, not {shown(value)}. Numbers and paths do not count."
@@ -118,6 +123,7 @@ class _AllBut(list[str]):
 
 
 def _negatable(given: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Validates the values of a term, which may stand inside `{not: ...}`."""
     if isinstance(given, dict) and list(given) != ["not"]:
         raise ValueError(f"write a value, a list of values or {{not: ...}} here, not {shown(given)}.")
     return _AllBut(validate(given["not"])) if isinstance(given, dict) else validate(given)
@@ -200,6 +206,7 @@ class KnownDefect(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _check_keys(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Validates an entry, and refuses keys that are misplaced, missing, or at odds with each other."""
         if isinstance(data, dict) and (misplaced := data.keys() & _Condition.model_fields.keys()):
             raise ValueError(f"'{min(misplaced)}' belongs under 'when'. Check the indentation.")
         made = validate(data)

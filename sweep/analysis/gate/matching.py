@@ -3,10 +3,13 @@
 Take the entry `{op: Convolution, when: {request: add, backend: native}, symptoms: [add_overwrote]}`. Each term under
 `when` gives a set of cases. The terms of one condition are intersected, and an entry's conditions are united. The
 answer depends on the failure in question: for `grad:weight`, `request` means the request of `weight`, and for the
-output it holds in no case.
+output it holds in no case. A term may be negated, as in `pool: {not: avx2}`, or be an expression, under `where`.
 
 A mistake in an entry must never make it accept more. So a term holds in no case if it negates a pool, a build or an
 axis value that does not exist, if it names an unknown input, or if its expression cannot be evaluated.
+
+A set of cases has the type `Rows`: an integer with one bit for each case, so `&` intersects and 0 is the empty set.
+A `Feature` names something in which cases differ, such as `Feature("grad_req", "weight")`.
 """
 
 import difflib
@@ -25,27 +28,30 @@ from sweep.operators import records
 from sweep.spec.expression import Expression, ExpressionError
 from sweep.spec.values import canonical
 
-# In an expression, this name stands for the shape of the input whose gradient is wrong.
-OWN = "own"
+# In an expression under `where`, this name stands for the shape of the input whose gradient is wrong.
+_OWN_SHAPE = "own"
 _expression = cache(Expression)
 
 
 @cache
 def operator_names(op: str) -> tuple[str, ...]:
-    """Splits a value of `op` into its operators, and replaces each alias with the name of its record."""
+    """Splits a value of `op`, such as `Convolution,Activation` for a graph, and gives each alias its usual name."""
     names = (name.strip() for name in op.split(","))
     return tuple(records()[name].name if name in records() else name for name in names)
 
 
 def concerns(entry: KnownDefect, spec: str, op: str) -> bool:
-    """Tells whether an entry's keys `op` and `spec` allow this spec and this operator."""
+    """Tells whether an entry's keys `op` and `spec` allow this spec and this value of the column `op`.
+
+    A graph must match as a whole: `op: Convolution` does not allow the graph `Convolution,Activation`.
+    """
     if entry.specs and spec not in entry.specs:
         return False
     return not entry.ops or ANY_OPERATOR in entry.ops or operator_names(op) in map(operator_names, entry.ops)
 
 
 def likely_mistakes(entry: KnownDefect, failing: Sequence[tuple[str, str]]) -> list[str]:
-    """Returns hints for an entry that met no case. `failing` has the specs and operators that it may be meant for."""
+    """Returns hints for an entry that met no case. `failing` has each (spec, op) that it may be meant for."""
     if ANY_OPERATOR in entry.ops:
         return []
     if any(concerns(entry, spec, op) for spec, op in failing):
@@ -60,22 +66,26 @@ def likely_mistakes(entry: KnownDefect, failing: Sequence[tuple[str, str]]) -> l
 
 
 class Matcher:
+    """Tries entries of the known-defects file on some cases of one operator, and says which cases each describes."""
+
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         # An expression is evaluated at every point, so its answer is kept.
-        self._where = cache(lambda text, own: cases.where(partial(_is_true, _expression(text), own)))
+        self._where = cache(lambda text, grad_of: cases.where(partial(_is_true, _expression(text), grad_of)))
 
     def applies(self, entry: KnownDefect) -> bool:
+        """Tells whether the entry's keys `op` and `spec` allow any of the cases."""
         return bool(self._of_subject(entry))
 
     def accepting(self, entries: Sequence[KnownDefect], signature: FailureSignature) -> KnownDefect | None:
-        """Returns the entry that accepts a single case's first failure, or None unless all of them are accepted."""
+        """Returns the entry that accepts a single case's first failure, or None if any failure is not accepted."""
         found = [next((e for e in entries if self.described(e, failure)), None) for failure in signature.failures]
         return found[0] if all(found) else None
 
     def described(self, entry: KnownDefect, failure: Failure) -> Rows:
         """Returns the cases in which the entry would accept this failure, whether or not they have it."""
         rows = self.could_show(entry, failure)
+        # `wordings` holds the entry's key `message`. Messages are compared as wordings: without numbers and paths.
         if rows and entry.wordings:
             rows &= self._cases.having(WORDING, entry.accepts_wording)
         if rows and entry.flaky:
@@ -96,39 +106,48 @@ class Matcher:
     def covered(self, entry: KnownDefect) -> dict[str | None, Rows]:
         """Returns, for each tensor that the entry is about, the cases that compute it and meet the condition.
 
-        The gate calls an entry fixed only if these cases pass. The key None stands for the forward.
+        The gate calls an entry fixed only if these cases pass. An entry that names no tensor is about every gradient
+        and about the forward, for which the key is None.
         """
         found = {}
         for tensor in entry.tensors or (None, *map(gradient_name, self._cases.inputs)):
             found[tensor] = self._meeting(entry, tensor)
-            own = request_governing(tensor, self._cases.inputs)
-            if own and Symptom.NULL_WRITTEN not in entry.symptoms:
-                found[tensor] &= self._cases.having(Feature("grad_req", own), (GradReq.WRITE, GradReq.ADD).__contains__)
+            grad_of = request_governing(tensor, self._cases.inputs)
+            # A gradient is computed only under `write` or `add`, in a float dtype. But `null_written` shows under the
+            # request `null`, so an entry with that symptom keeps all its cases.
+            if grad_of and Symptom.NULL_WRITTEN not in entry.symptoms:
+                request = Feature("grad_req", grad_of)
+                found[tensor] &= self._cases.having(request, (GradReq.WRITE, GradReq.ADD).__contains__)
                 found[tensor] &= self._cases.having(Feature("dtype"), FLOAT_DTYPES.__contains__)
         return found
 
     def _of_subject(self, entry: KnownDefect) -> Rows:
+        """Returns the cases that the entry's keys `op` and `spec` allow."""
         return self._cases.having(Feature("spec"), lambda spec: concerns(entry, spec or "", self._cases.op))
 
     def _meeting(self, entry: KnownDefect, tensor: str | None) -> Rows:
         """Returns the cases of the entry's subject in which one of its conditions holds for this tensor."""
-        found, subject, own = 0, self._of_subject(entry), request_governing(tensor, self._cases.inputs)
+        found, subject = 0, self._of_subject(entry)
+        grad_of = request_governing(tensor, self._cases.inputs)
         for terms in entry.conditions:
             rows = subject
             for term in terms:
-                rows = rows and rows & self._holding(term, own)
+                rows = rows and rows & self._holding(term, grad_of)
             found |= rows
         return found
 
-    def _holding(self, term: Term, own: str | None) -> Rows:
-        """Returns the cases in which a term holds. `own` is the input whose gradient is in question, if any."""
+    def _holding(self, term: Term, grad_of: str | None) -> Rows:
+        """Returns the cases in which a term holds. `grad_of` is `weight` for `grad:weight`, and None for an output."""
         cases = self._cases
         if term.key == "where":
-            return self._where(term.values[0], own if OWN in _expression(term.values[0]).names else None)
+            # An expression that does not use `own` has one answer for all tensors, which is then cached only once.
+            text = term.values[0]
+            return self._where(text, grad_of if _OWN_SHAPE in _expression(text).names else None)
         if term.key == "request":
-            return cases.having(Feature("grad_req", own), term.holds) if own else 0
+            return cases.having(Feature("grad_req", grad_of), term.holds) if grad_of else 0
         if term.key == "other_request":
-            return union(cases.having(Feature("grad_req", name), term.holds) for name in cases.inputs if name != own)
+            others = [name for name in cases.inputs if name != grad_of]
+            return union(cases.having(Feature("grad_req", name), term.holds) for name in others)
         if term.key == "axes":
             rows = cases.having(Feature("axes", term.name), lambda v: v is not None and term.holds(canonical(v)))
             return rows & self._in_specs_with_values(term)
@@ -145,7 +164,7 @@ class Matcher:
         return False
 
     def _in_specs_with_values(self, term: Term) -> Rows:
-        """Returns the cases whose spec has every axis value that the term names after `not`, so none is misspelt."""
+        """Returns the cases whose spec has each value in a term like `axes: {kernel: {not: 3}}`, so none is a typo."""
         named = set(term.values) if term.negated else set()
         specs = {
             source.name
@@ -155,9 +174,10 @@ class Matcher:
         return self._cases.having(Feature("spec"), specs.__contains__)
 
 
-def _is_true(expression: Expression, own: str | None, names: Names) -> bool:
-    if own and own in names:
-        names = {OWN: names[own], **names}
+def _is_true(expression: Expression, grad_of: str | None, names: Names) -> bool:
+    """Evaluates an expression with one point's `names`, in which an input's name gives its shape. Errors are false."""
+    if grad_of and grad_of in names:
+        names = {_OWN_SHAPE: names[grad_of], **names}
     try:
         return expression.names <= names.keys() and bool(expression.evaluate(names))
     except ExpressionError:

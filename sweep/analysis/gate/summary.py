@@ -15,6 +15,7 @@ _MOST_IN_A_LIST = 200
 
 
 def headline(gate: GateResult) -> str:
+    """Says in one line whether the gate passed, failed or lacks results, with the counts that decide it."""
     cases = count(sum(statuses.total() for statuses in gate.tally.values()), "case")
     numbers = [
         (len(gate.new), "defect", "not accepted"),
@@ -104,6 +105,7 @@ def _linked_entry(usage: EntryUsage) -> str:
 
 
 def _in_full(defect: Defect) -> str:
+    """Describes a defect in Markdown, with its details as a nested list."""
     lines = [f"  - {label or 'note'}: {_code(text)}" for label, text in details(defect)]
     return "\n".join([f"**{_code(f'{defect.op}: {defect.effect}')}**", *lines])
 

@@ -1,4 +1,7 @@
-"""Finds the inconclusive cases that keep the gate from passing. A broken build may be why no oracle could decide."""
+"""Finds the inconclusive cases that keep the gate from passing. A broken build may be why no oracle could decide.
+
+A set of cases has the type `Rows`, which is an integer with one bit for each case of a `CaseTable`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -34,18 +37,20 @@ def in_need_of_acceptance(table: CaseTable) -> Rows:
     rows &= ~table.of_specs(spec.name for spec in table.specs if isinstance(spec, GraphBatch))
     before = table.with_value(_OLD_STATUS, Status.INCONCLUSIVE)
     for reason in table.values_in(REASON, rows):
+        # An old folder stores no reason, which then counts as the same as any.
         same = table.having(_OLD_REASON, frozenset({reason, None})) if reason else table.all
         rows &= ~(before & same & table.with_value(REASON, reason))
     return rows
 
 
 def by_spec_and_reason(table: CaseTable, rows: Rows) -> list[Undecided]:
+    """Counts these inconclusive cases for each spec and reason."""
     found = []
     for spec in table.specs_in(rows):
         for reason in sorted(table.values_in(REASON, rows & table.of_specs([spec])), key=str):
-            own = rows & table.of_specs([spec]) & table.with_value(REASON, reason)
-            backends = sorted(map(str, table.values_in(Feature("backend"), own)))
-            found.append(Undecided(table.op, spec, reason, backends, own.bit_count()))
+            cases = rows & table.of_specs([spec]) & table.with_value(REASON, reason)
+            backends = sorted(map(str, table.values_in(Feature("backend"), cases)))
+            found.append(Undecided(table.op, spec, reason, backends, cases.bit_count()))
     return found
 
 

@@ -23,6 +23,7 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def write_entries(path: Path, defects: Sequence[Defect], undecided: Sequence[Undecided] = ()) -> None:
+    """Writes a new known-defects file that accepts these defects and these inconclusive cases."""
     entries = [entry for defect in defects for one in (defect, *defect.in_graphs) for entry in _entries(one)]
     entries += [_undecided_entry(item) for item in undecided if item.reason]
     texts = [yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=120) for entry in entries]
@@ -32,11 +33,15 @@ def write_entries(path: Path, defects: Sequence[Defect], undecided: Sequence[Und
 
 
 def _entries(defect: Defect) -> Iterator[dict[str, object]]:
-    """Yields a defect's entries. Tensors share one only if all else is the same, so that it accepts nothing more."""
+    """Yields an entry for each part of a defect, which is one tensor with the condition under which it is wrong.
+
+    Parts share an entry only if they differ in nothing but the tensor, so that the entry accepts nothing more.
+    """
     builds = list(dict.fromkeys(target.build for target in defect.targets))
     reason = f"Present in {count(defect.cases, 'case')}."
     if not defect.exact:
         reason += " It fails in only some of these cases."
+    # Each entry is kept with the tensors that share it, under its own text.
     entries: dict[str, tuple[dict[str, object], list[str]]] = {}
     for part in defect.parts:
         # The results say nothing of a backend that they lack, such as a GPU.
@@ -72,13 +77,17 @@ def _when(part: DefectPart) -> dict[str, object]:
         when[column] = by_name[column] = by_name.get(column, {}) | {name: _one_or_list(values)}
 
     for feature, values in part.terms.items():
+        # A value of None stands for cases that lack the feature. The file can say that only of a request, as `absent`.
         if feature == part.own and None not in values:
             when["request"] = _one_or_list(sorted(map(str, values)))
         elif feature.is_request:
             add_under("grad_req", feature.key, sorted(value or ABSENT for value in values))
         elif feature.column in ("shapes", "calls") and None not in values:
-            name = f"`{feature.key or feature.column}`"
-            size = f"{name}[{feature.dimension - 1}]" if feature.dimension else f"len({name})" if feature.key else name
+            size = f"`{feature.key or feature.column}`"
+            if feature.dimension:
+                size = f"{size}[{feature.dimension - 1}]"
+            elif feature.key:  # The feature is an input's number of dimensions.
+                size = f"len({size})"
             test = f"{size} in {sorted(int(value or 0) for value in values)}"
             when["where"] = f"{when['where']} and {test}" if "where" in when else test
         elif feature.key is None and feature.column != "spec":

@@ -22,6 +22,8 @@ _Key = TypeVar("_Key", int, str, tuple[str, ...])
 
 @dataclass
 class MatrixRow:
+    """Holds one operator's row in the report's table of operators against targets."""
+
     op: str
     # The specs that have failures come first.
     specs: list[str]
@@ -38,7 +40,7 @@ def failing(statuses: Mapping[str, int]) -> int:
 
 
 def matrix(results: Results) -> list[MatrixRow]:
-    """Returns a row for each operator, with the failing ones first. It reads the table `case_groups`."""
+    """Returns a row for each operator, with the failing ones first. It reads `defects.groups`' `case_groups`."""
     rows: dict[str, MatrixRow] = {}
     query = "SELECT op, spec, build, backend, pool, status, sum(cases) FROM case_groups GROUP BY ALL"
     for op, spec, *at, status, cases in results.db.sql(f"FROM ({query}) ORDER BY NOT {IS_DEFECT}, spec").fetchall():
@@ -53,6 +55,7 @@ def matrix(results: Results) -> list[MatrixRow]:
 class _Split(Generic[_Key]):
     """Counts one spec's judged and failing cases by target and by some key, such as the value of an axis."""
 
+    # `counts[key][target's number]` is [judged cases, failing cases].
     counts: dict[_Key, dict[int, list[int]]] = field(default_factory=dict)
 
     def add(self, key: _Key, target: int, judged: int, wrong: int) -> None:
@@ -74,7 +77,9 @@ class Figures:
         self._vectors: dict[tuple[int, ...], int] = {}
 
     def data(self) -> dict[str, object]:
-        requests, axes, (errors, nearest) = self._by_requests(), self._by_axis(), self._by_error()
+        """Returns each spec's counts by request, by axis value and by size of error, ready to be written as JSON."""
+        requests, axes = self._by_requests(), self._by_axis()
+        errors, nearest = self._by_error()
         wrong: dict[str, list[int]] = defaultdict(lambda: [0] * len(self._places))
         for spec, target, _, cases, _ in self._counts("op", "case_groups"):
             wrong[spec][target] += cases
@@ -102,7 +107,10 @@ class Figures:
         return {"keys": keys, "counts": [self._vectors.setdefault(vector, len(self._vectors)) for vector in vectors]}
 
     def _counts(self, key: str, rows: str, cases: str = "cases") -> list[tuple[Any, ...]]:
-        """Returns rows of a spec, a target's number, its judged and its failing cases, and the columns of `key`."""
+        """Returns tuples of (spec, target's number, judged cases, failing cases, the columns of `key`).
+
+        All three arguments are SQL: what to group by, the table to read, and how many cases one of its rows stands for.
+        """
         query = f"""
             SELECT spec, build, backend, pool, coalesce(sum({cases}) FILTER ({_COUNTED}), 0),
                 coalesce(sum({cases}) FILTER ({IS_DEFECT}), 0), {key}
@@ -137,9 +145,10 @@ class Figures:
         for run in self._results.runs:
             for spec in run.manifest.specs:
                 product = spec.source.spec.product
-                for name, own in product.axes.items():
-                    listed.append((run.name, spec.name, len(values), product.strides[name], len(own)))
-                    values.append((name, own))
+                # At point number p, an axis has its value number `p // stride % size`.
+                for name, choices in product.axes.items():
+                    listed.append((run.name, spec.name, len(values), product.strides[name], len(choices)))
+                    values.append((name, choices))
         found: dict[str, dict[tuple[str, bool], _Split[str]]] = defaultdict(lambda: defaultdict(_Split[str]))
         if listed:
             names = ["run", "spec", "axis", "stride", "size"]
@@ -147,8 +156,8 @@ class Figures:
             points = "(SELECT run, spec, build, backend, pool, status, unnest(points) AS point FROM case_groups)"
             rows = self._counts("axis, point // stride % size", f"{points} JOIN axis_strides USING (run, spec)", "1")
             for spec, target, judged, wrong, axis, position in rows:
-                name, own = values[axis]
-                found[spec][name, True].add(spelling(own[position]), target, judged, wrong)
+                name, choices = values[axis]
+                found[spec][name, True].add(spelling(choices[position]), target, judged, wrong)
         for column in ("mode", "phase", "dtype"):
             for spec, target, judged, wrong, value in self._counts(column, "case_groups"):
                 found[spec][column, False].add(value, target, judged, wrong)

@@ -31,6 +31,7 @@ _NOTHING = Acceptance()
 def write_report(
     folders: Sequence[Location], selection: Selection, path: Path, acceptance: Acceptance = _NOTHING
 ) -> GateResult:
+    """Does the work of `sweep report`: writes the page to `path`, and returns the gate's decision that it shows."""
     if path.is_dir() or path.suffix in (".json", ".parquet"):
         raise SweepError(f"-o {path}: name the page's file, such as report.html.")
     with acceptance.open(folders, selection) as (results, baseline, entries):
@@ -76,6 +77,7 @@ def _render(results: Results, decision: GateResult) -> str:
         version=__version__,
         style=Markup(style),
         script=Markup(script),
+        # The page's content security policy lets only the script with this hash run.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 

@@ -1,4 +1,7 @@
-"""Makes the defects' scripts for a report, as many as the page has time and room for."""
+"""Makes the defects' scripts for a report, as many as the page has time and room for.
+
+A script is what `sweep repro` writes: a Python file that shows one case. Some can be made only by starting the build.
+"""
 
 import base64
 import contextlib
@@ -25,6 +28,7 @@ from sweep.store.reader import Results
 # The limits are counts and not seconds, so that the same results give the same page.
 _MOST_SCRIPTS, _MOST_WITH_A_BUILD = 250, 12
 _MOST_ELEMENTS, _MOST_BYTES, _MOST_BYTES_EACH = 50_000, 2_500_000, 400_000
+# So many numbers may be written out in a script's text. Larger arrays go to an .npz file.
 _INLINE_NUMBERS = 600
 
 
@@ -111,6 +115,7 @@ def _is_known(subject: Subject) -> bool:
         functions = [(records().get(node.op), node) for node in subject.nodes if is_function(node.op)]
         return all(record and record.parameters.issuperset(node.params) for record, node in functions)
     shapes = {item.name: item.shape or () for item in subject.inputs}
+    # `documented` raises unless the block's class and arguments are those of a record, for MXNet 1 or for MXNet 2.
     for mxnet_2 in (False, True):
         with contextlib.suppress(Invalid, NoReference):
             documented(subject.block, shapes, DType.FLOAT32, mxnet_2)
