@@ -98,8 +98,11 @@ def function(signature: str, body: Iterable[str]) -> str:
 
 
 def without_annotations(source: str) -> str:
-    """Strips the type annotations from our own functions, since the reader of a script needs none."""
-    lines = source.rstrip().split("\n")
+    """Strips our own functions of their annotations and of their comments for mypy and ruff.
+
+    The reader of a script needs none of them.
+    """
+    lines = re.sub(r"  # (type: ignore|noqa).*", "", source).rstrip().split("\n")
     functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
     for node in sorted(functions, key=lambda node: -node.lineno):
         for argument in (item for item in ast.walk(node.args) if isinstance(item, ast.arg)):

@@ -30,7 +30,7 @@ def definitions() -> dict[str, str]:
                 first = min(part.lineno for part in (node, *node.decorator_list))
                 found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
             elif isinstance(node, ast.Assign) and not (name := ast.unparse(node.targets[0])).startswith("_"):
-                found[name] = "\n".join(lines[node.lineno - 1 : node.end_lineno]).partition("  # noqa")[0]
+                found[name] = "\n".join(lines[node.lineno - 1 : node.end_lineno])
     return found
 
 

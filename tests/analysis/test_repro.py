@@ -178,6 +178,8 @@ def test_the_command_needs_only_the_folder(tmp_path):
     done = sweep("repro", folder, case_id[:8].upper(), cwd=tmp_path)
     assert (done.returncode, done.stderr, list(tmp_path.glob("*.npz"))) == (0, "", [])
     assert 'default="mkldnn"' in done.stdout
+    assert "# type:" not in done.stdout
+    assert "# noqa" not in done.stdout
     imported = {
         alias.name for node in ast.walk(ast.parse(done.stdout)) if isinstance(node, ast.Import) for alias in node.names
     }
