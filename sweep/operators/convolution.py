@@ -8,6 +8,7 @@ from math import prod, sqrt
 import autograd.numpy as np
 
 from sweep.operators import storage
+from sweep.operators.products import matmul
 from sweep.operators.record import (
     Array,
     Dims,
@@ -221,7 +222,7 @@ def fully_connected(
     leading = data.shape[:1] if flatten else data.shape[:-1]
     rows = np.reshape(data, (prod(leading), prod(data.shape[len(leading) :])))
     require(weight.shape == (num_hidden, rows.shape[1]), "the weight has the wrong shape")
-    out = np.dot(rows, weight.T)
+    out = matmul(rows, weight.T)
     if bias is not None:
         require(bias.shape in ((num_hidden,), (num_hidden, 1)), "the bias needs one element for each hidden unit")
         out = out + np.ravel(bias)

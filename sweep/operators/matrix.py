@@ -10,6 +10,7 @@ import autograd.numpy as np
 
 from sweep.model.words import Storage
 from sweep.operators.matrices import square, transposed, triangle, triangular
+from sweep.operators.products import matmul
 from sweep.operators.record import Array, Params, Shapes, Trait, record, require
 from sweep.operators.tools import axis_of
 
@@ -19,7 +20,7 @@ def _product(left: Array, right: Array) -> Array:
     require(left.ndim == right.ndim >= 2, "both inputs need the same number of dimensions, at least two")
     require(left.shape[:-2] == right.shape[:-2], "the batch dimensions differ")
     require(left.shape[-1] == right.shape[-2], "the inner dimensions differ")
-    return np.matmul(left, right)
+    return matmul(left, right)
 
 
 def _storage_of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:

@@ -10,10 +10,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from operator import mul
+from types import EllipsisType
 
 import numpy as np
 from autograd.extend import defvjp, primitive
+from numpy.lib.stride_tricks import as_strided
 
+from sweep.operators.products import computed_once
 from sweep.operators.record import Array, Dims, Shape, require
 from sweep.operators.tools import as_tuple
 
@@ -31,7 +36,7 @@ class Window:
     # The kernel is laid on the image in so many places.
     positions: Shape
 
-    @property
+    @cached_property
     def padded(self) -> Shape:
         """Gives the size of the image with its padding."""
         sizes = zip(self.image, self.pad, self.positions, self.stride, spans(self.kernel, self.dilate), strict=True)
@@ -72,10 +77,18 @@ def slide(image: Shape, kernel: Dims, stride: Dims, dilate: Dims, pad: Dims) -> 
     return Window(image, kernel, stride, dilate, pad, tuple(r // s + 1 for r, s in zip(room, stride, strict=True)))
 
 
-def _unfold(image: Array, window: Window) -> Array:
-    """Turns (batch, channel, *image) into (batch, channel, tap, *positions), with zeros for the padding."""
+def _padded(image: Array, window: Window) -> Array:
+    """Surrounds an image with zeros. One that needs no padding is returned as it is."""
+    if window.padded == window.image:
+        return image
     padded = np.zeros(image.shape[:2] + window.padded, image.dtype)
     padded[:, :, *window.inside] = image
+    return padded
+
+
+def _unfold(image: Array, window: Window) -> Array:
+    """Turns (batch, channel, *image) into (batch, channel, tap, *positions), with zeros for the padding."""
+    padded = _padded(image, window)
     return np.stack([padded[:, :, *tap] for tap in window.taps()], axis=2)
 
 
@@ -92,84 +105,95 @@ defvjp(unfold, lambda answer, image, window: lambda head: fold(head, window))
 defvjp(fold, lambda answer, columns, window: lambda head: unfold(head, window))
 
 
-# `correlate`, `spread` and `weigh` take one tap and a part of the batch at a time, channels last. The operands then
-# stay in the processor's cache, which a whole unfolded image does not.
-_PART_ELEMENTS = 1 << 19
+# `correlate`, `spread` and `weigh` are each a matrix product with the unfolded image. That is many times as large as
+# the image, so they take it in parts of about this many elements, which stay in the processor's cache.
+_PART_ELEMENTS = 1 << 18
+# A part has about this many positions at least, however many channels there are, since a narrow product is slow.
+_PART_POSITIONS = 256
+# A part is an index that picks some images, and some rows of positions, from an array of (..., batch, *positions).
+_Part = tuple[EllipsisType | slice, ...]
 
 
-def _parts(batch: Array) -> list[slice]:
-    """Cuts a batch into parts of about _PART_ELEMENTS elements."""
-    step = 1 + _PART_ELEMENTS // (math.prod(batch.shape[1:]) or 1)
-    return [slice(start, start + step) for start in range(0, len(batch), step)]
+def _parts(image: Array, window: Window) -> Iterator[_Part]:
+    """Cuts the unfolded image into parts, each of which has either whole images or some rows of one."""
+    rows, *others = window.positions
+    positions = max(_PART_POSITIONS, _PART_ELEMENTS // (image.shape[1] * math.prod(window.kernel) or 1))
+    step = max(1, positions // math.prod(others))
+    images = max(1, step // rows)
+    for first, row in itertools.product(range(0, len(image), images), range(0, rows, step)):
+        yield ..., slice(first, first + images), slice(row, row + step), *[slice(None)] * len(others)
 
 
-def _grouped(x: Array, groups: int) -> Array:
-    """Turns (batch, channel, *spatial) into (group, batch, *spatial, channel in the group)."""
-    return x.reshape(len(x), groups, -1, *x.shape[2:]).transpose(1, 0, *range(3, x.ndim + 1), 2)
+def _met_cells(padded: Array, window: Window) -> Array:
+    """Views a padded image as (channel, *kernel, batch, *positions), which has the cell that each tap meets."""
+    assert padded.shape[2:] == window.padded
+    batch, channel, *axes = padded.strides
+    strides = (channel, *map(mul, axes, window.dilate), batch, *map(mul, axes, window.stride))
+    return as_strided(padded, (padded.shape[1], *window.kernel, len(padded), *window.positions), strides)
 
 
-def _ungrouped(x: Array) -> Array:
-    """Undoes `_grouped`."""
-    return x.transpose(1, 0, -1, *range(2, x.ndim - 1)).reshape(x.shape[1], -1, *x.shape[2:-1])
+def _columns(x: Array, part: _Part, groups: int) -> Array:
+    """Turns a part of (channel, ..., batch, *positions) into a matrix for each group, with a column per position."""
+    chosen = np.ascontiguousarray(x[part])
+    return chosen.reshape(groups, -1, math.prod(chosen.shape[1 - len(part) :]))
 
 
-def _rows(x: Array) -> Array:
-    """Flattens a grouped array to one matrix for each group, with a column for each channel."""
-    return x.reshape(len(x), -1, x.shape[-1])
+def _filters(weight: Array, groups: int) -> Array:
+    """Turns (filter, channel, *kernel) into a matrix for each group, with a row for each filter."""
+    return weight.reshape(groups, len(weight) // groups, -1)
 
 
-def _met_rows(image: Array, window: Window, groups: int) -> Iterator[Array]:
-    """Yields, for each tap, the cells of the image that it meets, in the form of `_rows`."""
-    padded = np.zeros((groups, len(image), *window.padded, image.shape[1] // groups), image.dtype)
-    padded[:, :, *window.inside] = _grouped(image, groups)
-    return (_rows(padded[:, :, *tap]) for tap in window.taps())
-
-
-def _by_tap(weight: Array, groups: int) -> Array:
-    """Turns (filter, channel, *kernel) into (tap, group, filter in the group, channel)."""
-    return np.ascontiguousarray(
-        weight.reshape(groups, len(weight) // groups, weight.shape[1], -1).transpose(3, 0, 1, 2)
-    )
+def _shape_of_responses(image: Array, weight: Array, window: Window, groups: int) -> Shape:
+    return (len(image), len(weight), *window.positions)
 
 
 def _correlate(image: Array, weight: Array, window: Window, groups: int) -> Array:
     """Computes each filter's response at each position, which is a convolution."""
-    matrices = _by_tap(weight, groups).swapaxes(2, 3)
-    responses = np.empty((len(image), len(weight), *window.positions), np.result_type(image, weight))
-    for part in _parts(image):
-        total = sum(map(np.matmul, _met_rows(image[part], window, groups), matrices))
-        responses[part] = _ungrouped(np.reshape(total, (groups, -1, *window.positions, len(weight) // groups)))
+    cells, filters = _met_cells(_padded(image, window), window), _filters(weight, groups)
+    responses = np.empty(_shape_of_responses(image, weight, window, groups), np.result_type(image, weight))
+    for part in _parts(image, window):
+        place = responses.swapaxes(0, 1)[part]
+        place[...] = (filters @ _columns(cells, part, groups)).reshape(place.shape)
     return responses
+
+
+def _shape_of_image(responses: Array, weight: Array, window: Window, groups: int) -> Shape:
+    return (len(responses), groups * weight.shape[1], *window.image)
 
 
 def _spread(responses: Array, weight: Array, window: Window, groups: int) -> Array:
     """Computes a transposed convolution, which is the adjoint of `correlate` in its image."""
-    matrices, channels = _by_tap(weight, groups), weight.shape[1]
-    padded = np.zeros((groups, len(responses), *window.padded, channels), np.result_type(responses, weight))
-    for part in _parts(responses):
-        rows = _rows(_grouped(responses[part], groups))
-        for tap, matrix in zip(window.taps(), matrices, strict=True):
-            padded[:, part, *tap] += (rows @ matrix).reshape(groups, -1, *window.positions, channels)
-    return _ungrouped(padded[:, :, *window.inside])
+    padded = np.zeros((len(responses), groups * weight.shape[1], *window.padded), np.result_type(responses, weight))
+    cells, filters = _met_cells(padded, window), _filters(weight, groups).swapaxes(1, 2)
+    for part in _parts(padded, window):
+        place = cells[part]
+        shares = (filters @ _columns(responses.swapaxes(0, 1), part, groups)).reshape(place.shape)
+        # Several taps meet one cell, so they are added one at a time.
+        for tap in np.ndindex(window.kernel):
+            met = place[:, *tap]
+            met += shares[:, *tap]
+    return padded[:, :, *window.inside]
 
 
 def _weigh(image: Array, responses: Array, window: Window, groups: int) -> Array:
     """Computes the gradient of a convolution's weight, which is the adjoint of `correlate` in its weight."""
-    taps: Array = 0
-    for part in _parts(image):
-        columns = _rows(_grouped(responses[part], groups)).swapaxes(1, 2)
-        taps += np.stack([columns @ rows for rows in _met_rows(image[part], window, groups)])
-    return taps.transpose(1, 2, 3, 0).reshape(responses.shape[1], -1, *window.kernel)
+    cells = _met_cells(_padded(image, window), window)
+    total = np.zeros((responses.shape[1], image.shape[1] // groups, *window.kernel), np.result_type(image, responses))
+    filters = _filters(total, groups)
+    for part in _parts(image, window):
+        filters += _columns(responses.swapaxes(0, 1), part, groups) @ _columns(cells, part, groups).swapaxes(1, 2)
+    return total
 
 
-correlate, spread, weigh = primitive(_correlate), primitive(_spread), primitive(_weigh)
+_correlate_step, _spread_step, weigh = primitive(_correlate), primitive(_spread), primitive(_weigh)
+correlate, spread = computed_once(_correlate_step, _shape_of_responses), computed_once(_spread_step, _shape_of_image)
 defvjp(
-    correlate,
+    _correlate_step,
     lambda answer, image, weight, *rest: lambda head: spread(head, weight, *rest),
     lambda answer, image, weight, *rest: lambda head: weigh(image, head, *rest),
 )
 defvjp(
-    spread,
+    _spread_step,
     lambda answer, responses, weight, *rest: lambda head: correlate(head, weight, *rest),
     lambda answer, responses, weight, *rest: lambda head: weigh(head, responses, *rest),
 )

@@ -8,7 +8,7 @@ array that it follows. The names below that NumPy lacks, such as `fold`, are pri
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import autograd.numpy as anp
 import numpy as np
@@ -16,6 +16,7 @@ from autograd.core import VJPNode, add_outgrads, defvjp, primitive_vjps
 from autograd.numpy.numpy_vjps import unbroadcast, unbroadcast_f
 from autograd.tracer import Node, isbox, new_box, notrace_primitives, primitive
 
+from sweep.operators.products import BLANKS
 from sweep.operators.record import Array
 from sweep.oracles.bounds import Precision
 
@@ -43,6 +44,12 @@ def _pool() -> Array:
     return np.tile(np.random.default_rng(0).standard_normal(_POOL_SIZE), 2)
 
 
+@lru_cache(maxsize=8)
+def _factors(level: float) -> Array:
+    """Returns the pool as factors that are off by one roundoff, which is what nearly every step needs."""
+    return 1 + _pool() * level
+
+
 class RoundingNoise:
     """Multiplies values by 1 + `level` times a normal variate. The level stands for one roundoff of `precision`."""
 
@@ -52,25 +59,34 @@ class RoundingNoise:
         self.library = precision.library / precision.roundoff
         self._rng = np.random.default_rng(sample)
 
+    def _cuts(self, count: int) -> Iterator[tuple[slice, slice]]:
+        """Cuts so many elements into pieces, and pairs each piece with a random stretch of the pool."""
+        for at in range(0, count or 1, _POOL_SIZE):
+            start, size = int(self._rng.integers(_POOL_SIZE)), min(_POOL_SIZE, count - at)
+            yield slice(at, at + size), slice(start, start + size)
+
     def noise(self, like: Array, size: float) -> Array:
         """Returns normal noise in the shape of `like`, whose standard deviation is `size` times the level."""
-        count = np.size(like)
-        starts = self._rng.integers(_POOL_SIZE, size=-(-count // _POOL_SIZE) or 1)
-        found = np.empty(count)
-        for at, start in zip(range(0, count, _POOL_SIZE), starts, strict=False):
-            piece = found[at : at + _POOL_SIZE]
-            np.multiply(_pool()[start : start + piece.size], size * self.level, out=piece)
+        found = np.empty(np.size(like))
+        for piece, stretch in self._cuts(found.size):
+            np.multiply(_pool()[stretch], size * self.level, out=found[piece])
         return found.reshape(np.shape(like))
 
-    def perturb(self, value: Array, roundoffs: float = 1) -> Array:
-        """Returns a copy of `value` with a random relative error of about so many roundoffs in each element."""
+    def perturb(self, value: Array, roundoffs: float = 1, in_place: bool = False) -> Array:
+        """Returns `value` with a random relative error of about so many roundoffs in each element."""
         if not _is_real(value):
             return value
-        # The work is done in place, since a model's tensors are large.
-        perturbed = self.noise(value, roundoffs).astype(np.result_type(value, float), copy=False)
-        perturbed += 1
-        perturbed *= value
-        return perturbed
+        # Each element is read and written once, since this is most of the work of a model's noisy run.
+        given = value.ravel()
+        found = given if in_place else np.empty(given.size, np.result_type(value, float))
+        for piece, stretch in self._cuts(given.size):
+            factors = (
+                _factors(self.level)[stretch] if roundoffs == 1 else 1 + _pool()[stretch] * (roundoffs * self.level)
+            )
+            np.multiply(given[piece], factors, out=found[piece])
+        if in_place and not value.flags.c_contiguous:
+            value[...] = found.reshape(value.shape)
+        return found.reshape(value.shape)
 
     def of_sum(self, terms: float, factors: Iterable[Array]) -> float:
         """Returns how many roundoffs a sum of so many terms errs by. Each term is a product of elements of `factors`.
@@ -154,6 +170,7 @@ class _Entry(Node):  # type: ignore[misc]
     ) -> None:
         self.tape: Tape = parents[0].tape
         self.parents = parents if self.tape.keeps else ()
+        is_blank, function = function in BLANKS, BLANKS.get(function, function)
         make = primitive_vjps[function]
         if self.tape.masks_multiply and function.fun is np.where:
             make = _where_as_a_product
@@ -174,8 +191,10 @@ class _Entry(Node):  # type: ignore[misc]
             if work > value.size:
                 # The terms of a sum are perturbed, so that a sum that cancels keeps their errors.
                 value[...] = function(*(rounding.perturb(arg, roundoffs) for arg in args[:2]), *args[2:], **kwargs)
+            elif is_blank:
+                value[...] = function(*args)
             library = _LIBRARY_ROUNDOFFS * rounding.library if name in _APPROXIMATE else 0
-            value[...] = rounding.perturb(value, max(roundoffs, library))
+            rounding.perturb(value, max(roundoffs, library), in_place=True)
         if name == "approximate_log":
             value += rounding.noise(value, _LOG_ROUNDOFFS * rounding.library)
         if not self.tape.keeps:
@@ -198,6 +217,11 @@ class _Entry(Node):  # type: ignore[misc]
                 yield rounding.perturb(share, roundoffs) if rounds or terms > 1 else share
 
         self.backward = perturbed
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the steps that follow this one are perturbed, and so may be blank (see `operators/products.py`)."""
+        return self.tape.rounding is not None
 
     def initialize_root(self, tape: Tape) -> None:
         """Takes the place of `__init__` when autograd makes the entry of a watched value, which has no parents."""

@@ -66,11 +66,13 @@ def test_a_batch_gives_the_same_in_parts_as_whole(monkeypatch, op):
     inputs = {"data": uniform(5, 4, 6, 6), "weight": uniform(4, 2, 3, 3)}
     params = {"kernel": (3, 3), "num_filter": 4, "num_group": 2, "stride": (2, 1), "no_bias": True}
     found = []
-    for elements in (1 << 19, 200):
-        monkeypatch.setattr("sweep.operators.windows._PART_ELEMENTS", elements)
+    monkeypatch.setattr("sweep.operators.windows._PART_ELEMENTS", 0)
+    # A part is the whole batch, then a few of its images, and then a few rows of one image.
+    for positions in (1000, 80, 20, 5):
+        monkeypatch.setattr("sweep.operators.windows._PART_POSITIONS", positions)
         expected = reference(op, inputs, params)
         found.append(np.concatenate([item.value.ravel() for item in (*expected.outputs, *expected.gradients.values())]))
-    np.testing.assert_allclose(*found, atol=1e-12)
+    assert_allclose(found[1:], [found[0]] * 3, atol=1e-12)
 
 
 def test_float32_regions_keep_their_reference_where_only_float16_would_round_otherwise():
