@@ -60,7 +60,7 @@ def _winograd_roundoffs(p: Params) -> float:
 
 
 # `_layer` declares an operator with a weight and an optional bias, and `_filter` one that is a convolution too.
-_layer = partial(record, inputs=_inputs, domains={"weight": _weight_domain})
+_layer = partial(record, inputs=_inputs, domains={"weight": _weight_domain}, sums_products=True)
 _filter = partial(
     _layer, ignores=_TUNING, gpu_only=lambda p: (p.layout or "").endswith("C"), tile_roundoffs=_winograd_roundoffs
 )

@@ -32,7 +32,7 @@ def _storage_of_dot(given: Sequence[Storage], p: Params) -> Sequence[Storage]:
     return [Storage.CSR, Storage.DENSE] if tuple(given) == (Storage.DENSE, Storage.CSR) else [Storage.DENSE]
 
 
-@record("dot", "_sparse_dot", storage=_storage_of_dot)
+@record("dot", "_sparse_dot", storage=_storage_of_dot, sums_products=True)
 def dot(
     lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
 ) -> Array:
@@ -51,6 +51,7 @@ def dot(
     ignores=("forward_stype",),
     traits=Trait.SECOND_ORDER,
     limits=("batch_dot currently only support",),
+    sums_products=True,
 )
 def batch_dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     require(min(lhs.ndim, rhs.ndim) >= 3, "batch_dot takes at least three dimensions")

@@ -280,6 +280,9 @@ class Record:
     folds: bool = False
     # Simulated rounding may not reach the steps of this forward, so its elements have no bounds of their own.
     opaque: bool = False
+    # Each element of the result is a plain sum of products of the first two inputs, plus an element of any third one.
+    # `oracles/sums.py` then knows enough of each element's bound to spare most runs with simulated rounding.
+    sums_products: bool = False
 
     def has(self, traits: Trait) -> bool:
         """Tells whether the operator has all of these traits."""
@@ -425,6 +428,7 @@ class Fields(TypedDict, total=False):
     int8_inputs: tuple[str, ...] | None
     folds: bool
     opaque: bool
+    sums_products: bool
 
 
 # This holds each record under its name and under each alias. `sweep.operators.records()` fills it and returns it.

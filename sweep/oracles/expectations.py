@@ -101,6 +101,8 @@ class ExpectedValues:
     tolerance: Tolerance | None = None
     # With this, each element has a bound of its own besides the tensor's.
     element_spread: ElementSpread | None = None
+    # This may return, for much less work, a spread for each element that `element_spread` is sure to reach.
+    least_spread: Callable[[], Values | None] = lambda: None
     # Only an output is held to a dtype, and to one of these storages if any are listed.
     dtype: str | None = None
     storages: Sequence[str] = ()
@@ -242,6 +244,9 @@ class ExpectedValues:
             # Only these are kept while the samples are taken, which need the memory.
             places = np.flatnonzero(errors > self.precision.element_floor(self.value) + slack)
             errors, floors = errors.flat[places], self.precision.element_floor(self.value.flat[places]) + slack
+            if places.size and (least := self.least_spread()) is not None:
+                beyond = errors > floors + least.flat[places]
+                places, errors, floors = places[beyond], errors[beyond], floors[beyond]
             if outlier := worst_outlier(errors, floors, lambda sample: spread(sample).flat[places]):
                 return Distance(float(errors[outlier[0]]), outlier[1], element=int(places[outlier[0]]))
         if allowed > max(self.magnitude, self.least_scale) / 4:

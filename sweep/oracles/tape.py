@@ -94,12 +94,22 @@ class RoundingNoise:
         Each addition errs alone, so the error grows with the root of their number. But terms that differ by less than
         the running sum can resolve all round the same way, and then it grows with the number itself.
         """
-        random = max(1.0, math.sqrt(terms) / 2 * (self.library if self._precision.is_bfloat16 else 1))
+        random = least_roundoffs(terms, self._precision)
         if terms < _LINE:
             return random
         resolved = terms * self._precision.library
         variety = max((_variety(factor) for factor in factors if isinstance(factor, np.ndarray)), default=0.0)
         return max(random, self.library * terms / 8 * resolved / max(variety, resolved))
+
+
+def least_roundoffs(terms: float, precision: Precision) -> float:
+    """Returns how many roundoffs a sum of so many terms errs by, if each of its additions errs alone."""
+    return max(1.0, math.sqrt(terms) / 2 * (precision.library / precision.roundoff if precision.is_bfloat16 else 1))
+
+
+def terms_of_product(left: int, right: int, result: int) -> float:
+    """Estimates how many terms a sum of products adds up in all, from the sizes of its factors and of its result."""
+    return max(left, right, result, math.sqrt(left * right * result))
 
 
 def _variety(values: Array) -> float:
@@ -271,7 +281,7 @@ def _count_terms(name: str, value: Array, args: Sequence[Array], kwargs: Mapping
     sizes = [arg.size for arg in args if isinstance(arg, np.ndarray)]
     largest = max([value.size, *sizes])
     if name in _SUMS_OF_PRODUCTS and len(sizes) >= 2:
-        return float(max(largest, math.sqrt(sizes[0] * sizes[1] * value.size)))
+        return float(max(largest, terms_of_product(sizes[0], sizes[1], value.size)))
     return float(largest)
 
 

@@ -81,12 +81,13 @@ def _einsum(*operands: Array, subscripts: str) -> Array:
     return reduced(sum_over, terms, tuple(range(len(shape), np.ndim(terms))), False)
 
 
-function("tensordot", _tensordot, result_dtypes=promoted)
-function("dot", _dot, result_dtypes=promoted)
+_product = partial(function, result_dtypes=promoted, sums_products=True)
+_product("tensordot", _tensordot)
+_product("dot", _dot)
+_product("inner", lambda a, b: _tensordot(a, b, axes=(-1, -1) if a.ndim and b.ndim else 0))
+_product("vdot", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=1))
 function("matmul", _matmul, result_dtypes=promoted)
-function("inner", lambda a, b: _tensordot(a, b, axes=(-1, -1) if a.ndim and b.ndim else 0), result_dtypes=promoted)
 function("outer", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=0), result_dtypes=promoted)
-function("vdot", lambda a, b: _tensordot(np.ravel(a), np.ravel(b), axes=1), result_dtypes=promoted)
 function("einsum", _einsum, Trait.INTEGERS, result_dtypes=promoted, by_position=("subscripts",), ignores=("optimize",))
 
 _REGULAR = {"a": FULL_RANK}

@@ -1,0 +1,94 @@
+"""The closed form for a sum of products never allows an element more than the samples of simulated rounding do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sweep.model.tensor import gradient_name, output_name
+from sweep.model.words import Phase
+from sweep.operators import records
+from sweep.oracles.bounds import Precision, element_bounds
+from sweep.oracles.inputs import cast
+from sweep.oracles.reference import reference_at
+from sweep.oracles.sums import LeastSpreads
+from tests.oracles.helpers import fixture_of, uniform
+
+WINDOW = {"kernel": (3, 3), "num_filter": 8, "stride": (2, 1), "pad": (1, 2), "num_group": 2, "no_bias": False}
+# Each use has an operator, the shapes of its inputs, and its parameters.
+USES = [
+    ("Convolution", [(2, 32, 9, 9), (8, 16, 3, 3), (8,)], WINDOW),
+    ("Convolution", [(1, 1, 300), (1, 1, 100)], {"kernel": (100,), "num_filter": 1, "no_bias": True}),
+    ("Convolution_v1", [(2, 4, 9, 9), (8, 2, 3, 3), (8,)], WINDOW),
+    ("Deconvolution", [(2, 32, 6, 6), (32, 4, 3, 3), (8,)], WINDOW),
+    ("FullyConnected", [(40, 300), (30, 300), (30,)], {"num_hidden": 30}),
+    ("dot", [(200, 30), (200, 20)], {"transpose_a": True}),
+    ("dot", [(50, 1), (1, 50)], {}),
+    ("batch_dot", [(6, 20, 100), (6, 10, 100)], {"transpose_b": True}),
+    ("np.dot", [(4, 5, 100), (6, 100, 7)], {}),
+    ("np.tensordot", [(20, 10, 10), (10, 10, 20)], {}),
+    ("np.inner", [(20, 100), (20, 100)], {}),
+    ("np.vdot", [(20, 100), (2000,)], {}),
+]
+
+
+def spoiled(values):
+    """Puts zeros, an infinity, and values whose squares float32 cannot hold, among the elements."""
+    values.flat[::3] = 0
+    values.flat[1:8:3] = [np.inf, 1e25, 3e-23]
+    return values
+
+
+DRAWS = {
+    "plain": np.asarray,
+    "equal": np.ones_like,
+    "uneven": lambda values: (4 * values) ** 15 / 1e5,
+    "tiny": lambda values: values * 4e-23,
+    "spoiled": spoiled,
+}
+
+
+def reference_of(op, shapes, params, draw=np.asarray, dtype="float32", **options):
+    drawn = [cast(draw(uniform(*shape, seed=seed)), dtype) for seed, shape in enumerate(shapes)]
+    fixture = fixture_of(op, dict(zip(records()[op].all_inputs, drawn, strict=False)), params, **options)
+    fixture.resolved.precision = Precision.of(dtype)
+    return reference_at(fixture, fixture.resolved.graph, 0, {})
+
+
+def test_every_record_that_declares_a_sum_of_products_is_tried():
+    declared = {record.forward for record in records().values() if record.sums_products}
+    assert declared == {records()[op].forward for op, _, _ in USES}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("draw", "dtype"),
+    [*((draw, "float32") for draw in DRAWS), *(("plain", dtype) for dtype in ("float16", "bfloat16", "float64"))],
+)
+@pytest.mark.parametrize(("op", "shapes", "params"), USES)
+def test_the_closed_form_is_within_the_sampled_spread(op, shapes, params, draw, dtype):
+    reference = reference_of(op, shapes, params, DRAWS[draw], dtype)
+    expected, least = reference.expectations, LeastSpreads(reference.call)
+    tensors = {gradient_name(name): item for name, item in expected.gradients.items()}
+    for key, item in {output_name(0): expected.outputs[0], **tensors}.items():
+        sampled, closed = element_bounds(0, item.element_spread), least.of(key)
+        assert closed.shape == item.shape
+        assert (closed <= sampled)[np.isfinite(item.value)].all(), key
+        if draw == "plain":
+            assert np.median(closed[sampled > 0] / sampled[sampled > 0]) > 0.03, key
+
+
+def test_a_forward_alone_has_a_closed_form():
+    least = LeastSpreads(reference_of(*USES[0], phase=Phase.INFERENCE).call)
+    assert least.of(output_name(0)).any()
+    assert least.of(gradient_name("data")) is None
+
+
+@pytest.mark.parametrize("change", [{"second_order": True}, {"anchored": True}, {"differentiable": ["lhs"]}])
+def test_a_call_that_is_rounded_otherwise_has_no_closed_form(change):
+    call = reference_of("dot", [(3, 4), (4, 5)], {}).call
+    assert LeastSpreads(replace(call, **change)).of(output_name(0)) is None
+
+
+def test_another_operator_has_no_closed_form():
+    assert LeastSpreads(reference_of("elemwise_sub", [(3,), (3,)], {}).call).of(output_name(0)) is None
