@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -128,6 +129,8 @@ def _fail(message: str, status: int) -> None:
 
 
 def main() -> None:
+    # Imports and specs make many objects that last, and Python would look for cycles after every 700 of them.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         # A name that the terminal's encoding lacks is no reason to stop.
         if hasattr(stream, "reconfigure"):
@@ -139,6 +142,8 @@ def main() -> None:
             finally:
                 # Output that cannot be written must show in the exit status.
                 sys.stdout.flush()
+                # Python would otherwise search all objects for cycles on its way out.
+                gc.freeze()
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except SweepError as error:

@@ -9,6 +9,7 @@ import time
 from datetime import timedelta
 
 from sweep.cli.output import say
+from sweep.fleet.connect.hiding import keep_pandas_from_arrow
 from sweep.launch.options import Progress
 from sweep.text import one_line, printable
 
@@ -19,6 +20,13 @@ _SLOW_SHOWN_SECONDS = 8
 def shown_progress() -> contextlib.AbstractContextManager[Progress]:
     can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
     return contextlib.closing(_Bar() if can_redraw else _Lines())
+
+
+def _prepare_for_rows() -> None:
+    """Loads what storing the rows and the closing summary need. Ray is starting, and this process would only wait."""
+    keep_pandas_from_arrow()
+    for module in ("rich.table", "rich.console", "sweep.launch.summary"):
+        importlib.import_module(module)
 
 
 def _duration(seconds: float) -> str:
@@ -52,9 +60,7 @@ class _Lines(Progress):
         now = time.monotonic()
         if self._began is None:
             self._began, self._initial = now, done
-            # These are imported now, while Ray starts and this process is idle, so the closing table need not wait.
-            importlib.import_module("rich.table")
-            importlib.import_module("rich.console")
+            _prepare_for_rows()
         if self._first is None and done > self._initial:
             self._first = now, done
         if now >= self._next or (done == total and self._next < math.inf):

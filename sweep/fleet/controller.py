@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import gc
 import logging
 import os
 import queue
@@ -27,8 +28,8 @@ import psutil
 import ray
 
 from sweep.fleet import hardware
-from sweep.fleet.cluster import LOCAL, Cluster
-from sweep.fleet.connect import attach, embedded
+from sweep.fleet.cluster import LOCAL, Cluster, Node
+from sweep.fleet.connect import attach, embedded, spares
 from sweep.fleet.driver.serve import answer, serve
 from sweep.fleet.messages import Emit, Event, Request, Work
 from sweep.fleet.pools import local_nodes
@@ -57,13 +58,8 @@ class Controller:
         return serve(request, emit)
 
     def _embed(self, work: Work) -> None:
-        """Starts Ray on this machine, with a node for each pool that has work, and connects to it."""
-        pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
-        threads = max(pool.threads for pool in pools)
-        # Ray starts a worker for each CPU, which a small run would only wait for.
-        cpus = work.workers * threads if work.workers else hardware.cores()
-        cpus = min(cpus, threads * sum(share.points for share in work.shares))
-        address = embedded.start(local_nodes(pools, cpus, work.gpus), self._scratch / "ray")
+        """Starts Ray on this machine, and connects to it."""
+        address = embedded.start(_nodes_for(work), self._scratch / "ray")
         # Ray puts the driver's folder on its workers' path, where a user's file could hide one of our modules.
         os.chdir(self._scratch)
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
@@ -72,6 +68,33 @@ class Controller:
         """Leaves a cluster that was attached to. One that was started here ends with the other child processes."""
         if self._address != LOCAL and self._connected:
             attach.leave()
+
+
+def _nodes_for(work: Work) -> list[Node]:
+    """Splits this machine into a node for each pool that has work."""
+    pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
+    threads = max(pool.threads for pool in pools)
+    # Ray starts a worker for each CPU, which a small run would only wait for.
+    cpus = work.workers * threads if work.workers else hardware.cores()
+    cpus = min(cpus, threads * sum(share.points for share in work.shares))
+    return local_nodes(pools, cpus, work.gpus)
+
+
+def _await_work(link: Connection, scratch: Path) -> Work:
+    """Loads what workers need while the launcher reads the specs, and forks the workers once it has sent the work."""
+    spares.preload()
+    try:
+        work: Work = link.recv()
+    except (EOFError, OSError):
+        _end(scratch, lambda: None)
+
+    def warm_up() -> None:
+        link.close()
+        gc.enable()
+        spares.start_first_probe(work)
+
+    spares.fork_spares(sum(node.cpus for node in _nodes_for(work)), scratch, warm_up)
+    return work
 
 
 def main() -> None:
@@ -106,6 +129,11 @@ def main() -> None:
         served = JobRelay(address, scratch)
     else:
         served = Controller(address, scratch)
+    if address == LOCAL:
+        requests.put(_await_work(link, scratch))
+    # `Link` starts this process with the collector off. What the imports have made need never be scanned.
+    gc.freeze()
+    gc.enable()
     threading.Thread(target=listen, daemon=True).start()
     threading.Thread(target=speak, daemon=True).start()
     try:

@@ -23,6 +23,11 @@ from sweep.fleet.messages import Answer, Event, Failed, Note, Request
 _Value = TypeVar("_Value")
 _EXIT_SECONDS = 20
 _LOG = "controller.log"
+# This is `python -m` with the garbage collector off, since that would take a third of the time of the imports.
+_RUN_MODULE = (
+    *(sys.executable, "-P", "-c"),
+    "import gc, runpy, sys; gc.disable(); runpy.run_module(sys.argv.pop(1), run_name='__main__')",
+)
 
 
 class Link:
@@ -36,7 +41,7 @@ class Link:
         ours, theirs = socket.socketpair()
         with theirs, (self._scratch / _LOG).open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sweep.fleet.controller", str(theirs.fileno()), address, self._scratch],
+                [*_RUN_MODULE, "sweep.fleet.controller", str(theirs.fileno()), address, self._scratch],
                 env=env,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -46,14 +51,16 @@ class Link:
                 start_new_session=True,
             )
         self._connection = Connection(ours.detach())
+        self._used = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.hang_up()
+        # A controller that was asked nothing has started nothing, and its imports are not worth waiting for.
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_EXIT_SECONDS)
+            self._process.wait(_EXIT_SECONDS if self._used else 0)
         if self._process.returncode != 0:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -65,6 +72,7 @@ class Link:
         self._connection.close()
 
     def send(self, request: Request[object]) -> None:
+        self._used = True
         with contextlib.suppress(OSError):  # `receive` tells why the controller is gone.
             self._connection.send(request)
 

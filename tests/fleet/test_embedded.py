@@ -103,8 +103,15 @@ def test_a_run_that_is_ended_leaves_no_process_and_no_file(tmp_path, number):
 def test_killed_probes_and_workers_cost_no_result(tmp_path, quiet):
     with small_run(tmp_path, "--workers", 1) as run:
         run.until(lambda: serving_probes(run.family()))
-        named(run.family(), "ray::judge_batch")[0].kill()
+        (worker,) = run.until(lambda: named(run.family(), "ray::judge_batch"))
+        # The first worker is a spare. It uses the one probe that it started before Ray gave it its variables.
+        assert named([worker.parent()], "sweep.fleet.controller")
+        assert ["RAY_RAYLET_PID" in probe.environ() for probe in worker.children()] == [False]
+        worker.kill()
         run.until(lambda: "its work will be done again" in run.output)
+        (worker,) = run.until(lambda: named(run.family(), "ray::judge_batch"))
+        assert worker.parent().name() == "raylet"
+        assert "RAY_RAYLET_PID" in run.until(worker.children)[0].environ()
         for victim in (lambda probe: probe.parent(), lambda probe: probe):
             before = serving_probes(run.family())
             (probe, *_) = run.until(lambda: set(serving_probes(run.family())) - set(before))  # noqa: B023

@@ -1,4 +1,4 @@
-"""Starts Ray on this machine, for one run or for `sweep cluster up`. No other file uses Ray's private modules.
+"""Starts Ray on this machine, for one run or for `sweep cluster up`. It needs Ray's private modules.
 
 `ray.init()` and `ray start` would also start an API server, whose usage module asks cloud metadata addresses who the
 provider is, and two monitors. No public switch leaves them out. A run also does without the two agents (for the
@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from sweep.fleet.cluster import Node
+from sweep.fleet.connect import standin
+from sweep.fleet.connect.hiding import hidden
 
 # The object store is the smallest that Ray accepts, with added room for each worker's batch of rows.
 _STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20
@@ -37,7 +39,8 @@ _kept: list[object] = []
 def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
     """Starts a cluster of these nodes, and returns its address. The process needs `session.local_environment()`.
 
-    A cluster that `stays` outlives this process, and keeps Ray's agents, so that any driver can use it.
+    A cluster that `stays` outlives this process, and keeps Ray's agents, so that any driver can use it. Any other takes
+    its first workers from `spares.fork_spares`, which must have been called.
     """
     from ray._private import node as ray_node
     from ray._private.parameter import RayParams
@@ -50,11 +53,15 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
             pass
 
         def start_raylet(self, *arguments: Any, **options: Any) -> None:
-            if not stays:
-                # The raylet waits for an agent to announce these ports. As in Ray's minimal install, -1 means none.
-                for name in _AGENT_PORTS:
-                    persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
-            super().start_raylet(*arguments, **options)
+            if stays:
+                super().start_raylet(*arguments, **options)
+                return
+            # The raylet waits for an agent to announce these ports. As in Ray's minimal install, -1 means none.
+            for name in _AGENT_PORTS:
+                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
+            # Ray would import the dashboard's libraries, only to choose a flag for the agent.
+            with hidden("ray.dashboard.optional_deps"):
+                super().start_raylet(*arguments, **options)
 
     if not stays:
         _replace_agents()
@@ -67,6 +74,7 @@ def start(nodes: Sequence[Node], scratch: Path, stays: bool = False) -> str:
         else:
             store = _STORE_BYTES + _STORE_BYTES_A_CPU * node.cpus
             options = {"object_store_memory": store, "runtime_env_agent_port": _closed_port()}
+            options["worker_path"] = standin.__file__
         if address is None:  # Only the first node, which is the head, takes the cluster's settings.
             options["_system_config"] = {"enable_metrics_collection": False} if stays else dict(_QUIET)
         parameters = RayParams(
