@@ -49,6 +49,7 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
         # The probe finds out how it can detect a damaged heap. "results" means by the guard bytes of the results.
         f"heap_check = find_heap_check({FILLINGS})",
         f'if heap_check == "results":\n    {GUARDED_READ}',
+        "prepare_for_forks()",
         "greeting = os.path.dirname(mx.__file__), os.path.realpath(mx.base._LIB._name), heap_check",
     ]
     return Startup("\n".join(parts), "finish_call", "greeting")

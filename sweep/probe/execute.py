@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import gc
 import linecache
 import os
 import re
@@ -49,8 +50,9 @@ class Interpreter:
                 request = cast(CallList, channel.receive())
             except (EOFError, OSError):
                 return
-            # What a source defines is shared by the calls of one list, and by no others.
+            # What a source defines is shared by the calls of one list, and by no others. It is in reference cycles.
             modules: dict[str, dict[str, object]] = {}
+            gc.collect()
             for call in request.calls:
                 # A point's cases share their inputs, so recycled memory often holds the right answer from the case
                 # before, and would hide a kernel that writes nothing.

@@ -32,11 +32,13 @@ def main(descriptor: int, forks: bool) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
     control = Channel(socket.socket(fileno=descriptor))
+    # Garbage is collected only between calls, so whatever a call has made is still in the youngest generation.
     gc.disable()
     interpreter = Interpreter(cast(Startup, control.receive()))
     # What the start-up made is never collected, so a child neither scans nor copies it.
     gc.freeze()
-    gc.enable()
+    # This empties Python's lists of spare objects, which would make each child write to pages all over the heap.
+    gc.collect()
     use_up_free_blocks()
     # MXNet's own handler walks the stack of a broken heap, and can hang there. The signal says more, and at once.
     for fatal in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE):

@@ -21,6 +21,18 @@ ARRAY_TYPES = [
 ]
 
 
+def prepare_for_forks() -> None:
+    """Does once, before any fork, what each fresh process would do in its first case. It runs no operator."""
+    # The first operator or executor makes 9 MB of state for the random generators, and so does seeding them. With a
+    # GPU, nothing is touched that might call CUDA.
+    if backend != "gpu":
+        mx.base._LIB.MXRandomSeed(0)
+        mx.base._LIB.MXNDArrayWaitAll()
+    # MXNet keeps the last list of names that it returned, which is that of all operators. Freeing those writes to
+    # hundreds of pages, of which a child would need its own copies.
+    mx.sym.var("x").list_arguments()
+
+
 def address_of(item: mx.nd.NDArray) -> int:
     address = ctypes.c_void_p()
     mx.base.check_call(mx.base._LIB.MXNDArrayGetData(item.handle, ctypes.byref(address)))
@@ -73,8 +85,9 @@ def finish_call() -> None:
     """Frees the call's arrays, which is when glibc looks for a write past their ends."""
     while RESULTS:
         (spoil if backend == "gpu" else fill_with_ones)(RESULTS.pop())
-    # Gluon's arrays are in reference cycles, so only a collection frees them.
-    gc.collect()
+    # Gluon's arrays are in reference cycles, so only a collection frees them. None has run since the call began, so
+    # they are all in the youngest generation.
+    gc.collect(0)
     # Errors and frees are asynchronous: whatever is still queued must not surface in the next case.
     for _ in range(3):
         with contextlib.suppress(Exception):
