@@ -69,10 +69,11 @@ class Shrinker:
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Generated(point.subject, ways, requests, point.calls, point.backwards)
-            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, settings))
+            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, replace(settings, mixes_specs=True)))
             found.append(self._shrink(point.index, reducer, target))
-        # Memory that one graph has corrupted must not count against the next.
-        runner_for(build, settings).renew()
+        # A graph that fails may well have damaged its process.
+        if any(verdict.signature for verdict in verdicts):
+            runner_for(build, settings).renew()
         return found
 
     def _shrink(self, index: int, reducer: Reducer[Generated], target: Target) -> ShrunkFailure:

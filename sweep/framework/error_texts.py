@@ -61,9 +61,17 @@ _WRONG_CARD = r"no kernel image|\bPTX\b|invalid device function"
 CARD_FAULT = re.compile(rf"{_WRONG_CARD}|\bECC\b|NVLink|busy or unavailable|no CUDA-capable device|driver version")
 OUT_OF_MEMORY = re.compile(r"Failed to allocate CPU Memory|std::bad_alloc|\bMemoryError\b")
 _CARD_MEMORY = re.compile(r"out of memory|_STATUS_ALLOC_FAILED")
-# The probe stays in its process only after an error that this matches: a limit that does not come from CUDA, or our own
-# `Unavailable`.
-GO_ON_AFTER = f"(?i)^(?!(?s:.*)(?:{_CUDA}))(?s:.*)(?:{_LIMIT_WORDS.removeprefix('(?i)')})|^Unavailable: "
+# The helpers in `inbuild` raise these exceptions on purpose.
+_OUR_EXCEPTIONS = {
+    "Unavailable": Reason.UNAVAILABLE,
+    "NotApplied": Reason.NOT_APPLIED,
+    "Inexpressible": Reason.INEXPRESSIBLE,
+}
+# The probe stays in its process only after an error that this matches: a limit that does not come from CUDA, or one of
+# our own exceptions.
+GO_ON_AFTER = (
+    f"(?i)^(?!(?s:.*)(?:{_CUDA}))(?s:.*)(?:{_LIMIT_WORDS.removeprefix('(?i)')})|^(?:{'|'.join(_OUR_EXCEPTIONS)}): "
+)
 # MKLDNN's int8 kernels of 1.7 cannot read the cache sizes of some AMD processors.
 _PROCESSOR = "x2APIC is not supported"
 # With these words, a build objects to the shapes or to the number of the inputs.
@@ -115,12 +123,6 @@ DAMAGED_HEAP = re.compile(
     r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt|invalid fastbin|SIGVTALRM"
 )
 _LONGEST_MESSAGE = 600
-# The helpers in `inbuild` raise these exceptions on purpose.
-_OUR_EXCEPTIONS = {
-    "Unavailable": Reason.UNAVAILABLE,
-    "NotApplied": Reason.NOT_APPLIED,
-    "Inexpressible": Reason.INEXPRESSIBLE,
-}
 
 
 def _trim(text: str) -> str:
@@ -154,6 +156,11 @@ def explain_exception(raised: Raised, asked: Asked = Asked.NOTHING, printed: byt
         return NoResult.because(Reason.DECLARED_LIMIT, message, frames)
     error = NoResult(Status.ERROR, message, traceback=frames, reads_as_limit=reads_as_limit, of_python=of_python)
     return error._replace(rejects_shapes=bool(_SHAPE_ERROR.search(message)))
+
+
+def is_our_own(ended: NoResult) -> bool:
+    """Tells whether a helper in `inbuild` ended the case on purpose, so that MXNet itself has met no error."""
+    return ended.reason in _OUR_EXCEPTIONS.values() and not ended.traceback
 
 
 def _custom_op_error(own: re.Match[str]) -> NoResult:

@@ -10,10 +10,11 @@ from sweep.judge.compare import compare
 from sweep.judge.rechecks import recheck
 from sweep.judge.runner import Runner
 from sweep.model.case import Point
-from sweep.model.program import Observation
+from sweep.model.program import Invocation, Observation
 from sweep.model.signature import FailureSignature
 from sweep.model.words import Check
 from sweep.oracles.checks import Comparer
+from sweep.spec.source import GENERATED_AXIS
 
 
 class Bench:
@@ -25,10 +26,16 @@ class Bench:
         self.steady_crashes: set[FailureSignature | None] = set()
         # The parts of a model that have failed. Another mode mostly fails in the same place.
         self.failing_parts: list[Sequence[str]] = []
+        # Whether the point is a generated graph, which shares its process with graphs of other operators.
+        self.is_generated = GENERATED_AXIS in point.axes or runner.settings.mixes_specs
+        # The latest first attempts, in the order in which they ran.
+        self.firsts: Sequence[Invocation] = ()
 
     def run(self, plans: Sequence[Plan], first: bool = False) -> list[Observation]:
         """Runs the cases in the current process. `first` says that these are their first attempts."""
         invocations = [plan.invocation for plan in plans]
+        if first:
+            self.firsts = invocations
         if self.point.check != Check.RECOVERY:
             return self.runner.run(invocations, first)
         # A recovery case provokes errors, whose effects must reach no other case. So it gets a process of its own.

@@ -7,9 +7,10 @@ process, by forking one that has imported MXNet, or `restart` it with a new impo
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from sweep.framework.error_texts import DAMAGED_HEAP
-from sweep.framework.limits import int8_saturates
+from sweep.framework.limits import int8_saturates, known_limit
 from sweep.framework.modes import MODES
 from sweep.judge.attempt import Assessment, Attempt, Plan
 from sweep.judge.bench import Bench, assess
@@ -121,6 +122,8 @@ def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attem
     if repeat.failed:
         return repeat
     if (excuse := _excuse(bench, first)) is None:
+        if _is_fault_of_another_graph(bench, first):
+            return repeat
         when = f"after {first.seen.earlier} other cases in" if first.seen.earlier else "as the first case of"
         repeat.verdict = _call_flaky(bench, first.verdict, f"failed {when} its process, and not in a fresh one")
     elif repeat.verdict.status == Status.PASS:
@@ -135,20 +138,33 @@ def _call_flaky(bench: Bench, failure: Verdict, how: str) -> Verdict:
     return failure._replace(status=Status.FLAKY, message=f"{how}: {failure.message}", varies=True)
 
 
+def _fails_after(bench: Bench, earlier: Sequence[Invocation], plan: Plan, first: bool = False) -> bool:
+    """Tells whether a case fails in a fresh process that has run just the `earlier` invocations."""
+    bench.runner.renew()
+    return assess(plan, bench.runner.run([*earlier, plan.invocation], first)[-1]).failed
+
+
+def _is_fault_of_another_graph(bench: Bench, failed: Attempt) -> bool:
+    """Tells whether a generated graph failed after other graphs, and does not fail however often it runs without them.
+
+    A graph that passes leaves its process to the next, and may have damaged it unnoticed.
+    """
+    before = takewhile(lambda invocation: invocation is not failed.plan.invocation, bench.firsts)
+    own = [invocation for invocation in before if not known_limit(invocation)]
+    if not bench.is_generated or failed.seen.earlier <= len(own):
+        return False
+    return not any(_fails_after(bench, own, failed.plan, first=True) for _ in range(_FURTHER_TRIES))
+
+
 def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
     """Says why a case is not to blame for its failure, if a replay of the cases before it shows that."""
-
-    def fails_after(earlier: Sequence[Invocation]) -> bool:
-        bench.runner.renew()
-        return assess(failed.plan, bench.runner.run([*earlier, failed.plan.invocation])[-1]).failed
-
     seen = failed.seen
     if seen.killed or seen.timed_out:
-        if seen.predecessors and fails_after(seen.predecessors):
+        if seen.predecessors and _fails_after(bench, seen.predecessors, failed.plan):
             return None
         return Reason.KILLED if seen.killed else Reason.SLOW
     # `refusals` are the earlier runs in the same process that MXNet refused with an error.
-    if seen.refusals and fails_after(seen.refusals):
+    if seen.refusals and _fails_after(bench, seen.refusals, failed.plan):
         # A fault that strikes every so many calls also shows after as many calls that are not refused.
         bench.runner.renew()
         if not any(attempt.failed for attempt in bench.attempt(*[failed.plan] * (len(seen.refusals) + 1))):

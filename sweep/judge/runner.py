@@ -49,6 +49,8 @@ class Settings:
     timeout: float = 60
     # Whether a fresh process may be forked from one that has imported MXNet, which saves a new import.
     forks: bool = True
+    # Whether one process may serve several specs. The many small graphs that shrinking tries are a spec each.
+    mixes_specs: bool = False
 
     def for_subject(self, subject: Subject, build: Build) -> "Settings":
         """Turns forking off for a subject with a `CustomOp` before MXNet 1.5.1, where it hangs in a forked child."""
@@ -103,10 +105,10 @@ class Runner:
         return Asked.GPU if self.settings.backend == Backend.GPU else Asked.NOTHING
 
     def begin(self, spec: str) -> None:
-        """Gets ready for a point. No process serves two specs, so one operator never takes the blame for another."""
+        """Gets ready for a point. Each spec gets a new process, so one operator never takes the blame for another."""
         if self._spec is None and self.settings.backend == Backend.GPU:
             self._check_card()
-        if self._refusals or (self._earlier and spec != self._spec):
+        if self._refusals or (self._earlier and spec != self._spec and not self.settings.mixes_specs):
             self.renew()
         self._spec, self.extra_seconds = spec, 0
         if self._history and sum(tensor.size for tensor in self._history[-1].program.types.values()) > _LARGEST_KEPT:
@@ -235,7 +237,7 @@ class Runner:
             no_result = seen.no_result and self._unless_lost(seen.no_result)
             observed.append(seen._replace(no_result=no_result, earlier=self._earlier, refusals=self._refusals))
             self._earlier += 1
-            if seen.no_result:
+            if seen.no_result and not error_texts.is_our_own(seen.no_result):
                 self._refusals += (invocation,)
         if ended or replies[-1].last:
             self.renew()

@@ -11,6 +11,7 @@ from sweep.judge.runner import Settings
 from sweep.model.case import Target
 from tests import support
 from tests.analysis.planting import specs_of
+from tests.judging import breaking, judge, written
 
 pytestmark = pytest.mark.build
 AROUND = """
@@ -61,3 +62,27 @@ def test_a_known_defect_is_set_aside_before_its_sizes_are_shrunk(text):
 def test_a_cause_that_has_been_shrunk_twice_is_only_counted():
     shrinker = Shrinker([])
     assert [shrunk(BIAS, shrinker)[0].spec is None for _ in range(3)] == [False, False, True]
+
+
+# A graph with `tanh` passes, and leaves its process so that a graph with `sin` fails. `cos` does that to itself.
+DAMAGING = """
+damaged = set()
+def forward(executor, outputs):
+    wrong = any(f'"{op}"' in executor.graph for op in damaged)
+    damaged.update(harmed for op, harmed in [("tanh", "sin"), ("cos", "cos")] if f'"{op}"' in executor.graph)
+    return [x + wrong for x in outputs]
+"""
+
+
+def test_graphs_share_a_process_and_none_is_blamed_for_anothers_damage(default_build, tmp_path):
+    text = """
+name: shared
+axes: {generated_graph: [tanh, sin, tanh2, cos]}
+op: "${generated_graph[:4]}"
+inputs: {data: [3]}
+grad_req: [write, add]
+"""
+    rows = judge(written(tmp_path, text), default_build, env=breaking(tmp_path, DAMAGING))
+    # `sin` needs a second attempt, which shows that it has met the damage.
+    found = [(row.verdict.status, row.verdict.attempts) for row in rows]
+    assert found == [("pass", 1)] * 2 + [("pass", 2)] * 2 + [("pass", 1)] * 3 + [("flaky", 2)]
