@@ -7,6 +7,7 @@ import ast
 from functools import cache
 from pathlib import Path
 
+from sweep.framework.error_texts import GO_ON_AFTER
 from sweep.model.words import Backend
 from sweep.probe.messages import FILLINGS, Startup
 from sweep.syntax import literal, names_in, without_annotations
@@ -50,6 +51,8 @@ def startup(backend: str, bytecode: Path, attachments: Path) -> Startup:
         f"heap_check = find_heap_check({FILLINGS})",
         f'if heap_check == "results":\n    {GUARDED_READ}',
         "prepare_for_forks()",
+        # `re` keeps what it has compiled, so no child has to.
+        f"import re\nre.compile({literal(GO_ON_AFTER)})",
         "greeting = os.path.dirname(mx.__file__), os.path.realpath(mx.base._LIB._name), heap_check",
     ]
     return Startup("\n".join(parts), "finish_call", "greeting")

@@ -213,7 +213,9 @@ class Runner:
 
     def _run_in_one_process(self, invocations: Sequence[Invocation], perturb_byte: int) -> list[Observation]:
         """Runs the invocations until the process has to end, and returns an observation for each that was started."""
-        calls = CallList(list(map(as_call, invocations)), error_texts.GO_ON_AFTER, self._echo, perturb_byte)
+        functions = list(map(as_call, invocations))
+        # No row shows the traceback of an error that MXNet itself raised in a case.
+        calls = CallList(functions, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/")
         timeout = self.settings.timeout + self.extra_seconds
         replies: list[Reply] = []
         ended: Observation | None = None

@@ -62,6 +62,17 @@ class Interpreter:
                 if reply.last:
                     return
 
+    def _define(self, call: FunctionCall) -> dict[str, object]:
+        """Runs a call's source, and returns the names that it then has.
+
+        Many sources differ only in what comes before the function that is called, so that is compiled apart.
+        """
+        names = dict(self._names)
+        before, start, rest = call.source.rpartition(f"\ndef {call.function}(")
+        for part in (before, start + rest):
+            exec(_compile(part), names)
+        return names
+
     def _run(self, call: FunctionCall, request: CallList, modules: dict[str, dict[str, object]]) -> Reply:
         """Runs one call to its end, frees its arrays and checks the heap. `modules` caches what each source defines."""
         started = time.perf_counter()
@@ -75,15 +86,15 @@ class Interpreter:
 
         try:
             if call.source not in modules:
-                names = dict(self._names)
-                exec(_compile(call.source), names)
-                modules[call.source] = names
+                modules[call.source] = self._define(call)
             function = cast("Callable[..., Generator[object, None, None]]", modules[call.source][call.function])
             with contextlib.closing(function(*call.arguments, begin)) as values:
                 yielded.extend(values)
         except (Exception, SystemExit) as error:
             files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-            raised = Raised(f"{type(error).__name__}: {error}", traceback.format_exc(), files)
+            text = f"{type(error).__name__}: {error}"
+            is_untraced = request.untraced and os.path.isabs(files[-1]) and request.untraced in files[-1]
+            raised = Raised(text, text if is_untraced else traceback.format_exc(), files)
         # This comes before the reply, so that a damaged heap kills the process within the call that damaged it.
         self._after_call()
         walk_heap()

@@ -43,6 +43,8 @@ class CallList(NamedTuple):
     # If this is set, standard output is copied to standard error.
     echo: bool = False
     perturb_byte: int = PERTURB_BYTE
+    # An exception from a file whose path holds this gets no frames in its traceback, which saves reading their files.
+    untraced: str | None = None
 
 
 class Raised(NamedTuple):

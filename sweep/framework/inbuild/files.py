@@ -26,7 +26,7 @@ def load_library(file: str) -> None:
 
 def own_operators(load: Callable[[], None]) -> dict[str, str]:
     """Calls `load`, and returns the operators that it registers, each with a value of `ExtensionKind`."""
-    found, register, before = {}, mx.operator.register, operator_names.__wrapped__()
+    found, register, before = {}, mx.operator.register, operator_names()
 
     def noting(name: str) -> object:
         found[name] = "python"
@@ -34,7 +34,7 @@ def own_operators(load: Callable[[], None]) -> dict[str, str]:
 
     mx.operator.register = noting
     load()
-    return {**{name: "library" for name in operator_names.__wrapped__() - before if "_backward_" not in name}, **found}
+    return {**{name: "library" for name in operator_names() - before if "_backward_" not in name}, **found}
 
 
 def upgraded_graph(text: str) -> str:

@@ -21,6 +21,10 @@ ARRAY_TYPES = [
 ]
 
 
+# MXNet 2 dropped the "Ex" from the name of the function that takes a dtype.
+CREATE_ARRAY = getattr(mx.base._LIB, "MXNDArrayCreateEx", None) or mx.base._LIB.MXNDArrayCreate
+
+
 def prepare_for_forks() -> None:
     """Does once, before any fork, what each fresh process would do in its first case. It runs no operator."""
     # The first operator or executor makes 9 MB of state for the random generators, and so does seeding them. With a
@@ -45,8 +49,13 @@ def quick_array(values: np.ndarray) -> mx.nd.NDArray:
     `mx.nd.array` waits for the engine's threads before it fills a new array, which nothing can be using yet. Those
     waits would be a fifth of a small case.
     """
-    made = mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(values.shape, ctx, False, values.dtype))
-    source = np.ascontiguousarray(values)
+    code = mx.nd.ndarray._DTYPE_NP_TO_MX.get(values.dtype.type)
+    if code is None or max((*values.shape, values.size)) >= 2**31:  # The build may refuse these, in its own words.
+        handle = mx.nd.ndarray._new_alloc_handle(values.shape, ctx, False, values.dtype)
+    else:
+        handle, shape = ctypes.c_void_p(), (ctypes.c_uint * values.ndim)(*values.shape)
+        mx.base.check_call(CREATE_ARRAY(shape, values.ndim, ctx.device_typeid, 0, 0, code, ctypes.byref(handle)))
+    made, source = mx.nd.NDArray(handle), np.ascontiguousarray(values)
     ctypes.memmove(address_of(made), source.ctypes.data, source.nbytes)
     return made
 

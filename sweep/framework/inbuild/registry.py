@@ -33,7 +33,6 @@ def imperative(op: str) -> Callable[..., object]:
     return function
 
 
-@functools.lru_cache(None)
 def operator_names() -> frozenset[str]:
     count, found = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
     mx.base.check_call(mx.base._LIB.MXListAllOpNames(ctypes.byref(count), ctypes.byref(found)))
@@ -42,7 +41,7 @@ def operator_names() -> frozenset[str]:
 
 def describe_operator(op: str) -> tuple[object, ...] | None:
     """Returns the fields of `OperatorInfo` from MXNet's registry, or None if the build has no such operator."""
-    if op not in operator_names():
+    if mx.base._LIB.NNGetOpHandle(op.encode(), ctypes.byref(ctypes.c_void_p())):
         return None
     own, description, counter, returns = (ctypes.c_char_p() for _ in range(4))
     count, (keys, kinds, texts) = ctypes.c_uint(), (ctypes.POINTER(ctypes.c_char_p)() for _ in range(3))
