@@ -118,12 +118,12 @@ class Probe:
         finally:
             theirs.close()
         self._ready = False
-        # If it has died already, `_connect` finds out why.
+        # If it has died already, `connect` finds out why.
         with contextlib.suppress(OSError):
             bytecode = cache_folder() / "bytecode" / digest(self.build.python)[:16]
             self._control.send(startup(self._backend, bytecode, attachments_folder()))
 
-    def _connect(self) -> Channel:
+    def connect(self) -> Channel:
         """Returns the channel to the serving process. A probe that was killed from outside is started again."""
         for _ in range(3):
             if self._channel is not None:
@@ -156,7 +156,7 @@ class Probe:
     def loaded(self) -> Loaded:
         """Says which library the probe runs, and how well it checks the heap. Waits for the import if need be."""
         if self._loaded is None:
-            self._connect()
+            self.connect()
         assert self._loaded is not None
         return self._loaded
 
@@ -169,7 +169,7 @@ class Probe:
 
     def replies(self, calls: CallList, timeout: float) -> Iterator[Reply]:
         """Sends the calls and yields replies while they are asked for. Raises ProbeEnded at a crash or a timeout."""
-        channel = self._connect()
+        channel = self.connect()
         try:
             channel.socket.settimeout(max(timeout, _EXIT_SECONDS))
             channel.forget_arrays()

@@ -31,13 +31,13 @@ class Bench:
         # The latest first attempts, in the order in which they ran.
         self.firsts: Sequence[Invocation] = ()
 
-    def run(self, plans: Sequence[Plan], first: bool = False) -> list[Observation]:
-        """Runs the cases in the current process. `first` says that these are their first attempts."""
+    def run(self, plans: Sequence[Plan], first: bool = False, briefly: bool = False) -> list[Observation]:
+        """Runs the cases in the current process. `Runner.run` explains `first` and `briefly`."""
         invocations = [plan.invocation for plan in plans]
         if first:
             self.firsts = invocations
         if self.point.check != Check.RECOVERY:
-            return self.runner.run(invocations, first)
+            return self.runner.run(invocations, first, briefly)
         # A recovery case provokes errors, whose effects must reach no other case. So it gets a process of its own.
         observed = []
         for invocation in invocations:
@@ -49,9 +49,10 @@ class Bench:
     def compare(self, plan: Plan, seen: Observation) -> Attempt:
         return Attempt(plan, seen, compare(plan, seen, self.comparer))
 
-    def attempt(self, *plans: Plan) -> list[Attempt]:
+    def attempt(self, *plans: Plan, briefly: bool = False) -> list[Attempt]:
         """Runs, compares and rechecks cases once more, in the current process."""
-        return [assess(plan, seen, self.comparer) for plan, seen in zip(plans, self.run(plans), strict=True)]
+        observed = self.run(plans, briefly=briefly)
+        return [assess(plan, seen, self.comparer) for plan, seen in zip(plans, observed, strict=True)]
 
     def forget_comparisons(self) -> None:
         """Frees the arrays of a draw that is done with."""

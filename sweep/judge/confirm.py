@@ -41,12 +41,7 @@ def confirm(bench: Bench, failed: Sequence[Attempt]) -> list[Attempt]:
 
 def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
     """Repeats these first attempts in one fresh process, and applies each of FOLLOW_UPS to the repeats."""
-    # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
-    if firsts[0].seen.timed_out:
-        bench.runner.restart()
-    else:
-        bench.runner.renew()
-    repeats = [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
+    repeats = _repeat(bench, firsts)
     # A case may read stale memory that the case before it leaves alike in both processes. So if any one case of the
     # group fails differently the second time, all are marked as varying.
     varies = not all(_fail_alike(a.verdict, b.verdict) for a, b in zip(firsts, repeats, strict=True))
@@ -58,6 +53,18 @@ def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
             verdict = verdict._replace(varies=True)
         repeat.verdict = verdict._replace(attempts=1 + repeat.starts)
     return repeats
+
+
+def _repeat(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
+    """Runs the cases in one fresh process, unless the runner has done so already because it suspected a hang."""
+    if firsts[0].seen.timed_out:
+        if bench.runner.has_hung_twice(firsts[0].plan.invocation) and not firsts[0].seen.earlier:
+            return [replace(firsts[0])]
+        # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
+        bench.runner.restart()
+    else:
+        bench.runner.renew()
+    return [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
 
 
 def retry_if_killed(bench: Bench, attempt: Attempt) -> Attempt:
@@ -106,7 +113,8 @@ def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
             bench.runner.restart()
         else:
             bench.runner.renew()
-        (latest,) = bench.attempt(repeat.plan)
+        # A hang is not recorded here, so it need not be waited out.
+        (latest,) = bench.attempt(repeat.plan, briefly=True)
         if latest.verdict.status not in (Status.CRASH, Status.TIMEOUT):
             if latest.failed:
                 latest.verdict = latest.verdict._replace(varies=True)
@@ -160,7 +168,8 @@ def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
     """Says why a case is not to blame for its failure, if a replay of the cases before it shows that."""
     seen = failed.seen
     if seen.killed or seen.timed_out:
-        if seen.predecessors and _fails_after(bench, seen.predecessors, failed.plan):
+        is_replayed = bench.runner.has_hung_twice(failed.plan.invocation)
+        if is_replayed or (seen.predecessors and _fails_after(bench, seen.predecessors, failed.plan)):
             return None
         return Reason.KILLED if seen.killed else Reason.SLOW
     # `refusals` are the earlier runs in the same process that MXNet refused with an error.

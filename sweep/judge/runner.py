@@ -5,6 +5,7 @@ the build a question, such as which parameters an operator has. A *card* is a GP
 """
 
 import atexit
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,9 @@ _DIED = (Status.CRASH, Status.TIMEOUT)
 # So many invocations of a process are kept, to be replayed before one that hangs or is killed. One with more input
 # elements than the second number is forgotten when its point ends.
 _MOST_REPLAYED, _LARGEST_KEPT = 256, 50_000
+# A case is suspected of hanging after so many seconds, plus a multiple of the time of its spec's slowest case so far,
+# plus a second for every so many elements of its inputs.
+_SHORTEST_WAIT, _TIMES_THE_SLOWEST, _ELEMENTS_A_SECOND = 2, 20, 100_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Settings:
     seed: int = 0
     # Each case may take so many seconds.
     timeout: float = 60
+    # Whether a case that takes far longer than the others is suspected of hanging before the timeout has passed.
+    suspects_hangs: bool = False
     # Whether a fresh process may be forked from one that has imported MXNet, which saves a new import.
     forks: bool = True
     # Whether one process may serve several specs. The many small graphs that shrinking tries are a spec each.
@@ -87,6 +93,10 @@ class Runner:
         self._last_words = ""
         # The current point's cases may take so many seconds beyond the settings' timeout.
         self.extra_seconds = 0
+        # The most seconds that a case of the current spec has taken to give results or to crash.
+        self._slowest = 0.0
+        # The current point's invocations that were suspected of hanging, and then did so for the full time.
+        self._hung: list[Invocation] = []
         # The specs in which a case has had a flaky crash.
         self.crashed_by_luck: set[str] = set()
         self._operators: dict[str, OperatorInfo | None] = {}
@@ -110,8 +120,10 @@ class Runner:
             self._check_card()
         if self._refusals or (self._earlier and spec != self._spec and not self.settings.mixes_specs):
             self.renew()
-        self._spec, self.extra_seconds = spec, 0
-        if self._history and sum(tensor.size for tensor in self._history[-1].program.types.values()) > _LARGEST_KEPT:
+        if spec != self._spec:
+            self._slowest = 0.0
+        self._spec, self.extra_seconds, self._hung = spec, 0, []
+        if self._history and _elements(self._history[-1]) > _LARGEST_KEPT:
             self._history.clear()
         self.take_output()
 
@@ -197,31 +209,72 @@ class Runner:
                 raise ProbeFailed(f"{self.probe.build.name} cannot list its operators: {failed}") from None
         return self._operators[name]
 
-    def run(self, invocations: Sequence[Invocation], first: bool = False) -> list[Observation]:
+    def run(self, invocations: Sequence[Invocation], first: bool = False, briefly: bool = False) -> list[Observation]:
         """Runs the invocations in turn, and goes on in a new process after an error, a crash or a hang.
 
         `first` marks first attempts. For those, malloc fills new memory with another byte than for later attempts, so
         that a result which is made of unwritten memory differs when it is confirmed.
+
+        With `briefly`, a case that is suspected of hanging is given up at once. Such a timeout must not be recorded.
         """
         limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
         perturb_byte = OTHER_PERTURB_BYTE if first else PERTURB_BYTE
         observed: list[Observation] = []
         while len(observed) < len(possible):
-            observed += self._run_in_one_process(possible[len(observed) :], perturb_byte)
+            rest = possible[len(observed) :]
+            wait = self._short_wait(rest) if first or briefly else self._full_wait
+            observed += self._run_in_one_process(rest, perturb_byte, wait)
+            if first and observed[-1].timed_out and wait < self._full_wait:
+                observed[-1] = self._settle_suspicion(possible[len(observed) - 1], observed[-1])
         return [Observation(no_result=limit) if limit else observed.pop(0) for limit in limits]
 
-    def _run_in_one_process(self, invocations: Sequence[Invocation], perturb_byte: int) -> list[Observation]:
+    @property
+    def _full_wait(self) -> float:
+        return self.settings.timeout + self.extra_seconds
+
+    def _short_wait(self, invocations: Sequence[Invocation]) -> float:
+        """Returns the seconds after which one of these is suspected of hanging. A GPU's start alone may take longer."""
+        if not self.settings.suspects_hangs or self._device:
+            return self._full_wait
+        usual = _TIMES_THE_SLOWEST * self._slowest + _elements(invocations[0]) / _ELEMENTS_A_SECOND
+        return min(_SHORTEST_WAIT + usual + self.extra_seconds, self._full_wait)
+
+    def _settle_suspicion(self, invocation: Invocation, cut_short: Observation) -> Observation:
+        """Replaces a first attempt that was ended after the short wait, with one that had the full time.
+
+        That runs in a fresh process. A case that gives results there is run again after the invocations that came
+        before it, so that it is judged as if it had never been suspected.
+        """
+        self.restart()
+        (seen,) = self._run_in_one_process([invocation], OTHER_PERTURB_BYTE, self._full_wait)
+        if cut_short.predecessors and not seen.no_result:
+            self.renew()
+            self.run(cut_short.predecessors)
+            (seen,) = self._run_in_one_process([invocation], OTHER_PERTURB_BYTE, self._full_wait)
+        if seen.timed_out:
+            self._hung.append(invocation)
+        return seen
+
+    def has_hung_twice(self, invocation: Invocation) -> bool:
+        """Tells whether a first attempt hung for the short wait, and then again for the full time."""
+        return any(invocation is hung for hung in self._hung)
+
+    def _run_in_one_process(
+        self, invocations: Sequence[Invocation], perturb_byte: int, timeout: float
+    ) -> list[Observation]:
         """Runs the invocations until the process has to end, and returns an observation for each that was started."""
         functions = list(map(as_call, invocations))
         # No row shows the traceback of an error that MXNet itself raised in a case.
         calls = CallList(functions, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/")
-        timeout = self.settings.timeout + self.extra_seconds
         replies: list[Reply] = []
         ended: Observation | None = None
+        self.probe.connect()
+        began = time.monotonic()
         try:
             for reply in islice(self.probe.replies(calls, timeout), len(invocations)):
                 replies.append(reply)
+                self._slowest, began = max(self._slowest, reply.seconds), time.monotonic()
                 if reply.last:
                     break
         except ProbeEnded as how:
@@ -229,6 +282,8 @@ class Runner:
                 self._last_words += how.output
             lacking = error_texts.lacks_gpu_kernel(how.no_result) if self._device else None
             ended = Observation(no_result=lacking or how.no_result)
+            if not ended.timed_out:
+                self._slowest = max(self._slowest, time.monotonic() - began)
         self._history += invocations[: len(replies)]
         raw = list(map(partial(observation_of, device=self._device), replies, invocations))
         if ended:
@@ -245,6 +300,10 @@ class Runner:
             self.renew()
             self._suspect_card(observed[-1].no_result)
         return observed
+
+
+def _elements(invocation: Invocation) -> int:
+    return sum(tensor.size for tensor in invocation.program.types.values())
 
 
 _kept: dict[str, Runner] = {}
