@@ -4,18 +4,21 @@ That is the reference if records cover the whole subject. Otherwise it is a twin
 build, backed by finite differences where they can decide.
 
 An *anchored* reference gives each node the build's own results as inputs, so that it falls on the build's side of every
-kink. PLAINEST is the mode `imperative`.
+kink. A *stepwise* one does so for a deep or a large model, and is tried before all others. PLAINEST is
+the mode `imperative`.
 """
 
 import contextlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sweep.framework.modes import MODES
 from sweep.framework.modes.defaults import PLAINEST, SECOND_FOR_BLOCKS, SECOND_FOR_GRAPHS
+from sweep.judge.stepping import anchors_of
 from sweep.model.program import CallArrays, CallResults, CannotRun, NoResult
 from sweep.model.tensor import Values
 from sweep.model.verdict import Doubt
@@ -23,20 +26,21 @@ from sweep.model.words import GradReq, OracleKind, Phase, Reason, Unchecked
 from sweep.operators.node import RecordGraph, around_sorting, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.checks import Comparer
-from sweep.oracles.compare import JUMPS_EXPLAINED
+from sweep.oracles.compare import JUMPS_EXPLAINED, same_bits
 from sweep.oracles.differences import FiniteDifferences
 from sweep.oracles.expectations import Expectations, Oracle
 from sweep.oracles.fixture import Fixture, RunOnBuild
 from sweep.oracles.int8 import Int8Reference
 from sweep.oracles.reference import Anchoring, ReferenceOracle, reference_at
+from sweep.oracles.stepwise import MapJobs, StepwiseOracle, in_turn
 from sweep.oracles.twin import Twin, UnrolledCells, each_call, results_of, same_outputs
 
 
 class OracleChoice:
     """Makes each oracle when it is first needed. Making the choice raises CannotRun if the point is no valid use."""
 
-    def __init__(self, fixture: Fixture, run: RunOnBuild) -> None:
-        self._fixture, self._run, self._graph = fixture, run, fixture.resolved.graph
+    def __init__(self, fixture: Fixture, run: RunOnBuild, map_jobs: MapJobs = in_turn) -> None:
+        self._fixture, self._run, self._graph, self.map_jobs = fixture, run, fixture.resolved.graph, map_jobs
         # This says why a subject whose nodes all have records is left to the weaker oracles.
         self.no_reference = fixture.resolved.not_documented
         # This holds the exception of a record that has a bug. No weaker oracle takes its place.
@@ -46,7 +50,19 @@ class OracleChoice:
         self._unrolled: Oracle | None = None
         self._anchored: dict[tuple[str, Anchoring], ReferenceOracle | None] = {}
         self._by_content: dict[object, ReferenceOracle] = {}
-        self.reference = self._reference(self._graph) if self._graph else None
+        self._anchors = [] if fixture.point.against else anchors_of(fixture)
+        self._stepwise: dict[str, StepwiseOracle | None] = {}
+        # Each stepwise oracle is kept with the usual outputs of the run that gave its anchors, by their checksums.
+        self._stepwise_runs: dict[tuple[int, ...], tuple[StepwiseOracle, Sequence[Values]]] = {}
+        # Whether the whole reference waits until a case needs it. A backward always does, for the size of its buffers.
+        self.defers_reference = bool(self._anchors) and not fixture.has_backward
+        if not self.defers_reference:
+            _ = self.reference
+
+    @cached_property
+    def reference(self) -> ReferenceOracle | None:
+        """The whole reference, which owes nothing to the build."""
+        return self._reference(self._graph) if self._graph else None
 
     def _reference(self, graph: RecordGraph) -> ReferenceOracle | None:
         """Evaluates the records. If they give no reference, it notes why in `no_reference` or `failure`."""
@@ -115,8 +131,35 @@ class OracleChoice:
 
     def anchored(self, mode: str, anchoring: Anchoring) -> Oracle | None:
         """Returns the anchored reference, unless the build's own result is wrong at one of the nodes."""
+        if anchoring == Anchoring.STEPWISE:
+            stepwise = self._stepwise.get(mode)
+            return stepwise if stepwise and stepwise.expectations else None
         oracle = self.anchored_anyhow(mode, anchoring)
         return oracle if oracle and not oracle.wrong_anchor else None
+
+    def start_stepwise(self, mode: str, outputs: Sequence[Values] | None = None) -> None:
+        """Gives the mode a stepwise oracle, if the subject calls for one. `outputs` are those of a case in the mode.
+
+        A backward and a sort must follow the very values of the case, so they share the oracle of another mode only if
+        that gave the same `outputs`. Any other forward may round otherwise than the run that gave the anchors.
+        """
+        if mode in self._stepwise or not (self._graph and self._anchors) or MODES[mode].int8:
+            return
+        if not (self.defers_reference or [type(oracle) for oracle in self.oracles(mode)] == [ReferenceOracle]):
+            return
+        follows_case = self._fixture.has_backward or self.orders_results
+        for oracle, shown in self._stepwise_runs.values():
+            if not follows_case or (outputs and len(outputs) == len(shown) and all(map(same_bits, outputs, shown))):
+                self._stepwise[mode] = oracle
+                return
+        if outputs is None and self._stepwise:
+            return
+        self._stepwise[mode] = None
+        for seen, usual in zip(*self._results_at(self._anchors, mode), strict=True):
+            if (content := _checksums([seen])) not in self._stepwise_runs:
+                oracle = StepwiseOracle(self._fixture, self._graph, seen, self.map_jobs)
+                self._stepwise_runs[content] = oracle, usual.outputs
+            self._stepwise[mode] = self._stepwise_runs[content][0]
 
     @property
     def orders_results(self) -> bool:
@@ -133,7 +176,7 @@ class OracleChoice:
                 names = around_sorting(graph) if self.orders_results else [node.name for node in graph.nodes]
                 seen, _ = self._results_at(names, mode)
                 # Most modes give the same bits, and can then share one reference.
-                content = (anchoring, *(zlib.crc32(values.tobytes()) for call in seen for values in call.values()))
+                content = (anchoring, *_checksums(seen))
                 with contextlib.suppress(Invalid, NoReference, Implausible):
                     if seen and content not in self._by_content:
                         self._by_content[content] = ReferenceOracle(self._fixture, graph, seen, anchoring)
@@ -151,7 +194,11 @@ class OracleChoice:
         graph = traced or fixture.resolved.subject
         opened = replace(graph, outputs=(*graph.outputs, *((name, 0) for name in names)))
         # The run has requests, as the cases do, since MXNet may rewrite a graph that is bound without any.
-        (shown,) = self._run([fixture.all_write(PLAINEST if traced else mode, fixture.calls(), subject=opened)])
+        invocation = fixture.all_write(PLAINEST if traced else mode, fixture.calls(), subject=opened)
+        if fixture.resolved.subject.model:
+            # No backward is run, so any arrays will do as buffers, and a model's would take much memory.
+            invocation = invocation._replace(buffers={name: fixture.inputs[0][name] for name in invocation.buffers})
+        (shown,) = self._run([invocation])
         # A broken build may give too few outputs.
         calls = [] if shown.no_result or any(len(item.outputs) <= count for item in shown.calls) else shown.calls
         seen = [dict(zip(names, item.outputs[-count:], strict=True)) for item in calls]
@@ -232,6 +279,10 @@ class _Unconfirmed:
             Reason.NO_ORACLE, "it has no reference, finite differences cannot decide, and no other mode confirms it"
         )
         return expected if expected.oracle == OracleKind.FINITE_DIFFERENCE else replace(expected, undecided=doubt)
+
+
+def _checksums(seen: Sequence[Mapping[str, Values]]) -> tuple[int, ...]:
+    return tuple(zlib.crc32(np.ascontiguousarray(values).data) for call in seen for values in call.values())
 
 
 def _agree(oracle: Oracle, results: Sequence[CallResults], excuse_kinks: bool = False) -> bool:

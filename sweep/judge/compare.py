@@ -24,11 +24,17 @@ from sweep.oracles.reference import Anchoring
 def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
     """Compares a case's results with its oracles for the first time, before any recheck.
 
+    A deep or a large model passes at once if it agrees with its stepwise oracle. Otherwise it is judged as any other.
+
     A model that sorts its results, as a detector does its boxes, is compared with a reference that sorts the build's
     own values. Among thousands of values, rounding would always swap some.
     """
     choice = plan.harness.choice
     try:
+        if passed := _pass_stepwise(plan, seen, comparer):
+            return passed
+        # The whole reference may have been put off until now, and may turn out to be lacking.
+        choice.oracles(plan.case.mode)
         sorts = choice.orders_results and not seen.no_result
         if not (oracle := sorts and choice.anchored_anyhow(plan.case.mode, Anchoring.PINNED)):
             return compare_calls(plan, seen, comparer)
@@ -39,6 +45,20 @@ def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
     compared = {wrong.result.name: wrong}
     verdict = conclude(compared, plan.harness.fixture.resolved.oracle)
     return Assessment(verdict, compared, {(0, wrong.result.name): wrong}, Anchoring.PINNED)
+
+
+def _pass_stepwise(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment | None:
+    """Returns the assessment against the stepwise oracle, if there is such an oracle and the case passes by it."""
+    choice, mode = plan.harness.choice, plan.case.mode
+    if seen.no_result or not seen.calls:
+        return None
+    choice.start_stepwise(mode, seen.calls[0].outputs)
+    if not choice.anchored(mode, Anchoring.STEPWISE):
+        return None
+    found = compare_calls(plan, seen, comparer, Anchoring.STEPWISE)
+    if found.verdict.status != Status.PASS:
+        return None
+    return found._replace(verdict=found.verdict._replace(reason=Reason.ANCHORED))
 
 
 def ended_with(plan: Plan, no_result: NoResult) -> Assessment:

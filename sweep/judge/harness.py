@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from sweep.judge.choice import OracleChoice
 from sweep.judge.runner import Runner
+from sweep.judge.stepping import reference_seconds
 from sweep.model.case import Case
 from sweep.model.program import CallArrays, CannotRun, Invocation, Observation, Step
 from sweep.model.tensor import Values
@@ -16,6 +17,7 @@ from sweep.model.words import Check, GradReq, Unchecked
 from sweep.oracles import inputs
 from sweep.oracles.expectations import Expectations
 from sweep.oracles.fixture import Fixture
+from sweep.oracles.stepwise import MapJobs, in_turn
 
 # Beyond the timeout, a case may take this many times as long as its reference did.
 _SLOWER_THAN_REFERENCE = 3
@@ -24,12 +26,13 @@ _SLOWER_THAN_REFERENCE = 3
 class Harness:
     """Serves all the cases of one dtype, phase and draw. Making it, or an invocation, may raise CannotRun."""
 
-    def __init__(self, fixture: Fixture, runner: Runner) -> None:
+    def __init__(self, fixture: Fixture, runner: Runner, map_jobs: MapJobs = in_turn) -> None:
         self.fixture, self._runner = fixture, runner
         began = time.process_time()
-        self.choice = OracleChoice(fixture, self._run_for_oracle)
+        self.choice = OracleChoice(fixture, self._run_for_oracle, map_jobs)
+        seconds = reference_seconds(fixture) if self.choice.defers_reference else int(time.process_time() - began)
         # A case that is merely large has not hung.
-        runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * int(time.process_time() - began))
+        runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * seconds)
         self._buffers: dict[tuple[str, bool], Values] = {}
         self._calls: dict[str, list[CallArrays]] = {}
 
@@ -49,7 +52,12 @@ class Harness:
     def invocation(self, case: Case, poisoned: bool = True) -> Invocation:
         """Gives a case its program and its arrays. The buffers of `write` start as NaN, unless `poisoned` is off."""
         fixture, operands = self.fixture, self.fixture.resolved.operands
-        if case.mode not in self._calls:
+        deferred = self.choice.defers_reference
+        if deferred:
+            # Other workers can check the model's pieces while this one runs the cases.
+            self.choice.start_stepwise(case.mode)
+            self._calls.setdefault(case.mode, fixture.calls())
+        elif case.mode not in self._calls:
             self._calls[case.mode] = fixture.calls([item.output_shapes for item in self.foreseen(case.mode)])
         names = fixture.differentiable if case.grad_req and fixture.has_backward else []
         # An input that no case names was cut out of a model's middle, where gradients are written if any is wanted.
@@ -57,7 +65,7 @@ class Harness:
         requests = {name: case.grad_req.get(operands[name].request or name, inner) for name in names}
         buffers = {name: self._buffer(name, poisoned and requests[name] == GradReq.WRITE, case.mode) for name in names}
         # Seeding costs more than a small case does. Only a reference shows that a subject is not random.
-        seed = fixture.build_seed if fixture.random_nodes or not self.choice.reference else None
+        seed = fixture.build_seed if fixture.random_nodes or deferred or not self.choice.reference else None
         first = Step.PROVOKE if fixture.point.check == Check.RECOVERY else None
         return fixture.invocation(case.mode, self._calls[case.mode], buffers, requests, seed, first)
 

@@ -40,7 +40,7 @@ def locate_failure(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
 
     def judge_part(names: Sequence[str]) -> Verdict | None:
         try:
-            harness = Harness(part_of(whole, names), bench.runner)
+            harness = Harness(part_of(whole, names), bench.runner, repeat.plan.harness.choice.map_jobs)
             plan = Plan(case, harness, harness.invocation(case))
         except (CannotRun, Invalid):
             return None

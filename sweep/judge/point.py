@@ -26,18 +26,22 @@ from sweep.model.program import CannotRun, NoResult
 from sweep.model.verdict import Verdict
 from sweep.model.words import DType, Phase
 from sweep.oracles.fixture import Fixture, ResolvedSubject
+from sweep.oracles.stepwise import MapJobs, in_turn
 
 
-def judge_point(point: Point, build: Build, settings: Settings) -> list[Verdict]:
-    """Returns a verdict for each of the point's cases. Raises SweepError only if the target cannot run at all."""
-    return Judge(point, runner_for(build, settings.for_subject(point.subject, build))).verdicts()
+def judge_point(point: Point, build: Build, settings: Settings, map_jobs: MapJobs = in_turn) -> list[Verdict]:
+    """Returns a verdict for each of the point's cases. Raises SweepError only if the target cannot run at all.
+
+    `map_jobs` is given the pieces of a model's reference, and may spread them over other workers.
+    """
+    return Judge(point, runner_for(build, settings.for_subject(point.subject, build)), map_jobs).verdicts()
 
 
 class Judge:
     """Judges one point on one target."""
 
-    def __init__(self, point: Point, runner: Runner) -> None:
-        self._point, self._runner = point, runner
+    def __init__(self, point: Point, runner: Runner, map_jobs: MapJobs = in_turn) -> None:
+        self._point, self._runner, self._map_jobs = point, runner, map_jobs
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
 
@@ -83,7 +87,7 @@ class Judge:
                 self._resolved[dtype] = resolve(point, dtype, runner, runner.operator)
             if isinstance(resolved := self._resolved[dtype], NoResult):
                 return resolved
-            return Harness(Fixture(point, resolved, phase, runner.settings.seed, draw), runner)
+            return Harness(Fixture(point, resolved, phase, runner.settings.seed, draw), runner, self._map_jobs)
         except CannotRun as ended:
             self._resolved.setdefault(dtype, ended.no_result)
             return ended.no_result

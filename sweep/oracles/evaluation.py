@@ -35,6 +35,9 @@ from sweep.oracles.tape import RoundingNoise, Tape
 # An output or a gradient is keyed by its name, and an anchored node's result by the node's name and 0. An input that is
 # changed by design is keyed by its name and the number of one of its right values.
 TensorKey = str | tuple[str, int]
+# For each input that is changed by design, this has the values that it may hold and, if the backward may make the
+# change, the inputs upstream of it.
+Changes = dict[str, tuple[list[Values], frozenset[str] | None]]
 
 _Transform = Callable[[Array], Array]
 _DENSE = (Storage.DENSE,)
@@ -65,6 +68,9 @@ class GraphCall:
     # added to the build's result too, unless the call is `pinned`.
     exact_results: Mapping[str, Values] = field(default_factory=dict)
     pinned: bool = False
+    # Whether each node is given the very values that it had on the build. Simulated rounding then leaves the values
+    # between nodes alone, and rounds only their gradients.
+    same_values: bool = False
     # These inputs may change by design, in a way that no record states.
     unwatched: frozenset[str] = frozenset()
     # Each input and each node's result is passed through this function. Nothing may be differentiable then.
@@ -119,11 +125,9 @@ class Evaluation:
         self._made: dict[str, list[Array]] = {}
         self._dtypes: dict[Edge, str] = {(name, 0): values.dtype.name for name, values in call.inputs.items()}
         self._storages: dict[Edge, Sequence[Storage]] = {(name, 0): [kind] for name, kind in call.storages.items()}
-        # This has each anchored node's own result, which it did not pass on. A backward with rounding keeps none.
+        # This has each anchored node's own result, which it did not pass on. See `_anchored` for when it is kept.
         self.own_results: dict[str, Values] = {}
-        # For each input that is changed by design, this has the values that it may hold and, if the backward may make
-        # the change, the inputs upstream of it.
-        self.changes: dict[str, tuple[list[Values], frozenset[str] | None]] = {}
+        self.changes: Changes = {}
         # This has the index among the outputs of each node's first or second result that is one.
         self.places: dict[str, int] = {}
         # Whether a value or a gradient between two nodes is outside the dtype's range. Only a careless run looks.
@@ -286,7 +290,8 @@ class Evaluation:
             return result
         passed = call.seen[name].astype(float)
         require(passed.shape == own.shape, f"{name} has another shape on the build")
-        if not (call.heads and self._rounding):
+        # With a backward, the only use of these is as the `exact_results` of a call that is not pinned.
+        if not (call.heads and (self._rounding or call.pinned)):
             self.own_results[name] = own
         # A result that rounding does not reach is a choice, such as an index. Noise must not change that.
         if not call.pinned and isbox(result):
@@ -339,7 +344,9 @@ class Evaluation:
 
     def _rounded(self, array: Array) -> Array:
         """Rounds a value on its way into or out of a node, and its gradient on the way back."""
-        return _both_ways(array, self._round, self._round) if self._rounding and isbox(array) else array
+        if not (self._rounding and isbox(array)):
+            return array
+        return _both_ways(array, (lambda same: same) if self._call.same_values else self._round, self._round)
 
     def _with_tile_noise(self, array: Array, forward: float, backward: float) -> Array:
         """Moves a value by `forward` roundoffs of its largest element, and its gradient by `backward` likewise.
@@ -383,10 +390,10 @@ class Evaluation:
             self.changes[names[role]] = found[role], self._call.graph.upstream[node.name]
 
 
-def evaluate(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluation:
+def evaluate(call: GraphCall, rounding: RoundingNoise | None = None, kind: type[Evaluation] = Evaluation) -> Evaluation:
     """Evaluates a graph. Raises Invalid, NoReference or Implausible if a record declines, and otherwise CannotRun."""
     try:
-        return Evaluation(call, rounding)
+        return kind(call, rounding)
     except (Invalid, NoReference, Implausible, CannotRun):
         raise
     except MemoryError:
@@ -400,8 +407,10 @@ def evaluate(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluati
         raise CannotRun(NoResult.raised_by(Unchecked.REFERENCE_FAILED, message, frames)) from None
 
 
-def evaluate_if_valid(call: GraphCall, rounding: RoundingNoise | None = None) -> Evaluation | None:
+def evaluate_if_valid(
+    call: GraphCall, rounding: RoundingNoise | None = None, kind: type[Evaluation] = Evaluation
+) -> Evaluation | None:
     """Evaluates a variation of a call. Returns None if a record declines it, as at the very edge of its domain."""
     with contextlib.suppress(Invalid, NoReference, Implausible):
-        return evaluate(call, rounding)
+        return evaluate(call, rounding, kind)
     return None

@@ -26,11 +26,12 @@ from sweep.operators.node import RecordGraph, hides_randomness
 from sweep.operators.record import Implausible, Invalid, NoReference, Trait
 from sweep.oracles.bounds import ELEMENT_ROUNDOFFS, Precision, largest
 from sweep.oracles.compare import TensorComparison, compare_output
-from sweep.oracles.evaluation import GraphCall, TensorKey, evaluate, evaluate_if_valid
+from sweep.oracles.evaluation import Evaluation, GraphCall, TensorKey, evaluate, evaluate_if_valid
 from sweep.oracles.expectations import Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.fixture import Fixture
 from sweep.oracles.inputs import cast
 from sweep.oracles.not_finite import NotFinite
+from sweep.oracles.sums import LeastSpreads
 from sweep.oracles.tape import RoundingNoise
 from sweep.oracles.ties import NO_TIES, Ties, find_ties, random_choices
 
@@ -53,6 +54,8 @@ class Anchoring(Enum):
     LOOSE = auto()
     # The bounds cover only the backward's rounding. That suits a network that magnifies the forward's too much.
     PINNED = auto()
+    # Each piece of a model has bounds of its own. This is not a `ReferenceOracle`: see `stepwise.py`.
+    STEPWISE = auto()
 
 
 class ReferenceOracle:
@@ -114,11 +117,18 @@ def reference_at(
     fixture: Fixture, graph: RecordGraph, call: int, seen: Mapping[str, Values], anchoring: Anchoring | None = None
 ) -> Reference:
     """Evaluates the graph for one call of the fixture. `seen` has the build's results that it has to follow."""
+    return Reference(call_at(fixture, graph, call, seen, anchoring), fixture.point.tolerance)
+
+
+def call_at(
+    fixture: Fixture, graph: RecordGraph, call: int, seen: Mapping[str, Values], anchoring: Anchoring | None
+) -> GraphCall:
+    """Describes the evaluation that `reference_at` makes."""
     resolved, inputs = fixture.resolved, fixture.inputs[call]
     heads = partial(fixture.head, call) if fixture.has_backward else None
     # A formula says nothing of its operator's states, and nor does MXNet of what a further backward does to them.
     states_unknown = resolved.subject.formulas or call % fixture.backwards
-    at = replace(
+    return replace(
         GraphCall(graph, inputs, fixture.differentiable, heads, fixture.training, resolved.precision, seen),
         anchored=bool(anchoring),
         pinned=anchoring == Anchoring.PINNED,
@@ -127,7 +137,6 @@ def reference_at(
         second_order=fixture.second_order,
         is_block=resolved.subject.block is not None,
     )
-    return Reference(at, fixture.point.tolerance)
 
 
 def results_at(fixture: Fixture, graph: RecordGraph) -> list[tuple[Values, str]]:
@@ -138,19 +147,24 @@ def results_at(fixture: Fixture, graph: RecordGraph) -> list[tuple[Values, str]]
 
 
 class Reference:
-    """The exact results of one call, and the samples of noise that have been taken for their bounds."""
+    """The exact results of one call, and the samples of noise that have been taken for their bounds.
 
-    def __init__(self, call: GraphCall, tolerance: Tolerance | None = None) -> None:
+    `kind` is the class that makes the exact run and the samples.
+    """
+
+    def __init__(
+        self, call: GraphCall, tolerance: Tolerance | None = None, kind: type[Evaluation] = Evaluation
+    ) -> None:
         if hides_randomness(call.graph, call.training, call.seen):
             raise NoReference("a random operator's result is not among the outputs")
-        self._precision, self._tolerance = call.precision, tolerance
+        self._precision, self._tolerance, self._kind = call.precision, tolerance, kind
         self._opaque = any(node.record.opaque for node in call.graph.nodes)
-        self.exact = evaluate(call)
+        self.exact = evaluate(call, None, kind)
         if call.is_block and call.graph.nodes[1:] and any(np.isnan(x).any() for x in self.exact.gradients.values()):
             # A branch that the block does not select may hold anything, and adds nothing to its true gradient.
             self.exact = evaluate(call := replace(call, zero_wins=True))
         self.call = replace(call, exact_results=self.exact.own_results, tied_nodes=frozenset(self.exact.tied_nodes))
-        self._not_finite = NotFinite(self.call, self.exact)
+        self._not_finite, self._least = NotFinite(self.call, self.exact), LeastSpreads(self.call)
         # These have how far each tensor moved in each sample of gentle noise, and in each of rough noise.
         self._spreads: list[dict[TensorKey, float]] = []
         self._rough: list[dict[TensorKey, float]] = []
@@ -165,6 +179,7 @@ class Reference:
         each = None if self._opaque else partial(self._element_spread, key)
         found = ExpectedValues(value, self._precision, spread, jump, self._tolerance, each)
         found.sides, found.latitude = partial(self._sides, key), cache(partial(self._not_finite.of_output, key))
+        found.least_spread = partial(self._least.of, key)
         return found
 
     @cached_property
@@ -259,13 +274,15 @@ class Reference:
 
     def _movement(self, level: float, sample: int) -> dict[TensorKey, Values]:
         """Returns how far one sample of noise moves each element. That is infinite if it leaves no finite value."""
-        perturbed = evaluate_if_valid(self.call, RoundingNoise(level, sample, self._precision))
+        perturbed = evaluate_if_valid(self.call, RoundingNoise(level, sample, self._precision), self._kind)
         moved = perturbed.tensors if perturbed else {}
+        # Each of the sample's tensors is freed once it has been used, since a model's gradients are large.
+        del perturbed
         found = {}
         with np.errstate(all="ignore"):
             for key, value in self.exact.tensors.items():
                 alike = key in moved and moved[key].shape == value.shape
-                found[key] = np.asarray(np.abs(moved[key] - value)) if alike else np.full(value.shape, np.inf)
+                found[key] = np.asarray(np.abs(moved.pop(key) - value)) if alike else np.full(value.shape, np.inf)
                 if alike and largest(found[key]) == np.inf:
                     found[key] = np.where(np.isfinite(value), np.nan_to_num(found[key], nan=np.inf, posinf=np.inf), 0)
         return found

@@ -1,4 +1,4 @@
-"""Writes the models of test_models.py into the working folder. It runs in a build."""
+"""Writes the models of these tests into the working folder. It runs in a build."""
 
 import mxnet as mx
 
@@ -47,6 +47,14 @@ deep = mx.sym.broadcast_sub(data, mx.sym.var("mean", shape=(1, 3, 1, 1)))
 for number in range(8):
     deep = mx.sym.Concat(*(mx.sym.Activation(layer(deep, f"{side}{number}"), "relu") for side in "ab"))
 save("deep", deep, data=(1, 3, 4, 4))
+
+# Enough nodes, with shortcuts, states and a node of two results, to be judged piece by piece in training.
+tower = layer(data, "foot")
+for number in range(8):
+    floor = mx.sym.BatchNorm(layer(tower, f"floor{number}"), fix_gamma=False)
+    tower = tower + mx.sym.Activation(floor, "relu")
+left, right = mx.sym.split(tower, num_outputs=2)
+save("tower", mx.sym.FullyConnected(mx.sym.tanh(left) * right, num_hidden=5), data=(2, 3, 6, 6))
 
 # A length that is both an index and a term of a comparison, as in an attention mask.
 length = mx.sym.var("length")

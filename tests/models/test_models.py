@@ -1,9 +1,6 @@
 """A model's graph file, from the command line to its script."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,14 +33,11 @@ OLD_GRAPH = {
 
 
 @pytest.fixture(scope="module")
-def models(default_build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    command = [default_build.python, Path(__file__).with_name("export.py")]
-    subprocess.run(command, cwd=folder, env=os.environ | default_build.env, check=True)
-    (folder / "old.json").write_text(json.dumps(OLD_GRAPH), encoding="utf-16")
-    (folder / "cut.json").write_bytes((folder / "residual-symbol.json").read_bytes()[:900])
-    (folder / "cut.params").write_bytes((folder / "residual-0000.params").read_bytes()[:900])
-    return folder
+def models(exported):
+    (exported / "old.json").write_text(json.dumps(OLD_GRAPH), encoding="utf-16")
+    (exported / "cut.json").write_bytes((exported / "residual-symbol.json").read_bytes()[:900])
+    (exported / "cut.params").write_bytes((exported / "residual-0000.params").read_bytes()[:900])
+    return exported
 
 
 @pytest.mark.ray

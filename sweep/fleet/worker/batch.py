@@ -24,6 +24,7 @@ from sweep.errors import SweepError
 from sweep.fleet.cluster import Pool
 from sweep.fleet.messages import Ran
 from sweep.fleet.worker import activity
+from sweep.fleet.worker.allocator import keeping_freed_memory
 from sweep.model.case import Point, Target
 from sweep.model.verdict import Verdict
 
@@ -126,7 +127,7 @@ def judge_batch(task: Task) -> Result:
         _gpu_release.pop().cancel()
     activity.note(task.token, task.number, "")
     try:
-        with _probes:
+        with _probes, keeping_freed_memory():
             return _run(task, node)
     finally:
         activity.note(task.token, task.number, None)

@@ -12,6 +12,8 @@ from sweep.spec.limits import CASE_BYTES
 
 # A large case takes at least about this many times the size of its inputs. `benchmarks.models` measures it.
 _PEAK_OVER_INPUTS = 20
+# A result is held so many times over on its way from MXNet to the worker.
+_PEAK_OVER_RESULTS = 4
 
 
 def require_room(elements: int, calls: int) -> None:
@@ -21,6 +23,11 @@ def require_room(elements: int, calls: int) -> None:
     if needed > there:
         sizes = f"it may need {needed / 2**30:.1f} GiB of memory, and this node has {there / 2**30:.1f} GiB"
         raise CannotRun.because(Reason.MEMORY, f"{sizes}; use smaller shapes, or a larger node")
+
+
+def has_room(elements: int) -> bool:
+    """Tells whether half of this node's memory can take further results with so many elements."""
+    return _PEAK_OVER_RESULTS * 4 * elements <= _memory_bytes() / 2
 
 
 @cache

@@ -1,7 +1,8 @@
 """Resolves a model: finds which of its variables are trained, which are indices, and what each of them holds."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -18,7 +19,17 @@ from sweep.oracles.fixture import Operand, ResolvedSubject
 _BIAS = Domain(-0.25, 0.25)
 
 
-def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
+@dataclass
+class ResolvedModel(ResolvedSubject):
+    """A resolved model, with what each of its nodes costs."""
+
+    # This has the number of elements in each node's first result, or 0 if the build cannot tell.
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    # This estimates how many multiplications by weights each node with a record does.
+    products: Mapping[str, int] = field(default_factory=dict)
+
+
+def resolve_model(work: Resolution, model: Model) -> ResolvedModel:
     """Fills in the shape, the values and the request of each of a model's inputs and weights.
 
     Every shape comes from the build, which saves evaluating a whole model just to learn the shapes.
@@ -51,7 +62,16 @@ def resolve_model(work: Resolution, model: Model) -> ResolvedSubject:
                 auxiliary=name in inferred.auxiliary,
                 rescaled=True,
             )
-    return work.finish(graph, recorded, operands)
+    resolved = work.finish(graph, recorded, operands)
+    shapes = {name: some[0].shape or (0,) for name, some in inferred.tensors.items()}
+    sizes = {node.name: math.prod(shapes.get(node.name, (0,))) for node in graph.nodes}
+    # Each element of a layer's result is a sum over one row of its weight.
+    products = {
+        node.name: sum(sizes[node.name] * math.prod(shapes[x][1:]) for role, (x, _) in node.roles if role == "weight")
+        for node in recorded
+    }
+    shared = {item.name: getattr(resolved, item.name) for item in fields(resolved)}
+    return ResolvedModel(**shared, sizes=sizes, products=products)
 
 
 def _follow_gradients(graph: Graph[GraphNode], recorded: Sequence[RecordNode], domains: dict[str, Domain]) -> set[str]:

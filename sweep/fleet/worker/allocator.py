@@ -1,0 +1,30 @@
+"""Has glibc keep a worker's freed memory for as long as a task lasts.
+
+Each run of a large reference makes and frees thousands of arrays. glibc would hand their memory back to the kernel at
+once, and getting it again, page by page, takes a quarter of the time.
+"""
+
+import contextlib
+import ctypes
+from collections.abc import Iterator
+
+# These are the numbers of two of `mallopt`'s settings.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+# glibc allows no larger arrays to share the heap.
+_LARGEST_KEPT = 32 * 2**20
+_MOST_KEPT = 2**31 - 1
+_libc = ctypes.CDLL(None)
+
+
+@contextlib.contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """Keeps what is freed within the block, and hands it back afterwards. Without glibc it does nothing."""
+    if not hasattr(_libc, "malloc_trim"):
+        yield
+        return
+    _libc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
+    _libc.mallopt(_TRIM_THRESHOLD, _MOST_KEPT)
+    try:
+        yield
+    finally:
+        _libc.malloc_trim(0)

@@ -1,0 +1,99 @@
+"""A deep or a large model is judged piece by piece first. That must pass the right ones, and none that is wrong."""
+
+import pickle
+
+import pytest
+
+from sweep.judge import stepping
+from sweep.judge.choice import OracleChoice
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings
+from tests.judging import breaking, judge, written
+
+pytestmark = pytest.mark.xdist_group("models")
+TOWER = "model: {}/tower-symbol.json\ninputs: {{data: [2, 3, 6, 6]}}\n"
+TRAIN = "phases: [train]\ngrad_req: {data: null, params: [write, add]}\n"
+# This changes every graph that has the node floor3, just before it is bound. Its argument is what the node then reads.
+IN_THE_MIDDLE = """
+import json
+def bind(symbol, *arguments, real=mx.sym.Symbol.bind, **keywords):
+    graph = json.loads(symbol.tojson())
+    nodes = graph["nodes"]
+    at = next((number for number, node in enumerate(nodes) if node["name"] == "floor3"), None)
+    if at is not None and {when}:
+        x = nodes[at]["inputs"][0]
+        def add(op, *inputs, **attrs):
+            nodes.append(dict(op=op, name="planted%d" % len(nodes), attrs=attrs, inputs=list(inputs)))
+            return [len(nodes) - 1, 0, 0]
+        nodes[at]["inputs"][0] = {reads}
+        graph.pop("node_row_ptr")
+        symbol = mx.sym.load_json(json.dumps(graph))
+    return real(symbol, *arguments, **keywords)
+mx.sym.Symbol.bind = bind
+"""
+SMALL = 'add("_mul_scalar", x, scalar="0.001")'
+# The first is off by a thousandth in its value alone, and the second in its gradient alone.
+FORWARD = f'add("elemwise_add", x, add("BlockGrad", {SMALL}))'
+BACKWARD = f'add("elemwise_add", x, add("elemwise_sub", {SMALL}, add("BlockGrad", {SMALL})))'
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(stepping, "_LARGE_PRODUCTS", 1)
+
+
+def outcomes(rows):
+    return {(row.verdict.status, row.verdict.reason) for row in rows}
+
+
+@pytest.mark.parametrize("backend", ["native", "mkldnn"])
+def test_a_right_deep_model_passes_piece_by_piece(exported, default_build, tmp_path, backend):
+    rows = judge(written(tmp_path, TOWER.format(exported) + TRAIN), default_build, backend)
+    assert outcomes(rows) == {("pass", "anchored")}, [row.verdict.message for row in rows]
+    assert {"output", "grad:foot_weight", "input:batchnorm4_moving_var"} <= {x.name for x in rows[0].verdict.tensors}
+
+
+@pytest.mark.parametrize(
+    ("phase", "reads", "when"),
+    [
+        ("train", FORWARD, "True"),
+        ("train", BACKWARD, "True"),
+        ("inference", FORWARD, "True"),
+        # As with a defect of fusion, the run that shows the anchors is right.
+        ("train", FORWARD, "len(graph['heads']) < 4"),
+        ("inference", FORWARD, "len(graph['heads']) < 4"),
+    ],
+    ids=["forward", "backward", "inference", "forward-as-deployed", "inference-as-deployed"],
+)
+def test_a_small_fault_in_the_middle_is_found(exported, default_build, tmp_path, large, phase, reads, when):
+    text = f"phases: [{phase}]\nmodes: [executor]\ngrad_req: {{data: null, params: write}}"
+    env = breaking(tmp_path, IN_THE_MIDDLE.format(reads=reads, when=when))
+    [(_, _, verdict)] = judge(written(tmp_path, TOWER.format(exported) + text), default_build, env=env)
+    assert (verdict.status, verdict.symptom) == ("mismatch", "wrong_value"), verdict.message
+    assert "floor3" in verdict.subgraph
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"), [("tower", [2, 3, 6, 6]), ("detector", [1, 3, 24, 24]), ("ranked", [1, 3, 8, 8])]
+)
+def test_a_right_large_model_needs_no_whole_reference(
+    exported, default_build, tmp_path, monkeypatch, large, model, shape
+):
+    def elsewhere(function, jobs):
+        return map(function, pickle.loads(pickle.dumps(jobs)))
+
+    monkeypatch.setattr(OracleChoice, "_reference", None)
+    text = f"model: {exported}/{model}-symbol.json\ninputs: {{data: {shape}}}\nphases: [inference]\n"
+    point = written(tmp_path, text + "modes: [executor, hybrid, exported]").point(0)
+    verdicts = judge_point(point, default_build, Settings("native"), elsewhere)
+    assert [(verdict.status, verdict.oracle) for verdict in verdicts] == [("pass", "reference")] * 3
+
+
+def test_a_relu_that_fusion_drops_is_located_in_a_large_model(exported, default_build, tmp_path, large):
+    text = f"model: {exported}/residual-symbol.json\ninputs: {{data: [2, 3, 6, 6]}}\nphases: [inference]\n"
+    rows = judge(written(tmp_path, text + "modes: [hybrid, executor, fused]"), default_build, "mkldnn")
+    assert {row.case.mode: (row.verdict.status, row.verdict.subgraph or None) for row in rows} == {
+        "hybrid": ("pass", None),
+        "executor": ("mismatch", ("inner", "lost")),
+        "fused": ("mismatch", ("inner", "lost")),
+    }
