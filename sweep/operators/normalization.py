@@ -31,7 +31,7 @@ def _moments(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
     mean = np.mean(data, axis=axes, keepdims=True)
     # The variance has no slope along the mean, and kernels leave that term out. Kept, it would cancel the mean's
     # rounding in the gradient, and the bound would expect more of a kernel than its formula can give.
-    return mean, np.mean((data - constant(mean)) ** 2, axis=axes, keepdims=True)
+    return mean, np.mean(np.square(data - constant(mean)), axis=axes, keepdims=True)
 
 
 def _along(vector: Array, data: Array, axis: int) -> Array:

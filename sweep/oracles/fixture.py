@@ -134,7 +134,8 @@ class Fixture:
         ]
         drawn = {name for name, operand in resolved.operands.items() if operand.rescaled and operand.values is None}
         if drawn and resolved.graph:
-            self.inputs = [keep_layers_alive(resolved.graph, x, drawn, resolved.precision) for x in self.inputs]
+            for given in self.inputs:
+                keep_layers_alive(resolved.graph, given, drawn, resolved.precision)
         self.inputs = [given for given in self.inputs for _ in range(self.backwards)]
         self.size = sum(values.size for values in self.inputs[0].values())
         self.random_nodes = [node.name for node in resolved.recorded if node.is_random(self.training)]

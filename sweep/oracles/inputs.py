@@ -94,15 +94,16 @@ def _integers(domain: Domain, size: int, rng: np.random.Generator) -> Values:
     return np.where(values == 0, low + count - 1, values) if domain.avoid == (0,) else values
 
 
-def _around_kinks(unit: Values, domain: Domain) -> Values:
-    """Maps [0, 1) onto the range less its margins around kinks, keeping the order."""
+def _around_kinks(values: Values, domain: Domain) -> Values:
+    """Maps [0, 1) onto the range less its margins around kinks, keeping the order. It overwrites `values`."""
     margin = _MARGIN * (domain.high - domain.low)
     gaps: list[list[float]] = []
     for kink in sorted(domain.avoid):
         start, end = max(kink - margin, gaps[-1][1] if gaps else domain.low), min(kink + margin, domain.high)
         if start < end:
             gaps.append([start, end])
-    values = domain.low + unit * (domain.high - domain.low - sum(end - start for start, end in gaps))
+    values *= domain.high - domain.low - sum(end - start for start, end in gaps)
+    values += domain.low
     for start, end in gaps:
         values[values >= start] += end - start
     return values

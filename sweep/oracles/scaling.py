@@ -14,8 +14,8 @@ from sweep.oracles.evaluation import Evaluation, GraphCall
 
 def keep_layers_alive(
     graph: RecordGraph, inputs: Mapping[str, Values], drawn: Collection[str], precision: Precision
-) -> dict[str, Values]:
-    """Returns the inputs with the `drawn` weights scaled, so that each layer that has them gives results of about 1.
+) -> None:
+    """Scales the `drawn` weights among the inputs in place, so that each layer that has them gives results of about 1.
 
     Such a layer is linear in its weight and bias together, so one pass that scales its result finds the factor for
     both. The factors are powers of two, which round nothing.
@@ -39,4 +39,5 @@ def keep_layers_alive(
     # Whatever a record raises here, it raises again in the reference, which reports it.
     with contextlib.suppress(Exception):
         Evaluation(GraphCall(graph, inputs, (), None, False, precision, {}, disturb=rescale))
-    return {name: values * factors[name] if name in factors else values for name, values in inputs.items()}
+    for name, factor in factors.items():
+        np.multiply(inputs[name], factor, out=inputs[name])

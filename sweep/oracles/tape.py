@@ -6,6 +6,7 @@ formulas, in the forward and in the backward, without any record having to descr
 array that it follows. The names below that NumPy lacks, such as `fold`, are primitives of our records or of autograd.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
@@ -13,7 +14,7 @@ from functools import cache, lru_cache
 import autograd.numpy as anp
 import numpy as np
 from autograd.core import VJPNode, add_outgrads, defvjp, primitive_vjps
-from autograd.numpy.numpy_vjps import unbroadcast, unbroadcast_f
+from autograd.numpy.numpy_vjps import unbroadcast
 from autograd.tracer import Node, isbox, new_box, notrace_primitives, primitive
 
 from sweep.operators.products import BLANKS
@@ -57,12 +58,14 @@ class RoundingNoise:
         self.level, self._precision = level, precision
         # This is the roundoff of a library's functions and of a kernel's running sum, as a share of the dtype's.
         self.library = precision.library / precision.roundoff
-        self._rng = np.random.default_rng(sample)
+        rng = np.random.default_rng(sample)
+        # These are random places in the pool. They are drawn many at a time, since a call costs more than a small step.
+        self._starts = (start for _ in itertools.count() for start in rng.integers(_POOL_SIZE, size=64).tolist())
 
     def _cuts(self, count: int) -> Iterator[tuple[slice, slice]]:
         """Cuts so many elements into pieces, and pairs each piece with a random stretch of the pool."""
         for at in range(0, count or 1, _POOL_SIZE):
-            start, size = int(self._rng.integers(_POOL_SIZE)), min(_POOL_SIZE, count - at)
+            start, size = next(self._starts), min(_POOL_SIZE, count - at)
             yield slice(at, at + size), slice(start, start + size)
 
     def noise(self, like: Array, size: float) -> Array:
@@ -115,11 +118,11 @@ def terms_of_product(left: int, right: int, result: int) -> float:
 def _variety(values: Array) -> float:
     """Returns how widely neighbouring values differ, relative to their size, along the axis where that is least."""
     lines = [values.flat[:_LINE]]
-    for axis in np.flatnonzero(np.array(values.shape) >= _LINE // 4):
+    for axis in (axis for axis, size in enumerate(values.shape) if size >= _LINE // 4):
         lines.append(values[tuple(slice(_LINE) if n == axis else size // 2 for n, size in enumerate(values.shape))])
     # Zeros add nothing, and so round nothing.
     ordered = [np.sort(line[line != 0]).astype(float) for line in lines]
-    widths = [np.sort(np.diff(x))[len(x) // 2] * len(x) / np.abs(x).mean() for x in ordered if len(x) > 7]
+    widths = [np.sort(x[1:] - x[:-1])[len(x) // 2] * len(x) ** 2 / np.abs(x).sum() for x in ordered if len(x) > 7]
     return float(min(widths, default=0.0 if values.size < 8 else 1.0))
 
 
@@ -260,15 +263,49 @@ def _where_as_a_product(
     return lambda head: [unbroadcast(head * masks[number], anp.metadata(args[number])) for number in numbers]
 
 
+def _summed_to(target: Array, share: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """Makes the backward for an argument that may be broadcast, whose `share` of the head has the result's shape.
+
+    autograd's own rule sums over each axis of size 1 in turn, which copies every gradient of a batch of one.
+    """
+    metadata = anp.metadata(target)
+    shape = metadata[0]
+
+    def backward(head: Array) -> Array:
+        if not _is_real(found := share(head)):
+            return unbroadcast(found, metadata)
+        if found.shape == shape:
+            return found
+        wanted = (1,) * (found.ndim - len(shape)) + shape
+        return found.sum(tuple(axis for axis, size in enumerate(wanted) if size == 1)).reshape(shape)
+
+    return backward
+
+
+defvjp(
+    anp.add,
+    lambda answer, x, y: _summed_to(x, lambda head: head),
+    lambda answer, x, y: _summed_to(y, lambda head: head),
+)
+defvjp(
+    anp.subtract,
+    lambda answer, x, y: _summed_to(x, lambda head: head),
+    lambda answer, x, y: _summed_to(y, lambda head: -head),
+)
+defvjp(
+    anp.multiply,
+    lambda answer, x, y: _summed_to(x, lambda head: y * head),
+    lambda answer, x, y: _summed_to(y, lambda head: x * head),
+)
 # autograd's own rule for `where` forgets that its arguments broadcast.
 defvjp(
     anp.where,
     None,
-    lambda answer, chosen, x, y: unbroadcast_f(x, lambda head: anp.where(chosen, head, 0.0)),
-    lambda answer, chosen, x, y: unbroadcast_f(y, lambda head: anp.where(chosen, 0.0, head)),
+    lambda answer, chosen, x, y: _summed_to(x, lambda head: anp.where(chosen, head, 0.0)),
+    lambda answer, chosen, x, y: _summed_to(y, lambda head: anp.where(chosen, 0.0, head)),
 )
 # Its rule for `broadcast_to` forgets empty axes.
-defvjp(anp.broadcast_to, lambda answer, x, shape: unbroadcast_f(x, lambda head: head))
+defvjp(anp.broadcast_to, lambda answer, x, shape: _summed_to(x, lambda head: head))
 notrace_primitives[_Entry] = notrace_primitives[VJPNode]
 
 
