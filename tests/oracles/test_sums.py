@@ -12,7 +12,7 @@ from sweep.oracles.bounds import Precision, element_bounds
 from sweep.oracles.inputs import cast
 from sweep.oracles.reference import reference_at
 from sweep.oracles.sums import LeastSpreads
-from tests.oracles.helpers import fixture_of, uniform
+from tests.oracles.helpers import fixture_of, reference, uniform
 
 WINDOW = {"kernel": (3, 3), "num_filter": 8, "stride": (2, 1), "pad": (1, 2), "num_group": 2, "no_bias": False}
 # Each use has an operator, the shapes of its inputs, and its parameters.
@@ -67,8 +67,8 @@ def test_every_record_that_declares_a_sum_of_products_is_tried():
 )
 @pytest.mark.parametrize(("op", "shapes", "params"), USES)
 def test_the_closed_form_is_within_the_sampled_spread(op, shapes, params, draw, dtype):
-    reference = reference_of(op, shapes, params, DRAWS[draw], dtype)
-    expected, least = reference.expectations, LeastSpreads(reference.call)
+    made = reference_of(op, shapes, params, DRAWS[draw], dtype)
+    expected, least = made.expectations, LeastSpreads(made.call)
     tensors = {gradient_name(name): item for name, item in expected.gradients.items()}
     for key, item in {output_name(0): expected.outputs[0], **tensors}.items():
         sampled, closed = element_bounds(0, item.element_spread), least.of(key)
@@ -92,3 +92,22 @@ def test_a_call_that_is_rounded_otherwise_has_no_closed_form(change):
 
 def test_another_operator_has_no_closed_form():
     assert LeastSpreads(reference_of("elemwise_sub", [(3,), (3,)], {}).call).of(output_name(0)) is None
+
+
+def test_a_right_product_needs_no_samples_and_an_element_still_has_the_sampled_bound():
+    lhs, rhs = uniform(60, 8), uniform(8, 60)
+    [output] = reference("dot", {"lhs": lhs, "rhs": rhs}).outputs
+    sampled, floors = output.element_spread, output.precision.element_floor(output.value)
+    assert (np.abs(lhs @ rhs - output.value) > floors).any()
+    asked = []
+    output.element_spread = lambda sample: asked.append(sample) or sampled(sample)
+    assert output.distance(lhs @ rhs).holds
+    assert not asked
+
+    bounds = element_bounds(floors, sampled)
+    tightest = np.argmin(bounds)
+    for share, element in ((0.99, None), (1.01, tightest)):
+        got = output.value.copy()
+        got.flat[tightest] += share * bounds.flat[tightest]
+        distance = output.distance(got)
+        assert (distance.holds, distance.element) == (share < 1, element)
