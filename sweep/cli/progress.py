@@ -9,7 +9,7 @@ import time
 from datetime import timedelta
 
 from sweep.cli.output import say
-from sweep.fleet.connect.hiding import keep_pandas_from_arrow
+from sweep.fleet.worker.hiding import keep_pandas_from_arrow
 from sweep.launch.options import Progress
 from sweep.text import one_line, printable
 

@@ -9,8 +9,7 @@ import numpy as np
 from sweep.errors import nearest
 from sweep.model.graph import Input
 from sweep.model.tensor import Shape
-from sweep.model.words import Storage
-from sweep.oracles.inputs import cast
+from sweep.model.words import DType, Storage
 from sweep.spec import limits, names
 from sweep.spec.values import Mistake, Place, as_boolean, as_list, is_integer, is_number, mistake_at, shown, whole
 
@@ -131,7 +130,11 @@ def _array(name: str, values: list[object], shape: Shape | None, integers: bool)
 
 def check_bytes(shapes: dict[str, tuple[Shape, str]], place: Place) -> None:
     """Refuses a case whose inputs are too large together. Each is given as its shape and its dtype."""
-    sizes = {name: math.prod(shape) * cast(0, dtype).itemsize for name, (shape, dtype) in shapes.items()}
+    # A bfloat16 value is held in a float32.
+    sizes = {
+        name: math.prod(shape) * np.dtype("float32" if dtype == DType.BFLOAT16 else dtype).itemsize
+        for name, (shape, dtype) in shapes.items()
+    }
     if sum(sizes.values()) > limits.CASE_BYTES:
         largest = max(sizes, key=sizes.__getitem__)
         raise Mistake(

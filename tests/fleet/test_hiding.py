@@ -8,7 +8,7 @@ import pytest
 CODE = """
 import sys
 import pyarrow as pa
-from sweep.fleet.connect.hiding import keep_pandas_from_arrow
+from sweep.fleet.worker.hiding import keep_pandas_from_arrow
 
 keep_pandas_from_arrow()
 table = pa.table({"n": pa.array([1, 2])})

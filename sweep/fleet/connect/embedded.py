@@ -15,7 +15,7 @@ from typing import Any
 
 from sweep.fleet.cluster import Node
 from sweep.fleet.connect import standin
-from sweep.fleet.connect.hiding import hidden
+from sweep.fleet.worker.hiding import hidden
 
 # The object store is the smallest that Ray accepts, with added room for each worker's batch of rows.
 _STORE_BYTES, _STORE_BYTES_A_CPU = 80 * 2**20, 4 * 2**20

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from sweep.errors import SweepError
 from sweep.fleet.connect import standin
-from sweep.fleet.connect.hiding import hidden, keep_pandas_from_arrow
 from sweep.fleet.messages import Work
 from sweep.fleet.worker import batch
+from sweep.fleet.worker.hiding import hidden, keep_pandas_from_arrow
 
 _PR_SET_PDEATHSIG = 1
 _WORKER_NICENESS = 15
