@@ -57,7 +57,7 @@ def test_a_pool_grows_from_no_node_to_three_and_lets_them_go(default_build, tmp_
             return set(re.findall(r"--node_id=(f{51}\d{5})", lines)) - {HEAD_ID}
 
         with network.sweep(tmp_path / "log", "run", spec, "--cluster", cluster, "--wait", 300, "--out", out) as run:
-            run.until(lambda: named(network.head.processes(), "ray::_hold"))
+            run.until(lambda: named(network.head.processes(), "ray::_occupy_slot"))
             first = started()
             time.sleep(2 * IDLE_SECONDS)
             assert started() == first

@@ -12,7 +12,7 @@ import mxnet as mx
 def refuse(self, *args, **kwargs):
     raise mx.MXNetError("Error in operator first: Shape inconsistent")
 
-mx.sym.Symbol.infer_shape = refuse
+mx.sym.Symbol.infer_shape = mx.sym.Symbol.infer_shape_partial = refuse
 """
 GRAPH = """
 graph:
