@@ -17,6 +17,15 @@ net = mx.gluon.model_zoo.vision.resnet50_v1()
 net.initialize(); net.hybridize(); net(mx.nd.zeros((1, 3, 224, 224))); net.export("resnet50")
 """
 RESNET = ["resnet50-symbol.json", "--input", "data=1,3,224,224", "--phase"]
+WEIGHTS = "resnet50-0000.params"
+LARGE = ["resnet50-symbol.json", "--input", "data=8,3,224,224", "--weights", WEIGHTS, "--phase", "inference"]
+WHOLE = f"""
+model: resnet50-symbol.json
+weights: {WEIGHTS}
+inputs: {{data: [8, 3, 224, 224]}}
+phases: [inference]
+modes: [executor]
+"""
 OPERATORS = {
     "convolution": "op: Convolution\nparams: {kernel: [3, 3], pad: [1, 1], num_filter: 64}",
     "tanh": "op: tanh",
@@ -44,10 +53,23 @@ def high_water_mark(process):
         return 0
 
 
-def resnet(folder, phase):
+def export(folder):
     build = ensure(DEFAULT_BUILD)
     subprocess.run([build.python, "-c", EXPORT], cwd=folder, env=os.environ | build.env, check=True)
+
+
+def resnet(folder, phase):
+    export(folder)
     print("ResNet-50 in {}: {:.0f} s, {:.0f} MB".format(phase, *run(folder, *RESNET, phase)))
+
+
+def workers(folder, _):
+    """Times one large model on one backend with one worker and with two: first with its layers, and then alone."""
+    export(folder)
+    (folder / "whole.yaml").write_text(WHOLE)
+    for name, arguments in (("with its layers", LARGE), ("the whole graph in one mode", ["whole.yaml"])):
+        one, two = (run(folder, *arguments, "--backend", "mkldnn", "--workers", count)[0] for count in "12")
+        print(f"ResNet-50 at batch 8, {name}: {one:.0f} s with one worker, {two:.0f} s with two, {one / two:.2f} times")
 
 
 def operator(folder, name):
@@ -62,7 +84,7 @@ def operator(folder, name):
     print(f"one {name} at batch 32: {seconds:.0f} s, {peaks[32]:.0f} MB, of which {times:.0f} times its inputs")
 
 
-MEASURES = {"inference": resnet, "train": resnet, "convolution": operator, "tanh": operator}
+MEASURES = {"inference": resnet, "train": resnet, "workers": workers, "convolution": operator, "tanh": operator}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

@@ -25,6 +25,7 @@ from sweep.fleet.cluster import Pool
 from sweep.fleet.messages import Ran
 from sweep.fleet.worker import activity
 from sweep.fleet.worker.allocator import keeping_freed_memory
+from sweep.fleet.worker.helpers import AsTask, Helpers
 from sweep.model.case import Point, Target
 from sweep.model.verdict import Verdict
 
@@ -53,6 +54,8 @@ class Rules:
     timeout: float
     inspect: Inspect | None = None
     form: FileForm | None = None
+    # If this is set, a task may hand the pieces of a model's reference to the pool's idle workers.
+    as_helper: AsTask | None = None
 
 
 @dataclass(frozen=True)
@@ -195,7 +198,8 @@ def _judge(
     axes = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
     activity.note(task.token, task.number, f"{point.spec} ({axes})" if axes else point.spec)
     try:
-        verdicts = _verdicts(point, setup)
+        with Helpers(rules.as_helper, rules.pool.threads) if rules.as_helper else contextlib.nullcontext() as helpers:
+            verdicts = _verdicts(point, setup, helpers)
         if rules.inspect and task.case is None:
             findings += rules.inspect(point, verdicts, task.target, *setup)
     except SweepError as error:
@@ -204,15 +208,16 @@ def _judge(
     return point, verdicts
 
 
-def _verdicts(point: Point, setup: tuple[Build, Settings]) -> Sequence[Verdict]:
+def _verdicts(point: Point, setup: tuple[Build, Settings], helpers: Helpers | None = None) -> Sequence[Verdict]:
     """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
     from sweep.builds.supervise import out_of_memory
     from sweep.judge.attempt import without_results
     from sweep.judge.point import judge_point
     from sweep.judge.runner import close_probes
+    from sweep.oracles.stepwise import in_turn
 
     with contextlib.suppress(MemoryError):
-        return judge_point(point, *setup)
+        return judge_point(point, *setup, helpers or in_turn)
     # A probe may have been left with replies that nobody will read.
     close_probes()
     if len(point.cases) == 1:
