@@ -19,15 +19,17 @@ import numpy as np
 from sweep.model.case import Tolerance
 from sweep.model.graph import GraphNode, Output
 from sweep.model.program import CallResults, CannotRun
-from sweep.model.tensor import Shape, Values
+from sweep.model.tensor import Shape, Values, output_name
 from sweep.operators import records
 from sweep.operators.node import RecordGraph, RecordNode
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.compare import compare_output
-from sweep.oracles.evaluation import Changes, Evaluation, GraphCall
+from sweep.oracles.evaluation import Changes, Evaluation, GraphCall, evaluate_if_valid
 from sweep.oracles.expectations import Expectations, ExpectedChange, ExpectedValues
 from sweep.oracles.fixture import Fixture
+from sweep.oracles.inputs import generator
 from sweep.oracles.reference import Anchoring, Reference, call_at
+from sweep.oracles.sums import LeastSpreads
 from sweep.oracles.tape import RoundingNoise
 
 _Result = TypeVar("_Result")
@@ -81,13 +83,44 @@ def _with_records(call: GraphCall, nodes: Sequence[tuple[GraphNode, bool]], tole
 
 def check_piece(piece: Piece) -> Changes | None:
     """Returns what the piece changes in its inputs by design, or None unless the build's result is surely right."""
-    ((anchor, _),) = piece.call.graph.outputs
+    call, graph = _with_rounding(piece.call), piece.call.graph
+    ((anchor, _),) = graph.outputs
+    # These layers read only the piece's inputs, and their results become further outputs.
+    layers = [x for x in graph.nodes[:-1] if x.record.sums_products and all(n in call.inputs for n, _ in x.inputs)]
+    opened = replace(graph, outputs=(*graph.outputs, *((layer.name, 0) for layer in layers)))
     with contextlib.suppress(*_DECLINED):
-        reference = Reference(_with_rounding(piece.call), piece.tolerance)
-        found = compare_output(anchor, "the reference", reference.expectations.outputs[0], piece.call.seen[anchor])
+        reference = Reference(replace(call, graph=opened), piece.tolerance)
+        expected = reference.expectations.outputs[0]
+        if layers:
+            expected.least_spread = partial(_least_spread, call, layers, reference.exact.outputs)
+        found = compare_output(anchor, "the reference", expected, call.seen[anchor])
         if not (found.result.symptom or found.undecided):
             return reference.exact.changes
     return None
+
+
+def _least_spread(call: GraphCall, layers: Sequence[RecordNode], exact: Sequence[Values]) -> Values | None:
+    """Returns how far each element of an anchor moves under the rounding of just the first layer that leads to it.
+
+    The layer's result is moved by its own least spread (see `sums.py`), with random signs and then with the opposite
+    ones. That is a small part of the noise of a sample. But no element is moved too little by chance, and the layers
+    need not be computed again. `exact` has the anchor's exact value, and then those of the layers.
+    """
+    alone = RecordGraph((), (layers[0],), ((layers[0].name, 0),))
+    if (step := LeastSpreads(replace(call, graph=alone)).of(output_name(0))) is None:
+        return None
+    step = step * (2 * generator().integers(2, size=step.shape, dtype=np.int8) - 1)
+    given = {layer.name: values for layer, values in zip(layers, exact[1:], strict=True)}
+    rest = replace(call.graph, nodes=tuple(node for node in call.graph.nodes if node.name not in given))
+    found = np.zeros(exact[0].shape)
+    for move in (np.add, np.subtract):
+        inputs = {**call.inputs, **given, layers[0].name: move(exact[1], step)}
+        moved = evaluate_if_valid(replace(call, graph=rest, inputs=inputs, differentiable=()))
+        if moved is None or moved.outputs[0].shape != found.shape:
+            return None
+        with np.errstate(all="ignore"):
+            np.fmax(found, np.abs(moved.outputs[0] - exact[0]), out=found)
+    return found
 
 
 def _part(whole: GraphCall, outputs: Sequence[Output]) -> GraphCall:

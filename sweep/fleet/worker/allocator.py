@@ -9,9 +9,7 @@ import ctypes
 from collections.abc import Iterator
 
 # These are the numbers of two of `mallopt`'s settings.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-# glibc allows no larger arrays to share the heap.
-_LARGEST_KEPT = 32 * 2**20
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4
 _MOST_KEPT = 2**31 - 1
 _libc = ctypes.CDLL(None)
 
@@ -22,7 +20,8 @@ def keeping_freed_memory() -> Iterator[None]:
     if not hasattr(_libc, "malloc_trim"):
         yield
         return
-    _libc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
+    # Even the largest arrays then come from the heap, and not from mappings of their own.
+    _libc.mallopt(_MMAP_MAX, 0)
     _libc.mallopt(_TRIM_THRESHOLD, _MOST_KEPT)
     try:
         yield
