@@ -2,12 +2,18 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 from sweep.judge import stepping
 from sweep.judge.choice import OracleChoice
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings
+from sweep.operators import records
+from sweep.operators.node import RecordGraph, RecordNode
+from sweep.oracles.bounds import Precision
+from sweep.oracles.evaluation import GraphCall
+from sweep.oracles.stepwise import Piece, check_piece
 from tests.judging import breaking, judge, written
 
 pytestmark = pytest.mark.xdist_group("models")
@@ -97,3 +103,18 @@ def test_a_relu_that_fusion_drops_is_located_in_a_large_model(exported, default_
         "executor": ("mismatch", ("inner", "lost")),
         "fused": ("mismatch", ("inner", "lost")),
     }
+
+
+@pytest.mark.parametrize(("factor", "right"), [(1, True), (1.001, False)])
+def test_the_small_elements_of_a_piece_have_bounds_of_their_own(factor, right):
+    def node(name, op, sources, **params):
+        return RecordNode(name, op, tuple((x, 0) for x in sources), params, record=records()[op])
+
+    x, weight = np.random.default_rng(0).uniform(-1, 1, (2, 200, 100)).astype("float32")
+    weight[7] *= 1e-6
+    result = np.maximum(x @ weight.T, 0)
+    result[:, 7] *= factor
+    nodes = node("dense", "FullyConnected", ["x", "w"], num_hidden=200, no_bias=True), node("out", "relu", ["dense"])
+    graph, inputs = RecordGraph((), nodes, (("out", 0),)), {"x": x, "w": weight}
+    call = GraphCall(graph, inputs, list(inputs), None, False, Precision.of("float32"), {"out": result})
+    assert (check_piece(Piece(call, None)) is not None) == right

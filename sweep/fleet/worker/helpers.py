@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import ray
 
@@ -34,7 +34,7 @@ _MOST_FAILURES = 3
 
 
 class _Remote(Protocol):
-    def remote(self, *arguments: object) -> ray.ObjectRef[object]: ...
+    def remote(self, *arguments: object) -> ray.ObjectRef[Any]: ...
 
 
 # This wraps a function as a Ray task for the nodes that may help.
@@ -88,7 +88,7 @@ class _SharedJobs(Generic[_Job, _Result]):
         task, room = helpers.as_task(_help), _STORE_SHARE * _smallest_store()
         wanted = failures = 0
         while (self._left or out) and failures < _MOST_FAILURES and not helpers.ended.is_set():
-            idle = int(ray.available_resources().get("CPU", 0) // helpers.cpus)  # type: ignore[no-untyped-call]
+            idle = int(ray.available_resources().get("CPU", 0) // helpers.cpus)
             wanted = max(wanted, _JOBS_A_HELPER * idle)
             # The other thread may take the last job at any moment.
             with contextlib.suppress(IndexError):
