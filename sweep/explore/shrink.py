@@ -69,7 +69,7 @@ class Shrinker:
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Generated(point.subject, ways, requests, point.calls, point.backwards)
-            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, replace(settings, mixes_specs=True)))
+            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, replace(settings, for_trials=True)))
             found.append(self._shrink(point.index, reducer, target))
         # A graph that fails may well have damaged its process.
         if any(verdict.signature for verdict in verdicts):

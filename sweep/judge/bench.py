@@ -27,7 +27,7 @@ class Bench:
         # The parts of a model that have failed. Another mode mostly fails in the same place.
         self.failing_parts: list[Sequence[str]] = []
         # Whether the point is a generated graph, which shares its process with graphs of other operators.
-        self.is_generated = GENERATED_AXIS in point.axes or runner.settings.mixes_specs
+        self.is_generated = GENERATED_AXIS in point.axes or runner.settings.for_trials
         # The latest first attempts, in the order in which they ran.
         self.firsts: Sequence[Invocation] = ()
 

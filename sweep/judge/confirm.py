@@ -56,14 +56,16 @@ def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
 
 
 def _repeat(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
-    """Runs the cases in one fresh process, unless the runner has done so already because it suspected a hang."""
-    if firsts[0].seen.timed_out:
-        if bench.runner.has_hung_twice(firsts[0].plan.invocation) and not firsts[0].seen.earlier:
-            return [replace(firsts[0])]
+    """Runs the cases in one fresh process, unless their first attempt had one and needs no repeat."""
+    plan, seen, runner = firsts[0].plan, firsts[0].seen, bench.runner
+    is_error_of_trial = runner.settings.for_trials and firsts[0].verdict.status == Status.ERROR and seen.no_result
+    if not seen.earlier and (is_error_of_trial or runner.has_ended_so_before(plan.invocation, seen)):
+        return [replace(firsts[0])]
+    if seen.timed_out:
         # An import costs little beside a hang, which damaged memory may bring about in every fork of one process.
-        bench.runner.restart()
+        runner.restart()
     else:
-        bench.runner.renew()
+        runner.renew()
     return [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
 
 
@@ -168,7 +170,7 @@ def _excuse(bench: Bench, failed: Attempt) -> Reason | None:
     """Says why a case is not to blame for its failure, if a replay of the cases before it shows that."""
     seen = failed.seen
     if seen.killed or seen.timed_out:
-        is_replayed = bench.runner.has_hung_twice(failed.plan.invocation)
+        is_replayed = bench.runner.has_ended_so_before(failed.plan.invocation, seen)
         if is_replayed or (seen.predecessors and _fails_after(bench, seen.predecessors, failed.plan)):
             return None
         return Reason.KILLED if seen.killed else Reason.SLOW

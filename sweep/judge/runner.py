@@ -55,8 +55,9 @@ class Settings:
     suspects_hangs: bool = False
     # Whether a fresh process may be forked from one that has imported MXNet, which saves a new import.
     forks: bool = True
-    # Whether one process may serve several specs. The many small graphs that shrinking tries are a spec each.
-    mixes_specs: bool = False
+    # Whether the points are the graphs that shrinking tries. Each is a spec of its own, but they share processes, and
+    # their verdicts are not stored.
+    for_trials: bool = False
 
     def for_subject(self, subject: Subject, build: Build) -> "Settings":
         """Turns forking off for a subject with a `CustomOp` before MXNet 1.5.1, where it hangs in a forked child."""
@@ -95,8 +96,11 @@ class Runner:
         self.extra_seconds = 0
         # The most seconds that a case of the current spec has taken to give results or to crash.
         self._slowest = 0.0
-        # The current point's invocations that were suspected of hanging, and then did so for the full time.
-        self._hung: list[Invocation] = []
+        # How the current point's invocations ended in a *preview*, which is a run ahead of the first attempt. It was
+        # either given up as a likely hang, or made in a process that an error had already spoiled.
+        self._previews: list[tuple[Invocation, NoResult | None]] = []
+        # The specs in which a process has hung or died after an error, so that previews would only waste time.
+        self._without_previews: set[str | None] = set()
         # The specs in which a case has had a flaky crash.
         self.crashed_by_luck: set[str] = set()
         self._operators: dict[str, OperatorInfo | None] = {}
@@ -118,11 +122,11 @@ class Runner:
         """Gets ready for a point. Each spec gets a new process, so one operator never takes the blame for another."""
         if self._spec is None and self.settings.backend == Backend.GPU:
             self._check_card()
-        if self._refusals or (self._earlier and spec != self._spec and not self.settings.mixes_specs):
+        if self._refusals or (self._earlier and spec != self._spec and not self.settings.for_trials):
             self.renew()
         if spec != self._spec:
             self._slowest = 0.0
-        self._spec, self.extra_seconds, self._hung = spec, 0, []
+        self._spec, self.extra_seconds, self._previews = spec, 0, []
         if self._history and _elements(self._history[-1]) > _LARGEST_KEPT:
             self._history.clear()
         self.take_output()
@@ -223,8 +227,9 @@ class Runner:
         observed: list[Observation] = []
         while len(observed) < len(possible):
             rest = possible[len(observed) :]
-            wait = self._short_wait(rest) if first or briefly else self._full_wait
-            observed += self._run_in_one_process(rest, perturb_byte, wait)
+            is_brief = (first or briefly) and self.settings.suspects_hangs and not self._device
+            wait = self._short_wait(rest[0]) if is_brief else self._full_wait
+            observed += self._run_in_one_process(rest, perturb_byte, wait, previews=first)
             if first and observed[-1].timed_out and wait < self._full_wait:
                 observed[-1] = self._settle_suspicion(possible[len(observed) - 1], observed[-1])
         return [Observation(no_result=limit) if limit else observed.pop(0) for limit in limits]
@@ -233,11 +238,9 @@ class Runner:
     def _full_wait(self) -> float:
         return self.settings.timeout + self.extra_seconds
 
-    def _short_wait(self, invocations: Sequence[Invocation]) -> float:
-        """Returns the seconds after which one of these is suspected of hanging. A GPU's start alone may take longer."""
-        if not self.settings.suspects_hangs or self._device:
-            return self._full_wait
-        usual = _TIMES_THE_SLOWEST * self._slowest + _elements(invocations[0]) / _ELEMENTS_A_SECOND
+    def _short_wait(self, invocation: Invocation) -> float:
+        """Returns the seconds after which a case is suspected of hanging. A GPU's start alone may take longer."""
+        usual = _TIMES_THE_SLOWEST * self._slowest + _elements(invocation) / _ELEMENTS_A_SECOND
         return min(_SHORTEST_WAIT + usual + self.extra_seconds, self._full_wait)
 
     def _settle_suspicion(self, invocation: Invocation, cut_short: Observation) -> Observation:
@@ -253,20 +256,47 @@ class Runner:
             self.run(cut_short.predecessors)
             (seen,) = self._run_in_one_process([invocation], OTHER_PERTURB_BYTE, self._full_wait)
         if seen.timed_out:
-            self._hung.append(invocation)
+            self._previews.append((invocation, seen.no_result))
         return seen
 
-    def has_hung_twice(self, invocation: Invocation) -> bool:
-        """Tells whether a first attempt hung for the short wait, and then again for the full time."""
-        return any(invocation is hung for hung in self._hung)
+    def _preview_errors(self, invocations: Sequence[Invocation]) -> None:
+        """Runs further cases in a process that an error has spoiled, for as long as they raise errors too.
+
+        Often all of a point's cases do, and each would need two fresh processes. One that raises the same error here
+        and in its first fresh process needs no second. Nothing else that happens here counts.
+        """
+        if self._device or self._echo or self._spec in self._without_previews:
+            return
+        for invocation in invocations:
+            if _elements(invocation) > _LARGEST_KEPT or any(invocation is other for other, _ in self._previews):
+                return
+            try:
+                reply = next(self.probe.replies(self._calls([invocation], PERTURB_BYTE), self._short_wait(invocation)))
+            except ProbeEnded:
+                self._without_previews.add(self._spec)
+                return
+            self._previews.append((invocation, observation_of(reply, invocation).no_result))
+            if not reply.last:
+                return
+
+    def has_ended_so_before(self, invocation: Invocation, seen: Observation) -> bool:
+        """Tells whether a first attempt that gave no results was already the second run to end in that way."""
+        before = (ended for other, ended in self._previews if other is invocation and ended)
+        return any(seen.no_result and ended.message == seen.no_result.message for ended in before)
+
+    def _calls(self, invocations: Sequence[Invocation], perturb_byte: int) -> CallList:
+        # No row shows the traceback of an error that MXNet itself raised in a case.
+        calls = list(map(as_call, invocations))
+        return CallList(calls, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/")
 
     def _run_in_one_process(
-        self, invocations: Sequence[Invocation], perturb_byte: int, timeout: float
+        self, invocations: Sequence[Invocation], perturb_byte: int, timeout: float, previews: bool = False
     ) -> list[Observation]:
-        """Runs the invocations until the process has to end, and returns an observation for each that was started."""
-        functions = list(map(as_call, invocations))
-        # No row shows the traceback of an error that MXNet itself raised in a case.
-        calls = CallList(functions, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/")
+        """Runs the invocations until the process has to end, and returns an observation for each that was started.
+
+        With `previews`, a process that ends because of an error is first given the invocations that are left.
+        """
+        calls = self._calls(invocations, perturb_byte)
         replies: list[Reply] = []
         ended: Observation | None = None
         self.probe.connect()
@@ -297,6 +327,8 @@ class Runner:
             if seen.no_result and not error_texts.is_our_own(seen.no_result):
                 self._refusals += (invocation,)
         if ended or replies[-1].last:
+            if previews and not ended:
+                self._preview_errors(invocations[len(replies) :])
             self.renew()
             self._suspect_card(observed[-1].no_result)
         return observed

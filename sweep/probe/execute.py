@@ -40,7 +40,7 @@ class Interpreter:
         self.greeting = self._names[startup.greeting]
 
     def serve(self, channel: Channel) -> None:
-        """Answers lists of calls, until the channel closes or a call raises an error that must end the process."""
+        """Answers lists of calls, until the channel closes."""
         # Standard output goes to a file, which `_take_printed` reads. One in memory is quicker, if Python can make it.
         with open(os.memfd_create("printed")) if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as printed:
             os.dup2(printed.fileno(), 1)
@@ -60,7 +60,7 @@ class Interpreter:
                 reply = self._run(call, request, modules)
                 channel.send(reply)
                 if reply.last:
-                    return
+                    break
 
     def _define(self, call: FunctionCall) -> dict[str, object]:
         """Runs a call's source, and returns the names that it then has.

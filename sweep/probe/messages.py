@@ -36,7 +36,7 @@ class FunctionCall(NamedTuple):
 
 
 class CallList(NamedTuple):
-    """Asks for a `Reply` to each call. The process ends after an error that the regex `go_on_after` does not match."""
+    """Asks for a `Reply` to each call. The list is dropped at an error that the regex `go_on_after` does not match."""
 
     calls: Sequence[FunctionCall]
     go_on_after: str
@@ -63,5 +63,5 @@ class Reply(NamedTuple):
     stages: Sequence[tuple[str, bytes]]
     raised: Raised | None
     seconds: float
-    # If this is set, the process ends after this reply.
+    # If this is set, the rest of the list gets no replies.
     last: bool
