@@ -41,9 +41,9 @@ from sweep.text import count
 # A block is drawn from what all earlier blocks showed. Its size is fixed, so no graph depends on the machine's speed.
 _FIRST_BLOCK, _LARGEST_BLOCK = 256, 2048
 _FIRST_SLICE = 16
-# Workers start anew for each slice, and a kill loses the slice that is running.
+# Workers stand idle at the end of each slice, and a kill loses the slice that is running.
 _LONGEST_SLICE_SECONDS = 90
-# This much time is allowed for the workers of a slice to start.
+# This much time is allowed for a slice to get under way.
 _START_SECONDS = 3
 
 
