@@ -128,6 +128,8 @@ class Evaluation:
         # This has each anchored node's own result, which it did not pass on. See `_anchored` for when it is kept.
         self.own_results: dict[str, Values] = {}
         self.changes: Changes = {}
+        # For each sum of products that is an output of a larger graph, this has its inputs. Only exact runs keep them.
+        self.last_layers: dict[str, dict[str, Values]] = {}
         # This has the index among the outputs of each node's first or second result that is one.
         self.places: dict[str, int] = {}
         # Whether a value or a gradient between two nodes is outside the dtype's range. Only a careless run looks.
@@ -243,6 +245,9 @@ class Evaluation:
         # An integer result is computed in the long double, which holds every int64.
         plain = [item if isbox(item) else np.asarray(item, np.longdouble if whole else float) for item in given]
         arrays = [self._entering(node, item, name) for item, (name, _) in zip(plain, node.inputs, strict=True)]
+        is_last = node.record.sums_products and any(name == node.name for name, _ in call.graph.outputs)
+        if is_last and call.graph.nodes[1:] and not self._rounding:
+            self.last_layers[node.name] = {role: getval(x) for (role, _), x in zip(node.roles, plain, strict=True)}
         tiled = call.precision.has_cudnn and node.record.tile_roundoffs
         roundoffs = tiled(node.all_params) if tiled else 0
         arrays = [self._with_tile_noise(array, 0, roundoffs) for array in arrays]

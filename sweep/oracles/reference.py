@@ -179,8 +179,20 @@ class Reference:
         each = None if self._opaque else partial(self._element_spread, key)
         found = ExpectedValues(value, self._precision, spread, jump, self._tolerance, each)
         found.sides, found.latitude = partial(self._sides, key), cache(partial(self._not_finite.of_output, key))
-        found.least_spread = partial(self._least.of, key)
+        found.least_spread = partial(self._least_spread, key)
         return found
+
+    def _least_spread(self, key: TensorKey) -> Values | None:
+        """Returns a tensor's least spread. A graph's output moves at least as far as its last layer alone moves it."""
+        for node in self.call.graph.nodes:
+            if (inputs := self.exact.last_layers.get(node.name)) and key == output_name(self.exact.places[node.name]):
+                # Rounding is simulated only if a factor is differentiable, and an anchored result is the build's own.
+                if self.call.anchored or not any(name in self.call.differentiable for name, _ in node.inputs[:2]):
+                    return None
+                alone = RecordGraph((), (replace(node, inputs=tuple((x, 0) for x in inputs)),), ((node.name, 0),))
+                call = replace(self.call, graph=alone, inputs=inputs, differentiable=list(inputs), heads=None)
+                return LeastSpreads(call).of(output_name(0))
+        return self._least.of(key)
 
     @cached_property
     def expectations(self) -> Expectations:

@@ -11,8 +11,9 @@ from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings
 from sweep.operators import records
 from sweep.operators.node import RecordGraph, RecordNode
-from sweep.oracles.bounds import Precision
+from sweep.oracles.bounds import Precision, element_bounds
 from sweep.oracles.evaluation import GraphCall
+from sweep.oracles.reference import Reference
 from sweep.oracles.stepwise import Piece, check_piece
 from tests.judging import breaking, judge, written
 
@@ -46,6 +47,10 @@ BACKWARD = f'add("elemwise_add", x, add("elemwise_sub", {SMALL}, add("BlockGrad"
 @pytest.fixture
 def large(monkeypatch):
     monkeypatch.setattr(stepping, "_LARGE_PRODUCTS", 1)
+
+
+def node(name, op, sources, **params):
+    return RecordNode(name, op, tuple((x, 0) for x in sources), params, record=records()[op])
 
 
 def outcomes(rows):
@@ -107,9 +112,6 @@ def test_a_relu_that_fusion_drops_is_located_in_a_large_model(exported, default_
 
 @pytest.mark.parametrize(("factor", "right"), [(1, True), (1.001, False)])
 def test_the_small_elements_of_a_piece_have_bounds_of_their_own(factor, right):
-    def node(name, op, sources, **params):
-        return RecordNode(name, op, tuple((x, 0) for x in sources), params, record=records()[op])
-
     x, weight = np.random.default_rng(0).uniform(-1, 1, (2, 200, 100)).astype("float32")
     weight[7] *= 1e-6
     result = np.maximum(x @ weight.T, 0)
@@ -118,3 +120,13 @@ def test_the_small_elements_of_a_piece_have_bounds_of_their_own(factor, right):
     graph, inputs = RecordGraph((), nodes, (("out", 0),)), {"x": x, "w": weight}
     call = GraphCall(graph, inputs, list(inputs), None, False, Precision.of("float32"), {"out": result})
     assert (check_piece(Piece(call, None)) is not None) == right
+
+
+def test_the_last_layer_alone_allows_an_output_no_more_than_the_samples_do():
+    inputs = dict(zip("xw", np.random.default_rng(0).uniform(-1, 1, (2, 50, 100)).astype("float32"), strict=True))
+    nodes = node("a", "relu", ["x"]), node("out", "FullyConnected", ["a", "w"], num_hidden=50, no_bias=True)
+    graph = RecordGraph((), nodes, (("a", 0), ("out", None)))
+    call = GraphCall(graph, inputs, list(inputs), None, False, Precision.of("float32"), {})
+    other, output = Reference(call).expectations.outputs
+    shares = output.least_spread() / element_bounds(0, output.element_spread)
+    assert (other.least_spread(), shares.min() > 0.01, shares.max() < 1) == (None, True, True)
