@@ -15,12 +15,14 @@ EXPORT = """
 import mxnet as mx
 net = mx.gluon.model_zoo.vision.resnet50_v1()
 net.initialize(); net.hybridize(); net(mx.nd.zeros((1, 3, 224, 224))); net.export("resnet50")
+mx.sym.load("resnet50-symbol.json").get_children()[0].save("features-symbol.json")
 """
 RESNET = ["resnet50-symbol.json", "--input", "data=1,3,224,224", "--phase"]
 WEIGHTS = "resnet50-0000.params"
-LARGE = ["resnet50-symbol.json", "--input", "data=8,3,224,224", "--weights", WEIGHTS, "--phase", "inference"]
+# This is ResNet-50 without its last layer. With it, one exact run of the reference would do, and is not spread.
+LARGE = ["features-symbol.json", "--input", "data=8,3,224,224", "--weights", WEIGHTS, "--phase", "inference"]
 WHOLE = f"""
-model: resnet50-symbol.json
+model: features-symbol.json
 weights: {WEIGHTS}
 inputs: {{data: [8, 3, 224, 224]}}
 phases: [inference]
@@ -69,7 +71,7 @@ def workers(folder, _):
     (folder / "whole.yaml").write_text(WHOLE)
     for name, arguments in (("with its layers", LARGE), ("the whole graph in one mode", ["whole.yaml"])):
         one, two = (run(folder, *arguments, "--backend", "mkldnn", "--workers", count)[0] for count in "12")
-        print(f"ResNet-50 at batch 8, {name}: {one:.0f} s with one worker, {two:.0f} s with two, {one / two:.2f} times")
+        print(f"features at batch 8, {name}: {one:.0f} s with one worker, {two:.0f} s with two, {one / two:.2f} times")
 
 
 def operator(folder, name):

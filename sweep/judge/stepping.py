@@ -7,7 +7,7 @@ from collections import Counter
 
 from sweep.judge.resolve.memory import has_room
 from sweep.judge.resolve.models import ResolvedModel
-from sweep.operators.node import around_sorting
+from sweep.operators.node import RecordGraph, around_sorting
 from sweep.oracles.fixture import Fixture
 
 # With so many nodes, rounding nearly always tips some ReLU, and the gradients of the whole reference are of no use.
@@ -31,7 +31,7 @@ def anchors_of(fixture: Fixture) -> list[str]:
         return []
     if fixture.has_backward:
         chosen = set(names if len(names) >= _DEEP_NODES else ())
-    elif _products(fixture) < _LARGE_PRODUCTS or fixture.random_nodes or not all(model.sizes[x] for x in names):
+    elif not _is_costly(fixture, graph) or fixture.random_nodes or not all(model.sizes[x] for x in names):
         return []
     else:
         # MXNet hardly ever fuses across the input of a layer that has weights, or a result that several nodes read.
@@ -39,6 +39,15 @@ def anchors_of(fixture: Fixture) -> list[str]:
         chosen |= {name for name in names if readers[name] > 1} | set(around_sorting(graph))
     anchors = [name for name in names if name in chosen]
     return anchors if has_room(sum(model.sizes[name] for name in anchors)) else []
+
+
+def _is_costly(fixture: Fixture, graph: RecordGraph) -> bool:
+    """Tells whether the whole reference of a forward is large, and likely to be run several times.
+
+    An output that comes straight from a layer needs no noisy runs. One exact run costs less than the pieces do.
+    """
+    layers = {node.name for node in graph.nodes if node.record.sums_products}
+    return _products(fixture) >= _LARGE_PRODUCTS and not all(name in layers for name, _ in graph.outputs)
 
 
 def reference_seconds(fixture: Fixture) -> int:

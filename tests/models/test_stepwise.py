@@ -46,7 +46,7 @@ BACKWARD = f'add("elemwise_add", x, add("elemwise_sub", {SMALL}, add("BlockGrad"
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(stepping, "_LARGE_PRODUCTS", 1)
+    monkeypatch.setattr(stepping, "_is_costly", lambda *_: True)
 
 
 def node(name, op, sources, **params):
@@ -98,6 +98,13 @@ def test_a_right_large_model_needs_no_whole_reference(
     point = written(tmp_path, text + "modes: [executor, hybrid, exported]").point(0)
     verdicts = judge_point(point, default_build, Settings("native"), elsewhere)
     assert [(verdict.status, verdict.oracle) for verdict in verdicts] == [("pass", "reference")] * 3
+
+
+@pytest.mark.parametrize(("model", "reason"), [("tower", None), ("deep", "anchored")])
+def test_a_model_that_ends_in_a_layer_is_not_cut(exported, default_build, tmp_path, monkeypatch, model, reason):
+    monkeypatch.setattr(stepping, "_LARGE_PRODUCTS", 1)
+    text = f"model: {exported}/{model}-symbol.json\ninputs: {{data: [2, 3, 6, 6]}}\nphases: [inference]\n"
+    assert outcomes(judge(written(tmp_path, text + "modes: [executor]"), default_build)) == {("pass", reason)}
 
 
 def test_a_relu_that_fusion_drops_is_located_in_a_large_model(exported, default_build, tmp_path, large):
