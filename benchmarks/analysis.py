@@ -25,14 +25,16 @@ import numpy as np
 import pyarrow as pa
 
 from sweep.model.case import Target
-from sweep.model.signature import Failure, FailureSignature
+from sweep.model.fingerprint import Fingerprint
+from sweep.model.verdict import TensorResult, Verdict
 from sweep.model.words import GradReq
 from sweep.shipped import shipped
 from sweep.spec.builds import catalog_of
 from sweep.spec.filter import Overrides
 from sweep.spec.load import load_specs
+from sweep.store import digests
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
-from sweep.store.schema import SCHEMA, SIGNATURE, TENSOR
+from sweep.store.schema import SCHEMA, TENSOR
 from sweep.store.writer import Writer
 
 SHARES = {"large": 0.7, "medium": 0.2, "small": 0.09, "tiny": 0.01}
@@ -43,6 +45,8 @@ BACKENDS = ("mkldnn", "native")
 TENSORS = ("output", "grad:data", "grad:weight", "grad:bias")
 SYMPTOMS = (None, "not_written", "add_overwrote", "wrong_value")
 POINTS_IN_A_BATCH = 1000
+# A fingerprint has this many sums.
+SUMS = 64
 SUBJECT = """
 op: Convolution
 params:
@@ -94,7 +98,6 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
 
     failed = symptoms.any(axis=1)
     worst = symptoms.argmax(axis=1)
-    kinds, kind_of_row = np.unique(symptoms, axis=0, return_inverse=True)
     errors = np.where(symptoms > 0, 1.0, random.random(symptoms.shape) * 1e-6)
     tensors = pa.StructArray.from_arrays(
         [
@@ -110,7 +113,7 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
     kernel = "convolution:jit:avx2" if backend == "mkldnn" else ""
     same |= {"kernel_forward": kernel, "kernel_backward": kernel, "seed": 0, "attempts": 1, "draw": 0}
     same |= {"calls": 1, "operators": None, "started": None, "varies": False, "subgraph": None, "sketches": None}
-    same |= {"reason": None, "fingerprints": None}
+    same |= {"reason": None}
     value = {name: np.array(values)[digits[name]].reshape(-1, len(TRIPLES))[:, 0] for name, values in axes.items()}
     each = [dict(zip(value, map(int, row), strict=True)) for row in zip(*value.values(), strict=True)]
     params = {name: [[p[name]] * p["dim"] for p in each] for name in ("kernel", "stride", "pad")}
@@ -130,18 +133,54 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
         "message": pick((None, "A planted failure."), failed.astype(int)),
         "error_ratio": errors.max(axis=1) / 1e-5,
         "tensors": pa.ListArray.from_arrays(np.arange(rows + 1) * len(TENSORS), tensors),
-        "signature": pa.array([signature(kind) for kind in kinds], SIGNATURE).take(kind_of_row.ravel()),
         "seconds": random.random(rows) / 100,
         "point": point,
         "size": 100 + point,
     }
+    first_of_point = pa.array(owner, mask=np.arange(rows) % len(TRIPLES) > 0)
+    each_params = [dict(zip(params, map(str, values), strict=True)) for values in zip(*params.values(), strict=True)]
+    requests = [dict(zip(INPUTS, (list(GradReq)[code] for code in triple), strict=True)) for triple in TRIPLES]
+    ids = np.reshape(columns["case_id"].to_numpy(zero_copy_only=False), (len(points), -1))
+    ratios, passed = columns["error_ratio"].reshape(ids.shape), ~failed.reshape(ids.shape)
+    columns |= {
+        "cases_hash": pa.array(map(digests.cases_hash, ids), pa.int64()).take(owner),
+        "least_ratio": pa.array(ratios.min(axis=1, where=passed, initial=np.inf)).take(first_of_point),
+        "greatest_ratio": pa.array(ratios.max(axis=1, where=passed, initial=0)).take(first_of_point),
+        "params_json": pick(list(map(digests.as_json, each_params)), first_of_point),
+        "shapes_json": pick([digests.as_json({"data": str(shape)}) for shape in shapes], first_of_point),
+        "requests_json": pick(list(map(digests.requests_json, requests)), np.arange(rows) % len(TRIPLES)),
+        **failure_columns(point, symptoms),
+    }
     return pa.record_batch({name: columns[name] for name in SCHEMA.names}, schema=SCHEMA)
 
 
-def signature(symptoms: np.ndarray) -> FailureSignature | None:
-    """Returns the signature of a row whose tensors have the symptoms with these numbers."""
-    failures = tuple(Failure(name, SYMPTOMS[number]) for name, number in zip(TENSORS, symptoms, strict=True) if number)
-    return FailureSignature(failures, "A planted failure") if failures else None
+def failure_columns(point: np.ndarray, symptoms: np.ndarray) -> dict[str, pa.Array]:
+    """Makes the columns that only failing rows have. `symptoms` has the number of each tensor's symptom in each row.
+
+    A wrong tensor has the same values in all the cases of its point, and in both builds.
+    """
+    failed = symptoms.any(axis=1)
+    kinds, kind_of_failure = np.unique(np.column_stack([point, symptoms])[failed], axis=0, return_inverse=True)
+    kind_of_row = np.zeros(len(point), int)
+    kind_of_row[failed] = kind_of_failure.ravel()
+    verdicts = [failing_verdict(index, numbers) for index, *numbers in kinds.tolist()]
+    columns = {
+        "signature": [verdict.signature for verdict in verdicts],
+        "failures_json": [digests.failures_json(verdict.signature) for verdict in verdicts],
+        "details_json": [digests.details_json(verdict.signature, verdict) for verdict in verdicts],
+        "fingerprints": [verdict.fingerprints for verdict in verdicts],
+        "hashes_json": [digests.hashes_json(verdict.fingerprints) for verdict in verdicts],
+    }
+    places = pa.array(kind_of_row, mask=~failed)
+    return {name: pa.array(values, SCHEMA.field(name).type).take(places) for name, values in columns.items()}
+
+
+def failing_verdict(point: int, symptoms: list[int]) -> Verdict:
+    """Returns the verdict of a case at this point whose tensors have the symptoms with these numbers."""
+    wrong = [TensorResult(name, 1.0, 1e-5, SYMPTOMS[n]) for name, n in zip(TENSORS, symptoms, strict=True) if n]
+    sums = np.random.default_rng(point).normal(size=SUMS).tolist()
+    prints = tuple(Fingerprint(tensor.name, 0, (100 + point,), "float32", sums, 0, 1e-5) for tensor in wrong)
+    return Verdict("mismatch", message="A planted failure.", tensors=tuple(wrong), fingerprints=prints)
 
 
 def stored_spec(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:

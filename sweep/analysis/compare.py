@@ -11,15 +11,17 @@ from dataclasses import asdict, dataclass, replace
 from sweep.defects.changes import values_not_held
 from sweep.defects.describe import describe_all
 from sweep.defects.find import Defect, defects_in, finish_defects, ops_where
-from sweep.defects.groups import group_cases, pairing_key
+from sweep.defects.groups import group_cases
 from sweep.defects.luck import CRASH, flaky_crashes, in_any_shape, with_later_crashes
+from sweep.defects.pairing import is_one_to_one, pairing_key
 from sweep.defects.table import CaseTable, Failures, load_tables
 from sweep.errors import Exit, SweepError
-from sweep.model.case import Selection, Tolerance
+from sweep.model.case import Selection, Target, Tolerance
 from sweep.model.words import JUDGED_STATUSES
 from sweep.store.location import Location
 from sweep.store.manifest import Tally
 from sweep.store.reader import Results, choose_targets, literals, open_results, unchecked_cases
+from sweep.store.runs import read_manifest
 from sweep.text import count, one_line
 
 # These two stand in for a status in a `StatusChange`. The first is for a case that a run does not have.
@@ -118,11 +120,11 @@ def compare(
     old: Location, new: Location, selection: Selection, old_build: str | None, new_build: str | None
 ) -> RunComparison:
     """Does the work of `sweep compare`."""
-    with open_results([new]) as newer, open_results([old]) as older:
-        # This only checks the selection: each build, backend and pool that it names must be in one of the two runs.
-        choose_targets(selection, older.targets + newer.targets, f"{old}, {new}")
-        old_selection = _selection_for(selection, older, old_build)
-        new_selection = _selection_for(selection, newer, new_build)
+    newer, older = ([target.key for target in read_manifest(folder).targets] for folder in (new, old))
+    # This only checks the selection: each build, backend and pool that it names must be in one of the two runs.
+    choose_targets(selection, older + newer, f"{old}, {new}")
+    old_selection = _selection_for(selection, older, old_build)
+    new_selection = _selection_for(selection, newer, new_build)
     with (
         open_results([new], new_selection) as results,
         open_baseline([old], old_selection, results, "--old-build") as baseline,
@@ -162,9 +164,9 @@ def compare(
         )
 
 
-def _selection_for(selection: Selection, results: Results, build: str | None) -> Selection:
+def _selection_for(selection: Selection, targets: Sequence[Target], build: str | None) -> Selection:
     """Narrows a selection to one of the two runs: to `build` if given, or else to the chosen builds that it has."""
-    there = {target.build for target in results.targets}
+    there = {target.build for target in targets}
     return replace(selection, builds=[build] if build else [name for name in selection.builds or () if name in there])
 
 
@@ -223,8 +225,7 @@ def status_changes(results: Results, condition: str) -> list[StatusChange]:
 
 def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[StatusChange]:
     """Counts the baseline's cases that meet an SQL condition and that the results do not have."""
-    places = {(target.backend, target.pool) for target in results.targets}
-    if not results.repeats and len(places) == len(results.targets):
+    if is_one_to_one(results):
         # No case of the baseline can have been paired twice, so counting is enough to see that none was left.
         [(paired,)] = results.db.sql("SELECT sum(cases) FROM case_groups WHERE old_status IS NOT NULL").fetchall()
         if paired == sum(statuses.total() for statuses in old_tally.values()):

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sweep.defects.find import Defect, find_defects
-from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Selection
-from sweep.store.reader import Results, literal, literals, open_results
+from sweep.store.reader import IS_DEFECT, Results, literal, literals, open_results
 from sweep.store.runs import RunFolder
 
 

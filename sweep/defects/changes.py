@@ -1,10 +1,9 @@
 """Compares results with a baseline's by their fingerprints, where no independent reference vouches for them.
 
-It makes the SQL table `held`, of the cases whose values were held against the baseline's. That has a row for each case
-with fingerprints in both runs, from the same inputs:
+It makes the SQL table `changed`, of the cases whose values differ from the baseline's on the same inputs:
 
     run, case_id, build, backend, pool, seed     as in `cases`
-    changes                                      each tensor that differs, with a sentence; null if none does
+    changes_json                                 each tensor that differs, with a sentence
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,47 +11,66 @@ from typing import Any
 
 import pyarrow as pa
 
+from sweep.defects.pairing import KEY, notable
 from sweep.model.case import Target
 from sweep.model.fingerprint import Fingerprint
+from sweep.store.digests import RANDOM, as_json
 from sweep.store.reader import Results, literal
 from sweep.text import count, listed
 
-# These columns identify a row of `held`.
-KEY = "run, case_id, build, backend, pool, seed"
-_CHANGE = pa.struct([("tensor", pa.string()), ("sentence", pa.string())])
-_CHANGES = pa.schema([("pair", pa.uint64()), ("changes", pa.list_(_CHANGE))])
+_CHANGES = pa.schema([("new", pa.string()), ("old", pa.string()), ("complete", pa.bool_()), ("changes", pa.string())])
 _PAIRS_AT_ONCE = 1000
+_HASHES = "MAP(VARCHAR, VARCHAR)"
 
 
 def hold_values(results: Results, baseline: Results) -> None:
-    """Makes the table `held`. Many cases have the same two fingerprints, and each such pair is compared once."""
-    pairs = f"""
-        SELECT {", ".join(f"now.{name}" for name in KEY.split(", "))},
-            now.fingerprints AS new, old.fingerprints AS old,
-            -- With a reference, only the wrong tensors have fingerprints.
-            now.oracle != 'reference' AND old.oracle != 'reference' AND now.status = 'pass' AND old.status = 'pass'
-                AS complete,
-            hash(now.fingerprints, old.fingerprints, complete) AS pair
-        FROM {results.view} AS now JOIN {baseline.view} AS old USING (case_id, backend, pool, seed, draw)
-        WHERE now.fingerprints IS NOT NULL AND old.fingerprints IS NOT NULL
-    """
-    distinct = f"""
-        SELECT pair, any_value(new) AS new, any_value(old) AS old, any_value(complete) AS complete FROM ({pairs})
-        WHERE hash(new) != hash(old) GROUP BY pair
-    """
-    found = [
-        {"pair": row["pair"], "changes": changes}
-        for batch in results.db.sql(distinct).to_arrow_reader(_PAIRS_AT_ONCE)
-        for row in batch.to_pylist()
-        if (changes := list(changed_tensors(row["old"], row["new"], row["complete"])))
-    ]
-    results.db.register("changed_pairs", pa.Table.from_pylist(found, _CHANGES))
+    """Makes the table `changed` from the notable rows. Each distinct pair of fingerprints is compared once."""
     results.db.execute(
         f"""
-        CREATE OR REPLACE TEMP TABLE held AS
-        SELECT {KEY}, any_value(changes) AS changes FROM ({pairs}) LEFT JOIN changed_pairs USING (pair) GROUP BY {KEY}
+        CREATE OR REPLACE TEMP TABLE unequal_hashes AS
+        SELECT {", ".join(f"now.{name}" for name in KEY.split(", "))}, now.hashes_json AS new, old.hashes_json AS old,
+            -- With a reference, only the wrong tensors have fingerprints.
+            coalesce(now.oracle != 'reference' AND old.oracle != 'reference' AND now.status = 'pass'
+                AND old.status = 'pass', false) AS complete
+        FROM {notable(results)} AS now JOIN {notable(baseline)} AS old USING (pair, seed, draw)
+        WHERE now.hashes_json != old.hashes_json
         """
     )
+    results.db.register("changed_pairs", pa.Table.from_pylist(list(_changed_pairs(results, baseline)), _CHANGES))
+    results.db.execute(
+        f"""
+        CREATE OR REPLACE TEMP TABLE changed AS SELECT {KEY}, any_value(changes) AS changes_json
+        FROM unequal_hashes JOIN changed_pairs USING (new, old, complete) GROUP BY ALL
+        """
+    )
+
+
+def _changed_pairs(results: Results, baseline: Results) -> Iterator[dict[str, object]]:
+    """Yields a row of `_CHANGES` for each two texts in `unequal_hashes` whose fingerprints differ beyond rounding."""
+    unequal = f"""
+        FROM (SELECT DISTINCT new, old, complete FROM unequal_hashes)
+        WHERE complete OR list_bool_or(
+            [item.value != (old::JSON::{_HASHES})[item.key] FOR item IN map_entries(new::JSON::{_HASHES})]
+        )
+    """
+    if not results.db.sql(f"{unequal} LIMIT 1").fetchall():
+        return
+
+    def fingerprints(side: Results, name: str) -> str:
+        return f"""
+            SELECT hashes_json AS {name}, any_value(fingerprints) AS {name}_prints FROM {side.view}
+            WHERE hashes_json IN (SELECT {name} FROM unequal) GROUP BY ALL
+        """
+
+    query = f"""
+        WITH unequal AS ({unequal}) FROM unequal
+        JOIN ({fingerprints(results, "new")}) USING (new) JOIN ({fingerprints(baseline, "old")}) USING (old)
+    """
+    for batch in results.db.sql(query).to_arrow_reader(_PAIRS_AT_ONCE):
+        for row in batch.to_pylist():
+            found = changed_tensors(row.pop("old_prints"), row.pop("new_prints"), row["complete"])
+            if changes := [{"tensor": tensor, "sentence": sentence} for tensor, sentence in found]:
+                yield row | {"changes": as_json(changes)}
 
 
 def changed_tensors(
@@ -71,11 +89,12 @@ def changed_tensors(
 
 def change_in(results: Results, run: str, case_id: str, target: Target) -> str | None:
     """Says how a case's results differ from the baseline's. Returns None if they do not, or without a baseline."""
-    if not results.db.sql("SELECT 1 FROM duckdb_tables() WHERE table_name = 'held'").fetchall():
+    if not results.db.sql("SELECT 1 FROM duckdb_tables() WHERE table_name = 'changed'").fetchall():
         return None
     wanted = {"run": run, "case_id": case_id, **target._asdict()}
     condition = " AND ".join(f"{column} = {literal(value)}" for column, value in wanted.items())
-    [(sentence,)] = results.db.sql(f"SELECT min(changes[1].sentence) FROM held WHERE {condition}").fetchall()
+    query = f"SELECT min(changes_json ->> '$[0].sentence') FROM changed WHERE {condition}"
+    [(sentence,)] = results.db.sql(query).fetchall()
     return f"since the baseline, {sentence}" if sentence else None
 
 
@@ -84,14 +103,14 @@ def values_not_held(results: Results, baseline: Results) -> list[str]:
     # The fingerprint of a random result has no `sums`, and so says nothing about its values.
     query = f"""
         SELECT spec, count(*) FROM (
-            SELECT spec, {KEY}, list_bool_or([f.sums IS NULL FOR f IN fingerprints]) AND status = 'pass' AS random
-            FROM {results.view} WHERE fingerprints IS NOT NULL AND status IN ('pass', 'mismatch')
+            SELECT spec, pair, seed, draw, status = 'pass' AND contains(hashes_json, '{RANDOM}"') AS random
+            FROM {notable(results)} WHERE hashes_json IS NOT NULL AND status IN ('pass', 'mismatch')
         )
-        SEMI JOIN (
-            SELECT case_id, backend, pool FROM {baseline.view} WHERE status = 'mismatch' OR oracle != 'reference'
-        ) USING (case_id, backend, pool)
-        LEFT JOIN (SELECT {KEY}, true AS is_held FROM held) USING ({KEY})
-        WHERE is_held IS NULL OR random GROUP BY spec
+        SEMI JOIN (SELECT pair FROM {notable(baseline)} WHERE status = 'mismatch' OR oracle != 'reference') USING (pair)
+        WHERE random OR hash(pair, seed, draw) NOT IN (
+            SELECT hash(pair, seed, draw) FROM {notable(baseline)} WHERE hashes_json IS NOT NULL
+        )
+        GROUP BY spec
     """
     if not (cases := dict(results.db.sql(query).fetchall())):
         return []

@@ -24,14 +24,15 @@ import numpy as np
 from sweep.defects.causes import find_causes
 from sweep.defects.changes import change_in
 from sweep.defects.condition import Feature, Terms, Value, to_sql, without
-from sweep.defects.groups import IS_DEFECT, group_cases
+from sweep.defects.groups import group_cases
 from sweep.defects.merge import Cause
+from sweep.defects.pairing import notable
 from sweep.defects.separate import GRADIENT
 from sweep.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
 from sweep.model.case import Target
 from sweep.model.signature import Failure, wording_of
 from sweep.model.words import GradReq
-from sweep.store.reader import Results, literals
+from sweep.store.reader import IS_DEFECT, Results, literals
 
 # Together with the point, these columns tell one case's row from another's.
 _CONTEXT = ("run", "spec", "build", "backend", "pool", "mode", "phase", "dtype", "grad_req")
@@ -197,6 +198,9 @@ def finish_defects(defects: list[Defect], results: Results, baseline: Results | 
     examples = [by_key[defect.smallest] for defect in defects]
     if baseline:
         chosen = f"{IS_DEFECT} AND case_id IN ({literals(case.case_id for case in examples)})"
+        # A case may have another point in the baseline. Naming the points lets Parquet skip most of the reading.
+        found = results.db.sql(f"SELECT DISTINCT point FROM {notable(baseline)} WHERE {chosen}").fetchall()
+        chosen += f" AND point IN ({', '.join(str(point) for (point,) in found)})"
         old = {(case.case_id, case.backend, case.pool): case for _, case in _examples(baseline, chosen)}
         examples = [old[case.case_id, case.backend, case.pool] for case in examples]
     for defect, case in zip(defects, examples, strict=True):

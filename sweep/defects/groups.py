@@ -3,44 +3,36 @@
 Rows that differ only in their point become one group, which leaves few rows to analyse. A group has these columns:
 
     run, spec, op, build, backend, pool, mode, phase, dtype, grad_req, reason     as in `cases`
+    requests_json                  as in `cases`
     status                         as in `cases`, but `mismatch` for a pass whose results differ from the baseline's
     failures                       JSON: the signature's [tensor, symptom] for each failure; null where there is none
     wording                        the words of the message, from the signature
     old_status, old_reason         those of the baseline's case
     old_failures                   the baseline's failures, in the same form, without any that has since got worse
     weakened                       whether the case passes without the reference that it had in the baseline
-    points, cases                  the rows' points, and their number
+    points, cases                  the rows' points, in no order, and their number
     grew, worst                    whether the errors grew much while passing, and the worst such case
     worse_cases, worse             how many failures got worse, and one of them in words
+
+Every row is read, so only flat columns are used, among them the digests of `store.digests`. Failures are compared one
+by one only in the few cases where they differ from the baseline's.
 """
 
-from sweep.defects.changes import KEY, hold_values
-from sweep.model.words import DEFECT_STATUSES, Reason, Status, Symptom
-from sweep.store.reader import Results, literal, literals
+from sweep.defects.changes import hold_values
+from sweep.defects.pairing import KEY, has_grown, joined_lists, notable, pair_rows
+from sweep.model.words import Symptom
+from sweep.store.reader import Results
 
-# Errors move a little with every change of kernel. So a passing case's error has grown only if it is this many times
-# the baseline's, and has reached this share of its bound.
-GROWTH_FACTOR = 10
-GROWTH_FLOOR = 0.05
 # A failure counts as new if its error is over this many times the baseline's, even where the values cannot be compared.
 # The factor is large because the error of one defect moves a good deal under another seed.
 WORSE_FACTOR = 100
 
-# This avoids IN, since DuckDB would turn so long a list into a join.
-IS_DEFECT = f"list_contains([{literals(DEFECT_STATUSES)}], status)"
 # The constants below are DuckDB's SQL, in which lists have comprehensions and begin at 1. They use these columns:
 # `own` lists the failures that a row stores, `found` adds to those the tensors that only differ from the baseline's,
 # `old_found` lists the baseline's failures, and `changes` comes from `changes.hold_values`. A failure `varies` if it
 # was different when its case was run again.
-# This lists the failures in a row's signature, each with what is needed to compare it with another run's.
-_FOUND = """CASE WHEN signature IS NOT NULL THEN [
-    {
-        'tensor': f.tensor, 'symptom': f.symptom, 'error': [t.error FOR t IN tensors IF t.name = f.tensor][1],
-        'wording': CASE WHEN f.symptom = 'error' THEN signature.wording END,
-        'flaky': status = 'flaky', 'varies': coalesce(varies, false)
-    }
-    FOR f IN signature.failures
-] END"""
+# This is the type of a list of failures, as the column `details_json` has them.
+_DETAILS = "STRUCT(tensor VARCHAR, symptom VARCHAR, error DOUBLE, wording VARCHAR, flaky BOOLEAN, varies BOOLEAN)[]"
 # The next four expressions compare a failure `n` of the results with a failure `o` of the same case in the baseline.
 _SAME_TENSOR = "n.tensor IS NOT DISTINCT FROM o.tensor"
 # This says in words how the values of `n`'s tensor differ from the baseline's. It is null if no difference was seen.
@@ -71,7 +63,7 @@ _CHANGED = f"""[
     FOR name IN list_sort(list_distinct([c.tensor FOR c IN changes]))
     IF NOT list_contains([f.tensor FOR f IN list_concat(own, old_found)], name)
 ]"""
-_CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, status, reason"
+_CONTEXT = "run, spec, op, build, backend, pool, mode, phase, dtype, requests_json"
 # This lists, for `old_failures`, the failures that the baseline shares, and the baseline's in tensors now right.
 _SHARED_OR_GONE = f"""list_concat(
     [n FOR n IN found IF len([1 FOR o IN old_found IF {_IS_SAME}]) > 0],
@@ -88,91 +80,87 @@ _WORSE = f"""
 
 def group_cases(results: Results, baseline: Results | None = None) -> None:
     """Makes the table `case_groups`. With no baseline, every case is new."""
-    rows = _paired_rows(results, baseline) if baseline else _rows_without_baseline(results)
+    groups = _paired_groups(results, baseline) if baseline else _groups_without_baseline(results)
     results.db.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE case_groups AS
-        SELECT {_CONTEXT}, any_value(grad_req) AS grad_req, {_as_json("found")} AS failures,
-            signature.wording AS wording,
-            old_status::VARCHAR AS old_status, old_reason::VARCHAR AS old_reason, old_failures, weakened,
-            coalesce(status = 'pass' AND old_status = 'pass' AND error_ratio >= {GROWTH_FLOOR}
-                AND error_ratio >= {GROWTH_FACTOR} * old_ratio, false) AS grew,
-            -- Threads gather them in any order, and the same results must get the same explanation.
-            list_sort(list(point)) AS points,
-            count(*) AS cases,
-            max({{'ratio': error_ratio, 'old_ratio': old_ratio, 'case_id': case_id}}) FILTER (grew) AS worst,
-            count(worse) AS worse_cases,
-            min(case_id || ': ' || worse) FILTER (worse IS NOT NULL) AS worse
-        FROM ({rows})
-        -- Comparing maps is slow.
-        GROUP BY {_CONTEXT}, hash(grad_req), failures, wording, old_status, old_reason, old_failures, weakened, grew
+        SELECT *, requests_json::JSON::MAP(VARCHAR, VARCHAR) AS grad_req, len(points) AS cases FROM ({groups})
         """
     )
 
 
-def _as_json(failures: str) -> str:
-    return f"to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR"
-
-
-def _rows_without_baseline(results: Results) -> str:
-    """Returns SQL with the same columns as `_paired_rows` gives, in which those about the baseline are empty."""
+def _groups_without_baseline(results: Results) -> str:
+    """Returns SQL with the same columns as `_paired_groups` gives, in which those about the baseline are empty."""
     return f"""
-        SELECT *, signature.failures AS found, NULL AS old_status, NULL AS old_reason, NULL::VARCHAR AS old_failures,
-            false AS weakened, NULL::DOUBLE AS old_ratio, NULL::VARCHAR AS worse
-        FROM {results.view}
+        SELECT *, NULL::VARCHAR AS old_status, NULL::VARCHAR AS old_reason, NULL::VARCHAR AS old_failures,
+            false AS weakened, false AS grew, NULL AS worst, 0 AS worse_cases, NULL::VARCHAR AS worse
+        FROM (
+            SELECT {_CONTEXT}, status, reason, failures_json AS failures, signature.wording AS wording,
+                list(point) AS points
+            FROM {results.view} GROUP BY ALL
+        )
     """
 
 
-def _paired_rows(results: Results, baseline: Results) -> str:
-    """Returns SQL that puts each row beside the baseline's row of the same case, backend and pool."""
+def _paired_groups(results: Results, baseline: Results) -> str:
+    """Returns SQL that puts each row beside the baseline's of the same case, backend and pool, and groups the pairs."""
+    pairs, plain = pair_rows(results, baseline)
     hold_values(results, baseline)
+    results.db.execute(f"CREATE OR REPLACE TEMP TABLE reviewed AS {_reviewed_rows(results, baseline)}")
     rows = f"""
-        SELECT *, {_FOUND} AS own FROM {results.view}
-        LEFT JOIN ({_old_rows(baseline)}) AS old ON {pairing_key(baseline)} = old.pairing_key
-        LEFT JOIN (FROM held WHERE changes IS NOT NULL) USING ({KEY})
+        SELECT * REPLACE (coalesce(new_status, status) AS status), coalesce(new_failures, failures_json) AS failures,
+            CASE WHEN new_status IS NULL THEN old_failures_json ELSE shared_or_gone END AS old_failures
+        FROM ({pairs}) LEFT JOIN reviewed USING ({KEY})
+    """
+    groups = f"""
+        SELECT {_CONTEXT}, status, reason, failures, signature.wording AS wording,
+            old_status::VARCHAR AS old_status, old_reason::VARCHAR AS old_reason, old_failures,
+            coalesce(old_had_reference AND status = 'pass' AND oracle != 'reference', false) AS weakened,
+            coalesce(status = 'pass' AND old_status = 'pass' AND {has_grown("error_ratio", "old_ratio")}, false)
+                AS grew,
+            max({{'ratio': error_ratio, 'old_ratio': old_ratio, 'case_id': case_id}}) FILTER (grew) AS worst,
+            count(worse) AS worse_cases, min(worse) AS worse, list(point) AS points
+        FROM ({rows}) GROUP BY ALL
+    """
+    if not plain:
+        return groups
+    plain_groups = f"""
+        SELECT *, 'pass' AS status, 'pass' AS old_status, false AS weakened, false AS grew, 0 AS worse_cases
+        FROM (SELECT {_CONTEXT}, list(point) AS points FROM ({plain}) GROUP BY ALL)
+    """
+    # A plain row at a point that is not settled was paired one by one, and belongs with the other plain rows.
+    return f"""
+        SELECT * EXCLUDE (worst, worse_cases, worse, points), max(worst) AS worst,
+            sum(worse_cases)::BIGINT AS worse_cases, min(worse) AS worse, flatten(list(points)) AS points
+        FROM ({groups} UNION ALL BY NAME {plain_groups}) GROUP BY ALL
+    """
+
+
+def _reviewed_rows(results: Results, baseline: Results) -> str:
+    """Returns SQL that compares failures one by one, in the cases whose values or whose failures' details differ.
+
+    Any other case fails in only one of the runs or in just the same way in both, so its rows say all there is to say.
+    """
+    old = f"""
+        SELECT pair, {joined_lists("details_json")} AS old_json
+        FROM {notable(baseline)} WHERE details_json IS NOT NULL GROUP BY ALL
+    """
+    if not baseline.repeats:
+        old = f"SELECT pair, details_json AS old_json FROM {notable(baseline)}"
+    rows = f"""
+        SELECT {KEY}, status, details_json::JSON::{_DETAILS} AS own, old_json::JSON::{_DETAILS} AS old_found,
+            changes_json::JSON::STRUCT(tensor VARCHAR, sentence VARCHAR)[] AS changes
+        FROM {notable(results)} LEFT JOIN ({old}) USING (pair) LEFT JOIN changed USING ({KEY})
+        WHERE changes_json IS NOT NULL OR details_json != old_json
     """
     with_changed = f"CASE WHEN changes IS NULL THEN own ELSE nullif(list_concat(own, {_CHANGED}), []) END"
     return f"""
-        SELECT * REPLACE (CASE WHEN found IS NULL OR own IS NOT NULL THEN status ELSE 'mismatch' END AS status),
-            CASE WHEN old_found IS NOT NULL THEN {_as_json(_SHARED_OR_GONE)} END AS old_failures, {_WORSE} AS worse,
-            coalesce(old_had_reference AND status = 'pass' AND oracle != 'reference', false) AS weakened
+        SELECT {KEY}, CASE WHEN found IS NULL OR own IS NOT NULL THEN status ELSE 'mismatch' END AS new_status,
+            {_as_json("found")} AS new_failures, case_id || ': ' || ({_WORSE}) AS worse,
+            CASE WHEN old_found IS NOT NULL THEN {_as_json(_SHARED_OR_GONE)} END AS shared_or_gone
         FROM (SELECT *, {with_changed} AS found FROM ({rows}))
     """
 
 
-def pairing_key(baseline: Results) -> str:
-    """Returns SQL for a row's case, backend and pool as one number. A join on three strings takes thrice the memory."""
-    places = sorted({(target.backend, target.pool) for target in baseline.targets})
-    whens = " ".join(
-        f"WHEN backend = {literal(backend)} AND pool = {literal(pool)} THEN {number}"
-        for number, (backend, pool) in enumerate(places)
-    )
-    # The key is null, and so pairs with nothing, for a backend and pool that the baseline lacks.
-    return f"xor(hash(case_id), (CASE {whens} END)::UBIGINT)"
-
-
-def _old_rows(baseline: Results) -> str:
-    """Returns SQL that gives the baseline one row for each pairing key."""
-    # Before format 3, a block's traced graph was called a reference too.
-    tells_traced = all((run.manifest.migrated_from or run.manifest.format_version) >= 3 for run in baseline.runs)
-    rows = f"""
-        SELECT {pairing_key(baseline)} AS pairing_key, status, reason, error_ratio,
-            {tells_traced} AND status = 'pass' AND oracle = 'reference' AS had_reference,
-            {_FOUND} AS found
-        FROM {baseline.view}
-    """
-    if baseline.repeats:
-        # A case that the baselines hold several times has passed if it ever did, and has all of its failures.
-        rank = f"(status = 'pass', {IS_DEFECT}, status)"
-        rows = f"""
-            SELECT pairing_key, arg_max(status, {rank}) AS status, arg_max_null(reason, {rank}) AS reason,
-                max(error_ratio) FILTER (status = 'pass') AS error_ratio, bool_or(had_reference) AS had_reference,
-                flatten(list(found) FILTER (found IS NOT NULL)) AS found
-            FROM ({rows}) GROUP BY pairing_key
-        """
-    return f"""
-        SELECT pairing_key, status::ENUM({literals(Status)}) AS old_status,
-            reason::ENUM({literals(Reason)}) AS old_reason, error_ratio AS old_ratio,
-            had_reference AS old_had_reference, found AS old_found
-        FROM ({rows})
-    """
+def _as_json(failures: str) -> str:
+    return f"to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR"

@@ -18,6 +18,8 @@ a set; see `table`. `condition` defines features and `Terms`.
 
 import math
 import random
+from collections.abc import Callable
+from functools import cache
 
 from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.table import TARGET, CaseTable, Rows, union
@@ -119,20 +121,26 @@ def _next_conjunction(
     if not table.meeting(hull) & correct:
         return _widen(table, _prune(table, hull, _costliest_first(table, hull, left), correct), failing, correct)
     positions = table.positions(left)
-    grown = (_grow(table, int(chooser.choice(positions)), left, failing, correct) for _ in range(_STARTS))
+    kept_by = cache(lambda feature, values: (left & table.having(feature, values)).bit_count())
+    grown = (_grow(table, int(chooser.choice(positions)), kept_by, failing, correct) for _ in range(_STARTS))
     candidates = [terms for terms in grown if terms is not None]
     return max(candidates, key=lambda terms: ((table.meeting(terms) & left).bit_count(), -len(terms)), default=None)
 
 
-def _grow(table: CaseTable, start: int, left: Rows, failing: Rows, correct: Rows) -> Terms | None:
-    """Generalises the failing case with the number `start` into a conjunction that holds for no correct case."""
+def _grow(
+    table: CaseTable, start: int, kept_by: Callable[[Feature, frozenset[Value]], int], failing: Rows, correct: Rows
+) -> Terms | None:
+    """Generalises the failing case with the number `start` into a conjunction that holds for no correct case.
+
+    `kept_by` counts the failing cases that are not covered yet and in which a term holds.
+    """
     terms = {feature: frozenset({table.value_at(feature, start)}) for feature in table.features}
     if (alike := table.meeting(terms)) & correct:
         # The same case both failed and passed, under two seeds.
         return None
     # The terms that shut out the most failing cases are the first to go.
     order = _costliest_first(table, terms, alike)
-    order.sort(key=lambda feature: (left & table.having(feature, terms[feature])).bit_count())
+    order.sort(key=lambda feature: kept_by(feature, terms[feature]))
     return _widen(table, _prune(table, terms, order, correct), failing, correct)
 
 

@@ -12,9 +12,9 @@ import json
 import operator
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +41,8 @@ _OUTCOME = ("status", "reason", "failures", "wording", "old_status", "old_reason
 _ORDER = {word: place for place, word in enumerate((*GradReq, *MODES, *Phase, *FLOAT_DTYPES))}
 # With up to this many values, testing each value's set of rows is quicker than going through the rows.
 _FEW_VALUES = 12
+# Going through this many cases takes about as long as handling one more array.
+_LARGE_GROUP = 1000
 # A condition may name the shapes of this many of a subject's inputs.
 _MOST_SHAPES = 3
 # This gives the cases that have each failure, which is a tensor with a symptom.
@@ -86,7 +88,8 @@ class CaseTable:
     ) -> None:
         """Builds the table for one value of the column `op`, from its rows of `case_groups`.
 
-        `specs` is keyed by run and name. `points` has a row for each point, sorted by run, spec and index.
+        `specs` is keyed by run and name. `points` has a row for each point, sorted by run, spec and index. Its
+        `params` and `shapes` are JSON.
         """
         self.op, self.groups, self.points = op, groups, points
         self._counts = groups["cases"].to_numpy()
@@ -102,16 +105,16 @@ class CaseTable:
         ]
         self.specs = [spec for spec, _ in self._sources]
         self._columns = {Feature("spec"): _encode(points["spec"].combine_chunks(), by_point=True)}
-        self._columns |= _columns_by_key(points, "params")
+        self._columns |= _columns_by_key("params", points["params"])
         # Only inputs that a spec writes out get shape features. A shape inferred from the parameters adds nothing.
         written = {name for _, span in self._sources for name in self.expanded(span.start).subject.arguments}
-        shapes = _columns_by_key(points, "shapes")
+        shapes = _columns_by_key("shapes", points["shapes"])
         for feature in [feature for feature in shapes if feature.key in written][:_MOST_SHAPES]:
             self._columns |= _shape_columns(feature, shapes[feature])
         self._columns[Feature("calls")] = _encode(points["calls"].combine_chunks(), by_point=True)
         for axis in dict.fromkeys(axis for source in self.specs for axis in source.spec.axes):
             self._columns[Feature("axes", axis)] = self._axis_column(axis)
-        self._columns |= _columns_by_key(groups, "grad_req")
+        self._columns |= _columns_by_key("grad_req", groups["requests_json"])
         self.features = [*self._columns, *map(Feature, (*SETTINGS, *TARGET))]
         for name in (*SETTINGS, *TARGET, *_OUTCOME):
             self._columns[Feature(name)] = _encode(groups[name].combine_chunks(), by_point=False)
@@ -122,6 +125,7 @@ class CaseTable:
         self.points_in = lru_cache(maxsize=4)(self._points_in)
         # For each case, this has the number of its point's row in `points`.
         self.point = self._point_of_each_row(spans)
+        self._distinct_pieces, self._pieces = _cut_into_pieces(self.point, self._counts)
 
     def _axis_column(self, axis: str) -> _Column:
         """Works out an axis's values from the points' indices, which is far quicker than reading the column `axes`."""
@@ -139,13 +143,17 @@ class CaseTable:
 
     def _point_of_each_row(self, spans: Mapping[str, slice]) -> Indices:
         """Returns, for each case, the number of its point's row in `points`."""
+        known = self.points["point"].to_numpy()
         indices = pc.list_flatten(self.groups["points"]).to_numpy()
-        known, sources = self.points["point"].to_numpy(), self.groups["source"].to_numpy()
-        found = np.empty(self.size, np.intp)
-        for source, span in spans.items():
-            mine = np.repeat(sources == source, self._counts)
-            found[mine] = span.start + np.searchsorted(known[span], indices[mine])
-        return found
+
+        @cache
+        def numbers(source: str, listed: bytes) -> Indices:
+            # DuckDB's threads gather a group's points in any order, and the same results must get the same explanation.
+            ordered = np.sort(np.frombuffer(listed, indices.dtype), kind="stable")
+            return np.asarray(spans[source].start + np.searchsorted(known[spans[source]], ordered), np.int32)
+
+        each = zip(self.groups["source"].to_pylist(), np.split(indices, self._ends[:-1]), strict=True)
+        return np.concatenate([numbers(source, some.tobytes()) for source, some in each])
 
     def expanded(self, number: int) -> Point:
         """Returns the full `Point`, with its subject and its cases, for this row number in `points`."""
@@ -217,7 +225,8 @@ class CaseTable:
 
     def at_points(self, chosen: NDArray[np.bool_]) -> Rows:
         """Returns the cases of the points for which `chosen`, an array with an item for each point, is true."""
-        return _as_rows(chosen.take(self.point))
+        taken = [chosen.take(piece) for piece in self._distinct_pieces]
+        return _as_rows(np.concatenate([taken[number] for number in self._pieces]))
 
     def meeting(self, terms: Terms) -> Rows:
         """Returns the cases in which every term holds."""
@@ -283,9 +292,10 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
     points = _query_by_op(
         results,
         f"""
-        SELECT op, run, spec, {source}, point, coalesce(max(size), 0) AS size, any_value(params) AS params,
-            any_value(shapes) AS shapes, any_value(calls)::VARCHAR AS calls, any_value(operators) AS operators
-        FROM {results.view} WHERE {wanted} GROUP BY op, run, spec, point ORDER BY op, run, spec, point
+        SELECT op, run, spec, {source}, point, coalesce(max(size), 0) AS size, any_value(params_json) AS params,
+            any_value(shapes_json) AS shapes, any_value(calls)::VARCHAR AS calls, any_value(operators) AS operators
+        FROM {results.view} WHERE params_json IS NOT NULL AND {wanted}
+        GROUP BY op, run, spec, point ORDER BY op, run, spec, point
         """,
     )
     used = results.db.sql(f"SELECT DISTINCT run, spec FROM case_groups WHERE {wanted}").fetchall()
@@ -301,14 +311,25 @@ def _query_by_op(results: Results, query: str) -> dict[str, pa.Table]:
     return {op: table[span] for op, span in _spans(table["op"]).items()}
 
 
+def _cut_into_pieces(point: Indices, counts: Indices) -> tuple[list[Indices], list[int]]:
+    """Cuts the cases' points around each large group. Returns the distinct pieces, and each piece's place among those.
+
+    Most large groups have the same points as many others, so a feature is looked up far less often than for each case.
+    """
+    large = counts >= _LARGE_GROUP
+    pieces = np.split(point, np.cumsum(counts)[:-1][large[:-1] | large[1:]])
+    places: dict[bytes, int] = {}
+    order = [places.setdefault(piece.tobytes(), len(places)) for piece in pieces]
+    return [np.frombuffer(piece, point.dtype).astype(np.intp) for piece in places], order
+
+
 def _shape_columns(feature: Feature, shapes: _Column) -> dict[Feature, _Column]:
     """Turns one input's column of shapes into a column for the number of dimensions and one for each size."""
-    parts = [[len(sizes := json.loads(shape)), *sizes] if shape else [] for shape in shapes.values]
+    parts = [[] if sizes is None else [len(sizes), *sizes] for sizes in _parsed(shapes.values)]
     columns = {}
     for dimension in range(max(map(len, parts))):
         texts = [str(numbers[dimension]) if dimension < len(numbers) else None for numbers in parts]
-        by_shape = _encode(pa.array(texts, pa.string()), by_point=True)
-        columns[feature._replace(dimension=dimension)] = by_shape._replace(codes=by_shape.codes[shapes.codes])
+        columns[feature._replace(dimension=dimension)] = _derived(shapes, texts)
     return columns
 
 
@@ -324,19 +345,23 @@ def _encode(texts: pa.Array, by_point: bool) -> _Column:
     return _Column(coded.dictionary.to_pylist(), coded.indices.to_numpy(), by_point)
 
 
-def _columns_by_key(table: pa.Table, name: str) -> dict[Feature, _Column]:
-    """Splits the table's column of maps `name` into a column for each key, which has None where a map lacks the key."""
-    lists = table[name].combine_chunks().cast(pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])))
-    owners = pc.list_parent_indices(lists).to_numpy()
-    keys, values = pc.list_flatten(lists).flatten()
-    columns = {}
-    for key in pc.unique(keys).to_pylist():
-        places = np.flatnonzero(pc.equal(keys, key).to_numpy(zero_copy_only=False))
-        source = np.full(len(lists), -1)
-        source[owners[places]] = places
-        feature = Feature(name, key)
-        columns[feature] = _encode(values.take(pa.array(source, mask=source < 0)), feature.of_point)
-    return columns
+def _columns_by_key(name: str, texts: pa.ChunkedArray) -> dict[Feature, _Column]:
+    """Splits a column of maps in JSON into a column for each key, which has None where a map lacks the key."""
+    distinct = _encode(texts.combine_chunks(), Feature(name).of_point)
+    maps = [items or {} for items in _parsed(distinct.values)]
+    keys = dict.fromkeys(key for items in maps for key in items)
+    return {Feature(name, key): _derived(distinct, [items.get(key) for items in maps]) for key in keys}
+
+
+def _parsed(texts: list[Value]) -> list[Any]:
+    """Parses many texts of JSON at once, which is quicker than one by one. None stays None."""
+    return list(json.loads(f"[{','.join(text or 'null' for text in texts)}]"))
+
+
+def _derived(column: _Column, texts: list[Value]) -> _Column:
+    """Returns the column that has `texts[n]` wherever `column` has its value number n."""
+    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return _Column(list(codes), np.array([codes[text] for text in texts])[column.codes], column.by_point)
 
 
 def _in_display_order(feature: Feature, values: list[Value]) -> list[Value]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import uuid
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -52,31 +53,45 @@ def current_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest, version: 
 
     A column that is worked out costs nothing in a query that does not use the column.
     """
-    derived = _new_in_format_3() if version < 3 else {}
-    if version < 2:
-        derived |= _new_in_format_2(db, manifest)
+    derived = _new_in_format_2(db, manifest) if version < 2 else {}
+    if version < 3:
+        derived |= _new_in_format_3(derived)
     return ", ".join(f'{derived.get(name, "")} "{name}"' for name in SCHEMA.names)
 
 
-def _new_in_format_3() -> dict[str, str]:
-    """Gives SQL for the columns that format 3 added.
+def _new_in_format_3(earlier: Mapping[str, str]) -> dict[str, str]:
+    """Gives SQL for the columns that format 3 added. `earlier` has SQL for any older columns that the file lacks.
 
-    `signature` is computed as `Verdict.signature` is. Only two values of `reason` can be told from an old row.
+    `signature` is computed as `Verdict.signature` is, and the digests as in `digests`, except that every row has
+    its point's parameters and shapes, and none sums up the point's cases. Only two values of `reason` can be told from
+    an old row.
     """
     wording = "coalesce(message, '')"
     for pattern in NOT_WORDS:
         wording = f"regexp_replace({wording}, '{pattern}', ' ', 'g')"
     wrong = "[{'tensor': t.name, 'symptom': t.symptom} FOR t IN tensors IF t.symptom IS NOT NULL]"
     sole = "[{'tensor': tensor, 'symptom': coalesce(symptom, status)}]"
+    fails = f"list_contains({list(map(str, DEFECT_STATUSES))}, status)"
+    failures = f"(CASE WHEN len({wrong}) > 0 THEN {wrong} ELSE {sole} END)"
+    details = f"""{{
+        'tensor': f.tensor, 'symptom': f.symptom, 'error': [t.error FOR t IN tensors IF t.name = f.tensor][1],
+        'wording': CASE WHEN f.symptom = 'error' THEN trim({wording}) END,
+        'flaky': status = 'flaky', 'varies': coalesce({earlier.get("varies", "varies")}, false)
+    }}"""
     return {
         "reason": f"""CASE
             WHEN symptom = '{UNAVAILABLE}' THEN '{Reason.UNAVAILABLE}'
             WHEN list_contains({list(map(str, Unchecked))}, symptom) THEN '{Reason.UNCHECKED}'
         END""",
-        "signature": f"""CASE WHEN list_contains({list(map(str, DEFECT_STATUSES))}, status) THEN {{
-            'failures': CASE WHEN len({wrong}) > 0 THEN {wrong} ELSE {sole} END, 'wording': trim({wording})
-        }} END""",
+        "signature": f"CASE WHEN {fails} THEN {{'failures': {failures}, 'wording': trim({wording})}} END",
         "fingerprints": f"NULL::{_FINGERPRINTS}",
+        "requests_json": "to_json(grad_req)::VARCHAR",
+        "failures_json": f"CASE WHEN {fails} THEN to_json([[f.tensor, f.symptom] FOR f IN {failures}])::VARCHAR END",
+        "details_json": f"CASE WHEN {fails} THEN to_json([{details} FOR f IN {failures}])::VARCHAR END",
+        **{f"{name}_json": f"to_json({earlier.get(name, name)})::VARCHAR" for name in ("params", "shapes")},
+        "hashes_json": "NULL::VARCHAR",
+        "cases_hash": "NULL::BIGINT",
+        **dict.fromkeys(("least_ratio", "greatest_ratio"), "NULL::DOUBLE"),
     }
 
 

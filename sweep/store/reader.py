@@ -13,7 +13,7 @@ import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
 from sweep.model.case import Selection, Target
-from sweep.model.words import Reason, Status, Unchecked
+from sweep.model.words import DEFECT_STATUSES, Reason, Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
 from sweep.store.location import Location, on_disk
@@ -27,6 +27,8 @@ from sweep.text import count
 _MEMORY_LIMIT = "1200MB"
 # Each thread needs buffers of its own within that limit.
 _MOST_THREADS = 4
+# This avoids IN, since DuckDB would turn so long a list into a join.
+IS_DEFECT = f"list_contains({list(map(str, DEFECT_STATUSES))}, status)"
 IS_UNAVAILABLE = f"(reason IS NOT DISTINCT FROM '{Reason.UNAVAILABLE}')"
 _CAUSES = {
     Unchecked.SWEEP_FAILED: "sweep's own code failed, which is a bug to report",
@@ -203,6 +205,8 @@ def open_database() -> Iterator[duckdb.DuckDBPyConnection]:
         with duckdb.connect(config=settings) as db:
             [(threads,)] = db.sql("SELECT current_setting('threads')").fetchall()
             db.execute(f"SET threads = {min(threads, _MOST_THREADS)}; SET enable_progress_bar = false")
+            # A command runs a dozen queries, each of which would otherwise parse every file's footer again.
+            db.execute("SET parquet_metadata_cache = true")
             try:
                 yield db
             except RuntimeError as error:

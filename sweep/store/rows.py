@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from sweep.spec.columns import params_column, shapes_column
+from sweep.store import digests
 from sweep.store.schema import SCHEMA, TENSOR
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 # Each of these columns holds the verdict's attribute of the same name.
 _OF_VERDICT = (
-    *("status", "reason", "oracle", "symptom", "tensor", "signature", "varies", "error_ratio", "fingerprints"),
+    *("status", "reason", "oracle", "symptom", "tensor", "varies", "error_ratio", "fingerprints"),
     *("kernel_forward", "kernel_backward", "seconds", "draw", "size", "operators", "subgraph", "sketches"),
 )
 
@@ -35,6 +36,23 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
     labels = {point.index: point.subject.label for point, _ in judged}
     # This gives each row's position in `judged`, so that `take` can repeat a point's value for all its rows.
     owners = pa.array([n for n, (point, _) in enumerate(judged) for _ in point.cases], pa.int32())
+    params = [params_column(point.subject) for point, _ in judged]
+    shapes = [shapes_column(point.subject, _inferred_shapes(found)) for point, found in judged]
+    signatures = [verdict.signature for verdict in verdicts]
+    hashes = [digests.cases_hash(case.id for case in point.cases) for point, _ in judged]
+    ranges = [digests.ratio_range(found) for _, found in judged]
+    # This is like `owners`, but null in every row except a point's first.
+    firsts = pa.array(
+        [None if row else n for n, (point, _) in enumerate(judged) for row in range(len(point.cases))], pa.int32()
+    )
+
+    def describing(maps: Sequence[Mapping[str, str]]) -> list[str | None]:
+        return [
+            text
+            for one, (_, found) in zip(maps, judged, strict=True)
+            for text in digests.where_point_is_described(digests.as_json(one), found)
+        ]
+
     columns: dict[str, object] = {
         **{name: [value] * len(cases) for name, value in shared.items()},
         **{name: [getattr(verdict, name) for verdict in verdicts] for name in _OF_VERDICT},
@@ -46,10 +64,8 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "spec": [point.spec for point in points],
         "op": [labels[point.index] for point in points],
         "axes": _maps([point.axes for point, _ in judged]).take(owners),
-        "params": _maps([params_column(point.subject) for point, _ in judged]).take(owners),
-        "shapes": _maps([shapes_column(point.subject, _inferred_shapes(found)) for point, found in judged]).take(
-            owners
-        ),
+        "params": _maps(params).take(owners),
+        "shapes": _maps(shapes).take(owners),
         "calls": [point.calls for point in points],
         # `to_parquet` fills this column in.
         "started": [None] * len(cases),
@@ -58,6 +74,16 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "message": [verdict.message and _storable(verdict.message) for verdict in verdicts],
         "attempts": [verdict.attempts + retries for verdict in verdicts],
         "tensors": _tensors(verdicts),
+        "signature": signatures,
+        "requests_json": [digests.requests_json(case.grad_req) for case in cases],
+        "failures_json": [signature and digests.failures_json(signature) for signature in signatures],
+        "details_json": [s and digests.details_json(s, v) for s, v in zip(signatures, verdicts, strict=True)],
+        "params_json": describing(params),
+        "shapes_json": describing(shapes),
+        "cases_hash": pa.array(hashes, pa.int64()).take(owners),
+        "least_ratio": pa.array([least for least, _ in ranges], pa.float64()).take(firsts),
+        "greatest_ratio": pa.array([greatest for _, greatest in ranges], pa.float64()).take(firsts),
+        "hashes_json": [None if v.fingerprints is None else digests.hashes_json(v.fingerprints) for v in verdicts],
     }
     arrays = [pa.array(columns[field.name], field.type) for field in SCHEMA]
     return bytes(pa.RecordBatch.from_arrays(arrays, schema=SCHEMA).serialize())

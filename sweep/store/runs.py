@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from sweep.store.migration import current_entry
 from sweep.store.schema import columns_of
 
 _MOST_NAMED = 20
+_FILES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class RunFolder:
     def is_as_written(self) -> bool:
         """Tells whether every file has the checksum in `run.json`. DuckDB would read a damaged page silently."""
         listed = {entry.name: entry.crc32 for entry in self.manifest.files}
-        return all(listed.get(path.name) == zlib.crc32(path.read_bytes()) for path in self.files)
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+            return all(threads.map(lambda path: listed.get(path.name) == zlib.crc32(path.read_bytes()), self.files))
 
     def refuse_rewritten(self) -> None:
         """Raises Incomplete if a file has changed. Only the newest file of an unfinished run may have grown."""

@@ -20,6 +20,20 @@ FINGERPRINT = pa.struct(
         ("allowed", pa.float64()),
     ]
 )
+# These columns restate others in a form that is quicker to read. `digests` makes them.
+DIGESTS = pa.schema(
+    [
+        ("requests_json", pa.string()),
+        ("failures_json", pa.string()),
+        ("details_json", pa.string()),
+        ("params_json", pa.string()),
+        ("shapes_json", pa.string()),
+        ("hashes_json", pa.string()),
+        ("cases_hash", pa.int64()),
+        ("least_ratio", pa.float64()),
+        ("greatest_ratio", pa.float64()),
+    ]
+)
 
 SCHEMA = pa.schema(
     [
@@ -64,11 +78,12 @@ SCHEMA = pa.schema(
         ("reason", pa.string()),
         ("signature", SIGNATURE),
         ("fingerprints", pa.list_(FINGERPRINT)),
+        *DIGESTS,
     ]
 )
 # This gives the format version that added each column, where that is not the first.
 _SINCE = dict.fromkeys(("params", "shapes", "calls", "operators", "started", "varies", "subgraph", "sketches"), 2)
-_SINCE |= dict.fromkeys(("reason", "signature", "fingerprints"), 3)
+_SINCE |= dict.fromkeys(("reason", "signature", "fingerprints", *DIGESTS.names), 3)
 
 
 def columns_of(version: int) -> list[str]:

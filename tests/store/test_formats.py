@@ -120,3 +120,14 @@ def test_a_model_of_format_2_expands_to_the_cases_that_were_stored():
     sources = [entry.source for entry in read_run(MODEL).manifest.specs]
     assert sources[0].files.model.variables == {"data": None, "dense_weight": (2, 4)}
     assert {case.id for source in sources for case in source.point(0).cases} == {row[0] for row in every_row(MODEL)}
+
+
+def test_the_digests_that_are_worked_out_are_those_that_are_written():
+    def digests(folder):
+        with open_results([folder]) as results:
+            details = "regexp_replace(details_json, '\"error\":[^,]+', '', 'g')"
+            cases = f"SELECT case_id, backend, requests_json, failures_json, {details} FROM cases"
+            points = "SELECT DISTINCT spec, point, params_json, shapes_json FROM cases WHERE params_json IS NOT NULL"
+            return [results.db.sql(f"{query} ORDER BY ALL").fetchall() for query in (cases, points)]
+
+    assert digests(FORMATS / "2") == digests(FORMATS / "3")

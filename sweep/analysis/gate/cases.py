@@ -5,6 +5,7 @@ same two questions, `having` and `where`, with `Rows`: an integer with one bit f
 case. An entry is thus read in one way everywhere.
 """
 
+import json
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -61,8 +62,9 @@ class StoredCases:
 
     @cached_property
     def _names(self) -> list[Names]:
-        rows = enumerate(self._table.points.select(["params", "shapes"]).to_pylist())
-        return [_where_names(self._table.expanded(number), row["params"] + row["shapes"]) for number, row in rows]
+        rows = self._table.points.select(["params", "shapes"]).to_pylist()
+        columns = ([item for text in row.values() for item in json.loads(text).items()] for row in rows)
+        return [_where_names(self._table.expanded(number), items) for number, items in enumerate(columns)]
 
 
 class OneCase:

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import pyarrow as pa
+import numpy as np
 
-from sweep.defects.groups import IS_DEFECT
 from sweep.model.case import Target
 from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES
 from sweep.spec.values import spelling
-from sweep.store.reader import Results, literals
+from sweep.store.reader import IS_DEFECT, Results, literals
 
 # The plot's bins are half decades of error over bound. The outer two take all that lies beyond them.
 LOWEST_BIN, HIGHEST_BIN = -9, 13
@@ -81,7 +80,7 @@ class Figures:
         requests, axes = self._by_requests(), self._by_axis()
         errors, nearest = self._by_error()
         wrong: dict[str, list[int]] = defaultdict(lambda: [0] * len(self._places))
-        for spec, target, _, cases, _ in self._counts("op", "case_groups"):
+        for spec, target, _, cases, _ in self._counts("op"):
             wrong[spec][target] += cases
         query = "SELECT spec, list(DISTINCT op ORDER BY op) FROM case_groups GROUP BY spec"
         specs = [
@@ -106,21 +105,18 @@ class Figures:
         )
         return {"keys": keys, "counts": [self._vectors.setdefault(vector, len(self._vectors)) for vector in vectors]}
 
-    def _counts(self, key: str, rows: str, cases: str = "cases") -> list[tuple[Any, ...]]:
-        """Returns tuples of (spec, target's number, judged cases, failing cases, the columns of `key`).
-
-        All three arguments are SQL: what to group by, the table to read, and how many cases one of its rows stands for.
-        """
+    def _counts(self, key: str) -> list[tuple[Any, ...]]:
+        """Returns tuples of (spec, target's number, judged cases, failing cases, the column `key`)."""
         query = f"""
-            SELECT spec, build, backend, pool, coalesce(sum({cases}) FILTER ({_COUNTED}), 0),
-                coalesce(sum({cases}) FILTER ({IS_DEFECT}), 0), {key}
-            FROM {rows} GROUP BY spec, build, backend, pool, {key} ORDER BY {key}
+            SELECT spec, build, backend, pool, coalesce(sum(cases) FILTER ({_COUNTED}), 0),
+                coalesce(sum(cases) FILTER ({IS_DEFECT}), 0), {key}
+            FROM case_groups GROUP BY spec, build, backend, pool, {key} ORDER BY {key}
         """
         return [(row[0], self._places[Target(*row[1:4])], *row[4:]) for row in self._results.db.sql(query).fetchall()]
 
     def _by_requests(self) -> dict[str, dict[str, object]]:
         """Returns each spec's heat map, which counts its cases by the requests of its first few inputs."""
-        rows = self._counts("grad_req", "case_groups")
+        rows = self._counts("grad_req")
         inputs: dict[str, dict[str, None]] = defaultdict(dict)
         for spec, *_, requests in sorted(rows, key=lambda row: -len(row[-1] or ())):
             inputs[spec] |= dict.fromkeys(requests or ())
@@ -140,26 +136,34 @@ class Figures:
         The flag in a key is true for an axis, which may itself be named `mode`. An axis's value is worked out from the
         point's index, which spares reading the widest column.
         """
-        listed = []
-        values: list[tuple[str, Sequence[object]]] = []
-        for run in self._results.runs:
-            for spec in run.manifest.specs:
-                product = spec.source.spec.product
-                # At point number p, an axis has its value number `p // stride % size`.
-                for name, choices in product.axes.items():
-                    listed.append((run.name, spec.name, len(values), product.strides[name], len(choices)))
-                    values.append((name, choices))
+        query = f"""
+            SELECT run, spec, build, backend, pool, {_COUNTED}, {IS_DEFECT}, flatten(list(points))
+            FROM case_groups GROUP BY ALL
+        """
+        table = self._results.db.sql(query).to_arrow_table()
+        tallies = defaultdict(list)
+        for run, spec, *at, judged, wrong, points in zip(*table.columns, strict=True):
+            place = self._places[Target(*(part.as_py() for part in at))]
+            indices, cases = np.unique(points.values.to_numpy(), return_counts=True)
+            tallies[run.as_py(), spec.as_py()].append((place, judged.as_py(), wrong.as_py(), indices, cases))
         found: dict[str, dict[tuple[str, bool], _Split[str]]] = defaultdict(lambda: defaultdict(_Split[str]))
-        if listed:
-            names = ["run", "spec", "axis", "stride", "size"]
-            self._results.db.register("axis_strides", pa.table(list(map(list, zip(*listed, strict=True))), names=names))
-            points = "(SELECT run, spec, build, backend, pool, status, unnest(points) AS point FROM case_groups)"
-            rows = self._counts("axis, point // stride % size", f"{points} JOIN axis_strides USING (run, spec)", "1")
-            for spec, target, judged, wrong, axis, position in rows:
-                name, choices = values[axis]
-                found[spec][name, True].add(spelling(choices[position]), target, judged, wrong)
+        for folder in self._results.runs:
+            for entry in folder.manifest.specs:
+                product = entry.source.spec.product
+                for name, choices in product.axes.items():
+                    counts = []
+                    for place, judged, wrong, indices, cases in tallies[folder.name, entry.name]:
+                        # At point number p, an axis has its value number `p // stride % size`.
+                        totals = np.bincount(indices // product.strides[name] % len(choices), cases).astype(int)
+                        counts += [
+                            (position, place, total if judged else 0, total if wrong else 0)
+                            for position, total in enumerate(totals.tolist())
+                            if total
+                        ]
+                    for position, *numbers in sorted(counts):
+                        found[entry.name][name, True].add(spelling(choices[position]), *numbers)
         for column in ("mode", "phase", "dtype"):
-            for spec, target, judged, wrong, value in self._counts(column, "case_groups"):
+            for spec, target, judged, wrong, value in self._counts(column):
                 found[spec][column, False].add(value, target, judged, wrong)
         return found
 
