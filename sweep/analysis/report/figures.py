@@ -110,7 +110,7 @@ class Figures:
         query = f"""
             SELECT spec, build, backend, pool, coalesce(sum(cases) FILTER ({_COUNTED}), 0),
                 coalesce(sum(cases) FILTER ({IS_DEFECT}), 0), {key}
-            FROM case_groups GROUP BY spec, build, backend, pool, {key} ORDER BY {key}
+            FROM case_groups GROUP BY spec, build, backend, pool, {key} ORDER BY {key}, spec
         """
         return [(row[0], self._places[Target(*row[1:4])], *row[4:]) for row in self._results.db.sql(query).fetchall()]
 
