@@ -141,7 +141,7 @@ def test_an_older_folder_gets_the_signatures_that_the_judge_would_have_made(tmp_
         return case.stride == 1 and Verdict("error", symptom="error", message=messages[case.point // 4 % 4])
 
     with open_results([plant(tmp_path / "run", rule)]) as results:
-        derived = _new_in_format_3()["signature"]
+        derived = _new_in_format_3({})["signature"]
         query = f"SELECT count(signature), count(*) FILTER (signature IS DISTINCT FROM {derived}) FROM cases"
         assert results.db.sql(query).fetchall() == [(288, 0)]
 
