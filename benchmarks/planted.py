@@ -1,10 +1,12 @@
 """Plants each kind of fault in each operator's results, and reports the share that the shipped specs catch.
 
-    python -m benchmarks.planted [--every N] [OPERATOR | FAULT]...
+    python -m benchmarks.planted [--every N] [OPERATOR | FAULT | model]...
 
 A fault counts as caught when a case that passes without it fails with it, with the right symptom. Where MXNet's own
 defect or refusal leaves no passing case that the fault could strike, there is nothing to plant it in. A fault that
 needs integers, a NaN or very small results gets them by a change to the inputs of the shipped cases.
+
+The part `model` plants faults in the middle of a deep model in training instead (see `planted_in_model.py`).
 """
 
 import argparse
@@ -22,6 +24,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 
+from benchmarks.planted_in_model import plant_in_model
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings
 from sweep.model.case import Case, Point
@@ -159,7 +162,7 @@ def shipped_points(only):
     return dict(sorted(by_operator.items()))
 
 
-def main(named, every):
+def plant_in_operators(named, every):
     only, faults = set(named) - set(FAULTS), [name for name in named if name in FAULTS] or FAULTS
     by_operator = dict(list(shipped_points(only).items())[::every])
     counts = {fault: Counter() for fault in faults}
@@ -180,8 +183,16 @@ def main(named, every):
         print(f"{fault:22} {count[True]} of {total} caught ({share:.1%}), {count[None]} not plantable")
 
 
+def main(named, every):
+    of_operators = [name for name in named if name != "model"]
+    if of_operators or not named:
+        plant_in_operators(of_operators, every)
+    if "model" in named or not named:
+        plant_in_model()
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("named", nargs="*", metavar="OPERATOR | FAULT")
+    parser.add_argument("named", nargs="*", metavar="OPERATOR | FAULT | model")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="Only every Nth operator, by name.")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,7 @@
-"""Times sweep beside its peers, on two cores. Needs a quiet machine: python -m benchmarks.speed [MEASURE...]"""
+"""Times sweep on two cores, beside its peers or beside an earlier commit. It needs a quiet machine.
+
+python -m benchmarks.speed [--against COMMIT] [MEASURE...]
+"""
 
 import argparse
 import functools
@@ -14,7 +17,8 @@ from pathlib import Path
 import yaml
 from uv import find_uv_bin
 
-from benchmarks.timing import measure
+from benchmarks.against import Comparison
+from benchmarks.timing import measure, report
 from scripts.offline import is_offline, leave_the_network
 from sweep.builds.indexes import uv_settings
 from sweep.builds.install import DEFAULT_BUILD, ensure, info
@@ -28,13 +32,10 @@ GRIDS = 3
 FURTHER_CASES = CASES * (GRIDS - 1)
 
 
-def report(what, figure, target=None, met=None):
-    verdict = "" if target is None else f"  (target {target}: {'met' if met else 'MISSED'})"
-    print(f"  {what:<58}{figure}{verdict}", flush=True)
-
-
 class Measures:
-    """Has a method for each name in `MEASURES`, whose docstring is printed as the title of its figures."""
+    """Has a method for each name in `NAMES`, whose docstring is printed as the title of its figures."""
+
+    NAMES = ("loop", "standing", "xdist", "cpu", "workers", "start", "help", "plan", "memory")
 
     def __init__(self, scratch, repeats):
         self.scratch, self.repeats = scratch, repeats
@@ -168,24 +169,30 @@ class Measures:
             report(kind, f"{peak:.0f} MB", "1,000 MB", peak <= 1000)
 
 
-MEASURES = ("loop", "standing", "xdist", "cpu", "workers", "start", "help", "plan", "memory")
+def listed(kind):
+    return "\n".join(f"  {name:<13}{getattr(kind, name).__doc__}" for name in kind.NAMES)
 
 
 def main():
-    listing = "\n".join(f"  {name:<9}{getattr(Measures, name).__doc__}" for name in MEASURES)
+    listing = f"measures:\n{listed(Measures)}\n\nmeasures with --against:\n{listed(Comparison)}"
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many, for the short runs")
+    parser.add_argument("--against", metavar="COMMIT", help="compare with this commit, in place of the peers")
     options = parser.parse_args()
-    chosen = options.measures or MEASURES
-    if unknown := set(chosen) - set(MEASURES):
+    names = (Comparison if options.against else Measures).NAMES
+    chosen = options.measures or names
+    if unknown := set(chosen) - set(names):
         parser.error(f"no such measure: {', '.join(unknown)}")
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory() as scratch:
         # As on users' machines, Python keeps the bytecode of a checkout.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        bench = Measures(Path(scratch), options.repeats)
+        if options.against:
+            bench = Comparison(Path(scratch), options.repeats, options.against)
+        else:
+            bench = Measures(Path(scratch), options.repeats)
         if "xdist" in chosen:
             bench.install_pytest()
         try:

@@ -1,4 +1,4 @@
-"""Measures what one command costs, together with every process that it starts."""
+"""Measures what one command costs, together with every process that it starts, and prints such figures."""
 
 import os
 import subprocess
@@ -21,24 +21,30 @@ class Cost:
     output: str
 
 
+def report(what, figure, target=None, met=None):
+    verdict = "" if target is None else f"  (target {target}: {'met' if met else 'MISSED'})"
+    print(f"  {what:<58}{figure}{verdict}", flush=True)
+
+
 def busy_seconds():
-    """Returns the seconds that our cores have worked so far, for anyone.
+    """Returns the seconds that our cores have worked so far, for any process but this one.
 
     Nothing waits for Ray's processes when they end, so no parent could add up their time.
     """
     times = psutil.cpu_times(percpu=True)
     ours = [times[core] for core in os.sched_getaffinity(0)]
-    return sum(core.user + core.nice + core.system + core.irq + core.softirq for core in ours)
+    return sum(core.user + core.nice + core.system + core.irq + core.softirq for core in ours) - time.process_time()
 
 
-def measure(*command, env=None, watch_memory=False):
-    """Runs a command and returns its cost, or exits if it fails.
+def measure(*command, env=None, cwd=None, watch_memory=False, statuses=(0,)):
+    """Runs a command and returns its cost, or exits if its status is not among `statuses`.
 
-    `watch_memory` polls every process of the command. That takes CPU time, so leave it off for a run that is timed.
+    `watch_memory` polls every process of the command. That takes from the cores, so leave it off to measure wall time.
     """
     with tempfile.TemporaryFile("w+") as output:
         peaks, started, busy = {}, time.perf_counter(), busy_seconds()
-        child = subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), stdout=output, stderr=output)
+        variables = os.environ | (env or {})
+        child = subprocess.Popen(list(map(str, command)), env=variables, cwd=cwd, stdout=output, stderr=output)
         while watch_memory and child.poll() is None:
             note_peaks(child.pid, peaks)
             time.sleep(0.05)
@@ -48,7 +54,7 @@ def measure(*command, env=None, watch_memory=False):
         seconds, cpu_seconds = time.perf_counter() - started, busy_seconds() - busy
         output.seek(0)
         text = output.read()
-    if child.returncode:
+    if child.returncode not in statuses:
         sys.exit(f"{' '.join(child.args)} ended with status {child.returncode}:\n{text[-4000:]}")
     return Cost(seconds, cpu_seconds, peaks, text)
 
