@@ -12,12 +12,12 @@ from itertools import takewhile
 from sweep.framework.error_texts import DAMAGED_HEAP
 from sweep.framework.limits import int8_saturates, known_limit
 from sweep.framework.modes import MODES
-from sweep.judge.attempt import Assessment, Attempt, Plan
+from sweep.judge.attempt import Assessment, Attempt, Plan, without_results
 from sweep.judge.bench import Bench, assess
 from sweep.judge.compare import conclude
 from sweep.judge.harness import Harness
 from sweep.judge.locate import locate_failure
-from sweep.model.program import Invocation
+from sweep.model.program import Invocation, NoResult
 from sweep.model.verdict import Verdict
 from sweep.model.words import Reason, Status, Symptom
 from sweep.oracles.compare import TensorComparison
@@ -132,7 +132,9 @@ def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attem
     if repeat.failed:
         return repeat
     if (excuse := _excuse(bench, first)) is None:
-        if _is_fault_of_another_graph(bench, first):
+        if _fails_only_after_other_graphs(bench, first):
+            why = f"failed after other graphs in its process, and never without them: {first.verdict.message}"
+            repeat.verdict = without_results(NoResult.because(Reason.SHARED_PROCESS, why))
             return repeat
         when = f"after {first.seen.earlier} other cases in" if first.seen.earlier else "as the first case of"
         repeat.verdict = _call_flaky(bench, first.verdict, f"failed {when} its process, and not in a fresh one")
@@ -154,10 +156,11 @@ def _fails_after(bench: Bench, earlier: Sequence[Invocation], plan: Plan, first:
     return assess(plan, bench.runner.run([*earlier, plan.invocation], first)[-1]).failed
 
 
-def _is_fault_of_another_graph(bench: Bench, failed: Attempt) -> bool:
+def _fails_only_after_other_graphs(bench: Bench, failed: Attempt) -> bool:
     """Tells whether a generated graph failed after other graphs, and does not fail however often it runs without them.
 
-    A graph that passes leaves its process to the next, and may have damaged it unnoticed.
+    A graph that passes leaves its process to the next, and may have damaged it unnoticed. So nothing shows
+    which of the graphs is to blame.
     """
     before = takewhile(lambda invocation: invocation is not failed.plan.invocation, bench.firsts)
     own = [invocation for invocation in before if not known_limit(invocation)]

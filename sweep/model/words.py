@@ -101,6 +101,8 @@ class Reason(StrEnum):
     MEMORY = auto()
     # The spec has `check: recovery`, and the subject could not be made to fail.
     NOT_PROVOKED = auto()
+    # A generated graph failed after other graphs in its process, and never without them.
+    SHARED_PROCESS = auto()
     # Code other than the build's raised an exception. The symptom says whose.
     UNCHECKED = auto()
 
@@ -179,5 +181,6 @@ INCONCLUSIVE_REASONS = (
     Reason.NO_ORACLE,
     Reason.MEMORY,
     Reason.NOT_PROVOKED,
+    Reason.SHARED_PROCESS,
     Reason.UNCHECKED,
 )

@@ -83,6 +83,6 @@ inputs: {data: [3]}
 grad_req: [write, add]
 """
     rows = judge(written(tmp_path, text), default_build, env=breaking(tmp_path, DAMAGING))
-    # `sin` needs a second attempt, which shows that it has met the damage.
-    found = [(row.verdict.status, row.verdict.attempts) for row in rows]
-    assert found == [("pass", 1)] * 2 + [("pass", 2)] * 2 + [("pass", 1)] * 3 + [("flaky", 2)]
+    passed, undecided = ("pass", None), ("inconclusive", "shared_process")
+    found = [(row.verdict.status, row.verdict.reason) for row in rows]
+    assert found == [passed] * 2 + [undecided] * 2 + [passed] * 3 + [("flaky", None)]
