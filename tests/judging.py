@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 def load(name, build=support.DEFAULT_BUILD, **overrides):
-    with catalog_of([support.need(build)], eager=True, say=lambda text: None) as catalog:
+    with catalog_of([support.need(build)], asks_builds=True, say=lambda text: None) as catalog:
         return load_specs([str(name)], Overrides(**overrides), catalog)
 
 

@@ -41,7 +41,7 @@ def plan(
     from sweep.spec.filter import Overrides
     from sweep.spec.load import load_specs
 
-    with catalog_of(build or (), eager=bool(build), say=say) as catalog:
+    with catalog_of(build or (), asks_builds=bool(build), say=say) as catalog:
         loaded = load_specs(specs or (), Overrides(**flags.given(context, Overrides)), catalog)
     # Each size is (points, cases), followed with --strength by the points and cases of the covering array.
     sizes = [spec.full_count() + (() if strength is None else spec.count()) for spec in loaded]
@@ -126,7 +126,7 @@ def new(
         raise SweepError("--input and --weights go with a model's graph file, NAME-symbol.json.")
     installed = ensure(build or DEFAULT_BUILD, say)
     folder = output.parent if output else Path()
-    with catalog_of([build or DEFAULT_BUILD], eager=True) as catalog:
+    with catalog_of([build or DEFAULT_BUILD], asks_builds=True) as catalog:
         if is_graph_file(op):
             made = Draft(model_specs(Path(op), Overrides(inputs=inputs or (), weights=weights), catalog, folder), True)
         elif load:
@@ -163,7 +163,7 @@ def record(
     from sweep.spec.write import as_yaml
 
     # The file is made first, so that a long program does not run in vain.
-    with _new_file(output) as file, catalog_of([build or DEFAULT_BUILD], eager=True) as catalog:
+    with _new_file(output) as file, catalog_of([build or DEFAULT_BUILD], asks_builds=True) as catalog:
         seen = recording.record(ensure(build or DEFAULT_BUILD, say), command, catalog)
         file.write(as_yaml(seen.specs))
     for (op, reason), calls in sorted(seen.left_out.items()):

@@ -31,7 +31,7 @@ _MOST_ALIKE = 2
 # Only a graph that hangs takes this long to shrink. It is also about how far an exploration can overrun its budget.
 _MOST_SECONDS = 45
 # A cause is the operators that are left of a failing graph, its symptom, and its mode, phase and backend, such as
-# `("Convolution,relu", "wrong_value", "hybrid", "train", "mkldnn")`.
+# `Convolution,relu`, `wrong_value`, `hybrid`, `train` and `mkldnn`.
 Cause = tuple[str, ...]
 
 

@@ -123,10 +123,13 @@ class OracleChoice:
             return [oracle.expect(call)]
         oracles, graph = self.oracles(mode), self._graph
         has_reference = any(isinstance(oracle, ReferenceOracle) for oracle in oracles)
-        if graph and self._fixture.random_nodes and not has_reference and not graph.outputs[0][1]:
-            # A record that cannot follow the random choices may still see that none was made, and raise Implausible.
-            with contextlib.suppress(NoReference, Invalid):
-                reference_at(self._fixture, graph, call, {graph.outputs[0][0]: results.outputs[0].astype(float)})
+        if graph and self._fixture.random_nodes and not has_reference:
+            # Some records cannot work out from an output which random numbers were drawn, and so give no reference.
+            # Given their node's first result, they can still raise Implausible, as for a dropout that dropped nothing.
+            node, index = graph.outputs[0]
+            if not index:
+                with contextlib.suppress(NoReference, Invalid):
+                    reference_at(self._fixture, graph, call, {node: results.outputs[0].astype(float)})
         return [oracle.expect(call, results) for oracle in oracles]
 
     def anchored(self, mode: str, anchoring: Anchoring) -> Oracle | None:
@@ -168,11 +171,14 @@ class OracleChoice:
         return is_model and self._fixture.phase == Phase.INFERENCE and bool(self._graph and around_sorting(self._graph))
 
     def anchored_anyhow(self, mode: str, anchoring: Anchoring) -> ReferenceOracle | None:
-        """Returns the anchored reference, even if the build is wrong at a node. It is None if none can be made."""
+        """Returns the anchored reference, even if the build is wrong at a node. It is None if none can be made.
+
+        `anchoring` says whether its bounds allow for the forward's rounding, or only for the backward's.
+        """
         graph, key = self._graph, (mode, anchoring)
         if key not in self._anchored:
             self._anchored[key] = None
-            if graph and graph.nodes[1:] and [type(oracle) for oracle in self.oracles(mode)] == [ReferenceOracle]:
+            if graph and len(graph.nodes) > 1 and [type(oracle) for oracle in self.oracles(mode)] == [ReferenceOracle]:
                 names = around_sorting(graph) if self.orders_results else [node.name for node in graph.nodes]
                 seen, _ = self._results_at(names, mode)
                 # Most modes give the same bits, and can then share one reference.
@@ -223,7 +229,8 @@ class OracleChoice:
             self.no_reference = str(declared)
             return None
         same = all(same_outputs(a.outputs, b.outputs, fixture) for a, b in zip(plain.calls, shared, strict=True))
-        # Outputs that are wrong, as unwritten ones are, may differ between the runs whatever the random numbers.
+        # Outputs that are wrong, as unwritten ones are, may differ between the runs whatever the random numbers. So a
+        # reference that finds them wrong is kept too, and the failure is reported.
         return reference if same or not _agree(reference, shared, excuse_kinks=True) else None
 
     def _trace_differs(self, reference: Oracle) -> bool:
@@ -250,6 +257,9 @@ class OracleChoice:
         """Chooses a twin. A run in the plainest mode is best, since it shares the least code with the case.
 
         Failing that, the twin is a run in the case's own mode, and it counts only if another mode agrees with it.
+
+        A twin is *complete* if it gave gradients too, or none are needed. A complete twin is preferred to one whose
+        backward failed. A random twin is of use only if a second run gives the same outputs.
         """
         plainest, resolved = self._twin(PLAINEST), self._fixture.resolved
         # Two modes need not get the same random numbers from the same seed.
@@ -259,7 +269,9 @@ class OracleChoice:
         own = self._twin(mode)
         if paired and not (own and own.twin.complete):
             return paired
-        if own is None or (own.twin.is_random and not own.twin.repeats(own.twin.calls[0].inputs, resolved.dtype, 0)):
+        if own is None:
+            return None
+        if own.twin.is_random and not own.twin.repeats(own.twin.calls[0].inputs, resolved.dtype, call=0):
             return None
         second = SECOND_FOR_BLOCKS if resolved.subject.block else SECOND_FOR_GRAPHS
         other = self._twin(second if mode == PLAINEST else PLAINEST)

@@ -26,7 +26,8 @@ def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject
     Anything else is returned unchanged. `resolved` is None if the case ended before its subject was resolved.
     """
     found = _records_of(subject, resolved)
-    # A reference needs more memory than the build should. So where one has fitted, running out is a defect.
+    # Running out of memory is excused only if some node has no record, so that no reference was computed. A reference
+    # needs more memory than the build should, so where one has fitted, the error stays a defect.
     if None in found and ended.status == Status.ERROR and OUT_OF_MEMORY.search(ended.message):
         return NoResult.because(Reason.MEMORY, f"the node has too little memory for it: {ended.message}")
     if not ended.reads_as_limit:

@@ -19,10 +19,11 @@ _Answer = TypeVar("_Answer")
 
 
 @contextmanager
-def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
+def catalog_of(names: Sequence[str], asks_builds: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
     """Opens a catalog of these builds, or of the default build if none is named.
 
-    `say` is given a message for each installation. `Catalog` explains `eager`.
+    `say` is given a message for each installation. With `asks_builds`, as in a run, the builds are asked about
+    parameters that a record lacks.
     """
     sources = {name: install.parse_source(name) for name in names or [install.DEFAULT_BUILD]}
 
@@ -52,10 +53,10 @@ def catalog_of(names: Sequence[str], eager: bool, say: Callable[[str], None] | N
             lambda name, op, params: inspector(name).signature(op, params),
             lambda name, block: inspector(name).block_refusal(block),
             ask,
-            eager,
+            asks_builds,
         )
 
 
 def shipped_specs(say: Callable[[str], None] | None = None) -> list[PointSource]:
-    with catalog_of((), eager=False, say=say) as catalog:
+    with catalog_of((), asks_builds=False, say=say) as catalog:
         return load_specs(["all"], Overrides(), catalog)

@@ -63,8 +63,8 @@ class Catalog:
 
     `registries` returns each build's registry by the build's name, and is called only if no record settles a question.
     `signature` and `block_refusal` put a question to the build of that name. `ask` is for the user's own files, which
-    only this machine has, and is answered by the first local build that can. With `eager`, as in a run, the builds may
-    also add parameters and choices to the operators that have records.
+    only this machine has, and is answered by the first local build that can. With `asks_builds`, as in a run, the
+    builds may also add parameters and choices to the operators that have records.
     """
 
     def __init__(
@@ -73,10 +73,10 @@ class Catalog:
         signature: Callable[[str, str, Mapping[str, object]], Signature],
         block_refusal: Callable[[str, Block], str | None],
         ask: AskLocally,
-        eager: bool = False,
+        asks_builds: bool = False,
     ) -> None:
         self._by_build, self._signature, self._block_refusal = cache(registries), signature, block_refusal
-        self.ask, self.eager = ask, eager
+        self.ask, self.asks_builds = ask, asks_builds
         self._own_kinds = cache(lambda extensions: ask(own_operators(extensions)) if extensions else {})
 
     @property

@@ -25,7 +25,7 @@ def with_operators(sources: Sequence[PointSource], globs: Sequence[str]) -> list
     seen: set[str] = set()
     kept = []
     for source in sources:
-        # A label lists a point's operators, as in `Convolution,relu`. A wiring stands for the points that share one.
+        # A label lists a point's operators, as in `Convolution,relu`. Points with the same wiring have the same label.
         names = {wiring: {label, *label.split(",")} for wiring, label in source.labels().items()}
         seen.update(*names.values())
         chosen = tuple(

@@ -50,7 +50,7 @@ def verified(source: LoadedSpec, catalog: Catalog, folder: Path) -> LoadedSpec:
     try:
         return _Verifier(replace(source, operators={}, files=files), catalog, folder, thorough=False).run()
     except UnknownToRecord:
-        if not catalog.eager:
+        if not catalog.asks_builds:
             raise
     # A build may know a parameter that the record lacks, so a run checks once more, and asks the builds.
     return _Verifier(replace(source, operators={}, files=files), catalog, folder, thorough=True).run()
@@ -119,7 +119,7 @@ class _Verifier:
     def _choices_to_try(self, axes: Collection[str]) -> Iterator[Choice]:
         """Yields every combination of these axes or, if there are too many, each value and a random sample."""
         space = self._space
-        if space.span(axes) <= (EXHAUSTIVE_IN_RUN if self._catalog.eager else EXHAUSTIVE_IN_PLAN):
+        if space.span(axes) <= (EXHAUSTIVE_IN_RUN if self._catalog.asks_builds else EXHAUSTIVE_IN_PLAN):
             yield from space.combinations(axes)
             return
         for axis in space.varying(axes):
@@ -201,7 +201,7 @@ class _Verifier:
             shapes = _input_shapes(wiring.subject)
             check_bytes({name: (shape, dtypes[name]) for name, shape in shapes.items()}, ("inputs",))
             cases = self._source.cases_of(read_requests(body, wiring))
-            if self._catalog.eager and cases > limits.POINT_CASES:
+            if self._catalog.asks_builds and cases > limits.POINT_CASES:
                 raise Mistake(
                     ("grad_req",),
                     f"one point has {cases:,} cases, past the limit of {limits.POINT_CASES:,}. "
@@ -268,6 +268,7 @@ class _Verifier:
         return {axis for part in parts if part for axis in part.axes}
 
     def _may_hold_block(self, part: Template) -> bool:
+        """Tells whether a block's parameter may be a block itself. Those under `add` are a container's children."""
         return part.is_mapping or part.place[-1] == ADD or self._may_give_mapping(part)
 
     def _may_give_mapping(self, part: Template) -> bool:

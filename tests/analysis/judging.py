@@ -23,7 +23,7 @@ def judged_run(folder, spec, name=DEFAULT_BUILD, backends=("native",), env=None,
         text, spec = spec, folder.with_suffix(".yaml")
         spec.write_text(text)
     source = install.parse_source(need(name))
-    with catalog_of([name], eager=False) as catalog:
+    with catalog_of([name], asks_builds=False) as catalog:
         specs = load_specs([str(spec)], Overrides(**overrides), catalog)
     manifest = Manifest(
         sweep_version="0",

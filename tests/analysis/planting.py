@@ -31,7 +31,7 @@ MKLDNN, NATIVE = ("mkldnn", "local"), ("native", "local")
 @cache
 def specs_of(text, strength=None):
     """A shipped stem, or YAML."""
-    with tempfile.TemporaryDirectory() as scratch, catalog_of([], eager=False) as catalog:
+    with tempfile.TemporaryDirectory() as scratch, catalog_of([], asks_builds=False) as catalog:
         path = Path(scratch) / "spec.yaml"
         path.write_text(text)
         return load_specs([str(path) if "\n" in text else text], Overrides(strength=strength), catalog)

@@ -10,7 +10,7 @@ SOURCES = {path.relative_to(ROOT / "sweep"): path.read_text() for path in (ROOT 
 def test_only_the_framework_drives_mxnet():
     """import-linter cannot see into rendered text."""
     drives = re.compile(
-        r"autograd\.(record|backward)\(|hybridize\(|(?<!reserved)\._?bind\b|\bmx\.(nd|sym|gluon)\.\w+\("
+        r"autograd\.(record|backward)\(|hybridize\(|(?<!reserved)(?<!listener)\._?bind\b|\bmx\.(nd|sym|gluon)\.\w+\("
     )
     assert {path.parts[0] for path, text in SOURCES.items() if drives.search(text)} == {"framework"}
 

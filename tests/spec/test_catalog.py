@@ -15,7 +15,7 @@ from tests.support import DEFAULT_BUILD, need
 
 @pytest.fixture(scope="module")
 def catalog():
-    with catalog_of([DEFAULT_BUILD], eager=True) as found:
+    with catalog_of([DEFAULT_BUILD], asks_builds=True) as found:
         yield found
 
 
@@ -83,13 +83,13 @@ def test_a_block_that_only_the_build_knows_is_no_mistake(load, catalog):
 
 @pytest.mark.build
 def test_what_one_build_has_is_no_mistake(load):
-    with catalog_of([DEFAULT_BUILD, need("mxnet==2.0.0b1")], eager=True) as both:
+    with catalog_of([DEFAULT_BUILD, need("mxnet==2.0.0b1")], asks_builds=True) as both:
         assert load("op: Activation\nparams: {act_type: mish}\ninputs: {data: [2]}", both).count() == (1, 3)
         assert load("op: _npi_kron\ninputs: {a: [2], b: [2]}", both).count() == (1, 9)
 
 
 @pytest.mark.build
 def test_what_only_an_old_build_lacks_is_no_mistake(load):
-    with catalog_of([need("mxnet==1.3.1")], eager=True) as old:
+    with catalog_of([need("mxnet==1.3.1")], asks_builds=True) as old:
         assert load("op: LeakyReLU\nparams: {act_type: gelu}\ninputs: {data: [2]}", old).count() == (1, 3)
         assert load("op: erf\ninputs: {data: [2]}", old).count() == (1, 3)

@@ -14,7 +14,7 @@ def rows(described, specs):
 
 
 def test_each_operator_has_its_specs_and_oracle_or_a_reason(default_build, load):
-    with catalog_of([DEFAULT_BUILD], eager=False) as catalog:
+    with catalog_of([DEFAULT_BUILD], asks_builds=False) as catalog:
         specs = [
             load("name: joined\nop: concat\ninputs: {a: [2]}"),
             load("name: stacked\nop: _npi_vstack\ninputs: {a: [2]}", catalog),
@@ -40,7 +40,7 @@ def test_an_operator_of_a_later_release_is_a_gap():
 @pytest.mark.parametrize(("op", "axis"), [("Pooling", "pool_type"), ("_npi_vstack", None), ("ROIPooling", None)])
 def test_a_first_spec_loads(default_build, load, op, axis):
     made = draft(op, default_build, info(default_build).operators, shipped_specs)
-    with catalog_of([DEFAULT_BUILD], eager=True) as catalog:
+    with catalog_of([DEFAULT_BUILD], asks_builds=True) as catalog:
         spec = load(made.text, catalog)
     assert made.accepted
     assert {point.subject.label for point in points(spec)} == {op}
@@ -69,7 +69,7 @@ def test_a_dense_spec_does_not_count_for_sparse_arrays(default_build, load):
 def test_whatever_is_covered_has_a_first_spec_that_loads(default_build, load):
     specs = shipped_specs()
     covered = [row.op for row in coverage(info(default_build), specs) if row.specs and row.kind != "differentiable"]
-    with catalog_of([DEFAULT_BUILD], eager=False) as catalog:
+    with catalog_of([DEFAULT_BUILD], asks_builds=False) as catalog:
         for op in covered[::7]:
             made = draft_from_example(op, catalog, lambda: specs)
             assert made.accepted, op

@@ -115,7 +115,7 @@ def test_a_mistake_has_its_line_and_remedy(refusal, text, line, message):
     ids=lambda text: text[-24:],
 )
 def test_the_limits(refusal, text, message):
-    assert message in refusal(text, without_builds(eager="add_n" in text))
+    assert message in refusal(text, without_builds(asks_builds="add_n" in text))
 
 
 def test_where_keeps_an_expression_from_the_points_where_it_fails(load):

@@ -182,7 +182,8 @@ class Resolution:
         values = None if item.values is None else inputs.cast(np.reshape(np.array(item.values), tensor.shape), dtype)
         has_request = item.name in self.point.requests
         request = item.name if has_request and dtype.is_float else None
-        return Operand(tensor, domain, values, request, not has_request and not domain.integers, item.density)
+        auxiliary = not has_request and not domain.integers
+        return Operand(tensor, domain, values, request, auxiliary, item.density)
 
     def _weight(self, name: str) -> Operand:
         (tensor, initial), domain = self.weights[name], self.walk.domains.get(name)
@@ -211,6 +212,7 @@ class Resolution:
         require_room(sum(operand.type.size for operand in operands.values()), self.point.calls)
         narrowest = narrowest_dtype(self.dtype, self.subject.block, graph.nodes, recorded, operands.values())
         precision = precision_on(self.runner.settings, narrowest)
+        # A loss such as SoftmaxOutput has a gradient, but on purpose not its forward's `derivative`.
         lacks_gradient = any(node.inputs and _has_no_gradient(node) for node in graph.nodes)
         return ResolvedSubject(
             *(self.subject, self.dtype, operands, recorded, record_graph, narrowest, precision),

@@ -39,7 +39,8 @@ def named_axes(axis: Axes, ndim: int) -> Shape:
 def reduced(reducer: Reducer, a: Array, axis: Axes, keepdims: bool) -> Array:
     """Applies a reducer with NumPy's meaning of `axis` and `keepdims`."""
     axes = named_axes(axis, a.ndim)
-    # With one more axis there is always one to reduce, and never a scalar, to which the oracle would add no noise.
+    # With one more axis there is always one to reduce, and the result is an array. The oracle simulates rounding
+    # by changing a result in place, which it cannot do to a scalar.
     kept = reducer(np.expand_dims(a, -1), (*axes, a.ndim))
     return np.reshape(kept, [size for n, size in enumerate(kept.shape[:-1]) if keepdims or n not in axes])
 
@@ -173,10 +174,12 @@ def _quantile(name: str, whole: int) -> None:
         lines = np.moveaxis(a, axes, range(len(axes)))
         lines = np.reshape(lines, (math.prod(lines.shape[: len(axes)]), -1))
         order = numpy.argsort(constant(lines), 0)
+        # Equal elements may be sorted in any order, which decides which of them gets the gradient.
         order = reordered(order, numpy.take_along_axis(constant(lines), order, 0), 0, len(lines))
         ordered = lines[order, numpy.arange(lines.shape[1])]
         place = numpy.ravel(shares)[:, None] * (len(ordered) - 1)
-        # The choice of element jumps at whole and half places. A share that is a multiple of 1/64 is stored exactly.
+        # The choice of element jumps at whole and half places. Rounding cannot push a share such as 1/2 or 3/64 over
+        # such a step, since every dtype stores it exactly.
         on_a_step = numpy.abs((2 * place + 0.5) % 1 - 0.5) < 1e-5
         if interpolation != "linear" and (on_a_step & (numpy.ravel(shares)[:, None] * 64 % 1 != 0)).any():
             raise NoReference("rounding decides which element is taken")
