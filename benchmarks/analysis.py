@@ -185,7 +185,7 @@ def failing_verdict(point: int, symptoms: list[int]) -> Verdict:
 
 def stored_spec(spec: str, axes: dict[str, list[int]]) -> dict[str, object]:
     """Returns a real spec with these axes, as a run stores it. The report makes its scripts from it."""
-    with tempfile.TemporaryDirectory() as scratch, catalog_of([], eager=False) as catalog:
+    with tempfile.TemporaryDirectory() as scratch, catalog_of([], asks_builds=False) as catalog:
         path = Path(scratch) / f"{spec}.yaml"
         path.write_text(f"axes: {json.dumps(axes)}\n{SUBJECT}")
         return load_specs([str(path)], Overrides(), catalog)[0].to_json()

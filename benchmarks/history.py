@@ -76,7 +76,7 @@ def bugs_by_build():
 
 
 def operators_by_spec():
-    with catalog_of([], eager=False) as catalog:
+    with catalog_of([], asks_builds=False) as catalog:
         specs = load_specs(["all"], Overrides(), catalog)
     return {spec.name: [set(label.split(",")) for label in spec.labels().values()] for spec in specs}
 

@@ -29,10 +29,11 @@ params: {{kernel: ["${{kernel}}"], num_filter: "${{channels}}"}}
 inputs: {{data: [1, "${{channels}}", "${{size}}"]}}
 """
 CASES_A_POINT = 27
-# Python runs this as `sitecustomize` in each process of a measurement. It replaces the judge in Ray's workers only.
+# Python runs this as `sitecustomize` in each process of a measurement. It replaces the judge in Ray's workers,
+# and in the controller, from which the first workers are forked.
 PATCH_WORKERS = """
 import sys
-if any(word.endswith("default_worker.py") for word in sys.orig_argv[1:3]):
+if any(word.endswith(("sweep.fleet.controller", "standin.py")) for word in sys.orig_argv):
     import launcher
     launcher.patch_worker({variant!r})
 """

@@ -55,19 +55,19 @@ def high_water_mark(process):
         return 0
 
 
-def export(folder):
+def export_resnet(folder):
     build = ensure(DEFAULT_BUILD)
     subprocess.run([build.python, "-c", EXPORT], cwd=folder, env=os.environ | build.env, check=True)
 
 
 def resnet(folder, phase):
-    export(folder)
+    export_resnet(folder)
     print("ResNet-50 in {}: {:.0f} s, {:.0f} MB".format(phase, *run(folder, *RESNET, phase)))
 
 
 def workers(folder, _):
     """Times one large model on one backend with one worker and with two: first with its layers, and then alone."""
-    export(folder)
+    export_resnet(folder)
     (folder / "whole.yaml").write_text(WHOLE)
     for name, arguments in (("with its layers", LARGE), ("the whole graph in one mode", ["whole.yaml"])):
         one, two = (run(folder, *arguments, "--backend", "mkldnn", "--workers", count)[0] for count in "12")

@@ -62,7 +62,7 @@ def run(
     strength: int | None = None,
     shard: str | None = None,
     workers: int | None = None,
-    timeout: float = 60,
+    timeout: float | None = None,
     wait: float = 0,
     inputs: Mapping[str, Sequence[int]] | None = None,
     weights: _Name | None = None,

@@ -40,7 +40,10 @@ Cluster = Annotated[
 ]
 Out = Annotated[str | None, Option(metavar="DIR", help="A folder or a URL. Default: a new folder under results/.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Run at most N tasks at once. Default: one per core.")]
-Timeout = Annotated[float, Option(metavar="SECONDS", help="How long one case may take. A large one gets more.")]
+Timeout = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="How long one case may take. A large one gets more. Default: 60, or 10 to explore."),
+]
 Wait = Annotated[float, Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")]
 
 # These choose which results to read.

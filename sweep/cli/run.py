@@ -35,7 +35,7 @@ def run(
     strength: flags.Strength = None,
     shard: Annotated[str | None, Option(metavar="K/N", help="Run the Kth of N parts of the sweep.")] = None,
     workers: flags.Workers = None,
-    timeout: flags.Timeout = 60,
+    timeout: flags.Timeout = None,
     wait: flags.Wait = 0,
     failed: Annotated[str | None, Option(metavar="DIR", help="Run only the cases that failed in this run.")] = None,
     fail_fast: Annotated[bool, Option("--fail-fast", help="End at the first defect.")] = False,
@@ -75,7 +75,7 @@ def explore(
     seeds: flags.Seeds = None,
     pool_builds: flags.PoolBuilds = None,
     workers: flags.Workers = None,
-    timeout: flags.Timeout = 10,
+    timeout: flags.Timeout = None,
     wait: flags.Wait = 0,
 ) -> None:
     """Generate small graphs, judge them, and write a shrunk spec for each new defect.
@@ -131,7 +131,7 @@ def bisect(
     seeds: flags.Seeds = None,
     strength: flags.Strength = None,
     workers: flags.Workers = None,
-    timeout: flags.Timeout = 60,
+    timeout: flags.Timeout = None,
     inputs: flags.Inputs = None,
     weights: flags.Weights = None,
 ) -> None:

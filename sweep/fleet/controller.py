@@ -74,9 +74,10 @@ def _nodes_for(work: Work) -> list[Node]:
     """Splits this machine into a node for each pool that has work."""
     pools = [pool for pool in work.cluster.pools if any(share.target.pool == pool.name for share in work.shares)]
     threads = max(pool.threads for pool in pools)
-    # Ray starts a worker for each CPU, which a small run would only wait for.
+    # Ray starts a worker for each CPU, which a small run would only wait for. A model's one point can use all.
     cpus = work.workers * threads if work.workers else hardware.cores()
-    cpus = min(cpus, threads * sum(share.points for share in work.shares))
+    if not any(share.spec.files.model for share in work.shares):
+        cpus = min(cpus, threads * sum(share.points for share in work.shares))
     return local_nodes(pools, cpus, work.gpus)
 
 

@@ -104,6 +104,8 @@ class Work(Request[list[str]]):
     files: Mapping[Attachment, Source] = field(default_factory=dict)
     # If this is set, a little of every spec runs first, since the run may be ended early.
     broad_first: bool = False
+    # If this is set, a case may be suspected of hanging before `timeout` has passed.
+    suspects_hangs: bool = False
     # The worker calls this after each point. What it returns comes back as the rows' `findings`.
     inspect: Inspect | None = None
     # No batch is begun after this long.

@@ -30,7 +30,7 @@ class RunOptions(Overrides):
     # This is written as K/N.
     shard: str | None = None
     workers: int | None = None
-    timeout: float = 60
+    timeout: float | None = None
     # A pool may be without a node for so many seconds.
     wait: float = 0
     # Only the cases that failed in this folder are run.
@@ -45,7 +45,7 @@ class RunOptions(Overrides):
         for seed in self.seeds:
             if not 0 <= seed < 2**63:
                 raise SweepError(f"--seed is a whole number from 0 to 2**63 - 1, not {seed}.")
-        if not 0 < self.timeout <= _MOST_SECONDS:
+        if self.timeout is not None and not 0 < self.timeout <= _MOST_SECONDS:
             raise SweepError(f"--timeout is the seconds that one case may take, up to 1e7, not {self.timeout:g}.")
         check_capacity(self.workers, self.wait)
         self.shard_numbers()

@@ -57,7 +57,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
     if not link.embedded:
         here.append(DEFAULT_BUILD)
-    with catalog_of(here, eager=True, say=progress.note) as local:
+    with catalog_of(here, asks_builds=True, say=progress.note) as local:
         catalog = local if link.embedded else _remote_catalog(deployment, link, progress, local)
         if failed and not options.specs:
             specs = failed.stored_specs(options, progress.note)
@@ -88,7 +88,7 @@ def _remote_catalog(deployment: Callable[[], Deployment], link: Link, progress: 
         partial(ask, onsite.signature),
         partial(ask, onsite.block_refusal),
         local.ask,
-        eager=True,
+        asks_builds=True,
     )
 
 
@@ -121,7 +121,9 @@ def work_for(
     )
     files = {item: as_source(item) for share in shares for item in share.spec.files.attachments}
     work = Work(deployment.cluster, shares, deployment.sources, versions, manifest.timeout, workers, wait)
-    return dataclasses.replace(work, ready=deployment.ready, gpus=gpus, files=files)
+    return dataclasses.replace(
+        work, ready=deployment.ready, gpus=gpus, files=files, suspects_hangs=manifest.suspects_hangs
+    )
 
 
 def new_manifest(
@@ -148,7 +150,8 @@ def new_manifest(
         started=now(),
         seed=seeds[0],
         further_seeds=seeds[1:],
-        timeout=options.timeout,
+        timeout=options.timeout or 60,
+        suspects_hangs=options.timeout is None,
         shard=shard,
         cluster=dataclasses.asdict(deployment.cluster),
         specs=spec_entries,

@@ -54,7 +54,8 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
         survey = choose_builds(options, cluster)
         deployment = prepare_builds(survey, link, progress)
         manifest = new_manifest(options, [], deployment, choose_targets(deployment, survey.backends))
-        manifest.exploring = True
+        # Generated graphs are small, so they get less time.
+        manifest.exploring, manifest.timeout = True, options.timeout or 10
         generator = generator_for(options, deployment, manifest.seed)
         with locked_for_writing(folder := folders.make(options.out)) as lock:
             folders.refuse_occupied(folder)

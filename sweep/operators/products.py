@@ -7,7 +7,9 @@ instead, whose result is only an array of the right shape, and the tape fills th
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 import autograd.numpy as anp
 import numpy as np
@@ -19,17 +21,29 @@ from sweep.operators.record import Array, Shape
 Step = Callable[..., Array]
 # This maps each blank step to the step that it stands for.
 BLANKS: dict[Step, Step] = {}
+# While this is true, every product that a tape follows is blank, and stays so.
+LEFT_BLANK = ContextVar("left_blank", default=False)
+
+
+@contextlib.contextmanager
+def leaving_blank(blank: bool) -> Iterator[None]:
+    """With `blank`, gives zeros for the products of a forward. That suits a run that wants only their gradients."""
+    token = LEFT_BLANK.set(blank)
+    try:
+        yield
+    finally:
+        LEFT_BLANK.reset(token)
 
 
 def computed_once(step: Step, shape: Callable[..., Shape]) -> Step:
     """Wraps a primitive that sums products of its first two arguments. `shape` gets the same arguments as it does."""
-    blank = primitive(lambda *args: np.empty(shape(*args), np.result_type(*args[:2])))
+    blank = primitive(lambda *args: np.zeros(shape(*args), np.result_type(*args[:2])))
     BLANKS[blank] = step
 
     def call(*args: object) -> Array:
         followers = [arg._node for arg in args if isbox(arg)]  # type: ignore[attr-defined]
-        noisy = followers and all(getattr(follower, "is_noisy", False) for follower in followers)
-        return (blank if noisy else step)(*args)
+        noisy = all(getattr(follower, "is_noisy", False) for follower in followers)
+        return (blank if followers and (noisy or LEFT_BLANK.get()) else step)(*args)
 
     return call
 

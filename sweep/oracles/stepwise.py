@@ -22,6 +22,7 @@ from sweep.model.program import CallResults, CannotRun
 from sweep.model.tensor import Shape, Values, output_name
 from sweep.operators import records
 from sweep.operators.node import RecordGraph, RecordNode
+from sweep.operators.products import leaving_blank
 from sweep.operators.record import Implausible, Invalid, NoReference
 from sweep.oracles.compare import compare_output
 from sweep.oracles.evaluation import Changes, Evaluation, GraphCall, evaluate_if_valid
@@ -168,7 +169,10 @@ class _PieceByPiece(Evaluation):
         sums = self.gradients
         for anchor in reversed(list(call.seen)):
             heads = partial(_only_head, sums.pop(anchor)) if anchor in sums else None
-            piece = Evaluation(replace(backward([(anchor, 0)]), heads=heads), rounding)
+            part = replace(backward([(anchor, 0)]), heads=heads)
+            # The build has given the result, and the gradients of a sum of products do not depend on it.
+            with leaving_blank([node.record.sums_products for node in part.graph.nodes] == [True]):
+                piece = Evaluation(part, rounding)
             sums.update({name: sums[name] + x if name in sums else x for name, x in piece.gradients.items()})
             self.changes |= piece.changes
         self.gradients = {x: sums[x] if x in sums else np.zeros(call.inputs[x].shape) for x in call.differentiable}

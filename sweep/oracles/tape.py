@@ -17,7 +17,7 @@ from autograd.core import VJPNode, add_outgrads, defvjp, primitive_vjps
 from autograd.numpy.numpy_vjps import unbroadcast
 from autograd.tracer import Node, isbox, new_box, notrace_primitives, primitive
 
-from sweep.operators.products import BLANKS
+from sweep.operators.products import BLANKS, LEFT_BLANK
 from sweep.operators.record import Array
 from sweep.oracles.bounds import Precision
 
@@ -199,7 +199,7 @@ class _Entry(Node):  # type: ignore[misc]
         name = getattr(function, "__name__", "").lstrip("_")
         work = _count_terms(name, value, args, kwargs)
         rounds = name in _ROUNDING or (isinstance(function.fun, np.ufunc) and name not in _EXACT_UFUNCS)
-        if rounds and _can_perturb_in_place(value, args):
+        if rounds and not (is_blank and LEFT_BLANK.get()) and _can_perturb_in_place(value, args):
             roundoffs = rounding.of_sum(work / value.size, args[:2])
             if work > value.size:
                 # The terms of a sum are perturbed, so that a sum that cancels keeps their errors.

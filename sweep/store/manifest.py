@@ -148,6 +148,8 @@ class Manifest(BaseModel):
     # Each case also has a row for each of these seeds.
     further_seeds: list[int] = []
     timeout: float
+    # This is set if `--timeout` was not given. A case may then be suspected of hanging before that time has passed.
+    suspects_hangs: bool = False
     # These are K and N of `--shard K/N`.
     shard: tuple[int, int] = (1, 1)
     # `resume` reaches the same cluster again by this.

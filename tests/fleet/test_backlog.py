@@ -19,7 +19,7 @@ MKLDNN, NATIVE = Target("b", "mkldnn", "p"), Target("b", "native", "p")
 
 @pytest.fixture(scope="module")
 def spec():
-    with catalog_of((), eager=False) as catalog:
+    with catalog_of((), asks_builds=False) as catalog:
         return load_specs(["convolution"], Overrides(), catalog)[0]
 
 

@@ -1,8 +1,11 @@
 """A case is suspected of hanging after a short wait, and only the full wait ever makes it a `timeout` or `flaky`."""
 
+import json
+
 import pytest
 
 from sweep.builds.supervise import Probe, ProbeEnded
+from tests import support
 from tests.judging import breaking, judge, written
 
 SPEC = "op: tanh\ninputs: {data: [4, 5]}\ngrad_req: [write, add]\n"
@@ -70,3 +73,15 @@ def test_a_crash_in_the_fresh_process_of_a_suspect_counts(outcome):
 def test_a_timeout_that_was_given_is_never_cut_short(outcome):
     verdict, waits = outcome("time.sleep(0.7)", suspects_hangs=False)
     assert (verdict.status, waits) == ("pass", [])
+
+
+@pytest.mark.ray
+@pytest.mark.parametrize(("flags", "starts"), [((), 2), (("--timeout", "60"), 1)])
+def test_a_run_suspects_hangs_unless_it_is_given_a_timeout(default_build, tmp_path, flags, starts):
+    log = tmp_path / "starts"
+    slow_once = f"print(file=open({str(log)!r}, 'a'), flush=True); time.sleep(4 * (os.path.getsize({str(log)!r}) == 1))"
+    pool = {"name": "slow", "backends": ["native"], "env": breaking(tmp_path, BACKWARD.format(slow_once))}
+    (cluster := tmp_path / "cluster.yaml").write_text(json.dumps({"address": "local", "pools": [pool]}))
+    (spec := tmp_path / "tanh.yaml").write_text(SPEC.replace("write, ", ""))
+    assert support.sweep("run", spec, "--cluster", cluster, "--out", tmp_path / "run", *flags).returncode == 0
+    assert log.stat().st_size == starts

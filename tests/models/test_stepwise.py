@@ -16,32 +16,11 @@ from sweep.oracles.evaluation import GraphCall
 from sweep.oracles.reference import Reference
 from sweep.oracles.stepwise import Piece, check_piece
 from tests.judging import breaking, judge, written
+from tests.planted.in_a_graph import off_at
 
 pytestmark = pytest.mark.xdist_group("models")
 TOWER = "model: {}/tower-symbol.json\ninputs: {{data: [2, 3, 6, 6]}}\n"
 TRAIN = "phases: [train]\ngrad_req: {data: null, params: [write, add]}\n"
-# This changes every graph that has the node floor3, just before it is bound. Its argument is what the node then reads.
-IN_THE_MIDDLE = """
-import json
-def bind(symbol, *arguments, real=mx.sym.Symbol.bind, **keywords):
-    graph = json.loads(symbol.tojson())
-    nodes = graph["nodes"]
-    at = next((number for number, node in enumerate(nodes) if node["name"] == "floor3"), None)
-    if at is not None and {when}:
-        x = nodes[at]["inputs"][0]
-        def add(op, *inputs, **attrs):
-            nodes.append(dict(op=op, name="planted%d" % len(nodes), attrs=attrs, inputs=list(inputs)))
-            return [len(nodes) - 1, 0, 0]
-        nodes[at]["inputs"][0] = {reads}
-        graph.pop("node_row_ptr")
-        symbol = mx.sym.load_json(json.dumps(graph))
-    return real(symbol, *arguments, **keywords)
-mx.sym.Symbol.bind = bind
-"""
-SMALL = 'add("_mul_scalar", x, scalar="0.001")'
-# The first is off by a thousandth in its value alone, and the second in its gradient alone.
-FORWARD = f'add("elemwise_add", x, add("BlockGrad", {SMALL}))'
-BACKWARD = f'add("elemwise_add", x, add("elemwise_sub", {SMALL}, add("BlockGrad", {SMALL})))'
 
 
 @pytest.fixture
@@ -65,20 +44,20 @@ def test_a_right_deep_model_passes_piece_by_piece(exported, default_build, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("phase", "reads", "when"),
+    ("phase", "direction", "when"),
     [
-        ("train", FORWARD, "True"),
-        ("train", BACKWARD, "True"),
-        ("inference", FORWARD, "True"),
+        ("train", "forward", "True"),
+        ("train", "backward", "True"),
+        ("inference", "forward", "True"),
         # As with a defect of fusion, the run that shows the anchors is right.
-        ("train", FORWARD, "len(graph['heads']) < 4"),
-        ("inference", FORWARD, "len(graph['heads']) < 4"),
+        ("train", "forward", "len(graph['heads']) < 4"),
+        ("inference", "forward", "len(graph['heads']) < 4"),
     ],
     ids=["forward", "backward", "inference", "forward-as-deployed", "inference-as-deployed"],
 )
-def test_a_small_fault_in_the_middle_is_found(exported, default_build, tmp_path, large, phase, reads, when):
+def test_a_small_fault_in_the_middle_is_found(exported, default_build, tmp_path, large, phase, direction, when):
     text = f"phases: [{phase}]\nmodes: [executor]\ngrad_req: {{data: null, params: write}}"
-    env = breaking(tmp_path, IN_THE_MIDDLE.format(reads=reads, when=when))
+    env = breaking(tmp_path, off_at("floor3", direction, when))
     [(_, _, verdict)] = judge(written(tmp_path, TOWER.format(exported) + text), default_build, env=env)
     assert (verdict.status, verdict.symptom) == ("mismatch", "wrong_value"), verdict.message
     assert "floor3" in verdict.subgraph

@@ -64,7 +64,7 @@ def registry():
 @cache
 def shipped_points():
     """By operator, points of the shipped specs that between them have every value of every axis."""
-    with catalog_of([DEFAULT_BUILD], eager=False) as catalog:
+    with catalog_of([DEFAULT_BUILD], asks_builds=False) as catalog:
         specs = load_specs(["all"], Overrides(strength=1), catalog)
     points = defaultdict(list)
     # Those have values at kinks, and so large that a step is lost in them.

@@ -8,7 +8,9 @@ import pytest
 from sweep.model.tensor import gradient_name, output_name
 from sweep.model.words import Phase
 from sweep.operators import records
+from sweep.operators.products import leaving_blank
 from sweep.oracles.bounds import Precision, element_bounds
+from sweep.oracles.evaluation import evaluate
 from sweep.oracles.inputs import cast
 from sweep.oracles.reference import reference_at
 from sweep.oracles.sums import LeastSpreads
@@ -111,3 +113,12 @@ def test_a_right_product_needs_no_samples_and_an_element_still_has_the_sampled_b
         got.flat[tightest] += share * bounds.flat[tightest]
         distance = output.distance(got)
         assert (distance.holds, distance.element) == (share < 1, element)
+
+
+@pytest.mark.parametrize(("op", "shapes", "params"), USES)
+def test_a_product_that_is_left_blank_has_the_same_gradients(op, shapes, params):
+    made = reference_of(op, shapes, params)
+    with leaving_blank(True):
+        blank = evaluate(made.call)
+    np.testing.assert_equal(blank.gradients, made.exact.gradients)
+    assert op.startswith("np.") or not np.allclose(blank.outputs[0], made.exact.outputs[0])

@@ -23,7 +23,7 @@ from sweep.errors import SweepError
 from sweep.fleet.connect import standin
 from sweep.fleet.messages import Work
 from sweep.fleet.worker import batch
-from sweep.fleet.worker.hiding import hidden, keep_pandas_from_arrow
+from sweep.fleet.worker.hiding import hidden
 
 _PR_SET_PDEATHSIG = 1
 _WORKER_NICENESS = 15
@@ -37,7 +37,6 @@ def preload() -> None:
     from sweep.operators import records
 
     batch.load()
-    keep_pandas_from_arrow()
     for module in _LATE_IMPORTS:
         importlib.import_module(module)
     # Ray would load two versions of pydantic, only to be able to serialize the models of the older one.

@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 import ray
 
 from sweep.builds.build import MEMORY_REMEDY
+from sweep.fleet.cluster import Pool
 from sweep.fleet.driver.backlog import Backlog, Batch, batch_seconds
 from sweep.fleet.driver.nodes import TOKEN, Member, Nodes
 from sweep.fleet.driver.placement import RemoteFunction, on_pool
@@ -47,7 +48,7 @@ class Dispatcher:
         for share in work.shares:
             shares.setdefault((share.target.pool, share.target.backend == "gpu"), []).append(share)
         pools = {pool.name: pool for pool in work.cluster.pools}
-        rules = {name: packed(Rules(pool, work.timeout, work.inspect, work.form)) for name, pool in pools.items()}
+        rules = {name: packed(_rules(work, pool)) for name, pool in pools.items()}
         self._queues = [
             PoolQueue(pools[name], gpu, Backlog(its_shares, emit, work.broad_first), rules[name])
             for (name, gpu), its_shares in shares.items()
@@ -231,6 +232,12 @@ class Dispatcher:
             why = f"pool '{pool.name}' " + (f"has no usable node: {refusal}" if refusal else "has lost all its nodes")
             self._emit(Note(why))
             self._close(queue, why)
+
+
+def _rules(work: Work, pool: Pool) -> Rules:
+    """Lets tasks use idle workers as helpers, unless that could exceed `--workers` on a cluster that has more CPUs."""
+    as_helper = functools.partial(on_pool, pool=pool, gpu=False) if work.ready or not work.workers else None
+    return Rules(pool, work.timeout, work.inspect, work.form, work.suspects_hangs, as_helper)
 
 
 def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> RemoteFunction[Result]:

@@ -26,6 +26,7 @@ from sweep.fleet.messages import Ran
 from sweep.fleet.worker import activity
 from sweep.fleet.worker.allocator import keeping_freed_memory
 from sweep.fleet.worker.helpers import AsTask, Helpers
+from sweep.fleet.worker.hiding import keep_pandas_from_arrow
 from sweep.model.case import Point, Target
 from sweep.model.verdict import Verdict
 
@@ -54,6 +55,7 @@ class Rules:
     timeout: float
     inspect: Inspect | None = None
     form: FileForm | None = None
+    suspects_hangs: bool = False
     # If this is set, a task may hand the pieces of a model's reference to the pool's idle workers.
     as_helper: AsTask | None = None
 
@@ -118,6 +120,7 @@ def load() -> None:
     """Imports all that judging needs. The driver tries this on each node, so that no case is blamed if it crashes."""
     importlib.import_module("sweep.judge.point")
     importlib.import_module("sweep.store.rows")
+    keep_pandas_from_arrow()
 
 
 def judge_batch(task: Task) -> Result:
@@ -231,7 +234,14 @@ def _settings(task: Task, rules: Rules) -> Settings:
     pool, backend = rules.pool, task.target.backend
     # Ray names the task's GPU in this variable. CPU work must not see a GPU, even on a node that has one.
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if backend == "gpu" else ""
-    return Settings(backend, {**pool.env, "CUDA_VISIBLE_DEVICES": gpus}, pool.threads, task.seed, rules.timeout)
+    return Settings(
+        backend,
+        {**pool.env, "CUDA_VISIBLE_DEVICES": gpus},
+        pool.threads,
+        task.seed,
+        rules.timeout,
+        rules.suspects_hangs,
+    )
 
 
 class _NodeUnable(Exception):
