@@ -43,7 +43,7 @@ CASE_RATES = (300, 120)
 QUESTIONS_A_CORE = 1 / 16 / 3
 
 
-def no_work(point, build, settings):
+def no_work(point, *_):
     """Stands in for `judge_point`. Its numbers are random, since constants would be too easy to compress."""
     from sweep.model.verdict import TensorResult, Verdict
 

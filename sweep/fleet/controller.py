@@ -92,7 +92,7 @@ def _await_work(link: Connection, scratch: Path) -> Work:
     def warm_up() -> None:
         link.close()
         gc.enable()
-        spares.start_first_probe(work)
+        spares.start_first_probes(work)
 
     spares.fork_spares(sum(node.cpus for node in _nodes_for(work)), scratch, warm_up)
     return work

@@ -10,7 +10,7 @@ the mode `imperative`.
 
 import contextlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,8 +39,15 @@ from sweep.oracles.twin import Twin, UnrolledCells, each_call, results_of, same_
 class OracleChoice:
     """Makes each oracle when it is first needed. Making the choice raises CannotRun if the point is no valid use."""
 
-    def __init__(self, fixture: Fixture, run: RunOnBuild, map_jobs: MapJobs = in_turn) -> None:
+    def __init__(
+        self,
+        fixture: Fixture,
+        run: RunOnBuild,
+        map_jobs: MapJobs = in_turn,
+        make_reference: Callable[[Fixture, RecordGraph], ReferenceOracle] = ReferenceOracle,
+    ) -> None:
         self._fixture, self._run, self._graph, self.map_jobs = fixture, run, fixture.resolved.graph, map_jobs
+        self._make_reference = make_reference
         # This says why a subject whose nodes all have records is left to the weaker oracles.
         self.no_reference = fixture.resolved.not_documented
         # This holds the exception of a record that has a bug. No weaker oracle takes its place.
@@ -68,7 +75,7 @@ class OracleChoice:
         """Evaluates the records. If they give no reference, it notes why in `no_reference` or `failure`."""
         is_block = self._fixture.resolved.subject.block is not None
         try:
-            reference = ReferenceOracle(self._fixture, graph)
+            reference = self._make_reference(self._fixture, graph)
         except (Invalid, NoReference) as declared:
             # A block has run already, so it is a valid use whatever a record says.
             if isinstance(declared, Invalid) and not is_block:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from sweep.judge.choice import OracleChoice
 from sweep.judge.runner import Runner
+from sweep.judge.sharing import SharedWork
 from sweep.judge.stepping import reference_seconds
 from sweep.model.case import Case
 from sweep.model.program import CallArrays, CannotRun, Invocation, Observation, Step
@@ -26,13 +27,16 @@ _SLOWER_THAN_REFERENCE = 3
 class Harness:
     """Serves all the cases of one dtype, phase and draw. Making it, or an invocation, may raise CannotRun."""
 
-    def __init__(self, fixture: Fixture, runner: Runner, map_jobs: MapJobs = in_turn) -> None:
-        self.fixture, self._runner = fixture, runner
+    def __init__(
+        self, fixture: Fixture, runner: Runner, map_jobs: MapJobs = in_turn, shared: SharedWork | None = None
+    ) -> None:
+        self.fixture, self._runner, shared = fixture, runner, shared or SharedWork()
         began = time.process_time()
-        self.choice = OracleChoice(fixture, self._run_for_oracle, map_jobs)
+        self.choice = OracleChoice(fixture, self._run_for_oracle, map_jobs, shared.reference)
         seconds = reference_seconds(fixture) if self.choice.defers_reference else int(time.process_time() - began)
+        shared.seconds = max(shared.seconds, seconds)
         # A case that is merely large has not hung.
-        runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * seconds)
+        runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * shared.seconds)
         self._buffers: dict[tuple[str, bool], Values] = {}
         self._calls: dict[str, list[CallArrays]] = {}
 

@@ -21,27 +21,33 @@ from sweep.judge.rechecks import DRAWS, recheck, recheck_near_kink
 from sweep.judge.refusals import as_stated_limit
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Runner, Settings, runner_for
+from sweep.judge.sharing import SharedWork
 from sweep.model.case import Case, Point
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.verdict import Verdict
 from sweep.model.words import DType, Phase
-from sweep.oracles.fixture import Fixture, ResolvedSubject
+from sweep.oracles.fixture import ResolvedSubject
 from sweep.oracles.stepwise import MapJobs, in_turn
 
 
-def judge_point(point: Point, build: Build, settings: Settings, map_jobs: MapJobs = in_turn) -> list[Verdict]:
+def judge_point(
+    point: Point, build: Build, settings: Settings, map_jobs: MapJobs = in_turn, shared: SharedWork | None = None
+) -> list[Verdict]:
     """Returns a verdict for each of the point's cases. Raises SweepError only if the target cannot run at all.
 
-    `map_jobs` is given the pieces of a model's reference, and may spread them over other workers.
+    `map_jobs` is given the pieces of a model's reference, and may spread them over other workers. Calls for the same
+    point on several targets may be given one `shared`, so that the inputs and the reference are made only once.
     """
-    return Judge(point, runner_for(build, settings.for_subject(point.subject, build)), map_jobs).verdicts()
+    return Judge(point, runner_for(build, settings.for_subject(point.subject, build)), map_jobs, shared).verdicts()
 
 
 class Judge:
     """Judges one point on one target."""
 
-    def __init__(self, point: Point, runner: Runner, map_jobs: MapJobs = in_turn) -> None:
-        self._point, self._runner, self._map_jobs = point, runner, map_jobs
+    def __init__(
+        self, point: Point, runner: Runner, map_jobs: MapJobs = in_turn, shared: SharedWork | None = None
+    ) -> None:
+        self._point, self._runner, self._map_jobs, self._shared = point, runner, map_jobs, shared
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
 
@@ -81,13 +87,14 @@ class Judge:
 
     def _harness(self, dtype: DType, phase: Phase, draw: int) -> Harness | NoResult:
         """Makes the inputs and the oracles that the cases of one dtype and phase share, or says why none can run."""
-        point, runner = self._point, self._runner
+        point, runner, shared = self._point, self._runner, self._shared or SharedWork()
         try:
             if dtype not in self._resolved:
                 self._resolved[dtype] = resolve(point, dtype, runner, runner.operator)
             if isinstance(resolved := self._resolved[dtype], NoResult):
                 return resolved
-            return Harness(Fixture(point, resolved, phase, runner.settings.seed, draw), runner, self._map_jobs)
+            fixture = shared.fixture(point, resolved, phase, runner.settings.seed, draw)
+            return Harness(fixture, runner, self._map_jobs, shared)
         except CannotRun as ended:
             self._resolved.setdefault(dtype, ended.no_result)
             return ended.no_result

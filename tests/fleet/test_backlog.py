@@ -27,6 +27,12 @@ def backlog_of(spec, events, targets=(MKLDNN,)):
     return Backlog([Share(spec, target, *spec.count(), (1, 1, 0)) for target in targets], events.append)
 
 
+def take_one(backlog, slots=1):
+    """The next batch of a backlog that has a single target, or None."""
+    (batch,) = backlog.take(slots) if backlog.points else [None]
+    return batch
+
+
 def cases_in(batch, reached=None):
     points = batch.points[:reached]
     return [(index, case) for index, count in points for case in range(count) if batch.case in (None, case)]
@@ -55,7 +61,7 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
     backlog, out = backlog_of(spec, events, [MKLDNN, NATIVE]), []
     while backlog.points or out:
         if len(out) < 4 and backlog.points:
-            out.append(backlog.take(4))
+            out += backlog.take(4)
             continue
         batch, luck = out.pop(chance.randrange(len(out))), chance.random()
         if luck < 0.15:
@@ -75,7 +81,7 @@ def test_every_case_is_delivered_once_in_whole_points_whatever_is_lost(spec, see
 def test_only_the_case_that_kills_workers_is_blamed(spec, out_of_memory, status):
     events, deaths = [], 0
     backlog = backlog_of(spec, events)
-    while batch := backlog.points and backlog.take(1):
+    while batch := take_one(backlog):
         if (100, 5) in cases_in(batch) and not batch.blame:
             deaths += 1
             backlog.worker_died(batch, out_of_memory)
@@ -89,7 +95,7 @@ def test_only_the_case_that_kills_workers_is_blamed(spec, out_of_memory, status)
 def test_work_that_keeps_losing_nodes_is_given_up_and_not_blamed(spec):
     events, losses = [], 0
     backlog = backlog_of(spec, events)
-    while batch := backlog.points and backlog.take(1):
+    while batch := take_one(backlog):
         if (0, 0) in cases_in(batch):
             losses += 1
             backlog.node_lost(batch)
@@ -106,7 +112,7 @@ def test_stored_points_are_not_run_again(spec):
     cases = sum(spec.cases_at(index) for index in spec.indices() if index % 3)
     events = []
     backlog = Backlog([Share(spec, MKLDNN, 128, cases, (1, 1, 0), stored)], events.append)
-    while batch := backlog.points and backlog.take(1):
+    while batch := take_one(backlog):
         finish(backlog, batch)
     assert {row[1] for rows in delivered(events) for row in rows} == set(range(192)) - set(stored)
 
@@ -114,25 +120,50 @@ def test_stored_points_are_not_run_again(spec):
 @pytest.mark.parametrize(("seconds_per_case", "points"), [(1.0, range(1, 2)), (0.002, range(10, 20))])
 def test_a_batch_is_sized_by_measured_time(spec, seconds_per_case, points):
     backlog = backlog_of(spec, [])
-    finish(backlog, backlog.take(1), seconds_per_case=seconds_per_case)
-    assert len(backlog.take(1).points) in points
+    finish(backlog, take_one(backlog), seconds_per_case=seconds_per_case)
+    assert len(take_one(backlog).points) in points
 
 
 def test_batches_grow_with_the_fleet(spec):
     events, sizes = [], []
     for slots in (2, 400):
         backlog = Backlog([Share(spec, MKLDNN, 10**6, 10**8, (1, 1, 0))], events.append)
-        finish(backlog, backlog.take(slots), seconds_per_case=0.005)
-        sizes.append(backlog.take(slots).cases)
+        finish(backlog, take_one(backlog, slots), seconds_per_case=0.005)
+        sizes.append(take_one(backlog, slots).cases)
     assert sizes == pytest.approx([100, 2_000], abs=27)
 
 
-def test_one_target_is_dealt_before_the_next(spec):
-    backlog, order = backlog_of(spec, [], [MKLDNN, NATIVE, MKLDNN]), []
-    while backlog.points:
-        finish(backlog, batch := backlog.take(2))
+def test_one_build_is_dealt_before_the_next(spec):
+    backlog, order = backlog_of(spec, [], [MKLDNN, MKLDNN._replace(build="c"), MKLDNN]), []
+    while batch := take_one(backlog, 2):
+        finish(backlog, batch)
         order.append(batch.stream.target)
     assert order == sorted(order)
+
+
+def test_the_backends_of_a_build_get_the_same_points_in_one_task(spec):
+    backlog, shared = backlog_of(spec, [], [MKLDNN, NATIVE]), []
+    while backlog.points >= 4:
+        ours, theirs = backlog.take(2)
+        assert (ours.stream.target, theirs.stream.target, ours.points) == (MKLDNN, NATIVE, theirs.points)
+        reached = (len(ours.points) + 1) // 2
+        shared += [index for index, _ in ours.points[:reached]]
+        for batch in (ours, theirs):
+            finish(backlog, batch, reached)
+    # The last point is not shared, since one of the two workers would be idle.
+    assert len(set(shared)) == len(shared) == 191
+    assert [len(backlog.take(2)), len(backlog.take(2)), backlog.points] == [1, 1, 0]
+
+
+def test_lost_work_and_other_seeds_are_not_shared(spec):
+    shares = [Share(spec, target, *spec.count(), (1, 1, 0), seed=seed) for target, seed in ((MKLDNN, 0), (NATIVE, 1))]
+    assert len(Backlog(shares, print).take(1)) == 1
+
+    backlog = backlog_of(spec, [], [MKLDNN, NATIVE])
+    for batch in backlog.take(1):
+        backlog.worker_died(batch)
+    (alone,) = backlog.take(1)
+    assert (alone.retries, len(backlog.take(1))) == (1, 2)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 200])

@@ -46,8 +46,8 @@ def preload() -> None:
     definitions()
 
 
-def start_first_probe(work: Work) -> None:
-    """Starts the probe that a worker's first batch will need, if that is known before Ray has placed the batch."""
+def start_first_probes(work: Work) -> None:
+    """Starts the probes that a worker's first task will need, if that is known before Ray has placed the task."""
     from sweep.judge.runner import Settings, runner_for
 
     target = work.shares[0].target
@@ -56,7 +56,8 @@ def start_first_probe(work: Work) -> None:
     if pool.threads == 1 and all(s.target.pool == pool.name and s.target.backend != "gpu" for s in work.shares):
         # If the probe cannot start, the first batch finds that out again, and reports it.
         with contextlib.suppress(SweepError):
-            runner_for(work.ready[target.build], Settings(target.backend, {**pool.env, "CUDA_VISIBLE_DEVICES": ""}))
+            for backend in {share.target.backend for share in work.shares if share.target.build == target.build}:
+                runner_for(work.ready[target.build], Settings(backend, {**pool.env, "CUDA_VISIBLE_DEVICES": ""}))
 
 
 def fork_spares(count: int, scratch: Path, warm_up: Callable[[], None]) -> None:

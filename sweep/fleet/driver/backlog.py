@@ -2,6 +2,8 @@
 
 It knows nothing of Ray. A `Stream` holds what is left of one spec on one target, and a `Backlog` holds a pool's
 streams. Every point is in exactly one place: not yet dealt, handed back, in one batch, or delivered.
+
+A task has one batch, or one for each CPU backend of a build. Those have the same points, and so share their references.
 """
 
 from __future__ import annotations
@@ -10,6 +12,7 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 from sweep.builds.build import MEMORY_REMEDY
 from sweep.fleet.messages import Emit, Note, Rows, Share
@@ -36,7 +39,7 @@ def batch_seconds(slots: int) -> float:
 
 @dataclass(frozen=True)
 class Batch:
-    """Holds some points of one stream that run as one task, and counts how often they were lost before."""
+    """Holds some points of one stream that run in one task, and counts how often they were lost before."""
 
     stream: Stream
     # Each point is given as its index and its number of cases.
@@ -75,40 +78,55 @@ class Stream:
         self.seconds = 0.0
         # These yield, and peek at, the points that were never in a batch, each as (stage, (index, number of cases)).
         self._fresh = _staged(share) if broad_first else ((_DEEP, point) for point in _lacking(share))
-        self._next: tuple[int, tuple[int, int]] | None = None
-        self._returned: deque[Batch] = deque()
+        self._peeked: deque[tuple[int, tuple[int, int]]] = deque()
+        # These points came back untried, and these batches were lost.
+        self._untried: deque[tuple[int, int]] = deque()
+        self._lost: deque[Batch] = deque()
 
     @property
     def stage(self) -> int:
         """Returns the stage of the next point that has never been in a batch."""
-        self._next = self._next or next(self._fresh, None)
-        return self._next[0] if self._next else _DEEP
+        self._peek(1)
+        return self._peeked[0][0] if self._peeked else _DEEP
+
+    def _peek(self, count: int) -> None:
+        self._peeked += islice(self._fresh, max(0, count - len(self._peeked)))
 
     def take(self, room: float) -> Batch:
         """Takes a batch of about `room` cases, all of one stage. Lost work comes first, in a batch of its own."""
-        if self._returned and self._returned[0].retries:
-            batch = self._returned.popleft()
-        else:
-            points: list[tuple[int, int]] = []
-            stage = self.stage
-            while not points or (room > 0 and len(points) < self.points and self.stage == stage):
-                if self._returned and self._returned[0].retries:
-                    break
-                points += self._returned.popleft().points if self._returned else [self._take_fresh()]
-                room -= points[-1][1]
-            batch = Batch(self, points)
+        if self._lost:
+            return self._hand_out(self._lost.popleft())
+        points: list[tuple[int, int]] = []
+        stage = self.stage
+        while not points or (room > 0 and len(points) < self.points and self.stage == stage):
+            points.append(self._take_point())
+            room -= points[-1][1]
+        return self._hand_out(Batch(self, points))
+
+    def take_same(self, batch: Batch) -> Batch | None:
+        """Takes the points of another stream's batch, if they are the very ones that come next in this stream."""
+        count = len(batch.points)
+        self._peek(count)
+        coming = islice(chain(self._untried, (point for _, point in self._peeked)), count)
+        if batch.retries or list(coming) != list(batch.points):
+            return None
+        return self._hand_out(Batch(self, [self._take_point() for _ in range(count)]))
+
+    def _take_point(self) -> tuple[int, int]:
+        self._peek(1)
+        return self._untried.popleft() if self._untried else self._peeked.popleft()[1]
+
+    def _hand_out(self, batch: Batch) -> Batch:
         self.points, self.cases = self.points - len(batch.points), self.cases - batch.cases
         return batch
-
-    def _take_fresh(self) -> tuple[int, int]:
-        _, point = self._next or next(self._fresh)
-        self._next = None
-        return point
 
     def put_back(self, batch: Batch) -> None:
         """Takes a batch back. Untried points are batched anew, and work that was lost stays as it is."""
         self.points, self.cases = self.points + len(batch.points), self.cases + batch.cases
-        self._returned += [batch] if batch.retries else [Batch(self, [point]) for point in batch.points]
+        if batch.retries:
+            self._lost.append(batch)
+        else:
+            self._untried += batch.points
 
 
 def _lacking(share: Share) -> Iterator[tuple[int, int]]:
@@ -141,6 +159,12 @@ def _urgency(stream: Stream, last: Stream) -> tuple[float, ...]:
     return stream.stage, stream.target != last.target, tie_break
 
 
+def _are_siblings(one: Stream, other: Stream) -> bool:
+    """Tells whether two streams of one backlog differ in nothing but their backend."""
+    same_work = one.spec is other.spec and (one.seed, one.target.build) == (other.seed, other.target.build)
+    return same_work and one.target != other.target
+
+
 def _blame(out_of_memory: bool) -> Verdict:
     """Returns the verdict of a case whose worker died each time. A lack of memory says nothing about the build."""
     if out_of_memory:
@@ -155,7 +179,7 @@ class Backlog:
 
     def __init__(self, shares: Sequence[Share], emit: Emit, broad_first: bool = False) -> None:
         self._emit, self._broad_first = emit, broad_first
-        # Work goes target by target and spec by spec, since a new target costs an import and a new spec a fork.
+        # Work goes build by build and spec by spec, since a new build costs an import and a new spec a fork.
         targets = list(dict.fromkeys(share.target for share in shares))
         self._streams = [Stream(s, broad_first) for s in sorted(shares, key=lambda s: targets.index(s.target))]
         self._last = self._streams[0]
@@ -172,16 +196,21 @@ class Backlog:
     def clear(self) -> None:
         self._streams = []
 
-    def take(self, slots: int) -> Batch:
-        """Cuts the next batch, for a pool that runs `slots` tasks at once. There must be `points` left."""
+    def take(self, slots: int) -> list[Batch]:
+        """Cuts the next task's batches, for a pool that runs `slots` tasks at once. There must be `points` left."""
         streams = [stream for stream in self._streams if stream.points]
         stream = self._last = min(streams, key=lambda s: _urgency(s, self._last)) if self._broad_first else streams[0]
+        siblings = [other for other in streams if _are_siblings(stream, other)]
+        # Sharing saves work, but it is not worth leaving a worker idle.
+        if self.points < slots * (1 + len(siblings)):
+            siblings = []
         # An untimed spec is guessed to be as fast as the latest batch, which keeps a small spec in one worker.
         pace = stream.seconds_per_case or (None if self._broad_first else self._latest)
         # The batch is sized to take half of the time that it may. With no pace to go by, it gets a single point.
         room = batch_seconds(slots) * min(0.5 / pace if pace else 0, _BATCH_CASES)
         # Batches shrink towards the end, so that the workers finish together.
-        return stream.take(min(room, sum(stream.cases for stream in streams) / (3 * slots)))
+        batch = stream.take(min(room, sum(stream.cases for stream in streams) / (3 * slots * (1 + len(siblings)))))
+        return [batch, *filter(None, (sibling.take_same(batch) for sibling in siblings))]
 
     def deliver(self, batch: Batch, result: Result) -> None:
         """Emits a finished batch's rows, takes back the points that it did not reach, and reports those with faults."""

@@ -81,59 +81,67 @@ class Dispatcher:
         for queue in self._queues:
             queue.count_on(self._nodes.members.values())
 
-    def _submit(self, queue: PoolQueue, batch: Batch) -> None:
-        """Submits the batch as a Ray task, and has `_finished` called when the task ends."""
-        stream, number, avoided = batch.stream, next(_numbers), queue.avoided
+    def _submit(self, queue: PoolQueue, batches: Sequence[Batch]) -> None:
+        """Submits batches of the same points as one Ray task, and has `_finished` called when the task ends."""
+        batch, number, avoided = batches[0], next(_numbers), queue.avoided
+        stream = batch.stream
         task = Task(
             TOKEN,
             number,
-            stream.target,
+            [each.stream.target for each in batches],
             stream.seed,
             queue.rules,
             self._packed_spec(stream),
             queue.builds.get(stream.target.build, {}),
             [index for index, _ in batch.points],
-            batch_seconds(self._tasks_at_once(queue)),
+            batch_seconds(self._tasks_at_once(queue)) * len(batches),
             batch.case,
             batch.retries,
             batch.blame,
         )
         reference = self._remote(queue, avoided).remote(task)
-        queue.tasks[number] = Submitted(number, batch, reference, avoided)
+        queue.tasks[number] = Submitted(number, batches, reference, avoided)
         queue.served = time.monotonic()
         reference.future().add_done_callback(
             lambda future: self._events.put(functools.partial(self._finished, queue, number, future))
         )
 
-    def _finished(self, queue: PoolQueue, number: int, future: Future[Result]) -> None:
-        """Hands a task's result to the backlog, or tells the backlog how the task was lost."""
+    def _finished(self, queue: PoolQueue, number: int, future: Future[list[Result]]) -> None:
+        """Hands a task's results to the backlog, or tells the backlog how the task was lost."""
         # The work of a task that was abandoned is in another task, so a late answer must count for nothing.
         if not (task := queue.tasks.pop(number, None)):
             return
         queue.progressed = time.monotonic()
-        error, errors = future.exception(), ray.exceptions
-        if error is None:
-            result = future.result()
+        if error := future.exception():
+            if isinstance(error, ray.exceptions.WorkerCrashedError):
+                self._emit(Note(f"a worker of pool {queue.pool.name} died; its work will be done again"))
+            for batch in task.batches:
+                self._take_back(queue, batch, error)
+            return
+        for batch, result in zip(task.batches, future.result(), strict=True):
             if result.ran:
                 self._emit_once(result.ran)
-            queue.backlog.deliver(task.batch, result)
+            queue.backlog.deliver(batch, result)
             if member := self._nodes.members.get(result.node):
                 self._nodes.heard_from(member)
                 if result.unable:
                     self._nodes.refuse(member, queue.pool, queue.gpu, result.unable)
-        elif isinstance(error, errors.OutOfMemoryError | MemoryError):
+
+    def _take_back(self, queue: PoolQueue, batch: Batch, error: BaseException) -> None:
+        """Tells the backlog in which way a batch was lost, since that decides whether a case may be blamed."""
+        errors = ray.exceptions
+        if isinstance(error, errors.OutOfMemoryError | MemoryError):
             lack = f"a node of pool {queue.pool.name} ran out of memory, and a worker's work will be done again"
             self._emit_once(Note(f"{lack}. If that goes on, {MEMORY_REMEDY}"))
-            queue.backlog.worker_died(task.batch, out_of_memory=True)
+            queue.backlog.worker_died(batch, out_of_memory=True)
         elif isinstance(error, errors.RayTaskError):
             # The fault is in sweep, so no case may take the blame.
-            faults = {index: f"sweep itself failed: {error}" for index, _ in task.batch.points}
-            queue.backlog.deliver(task.batch, Result(len(faults), faults=faults))
+            faults = {index: f"sweep itself failed: {error}" for index, _ in batch.points}
+            queue.backlog.deliver(batch, Result(len(faults), faults=faults))
         elif isinstance(error, errors.WorkerCrashedError):
-            self._emit(Note(f"a worker of pool {queue.pool.name} died; its work will be done again"))
-            queue.backlog.worker_died(task.batch)
+            queue.backlog.worker_died(batch)
         else:
-            queue.backlog.node_lost(task.batch)
+            queue.backlog.node_lost(batch)
 
     def _emit_once(self, event: Ran | Note) -> None:
         if event not in self._reported:
@@ -152,7 +160,7 @@ class Dispatcher:
                     if item.point is not None or not task.seen:
                         task.seen = queue.progressed
                     if item.point and item.seconds > _QUIET_SECONDS:
-                        self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s on {task.batch.stream.target}"))
+                        self._emit(Slow(f"{item.point} has run for {item.seconds:.0f} s"))
 
     def _abandon(self, queue: PoolQueue, task: Submitted) -> None:
         """Gives a task's work to others. Its node kills it if it is running; if it is pending, it will run in vain."""
@@ -160,7 +168,8 @@ class Dispatcher:
         for member in self._nodes.members.values():
             if member.suits(queue.pool, queue.gpu):
                 member.abandoned.add(task.number)
-        queue.backlog.node_lost(task.batch)
+        for batch in task.batches:
+            queue.backlog.node_lost(batch)
 
     def _cancel(self, queue: PoolQueue, task: Submitted) -> None:
         """Cancels a task that no node can run. Ray would abort this process if the task ended meanwhile."""
@@ -208,7 +217,7 @@ class Dispatcher:
             elif queue.usable and queue.usable <= task.avoided and not task.seen:
                 # The nodes that it was to avoid are all that there are now.
                 self._cancel(queue, task)
-                self._submit(queue, task.batch)
+                self._submit(queue, task.batches)
         if not queue.builds:  # No node has its builds yet, so the wait is not for other jobs.
             queue.progressed = now
         elif queue.tasks and now - queue.progressed > _UNSEEN_SECONDS and not self._told_of_waiting:
@@ -240,6 +249,6 @@ def _rules(work: Work, pool: Pool) -> Rules:
     return Rules(pool, work.timeout, work.inspect, work.form, work.suspects_hangs, as_helper)
 
 
-def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> RemoteFunction[Result]:
+def _remote(queue: PoolQueue, avoided: frozenset[Member]) -> RemoteFunction[list[Result]]:
     """Wraps `judge_batch` as a Ray task for the queue's pool, which keeps away from the `avoided` nodes."""
     return on_pool(judge_batch, queue.pool, queue.gpu, [member.node for member in avoided])

@@ -20,8 +20,8 @@ class Submitted:
     """Tracks a task that is pending or running. Ray does not say which."""
 
     number: int
-    batch: Batch
-    reference: ObjectRef[Result]
+    batches: Sequence[Batch]
+    reference: ObjectRef[list[Result]]
     # The task was told to keep away from these nodes.
     avoided: frozenset[Member]
     submitted: float = field(default_factory=time.monotonic)

@@ -14,7 +14,7 @@ import time
 import traceback
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from sweep.builds.build import Build
     from sweep.fleet.messages import Inspect
     from sweep.judge.runner import Settings
+    from sweep.judge.sharing import SharedWork
     from sweep.store.form import FileForm
 
 # A batch with so many rows gets a file of its own. The launcher gathers smaller ones, to keep the files few.
@@ -66,12 +67,13 @@ class Task:
 
     token: str
     number: int
-    target: Target
+    # The points are judged on each of these. They differ only in their backend, and a GPU is always alone.
+    targets: Sequence[Target]
     seed: int
     # The `Rules` and the `Spec` are each `packed`, so that a worker unpickles them only once.
     rules: bytes
     spec: bytes
-    # This gives the target's build on each node that is ready for it, by the node's id.
+    # This gives the targets' build on each node that is ready for it, by the node's id.
     builds: Mapping[str, Build]
     # These are the positions of the batch's points within the spec.
     indices: Sequence[int]
@@ -87,7 +89,7 @@ class Task:
 
 @dataclass
 class Result:
-    """Carries a batch's rows back. The worker has dealt with the first `reached` of the task's points."""
+    """Carries the rows of one target back. The worker has dealt with the first `reached` of the task's points."""
 
     reached: int = 0
     # The rows are Arrow data, or a Parquet file if `is_file` is set.
@@ -123,12 +125,12 @@ def load() -> None:
     keep_pandas_from_arrow()
 
 
-def judge_batch(task: Task) -> Result:
-    """Judges the task's points. On a node that lacks the build, it hands them all back untried."""
+def judge_batch(task: Task) -> list[Result]:
+    """Judges the task's points, and returns a result for each target. A node that lacks the build tries none."""
     node = ray.get_runtime_context().get_node_id()
     if node not in task.builds:
         time.sleep(_UNREADY_SECONDS)
-        return Result(node=node)
+        return [Result(node=node) for _ in task.targets]
     while _gpu_release:
         _gpu_release.pop().cancel()
     activity.note(task.token, task.number, "")
@@ -137,7 +139,7 @@ def judge_batch(task: Task) -> Result:
             return _run(task, node)
     finally:
         activity.note(task.token, task.number, None)
-        if task.target.backend == "gpu":
+        if task.targets[0].backend == "gpu":
             # Ray may now give the card to another worker, and its memory must not stay taken.
             _gpu_release.append(timer := threading.Timer(_IDLE_GPU_SECONDS, _close_probes))
             timer.daemon = True
@@ -151,67 +153,99 @@ def _close_probes() -> None:
         close_probes()
 
 
-def _run(task: Task, node: str) -> Result:
-    """Judges points until all are done or the task's time is up, and encodes their rows."""
+def _run(task: Task, node: str) -> list[Result]:
+    """Judges each point on every target in turn, until all are done or the task's time is up."""
     from sweep.judge.runner import runner_for
 
-    rules, result, judged = _unpacked(task.rules), Result(node=node), []
-    setup = task.builds[node], _settings(task, rules)
+    rules = _unpacked(task.rules)
+    setups = [(task.builds[node], _settings(task, rules, target.backend)) for target in task.targets]
     try:
         # The build is imported while the rest of this process loads.
-        probe = runner_for(*setup).probe
+        probes = [runner_for(*setup).probe for setup in setups]
         load()
-        ran = Ran(task.target, socket.gethostname(), probe.loaded())
+        loaded = [probe.loaded() for probe in probes]
     except SweepError as error:
-        return Result(unable=str(error), node=node)
-    from sweep.store.rows import decode, encode, to_parquet
+        return [Result(unable=str(error), node=node) for _ in task.targets]
+    from sweep.judge.sharing import SharedWork
 
-    spec, began = _unpacked(task.spec), time.monotonic()
+    judges = [
+        _BatchJudge(task, rules, setup, Ran(target, socket.gethostname(), library), Result(node=node))
+        for target, setup, library in zip(task.targets, setups, loaded, strict=True)
+    ]
+    # The targets get the same `Point`, which is expanded once.
+    point_at, began = functools.lru_cache(1)(_unpacked(task.spec).point), time.monotonic()
     for index in task.indices:
+        shared = SharedWork() if judges[1:] else None
+        for judge in judges:
+            judge.add(index, point_at, shared)
+        if time.monotonic() - began > task.seconds or any(judge.result.unable for judge in judges):
+            break
+    return [judge.finish() for judge in judges]
+
+
+@dataclass
+class _BatchJudge:
+    """Judges a task's points on one of its targets, and gathers the result."""
+
+    task: Task
+    rules: Rules
+    setup: tuple[Build, Settings]
+    ran: Ran
+    result: Result
+    judged: list[tuple[Point, Sequence[Verdict]]] = field(default_factory=list)
+
+    def add(self, index: int, point_at: Callable[[int], Point], shared: SharedWork | None) -> None:
+        """Judges one more point, or notes in the result why that cannot be done."""
+        result, began = self.result, time.monotonic()
         try:
-            judged.append(_judge(spec.point(index), task, rules, setup, result.findings))
+            self.judged.append(self._judge(point_at(index), shared))
         except _NodeUnable as error:
             result.unable = str(error)
-            break
+            return
         except SweepError as error:
             result.faults[index] = str(error)
         except Exception:
             result.faults[index] = f"sweep itself failed, which is a bug to report:\n{traceback.format_exc()}"
         result.reached += 1
-        if time.monotonic() - began > task.seconds:
-            break
-    if judged:
-        shared = {**task.target._asdict(), "node": ran.node, "seed": task.seed}
-        result.data, result.ran = encode(judged, shared, task.retries), ran
-        result.statuses = dict(Counter(verdict.status for _, verdicts in judged for verdict in verdicts))
-        if rules.form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
-            result.data, result.is_file = to_parquet(decode(result.data), rules.form), True
-    result.seconds = time.monotonic() - began
-    return result
+        result.seconds += time.monotonic() - began
+
+    def finish(self) -> Result:
+        """Encodes the rows, and returns the result."""
+        from sweep.store.rows import decode, encode, to_parquet
+
+        result, form = self.result, self.rules.form
+        if self.judged:
+            columns = {**self.ran.target._asdict(), "node": self.ran.node, "seed": self.task.seed}
+            result.data, result.ran = encode(self.judged, columns, self.task.retries), self.ran
+            result.statuses = dict(Counter(verdict.status for _, verdicts in self.judged for verdict in verdicts))
+            if form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
+                result.data, result.is_file = to_parquet(decode(result.data), form), True
+        return result
+
+    def _judge(self, point: Point, shared: SharedWork | None) -> tuple[Point, Sequence[Verdict]]:
+        """Returns the point, cut down to the task's one case if it names one, and the verdict of each case."""
+        task, rules, target = self.task, self.rules, self.ran.target
+        if task.case is not None:
+            point = dataclasses.replace(point, cases=(point.cases[task.case],))
+        if task.blame:
+            return point, [task.blame]
+        axes = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
+        activity.note(task.token, task.number, f"{point.spec}{f' ({axes})' if axes else ''} on {target}")
+        helping = Helpers(rules.as_helper, rules.pool.threads) if rules.as_helper else contextlib.nullcontext()
+        try:
+            with helping as helpers:
+                verdicts = _verdicts(point, self.setup, helpers, shared)
+            if rules.inspect and task.case is None:
+                self.result.findings += rules.inspect(point, verdicts, target, *self.setup)
+        except SweepError as error:
+            raise _NodeUnable(str(error)) from None
+        assert len(verdicts) == len(point.cases)
+        return point, verdicts
 
 
-def _judge(
-    point: Point, task: Task, rules: Rules, setup: tuple[Build, Settings], findings: list[object]
-) -> tuple[Point, Sequence[Verdict]]:
-    """Returns the point, cut down to the task's one case if it names one, and the verdict of each case."""
-    if task.case is not None:
-        point = dataclasses.replace(point, cases=(point.cases[task.case],))
-    if task.blame:
-        return point, [task.blame]
-    axes = ", ".join(f"{axis}={value:.40}" for axis, value in point.axes.items())
-    activity.note(task.token, task.number, f"{point.spec} ({axes})" if axes else point.spec)
-    try:
-        with Helpers(rules.as_helper, rules.pool.threads) if rules.as_helper else contextlib.nullcontext() as helpers:
-            verdicts = _verdicts(point, setup, helpers)
-        if rules.inspect and task.case is None:
-            findings += rules.inspect(point, verdicts, task.target, *setup)
-    except SweepError as error:
-        raise _NodeUnable(str(error)) from None
-    assert len(verdicts) == len(point.cases)
-    return point, verdicts
-
-
-def _verdicts(point: Point, setup: tuple[Build, Settings], helpers: Helpers | None = None) -> Sequence[Verdict]:
+def _verdicts(
+    point: Point, setup: tuple[Build, Settings], helpers: Helpers | None = None, shared: SharedWork | None = None
+) -> Sequence[Verdict]:
     """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
     from sweep.builds.supervise import out_of_memory
     from sweep.judge.attempt import without_results
@@ -220,18 +254,20 @@ def _verdicts(point: Point, setup: tuple[Build, Settings], helpers: Helpers | No
     from sweep.oracles.stepwise import in_turn
 
     with contextlib.suppress(MemoryError):
-        return judge_point(point, *setup, helpers or in_turn)
+        return judge_point(point, *setup, helpers or in_turn, shared)
     # A probe may have been left with replies that nobody will read.
     close_probes()
-    if len(point.cases) == 1:
+    if shared:
+        shared.forget()
+    elif len(point.cases) == 1:
         return [without_results(out_of_memory("the process that judges the case"))]
     return [_verdicts(dataclasses.replace(point, cases=(case,)), setup)[0] for case in point.cases]
 
 
-def _settings(task: Task, rules: Rules) -> Settings:
+def _settings(task: Task, rules: Rules, backend: str) -> Settings:
     from sweep.judge.runner import Settings
 
-    pool, backend = rules.pool, task.target.backend
+    pool = rules.pool
     # Ray names the task's GPU in this variable. CPU work must not see a GPU, even on a node that has one.
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "") if backend == "gpu" else ""
     return Settings(
