@@ -8,6 +8,7 @@
 A recheck may ask for new inputs. The case then goes through the four steps again, with the next draw.
 """
 
+import gc
 from collections.abc import Sequence
 from functools import cache
 
@@ -29,6 +30,9 @@ from sweep.model.words import DType, Phase
 from sweep.oracles.fixture import ResolvedSubject
 from sweep.oracles.stepwise import MapJobs, in_turn
 
+# After a point whose inputs have so many elements, its arrays are freed at once, to make room for the next.
+_LARGE_INPUTS = 5_000_000
+
 
 def judge_point(
     point: Point, build: Build, settings: Settings, map_jobs: MapJobs = in_turn, shared: SharedWork | None = None
@@ -38,7 +42,14 @@ def judge_point(
     `map_jobs` is given the pieces of a model's reference, and may spread them over other workers. Calls for the same
     point on several targets may be given one `shared`, so that the inputs and the reference are made only once.
     """
-    return Judge(point, runner_for(build, settings.for_subject(point.subject, build)), map_jobs, shared).verdicts()
+    runner = runner_for(build, settings.for_subject(point.subject, build))
+    judge = Judge(point, runner, map_jobs, shared)
+    verdicts = judge.verdicts()
+    if judge.largest_inputs > _LARGE_INPUTS:
+        # Both ends of a probe's channel keep what has travelled, and the oracles are in cycles of references.
+        runner.renew()
+        gc.collect()
+    return verdicts
 
 
 class Judge:
@@ -50,6 +61,8 @@ class Judge:
         self._point, self._runner, self._map_jobs, self._shared = point, runner, map_jobs, shared
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
+        # This counts the elements of the largest set of inputs that has been drawn.
+        self.largest_inputs = 0
 
     def verdicts(self) -> list[Verdict]:
         """Returns the verdicts in the order of the point's cases."""
@@ -94,6 +107,7 @@ class Judge:
             if isinstance(resolved := self._resolved[dtype], NoResult):
                 return resolved
             fixture = shared.fixture(point, resolved, phase, runner.settings.seed, draw)
+            self.largest_inputs = max(self.largest_inputs, fixture.size)
             return Harness(fixture, runner, self._map_jobs, shared)
         except CannotRun as ended:
             self._resolved.setdefault(dtype, ended.no_result)
