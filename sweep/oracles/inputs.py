@@ -130,4 +130,5 @@ def prefill(tensor: TensorType, gradient_size: float, rng: np.random.Generator) 
 
 def poison(tensor: TensorType) -> Values:
     """Fills a buffer with NaN, which shows any element that `write` leaves alone or adds to."""
-    return np.full(tensor.shape, cast(np.nan, tensor.dtype))
+    # One number stands for all, since a model's buffers are as large as its weights.
+    return np.broadcast_to(cast(np.nan, tensor.dtype), tensor.shape)
