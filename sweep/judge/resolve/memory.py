@@ -1,9 +1,8 @@
 """Turns down a case that is too large. Otherwise it would take its worker down, again and again, with no word why."""
 
+import os
 from functools import cache
 from pathlib import Path
-
-import psutil
 
 from sweep.model.program import CannotRun
 from sweep.model.words import Reason
@@ -35,4 +34,4 @@ def _memory_bytes() -> int:
     """Returns the node's memory, or its container's limit if that is less."""
     files = (Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes"))
     limits = [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
-    return min([psutil.virtual_memory().total, *limits])
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
