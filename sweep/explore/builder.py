@@ -90,8 +90,15 @@ class GraphBuilder:
         return self.edges(name)
 
     def subject(self, outputs: Sequence[Output]) -> Subject:
-        """Returns the graph that has been built, without whatever does not lead to these outputs."""
-        own = (x if x.shape is None else replace(x, shape=self.shape((x.name, 0))) for x in self.inputs.values())
+        """Returns the graph that has been built, without whatever does not lead to these outputs.
+
+        A shape that was left out stays so, unless it is that of a node's first input, which a graph's spec must write.
+        """
+        firsts = {name for node in self.nodes for name, _ in node.inputs[:1]}
+        own = (
+            item if item.shape is None and name not in firsts else replace(item, shape=self.shape((name, 0)))
+            for name, item in self.inputs.items()
+        )
         return Subject(tuple(own), tuple(self.nodes)).pruned(outputs)
 
     def _walked(self, node: RecordNode) -> ShapeWalk:

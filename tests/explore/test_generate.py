@@ -9,6 +9,7 @@ from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
 from sweep.explore.generate import Generator, operators_in_graphs
 from sweep.explore.generated import batch_of
+from sweep.explore.layers import LAYERS
 from sweep.model.graph import Input
 from sweep.operators.record import Invalid
 from sweep.spec.source import PointSource
@@ -65,6 +66,16 @@ def test_graphs_reach_where_graphs_break(graphs):
 @pytest.mark.parametrize("op", ["Pooling", "RNN", "log", "linalg_potrf", "np.sum", "argmax"])
 def test_every_graph_has_the_operator_that_is_wanted(op):
     assert all(op in graph.subject.label.split(",") for graph in draw(0, 15, [op]))
+
+
+@pytest.mark.slow
+def test_the_graphs_around_every_operator_are_valid_specs():
+    """`_contrib_box_encode` is one whose shipped use leaves out the shape of its first input."""
+    graphs = draw(0, 12, ["_contrib_box_encode"])
+    graphs += [graph for op in operators_in_graphs() for graph in draw(0, 2, [op]) if graph]
+    assert len(graphs) > 2 * len(LAYERS)
+    for graph in graphs:
+        assert graph.spec("one").point(0).subject.label == graph.subject.label
 
 
 def test_a_node_that_does_not_fit_is_refused():
