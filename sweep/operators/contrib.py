@@ -92,6 +92,10 @@ def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Arr
     return np.concatenate([old_tensor, new_tensor])[source]
 
 
+# MXNet registers these operators for the CPU too, and refuses them there with this message.
+_NO_CPU_KERNEL = ("is only available for GPU",)
+
+
 @record(
     "_contrib_count_sketch",
     shapes=lambda known, _: dict.fromkeys(("h", "s"), (1, known["data"][-1])),
@@ -101,6 +105,7 @@ def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Arr
     },
     no_gradient=("h", "s"),
     ignores=("processing_batch_size",),
+    limits=_NO_CPU_KERNEL,
 )
 def count_sketch(data: Array, h: Array, s: Array, *, out_dim: int) -> Array:
     require(data.ndim in (2, 4), "data must have two or four dimensions")
@@ -113,13 +118,13 @@ def _fourier_matrix(length: int) -> Array:
     return np.ascontiguousarray(np.fft.fft(np.eye(length))).view(float)
 
 
-@record("_contrib_fft", ignores=("compute_size",))
+@record("_contrib_fft", ignores=("compute_size",), limits=_NO_CPU_KERNEL)
 def fft(data: Array) -> Array:
     require(data.ndim in (2, 4), "data must have two or four dimensions")
     return np.dot(data, _fourier_matrix(data.shape[-1]))
 
 
-@record("_contrib_ifft", ignores=("compute_size",))
+@record("_contrib_ifft", ignores=("compute_size",), limits=_NO_CPU_KERNEL)
 def ifft(data: Array) -> Array:
     require(data.ndim in (2, 4), "data must have two or four dimensions")
     require(data.shape[-1] % 2 == 0, "the last dimension must be even")

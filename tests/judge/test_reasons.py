@@ -3,8 +3,10 @@
 import pytest
 
 from sweep.analysis.gate.decide import gate
+from sweep.judge.point import judge_point
+from sweep.judge.runner import Settings
 from tests.analysis.judging import judged_run
-from tests.judging import breaking, judge, written
+from tests.judging import breaking, judge, load, written
 
 TANH = "op: tanh\ninputs: {data: [4, 5]}\n"
 RELU = "op: relu\ninputs: {data: [4, 5]}\n"
@@ -220,3 +222,13 @@ def test_a_build_that_comes_to_have_a_reason_does_not_pass_the_gate(outcomes, tm
 )
 def test_what_its_release_has_is_never_unavailable(outcomes, spec, source):
     assert outcomes(spec, source, "mkldnn") == [("error", None)]
+
+
+def test_what_needs_a_gpu_is_a_limit_on_the_cpu_and_no_defect(default_build):
+    found = {
+        spec.name: {verdict.status for verdict in judge_point(spec.point(0), default_build, Settings("native"))}
+        for spec in load("all")
+        if tuple(spec.backends) == ("gpu",)
+    }
+    assert {"fft", "ifft", "count-sketch"} <= found.keys()
+    assert found == {name: {"unsupported"} for name in found}
