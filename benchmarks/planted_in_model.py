@@ -19,7 +19,7 @@ from tests.planted.in_a_graph import off_at
 EXPORT = """
 import mxnet as mx
 from mxnet.gluon.model_zoo.vision import BottleneckV1, ResNetV1
-net = ResNetV1(BottleneckV1, [3, 4, 6, 3], [8, 32, 32, 64, 64], classes=10)
+net = ResNetV1(BottleneckV1, [3, 4, 6, 3], [8, 16, 32, 64, 128], classes=10)
 net.initialize(); net.hybridize(); net(mx.nd.zeros((1, 3, 64, 64))); net.export("deep")
 """
 SPEC = """

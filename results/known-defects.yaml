@@ -804,14 +804,17 @@
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, phase: train, where: "num_filter >= 8 and begin[1] % 8 > 0"}
+  # With AVX-512 this entry and the next show only in training. With AVX2 they show in inference too.
+  when:
+    - {backend: mkldnn, where: "num_filter >= 8 and begin[1] % 8 > 0"}
+    - {backend: mkldnn, where: "num_filter >= 8 and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [error]
   message: could not construct a sub-memory
-  reason: Slicing a convolution's output from a channel inside one of MKLDNN's blocks raises "could not construct a sub-memory".
+  reason: Slicing a convolution's output at a channel inside one of MKLDNN's blocks raises "could not construct a sub-memory".
   found_in: mxnet==1.9.1
 
 - op: "Convolution,slice"
-  when: {backend: mkldnn, phase: train, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
+  when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [crash]
   message: SIGFPE
   reason: Slicing channels that do not fill one of MKLDNN's blocks from a convolution's output kills the process with SIGFPE.

@@ -1,5 +1,6 @@
 """What a baseline or a known entry excuses, and what it must not."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -98,6 +99,16 @@ def test_the_entry_for_a_stray_infinity_does_not_accept_a_sampler_that_is_stuck(
     env = breaking(tmp_path, f"mx.np.random.gumbel = lambda *_, size, **rest: mx.np.full(size, {value})")
     verdict = gate([judged_run(tmp_path / "run", spec, env=env)], known=[Path("shipped")])
     assert (verdict.exit_code, verdict.new[0].symptoms) == (1, ["wrong_value"])
+
+
+@pytest.mark.build
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it is about x86's instruction sets")
+@pytest.mark.parametrize("instructions", ["SSE41", "AVX2", "ALL"])
+def test_the_shipped_entries_accept_the_defects_of_layouts_on_any_processor(tmp_path, instructions):
+    env = {"DNNL_MAX_CPU_ISA": instructions}
+    run = judged_run(tmp_path / "run", ROOT / "specs" / "layouts.yaml", backends=["mkldnn"], env=env)
+    assert gate([run]).exit_code == 1
+    assert gate([run], known=[Path("shipped")]).new == []
 
 
 def test_every_shipped_entry_for_an_error_gives_its_words():
