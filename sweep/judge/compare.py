@@ -31,8 +31,8 @@ def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
     """
     choice = plan.harness.choice
     try:
-        if passed := _pass_stepwise(plan, seen, comparer):
-            return passed
+        if decided := _decide_stepwise(plan, seen, comparer):
+            return decided
         # The whole reference may have been put off until now, and may turn out to be lacking.
         choice.oracles(plan.case.mode)
         sorts = choice.orders_results and not seen.no_result
@@ -47,8 +47,8 @@ def compare(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment:
     return Assessment(verdict, compared, {(0, wrong.result.name): wrong}, Anchoring.PINNED)
 
 
-def _pass_stepwise(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment | None:
-    """Returns the assessment against the stepwise oracle, if there is such an oracle and the case passes by it."""
+def _decide_stepwise(plan: Plan, seen: Observation, comparer: Comparer) -> Assessment | None:
+    """Returns the assessment against the stepwise oracle, if the case passes by it or a part has borne it out."""
     choice, mode = plan.harness.choice, plan.case.mode
     if seen.no_result or not seen.calls:
         return None
@@ -57,7 +57,7 @@ def _pass_stepwise(plan: Plan, seen: Observation, comparer: Comparer) -> Assessm
         return None
     found = compare_calls(plan, seen, comparer, Anchoring.STEPWISE)
     if found.verdict.status != Status.PASS:
-        return None
+        return found if plan.case.id in plan.harness.wrong_in_a_part else None
     return found._replace(verdict=found.verdict._replace(reason=Reason.ANCHORED))
 
 

@@ -39,6 +39,8 @@ class Harness:
         runner.extra_seconds = max(runner.extra_seconds, _SLOWER_THAN_REFERENCE * shared.seconds)
         self._buffers: dict[tuple[str, bool], Values] = {}
         self._calls: dict[str, list[CallArrays]] = {}
+        # For the cases with these ids, the stepwise oracle has the last word (see `suspicion.py`).
+        self.wrong_in_a_part: set[str] = set()
 
     def _run_for_oracle(self, invocations: Sequence[Invocation]) -> list[Observation]:
         """Runs the build for an oracle. An oracle may ignore a failed run, so a bug in `sweep` is raised here."""

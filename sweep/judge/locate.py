@@ -6,6 +6,7 @@ A *fixture* is a subject with its drawn inputs, and a *harness* adds the oracles
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from sweep.graph.cut import cut, entering, leaving
 from sweep.graph.reduce import Reducer, drop_nodes
@@ -32,23 +33,14 @@ _MOST_NAMED = 8
 
 def locate_failure(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
     """Adds the smallest failing subgraph to a model's verdict. Other verdicts are left unchanged."""
-    case, whole, verdict = repeat.plan.case, repeat.plan.harness.fixture, repeat.verdict
+    whole, verdict = repeat.plan.harness.fixture, repeat.verdict
     steady = verdict.status in (Status.MISMATCH, Status.ERROR, Status.CRASH) and not verdict.varies
     unexplained = steady and verdict.symptom != Symptom.SATURATED
     if not (unexplained and whole.resolved.subject.model and whole.resolved.graph and len(whole.inputs) == 1):
         return repeat
 
-    def judge_part(names: Sequence[str]) -> Verdict | None:
-        try:
-            harness = Harness(part_of(whole, names), bench.runner, repeat.plan.harness.choice.map_jobs)
-            plan = Plan(case, harness, harness.invocation(case))
-        except (CannotRun, Invalid):
-            return None
-        found = assess(plan, bench.runner.run([plan.invocation])[0]).found
-        on_kinks = found.wrong and max(map(error_in_jumps, found.wrong)) <= JUMPS_EXPLAINED
-        return None if on_kinks else found.verdict
-
-    reducer = Reducer[Sequence[str]]([node.name for node in whole.resolved.graph.nodes], verdict, judge_part)
+    names = [node.name for node in whole.resolved.graph.nodes]
+    reducer = Reducer[Sequence[str]](names, verdict, partial(judge_part, bench, repeat.plan))
     if not any(map(reducer.attempt, bench.failing_parts)):
         drop_nodes(reducer)
         bench.failing_parts.append(reducer.best)
@@ -65,6 +57,18 @@ def locate_failure(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
     message = f"{place}. In the whole graph, {verdict.message}"
     repeat.verdict = verdict._replace(message=message, subgraph=tuple(reducer.best), operators=Subject((), nodes).label)
     return repeat
+
+
+def judge_part(bench: Bench, whole: Plan, names: Sequence[str]) -> Verdict | None:
+    """Judges the case on just these nodes of its model. Returns None if they cannot run alone, or lie on a kink."""
+    try:
+        harness = Harness(part_of(whole.harness.fixture, names), bench.runner, whole.harness.choice.map_jobs)
+        plan = Plan(whole.case, harness, harness.invocation(whole.case))
+    except (CannotRun, Invalid):
+        return None
+    found = assess(plan, bench.runner.run([plan.invocation])[0]).found
+    on_kinks = found.wrong and max(map(error_in_jumps, found.wrong)) <= JUMPS_EXPLAINED
+    return None if on_kinks else found.verdict
 
 
 def part_of(fixture: Fixture, names: Collection[str]) -> Fixture:

@@ -2,7 +2,8 @@
 
 1. **Run** the cases on the build.
 2. **Compare** their results with what the oracles expect (`compare.py`).
-3. **Recheck** each case that did not pass, in case the comparison was unfair to it (`rechecks.py`).
+3. **Recheck** each case that did not pass, in case the comparison was unfair to it (`rechecks.py`). A deep model
+   that passed only by its wider bounds gets a second look too (`suspicion.py`).
 4. **Confirm** each failure in a fresh process, and find out more about it (`confirm.py`).
 
 A recheck may ask for new inputs. The case then goes through the four steps again, with the next draw.
@@ -23,6 +24,7 @@ from sweep.judge.refusals import as_stated_limit
 from sweep.judge.resolve import resolve
 from sweep.judge.runner import Runner, Settings, runner_for
 from sweep.judge.sharing import SharedWork
+from sweep.judge.suspicion import settle_suspicion
 from sweep.model.case import Case, Point
 from sweep.model.program import CannotRun, NoResult
 from sweep.model.verdict import Verdict
@@ -74,6 +76,7 @@ class Judge:
             attempts = list(map(bench.compare, plans, bench.run(plans, first=True)))
             for attempt in attempts:
                 recheck(attempt, bench.comparer)
+                settle_suspicion(bench, attempt)
                 recheck_near_kink(attempt, suspects)
             confirmed = confirm(bench, [attempt for attempt in attempts if attempt.failed and not attempt.redraw])
             self._verdicts.update((attempt.plan.case.id, attempt.verdict) for attempt in (*attempts, *confirmed))

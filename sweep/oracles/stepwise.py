@@ -3,7 +3,8 @@
 An *anchor* is a node whose result the build has shown, in a run that had it as a further output. A *piece* is an anchor
 with the nodes that lead to it from earlier anchors. It is compared with its own reference, as a small graph would be.
 If every piece is right, the anchors are right. The case itself, which has no further outputs, is then compared with a
-reference that goes on from the anchors. Nothing here calls a case wrong: the whole reference is left to do that.
+reference that goes on from the anchors. That alone calls no case wrong: the whole reference must agree, or a small part
+of the model must be wrong on its own (see `judge/suspicion.py`).
 """
 
 from __future__ import annotations

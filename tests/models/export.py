@@ -56,6 +56,10 @@ for number in range(8):
 left, right = mx.sym.split(tower, num_outputs=2)
 save("tower", mx.sym.FullyConnected(mx.sym.tanh(left) * right, num_hidden=5), data=(2, 3, 6, 6))
 
+# A narrow ResNet magnifies the rounding of its forward, so its whole reference has wide bounds in training.
+zoo = mx.gluon.model_zoo.vision
+zoo.ResNetV1(zoo.BottleneckV1, [2, 2, 2, 2], [8, 16, 32, 64, 128], prefix="")(data).save("resnet-symbol.json")
+
 # A length that is both an index and a term of a comparison, as in an attention mask.
 length = mx.sym.var("length")
 mask = mx.sym.broadcast_lesser(mx.sym.arange(4).reshape((-1, 1)), length.reshape((1, -1)))

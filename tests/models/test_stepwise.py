@@ -64,6 +64,21 @@ def test_a_small_fault_in_the_middle_is_found(exported, default_build, tmp_path,
 
 
 @pytest.mark.parametrize(
+    ("when", "status", "part"),
+    # An error that no small part repeats stands for a forward that rounds otherwise than the run with the anchors.
+    [("True", "mismatch", ("stage3_conv1_fwd",)), ("len(nodes) > 200", "pass", None)],
+    ids=["in-a-part-too", "only-in-the-whole"],
+)
+def test_a_gradient_within_the_wide_bounds_of_the_whole_is_wrong_if_a_part_is(
+    exported, default_build, tmp_path, when, status, part
+):
+    text = f"model: {exported}/resnet-symbol.json\ninputs: {{data: [2, 3, 64, 64]}}\n" + TRAIN
+    env = breaking(tmp_path, off_at("stage3_conv1_fwd", "backward", when, by=0.0001))
+    rows = judge(written(tmp_path, text), default_build, env=env)
+    assert {(row.verdict.status, row.verdict.reason, row.verdict.subgraph) for row in rows} == {(status, None, part)}
+
+
+@pytest.mark.parametrize(
     ("model", "shape"), [("tower", [2, 3, 6, 6]), ("detector", [1, 3, 24, 24]), ("ranked", [1, 3, 8, 8])]
 )
 def test_a_right_large_model_needs_no_whole_reference(

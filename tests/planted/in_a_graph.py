@@ -18,16 +18,16 @@ def bind(symbol, *arguments, real=mx.sym.Symbol.bind, **keywords):
     return real(symbol, *arguments, **keywords)
 mx.sym.Symbol.bind = bind
 """
-_SMALL = 'add("_mul_scalar", x, scalar="0.001")'
+_SMALL = 'add("_mul_scalar", x, scalar="{by}")'
 _READS = {
     "forward": f'add("elemwise_add", x, add("BlockGrad", {_SMALL}))',
     "backward": f'add("elemwise_add", x, add("elemwise_sub", {_SMALL}, add("BlockGrad", {_SMALL})))',
 }
 
 
-def off_at(node, direction, when="True"):
-    """Makes a node's first input off by a thousandth: its value alone if `forward`, its gradient alone if `backward`.
+def off_at(node, direction, when="True", by=0.001):
+    """Makes a node's first input off `by` a share: its value alone if `forward`, its gradient alone if `backward`.
 
     The fault is only in the graphs for which `when` holds. That is Python, which sees the parsed JSON as `graph`.
     """
-    return _BEFORE_A_NODE.format(node=node, reads=_READS[direction], when=when)
+    return _BEFORE_A_NODE.format(node=node, reads=_READS[direction].format(by=by), when=when)
