@@ -27,6 +27,9 @@ from sweep.oracles.int8 import without_saturation
 # A crash gets up to this many more fresh processes, to see whether the case ever passes. It gets the second number in
 # a spec that has had a flaky crash, since MXNet's own writes to freed memory kill up to nine processes in ten.
 _FURTHER_TRIES, _TRIES_BESIDE_FLAKY = 24, 200
+# MXNet is imported anew before these tries. Whether damage kills depends on addresses, which all the forks of one
+# import share. So the same case may die in every fork of one import, and in none of the next.
+_AFTER_A_NEW_IMPORT = (12, 25, 50, 100)
 _MOST_STARTS = 3
 
 
@@ -110,8 +113,7 @@ def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
         return repeat
     most = _TRIES_BESIDE_FLAKY if bench.point.spec in bench.runner.crashed_by_luck else _FURTHER_TRIES
     for tries in range(1, most + 1):
-        # Whether damage is noticed may depend on addresses, which all the forks of one process share.
-        if tries == most // 2 and _has_damaged_heap(crash):
+        if tries in _AFTER_A_NEW_IMPORT:
             bench.runner.restart()
         else:
             bench.runner.renew()

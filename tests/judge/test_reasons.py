@@ -127,6 +127,19 @@ def backward(executor):
     assert outcomes(TANH + WRITE, source) == [(status, None)]
 
 
+def test_a_crash_that_every_fork_of_one_import_shares_is_luck_too(outcomes, tmp_path):
+    source = f"""
+import os, signal
+with open({str(tmp_path / "imports")!r}, "ab", buffering=0) as imports:
+    imports.write(b".")
+    is_first_import = imports.tell() == 1
+def backward(executor):
+    if is_first_import:
+        os.kill(os.getpid(), signal.SIGSEGV)
+"""
+    assert outcomes(TANH + WRITE, source) == [("flaky", None)]
+
+
 @pytest.mark.parametrize(
     "spec",
     [
