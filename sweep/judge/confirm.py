@@ -24,12 +24,9 @@ from sweep.oracles.compare import TensorComparison
 from sweep.oracles.fixture import Fixture
 from sweep.oracles.int8 import without_saturation
 
-# A crash gets up to this many more fresh processes, to see whether the case ever passes. It gets the second number in
-# a spec that has had a flaky crash, since MXNet's own writes to freed memory kill up to nine processes in ten.
-_FURTHER_TRIES, _TRIES_BESIDE_FLAKY = 24, 200
-# MXNet is imported anew before these tries. Whether damage kills depends on addresses, which all the forks of one
-# import share. So the same case may die in every fork of one import, and in none of the next.
-_AFTER_A_NEW_IMPORT = (12, 25, 50, 100)
+# A crash gets up to this many more fresh processes, to see whether the case ever passes. In a shuffled heap, MXNet's
+# own writes to freed memory kill about one process in four.
+_FURTHER_TRIES = 24
 _MOST_STARTS = 3
 
 
@@ -106,24 +103,20 @@ def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
     """Runs a case that has crashed twice some more times. If it ever survives, it is flaky or fails in another way.
 
     Damaged memory kills a process by luck, and may do so twice in a row. The gate must be able to tell that from a
-    case that always crashes.
+    case that always crashes. Forks of one import would all have the same luck, so each try has its heap shuffled.
     """
     crash = repeat.verdict
     if crash.status != Status.CRASH or repeat.seen.killed or crash.signature in bench.steady_crashes:
         return repeat
-    most = _TRIES_BESIDE_FLAKY if bench.point.spec in bench.runner.crashed_by_luck else _FURTHER_TRIES
-    for tries in range(1, most + 1):
-        if tries in _AFTER_A_NEW_IMPORT:
-            bench.runner.restart()
-        else:
-            bench.runner.renew()
+    for tries in range(1, _FURTHER_TRIES + 1):
+        bench.runner.renew(heap_seed=tries)
         # A hang is not recorded here, so it need not be waited out.
         (latest,) = bench.attempt(repeat.plan, briefly=True)
         if latest.verdict.status not in (Status.CRASH, Status.TIMEOUT):
             if latest.failed:
                 latest.verdict = latest.verdict._replace(varies=True)
             else:
-                latest.verdict = _call_flaky(bench, crash, "failed in a fresh process, and not in a later one")
+                latest.verdict = _call_flaky(crash, "failed in a fresh process, and not in a later one")
             return replace(latest, starts=repeat.starts + tries)
     bench.steady_crashes.add(crash.signature)
     return repeat
@@ -139,16 +132,13 @@ def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attem
             repeat.verdict = without_results(NoResult.because(Reason.SHARED_PROCESS, why))
             return repeat
         when = f"after {first.seen.earlier} other cases in" if first.seen.earlier else "as the first case of"
-        repeat.verdict = _call_flaky(bench, first.verdict, f"failed {when} its process, and not in a fresh one")
+        repeat.verdict = _call_flaky(first.verdict, f"failed {when} its process, and not in a fresh one")
     elif repeat.verdict.status == Status.PASS:
         repeat.verdict = repeat.verdict._replace(reason=excuse)
     return repeat
 
 
-def _call_flaky(bench: Bench, failure: Verdict, how: str) -> Verdict:
-    """Makes a failure `flaky`. If it was a crash, the spec's later crashes get more tries."""
-    if failure.status == Status.CRASH:
-        bench.runner.crashed_by_luck.add(bench.point.spec)
+def _call_flaky(failure: Verdict, how: str) -> Verdict:
     return failure._replace(status=Status.FLAKY, message=f"{how}: {failure.message}", varies=True)
 
 

@@ -92,6 +92,8 @@ class Runner:
         self._refusals: tuple[Invocation, ...] = ()
         self._history: deque[Invocation] = deque(maxlen=_MOST_REPLAYED)
         self._last_words = ""
+        # If this is not 0, the current process shuffles its heap before its first invocation.
+        self._heap_seed = 0
         # The current point's cases may take so many seconds beyond the settings' timeout.
         self.extra_seconds = 0
         # The most seconds that a case of the current spec has taken to give results or to crash.
@@ -101,8 +103,6 @@ class Runner:
         self._previews: list[tuple[Invocation, NoResult | None]] = []
         # The specs in which a process has hung or died after an error, so that previews would only waste time.
         self._without_previews: set[str | None] = set()
-        # The specs in which a case has had a flaky crash.
-        self.crashed_by_luck: set[str] = set()
         self._operators: dict[str, OperatorInfo | None] = {}
         self.function = cache(lambda name: self.ask(queries.function_info(name)))
 
@@ -158,11 +158,11 @@ class Runner:
     def _release(self) -> tuple[int, ...]:
         return Version(info(self.probe.build).version).release
 
-    def renew(self) -> None:
-        """Makes whatever comes next run in a fresh process."""
+    def renew(self, heap_seed: int = 0) -> None:
+        """Makes whatever comes next run in a fresh process. With a `heap_seed`, that process's heap is shuffled."""
         self.probe.renew()
         self._history.clear()
-        self._earlier, self._refusals = 0, ()
+        self._earlier, self._refusals, self._heap_seed = 0, (), heap_seed
 
     def restart(self) -> None:
         """Makes whatever comes next run after a new import of MXNet. A fork would inherit the heap's addresses."""
@@ -286,8 +286,8 @@ class Runner:
 
     def _calls(self, invocations: Sequence[Invocation], perturb_byte: int) -> CallList:
         # No row shows the traceback of an error that MXNet itself raised in a case.
-        calls = list(map(as_call, invocations))
-        return CallList(calls, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/")
+        calls, heap_seed = list(map(as_call, invocations)), 0 if self._earlier else self._heap_seed
+        return CallList(calls, error_texts.GO_ON_AFTER, self._echo, perturb_byte, "/mxnet/", heap_seed)
 
     def _run_in_one_process(
         self, invocations: Sequence[Invocation], perturb_byte: int, timeout: float, previews: bool = False

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import random
 import signal
 from typing import Callable, Mapping, cast
 
@@ -61,6 +62,18 @@ def walk_heap() -> HeapFigures:
     figures = _malloc_function("mallinfo", HeapFigures)()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return cast(HeapFigures, figures)
+
+
+def shuffle_heap(seed: int) -> None:
+    """Leaves holes of random sizes in the heap, so that later blocks get other places and other neighbours.
+
+    Whether a write to freed memory kills a process depends on those, and all the forks of one import start alike.
+    """
+    draw = random.Random(seed)
+    malloc, free = _malloc_function("malloc", ctypes.c_void_p), _malloc_function("free", ctypes.c_int)
+    blocks = [malloc(int(2 ** draw.uniform(4, 16))) for _ in range(draw.randrange(200))]
+    for block in draw.sample(blocks, len(blocks) // 2):
+        free(ctypes.c_void_p(cast(int, block)))
 
 
 def use_up_free_blocks() -> None:

@@ -15,7 +15,7 @@ import traceback
 from types import CodeType
 from typing import Callable, Generator, cast
 
-from sweep.probe.allocator import M_PERTURB, mallopt, walk_heap
+from sweep.probe.allocator import M_PERTURB, mallopt, shuffle_heap, walk_heap
 from sweep.probe.channel import Channel
 from sweep.probe.messages import FILE_NAME, CallList, FunctionCall, Raised, Reply, Startup
 
@@ -53,6 +53,8 @@ class Interpreter:
             # What a source defines is shared by the calls of one list, and by no others. It is in reference cycles.
             modules: dict[str, dict[str, object]] = {}
             gc.collect()
+            if request.heap_seed:
+                shuffle_heap(request.heap_seed)
             for call in request.calls:
                 # A point's cases share their inputs, so recycled memory often holds the right answer from the case
                 # before, and would hide a kernel that writes nothing.

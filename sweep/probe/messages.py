@@ -45,6 +45,8 @@ class CallList(NamedTuple):
     perturb_byte: int = PERTURB_BYTE
     # An exception from a file whose path holds this gets no frames in its traceback, which saves reading their files.
     untraced: str | None = None
+    # If this is not 0, it seeds a shuffle of the heap before the first call (see `allocator.shuffle_heap`).
+    heap_seed: int = 0
 
 
 class Raised(NamedTuple):

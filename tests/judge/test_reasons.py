@@ -127,14 +127,17 @@ def backward(executor):
     assert outcomes(TANH + WRITE, source) == [(status, None)]
 
 
-def test_a_crash_that_every_fork_of_one_import_shares_is_luck_too(outcomes, tmp_path):
+def test_a_crash_that_depends_on_the_layout_of_the_heap_is_luck_too(outcomes, tmp_path):
     source = f"""
 import os, signal
-with open({str(tmp_path / "imports")!r}, "ab", buffering=0) as imports:
-    imports.write(b".")
-    is_first_import = imports.tell() == 1
 def backward(executor):
-    if is_first_import:
+    from sweep.probe.allocator import walk_heap
+    # This dies in every process whose heap has about as many bytes in use as the first one's.
+    with open({str(tmp_path / "in-use")!r}, "a+") as log:
+        print(walk_heap().others[7], file=log)
+        log.seek(0)
+        in_use = list(map(int, log))
+    if abs(in_use[-1] - in_use[0]) < 300_000:
         os.kill(os.getpid(), signal.SIGSEGV)
 """
     assert outcomes(TANH + WRITE, source) == [("flaky", None)]
