@@ -5,6 +5,7 @@ process, by forking one that has imported MXNet, or `restart` it with a new impo
 """
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -100,26 +101,32 @@ def classify_leftover_nan(bench: Bench, first: Attempt, repeat: Attempt) -> Atte
 
 
 def retry_crash(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:
-    """Runs a case that has crashed twice some more times. If it ever survives, it is flaky or fails in another way.
+    """Runs a case that has crashed twice some more times. It is flaky if it ever passes.
 
     Damaged memory kills a process by luck, and may do so twice in a row. The gate must be able to tell that from a
     case that always crashes. Forks of one import would all have the same luck, so each try has its heap shuffled.
+    A case that fails in several ways gets the commonest, which is the least likely to differ in the next run.
     """
     crash = repeat.verdict
     if crash.status != Status.CRASH or repeat.seen.killed or crash.signature in bench.steady_crashes:
         return repeat
+    failures = [repeat]
     for tries in range(1, _FURTHER_TRIES + 1):
         bench.runner.renew(heap_seed=tries)
         # A hang is not recorded here, so it need not be waited out.
         (latest,) = bench.attempt(repeat.plan, briefly=True)
-        if latest.verdict.status not in (Status.CRASH, Status.TIMEOUT):
-            if latest.failed:
-                latest.verdict = latest.verdict._replace(varies=True)
-            else:
-                latest.verdict = _call_flaky(crash, "failed in a fresh process, and not in a later one")
+        if not latest.failed:
+            latest.verdict = _call_flaky(crash, "failed in a fresh process, and not in a later one")
             return replace(latest, starts=repeat.starts + tries)
-    bench.steady_crashes.add(crash.signature)
-    return repeat
+        if latest.verdict.status != Status.TIMEOUT:
+            failures.append(latest)
+    statuses = [attempt.verdict.status for attempt in failures]
+    if set(statuses) == {Status.CRASH}:
+        bench.steady_crashes.add(crash.signature)
+        return repeat
+    commonest = failures[statuses.index(statistics.mode(statuses))]
+    commonest.verdict = commonest.verdict._replace(varies=True)
+    return replace(commonest, starts=repeat.starts + _FURTHER_TRIES)
 
 
 def excuse_or_call_flaky(bench: Bench, first: Attempt, repeat: Attempt) -> Attempt:

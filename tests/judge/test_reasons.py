@@ -127,6 +127,20 @@ def backward(executor):
     assert outcomes(TANH + WRITE, source) == [(status, None)]
 
 
+@pytest.mark.parametrize(("raises", "status"), [("== 3", "crash"), (">= 3", "error")])
+def test_a_case_that_fails_in_several_ways_gets_the_commonest(outcomes, tmp_path, raises, status):
+    source = f"""
+import os
+def backward(executor):
+    with open({str(tmp_path / "tries")!r}, "ab", buffering=0) as tries:
+        tries.write(b".")
+        if tries.tell() {raises}:
+            raise mx.MXNetError("could not create a descriptor")
+        os.abort()
+"""
+    assert outcomes(TANH + WRITE, source) == [(status, None)]
+
+
 def test_a_crash_that_depends_on_the_layout_of_the_heap_is_luck_too(outcomes, tmp_path):
     source = f"""
 import os, signal
