@@ -560,7 +560,7 @@
 - op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, params: {axis: {not: 1}}}
   symptoms: [crash, error]
-  message: [input_nodes, the process was killed]
+  message: [input_nodes, the process was killed, could not create a descriptor]
   reason: Fusion folds a BatchNorm along another axis into the convolution's filters all the same, which can write past the end of an array.
   found_in: mxnet==1.9.1
 
