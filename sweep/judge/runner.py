@@ -286,8 +286,8 @@ class Runner:
 
     def _calls(self, invocations: Sequence[Invocation], perturb_byte: int) -> CallList:
         # No row shows the traceback of an error that MXNet itself raised in a case.
-        calls, heap_seed = list(map(as_call, invocations)), 0 if self._earlier else self._heap_seed
-        return CallList(calls, error_texts.GO_ON_AFTER, self._echo, perturb_byte, "/mxnet/", heap_seed)
+        calls, seed = list(map(as_call, invocations)), 0 if self._earlier else self._heap_seed
+        return CallList(calls, error_texts.GO_ON_AFTER, self._echo, perturb_byte, untraced="/mxnet/", heap_seed=seed)
 
     def _run_in_one_process(
         self, invocations: Sequence[Invocation], perturb_byte: int, timeout: float, previews: bool = False
