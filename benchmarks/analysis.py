@@ -34,7 +34,7 @@ from sweep.spec.filter import Overrides
 from sweep.spec.load import load_specs
 from sweep.store import digests
 from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
-from sweep.store.schema import SCHEMA, TENSOR
+from sweep.store.schema import OF_BASELINE, SCHEMA, TENSOR
 from sweep.store.writer import Writer
 
 SHARES = {"large": 0.7, "medium": 0.2, "small": 0.09, "tiny": 0.01}
@@ -113,7 +113,7 @@ def make_rows(spec: str, axes: dict[str, list[int]], points: np.ndarray, backend
     kernel = "convolution:jit:avx2" if backend == "mkldnn" else ""
     same |= {"kernel_forward": kernel, "kernel_backward": kernel, "seed": 0, "attempts": 1, "draw": 0}
     same |= {"calls": 1, "operators": None, "started": None, "varies": False, "subgraph": None, "sketches": None}
-    same |= {"reason": None}
+    same |= {"reason": None, "usage": [], "usage_json": None, **dict.fromkeys(OF_BASELINE)}
     value = {name: np.array(values)[digits[name]].reshape(-1, len(TRIPLES))[:, 0] for name, values in axes.items()}
     each = [dict(zip(value, map(int, row), strict=True)) for row in zip(*value.values(), strict=True)]
     params = {name: [[p[name]] * p["dim"] for p in each] for name in ("kernel", "stride", "pad")}
@@ -167,7 +167,7 @@ def failure_columns(point: np.ndarray, symptoms: np.ndarray) -> dict[str, pa.Arr
     columns = {
         "signature": [verdict.signature for verdict in verdicts],
         "failures_json": [digests.failures_json(verdict.signature) for verdict in verdicts],
-        "details_json": [digests.details_json(verdict.signature, verdict) for verdict in verdicts],
+        "details_json": [digests.details_json(verdict) for verdict in verdicts],
         "fingerprints": [verdict.fingerprints for verdict in verdicts],
         "hashes_json": [digests.hashes_json(verdict.fingerprints) for verdict in verdicts],
     }

@@ -64,7 +64,7 @@ class MutableCopy:
 def failures(point, runner):
     """Judges a point, and returns each failure as a case's id and status, with the tensor and symptom if any."""
     found = set()
-    for case, verdict in zip(point.cases, Judge(point, runner).verdicts(), strict=True):
+    for case, verdict in zip(point.cases, Judge(point, runner).verdicts(point.cases), strict=True):
         if verdict.status in DEFECT_STATUSES:
             wrong = [(tensor.name, tensor.symptom) for tensor in verdict.tensors if tensor.symptom]
             found.update((case.id, verdict.status, *each) for each in wrong or [()])

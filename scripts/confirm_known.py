@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sweep.analysis.gate.cases import StoredCases
 from sweep.analysis.gate.decide import accepted_by
-from sweep.analysis.gate.known import read_known
-from sweep.analysis.gate.matching import Matcher
+from sweep.analysis.known.cases import StoredCases
+from sweep.analysis.known.entries import read_known
+from sweep.analysis.known.matching import Matcher
 from sweep.builds.install import ensure
 from sweep.defects.find import defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases

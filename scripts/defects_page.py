@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sweep.analysis.gate.known import ANY_OPERATOR, read_known
+from sweep.analysis.known.entries import ANY_OPERATOR, read_known
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "mxnet-defects.md"

@@ -132,3 +132,38 @@ params: {depth: 4, on_value: 2.5, off_value: -1}
 inputs: {indices: {shape: [2, 5], range: [-1, 4], integers: true}}
 modes: [executor, imperative]
 phases: [inference]
+---
+# MXNet's releases take indices in any dtype, and a fork may take only integers. The specs above mostly give floats.
+name: integer-indices
+tags: [dense]
+op: ${use[0]}
+axes:
+  use:
+    - [take, {a: [3, 4]}, indices, [5], {axis: 1}]
+    - [pick, {data: [3, 4]}, index, [3], {axis: 1}]
+    - [Embedding, {}, data, [2, 3], {input_dim: 4, output_dim: 3}]
+    - [one_hot, {}, indices, [2, 3], {depth: 4}]
+    - [gather_nd, {data: [3, 2]}, indices, [1, 6], {}]
+    - [gather_nd, {data: [3, 2, 2, 2]}, indices, [2, 6, 2], {}]
+    - [gather_nd, {data: [3, 2, 4]}, indices, [3, 1], {}]
+    - [scatter_nd, {data: [3, 2]}, indices, [1, 3], {shape: [6, 2]}]
+    - [scatter_nd, {data: [3, 2, 2]}, indices, [2, 3, 2], {shape: [6, 2, 2]}]
+    - [scatter_nd, {data: [1]}, indices, [3, 1], {shape: [6, 2, 3]}]
+    - [SequenceMask, {data: [4, 3, 2]}, sequence_length, [3], {use_sequence_length: true}]
+    - [SequenceLast, {data: [4, 3, 2]}, sequence_length, [3], {use_sequence_length: true}]
+    - [SequenceReverse, {data: [4, 3, 2]}, sequence_length, [3], {use_sequence_length: true}]
+    - [_ravel_multi_index, {}, data, [3, 5], {shape: [3, 4, 5]}]
+    - [_unravel_index, {}, data, [5], {shape: [3, 4, 5]}]
+  index_dtype: [int32, int64]
+params: ${use[4]}
+inputs: "${{**use[1], use[2]: {'shape': use[3], 'dtype': index_dtype}}}"
+modes: [executor, imperative, hybrid]
+phases: [train, inference]
+dtypes: [float32, float64]
+---
+name: integer-indices-negative
+tags: [dense]
+op: gather_nd
+inputs: {data: [3, 4], indices: {values: [[1, 2], [-1, -3]], dtype: int32}}
+modes: [executor, imperative]
+phases: [train, inference]

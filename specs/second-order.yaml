@@ -118,3 +118,18 @@ backwards: 2
 calls: 2
 grad_req: [write, add]
 modes: [imperative, hybrid, static_alloc, static_shape]
+---
+name: second-order-integer-indices
+tags: [second-order]
+graph:
+  - {name: y, op: "${use[0]}", inputs: [a, b], params: "${use[2]}"}
+  - {name: z, op: sin, inputs: [y]}
+axes:
+  use:
+    - [gather_nd, [3, 4], {}]
+    - [scatter_nd, [3], {shape: [3, 4]}]
+    - [npx.gather_nd, [3, 4], {}]
+inputs: {a: "${use[1]}", b: {shape: [2, 3], dtype: int32}}
+order: 2
+grad_req: [write]
+modes: [imperative]

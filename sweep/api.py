@@ -24,7 +24,7 @@ class RunResults:
 
     # The folder is a Path, unless the run is in object storage. Then its `str` is the URL.
     folder: Location
-    # This is the exit status of `sweep run`: 0, 1 for defects, or 3 if the run is incomplete.
+    # This is the exit status of `sweep run`: 0, 1 for defects that nothing accepts, or 3 if the run is incomplete.
     exit_code: int
     # The defects are as `sweep explain --format json` lists them.
     defects: list[dict[str, Any]] = field(repr=False)
@@ -71,6 +71,9 @@ def run(
     failed: _Name | None = None,
     fail_fast: bool = False,
     budget: str | None = None,
+    baseline_build: _Name | None = None,
+    pool_baselines: Mapping[str, _Name] | None = None,
+    known: _Names = (),
 ) -> RunResults:
     """Does what `sweep run` does, with its flags as keywords. Where that would exit 2, this raises the same error."""
     from sweep.launch.options import RunOptions
@@ -101,14 +104,25 @@ def run(
         failed=None if failed is None else locate(failed),
         fail_fast=fail_fast,
         budget=budget,
+        baseline_build=None if baseline_build is None else os.fspath(baseline_build),
+        pool_baselines=[f"{pool}={os.fspath(build)}" for pool, build in (pool_baselines or {}).items()],
     )
-    return load(run_sweep(options))
+    if _texts(known):
+        from sweep.analysis.known.entries import read_known
+
+        # A mistake in one of these files is found before anything runs.
+        for path in _texts(known):
+            read_known(Path(path))
+    return load(run_sweep(options), known=known)
 
 
-def load(folder: _Name | Location) -> RunResults:
-    """Reads the results in a run folder, which may be given as a URL."""
+def load(folder: _Name | Location, *, known: _Names = ()) -> RunResults:
+    """Reads the results in a run folder, which may be given as a URL. They are gated by their baseline and `known`."""
+    from sweep.analysis.gate.summary import to_text
+    from sweep.analysis.known.labels import shipped_labeller
     from sweep.defects.describe import describe_all
     from sweep.defects.find import find_defects
+    from sweep.launch.ending import gate_of_run
     from sweep.launch.summary import summarize
     from sweep.store.location import RemotePath, locate
     from sweep.store.reader import open_results
@@ -118,7 +132,11 @@ def load(folder: _Name | Location) -> RunResults:
         path = path.absolute()
     with open_results([path]) as results:
         results.tally()  # Refuses files that are not as the run wrote them.
-        defects = find_defects(results)
+        is_gated = bool(results.runs[0].manifest.baselines or _texts(known))
+        defects = [] if is_gated else find_defects(results, labeller=shipped_labeller)
+    if is_gated:
+        verdict = gate_of_run(path, list(map(Path, _texts(known))), list_accepted=True)
+        return RunResults(path, int(verdict.exit_code), verdict.to_json(), to_text(verdict))
     summary = summarize(path)
     gaps = [f"Incomplete: {reason.rstrip('.')}." for reason in summary.shortfalls]
     complaint = "\n".join([describe_all(defects), *summary.tracebacks, *gaps])

@@ -4,17 +4,20 @@ The older run is the baseline. The queries read the table `case_groups`, whose c
 of cases are integers with one bit for each case, as `defects.table` explains.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 
+from sweep.analysis.known.labels import shipped_labeller
 from sweep.defects.changes import values_not_held
+from sweep.defects.defect import Defect
 from sweep.defects.describe import describe_all
-from sweep.defects.find import Defect, defects_in, finish_defects, ops_where
+from sweep.defects.find import Labeller, defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases
 from sweep.defects.luck import CRASH, flaky_crashes, in_any_shape, with_later_crashes
 from sweep.defects.pairing import is_one_to_one, pairing_key
-from sweep.defects.table import CaseTable, Failures, load_tables
+from sweep.defects.table import CaseTable, Failures, Rows, load_tables
 from sweep.errors import Exit, SweepError
 from sweep.model.case import Selection, Target, Tolerance
 from sweep.model.words import JUDGED_STATUSES
@@ -137,8 +140,9 @@ def compare(
         found: list[Defect] = []
         fixed: list[Defect] = []
         for table in load_tables(results, ops_where(results, "failures IS DISTINCT FROM old_failures")):
-            found += defects_in(table, new_failures(table), table.now)
-            fixed += fixed_in(table, table.old.failures, loosened)
+            labels = shipped_labeller(results, table)
+            found += defects_in(table, new_failures(table), table.now, labels)
+            fixed += fixed_in(table, table.old.failures, loosened, labels)
         [(paired, still_failing)] = results.db.sql(
             """
             SELECT coalesce(sum(cases), 0), coalesce(sum(cases) FILTER (failures NOTNULL AND old_failures NOTNULL), 0)
@@ -198,7 +202,7 @@ def new_failures(table: CaseTable) -> Failures:
     }
 
 
-def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[Defect]:
+def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str], labels: Labeller) -> list[Defect]:
     """Returns the defects behind the baseline's failures `old`, in the cases where the tensor is now right.
 
     A case is not fixed if it now crashes, if its spec is in `loosened`, or if its flaky crash struck another case.
@@ -206,7 +210,7 @@ def fixed_in(table: CaseTable, old: Failures, loosened: Iterable[str]) -> list[D
     spared = flaky_crashes(table.old) & in_any_shape(table, table.now.failures.get(CRASH, 0))
     eligible = ~table.of_specs(loosened) & ~spared
     fixed = {failure: rows & eligible & table.now.correct(failure.tensor) for failure, rows in old.items()}
-    return defects_in(table, fixed, table.old, also_correct=table.now.failures)
+    return defects_in(table, fixed, table.old, labels, also_correct=table.now.failures)
 
 
 def weakened(results: Results) -> list[StatusChange]:
@@ -221,6 +225,22 @@ def status_changes(results: Results, condition: str) -> list[StatusChange]:
         FROM case_groups WHERE {condition} GROUP BY ALL ORDER BY ALL
     """
     return [StatusChange(*row) for row in results.db.sql(query).fetchall()]
+
+
+def status_changes_in(table: CaseTable, rows: Rows) -> list[StatusChange]:
+    """Counts some of a table's cases by their old and their new status."""
+    chosen = table.groups.select(["spec", "backend", "pool", "old_status", "status"])
+    groups = chosen.rename_columns({"status": "new_status"}).to_pylist() if rows else []
+    counts = Counter(table.groups_in(rows).tolist())
+    return summed(StatusChange(**groups[number], cases=cases) for number, cases in counts.items())
+
+
+def summed(changes: Iterable[StatusChange]) -> list[StatusChange]:
+    """Adds up the changes that differ only in their number of cases, and sorts them."""
+    totals: Counter[StatusChange] = Counter()
+    for change in changes:
+        totals[replace(change, cases=0)] += change.cases
+    return sorted((replace(change, cases=cases) for change, cases in totals.items()), key=astuple)
 
 
 def missing(results: Results, baseline: Results, old_tally: Tally, condition: str = "true") -> list[StatusChange]:

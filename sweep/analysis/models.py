@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import decide
-from sweep.analysis.gate.known import KnownDefect, read_known
-from sweep.analysis.gate.matching import Matcher, operator_names
-from sweep.defects.changes import changed_tensors
+from sweep.analysis.known.cases import OneCase
+from sweep.analysis.known.entries import KnownDefect, read_known
+from sweep.analysis.known.matching import Matcher, operator_names
 from sweep.model.case import Target
+from sweep.model.fingerprint import Fingerprint, changed_tensors
 from sweep.model.graph import GraphNode
 from sweep.model.signature import Failure
 from sweep.model.subject import Subject
@@ -48,7 +48,7 @@ class _Row(NamedTuple):
     subgraph: list[str] | None
     sketches: list[list[float]] | None
     seed: int
-    fingerprints: list[dict[str, object]] | None
+    fingerprints: list[dict[str, Any]] | None
 
     @property
     def target(self) -> Target:
@@ -150,7 +150,8 @@ def _values_changed(old: _Row, new: _Row) -> bool:
     """Tells whether a result that is wrong in both builds, or that has no reference, differs between them."""
     if (old.seed, old.draw) != (new.seed, new.draw):
         return False
-    return any(changed_tensors(old.fingerprints or [], new.fingerprints or [], complete=False))
+    before, after = ([Fingerprint(**item) for item in row.fingerprints or ()] for row in (old, new))
+    return any(changed_tensors(before, after, complete=False))
 
 
 def _describe_upgrade(model: str, old: str, new: str, rows: Sequence[_Row]) -> list[str]:

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
@@ -15,7 +15,8 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from sweep.defects.find import find_defects
+from sweep.analysis.gate.decide import decide
+from sweep.analysis.known.entries import KnownDefect
 from sweep.errors import SweepError, nearest
 from sweep.model.case import Target
 from sweep.shipped import shipped
@@ -36,6 +37,8 @@ _DEFECTS = pa.schema(
         *((name, pa.list_(pa.string())) for name in ("specs", "symptoms", "tensors")),
         ("targets", pa.list_(pa.struct([*((name, pa.string()) for name in Target._fields), ("cases", pa.int64())]))),
         *((name, pa.string()) for name in ("spec", "case_id", "rerun", "repro")),
+        *((name, pa.string()) for name in ("id", "harm", "reason", "workaround", "in_words", "accepted_by")),
+        ("ops", pa.list_(pa.string())),
     ]
 )
 
@@ -56,8 +59,11 @@ def named_sql(name: str) -> str:
     return files[stem].read_text(encoding="utf-8")
 
 
-def answer(results: Results, sql: str, form: str) -> Iterator[str]:
-    """Runs a query, and yields its answer in pieces of text. `form` is `table`, `csv` or `json`."""
+def answer(results: Results, sql: str, form: str, entries: Sequence[KnownDefect] = ()) -> Iterator[str]:
+    """Runs a query, and yields its answer in pieces of text. `form` is `table`, `csv` or `json`.
+
+    `entries` are those of `--known`, which only the view `defects` uses.
+    """
     # The limits suit sweep's own queries, which can spill to disk. A user's query may not be able to.
     results.db.execute("RESET memory_limit; RESET threads")
     # DuckDB is deaf to Ctrl-C while it works in the main thread, and a user's query may take hours.
@@ -67,7 +73,7 @@ def answer(results: Results, sql: str, form: str) -> Iterator[str]:
             raise SweepError("the query is empty. Try: --sql 'SELECT status, count(*) FROM cases GROUP BY status'")
         if re.search(r"(?i)\bdefects\b", sql):
             # The view `defects` takes seconds to make, so only a query that mentions the word gets it.
-            defects = [defect.to_json() for defect in find_defects(results)]
+            defects = decide(results, None, entries, list_accepted=True).to_json()
             results.db.register("defects", pa.Table.from_pylist(defects, _DEFECTS))
         cursor = worker.submit(results.db.execute, sql).result()
         header = [column[0] for column in cursor.description or ()]

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sweep.defects.find import Defect, find_defects
+from sweep.analysis.known.labels import shipped_labeller
+from sweep.defects.defect import Defect
+from sweep.defects.find import find_defects
 from sweep.model.case import Selection
 from sweep.store.reader import IS_DEFECT, Results, literal, literals, open_results
 from sweep.store.runs import RunFolder
@@ -123,7 +125,7 @@ def _defects_of(run: Run, ops: set[str], among: Results) -> list[Defect]:
     there = {target.key for folder in folders for target in folder.manifest.targets}
     builds, backends, pools = (sorted(set(part)) for part in zip(*there & set(among.targets), strict=True))
     with open_results([folder.folder for folder in folders], Selection(builds, backends, pools)) as results:
-        return find_defects(results, ops)
+        return find_defects(results, ops, shipped_labeller)
 
 
 def _meets_sql(defect: Defect) -> str:
@@ -132,11 +134,11 @@ def _meets_sql(defect: Defect) -> str:
 
 
 def _shows_sql(defect: Defect) -> str:
-    """Returns the condition that a row of `sightings` is this defect, in its operator or in a graph."""
+    """Returns the condition that a row of `sightings` is this defect, in any of its subjects."""
     either = (
         f"({_meets_sql(one)} AND failure.symptom IN ({literals(one.symptoms)})"
         f" AND coalesce(failure.tensor, '') IN ({literals(['', *one.tensors])}))"
-        for one in (defect, *defect.in_graphs)
+        for one in defect.sightings
     )
     return f"({' OR '.join(either)})"
 

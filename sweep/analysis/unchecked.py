@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from sweep.model.signature import wording_of
 from sweep.model.words import Status
 from sweep.spec.known_names import known_names
 from sweep.store.completeness import expected_rows
@@ -11,7 +10,7 @@ from sweep.store.manifest import Tally
 from sweep.store.reader import IS_UNAVAILABLE, Results, literals, skipped_specs
 from sweep.text import count, listed
 
-_MOST_MESSAGES, _LONGEST_MESSAGE = 3, 120
+_MOST_NAMED, _LONGEST_NAME = 3, 40
 _HAS_BACKWARD = "list_has_any(map_values(grad_req), ['write', 'add'])"
 _COMPARED = "status IN ('pass', 'mismatch')"
 
@@ -75,26 +74,18 @@ def never_compared(results: Results, key: str, grouped: bool) -> list[tuple[str,
 
 
 def _describe_unjudged(results: Results, status: Status, cases: int) -> str:
-    """Says how many cases have this status, for which reasons, and with which messages most often."""
-    query = f"SELECT reason, message, count(*) FROM {results.view} WHERE status = '{status}' GROUP BY ALL ORDER BY ALL"
+    """Says how many cases have this status, for which reasons, and in which operators most often."""
+    query = f"SELECT reason, op, count(*) FROM {results.view} WHERE status = '{status}' GROUP BY ALL ORDER BY ALL"
     reasons: Counter[str] = Counter()
-    wordings: Counter[str] = Counter()
-    examples: dict[str, str] = {}
-    for reason, message, number in results.db.sql(query).fetchall():
+    ops: Counter[str] = Counter()
+    for reason, op, number in results.db.sql(query).fetchall():
         reasons[reason] += number
-        wordings[wording := wording_of(message)] += number
-        examples.setdefault(wording, _end_of(message or ""))
+        ops[op if len(op) <= _LONGEST_NAME else f"{op[:_LONGEST_NAME]}..."] += number
     text = f"{count(cases, 'case')} {status}"
     if None not in reasons:
         text += f" ({', '.join(f'{number:,} {reason}' for reason, number in reasons.most_common())})"
-    commonest = (f"{examples[wording]} ({number:,})" for wording, number in wordings.most_common(_MOST_MESSAGES))
-    return f"{text}. Commonest: {'; '.join(commonest)}"
-
-
-def _end_of(message: str) -> str:
-    """Shortens a message to the end of its first line, since MXNet begins with the place and ends with the reason."""
-    line = message.partition("\n")[0]
-    return line if len(line) <= _LONGEST_MESSAGE else "..." + line[-_LONGEST_MESSAGE:]
+    commonest = ", ".join(f"{op} ({number:,})" for op, number in ops.most_common(_MOST_NAMED))
+    return f"{text}, {'most ' if len(ops) > _MOST_NAMED else ''}in {commonest}"
 
 
 def _describe_unchecked_specs(results: Results, tally: Tally, grouped: bool) -> Iterator[str]:

@@ -24,6 +24,8 @@ class Build:
     library: str | None = None
     # This is set if one of its libraries asks for an executable stack, as those of the releases before 1.7 do.
     executable_stack: bool = False
+    # See `Source.loader_env`. These are for the imports that no pool's `env` reaches.
+    loader_env: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 class HeapCheck(StrEnum):

@@ -5,44 +5,63 @@ from __future__ import annotations
 import platform
 import re
 import subprocess
+from collections.abc import Sequence
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
-from packaging.tags import platform_tags
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.tags import compatible_tags, cpython_tags, platform_tags
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import Version
 from uv import find_uv_bin
 
 from sweep.builds.indexes import uv_settings
 from sweep.builds.libraries import cuda_requirements
-from sweep.builds.pythons import VERSIONS, build_python
+from sweep.builds.pythons import OF_RELEASES, VERSIONS, build_pythons, span
 from sweep.builds.source import Source, wheel_identity
 from sweep.errors import SweepError
 
-# These replace the wheel's own requirements. Old releases pin versions that no current Python can install,
-# and new ones admit NumPy 1.24, which dropped names that MXNet uses.
-_COMPANIONS = {"numpy": "numpy<1.24", "requests": "requests", "graphviz": "graphviz"}
+# MXNet's own releases end with this one. A fork that keeps a release's number is taken to need what the release needs.
+_LAST_RELEASE = Version("2.0.0b1")
+# These replace a release's own requirements. Old releases pin versions that no current Python can install, and new ones
+# admit NumPy 1.24, which dropped names that MXNet uses.
+_PINS = {"numpy": "numpy<1.24", "requests": "requests", "graphviz": "graphviz"}
+# NumPy dropped names in each of these releases. A wheel that admits them and cannot use them gets an older NumPy.
+OLDER_NUMPYS = ("numpy<2", "numpy<1.24")
 _UNREACHABLE = re.compile(r"Failed to (fetch|download)|Request failed|error sending request|dns error", re.IGNORECASE)
+_OTHER_PYTHON = re.compile(r"does not satisfy Python|requires Python|matching Python \w+ tag|Python ABI tag")
 
 
 def make_environment(source: Source, folder: Path) -> str:
     """Installs a requirement or a wheel in `folder`, which may be moved afterwards. Returns the version."""
-    uv = _Uv(folder)
-    python = build_python(_wheel_pythons(source) if source.kind == "wheel" else VERSIONS)
-    _raise_if_failed(source, uv.run("venv", "--relocatable", "--no-project", "--python", python, str(folder)))
-    if source.kind == "wheel":
-        # uv's cache knows a file by its path and its dates, and we promise to know it by its content.
-        _raise_if_failed(source, uv.install("--no-deps", "--offline", "--no-cache", "--", source.source))
-        if wheel_identity(Path(source.source)) != source.identity:
-            raise SweepError(f"build '{source.name}': the file changed while it was in use. Run the command again.")
-    else:
-        _raise_if_failed(source, _fetch(uv, source.source))
+    uv, complaints = _Uv(folder), []
+    # Only the index knows the wheels of a requirement, so one Python after another is tried until uv finds one.
+    for python in build_pythons(_pythons_for(source)):
+        made = uv.run("venv", "--clear", "--relocatable", "--no-project", "--python", python, str(folder))
+        _raise_if_failed(source, made)
+        complaints.append(_install_wheel(uv, source) if source.kind == "wheel" else _fetch(uv, source.source))
+        if not _OTHER_PYTHON.search(complaints[-1]):
+            break
+    _raise_if_failed(source, complaints[-1])
     distribution = _installed(source, folder)
-    needs = _dependencies(distribution)
-    # Any version of these will do, so uv's cache is tried before the network.
+    install_beside(source, folder, _dependencies(distribution, folder))
+    return distribution.version
+
+
+def install_beside(source: Source, folder: Path, needs: Sequence[str]) -> None:
+    """Installs further requirements in a build's environment. Any version will do, so uv's cache is tried first."""
+    uv = _Uv(folder)
     if uv.install("--offline", "--", *needs):  # It returns a complaint if it fails.
         _raise_if_failed(source, uv.install("--", *needs))
-    return distribution.version
+
+
+def _install_wheel(uv: _Uv, source: Source) -> str:
+    # uv's cache knows a file by its path and its dates, and we promise to know it by its content.
+    complaint = uv.install("--no-deps", "--offline", "--no-cache", "--", source.source)
+    if wheel_identity(Path(source.source)) != source.identity:
+        raise SweepError(f"build '{source.name}': the file changed while it was in use. Run the command again.")
+    return complaint
 
 
 def _fetch(uv: _Uv, requirement: str) -> str:
@@ -56,21 +75,33 @@ def _fetch(uv: _Uv, requirement: str) -> str:
     return complaint
 
 
-def _wheel_pythons(source: Source) -> tuple[str, ...]:
-    """Returns the Python versions that a wheel can run on. Raises an error if it does not suit this machine."""
-    tags = parse_wheel_filename(Path(source.source).name)[3]
+def _pythons_for(source: Source) -> Sequence[str]:
+    """Returns the Python versions that a wheel's name allows, or all for a requirement without a wheel's address.
+
+    Raises an error if the wheel does not suit this machine.
+    """
+    address = source.source if source.kind == "wheel" else unquote(urlsplit(Requirement(source.source).url or "").path)
+    try:
+        tags = parse_wheel_filename(Path(address).name)[3]
+    except InvalidWheelFilename:
+        return VERSIONS
     if not {tag.platform for tag in tags} & {"any", *platform_tags()}:
         built_for = ", ".join(sorted({tag.platform for tag in tags}))
         raise SweepError(
             f"build '{source.name}' is a wheel for {built_for}, which does not suit this machine "
             f"({platform.system()} on {platform.machine()}). Use a wheel that was built for it."
         )
-    if any(tag.interpreter.startswith("py") or tag.abi == "abi3" for tag in tags):
-        return VERSIONS
-    suited = tuple(v for v in VERSIONS if f"cp{v.replace('.', '')}" in {tag.interpreter for tag in tags})
+    numbers = {version: tuple(map(int, version.split("."))) for version in VERSIONS}
+    platforms = [tag.platform for tag in tags]
+    suited = [
+        version
+        for version, number in numbers.items()
+        if not tags.isdisjoint(compatible_tags(number, "cp{}{}".format(*number), platforms))
+        or not tags.isdisjoint(cpython_tags(number, ["cp{}{}".format(*number)], platforms))
+    ]
     if not suited:
         raise SweepError(
-            f"build '{source.name}' is not a wheel for Python {VERSIONS[-1]} to {VERSIONS[0]}. "
+            f"build '{source.name}' is not a wheel for Python {span()}. "
             "Install it in an environment of your own, and name that environment's python as the build."
         )
     return suited
@@ -90,10 +121,22 @@ def _installed(source: Source, folder: Path) -> Distribution:
     return distribution
 
 
-def _dependencies(distribution: Distribution) -> list[str]:
-    """Lists the requirements to install beside this MXNet: its own as corrected by `_COMPANIONS`, and CUDA's."""
-    declared = [text for text in distribution.requires or () if Requirement(text).name.lower() not in _COMPANIONS]
-    return [*_COMPANIONS.values(), *declared, *cuda_requirements(canonicalize_name(distribution.name))]
+def _dependencies(distribution: Distribution, folder: Path) -> list[str]:
+    """Lists the requirements to install beside this MXNet: its own, corrected if it is a release, and CUDA's."""
+    declared = [Requirement(text) for text in distribution.requires or ()]
+    python = next(folder.glob("lib/python*")).name.removeprefix("python")
+    # A fork that has moved on from a release shows that by its version, its Python or the NumPy that it demands.
+    is_release = Version(Version(distribution.version).public) <= _LAST_RELEASE and python in OF_RELEASES
+    if any(_starts_at_numpy_1_24(need) for need in declared):
+        is_release = False
+    ours = _PINS if is_release else {}
+    needs = [*ours.values(), *(str(need) for need in declared if need.name.lower() not in ours)]
+    return ["numpy", *needs, *cuda_requirements(canonicalize_name(distribution.name))]
+
+
+def _starts_at_numpy_1_24(need: Requirement) -> bool:
+    lowest = (item.version.removesuffix(".*") for item in need.specifier if item.operator in (">", ">=", "==", "~="))
+    return need.name.lower() == "numpy" and not need.marker and any(Version(text) >= Version("1.24") for text in lowest)
 
 
 class _Uv:
@@ -129,6 +172,8 @@ def _raise_if_failed(source: Source, complaint: str) -> None:
 def _remedy(complaint: str) -> str:
     if "No space left" in complaint:
         return "The disk is full. Free some with `sweep builds remove`, or set SWEEP_CACHE to another folder."
+    if _OTHER_PYTHON.search(complaint):
+        return "It needs a Python that this machine lacks. Install the one that uv names, as with `uv python install`."
     if "matching platform tag" in complaint:
         arm = " Only mxnet 1.9.0 and 1.9.1 have wheels for Arm." if platform.machine() == "aarch64" else ""
         return (

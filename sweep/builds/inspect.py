@@ -25,7 +25,9 @@ class Inspector:
     """Keeps one probe for many questions. With `forks`, MXNet need not be imported again after a crash."""
 
     def __init__(self, build: Build, forks: bool = False, env: Mapping[str, str] | None = None) -> None:
-        self._probe = Probe(build, Backend.NATIVE, {**switches(Backend.NATIVE), **(env or {})}, forks)
+        """`env` is a pool's. Without it, the probe gets what the build needs of its own pool's."""
+        env = build.loader_env if env is None else env
+        self._probe = Probe(build, Backend.NATIVE, {**switches(Backend.NATIVE), **env}, forks)
 
     def __enter__(self) -> Self:
         return self

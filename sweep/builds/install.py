@@ -10,7 +10,10 @@ import shutil
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from sweep.builds.build import Build
 from sweep.builds.cache import cache_folder, digest, locked, read_cached, write_cached
@@ -27,6 +30,7 @@ __all__ = ["DEFAULT_BUILD", "Source", "cached", "ensure", "info", "is_installed"
 
 DEFAULT_BUILD = "mxnet==1.9.1"
 _RECORD = "build.json"
+_NUMPY_TOO_NEW = re.compile(r"module 'numpy' has no attribute|from 'numpy|removed in the NumPy 2|named 'numpy\.")
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
     source = parse_source(build) if isinstance(build, str) else build
     if source.kind == "interpreter":
         _, *libraries = locate_mxnet(source.name, source.source, paths := search_paths())
-        return Build(source.name, source.source, paths, executable_stack=any(map(needs_executable_stack, libraries)))
+        stack = any(map(needs_executable_stack, libraries))
+        return Build(source.name, source.source, paths, executable_stack=stack, loader_env=source.loader_env)
     folder = _build_folder(source)
     if not is_installed(source):
         if say:
@@ -61,13 +66,14 @@ def ensure(build: str | Source, say: Callable[[str], None] | None = None) -> Bui
                 f"cannot install build '{source.name}': {error.filename or folder}: {error.strerror or error}. "
                 "Builds are kept under SWEEP_CACHE: set it to a folder that you can write to."
             ) from None
-    return _installed_build(source.name, folder)
+    return _installed_build(source, folder)
 
 
-def _installed_build(name: str, folder: Path) -> Build:
+def _installed_build(source: Source, folder: Path) -> Build:
     """Describes the build in this virtual environment: its interpreter, its packages and its libmxnet.so."""
     packages = next(folder.glob("lib/python*/site-packages"))
-    build = Build(name, str(folder / "bin" / "python"), library_path(folder), str(packages))
+    python = str(folder / "bin" / "python")
+    build = Build(source.name, python, library_path(folder), str(packages), loader_env=source.loader_env)
     # A release has its library in its package. A source tree's own setup.py makes a wheel that has it as a data file.
     for library in (packages / "mxnet" / LIBRARY, folder / "mxnet" / LIBRARY):
         if library.is_file():
@@ -108,10 +114,32 @@ def _install(source: Source, folder: Path) -> None:
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         version = make_environment(source, draft)
-        (draft / _RECORD).write_text(json.dumps({"source": dataclasses.asdict(source), "version": version}))
+        _settle_numpy(source, draft)
+        named = {name: getattr(source, name) for name in ("name", "kind", "source", "identity")}
+        (draft / _RECORD).write_text(json.dumps({"source": named, "version": version}))
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _settle_numpy(source: Source, folder: Path) -> None:
+    """Gives a new environment an older NumPy for as long as MXNet's import shows that the present one is too new."""
+    from sweep.builds.environment import OLDER_NUMPYS, install_beside
+
+    build = _installed_build(source, folder)
+    for older in map(Requirement, OLDER_NUMPYS):
+        (numpy,) = distributions(name="numpy", path=[str(build.packages)])
+        if numpy.version in older.specifier:
+            continue
+        try:
+            with Inspector(build) as inspector:
+                inspector.loaded()
+            return
+        except ProbeFailed as failure:
+            # Any other cause is reported, with its remedy, when the build is first used.
+            if not _NUMPY_TOO_NEW.search(failure.output):
+                return
+        install_beside(source, folder, [str(older)])
 
 
 def _draft_folder(folder: Path) -> Path:
@@ -219,7 +247,12 @@ def _explain_failed_import(output: str, otherwise: str) -> str:
             f"one of its libraries needs an executable stack. Set GLIBC_TUNABLES={EXECUTABLE_STACK}. "
             "If that does not help, the system forbids one: link the library with `-z noexecstack`."
         )
-    if re.search(r"module 'numpy' has no attribute|from 'numpy|removed in the NumPy 2", output):
+    if re.search(r"ASan runtime does not come first|undefined symbol: __asan", output):
+        return (
+            "it was built with AddressSanitizer. Put the sanitizer's library into LD_PRELOAD, here or in a pool's "
+            "`env`. `gcc -print-file-name=libasan.so` prints its path."
+        )
+    if _NUMPY_TOO_NEW.search(output):
         return "its NumPy is too new for it. Install 'numpy<1.24' in that interpreter, on Python 3.11 or older."
     if missing := re.search(r"No module named '([\w.]+)'", output):
         return f"it needs the Python package {missing[1]}. Install that in its interpreter."

@@ -23,6 +23,7 @@ def environment_for(build: Build, env: Mapping[str, str]) -> dict[str, str]:
     libmxnet.so of their own there, which would then run under the name of a release. So an installed build's folders go
     first on every search path. An interpreter of the user's own keeps the paths that it is given.
     """
+    env = for_sanitizer(env)
     result = with_tunable(env, EXECUTABLE_STACK) if build.executable_stack else dict(env)
     if build.packages is None:
         return result
@@ -38,6 +39,16 @@ def environment_for(build: Build, env: Mapping[str, str]) -> dict[str, str]:
         preloaded = env["LD_PRELOAD"].replace(":", " ").split()
         result["LD_PRELOAD"] = " ".join(path for path in preloaded if not (folder / Path(path).name).exists())
     return result
+
+
+def for_sanitizer(env: Mapping[str, str]) -> Mapping[str, str]:
+    """Adds what AddressSanitizer needs in a Python process, if `env` preloads it. The user's own options prevail."""
+    if "asan" not in env.get("LD_PRELOAD", ""):
+        return env
+    # Python never frees much of its memory, and MXNet would put its own handler of SIGSEGV in the sanitizer's place.
+    options = _joined(["detect_leaks=0:handle_segv=2", env.get("ASAN_OPTIONS")])
+    # The sanitizer dies at the first exception of C++ unless it finds that runtime as it starts.
+    return {**env, "ASAN_OPTIONS": options, "LD_PRELOAD": f"{env['LD_PRELOAD']} libstdc++.so.6"}
 
 
 def _joined(paths: Iterable[str | None]) -> str:

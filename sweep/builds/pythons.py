@@ -1,4 +1,4 @@
-"""Chooses the Python that a build runs on. It may not be ours: MXNet needs a NumPy that supports 3.11 at the most."""
+"""Chooses the Python that a build runs on. It may not be ours: MXNet's releases need a NumPy that ends at 3.11."""
 
 import os
 import shlex
@@ -8,30 +8,51 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from packaging.version import Version
 from uv import find_uv_bin
 
 from sweep.errors import SweepError
 
-VERSIONS = ("3.11", "3.10", "3.9", "3.8")
+# The releases run on these. A fork's wheel may ask for a newer one.
+OF_RELEASES = ("3.11", "3.10", "3.9", "3.8")
+VERSIONS = (*OF_RELEASES, "3.12", "3.13", "3.14")
 _ASK = "import sys; print('%s %d.%d' % (sys.implementation.name, *sys.version_info[:2]))"
 
 
-def build_python(versions: Sequence[str] = VERSIONS) -> str:
-    """Finds an interpreter on this machine, trying the `versions` in order. It downloads nothing."""
-    wanted = versions[0] if len(versions) == 1 else f"{versions[-1]} to {versions[0]}"
+def build_python(versions: Sequence[str] = OF_RELEASES) -> str:
+    """Returns the first interpreter that `build_pythons` finds."""
+    return next(build_pythons(versions))
+
+
+def build_pythons(versions: Sequence[str]) -> Iterator[str]:
+    """Yields an interpreter for each of the `versions` that this machine has, in their order. It downloads nothing.
+
+    SWEEP_BUILD_PYTHON comes first, and then alone, if it has one of the versions. Raises SweepError if there is none.
+    """
     if chosen := os.environ.get("SWEEP_BUILD_PYTHON"):
         python = shutil.which(os.path.expanduser(chosen))
-        if python and _version(python) in versions:
-            return os.path.abspath(python)
-        raise SweepError(f"SWEEP_BUILD_PYTHON is {chosen}, which is not a working Python {wanted}. Change or unset it.")
+        if not python or _version(python) not in VERSIONS:
+            raise SweepError(
+                f"SWEEP_BUILD_PYTHON is {chosen}, which is not a working Python {span()}. Change or unset it."
+            )
+        if _version(python) in versions:
+            yield os.path.abspath(python)
+            return
+    found = False
     for version in versions:
-        for candidate in _candidates(version):
-            if _version(candidate) == version:
-                return candidate
-    raise SweepError(
-        f"MXNet needs Python {wanted}, and this machine has none. Install one, for example with "
-        f"`{shlex.quote(find_uv_bin())} python install {versions[0]}`, or set SWEEP_BUILD_PYTHON to its path."
-    )
+        if python := next((candidate for candidate in _candidates(version) if _version(candidate) == version), None):
+            found = True
+            yield python
+    if not found:
+        raise SweepError(
+            f"MXNet needs Python {span(versions)}, and this machine has none. Install one, for example with "
+            f"`{shlex.quote(find_uv_bin())} python install {versions[0]}`, or set SWEEP_BUILD_PYTHON to its path."
+        )
+
+
+def span(versions: Sequence[str] = VERSIONS) -> str:
+    """Names the oldest and the newest of some versions, as in "3.8 to 3.11"."""
+    return " to ".join(dict.fromkeys(choose(versions, key=Version) for choose in (min, max)))
 
 
 def _candidates(version: str) -> Iterator[str]:

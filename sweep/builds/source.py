@@ -8,7 +8,8 @@ import re
 import shutil
 import subprocess
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ from sweep.errors import SweepError
 _FORMS = "Name a pip requirement (mxnet==1.9.1), a wheel file, or a Python interpreter that has MXNet."
 # An interpreter of the user's own may depend on these variables to find its MXNet.
 _SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "MXNET_LIBRARY_PATH")
+_FOR_LOADER = re.compile(r"LD_PRELOAD|LD_LIBRARY_PATH|GLIBC_TUNABLES|\w+SAN_OPTIONS")
 # This finds the package and its library without loading either, since MXNet's libinfo.py stands alone.
 _LOCATE = """
 import sys
@@ -48,6 +50,12 @@ class Source:
     source: str
     # The identity is the same on every machine: the requirement in a normal form, or a hash of the content.
     identity: str
+    # These variables of the build's pool decide whether it can be imported, as LD_PRELOAD does for a debug build.
+    loader_env: dict[str, str] = field(default_factory=dict, compare=False)
+
+    def under(self, env: Mapping[str, str]) -> "Source":
+        """Returns this source with those variables of a pool's `env` that are for the loader or for a sanitizer."""
+        return replace(self, loader_env={name: value for name, value in env.items() if _FOR_LOADER.fullmatch(name)})
 
 
 def parse_source(name: str) -> Source:

@@ -1,6 +1,7 @@
 """Defines the arguments and flags that several commands share."""
 
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
@@ -45,6 +46,19 @@ Timeout = Annotated[
     Option(metavar="SECONDS", help="How long one case may take. A large one gets more. Default: 60, or 10 to explore."),
 ]
 Wait = Annotated[float, Option(metavar="SECONDS", help="Wait this long for an autoscaler when a pool has no node.")]
+
+# These make a run end with the gate's verdict, and report that verdict.
+BaselineBuild = Annotated[
+    str | None, Option(metavar="B", help="Fail only where the build is worse than this one, such as its release.")
+]
+PoolBaselines = Annotated[
+    list[str] | None, Option("--pool-baseline", metavar="POOL=B", help="One pool's baseline, in place of any other.")
+]
+Known = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Accept these defects; `shipped` lists 1.9.1's. Repeatable.")
+]
+JUnit = Annotated[Path | None, Option(metavar="FILE", help="Write the gate's verdict as JUnit XML.")]
+Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the gate's verdict in Markdown.")]
 
 # These choose which results to read.
 Folder = Annotated[str, Argument(metavar="DIR", help="A run folder, or its URL.")]

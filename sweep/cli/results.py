@@ -9,7 +9,8 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from sweep import errors
-from sweep.cli.options import Folders, Format, OnlyBackends, OnlyBuilds, OnlyPools
+from sweep.cli.ending import Gating
+from sweep.cli.options import Folders, Format, JUnit, Known, Markdown, OnlyBackends, OnlyBuilds, OnlyPools
 from sweep.cli.output import say, show, show_table
 from sweep.model.case import Selection
 from sweep.store.location import Location, locate
@@ -19,10 +20,7 @@ _NAMED = "failures-by-request, support-matrix, nearest-bound, mkldnn-fallback, d
 _Baselines = Annotated[
     list[str] | None, Option(metavar="DIR", help="Accept the failures that this run has too. Repeatable.")
 ]
-_Known = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="Accept these defects; `shipped` lists 1.9.1's. Repeatable.")
-]
-_BaselineBuilds = Annotated[list[str] | None, Option(metavar="B", help="If the baseline has several builds.")]
+_BaselineBuilds = Annotated[list[str] | None, Option(metavar="B", help="If --baseline has several builds.")]
 
 
 def query(
@@ -34,6 +32,7 @@ def query(
     form: Annotated[
         Literal["table", "csv", "json"], Option("--format", case_sensitive=False, help="For people or programs.")
     ] = "table",
+    known: Known = None,
     builds: OnlyBuilds = None,
     backends: OnlyBackends = None,
     pools: OnlyPools = None,
@@ -42,42 +41,50 @@ def query(
 
     Example: sweep query results/RUN --sql "SELECT status, count(*) FROM cases GROUP BY 1"
     """
+    from sweep.analysis.gate.decide import Acceptance
     from sweep.analysis.query import answer, named_sql
-    from sweep.store.reader import open_results
 
     if (sql is None) == (named is None):
         raise errors.SweepError("give either --sql TEXT or --named NAME.")
     text = named_sql(named or "") if sql is None else sql
-    with open_results(_located(folders), Selection(builds, backends, pools)) as results:
+    opened = Acceptance(known=known or ()).open(_located(folders), Selection(builds, backends, pools))
+    with opened as (results, _, entries):
         _warn(results.notes, results.gaps)
-        for piece in answer(results, text, form):
+        for piece in answer(results, text, form, entries):
             sys.stdout.write(piece)
 
 
 def explain(
     folders: Folders,
     form: Format = "table",
+    ops: Annotated[
+        list[str] | None, Option("--op", metavar="GLOB", help="List only the defects of such operators. Repeatable.")
+    ] = None,
+    harms: Annotated[
+        list[str] | None, Option("--harm", metavar="H", help="List only silent, loud or hidden defects. Repeatable.")
+    ] = None,
     baseline: _Baselines = None,
-    known: _Known = None,
+    known: Known = None,
     baseline_build: _BaselineBuilds = None,
     builds: OnlyBuilds = None,
     backends: OnlyBackends = None,
     pools: OnlyPools = None,
 ) -> None:
-    """Group the failing cases into defects, each with its condition. Those that nothing accepts come first.
+    """Group the failing cases into defects, each with its condition. New ones come first, then the most harmful.
 
-    Example: sweep explain results/RUN --backend mkldnn --known shipped
+    Example: sweep explain results/RUN --op 'Conv*' --harm silent
     """
+    from sweep.analysis.explain import narrow, to_explanation
     from sweep.analysis.gate.decide import Acceptance, decide
-    from sweep.analysis.gate.summary import to_explanation
 
     acceptance = Acceptance(_located(baseline), baseline_build or (), known or ())
     with acceptance.open(_located(folders), Selection(builds, backends, pools)) as opened:
         verdict = decide(*opened, list_accepted=True)
+        narrow(verdict, opened[0], ops or (), harms or ())
     if form == "json":
-        show(json.dumps([defect.to_json() | {"accepted_by": by} for defect, by in verdict.defects], indent=2))
+        show(json.dumps(verdict.to_json(), indent=2))
     else:
-        show(to_explanation(verdict, "new defect" if baseline or known else "defect"))
+        show(to_explanation(verdict, "new defect" if baseline or known or verdict.has_own_baseline else "defect"))
     _warn(verdict.notes, verdict.gaps)
     raise Exit(errors.Exit.of(verdict.gaps, verdict.defects))
 
@@ -136,18 +143,19 @@ def trend(
 def gate(
     folders: Folders,
     baseline: _Baselines = None,
-    known: _Known = None,
+    known: Known = None,
     require: Annotated[
         list[str] | None, Option(metavar="BACKEND", help="Exit 3 unless this backend really ran. Repeatable.")
     ] = None,
     partial: Annotated[
         bool, Option("--partial", help="Judge a run that --budget ended, or a part of the baseline's cases.")
     ] = False,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
+    junit: JUnit = None,
+    markdown: Markdown = None,
     write_known: Annotated[
         Path | None, Option(metavar="FILE", help="Write a new known-defects file for what is not accepted.")
     ] = None,
+    append: Annotated[bool, Option("--append", help="Let --write-known add to a file that exists.")] = False,
     baseline_build: _BaselineBuilds = None,
     builds: OnlyBuilds = None,
     backends: OnlyBackends = None,
@@ -155,27 +163,28 @@ def gate(
 ) -> None:
     """Fail on any defect that is not accepted, and on any missing result.
 
-    Example: sweep gate results/candidate --baseline results/release --junit gate.xml
+    Example: sweep gate results/shard-* --require mkldnn --junit gate.xml
     """
     from sweep.analysis.gate import decide
-    from sweep.analysis.gate.junit import to_junit
-    from sweep.analysis.gate.summary import to_markdown, to_text
+    from sweep.analysis.gate.summary import to_text
     from sweep.analysis.gate.write_known import refuse_to_overwrite, write_entries
 
-    if write_known:
+    if append and not write_known:
+        raise errors.SweepError("--append adds to the file that --write-known names. Give that flag too.")
+    if write_known and not append:
         refuse_to_overwrite(write_known)
+    elif write_known and write_known.exists() and write_known not in (known or ()):
+        # What the file accepts already needs no second entry.
+        known = [*(known or ()), write_known]
     chosen = Selection(builds, backends, pools)
     verdict = decide.gate(
         _located(folders), chosen, _located(baseline), baseline_build or (), known or (), require or (), partial
     )
-    for path, render in ((junit, to_junit), (markdown, to_markdown)):
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(verdict), encoding="utf-8")
+    Gating(junit=junit, markdown=markdown).write_reports(verdict)
     show(to_text(verdict))
     _warn(verdict.notes)
     if write_known and verdict.tally:
-        write_entries(write_known, verdict.new, verdict.undecided)
+        write_entries(write_known, verdict)
         say(f"Wrote {write_known}. Give it to the gate with --known.")
     raise Exit(verdict.exit_code)
 
@@ -184,7 +193,7 @@ def report(
     folders: Folders,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
     baseline: _Baselines = None,
-    known: _Known = None,
+    known: Known = None,
     baseline_build: _BaselineBuilds = None,
     builds: OnlyBuilds = None,
     backends: OnlyBackends = None,

@@ -1,20 +1,18 @@
 """Defines the commands that run cases: `run`, `explore`, `resume` and `bisect`."""
 
-import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Context, Exit, Option
 
 from sweep.cli import options as flags
-from sweep.cli.output import say, show, show_table
+from sweep.cli.ending import Gating, end_with_defects, end_with_verdict
+from sweep.cli.output import show, show_table
 from sweep.cli.progress import shown_progress
-from sweep.errors import SweepError
 from sweep.launch.options import RunOptions
 from sweep.shipped import SHIPPED
 from sweep.store.location import Location, locate
-from sweep.text import count, one_line
 
 
 def run(
@@ -44,8 +42,15 @@ def run(
     ] = None,
     inputs: flags.Inputs = None,
     weights: flags.Weights = None,
+    baseline_build: flags.BaselineBuild = None,
+    pool_baselines: flags.PoolBaselines = None,
+    known: flags.Known = None,
+    junit: flags.JUnit = None,
+    markdown: flags.Markdown = None,
 ) -> None:
     """Run every case of the specs on every target, and store the results.
+
+    With --baseline-build or --known, it ends with the gate's verdict, and exits as the gate would.
 
     It runs the Python files and libraries that the specs name. With --failed, it runs code that the folder names too:
     its builds and its specs' files. Use only specs and folders that you trust.
@@ -54,9 +59,12 @@ def run(
     """
     from sweep.launch.run import run_sweep
 
+    options, gating = _run_options(context), Gating(known or (), junit, markdown)
+    is_gated = options.has_baseline or bool(known)
+    gating.check(is_gated)
     with shown_progress() as progress:
-        folder = run_sweep(_run_options(context), progress)
-    _summarize(folder)
+        folder = run_sweep(options, progress)
+    _end(folder, gating, is_gated)
 
 
 def explore(
@@ -66,7 +74,10 @@ def explore(
         list[str] | None, Option("--op", metavar="GLOB", help="Give every graph such an operator. Repeatable.")
     ] = None,
     known: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Set these defects aside. Default: `shipped`. Repeatable.")
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Set these defects aside. Default: `shipped`, or none with a baseline. Repeatable."
+        ),
     ] = None,
     builds: flags.Builds = None,
     backends: flags.Backends = None,
@@ -77,19 +88,32 @@ def explore(
     workers: flags.Workers = None,
     timeout: flags.Timeout = None,
     wait: flags.Wait = 0,
+    baseline_build: flags.BaselineBuild = None,
+    pool_baselines: flags.PoolBaselines = None,
+    junit: flags.JUnit = None,
+    markdown: flags.Markdown = None,
 ) -> None:
     """Generate small graphs, judge them, and write a shrunk spec for each new defect.
+
+    With --baseline-build, it ends with the gate's verdict, and exits as the gate would.
 
     Example: sweep explore --budget 10m --op Convolution --backend mkldnn
     """
     from sweep.launch.run import explore_graphs
 
-    known = known or [Path(SHIPPED)]
+    options = _run_options(context)
+    gating = Gating(known or ([] if options.has_baseline else [Path(SHIPPED)]), junit, markdown)
+    gating.check(options.has_baseline)
     with shown_progress() as progress:
-        folder, totals = explore_graphs(_run_options(context), known, progress)
+        folder, totals = explore_graphs(options, gating.known, progress)
+    from sweep.launch.ending import gate_of_run
     from sweep.launch.found import describe_exploration
 
-    _summarize(folder, describe_exploration(folder, totals, known))
+    verdict = gate_of_run(folder, gating.known)
+    defects = describe_exploration(folder, totals, verdict)
+    if options.has_baseline:
+        end_with_verdict(folder, gating, verdict, defects)
+    end_with_defects(folder, defects)
 
 
 def resume(
@@ -99,8 +123,13 @@ def resume(
     ] = None,
     workers: flags.Workers = None,
     wait: flags.Wait = 0,
+    known: flags.Known = None,
+    junit: flags.JUnit = None,
+    markdown: flags.Markdown = None,
 ) -> None:
     """Run the cases that a run's folder still lacks.
+
+    If the run has a baseline, or with --known, it ends with the gate's verdict, and exits as the gate would.
 
     It runs code that the folder names: its builds, and its specs' Python files and libraries, on the cluster that it
     names. Use it only on a folder that you trust.
@@ -108,11 +137,14 @@ def resume(
     Example: sweep resume results/candidate
     """
     from sweep.launch.run import resume_sweep
+    from sweep.store.runs import read_manifest
 
-    location = locate(folder)
+    location, gating = locate(folder), Gating(known or (), junit, markdown)
+    is_gated = bool(read_manifest(location).baselines or known)
+    gating.check(is_gated)
     with shown_progress() as progress:
         resume_sweep(location, cluster, workers, wait, progress)
-    _summarize(location)
+    _end(location, gating, is_gated)
 
 
 def bisect(
@@ -159,34 +191,9 @@ def _run_options(context: Context) -> RunOptions:
     return RunOptions(**given, command=["sweep", *sys.argv[1:]])
 
 
-def _summarize(folder: Location, defects: str | None = None) -> None:
-    """Prints a finished run's summary, and exits with its status. An exploration passes its own text of `defects`."""
-    from sweep.launch.summary import summarize
+def _end(folder: Location, gating: Gating, is_gated: bool) -> NoReturn:
+    if not is_gated:
+        end_with_defects(folder)
+    from sweep.launch.ending import gate_of_run
 
-    summary = summarize(folder)
-    for text in summary.tracebacks:
-        say(text)
-    show_table(summary.header, summary.rows)
-    for backend, specs in summary.skipped.items():
-        show(f"Skipped on {backend}: {', '.join(specs)}")
-    if defects:
-        show(f"\n{defects}")
-    elif summary.failing:
-        from sweep.defects.describe import defects_of_run
-
-        try:
-            show(f"\n{defects_of_run([folder])}")
-        except SweepError as error:
-            # The verdict stands without the grouping.
-            say(f"cannot group the defects: {error}")
-    show()
-    for lines in summary.models:
-        show("\n  ".join(map(one_line, lines)) + "\n")
-    if summary.not_checked:
-        show("\n  ".join(["Not checked:", *map(one_line, summary.not_checked)]))
-    for reason in summary.shortfalls:
-        show(f"Incomplete: {reason.rstrip('.')}.")
-    if summary.resumable:
-        show(f"To run the rest: sweep resume {shlex.quote(str(folder))}")
-    show(f"{count(summary.cases, 'case')}, {summary.failing:,} failing. Results: {folder}")
-    raise Exit(summary.exit_code)
+    end_with_verdict(folder, gating, gate_of_run(folder, gating.known))

@@ -6,14 +6,14 @@ It makes the SQL table `changed`, of the cases whose values differ from the base
     changes_json                                 each tensor that differs, with a sentence
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import pyarrow as pa
 
 from sweep.defects.pairing import KEY, notable
 from sweep.model.case import Target
-from sweep.model.fingerprint import Fingerprint
+from sweep.model.fingerprint import Fingerprint, changed_tensors
+from sweep.model.review import Caveat
 from sweep.store.digests import RANDOM, as_json
 from sweep.store.reader import Results, literal
 from sweep.text import count, listed
@@ -68,34 +68,39 @@ def _changed_pairs(results: Results, baseline: Results) -> Iterator[dict[str, ob
     """
     for batch in results.db.sql(query).to_arrow_reader(_PAIRS_AT_ONCE):
         for row in batch.to_pylist():
-            found = changed_tensors(row.pop("old_prints"), row.pop("new_prints"), row["complete"])
-            if changes := [{"tensor": tensor, "sentence": sentence} for tensor, sentence in found]:
+            old, new = ([Fingerprint(**item) for item in row.pop(f"{side}_prints")] for side in ("old", "new"))
+            # A tensor keeps the sentence of its first call that differs.
+            changes: dict[str, str] = {}
+            for tensor, sentence in changed_tensors(old, new, row["complete"]):
+                changes.setdefault(tensor, sentence)
+            if changes:
                 yield row | {"changes": as_json(changes)}
-
-
-def changed_tensors(
-    old: Sequence[Mapping[str, Any]], new: Sequence[Mapping[str, Any]], complete: bool
-) -> Iterator[tuple[str, str]]:
-    """Yields each tensor that differs, with a sentence. If `complete`, an output that one side lacks differs too."""
-    before, after = ({(item["tensor"], item["call"]): Fingerprint(**item) for item in side} for side in (old, new))
-    for key in before | after:
-        tensor, _ = key
-        if key in before and key in after:
-            if sentence := after[key].change_since(before[key]):
-                yield tensor, sentence
-        elif complete and tensor.startswith("output"):
-            yield tensor, f"only {'the baseline' if key in before else 'this build'} gives {tensor}"
 
 
 def change_in(results: Results, run: str, case_id: str, target: Target) -> str | None:
     """Says how a case's results differ from the baseline's. Returns None if they do not, or without a baseline."""
-    if not results.db.sql("SELECT 1 FROM duckdb_tables() WHERE table_name = 'changed'").fetchall():
+    if results.db.sql("SELECT 1 FROM duckdb_tables() WHERE table_name = 'changed'").fetchall():
+        sentences = "SELECT min((changes_json ->> '$.*')[1]) FROM changed"
+    elif results.baselines:
+        sentences = f"SELECT min(review_json ->> 'change') FROM {results.view}"
+    else:
         return None
     wanted = {"run": run, "case_id": case_id, **target._asdict()}
     condition = " AND ".join(f"{column} = {literal(value)}" for column, value in wanted.items())
-    query = f"SELECT min(changes_json ->> '$[0].sentence') FROM changed WHERE {condition}"
-    [(sentence,)] = results.db.sql(query).fetchall()
+    [(sentence,)] = results.db.sql(f"{sentences} WHERE {condition}").fetchall()
     return f"since the baseline, {sentence}" if sentence else None
+
+
+def caveats(results: Results) -> list[str]:
+    """Says for which cases the run's own `--baseline-build` did not fully vouch."""
+    query = f"SELECT review_json ->> 'caveat' AS caveat, spec, count(*) FROM {results.view} WHERE caveat NOTNULL"
+    rows = results.db.sql(f"{query} GROUP BY ALL").fetchall()
+    rare, values = ({spec: cases for kind, spec, cases in rows if kind == one} for one in (Caveat.RARE, Caveat.VALUES))
+    sentences = _unheld(values, "they are random or unsteady, or the baseline judged another draw")
+    if rare:
+        failed = f"{count(sum(rare.values()), 'case')} failed, and then too seldom on either build to tell them apart"
+        sentences.insert(0, f"{failed}: {listed(rare)}")
+    return sentences
 
 
 def values_not_held(results: Results, baseline: Results) -> list[str]:
@@ -112,9 +117,14 @@ def values_not_held(results: Results, baseline: Results) -> list[str]:
         )
         GROUP BY spec
     """
-    if not (cases := dict(results.db.sql(query).fetchall())):
-        return []
     causes = "they are random, or the baseline has another seed or draw, or is of an older format"
+    return _unheld(dict(results.db.sql(query).fetchall()), causes)
+
+
+def _unheld(cases: dict[str, int], causes: str) -> list[str]:
+    """Returns a sentence about these numbers of cases in each spec, if there are any."""
+    if not cases:
+        return []
     return [
         f"The values of {count(sum(cases.values()), 'case')} that no reference vouches for were not held against "
         f"the baseline's, since {causes}: {listed(cases)}"

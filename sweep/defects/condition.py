@@ -1,9 +1,13 @@
-"""Represents conditions on cases, and writes them as SQL over the view `cases`."""
+"""Represents conditions on cases, and writes them as SQL over the view `cases`, and in words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sweep.store.reader import literal
+
+_NOUNS = {"calls": "the number of calls", "backwards": "the number of backwards", "order": "the derivative's order"}
+# A case that lacks a key of the column `usage` has this, or else 1.
+_USUAL = {"dtype": "the case's own", "storage": "dense", "out": "not given"}
 
 
 class Feature(NamedTuple):
@@ -25,9 +29,23 @@ class Feature(NamedTuple):
         return text
 
     @property
+    def noun(self) -> str:
+        """Names the feature as a sentence would, such as "the request of weight"."""
+        key = self.key or ""
+        if self.column == "shapes":
+            return f"{key}.shape[{self.dimension - 1}]" if self.dimension else f"{key}.ndim"
+        if self.column == "usage":
+            return "the {} of {}".format(*key.split(":", 1)) if ":" in key else _NOUNS.get(key, key)
+        if self.column in ("params", "axes"):
+            # A parameter or an axis may be named like a setting of the case, as RNN's `mode` is.
+            kind = "the parameter" if self.column == "params" else "the axis"
+            return f"{kind} {key}" if key in ("mode", "phase", "dtype") else key
+        return f"the request of {key}" if self.is_request else _NOUNS.get(self.column, f"the {self.column}")
+
+    @property
     def of_point(self) -> bool:
         """Tells whether the feature belongs to the point, so that all the cases of a point have the same value."""
-        return self.column in ("params", "shapes", "calls", "axes", "spec")
+        return self.column in ("params", "shapes", "usage", "calls", "axes", "spec")
 
     @property
     def is_request(self) -> bool:
@@ -45,9 +63,26 @@ def to_sql(alternatives: Sequence[Terms], values: Mapping[Feature, Sequence[Valu
 
     `values` has every value of each feature, and sets the order of the terms and of their values.
     """
+    return _written(alternatives, values, _term_as_sql, " AND ", " OR ") or "TRUE"
+
+
+def to_words(alternatives: Sequence[Terms], values: Mapping[Feature, Sequence[Value]]) -> str:
+    """Writes the same condition as `to_sql` does, for people. The text is empty if the condition always holds."""
+    without_op = [without(terms, [Feature("op")]) for terms in alternatives]
+    return _written(without_op, values, _term_in_words, ", and ", ", or ")
+
+
+def _written(
+    alternatives: Sequence[Terms],
+    values: Mapping[Feature, Sequence[Value]],
+    write: Callable[[Feature, frozenset[Value], Sequence[Value]], str],
+    both: str,
+    either: str,
+) -> str:
+    """Writes each term with `write`, and joins the terms with the words `both`, and the alternatives with `either`."""
 
     def conjunction(terms: Terms) -> list[str]:
-        return [_term_as_sql(feature, terms[feature], values[feature]) for feature in values if feature in terms]
+        return [write(feature, terms[feature], values[feature]) for feature in values if feature in terms]
 
     shared = {
         feature: chosen
@@ -57,9 +92,9 @@ def to_sql(alternatives: Sequence[Terms], values: Mapping[Feature, Sequence[Valu
     parts = conjunction(shared)
     rests = [conjunction(without(terms, shared)) for terms in alternatives]
     if all(rests):  # Otherwise one alternative is just the shared terms, and takes in all the others.
-        either = " OR ".join(rest[0] if len(rest) == 1 else f"({' AND '.join(rest)})" for rest in rests)
-        parts.append(f"({either})" if parts else either)
-    return " AND ".join(parts) or "TRUE"
+        choice = either.join(rest[0] if len(rest) == 1 else f"({both.join(rest)})" for rest in rests)
+        parts.append(f"({choice})" if parts else choice)
+    return both.join(parts)
 
 
 def without(terms: Terms, features: Iterable[Feature | None]) -> Terms:
@@ -85,3 +120,19 @@ def _term_as_sql(feature: Feature, chosen: frozenset[Value], values: Sequence[Va
     else:
         text = f"IN ({', '.join(inside)})"
     return f"({feature.sql} {text} OR {feature.sql} IS NULL)" if None in chosen else f"{feature.sql} {text}"
+
+
+def _term_in_words(feature: Feature, chosen: frozenset[Value], values: Sequence[Value]) -> str:
+    """Says that the feature has one of the `chosen` values, or none of the other `values` if that is shorter."""
+
+    def spelt(value: Value) -> str:
+        if value is None:
+            return _USUAL.get((feature.key or "").partition(":")[0], "1") if feature.column == "usage" else "absent"
+        return "None" if value == "null" and not feature.is_request else value
+
+    inside, outside = ([spelt(value) for value in values if (value in chosen) == side] for side in (True, False))
+    if feature.is_request and chosen == {"write", "add"}:
+        return f"{feature.noun} is not null"
+    if outside and len(inside) > max(len(outside) + 1, 2):
+        return f"{feature.noun} is {'neither' if outside[1:] else 'not'} {' nor '.join(outside)}"
+    return f"{feature.noun} is {' or '.join(inside)}"

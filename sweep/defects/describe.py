@@ -1,26 +1,38 @@
 """Describes defects in words, for a terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from sweep.defects.find import Defect, find_defects
-from sweep.store.location import Location
-from sweep.store.reader import open_results
-from sweep.text import case_in_words, count, one_line
+from sweep.defects.defect import Defect
+from sweep.defects.harm import Harm
+from sweep.text import case_in_words, count, listed, one_line
 
-# A run describes at most this many defects in full. More would push its own summary off the screen.
-_IN_FULL = 10
-_LONGEST_MESSAGE = 300
+# A run names the first number of defects. It describes them in full if there are no more than the second.
+_MOST_NAMED, _MOST_IN_FULL = 10, 2
+_LONGEST_MESSAGE, _LONGEST_LINE = 300, 200
+# So many other subjects of a defect get a line each. The rest are only named.
+_MOST_ELSEWHERE = 6
+_HARMS = {
+    Harm.SILENT: "a wrong result under MXNet's default settings",
+    Harm.LOUD: "no result under MXNet's default settings",
+    Harm.HIDDEN: "it takes other settings than MXNet's defaults",
+}
 
 
-def defects_of_run(folders: Sequence[Location]) -> str:
-    """Returns the list of defects that `sweep run` prints at its end, or an empty text if there are none."""
-    with open_results(folders) as results:
-        defects = find_defects(results)
-        if len(defects) <= _IN_FULL:
-            return describe_all(defects) if defects else ""
-        lines = [f"{count(len(defects), 'defect')}:", ""]
-        lines += [f"{number:4}. {brief(defect)}" for number, defect in enumerate(defects, 1)]
-        return "\n".join([*lines, "", f"For the smallest case of each: {one_line(results.command('explain'))}"])
+def on_one_screen(defects: Sequence[Defect], kind: str, command: str) -> str:
+    """Returns the list with which a run ends. `command` is the one that describes all of the defects."""
+    if len(defects) <= _MOST_IN_FULL:
+        return describe_all(defects, kind)
+    harms = ", ".join(f"{number:,} {harm}" for harm, number in Counter(defect.harm for defect in defects).items())
+    lines = [f"{count(len(defects), kind)} ({harms}):", ""]
+    for number, defect in enumerate(defects[:_MOST_NAMED], 1):
+        lines.append(_shortened(f"{number:4}. {defect.harm:7}{brief(defect)}", _LONGEST_LINE))
+    rest = f"For the other {len(defects) - _MOST_NAMED:,}, and" if len(defects) > _MOST_NAMED else "For"
+    return "\n".join([*lines, "", f"{rest} the reason and the smallest case of each: {one_line(command)}"])
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}..."
 
 
 def describe_all(defects: Sequence[Defect], kind: str = "defect") -> str:
@@ -31,18 +43,23 @@ def describe_all(defects: Sequence[Defect], kind: str = "defect") -> str:
 
 
 def describe(defect: Defect) -> str:
-    lines = [f"   {label:10}{one_line(text)}" for label, text in details(defect)]
+    lines = [f"   {label:11}{one_line(text)}" for label, text in details(defect)]
     return "\n".join([one_line(f"{defect.op}: {defect.effect}"), *lines])
 
 
 def brief(defect: Defect) -> str:
     """Describes a defect in one line. The line names the specs, since the condition holds only within them."""
-    return one_line(f"{defect.title} ({count(defect.cases, 'case')} of {', '.join(defect.specs)})")
+    others = f"; also in {count(len(defect.elsewhere), 'other subject')}" if defect.elsewhere else ""
+    return one_line(f"{defect.title} ({count(defect.cases, 'case')} of {', '.join(defect.specs)}{others})")
 
 
 def details(defect: Defect) -> list[tuple[str, str]]:
     """Returns the facts about a defect as pairs of a label and a text. The caller has to escape the texts."""
-    facts = [("when", defect.when.removeprefix("when "))]
+    facts = [("id", defect.id), ("harm", f"{defect.harm}: {_HARMS[defect.harm]}")]
+    if label := defect.label:
+        known = {"reason": label.reason, "workaround": label.workaround, "link": label.link}
+        facts += [(name, text) for name, text in known.items() if text]
+    facts += [("when", defect.when.removeprefix("when ")), ("sql", defect.condition)]
     if not defect.exact:
         share = f"{defect.cases:,} such cases fail and {defect.passing:,} do not"
         facts.append(("", f"no short condition separates them: {share}. It may depend on the data."))
@@ -56,6 +73,8 @@ def details(defect: Defect) -> list[tuple[str, str]]:
         ("smallest", f"{case.case_id}: {settings}"),
     ]
     if message := " ".join((defect.example.message or "").split()):
-        facts.append(("message", message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}..."))
-    facts += [("also in", brief(graph)) for graph in defect.in_graphs]
+        facts.append(("message", _shortened(message, _LONGEST_MESSAGE)))
+    facts += [("also in", brief(other)) for other in defect.elsewhere[:_MOST_ELSEWHERE]]
+    if more := {other.op for other in defect.elsewhere[_MOST_ELSEWHERE:]}:
+        facts.append(("also in", listed(more, len(more))))
     return [*facts, ("rerun", defect.rerun), ("script", defect.repro)]

@@ -2,8 +2,8 @@
 
 There are two steps. `defects_in` works on one operator's table, and makes a `Defect` of each group of causes.
 `finish_defects` then takes the defects of all operators together. It looks up their smallest cases in the results, and
-puts a graph's defect under its operator's if they are alike: if `Convolution` ignores `add`, then the same failure in
-the graph `Convolution,Activation` is not a second defect.
+has `related` join those that have one cause: if `Convolution` ignores `add`, then the same failure in the graph
+`Convolution,Activation` is not a second defect.
 
 A defect's condition is meant only within its specs. The defect is exact if there the condition holds for no case in
 which its tensors are right.
@@ -12,160 +12,45 @@ A cause (`merge.Cause`) is one tensor with the terms under which it is wrong; `c
 A set of cases (`Rows`) is an integer with one bit for each case; see `table`.
 """
 
-import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from sweep.defects.causes import find_causes
 from sweep.defects.changes import change_in
-from sweep.defects.condition import Feature, Terms, Value, to_sql, without
+from sweep.defects.condition import Feature, Terms, to_sql, to_words, without
+from sweep.defects.defect import Defect, DefectPart, Example, Label, RowKey
 from sweep.defects.groups import group_cases
+from sweep.defects.harm import harm_of
 from sweep.defects.merge import Cause
 from sweep.defects.pairing import notable
-from sweep.defects.separate import GRADIENT
+from sweep.defects.related import join_related
+from sweep.defects.separate import is_unusual
 from sweep.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
 from sweep.model.case import Target
-from sweep.model.signature import Failure, wording_of
+from sweep.model.signature import Failure
 from sweep.model.words import GradReq
 from sweep.store.reader import IS_DEFECT, Results, literals
 
 # Together with the point, these columns tell one case's row from another's.
 _CONTEXT = ("run", "spec", "build", "backend", "pool", "mode", "phase", "dtype", "grad_req")
+# A labeller is given a failure and some cases. It returns those that known-defects entries describe, by their label.
+Labeller = Callable[[Failure, Rows], dict[Label, Rows]]
 
 
-@dataclass
-class Example:
-    """Holds the row of the case that is shown for a defect. `run` is the name of its folder."""
-
-    case_id: str
-    run: str
-    spec: str
-    build: str
-    backend: str
-    pool: str
-    mode: str
-    phase: str
-    dtype: str
-    axes: dict[str, str]
-    grad_req: dict[str, str]
-    status: str
-    message: str | None
-
-    @property
-    def target(self) -> Target:
-        return Target(self.build, self.backend, self.pool)
-
-
-class RowKey(NamedTuple):
-    """Identifies a case's row without its id, which `case_groups` lacks. `context` is the `_CONTEXT` as one text."""
-
-    spec: str
-    point: int
-    context: str
-
-
-class DefectPart(NamedTuple):
-    """Keeps what is needed of one of a defect's causes once its table is gone."""
-
-    specs: list[str]
-    tensor: str | None
-    symptoms: list[str]
-    terms: Terms
-    # This is the tensor's request, if the tensor is a gradient.
-    own: Feature | None
-    # For each term, this has the other values under which the tensor was found right.
-    spared: Terms
-    # These are the wordings of its failures' signatures. `flaky` is true if all of its cases are flaky.
-    wordings: list[str]
-    flaky: bool
-
-
-@dataclass
-class Defect:
-    """Describes a group of failing cases of one subject, and the condition that separates them from passing ones."""
-
-    op: str
-    specs: list[str]
-    # The condition is SQL over the view `cases`.
-    condition: str
-    # Both lists have the commonest first. An error, a crash or a timeout has no tensor.
-    symptoms: list[str]
-    tensors: list[str]
-    # `cases` counts the failing cases, and `passing` those that meet the condition but are right.
-    cases: int
-    passing: int
-    # This counts the failing cases on each target.
-    targets: dict[Target, int]
-    parts: list[DefectPart]
-    smallest: RowKey = field(repr=False)
-    # This has the values that the failing cases take, for each feature other than the spec, the axes and the shapes.
-    extent: Terms = field(repr=False)
-    # These are the operators in the subject's graph, or those that its block was traced to.
-    operators: set[str] = field(repr=False)
-    # These are the same defect as it shows in graphs and blocks that contain the operator.
-    in_graphs: list["Defect"] = field(default_factory=list)
-    # `finish_defects` sets these: the smallest case, and the commands that rerun it and that write its script.
-    example: Example = field(init=False)
-    rerun: str = field(init=False)
-    repro: str = field(init=False)
-
-    @property
-    def exact(self) -> bool:
-        """Tells whether the condition separates the failing cases from the passing ones."""
-        return not self.passing
-
-    @property
-    def effect(self) -> str:
-        """Says what goes wrong, such as `add_overwrote in grad:data, grad:weight`."""
-        tensors = ", ".join(self.tensors[:6]) + (f" and {len(self.tensors) - 6} more" if len(self.tensors) > 6 else "")
-        return ", ".join(self.symptoms) + (f" in {tensors}" if tensors else "")
-
-    @property
-    def when(self) -> str:
-        """Returns the condition as it reads in a sentence."""
-        if self.condition == "TRUE":
-            return "always" if self.exact else "sometimes"
-        return f"{'when' if self.exact else 'sometimes when'} {self.condition}"
-
-    @property
-    def title(self) -> str:
-        return f"{self.op}: {self.effect}, {self.when}"
-
-    def to_json(self) -> dict[str, object]:
-        return {
-            "op": self.op,
-            "spec": self.example.spec,
-            "specs": self.specs,
-            "symptom": self.symptoms[0],
-            "symptoms": self.symptoms,
-            "tensor": self.tensors[0] if self.tensors else None,
-            "tensors": self.tensors,
-            "condition": self.condition,
-            "exact": self.exact,
-            "cases": self.cases,
-            "passing": self.passing,
-            "targets": [target._asdict() | {"cases": cases} for target, cases in self.targets.items()],
-            "case_id": self.example.case_id,
-            "example": asdict(self.example),
-            "rerun": self.rerun,
-            "repro": self.repro,
-            "in_graphs": [defect.to_json() for defect in self.in_graphs],
-        }
-
-
-def find_defects(results: Results, ops: Collection[str] = ()) -> list[Defect]:
-    """Returns every defect in the results, or only those of `ops`, each with its smallest case."""
+def find_defects(
+    results: Results, ops: Collection[str] = (), labeller: Callable[[Results, CaseTable], Labeller] | None = None
+) -> list[Defect]:
+    """Returns every defect in the results, or only those of `ops`, whether or not a baseline has it too."""
     if not results.db.sql(f"SELECT 1 FROM {results.view} WHERE {IS_DEFECT} LIMIT 1").fetchall():
         return []
-    group_cases(results)
+    group_cases(results, with_own_baseline=False)
     found = []
     for table in load_tables(results, ops or ops_where(results, "failures IS NOT NULL")):
-        found += defects_in(table, table.now.failures, table.now)
+        found += defects_in(table, table.now.failures, table.now, labeller and labeller(results, table))
     return finish_defects(found, results)
 
 
@@ -175,19 +60,57 @@ def ops_where(results: Results, condition: str) -> set[str]:
 
 
 def defects_in(
-    table: CaseTable, failures: Failures, outcomes: Outcomes, also_correct: Failures | None = None
+    table: CaseTable,
+    failures: Failures,
+    outcomes: Outcomes,
+    labels: Labeller | None = None,
+    also_correct: Failures | None = None,
 ) -> list[Defect]:
-    """Returns the defects behind some of a table's failures. They cannot be shown before `finish_defects`."""
-    groups = find_causes(table, failures, outcomes, also_correct)
-    return [_make_defect(table, causes, failures, outcomes) for causes in groups]
+    """Returns the defects behind some of a table's failures. They cannot be shown before `finish_defects`.
+
+    Where known-defects entries describe all the cases of a group of causes, each entry's cases are one defect.
+    """
+    defects, groups = [], find_causes(table, failures, outcomes, also_correct)
+    by_label: dict[Label, Failures] = {}
+    for causes in groups:
+        shares = _shares(_failures_of(causes, failures), labels) if labels else {}
+        if not shares:
+            defects.append(_make_defect(table, causes, failures, outcomes, None))
+        for label, some in shares.items():
+            own = by_label.setdefault(label, {})
+            own |= {failure: rows | own.get(failure, 0) for failure, rows in some.items()}
+    for label, some in by_label.items():
+        whole = [causes for causes in groups if _failures_of(causes, failures) == some]
+        causes = [cause for group in whole[:1] or find_causes(table, some, outcomes, also_correct) for cause in group]
+        defects.append(_make_defect(table, causes, some, outcomes, label))
+    return defects
+
+
+def _failures_of(causes: list[Cause], failures: Failures) -> Failures:
+    """Returns those of the failures that some causes account for."""
+    mine = {f: union(c.rows for c in causes if c.tensor == f.tensor and f.symptom in c.symptoms) for f in failures}
+    return {failure: rows & failures[failure] for failure, rows in mine.items() if rows & failures[failure]}
+
+
+def _shares(failures: Failures, labels: Labeller) -> dict[Label, Failures]:
+    """Shares some failures out among the entries that describe them. Returns nothing if any would be left over."""
+    # Trying an entry on many points is slow, and the first and the last case mostly show that none will do.
+    ends = {failure: (rows & -rows) | (1 << rows.bit_length() - 1) for failure, rows in failures.items()}
+    shares: dict[Label, Failures] = {}
+    for failure, rows in (*ends.items(), *failures.items()):
+        described = labels(failure, rows)
+        if union(described.values()) != rows:
+            return {}
+        for label, some in described.items():
+            shares.setdefault(label, {})[failure] = some
+    return shares
 
 
 def finish_defects(defects: list[Defect], results: Results, baseline: Results | None = None) -> list[Defect]:
-    """Sorts the defects, gives each its example and its commands, and puts graphs' defects under their operators'.
+    """Gives each defect its example and its commands, joins those that have one cause, and puts the worst first.
 
     For defects that have been fixed, pass `baseline`. The examples and the builds are then taken from there.
     """
-    defects = sorted(defects, key=lambda defect: (defect.op.lower(), -defect.cases, defect.condition))
     if not defects:
         return []
 
@@ -203,55 +126,16 @@ def finish_defects(defects: list[Defect], results: Results, baseline: Results | 
         chosen += f" AND point IN ({', '.join(str(point) for (point,) in found)})"
         old = {(case.case_id, case.backend, case.pool): case for _, case in _examples(baseline, chosen)}
         examples = [old[case.case_id, case.backend, case.pool] for case in examples]
+    explorations = {run.name for run in results.runs if run.manifest.is_exploration}
     for defect, case in zip(defects, examples, strict=True):
-        defect.example = case
+        defect.example, defect.is_generated = case, case.run in explorations
         if not baseline and (change := change_in(results, case.run, case.case_id, case.target)):
             defect.example = replace(case, message=". Besides, ".join(filter(None, [change, case.message])))
         defect.rerun, defect.repro = (_command(name, case, baseline or results) for name in ("rerun", "repro"))
         if baseline:
             builds = {(target.backend, target.pool): target.build for target in baseline.targets}
             defect.targets = {t._replace(build=builds[t.backend, t.pool]): n for t, n in defect.targets.items()}
-
-    kept: list[Defect] = []
-    for defect in defects:
-        if alone := next((other for other in defects if _fails_like(defect, other)), None):
-            alone.in_graphs.append(defect)
-        else:
-            kept.append(defect)
-    return kept
-
-
-def _fails_like(graph: Defect, alone: Defect) -> bool:
-    """Tells whether a graph fails as one of its operators does alone: in the same way, under the same conditions."""
-
-    def kinds(defect: Defect) -> set[str]:
-        """Returns the wrong tensors without their names or numbers, such as `grad` and `output`."""
-        return {re.split(r"[:\[]", tensor)[0] for tensor in defect.tensors}
-
-    def words(defect: Defect) -> str:
-        return wording_of(defect.example.message) if defect.symptoms == ["error"] else ""
-
-    def meets(part: DefectPart) -> bool:
-        """Tells whether the graph's failing cases fit the terms of one of the operator's causes."""
-        # Inputs have other names in a graph, so any of them may be the one.
-        requests = [values - {None} for feature, values in graph.extent.items() if feature.is_request]
-
-        def fits(feature: Feature, values: frozenset[Value]) -> bool:
-            if feature.is_request:
-                return any(taken and taken <= values for taken in requests) or values == GRADIENT
-            # The graph must not fail under a value with which the operator alone was found right.
-            return not graph.extent.get(feature, frozenset()) & part.spared[feature]
-
-        return Feature("spec") not in part.terms and all(fits(*term) for term in part.terms.items())
-
-    return (
-        graph.op != alone.op
-        and alone.op in graph.operators
-        and graph.symptoms[0] in alone.symptoms
-        and (kinds(graph), words(graph)) == (kinds(alone), words(alone))
-        and {target.backend for target in graph.targets} <= {target.backend for target in alone.targets}
-        and any(map(meets, alone.parts))
-    )
+    return join_related(defects)
 
 
 def _examples(results: Results, condition: str) -> Iterator[tuple[RowKey, Example]]:
@@ -272,7 +156,9 @@ def _command(name: str, example: Example, results: Results) -> str:
     return shlex.join(words)
 
 
-def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes) -> Defect:
+def _make_defect(
+    table: CaseTable, causes: list[Cause], failures: Failures, outcomes: Outcomes, label: Label | None
+) -> Defect:
     """Sums up a group of causes as one `Defect`, with its condition, its counts and its smallest case."""
     rows = union(cause.rows for cause in causes)
     symptoms: Counter[str] = Counter()
@@ -292,15 +178,20 @@ def _make_defect(table: CaseTable, causes: list[Cause], failures: Failures, outc
     # These cases meet the condition, and yet a cause's tensor is right in them.
     spared = union(cause.correct & (table.meeting(cause.terms) if cause.exact else inside) for cause in causes)
     fixed = _fixed_terms(table, rows, specs)
+    condition = [fixed | terms for terms in alternatives], {Feature("op"): [table.op]} | table.values
     return Defect(
         op=table.op,
         specs=specs,
-        condition=to_sql([fixed | terms for terms in alternatives], {Feature("op"): [table.op]} | table.values),
+        condition=to_sql(*condition),
+        in_words=to_words(*condition),
         symptoms=[symptom for symptom, _ in symptoms.most_common()],
         tensors=[tensor for tensor, _ in tensors.most_common()],
         cases=rows.bit_count(),
         passing=(inside & ~rows & spared).bit_count(),
         targets=count_by_target(table, rows),
+        harm=harm_of(table, causes),
+        label=label,
+        fixed=fixed,
         parts=[_make_part(table, cause) for cause in causes],
         smallest=_smallest_case(table, clearest),
         extent={f: table.values_in(f, rows) for f in table.values if f.column not in ("spec", "axes", "shapes")},
@@ -319,13 +210,15 @@ def _make_part(table: CaseTable, cause: Cause) -> DefectPart:
 def _fixed_terms(table: CaseTable, rows: Rows, specs: list[str]) -> Terms:
     """Returns terms that hold for the whole table, but that a reader of the condition still needs.
 
-    They name a lone operator's choices, such as `act_type`, and the operator itself if a spec ranges over several.
+    They name a lone operator's choices, such as `act_type`, anything unusual in its use, such as a sparse input, and
+    the operator itself if a spec ranges over several.
     """
     nodes = table.expanded(int(table.points_in(rows)[0])).subject.nodes
     fixed: Terms = {}
     if len(nodes) == 1:
         words = [Feature("params", name) for name, value in nodes[0].params.items() if type(value) is str]
         fixed = {f: frozenset(table.values[f]) for f in words if len(table.values.get(f, ())) == 1}
+    fixed |= {f: frozenset(values) for f, values in table.values.items() if is_unusual(f, frozenset(values))}
     bodies = [source.spec.body for source in table.specs if source.spec.name in specs]
     written = [body.get("op") or body.get("block") or body.get("graph") for body in bodies]
     names = [node["op"] for item in written for node in (item if isinstance(item, list) else [{"op": item}])]
@@ -341,7 +234,7 @@ def _alternatives(table: CaseTable, causes: list[Cause]) -> list[Terms]:
         others = [other for other in kept if other is not cause]
         if not cause.rows & ~union(table.meeting(other.terms) for other in others):
             kept = others
-    if not kept[0].exact and len(kept) > 1:
+    if not any(cause.exact for cause in kept) and len(kept) > 1:
         return [table.hull(union(cause.rows for cause in kept), {f for cause in kept for f in cause.terms})]
     order = list(table.values)
     return sorted((cause.terms for cause in kept), key=lambda terms: sorted(map(order.index, terms)))

@@ -89,7 +89,7 @@ class CaseTable:
         """Builds the table for one value of the column `op`, from its rows of `case_groups`.
 
         `specs` is keyed by run and name. `points` has a row for each point, sorted by run, spec and index. Its
-        `params` and `shapes` are JSON.
+        `params`, `shapes` and `usage` are JSON.
         """
         self.op, self.groups, self.points = op, groups, points
         self._counts = groups["cases"].to_numpy()
@@ -106,6 +106,7 @@ class CaseTable:
         self.specs = [spec for spec, _ in self._sources]
         self._columns = {Feature("spec"): _encode(points["spec"].combine_chunks(), by_point=True)}
         self._columns |= _columns_by_key("params", points["params"])
+        self._columns |= _columns_by_key("usage", points["usage"])
         # Only inputs that a spec writes out get shape features. A shape inferred from the parameters adds nothing.
         written = {name for _, span in self._sources for name in self.expanded(span.start).subject.arguments}
         shapes = _columns_by_key("shapes", points["shapes"])
@@ -181,7 +182,7 @@ class CaseTable:
         return sorted(map(str, self.values_in(Feature("spec"), rows)))
 
     def varying_in(self, rows: Rows) -> frozenset[Feature]:
-        """Returns the features of points that take several values within one of the specs of these cases."""
+        """Returns the features that take several values within one of the specs of these cases."""
         return frozenset().union(*map(self._varied.__getitem__, self.specs_in(rows)))
 
     @cached_property
@@ -189,6 +190,8 @@ class CaseTable:
         found: dict[str, set[Feature]] = {spec.name: set() for spec in self.specs}
         for spec, span in self._sources:
             found[spec.name] |= {f for f in self.features if f.of_point and np.ptp(self._columns[f].codes[span])}
+            in_spec = pc.equal(self.groups["spec"], spec.name).to_numpy()
+            found[spec.name] |= {f for f in self.features if not f.of_point and np.ptp(self._columns[f].codes[in_spec])}
         return found
 
     @cached_property
@@ -293,7 +296,8 @@ def load_tables(results: Results, ops: Collection[str]) -> Iterator[CaseTable]:
         results,
         f"""
         SELECT op, run, spec, {source}, point, coalesce(max(size), 0) AS size, any_value(params_json) AS params,
-            any_value(shapes_json) AS shapes, any_value(calls)::VARCHAR AS calls, any_value(operators) AS operators
+            any_value(shapes_json) AS shapes, any_value(calls)::VARCHAR AS calls, any_value(operators) AS operators,
+            any_value(usage_json) AS usage
         FROM {results.view} WHERE params_json IS NOT NULL AND {wanted}
         GROUP BY op, run, spec, point ORDER BY op, run, spec, point
         """,

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from sweep.analysis.gate.cases import OneCase
-from sweep.analysis.gate.known import KnownDefect
-from sweep.analysis.gate.matching import Matcher, operator_names
+from sweep.analysis.known.cases import OneCase
+from sweep.analysis.known.entries import KnownDefect
+from sweep.analysis.known.matching import Matcher, operator_names
 from sweep.builds.build import Build
 from sweep.explore import smaller
 from sweep.explore.builder import GraphBuilder
 from sweep.explore.generated import Generated, Ways
 from sweep.graph.reduce import Reducer
-from sweep.judge.point import judge_point
+from sweep.judge.baseline import judge_against
 from sweep.judge.runner import Settings, runner_for
 from sweep.model.case import Case, Point, Target
 from sweep.model.verdict import Verdict
@@ -57,20 +57,29 @@ class Shrinker:
     shrunk: Counter[Cause] = field(default_factory=Counter)
 
     def __call__(
-        self, point: Point, verdicts: Sequence[Verdict], target: Target, build: Build, settings: Settings
+        self,
+        point: Point,
+        verdicts: Sequence[Verdict],
+        target: Target,
+        build: Build,
+        baseline: Build | None,
+        settings: Settings,
     ) -> list[ShrunkFailure]:
-        """Shrinks one failing case for each way in which a generated graph failed. A point of a spec gives none."""
+        """Shrinks one failing case for each way in which a generated graph failed. A point of a spec gives none.
+
+        A failure that the baseline shares is left as it is.
+        """
         kinds: dict[tuple[object, ...], tuple[Case, Verdict]] = {}
         for case, verdict in zip(point.cases, verdicts, strict=True):
-            if (signature := verdict.signature) and GENERATED_AXIS in point.axes:
+            if (signature := verdict.signature) and verdict.is_new and GENERATED_AXIS in point.axes:
                 kinds.setdefault((signature.manner, verdict.symptom, verdict.tensor), (case, verdict))
         found = []
         for case, verdict in kinds.values():
             ways = Ways((case.mode,), (case.phase,), (case.dtype,))
             requests = {name: (request,) for name, request in case.grad_req.items()}
             graph = Generated(point.subject, ways, requests, point.calls, point.backwards)
-            reducer = Reducer(graph, verdict, _judge_of_trials(graph, build, replace(settings, for_trials=True)))
-            found.append(self._shrink(point.index, reducer, target))
+            judge = _judge_of_trials(graph, build, baseline, replace(settings, for_trials=True))
+            found.append(self._shrink(point.index, Reducer(graph, verdict, judge), target))
         # A graph that fails may well have damaged its process.
         if any(verdict.signature for verdict in verdicts):
             runner_for(build, settings).renew()
@@ -113,7 +122,8 @@ class Shrinker:
         point, signature = spec.point(0), reducer.verdict.signature
         assert signature
         one = OneCase(spec, point, point.cases[0], reducer.verdict, target, self.targets)
-        return Matcher(one).accepting(self.known, signature)
+        entries = [entry for entry in self.known if entry.is_on_purpose or not reducer.verdict.baseline]
+        return Matcher(one).accepting(entries, signature)
 
 
 def _valid_variants(variants: Callable[[Generated], Iterable[Generated]], graph: Generated) -> Iterator[Generated]:
@@ -124,8 +134,13 @@ def _valid_variants(variants: Callable[[Generated], Iterable[Generated]], graph:
                 yield replace(variant, subject=GraphBuilder.of(variant.subject).subject(outputs))
 
 
-def _judge_of_trials(start: Generated, build: Build, settings: Settings) -> Callable[[Generated], Verdict | None]:
-    """Makes a function that judges the one case of a graph. It runs no graph twice, and none once time is up."""
+def _judge_of_trials(
+    start: Generated, build: Build, baseline: Build | None, settings: Settings
+) -> Callable[[Generated], Verdict | None]:
+    """Makes a function that judges the one case of a graph. It runs no graph twice, and none once time is up.
+
+    It gives no verdict for a failure that the baseline shares, or a regression could shrink to an old defect beside it.
+    """
     tried, deadline = {_named(start, settings.backend).name}, time.monotonic() + _MOST_SECONDS
 
     def judge(graph: Generated) -> Verdict | None:
@@ -133,7 +148,8 @@ def _judge_of_trials(start: Generated, build: Build, settings: Settings) -> Call
             spec = _named(graph, settings.backend)
             if spec.name not in tried and time.monotonic() < deadline:
                 tried.add(spec.name)
-                return judge_point(spec.point(0), build, settings)[0]
+                (verdict,) = judge_against(spec.point(0), build, baseline, settings)
+                return verdict if verdict.is_new else None
         return None
 
     return judge

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from sweep.store.form import FileForm
 
     # An `Inspect` looks at a point that has just been judged, on the worker, and returns findings for the launcher.
-    Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Settings], Sequence[object]]
+    # It is given the target's build, and then the baseline's if there is one.
+    Inspect = Callable[[Point, Sequence[Verdict], Target, Build, Build | None, Settings], Sequence[object]]
 
 
 _Value = TypeVar("_Value", covariant=True)
@@ -42,6 +43,20 @@ class Survey(Request["Surveyed"]):
     # If no backend is named, all are wanted.
     backends: Sequence[str] = ()
     wait: float = 0
+    # This baseline is for any pool that `pool_baselines` does not name.
+    baseline: Source | None = None
+    pool_baselines: Mapping[str, Source] = field(default_factory=dict)
+
+    def builds_of(self, pool: Pool) -> Sequence[Source]:
+        return [source.under(pool.env) for source in self.pool_builds.get(pool.name, self.builds)]
+
+    def baseline_of(self, pool: Pool) -> Source | None:
+        source = self.pool_baselines.get(pool.name, self.baseline)
+        return source and source.under(pool.env)
+
+    def needed_by(self, pool: Pool) -> list[Source]:
+        """Lists all that a pool's nodes have to install: its builds, and its baseline."""
+        return list(dict.fromkeys(filter(None, [*self.builds_of(pool), self.baseline_of(pool)])))
 
 
 @dataclass(frozen=True)
@@ -112,6 +127,8 @@ class Work(Request[list[str]]):
     seconds: float = math.inf
     # This describes the run's Parquet files. If it is given, a worker makes the file of a large batch itself.
     form: FileForm | None = None
+    # This names the baseline of each target that has one. `sources` and `versions` have those builds too.
+    baselines: Mapping[Target, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -125,6 +142,8 @@ class Rows:
     statuses: Mapping[str, int]
     findings: Sequence[Any] = ()
     is_file: bool = False
+    # This counts the cases that are worse than on the baseline or, without one, that fail.
+    new: int = 0
 
 
 @dataclass(frozen=True)
@@ -177,7 +196,8 @@ Emit = Callable[[Event], None]
 def sources_of(request: Request[object]) -> list[Source]:
     """Lists the builds and the attachments that a request may have to bring to a node."""
     if isinstance(request, Survey):
-        return [*request.builds, *(source for builds in request.pool_builds.values() for source in builds)]
+        of_pools = (source for builds in request.pool_builds.values() for source in builds)
+        return list(filter(None, [*request.builds, *of_pools, request.baseline, *request.pool_baselines.values()]))
     if isinstance(request, AskBuild):
         return [request.source]
     return [*request.sources.values(), *request.files.values()] if isinstance(request, Work) else []

@@ -7,6 +7,7 @@ that reads like a limit is marked, and `judge/refusals.py` then asks the records
 import re
 from collections.abc import Mapping
 from enum import Flag, auto
+from pathlib import Path
 
 from sweep.framework.blocks import BLOCK_FILE
 from sweep.model.program import NoResult
@@ -79,6 +80,8 @@ _SHAPE_ERROR = re.compile(
     r"(?i)Error in operator|infer_shape|InferShape|shape cannot be inferred|Shape inconsistent"
     r"|forward\(\) (?:takes|missing) [\w ]+ positional argument"
 )
+# With these words, a build demands that indices have an integer dtype. MXNet's releases take floats too.
+WANTS_INTEGERS = re.compile(r"(?i)\b(?:must|only|should|expect|require)[\w ]{0,40}\b(?:int32|int64|integer)")
 # An operator that was written for float32 alone refuses any other dtype with these words.
 _WRITTEN_FOR_FLOAT32 = r"data type do not match specified type.*given (?:float|0)\b"
 _ABOUT_DTYPES = r"(?i)type|float|fp\d\d|double|half|\bu?int|bool"
@@ -122,6 +125,13 @@ _NOISE = re.compile(
 DAMAGED_HEAP = re.compile(
     r"\b(?:free|malloc|realloc|munmap_chunk|int_mallinfo)\(\): |corrupt|invalid fastbin|SIGVTALRM"
 )
+# A sanitizer's report names a kind of error, and has that error's stack before its first empty line.
+_SANITIZER = re.compile(
+    r"ERROR: (?P<tool>\w+Sanitizer): (?P<kind>.+?)(?: on |:| \(| 0x|$).*\n(?P<stack>(?:.+\n)*)", re.MULTILINE
+)
+# A frame has a function's name, which is taken without its arguments, and then a source line or a library's offset.
+_FRAME = re.compile(r"^ *#\d+ 0x\w+ in ([^(<\s]+).* \(?([^\s()]+?)(?:\+0x\w+\))?(?: \(BuildId.*)?$", re.MULTILINE)
+_MOST_FRAMES = 3
 _LONGEST_MESSAGE = 600
 
 
@@ -216,7 +226,13 @@ def _raised_by(raised: Raised) -> Unchecked | None:
 
 
 def with_last_words(how: str, output: str) -> str:
-    """Describes the end of a probe: `how` it ended, followed by the last lines of its output."""
+    """Describes the end of a probe: `how` it ended, followed by the last lines of its output.
+
+    If a sanitizer ended it, the description is the kind of error and the first frames of its stack.
+    """
+    if report := _SANITIZER.search(output):
+        frames = [f"{name} ({Path(place).name})" for name, place in _FRAME.findall(report["stack"])[:_MOST_FRAMES]]
+        return _trim(f"{report['tool']}: {report['kind']}" + (f" in {', called by '.join(frames)}" if frames else ""))
     last = _trim("\n".join(output.split("Stack trace")[0].strip().splitlines()[-3:]))
     message = f"{how}: {last}" if last else how
     if DAMAGED_HEAP.search(message):

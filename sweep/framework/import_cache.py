@@ -18,7 +18,7 @@ import types
 from typing import Iterator
 
 # Each function holds its operator's address, which differs from one process to the next.
-_ADDRESS = re.compile(r"(?:_imperative_invoke|_symbol_creator)\((\d{6,}),")
+_ADDRESS = re.compile(r"(?:_imperative_invoke|_symbol_creator)\w*\((\d{6,}),")
 _ANY_ADDRESS = 10**20
 
 

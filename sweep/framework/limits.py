@@ -26,7 +26,7 @@ _HAD_BY = {
     "cannot fuse a graph": ((1, 4), _NEVER),
     "has no empty or 0-d arrays": ((1, 5), _NEVER),
     "has no mx.np": ((1, 6), _NEVER),
-    "has no quantize_model_mkldnn": ((1, 6), (2, 0)),
+    "cannot quantize for MKLDNN": ((1, 6), _NEVER),
     "has no bfloat16": ((1, 7), _NEVER),
 }
 

@@ -4,7 +4,6 @@ An `Attempt` is one run of a case, with its verdict. The `Bench` runs further at
 process, by forking one that has imported MXNet, or `restart` it with a new import.
 """
 
-import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,7 +44,7 @@ def _confirm_together(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
     repeats = _repeat(bench, firsts)
     # A case may read stale memory that the case before it leaves alike in both processes. So if any one case of the
     # group fails differently the second time, all are marked as varying.
-    varies = not all(_fail_alike(a.verdict, b.verdict) for a, b in zip(firsts, repeats, strict=True))
+    varies = not all(a.verdict.is_like(b.verdict) for a, b in zip(firsts, repeats, strict=True))
     for follow_up in FOLLOW_UPS:
         repeats = [follow_up(bench, first, repeat) for first, repeat in zip(firsts, repeats, strict=True)]
     for repeat in repeats:
@@ -208,17 +207,6 @@ def classify_saturation(bench: Bench, first: Attempt, repeat: Attempt) -> Attemp
 
 # Each follow-up is given a case's first attempt and its latest one, and returns the latest as it now stands.
 FOLLOW_UPS = (classify_leftover_nan, retry_crash, excuse_or_call_flaky, classify_saturation, locate_failure)
-
-
-def _fail_alike(one: Verdict, other: Verdict) -> bool:
-    """Tells whether two attempts at one case fail in just the same way, down to the numbers."""
-    if one.signature != other.signature or (not one.tensors and one.message != other.message):
-        return False
-    errors = ([tensor.error for tensor in verdict.tensors if tensor.symptom] for verdict in (one, other))
-    prints = zip(one.fingerprints or (), other.fingerprints or (), strict=False)
-    return all(math.isclose(a, b, rel_tol=0.01) for a, b in zip(*errors, strict=True)) and not any(
-        new.change_since(old) for old, new in prints
-    )
 
 
 def _has_damaged_heap(verdict: Verdict) -> bool:

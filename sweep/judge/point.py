@@ -10,12 +10,12 @@ A recheck may ask for new inputs. The case then goes through the four steps agai
 """
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from sweep.builds.build import Build
 from sweep.framework.limits import unavailable
-from sweep.judge.attempt import Plan, without_results
+from sweep.judge.attempt import Attempt, Plan, without_results
 from sweep.judge.bench import Bench
 from sweep.judge.confirm import confirm
 from sweep.judge.harness import Harness
@@ -32,7 +32,7 @@ from sweep.model.words import DType, Phase
 from sweep.oracles.fixture import ResolvedSubject
 from sweep.oracles.stepwise import MapJobs, in_turn
 
-# After a point whose inputs have so many elements, its arrays are freed at once, to make room for the next.
+# A point is large if its inputs have so many elements.
 _LARGE_INPUTS = 5_000_000
 
 
@@ -44,13 +44,9 @@ def judge_point(
     `map_jobs` is given the pieces of a model's reference, and may spread them over other workers. Calls for the same
     point on several targets may be given one `shared`, so that the inputs and the reference are made only once.
     """
-    runner = runner_for(build, settings.for_subject(point.subject, build))
-    judge = Judge(point, runner, map_jobs, shared)
-    verdicts = judge.verdicts()
-    if judge.largest_inputs > _LARGE_INPUTS:
-        # Both ends of a probe's channel keep what has travelled, and the oracles are in cycles of references.
-        runner.renew()
-        gc.collect()
+    judge = Judge(point, runner_for(build, settings.for_subject(point.subject, build)), map_jobs, shared)
+    verdicts = judge.verdicts(point.cases)
+    judge.free_if_large()
     return verdicts
 
 
@@ -60,17 +56,17 @@ class Judge:
     def __init__(
         self, point: Point, runner: Runner, map_jobs: MapJobs = in_turn, shared: SharedWork | None = None
     ) -> None:
-        self._point, self._runner, self._map_jobs, self._shared = point, runner, map_jobs, shared
+        self._point, self.runner, self._map_jobs, self._shared = point, runner, map_jobs, shared
         self._resolved: dict[DType, ResolvedSubject | NoResult] = {}
         self._verdicts: dict[str, Verdict] = {}
         # This counts the elements of the largest set of inputs that has been drawn.
-        self.largest_inputs = 0
+        self._largest_inputs = 0
 
-    def verdicts(self) -> list[Verdict]:
-        """Returns the verdicts in the order of the point's cases."""
-        self._runner.begin(self._point.spec)
+    def verdicts(self, cases: Sequence[Case], confirms: Callable[[Attempt], bool] | None = None) -> list[Verdict]:
+        """Returns the verdicts of some of the point's cases. `confirms` may choose the failures that are confirmed."""
+        self.runner.begin(self._point.spec)
         # `suspects` collects the ids of the cases that have once failed by more than a kink explains.
-        bench, pending, suspects = Bench(self._point, self._runner), list(self._point.cases), set[str]()
+        bench, pending, suspects = Bench(self._point, self.runner), cases, set[str]()
         for draw in range(DRAWS):
             plans = self._plans(pending, draw)
             attempts = list(map(bench.compare, plans, bench.run(plans, first=True)))
@@ -78,18 +74,26 @@ class Judge:
                 recheck(attempt, bench.comparer)
                 settle_suspicion(bench, attempt)
                 recheck_near_kink(attempt, suspects)
-            confirmed = confirm(bench, [attempt for attempt in attempts if attempt.failed and not attempt.redraw])
+            failed = [attempt for attempt in attempts if attempt.failed and not attempt.redraw]
+            confirmed = confirm(bench, list(filter(confirms, failed)))
             self._verdicts.update((attempt.plan.case.id, attempt.verdict) for attempt in (*attempts, *confirmed))
             pending = [attempt.plan.case for attempt in attempts if attempt.redraw]
             if not pending:
                 break
             bench.forget_comparisons()
-        return [self._verdicts[case.id] for case in self._point.cases]
+        return [self._verdicts[case.id] for case in cases]
+
+    def free_if_large(self) -> None:
+        """Frees the arrays of a large point at once, to make room for the next."""
+        if self._largest_inputs > _LARGE_INPUTS:
+            # Both ends of a probe's channel keep what has travelled, and the oracles are in cycles of references.
+            self.runner.renew()
+            gc.collect()
 
     def _plans(self, cases: Sequence[Case], draw: int) -> list[Plan]:
         """Makes the cases ready to run on this draw of the inputs. One that cannot run gets its verdict here."""
         harness_for = cache(lambda dtype, phase: self._harness(dtype, phase, draw))
-        settings, plans = self._runner.settings, []
+        settings, plans = self.runner.settings, []
         for case in cases:
             lacking = unavailable(case.mode, case.dtype, settings.backend, settings.env)
             harness = lacking or harness_for(case.dtype, case.phase)
@@ -103,14 +107,14 @@ class Judge:
 
     def _harness(self, dtype: DType, phase: Phase, draw: int) -> Harness | NoResult:
         """Makes the inputs and the oracles that the cases of one dtype and phase share, or says why none can run."""
-        point, runner, shared = self._point, self._runner, self._shared or SharedWork()
+        point, runner, shared = self._point, self.runner, self._shared or SharedWork()
         try:
             if dtype not in self._resolved:
                 self._resolved[dtype] = resolve(point, dtype, runner, runner.operator)
             if isinstance(resolved := self._resolved[dtype], NoResult):
                 return resolved
             fixture = shared.fixture(point, resolved, phase, runner.settings.seed, draw)
-            self.largest_inputs = max(self.largest_inputs, fixture.size)
+            self._largest_inputs = max(self._largest_inputs, fixture.size)
             return Harness(fixture, runner, self._map_jobs, shared)
         except CannotRun as ended:
             self._resolved.setdefault(dtype, ended.no_result)

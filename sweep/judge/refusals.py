@@ -10,7 +10,7 @@ A refusal of something that no record promises, such as a dtype outside `Record.
 
 import re
 
-from sweep.framework.error_texts import OUT_OF_MEMORY
+from sweep.framework.error_texts import OUT_OF_MEMORY, WANTS_INTEGERS
 from sweep.model.program import NoResult
 from sweep.model.subject import Subject
 from sweep.model.words import Reason, Status
@@ -30,12 +30,28 @@ def as_stated_limit(ended: NoResult, subject: Subject, resolved: ResolvedSubject
     # needs more memory than the build should, so where one has fitted, the error stays a defect.
     if None in found and ended.status == Status.ERROR and OUT_OF_MEMORY.search(ended.message):
         return NoResult.because(Reason.MEMORY, f"the node has too little memory for it: {ended.message}")
+    if (
+        ended.status == Status.ERROR
+        and resolved
+        and _has_float_indices(resolved)
+        and WANTS_INTEGERS.search(ended.message)
+    ):
+        return NoResult.because(Reason.DECLARED_LIMIT, ended.message, ended.traceback)
     if not ended.reads_as_limit:
         return ended
     stated = any(re.search(limit, ended.message) for one in found if one for limit in _limits(one))
     if stated or (None in found and not ended.of_python):
         return NoResult.because(Reason.DECLARED_LIMIT, ended.message, ended.traceback)
     return ended
+
+
+def _has_float_indices(resolved: ResolvedSubject) -> bool:
+    """Tells whether the case gives indices or lengths as floats. A build may refuse that, since they are whole numbers.
+
+    The shipped specs give such inputs as integers too, so an operator that does refuse floats is still checked.
+    """
+    operands = resolved.operands.values()
+    return any(item.domain.integers and item.type.dtype.is_float and not item.request for item in operands)
 
 
 def _records_of(subject: Subject, resolved: ResolvedSubject | None) -> list[Record | None]:

@@ -30,7 +30,7 @@ from sweep.model.words import Backend, DType, Reason, Status, Unchecked
 from sweep.probe.messages import OTHER_PERTURB_BYTE, PERTURB_BYTE, CallList, FunctionCall, Reply
 
 _Answer = TypeVar("_Answer")
-# So many runners are kept. Each holds an imported MXNet, which takes about 200 MB.
+# So many runners are kept, which is enough for two builds on two backends. Each has an MXNet of about 200 MB.
 _MOST_KEPT = 4
 _DIED = (Status.CRASH, Status.TIMEOUT)
 # So many invocations of a process are kept, to be replayed before one that hangs or is killed. One with more input
@@ -58,6 +58,10 @@ class Settings:
     # Whether the points are the graphs that shrinking tries. Each is a spec of its own, but they share processes, and
     # their verdicts are not stored.
     for_trials: bool = False
+    # Whether the build is the baseline of another. It then has processes of its own, even if it is the same build.
+    of_baseline: bool = False
+    # If this is not 0, every fresh process shuffles its heap before its first invocation.
+    heap_seed: int = 0
 
     def for_subject(self, subject: Subject, build: Build) -> "Settings":
         """Turns forking off for a subject with a `CustomOp` before MXNet 1.5.1, where it hangs in a forked child."""
@@ -109,6 +113,10 @@ class Runner:
     @cached_property
     def probe(self) -> Probe:
         return self._start()
+
+    @property
+    def name(self) -> str:
+        return _name(self.probe.build, self.settings)
 
     @cached_property
     def is_mxnet_2(self) -> bool:
@@ -162,7 +170,7 @@ class Runner:
         """Makes whatever comes next run in a fresh process. With a `heap_seed`, that process's heap is shuffled."""
         self.probe.renew()
         self._history.clear()
-        self._earlier, self._refusals, self._heap_seed = 0, (), heap_seed
+        self._earlier, self._refusals, self._heap_seed = 0, (), heap_seed or self.settings.heap_seed
 
     def restart(self) -> None:
         """Makes whatever comes next run after a new import of MXNet. A fork would inherit the heap's addresses."""
@@ -341,14 +349,22 @@ def _elements(invocation: Invocation) -> int:
 _kept: dict[str, Runner] = {}
 
 
+def _name(build: Build, settings: Settings) -> str:
+    """Spells out all that decides which processes a runner has, so that runners with the same name can be one."""
+    processes = settings.backend, sorted(settings.env.items()), settings.threads, settings.forks, settings.of_baseline
+    return repr((build, *processes))
+
+
 def runner_for(build: Build, settings: Settings) -> Runner:
     """Returns a runner whose probe has started. The few that were last used are kept from task to task."""
-    key = repr((build, settings.backend, sorted(settings.env.items()), settings.threads, settings.forks))
+    key = _name(build, settings)
     runner = _kept.pop(key, None) or Runner(partial(settings.probe, build), settings)
     runner.settings = settings
-    # A GPU that Ray has since given to another task must not stay occupied.
-    for other in [name for name, kept in _kept.items() if kept.settings.backend == Backend.GPU]:
-        _kept.pop(other).close()
+    # A GPU that Ray has since given to another task must not stay occupied. A build and its baseline share theirs.
+    for name, kept in list(_kept.items()):
+        is_partner = kept.settings.of_baseline != settings.of_baseline and kept.settings.env == settings.env
+        if kept.settings.backend == Backend.GPU and not is_partner:
+            _kept.pop(name).close()
     while len(_kept) >= _MOST_KEPT:
         _kept.pop(next(iter(_kept))).close()
     runner.probe.start()

@@ -107,7 +107,7 @@ def collect(
                 stored.update(rows.statuses)
             failing = sum(stored[status] for status in DEFECT_STATUSES)
             progress.update(stored.total(), total, failing)
-            if failing and fail_fast:
+            if rows and rows.new and fail_fast:
                 raise _EndedEarly("--fail-fast ended it at its first defect", "fail_fast")
             if time.monotonic() > deadline:
                 raise _EndedEarly("its --budget was spent", "budget")

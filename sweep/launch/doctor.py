@@ -1,5 +1,6 @@
 """Checks for `sweep doctor` that this machine, or a cluster, has what a run would need."""
 
+import dataclasses
 import functools
 import json
 import platform
@@ -37,10 +38,12 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     defaults = choose_builds(RunOptions(), cluster)
     yield Finding("sweep", "ok", f"{__version__}, Python {platform.python_version()}, Ray {version('ray')}")
     yield Finding("examples", "ok", f"{shipped('specs')}, {shipped('clusters')}")
+    if named:
+        defaults = dataclasses.replace(defaults, builds=named, pool_builds={})
     # Without a running cluster to ask, the checks are made on this machine.
     if cluster.is_local and not (cluster.path and local_cluster.running(Path(cluster.path))):
-        used = {s: None for pool in cluster.pools for s in defaults.pool_builds.get(pool.name, defaults.builds)}
-        yield from _examine_machine(cluster, named or list(used), install_missing=bool(named))
+        used = {s: None for pool in cluster.pools for s in defaults.builds_of(pool)}
+        yield from _examine_machine(cluster, list(used), install_missing=bool(named))
         return
     try:
         census = take_census(cluster)
@@ -54,7 +57,7 @@ def examine(cluster_name: str | None, builds: Sequence[str]) -> Iterator[Finding
     for pool in census.pools:
         lack = census.lack(pool)
         yield Finding(f"pool {pool.name}", "mend" if lack else "ok", lack or count(len(census.members(pool)), "node"))
-    by_pool = {pool.name: named or defaults.pool_builds.get(pool.name, defaults.builds) for pool in census.pools}
+    by_pool = {pool.name: defaults.builds_of(pool) for pool in census.pools}
     yield from check_nodes(cluster, census, by_pool, install=bool(named))
 
 
@@ -73,7 +76,7 @@ def _examine_machine(cluster: Cluster, sources: Sequence[Source], install_missin
         finding = check_build(source.name, functools.partial(_import_afresh, source) if ready else None)
         yield finding
         if finding.state == "ok":
-            working.append(source.name)
+            working.append(source)
             build = install.ensure(source)
             yield from check_process(build, [pool.env for pool in cluster.pools])
             yield from check_cards(build)
@@ -88,14 +91,21 @@ def _import_afresh(source: Source) -> BuildInfo:
     return install.import_build(install.ensure(source))
 
 
-def _try_a_run(build: str) -> str:
+def _try_a_run(source: Source) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         spec = Path(scratch, "trial.yaml")
         spec.write_text(json.dumps(_TRIAL))
-        folder = run_sweep(RunOptions([str(spec)], [build], ["native"], out=Path(scratch, "run")))
+        cluster = Path(scratch, "cluster.yaml")
+        cluster.write_text(
+            json.dumps(
+                {"address": "local", "pools": [{"name": "local", "backends": ["native"], "env": source.loader_env}]}
+            )
+        )
+        options = RunOptions([str(spec)], [source.name], ["native"], out=Path(scratch, "run"))
+        folder = run_sweep(dataclasses.replace(options, cluster=str(cluster)) if source.loader_env else options)
         summary = summarize(folder)
     if summary.shortfalls:
         raise SweepError(" ".join(summary.shortfalls))
     if summary.failing:
-        raise SweepError(f"{build} fails a plain FullyConnected. `sweep run fully-connected` shows how.")
+        raise SweepError(f"{source.name} fails a plain FullyConnected. `sweep run fully-connected` shows how.")
     return "Ray started, and one case passed"

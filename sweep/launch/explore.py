@@ -17,7 +17,7 @@ from fnmatch import fnmatchcase
 
 import pyarrow as pa
 
-from sweep.analysis.gate.known import KnownDefect
+from sweep.analysis.known.entries import KnownDefect
 from sweep.errors import SweepError, nearest
 from sweep.explore.generate import WAYS, Generator, operators_in_graphs
 from sweep.explore.generated import batch_of
@@ -53,6 +53,8 @@ class Totals:
 
     judged: int = 0
     failing: int = 0
+    # The baseline shares every failure of so many of the failing graphs.
+    shared: int = 0
     known: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
 
@@ -66,11 +68,16 @@ class _PendingPoint:
     index: int
     rows: list[tuple[Target, pa.RecordBatch]] = field(default_factory=list)
     findings: list[ShrunkFailure] = field(default_factory=list)
-    # This tells whether some failure came back without having been shrunk.
+    # This tells whether some new failure came back without having been shrunk.
     unexplained: bool = False
 
     def has(self, statuses: Sequence[str]) -> bool:
         return any(status in statuses for _, batch in self.rows for status in batch["status"].to_pylist())
+
+    @property
+    def is_new(self) -> bool:
+        """Tells whether some case is worse than on the baseline or, without one, fails."""
+        return any(stored_rows.has_new(batch) for _, batch in self.rows)
 
 
 def generator_for(options: RunOptions, deployment: Deployment, seed: int) -> Generator:
@@ -218,7 +225,7 @@ class Exploration:
         for name, (shrunk, graphs) in list(self._shrunk.items()):
             if self._has_all_rows(shrunk):
                 del self._shrunk[name]
-                if shrunk.has(DEFECT_STATUSES):
+                if shrunk.has(DEFECT_STATUSES) and shrunk.is_new:
                     self._reproduced.add(name)
                     yield shrunk
                 else:
@@ -229,6 +236,7 @@ class Exploration:
         totals, whole = self.totals, self._has_all_rows(graph)
         totals.judged += whole or bool(graph.findings)
         totals.failing += graph.has(DEFECT_STATUSES)
+        totals.shared += graph.has(DEFECT_STATUSES) and not graph.is_new
         if whole:
             texts = (batch[column] for _, batch in graph.rows for column in ("kernel_forward", "kernel_backward"))
             kernels = {kernel for some in texts for text in some.to_pylist() for kernel in (text or "").split(",")}
@@ -254,7 +262,7 @@ class Exploration:
         fresh = {(item.source.name, item.index): item for item in points if self._has_all_rows(item)}
         fresh = {key: item for key, item in fresh.items() if key[1] not in self._kept.get(key[0], ())}
         # A spec with nothing judged would make the run incomplete, though no one asked for that spec.
-        judged = {*self._kept, *(name for (name, _), item in fresh.items() if item.has(JUDGED_STATUSES))}
+        judged = {*self._kept, *(name for (name, _), item in fresh.items() if item.has(JUDGED_STATUSES) or item.is_new)}
         points = [item for (name, _), item in fresh.items() if name in judged]
         entries = {entry.name: entry for entry in self._manifest.specs}
         for item in points:
@@ -278,7 +286,7 @@ def _split_by_point(rows: Rows, points: dict[tuple[str, int], _PendingPoint]) ->
         findings = [finding for finding in rows.findings if finding.point == index]
         item.rows.append((rows.target, own))
         item.findings += findings
-        item.unexplained |= not findings and not set(DEFECT_STATUSES).isdisjoint(own["status"].to_pylist())
+        item.unexplained |= not findings and stored_rows.has_new(own)
         start += cases
 
 

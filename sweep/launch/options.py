@@ -27,6 +27,9 @@ class RunOptions(Overrides):
     seeds: Sequence[int] = ()
     # Each is written as POOL=BUILD.
     pool_builds: Sequence[str] = ()
+    # The builds must be no worse than this one. A pool may have another, which is written as POOL=BUILD.
+    baseline_build: str | None = None
+    pool_baselines: Sequence[str] = ()
     # This is written as K/N.
     shard: str | None = None
     workers: int | None = None
@@ -50,6 +53,7 @@ class RunOptions(Overrides):
         check_capacity(self.workers, self.wait)
         self.shard_numbers()
         self.builds_by_pool()
+        self.baselines_by_pool()
         self.budget_seconds()
 
     def budget_seconds(self) -> float:
@@ -67,15 +71,31 @@ class RunOptions(Overrides):
             raise SweepError(f"--shard {self.shard}: write K/N with K from 1 to N, such as 2/4. N is 10,000 at most.")
         return int(found[1]), int(found[2])
 
+    @property
+    def has_baseline(self) -> bool:
+        return self.baseline_build is not None or bool(self.pool_baselines)
+
     def builds_by_pool(self) -> dict[str, list[str]]:
-        chosen: dict[str, list[str]] = {}
-        for text in self.pool_builds:
-            pool, _, build = (part.strip() for part in text.partition("="))
-            # A build that starts with `=` means that the pool was left out, as in `mxnet==1.9.1`.
-            if not pool or not build or build.startswith("="):
-                raise SweepError(f"--pool-build {text}: write POOL=BUILD, such as a100=mxnet-cu112==1.9.1.")
-            chosen.setdefault(pool, []).append(build)
-        return chosen
+        return _by_pool("--pool-build", self.pool_builds)
+
+    def baselines_by_pool(self) -> dict[str, str]:
+        chosen = _by_pool("--pool-baseline", self.pool_baselines)
+        for pool, builds in chosen.items():
+            if len(set(builds)) > 1:
+                raise SweepError(f"--pool-baseline: the pool '{pool}' is given several baselines. Name one.")
+        return {pool: builds[0] for pool, builds in chosen.items()}
+
+
+def _by_pool(flag: str, texts: Sequence[str]) -> dict[str, list[str]]:
+    """Reads the values of a flag that takes POOL=BUILD."""
+    chosen: dict[str, list[str]] = {}
+    for text in texts:
+        pool, _, build = (part.strip() for part in text.partition("="))
+        # A build that starts with `=` means that the pool was left out, as in `mxnet==1.9.1`.
+        if not pool or not build or build.startswith("="):
+            raise SweepError(f"{flag} {text}: write POOL=BUILD, such as a100=mxnet-cu112==1.9.1.")
+        chosen.setdefault(pool, []).append(build)
+    return chosen
 
 
 def check_capacity(workers: int | None, wait: float) -> None:

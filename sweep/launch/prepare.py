@@ -24,15 +24,24 @@ from sweep.fleet.link import Link
 from sweep.fleet.messages import AskBuild, Share, Survey, Work, sources_of
 from sweep.fleet.worker import onsite
 from sweep.framework import switches as switching
+from sweep.framework.queries import BuildInfo
 from sweep.launch.options import Progress, RunOptions
-from sweep.launch.targets import Deployment, choose_builds, choose_targets, local_builds, obstacle, prepare_builds
+from sweep.launch.targets import (
+    Deployment,
+    choose_builds,
+    choose_targets,
+    local_builds,
+    lost_targets,
+    obstacle,
+    prepare_builds,
+)
 from sweep.model.case import Target
 from sweep.spec.builds import catalog_of
 from sweep.spec.catalog import Catalog
 from sweep.spec.load import load_specs
 from sweep.spec.source import PointSource
 from sweep.store.location import without_credentials
-from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, now
+from sweep.store.manifest import BuildEntry, Manifest, SpecEntry, TargetEntry, lost_sentence, now
 from sweep.version import __version__
 
 _Answer = TypeVar("_Answer")
@@ -53,7 +62,7 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
     survey = choose_builds(options, cluster)
     # Specs whose operators have records are checked before any build is installed, or any node is asked.
     deployment = cache(lambda: prepare_builds(survey, link, progress))
-    here = [source.source for source in (local_builds(survey) if link.embedded else sources_of(survey))]
+    here: list[str | Source] = [*(local_builds(survey) if link.embedded else sources_of(survey))]
     # A cluster's builds may not run on this machine, which has to read the specs' own files all the same.
     if not link.embedded:
         here.append(DEFAULT_BUILD)
@@ -65,12 +74,11 @@ def prepare(options: RunOptions, cluster: Cluster, link: Link, progress: Progres
             specs = load_specs(options.specs, options, catalog)
             specs = failed.with_stored_ids(specs) if failed else specs
     specs = failed.among(specs, progress.note) if failed else specs
-    targets = choose_targets(deployment(), survey.backends)
     for name in options.builds:
-        if name not in deployment().sources:
+        if name not in deployment().builds:
             progress.note(f"--build {name} runs nowhere, since every pool has a --pool-build")
 
-    manifest = new_manifest(options, specs, deployment(), targets)
+    manifest = new_manifest(options, specs, deployment(), survey.backends, progress)
     work = work_for(manifest, lacking_shares(manifest, specs, {}), deployment(), options.workers, options.wait)
     return manifest, dataclasses.replace(work, broad_first=options.budget is not None)
 
@@ -115,37 +123,61 @@ def work_for(
     manifest: Manifest, shares: Sequence[Share], deployment: Deployment, workers: int | None, wait: float
 ) -> Work:
     """Makes the request that has the controller run these shares."""
-    versions = {build.name: build.version for build in manifest.builds}
+    versions = {build.name: build.version for build in (*manifest.builds, *manifest.baselines)}
+    baselines = {target.key: target.baseline for target in manifest.targets if target.baseline}
     gpus = max(
         (deployment.builds[share.target.build].gpus for share in shares if share.target.backend == "gpu"), default=0
     )
     files = {item: as_source(item) for share in shares for item in share.spec.files.attachments}
     work = Work(deployment.cluster, shares, deployment.sources, versions, manifest.timeout, workers, wait)
     return dataclasses.replace(
-        work, ready=deployment.ready, gpus=gpus, files=files, suspects_hangs=manifest.suspects_hangs
+        work,
+        ready=deployment.ready,
+        gpus=gpus,
+        files=files,
+        suspects_hangs=manifest.suspects_hangs,
+        baselines=baselines,
     )
 
 
 def new_manifest(
-    options: RunOptions, specs: Sequence[PointSource], deployment: Deployment, targets: Sequence[Target]
+    options: RunOptions,
+    specs: Sequence[PointSource],
+    deployment: Deployment,
+    backends: Sequence[str],
+    progress: Progress,
 ) -> Manifest:
+    """Chooses the targets of a new run, and describes the run. `backends` are those that `--backend` names."""
+
+    def entries(infos: Mapping[str, BuildInfo]) -> list[BuildEntry]:
+        return [
+            BuildEntry(
+                name=name,
+                source=deployment.sources[name].source,
+                identity=deployment.sources[name].identity,
+                version=info.version,
+                features=info.features,
+            )
+            for name, info in infos.items()
+        ]
+
+    targets = choose_targets(deployment, backends)
+    lost = lost_targets(deployment, backends, targets)
+    for target in lost:
+        progress.note(f"the gate will fail: {lost_sentence(target)}")
+    for target in targets:
+        if options.has_baseline and not deployment.baseline_of(target):
+            progress.note(
+                f"no baseline can run {target.backend} in the pool '{target.pool}', so any failure there is new"
+            )
     shard, turns = options.shard_numbers(), _turns(specs)
     spec_entries = [SpecEntry.of(spec, *shards.count(spec, *shard, turns[spec.name])) for spec in specs]
-    builds = [
-        BuildEntry(
-            name=name,
-            source=deployment.sources[name].source,
-            identity=deployment.sources[name].identity,
-            version=info.version,
-            features=info.features,
-        )
-        for name, info in deployment.builds.items()
-    ]
-    target_entries = [_target_entry(target, deployment.cluster, bool(options.backends)) for target in targets]
+    builds, baselines = entries(deployment.builds), entries(dict(deployment.baselines.values()))
+    target_entries = [_target_entry(target, deployment, bool(options.backends)) for target in targets]
     seeds = list(dict.fromkeys(options.seeds)) or [0]
     return Manifest(
         sweep_version=__version__,
-        sweep_id=_sweep_id(spec_entries, builds, target_entries, seeds),
+        sweep_id=_sweep_id(spec_entries, builds + baselines, target_entries, seeds),
         command=list(map(without_credentials, options.command)),
         started=now(),
         seed=seeds[0],
@@ -157,15 +189,18 @@ def new_manifest(
         specs=spec_entries,
         builds=builds,
         targets=target_entries,
+        baselines=baselines,
+        lost_targets=lost,
     )
 
 
-def _target_entry(target: Target, cluster: Cluster, requested: bool) -> TargetEntry:
+def _target_entry(target: Target, deployment: Deployment, requested: bool) -> TargetEntry:
     """Describes a target for `run.json`, with the environment variables that its probes get."""
-    pool = next(pool for pool in cluster.pools if pool.name == target.pool)
+    pool = next(pool for pool in deployment.cluster.pools if pool.name == target.pool)
     chosen = switching.switches(target.backend, pool.threads)
     in_force = {name: pool.env.get(name, value) for name, value in chosen.items()} | switching.selectors(target.backend)
-    return TargetEntry(**target._asdict(), threads=pool.threads, env=pool.env, switches=in_force, requested=requested)
+    settings = {"threads": pool.threads, "env": pool.env, "switches": in_force, "requested": requested}
+    return TargetEntry.model_validate({**target._asdict(), **settings, "baseline": deployment.baseline_of(target)})
 
 
 def _sweep_id(specs: list[SpecEntry], builds: list[BuildEntry], targets: list[TargetEntry], seeds: list[int]) -> str:
@@ -185,22 +220,21 @@ def prepare_remainder(
     if manifest.sweep_version != __version__:
         progress.note(f"this run was begun by sweep {manifest.sweep_version}, and this is {__version__}")
     targets = list(dict.fromkeys(share.target for share in shares))
-    entries = {build.name: build for build in manifest.builds}
+    entries = {build.name: build for build in (*manifest.builds, *manifest.baselines)}
+    baselines = {t.pool: _unchanged(entries[t.baseline]) for t in manifest.targets if t.baseline and t.key in targets}
     sources = {name: _unchanged(entries[name]) for name in dict.fromkeys(target.build for target in targets)}
     pools, builds = [], {}
     for pool in cluster.pools:
         if own := [target for target in targets if target.pool == pool.name]:
             pools.append(dataclasses.replace(pool, backends=tuple(dict.fromkeys(target.backend for target in own))))
             builds[pool.name] = [sources[name] for name in dict.fromkeys(target.build for target in own)]
-    survey = Survey(dataclasses.replace(cluster, pools=tuple(pools)), (), builds, wait=wait)
+    survey = Survey(dataclasses.replace(cluster, pools=tuple(pools)), (), builds, wait=wait, pool_baselines=baselines)
     deployment = prepare_builds(survey, link, progress)
+    for name, info in (*deployment.builds.items(), *deployment.baselines.values()):
+        if info.version != (recorded := entries[name].version):
+            raise SweepError(f"build '{name}' has changed from {recorded} to {info.version}. {_CHANGED_BUILD_REMEDY}")
     for target in targets:
-        info, recorded = deployment.infos[target.pool][target.build], entries[target.build].version
-        if info.version != recorded:
-            raise SweepError(
-                f"build '{target.build}' has changed from {recorded} to {info.version}. {_CHANGED_BUILD_REMEDY}"
-            )
-        if reason := obstacle(target.build, info, target.backend):
+        if reason := obstacle(target.build, deployment.infos[target.pool][target.build], target.backend):
             raise SweepError(f"pool '{target.pool}': {reason}")
     return deployment
 

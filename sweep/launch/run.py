@@ -44,16 +44,16 @@ def explore_graphs(options: RunOptions, known: Sequence[Path], progress: Progres
     """Carries out `sweep explore`. A failure that one of the `known` defects files explains is not shrunk further."""
     cluster, deadline = _begin(options)
     with Link(cluster) as link:
-        from sweep.analysis.gate.known import read_known
+        from sweep.analysis.known.entries import read_known
         from sweep.launch.collect import store_rows
         from sweep.launch.explore import Exploration, generator_for
         from sweep.launch.prepare import new_manifest
-        from sweep.launch.targets import choose_builds, choose_targets, prepare_builds
+        from sweep.launch.targets import choose_builds, prepare_builds
 
         entries = [entry for path in known for entry in read_known(path)]
         survey = choose_builds(options, cluster)
         deployment = prepare_builds(survey, link, progress)
-        manifest = new_manifest(options, [], deployment, choose_targets(deployment, survey.backends))
+        manifest = new_manifest(options, [], deployment, survey.backends, progress)
         # Generated graphs are small, so they get less time.
         manifest.exploring, manifest.timeout = True, options.timeout or 10
         generator = generator_for(options, deployment, manifest.seed)

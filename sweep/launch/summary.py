@@ -46,7 +46,7 @@ def summarize(folder: Location) -> Summary:
     columns = [name for name in (*Status, "missing") if totals[name] or name == "pass"]
     backends = dict.fromkeys(target.backend for target in manifest.targets)
     # An exploration makes its own specs, and a shrunk one is for just the backend on which it failed.
-    asked = [] if any(spec.generated for spec in manifest.specs) else manifest.specs
+    asked = [] if manifest.is_exploration else manifest.specs
     skipped = {backend: [spec.name for spec in asked if backend not in spec.backends] for backend in backends}
     with open_results([folder]) as results:
         unchecked = unchecked_cases(results, tally)

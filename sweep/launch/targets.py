@@ -6,7 +6,7 @@ install a build. A `Survey` lists the builds of each pool, and is sent to the co
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,18 +34,25 @@ class Deployment:
     infos: Mapping[str, Mapping[str, BuildInfo]]
     # If Ray is embedded, these builds have been made ready on this machine.
     ready: dict[str, Build] = field(default_factory=dict)
+    # This has the name of each pool's baseline, and what that says about itself. `sources` has the baselines too.
+    baselines: Mapping[str, tuple[str, BuildInfo]] = field(default_factory=dict)
 
     @property
     def builds(self) -> dict[str, BuildInfo]:
         return {name: info for own in self.infos.values() for name, info in own.items()}
 
+    def baseline_of(self, target: Target) -> str | None:
+        """Returns the name of the pool's baseline, if there is one and it can run on the target's backend."""
+        baseline = self.baselines.get(target.pool)
+        return baseline[0] if baseline and not obstacle(*baseline, target.backend) else None
+
 
 def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
     """Chooses each pool's builds, as far as that is possible before the cluster is reached."""
     backends = names.from_flag("--backend", options.backends, names.backend)
-    flagged = options.builds_by_pool()
+    flagged, flagged_baselines = options.builds_by_pool(), options.baselines_by_pool()
     if cluster.pools:
-        _check_pool_names(flagged, cluster.pools)
+        _check_pool_names(flagged, flagged_baselines, cluster.pools)
         _check_backends_offered(backends, cluster.pools)
     own = {name: _parsed(builds) for name, builds in flagged.items()}
     for pool in _wanted_pools(cluster, backends):
@@ -57,13 +64,15 @@ def choose_builds(options: RunOptions, cluster: Cluster) -> Survey:
                 )
             own[pool.name] = [_beside(cluster, name) for name in pool.builds]
     common = _parsed(options.builds or [install.DEFAULT_BUILD])
-    return Survey(cluster, common, own, backends, options.wait)
+    baseline = None if options.baseline_build is None else install.parse_source(options.baseline_build)
+    own_baselines = {pool: install.parse_source(name) for pool, name in flagged_baselines.items()}
+    return Survey(cluster, common, own, backends, options.wait, baseline, own_baselines)
 
 
 def local_builds(survey: Survey) -> list[Source]:
-    """Lists the builds that a cluster will run, if its pools are known without asking it."""
+    """Lists the builds and the baselines that a cluster will run, if its pools are known without asking it."""
     pools = _wanted_pools(survey.cluster, survey.backends)
-    return list(dict.fromkeys(s for pool in pools for s in survey.pool_builds.get(pool.name, survey.builds)))
+    return list(dict.fromkeys(s for pool in pools for s in survey.needed_by(pool)))
 
 
 def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment:
@@ -73,26 +82,30 @@ def prepare_builds(survey: Survey, link: Link, progress: Progress) -> Deployment
         pools = _wanted_pools(survey.cluster, survey.backends)
         ready = {source.name: install.ensure(source, progress.note) for source in local_builds(survey)}
         described = {name: install.info(build) for name, build in ready.items()}
-        infos = {
-            pool.name: {s.name: described[s.name] for s in survey.pool_builds.get(pool.name, survey.builds)}
-            for pool in pools
-        }
-        found = Surveyed(pools, infos)
+        found = Surveyed(
+            pools, {pool.name: {s.name: described[s.name] for s in survey.needed_by(pool)} for pool in pools}
+        )
     else:
         found = link.ask(survey, progress.note)
         if not survey.cluster.pools:
             _check_backends_offered(survey.backends, found.pools)
-            _check_pool_names(survey.pool_builds, found.pools)
-    sources = {s.name: s for pool in found.pools for s in survey.pool_builds.get(pool.name, survey.builds)}
-    deployment = Deployment(dataclasses.replace(survey.cluster, pools=tuple(found.pools)), sources, found.infos, ready)
-    for pool, own in deployment.infos.items():
+            _check_pool_names(survey.pool_builds, survey.pool_baselines, found.pools)
+    versions: dict[str, str] = {}
+    for pool_name, own in found.infos.items():
         for name, info in own.items():
-            if info.version != (other := deployment.builds[name].version):
+            if info.version != (other := versions.setdefault(name, info.version)):
                 raise SweepError(
-                    f"build '{name}' is {info.version} in pool '{pool}', and {other} in another. "
+                    f"build '{name}' is {info.version} in pool '{pool_name}', and {other} in another. "
                     "Pin its version, or name a wheel file."
                 )
-    return deployment
+    baselines = {pool.name: source.name for pool in found.pools if (source := survey.baseline_of(pool))}
+    return Deployment(
+        dataclasses.replace(survey.cluster, pools=tuple(found.pools)),
+        {source.name: source for pool in found.pools for source in survey.needed_by(pool)},
+        {pool.name: {s.name: found.infos[pool.name][s.name] for s in survey.builds_of(pool)} for pool in found.pools},
+        ready,
+        {pool: (name, found.infos[pool][name]) for pool, name in baselines.items()},
+    )
 
 
 def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Target]:
@@ -113,6 +126,17 @@ def choose_targets(deployment: Deployment, backends: Sequence[str]) -> list[Targ
                     raise SweepError(where + reason + other)
             targets += [Target(name, backend, pool.name) for backend in runnable]
     return targets
+
+
+def lost_targets(deployment: Deployment, backends: Sequence[str], targets: Sequence[Target]) -> list[Target]:
+    """Lists the targets that are not among those to run because their build lacks a backend that its baseline has."""
+    possible = (
+        Target(name, backend, pool.name)
+        for pool in deployment.cluster.pools
+        for name in deployment.infos[pool.name]
+        for backend in _wanted_backends(pool, backends)
+    )
+    return [target for target in possible if target not in targets and deployment.baseline_of(target)]
 
 
 def obstacle(name: str, info: BuildInfo, backend: str) -> str | None:
@@ -149,11 +173,12 @@ def _beside(cluster: Cluster, name: str) -> Source:
         raise SweepError(f"{cluster.path}: {error}") from None
 
 
-def _check_pool_names(named: Mapping[str, object], pools: Sequence[Pool]) -> None:
+def _check_pool_names(builds: Iterable[str], baselines: Iterable[str], pools: Sequence[Pool]) -> None:
     known = [pool.name for pool in pools]
-    for name in named:
-        if name not in known:
-            raise SweepError(f"--pool-build: there is no pool '{name}'. {nearest(name, known)}")
+    for flag, named in (("--pool-build", builds), ("--pool-baseline", baselines)):
+        for name in named:
+            if name not in known:
+                raise SweepError(f"{flag}: there is no pool '{name}'. {nearest(name, known)}")
 
 
 def _check_backends_offered(backends: Sequence[str], pools: Sequence[Pool]) -> None:

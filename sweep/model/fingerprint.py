@@ -1,7 +1,7 @@
 """A short summary of a tensor, by which the results of two runs are compared without storing them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # Errors of random sign add up to about the square root of their number. This many times that is beyond chance.
@@ -40,3 +40,17 @@ class Fingerprint(NamedTuple):
         if moved <= allowed:
             return None
         return f"the values of {self.tensor} moved by {moved:.3g}, where rounding explains {allowed:.3g}"
+
+
+def changed_tensors(
+    old: Iterable[Fingerprint], new: Iterable[Fingerprint], complete: bool
+) -> Iterator[tuple[str, str]]:
+    """Yields each tensor that differs, with a sentence. If `complete`, an output that one side lacks differs too."""
+    before, after = ({(item.tensor, item.call): item for item in side} for side in (old, new))
+    for key in before | after:
+        tensor, _ = key
+        if key in before and key in after:
+            if sentence := after[key].change_since(before[key]):
+                yield tensor, sentence
+        elif complete and tensor.startswith("output"):
+            yield tensor, f"only {'the baseline' if key in before else 'this build'} gives {tensor}"

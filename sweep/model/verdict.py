@@ -1,9 +1,11 @@
 """What judging one case gives."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from sweep.model.fingerprint import Fingerprint
+from sweep.model.review import FailureDetail, OnBaseline
 from sweep.model.signature import Failure, FailureSignature, wording_of
 from sweep.model.tensor import Shape
 from sweep.model.words import DEFECT_STATUSES, OracleKind, Reason, Status, Symptom, Unchecked
@@ -60,6 +62,8 @@ class Verdict(NamedTuple):
     reason: Reason | None = None
     # Each result that no independent reference vouches for has a fingerprint.
     fingerprints: tuple[Fingerprint, ...] | None = None
+    # This is set if the case has also run on the build that `--baseline-build` names.
+    baseline: OnBaseline | None = None
 
     @property
     def signature(self) -> FailureSignature | None:
@@ -68,3 +72,38 @@ class Verdict(NamedTuple):
             return None
         wrong = tuple(Failure(tensor.name, tensor.symptom) for tensor in self.tensors if tensor.symptom)
         return FailureSignature(wrong or (Failure(self.tensor, self.symptom or self.status),), wording_of(self.message))
+
+    @property
+    def details(self) -> list[FailureDetail]:
+        """Lists the signature's failures, each with what is needed to tell whether it is worse than in another run."""
+        if not (signature := self.signature):
+            return []
+        errors = {tensor.name: float(tensor.error) for tensor in self.tensors}
+        return [
+            FailureDetail(
+                tensor,
+                symptom,
+                errors.get(tensor) if tensor else None,
+                signature.wording if symptom == Symptom.ERROR else None,
+                flaky=self.status == Status.FLAKY,
+                varies=bool(self.varies),
+            )
+            for tensor, symptom in signature.failures
+        ]
+
+    @property
+    def is_new(self) -> bool:
+        """Tells whether the case is worse than on the baseline. Without a baseline, that is so for any failure."""
+        if self.baseline is None:
+            return self.status in DEFECT_STATUSES
+        return bool(self.baseline.review.new) or self.baseline.is_lost(self.status)
+
+    def is_like(self, other: "Verdict") -> bool:
+        """Tells whether two attempts at one case end in just the same way, down to the numbers."""
+        if self.signature != other.signature or (not self.tensors and self.message != other.message):
+            return False
+        errors = ([tensor.error for tensor in verdict.tensors if tensor.symptom] for verdict in (self, other))
+        prints = zip(self.fingerprints or (), other.fingerprints or (), strict=False)
+        return all(math.isclose(a, b, rel_tol=0.01) for a, b in zip(*errors, strict=True)) and not any(
+            new.change_since(old) for old, new in prints
+        )

@@ -6,8 +6,9 @@ sets it and restarts itself. *Guard bytes* lie just behind an array, and show a 
 
 import math
 import re
+from collections.abc import Mapping
 
-from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY
+from sweep.builds.loader import EXECUTABLE_STACK, LIBRARY, for_sanitizer
 from sweep.framework import switches as backends
 from sweep.framework.library import CORRUPT_GUARD, GUARDED_READ, IMPORTS
 from sweep.framework.renderers.base import WAIT
@@ -62,7 +63,8 @@ def switches(stored: StoredCase) -> list[str]:
         kept.append("MXNET_USE_OPERATOR_TUNING")
     if any(build.version.startswith("2") for build in stored.manifest.builds):
         kept.append("MXNET_CPU_MEM_POOL_TYPE")
-    env = {name: value for name, value in chosen.items() if name in kept or name not in everywhere} | target.env
+    env = {name: value for name, value in chosen.items() if name in kept or name not in everywhere}
+    env |= for_sanitizer(target.env)
     # glibc has read this variable by now, and setting it would undo what the script adds before it starts again.
     env.pop("GLIBC_TUNABLES", None)
     if stored.is_installed_build:
@@ -72,11 +74,20 @@ def switches(stored: StoredCase) -> list[str]:
         "parser = argparse.ArgumentParser()",
         f'parser.add_argument("--backend", choices={literal(list(Backend))}, default={literal(target.backend)})',
         "backend = parser.parse_args().backend",
-        *bracketed("os.environ.update(", keywords(env), ")"),
+        *_setting(env),
         f"for name in {', '.join(map(literal, selectors))}:",
         '    os.environ[name] = "1" if backend == "mkldnn" else "0"',
         *_heap_check(stored.verdict),
     ]
+
+
+def _setting(env: Mapping[str, str]) -> list[str]:
+    """Returns the lines that set these variables, and that start the script again if one of them preloads a library."""
+    lines = bracketed("os.environ.update(", keywords(env), ")")
+    if not env.get("LD_PRELOAD"):
+        return lines
+    is_preloaded = f'is_preloaded = {literal(env["LD_PRELOAD"])} in os.environ.get("LD_PRELOAD", "")'
+    return [is_preloaded, *lines, "if not is_preloaded:", *indented([_RESTART])]
 
 
 def _heap_check(verdict: Verdict) -> list[str]:
@@ -119,7 +130,8 @@ def importing(stored: StoredCase) -> list[str]:
         own = f'find_spec("mxnet").origin.replace("__init__.py", "{LIBRARY}")'
         lines += [
             "from importlib.util import find_spec  # MXNet would prefer a library on LD_LIBRARY_PATH to its own.",
-            f'os.environ.setdefault("MXNET_LIBRARY_PATH", {own})',
+            f"own = {own}, sys.prefix + {literal(f'/mxnet/{LIBRARY}')}",
+            'os.environ.setdefault("MXNET_LIBRARY_PATH", next(filter(os.path.exists, own), own[0]))',
         ]
     statement = f"{IMPORTS}  # MXNet reads the switches now."
     if not _may_need_executable_stack(stored):

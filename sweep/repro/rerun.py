@@ -71,7 +71,7 @@ def rerun(stored: StoredCase, note: Note) -> Rerun:
     """Judges the case afresh, and then runs it once more to collect what it prints and its arrays."""
     stored, files = stored.with_current_files()
     runner = stored.runner(note, echo=True)
-    (verdict,) = Judge(stored.point, runner).verdicts()
+    (verdict,) = Judge(stored.point, runner).verdicts(stored.point.cases)
     result = Rerun(stored, verdict, runner.probe.loaded(), files, runner.take_output())
     try:
         replay = Replay(stored, verdict, runner, runner.operator)

@@ -86,7 +86,8 @@ class StoredCase:
     @property
     def build_entry(self) -> BuildEntry | None:
         """What the run recorded of the target's build. None if the user has named a build that the run lacks."""
-        return next((entry for entry in self.manifest.builds if entry.name == self.target.build), None)
+        entries = *self.manifest.builds, *self.manifest.baselines
+        return next((entry for entry in entries if entry.name == self.target.build), None)
 
     @property
     def is_installed_build(self) -> bool:
@@ -97,8 +98,8 @@ class StoredCase:
     def source(self) -> Source:
         """Says where the target's build comes from. One that has been rebuilt since the run is taken as it is now."""
         if entry := self.build_entry:
-            return install.recorded(entry.name, entry.source, entry.identity)
-        return install.parse_source(self.target.build)
+            return install.recorded(entry.name, entry.source, entry.identity).under(self.target.env)
+        return install.parse_source(self.target.build).under(self.target.env)
 
     def build(self, note: Note | None = None) -> Build:
         """Returns the target's build on this machine, and installs it first if need be."""

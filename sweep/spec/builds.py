@@ -8,6 +8,7 @@ from typing import TypeVar
 from sweep.builds import install
 from sweep.builds.build import Build
 from sweep.builds.inspect import Inspector
+from sweep.builds.source import Source
 from sweep.errors import SweepError
 from sweep.framework.queries import Query
 from sweep.spec.catalog import Catalog
@@ -19,13 +20,16 @@ _Answer = TypeVar("_Answer")
 
 
 @contextmanager
-def catalog_of(names: Sequence[str], asks_builds: bool, say: Callable[[str], None] | None = None) -> Iterator[Catalog]:
+def catalog_of(
+    builds: Sequence[str | Source], asks_builds: bool, say: Callable[[str], None] | None = None
+) -> Iterator[Catalog]:
     """Opens a catalog of these builds, or of the default build if none is named.
 
     `say` is given a message for each installation. With `asks_builds`, as in a run, the builds are asked about
     parameters that a record lacks.
     """
-    sources = {name: install.parse_source(name) for name in names or [install.DEFAULT_BUILD]}
+    parsed = (install.parse_source(one) if isinstance(one, str) else one for one in builds or [install.DEFAULT_BUILD])
+    sources = {source.name: source for source in parsed}
 
     @cache
     def build(name: str) -> Build:

@@ -1,11 +1,13 @@
-"""Fills the results' columns `params` and `shapes`, which are the same for a subject whichever spec it came from."""
+"""Fills the columns `params`, `shapes` and `usage`, which are the same for a subject whichever spec it came from."""
 
 from collections import Counter
 from collections.abc import Mapping
 
+from sweep.model.case import Point
 from sweep.model.graph import GraphNode
 from sweep.model.subject import Subject
-from sweep.model.tensor import Shape
+from sweep.model.tensor import Shape, gradient_name
+from sweep.model.words import Storage
 from sweep.operators import records
 from sweep.spec.values import canonical
 
@@ -37,3 +39,19 @@ def shapes_column(subject: Subject, inferred: Mapping[str, Shape] | None = None)
         item.name: item.shape for item in subject.inputs if item.shape is not None
     }
     return {name: str(list(shape)) for name, shape in shapes.items()}
+
+
+def usage_column(point: Point) -> dict[str, str]:
+    """Spells out what is unusual in the way that a point uses its subject. An ordinary use gives nothing.
+
+    The keys are `dtype:NAME`, `storage:NAME` and `storage:grad:NAME` for an input, and `order`, `backwards` and `out`.
+    """
+    usage = {}
+    for item in point.subject.inputs:
+        usage[f"dtype:{item.name}"] = item.dtype or ""
+        for name, storage in ((item.name, item.storage), (gradient_name(item.name), item.grad_storage)):
+            usage[f"storage:{name}"] = "" if storage == Storage.DENSE else storage
+    for name, times in (("order", point.order), ("backwards", point.backwards)):
+        usage[name] = str(times) if times > 1 else ""
+    usage["out"] = ", ".join(point.subject.out)
+    return {key: str(value) for key, value in usage.items() if value}

@@ -20,20 +20,25 @@ def expected_rows(shards: Sequence[Manifest]) -> Counter[tuple[str, Target]]:
 
 
 def shortfalls(
-    shards: Sequence[Manifest], tally: Tally, skipped: Collection[tuple[str, Target]] = (), partial: bool = False
+    shards: Sequence[Manifest],
+    tally: Tally,
+    skipped: Collection[tuple[str, Target]] = (),
+    partial: bool = False,
+    by_baseline: Collection[tuple[str, Target]] = (),
 ) -> list[str]:
     """Returns a sentence for each reason why these shards of one sweep are incomplete. `tally` counts their rows.
 
     Unless all shards are given, a spec that none of these judged is no shortfall, since another shard may have. A spec
     does not apply to a target where it is `skipped`. With `partial`, cases may be missing, but each target must have
-    judged some.
+    judged some. A spec that the run's own baseline has judged is no shortfall either: if the target judged none of it,
+    that is a regression for the gate to report.
     """
     expected = expected_rows(shards)
     stored = Counter({key: statuses.total() for key, statuses in tally.items()})
     judged_by_target: Counter[Target] = Counter()
     judged_by_spec: Counter[str] = Counter()
     for (spec, target), statuses in tally.items():
-        judged = sum(statuses[status] for status in JUDGED_STATUSES)
+        judged = sum(statuses[status] for status in JUDGED_STATUSES) or int((spec, target) in by_baseline)
         judged_by_target[target] += judged
         judged_by_spec[spec] += judged
 
@@ -65,7 +70,7 @@ def shortfalls(
         f"the model '{spec}' was not judged for {target.in_words}: all its cases there are unsupported or inconclusive"
         for (spec, target), cases in expected.items()
         if spec in models and cases and judged_by_spec[spec] and (spec, target) not in missing
-        if not any(tally[spec, target][status] for status in JUDGED_STATUSES)
+        if not any(tally[spec, target][status] for status in JUDGED_STATUSES) and (spec, target) not in by_baseline
     ]
     if has_all_shards:
         unfinished = {spec for spec, _ in missing}

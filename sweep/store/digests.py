@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sweep.model.fingerprint import Fingerprint
+    from sweep.model.review import OnBaseline
     from sweep.model.signature import FailureSignature
     from sweep.model.verdict import Verdict
 
@@ -39,22 +40,17 @@ def failures_json(signature: FailureSignature) -> str:
     return as_json(signature.failures)
 
 
-def details_json(signature: FailureSignature, verdict: Verdict) -> str:
-    """Writes a signature's failures, each with what is needed to tell whether it is worse than in another run."""
-    errors = {tensor.name: float(tensor.error) for tensor in verdict.tensors}
-    return as_json(
-        [
-            {
-                "tensor": tensor,
-                "symptom": symptom,
-                "error": errors.get(tensor) if tensor else None,
-                "wording": signature.wording if symptom == "error" else None,
-                "flaky": verdict.status == "flaky",
-                "varies": bool(verdict.varies),
-            }
-            for tensor, symptom in signature.failures
-        ]
-    )
+def details_json(verdict: Verdict) -> str:
+    """Writes a verdict's failures, each with what is needed to tell whether it is worse than in another run."""
+    return as_json([item._asdict() for item in verdict.details])
+
+
+def review_json(baseline: OnBaseline, is_new: bool) -> str:
+    """Writes how a case stands beside the baseline's. Its two lists of failures are spelt as in `failures_json`."""
+    failures, old_failures, worse = baseline.review
+    facts = {"failures": failures, "old_failures": old_failures, "worse": worse, "change": baseline.change}
+    marks = {"new": is_new, "weakened": baseline.weakened, "caveat": baseline.caveat}
+    return as_json({name: value for name, value in (*facts.items(), *marks.items()) if value})
 
 
 def hashes_json(fingerprints: Sequence[Fingerprint]) -> str:

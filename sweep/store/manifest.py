@@ -60,6 +60,8 @@ class TargetEntry(_OfTarget):
     switches: dict[str, str] = {}
     # This is false if no `--backend` was given. It is then no shortfall if no spec applies to this target.
     requested: bool = True
+    # The cases that no reference vouches for are run on this one of the run's `baselines` too.
+    baseline: str | None = None
 
 
 class ProcessEntry(_OfTarget):
@@ -157,6 +159,10 @@ class Manifest(BaseModel):
     specs: list[SpecEntry]
     builds: list[BuildEntry]
     targets: list[TargetEntry]
+    # These are the builds that `--baseline-build` and `--pool-baseline` name.
+    baselines: list[BuildEntry] = []
+    # A baseline can run on the backend of each of these targets, and the target's build cannot.
+    lost_targets: list[Target] = []
     # Each entry has a node's name, pools and hardware.
     nodes: list[dict[str, object]] = []
     # These say which library ran, and whether the heap was checked. A target has several if its nodes differ.
@@ -168,6 +174,10 @@ class Manifest(BaseModel):
     @property
     def seeds(self) -> list[int]:
         return [self.seed, *self.further_seeds]
+
+    @property
+    def is_exploration(self) -> bool:
+        return self.command[1:2] == ["explore"] or any(spec.generated for spec in self.specs)
 
     @property
     def started_at(self) -> datetime:
@@ -188,12 +198,14 @@ class Manifest(BaseModel):
         entry.nodes = sorted({*entry.nodes, node})
 
     def not_checked(self, targets: Collection[Target] | None = None) -> list[str]:
-        """Returns a sentence for each doubt about the probes that ran these targets, or any target.
+        """Returns a sentence for each doubt about the probes that ran these targets or their baselines, or any.
 
         The doubts are memory that was not checked for writes past an array's end, a libmxnet that did not come with its
         build, and a build that was not the same library on every node.
         """
-        entries = [entry for entry in self.processes if targets is None or entry.key in targets]
+        chosen = [target for target in self.targets if targets is None or target.key in targets]
+        keys = {Target(build, t.backend, t.pool) for t in chosen for build in (t.build, t.baseline) if build}
+        entries = [entry for entry in self.processes if entry.key in keys]
         nodes: dict[str, set[str]] = defaultdict(set)
         for entry in entries:
             if entry.backend == Backend.GPU:
@@ -220,6 +232,12 @@ class Manifest(BaseModel):
             for (spec, target), statuses in tally.items()
             for status, cases in statuses.items()
         ]
+
+
+def lost_sentence(target: Target) -> str:
+    """Says that a target is one of a run's `lost_targets`, and what to do if that is meant."""
+    lost = f"{target.build} cannot run on {target.backend} in the pool '{target.pool}', and its baseline can"
+    return f"{lost}. If that is meant, choose the other backends with --backend"
 
 
 def _named_nodes(names: Collection[str]) -> str:

@@ -6,6 +6,7 @@ Nothing here changes a file. `recovery.migrate_folder` does, when a run is resum
 from __future__ import annotations
 
 import json
+import re
 import uuid
 from collections.abc import Mapping
 from functools import lru_cache
@@ -13,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from sweep.model.signature import NOT_WORDS
 from sweep.model.words import DEFECT_STATUSES, UNAVAILABLE, Reason, Unchecked
+from sweep.store.digests import as_json
 from sweep.store.manifest import Manifest
-from sweep.store.schema import SCHEMA
+from sweep.store.schema import OF_BASELINE, SCHEMA
 
 if TYPE_CHECKING:
     import duckdb
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _FINGERPRINTS = """STRUCT(
     tensor VARCHAR, call INTEGER, shape BIGINT[], dtype VARCHAR, sums DOUBLE[], not_finite BIGINT, allowed DOUBLE
 )[]"""
+_MAY_BE_UNUSUAL = re.compile(r"\b(?:dtype|storage|grad_storage|order|backwards|out)\b")
 
 
 def current_entry(entry: dict[str, Any]) -> dict[str, object]:
@@ -56,7 +59,32 @@ def current_columns(db: duckdb.DuckDBPyConnection, manifest: Manifest, version: 
     derived = _new_in_format_2(db, manifest) if version < 2 else {}
     if version < 3:
         derived |= _new_in_format_3(derived)
+    if version < 4:
+        derived |= _new_in_format_4(db, manifest)
     return ", ".join(f'{derived.get(name, "")} "{name}"' for name in SCHEMA.names)
+
+
+def _new_in_format_4(db: duckdb.DuckDBPyConnection, manifest: Manifest) -> dict[str, str]:
+    """Gives SQL for the columns that format 4 added. `usage` comes from the stored specs."""
+    entries = {entry.name: entry for entry in manifest.specs}
+
+    @lru_cache(4096)
+    def usage(spec: str, index: int) -> str:
+        from sweep.spec.columns import usage_column
+
+        return as_json(usage_column(entries[spec].source.point(index)))
+
+    function, names = f"usage_{uuid.uuid4().hex}", f"unusual_{uuid.uuid4().hex}"
+    db.create_function(function, lambda spec, point: usage(spec, point), ["VARCHAR", "BIGINT"], "VARCHAR")
+    # Expanding a point is slow, so that is done only for the specs that mention something unusual.
+    unusual = [name for name, entry in entries.items() if _MAY_BE_UNUSUAL.search(json.dumps(entry.definition))]
+    db.execute(f"SET VARIABLE {names} = ?::VARCHAR[]", [unusual])
+    text = f"(CASE WHEN list_contains(getvariable('{names}'), spec) THEN nullif({function}(spec, point), '{{}}') END)"
+    return {
+        "usage": f"coalesce({text}, '{{}}')::JSON::MAP(VARCHAR, VARCHAR)",
+        "usage_json": text,
+        **dict.fromkeys(OF_BASELINE, "NULL::VARCHAR"),
+    }
 
 
 def _new_in_format_3(earlier: Mapping[str, str]) -> dict[str, str]:

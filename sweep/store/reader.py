@@ -13,7 +13,7 @@ import duckdb
 
 from sweep.errors import Incomplete, SweepError, nearest
 from sweep.model.case import Selection, Target
-from sweep.model.words import DEFECT_STATUSES, Reason, Status, Unchecked
+from sweep.model.words import DEFECT_STATUSES, JUDGED_STATUSES, Reason, Status, Unchecked
 from sweep.spec import names
 from sweep.store.completeness import expected_rows, shortfalls
 from sweep.store.location import Location, on_disk
@@ -40,17 +40,22 @@ _CAUSES = {
 
 def choose_targets(selection: Selection, targets: Sequence[Target], where: str) -> list[Target]:
     """Keeps the targets that `--build`, `--backend` and `--pool` select. `where` names the folders in an error."""
-    chosen = list(targets)
-    asked = (selection.builds, [names.backend(name) for name in selection.backends or ()], selection.pools)
-    for part, wanted in zip(Target._fields, asked, strict=True):
+    for part, wanted in zip(Target._fields, _asked(selection), strict=True):
         present = {getattr(target, part) for target in targets}
         for name in wanted or ():
             if name not in present:
                 raise SweepError(f"{where}: no results for the {part} '{name}'. {nearest(name, present)}")
-        chosen = [target for target in chosen if not wanted or getattr(target, part) in wanted]
-    if not chosen:
+    if not (chosen := [target for target in targets if is_chosen(target, selection)]):
         raise SweepError(f"{where}: no target fits all of that. They are: {'; '.join(map(str, targets))}.")
     return chosen
+
+
+def is_chosen(target: Target, selection: Selection) -> bool:
+    return all(not wanted or part in wanted for part, wanted in zip(target, _asked(selection), strict=True))
+
+
+def _asked(selection: Selection) -> tuple[Sequence[str] | None, ...]:
+    return selection.builds, [names.backend(name) for name in selection.backends or ()], selection.pools
 
 
 EVERY_TARGET = Selection()
@@ -72,6 +77,13 @@ class Results:
     repeats: bool = False
     # With `--partial`, a run that `--budget` or `--fail-fast` ended counts as complete.
     partial: bool = False
+    selection: Selection = EVERY_TARGET
+
+    @property
+    def baselines(self) -> list[str]:
+        """Returns the names of the builds against which the runs themselves held the chosen targets."""
+        entries = (entry for run in self.runs for entry in run.manifest.targets if entry.key in self.targets)
+        return list(dict.fromkeys(entry.baseline for entry in entries if entry.baseline))
 
     @property
     def name(self) -> str:
@@ -118,23 +130,37 @@ def all_gaps(results: Results, tally: Tally) -> list[str]:
         for run in results.runs
     ]
     skipped = skipped_specs(results, tally)
-    gaps = results.gaps or [f"{reason}." for reason in shortfalls(chosen, tally, skipped, results.partial)]
+    reasons = shortfalls(chosen, tally, skipped, results.partial, judged_by_baseline(results))
+    gaps = results.gaps or [f"{reason}." for reason in reasons]
     return gaps + [item.sentence for item in unchecked_cases(results, tally)]
 
 
 def skipped_specs(results: Results, tally: Tally) -> dict[tuple[str, Target], str]:
     """Finds each spec and target where every case needs something that the release, backend or processor lacks.
 
-    Each is mapped to the message of one of its cases.
+    Each is mapped to the message of one of its cases. A spec that neither a target nor its own baseline can judge is
+    skipped too, since the target is no worse there.
     """
-    # `+statuses` drops the statuses whose count is 0.
-    if not any(set(+statuses) == {Status.UNSUPPORTED} for statuses in tally.values()):
+    if all(any(statuses[status] for status in JUDGED_STATUSES) for statuses in tally.values() if statuses.total()):
         return {}
+    unjudged = f"NOT list_contains({list(map(str, JUDGED_STATUSES))}, status)"
     query = f"""
-        SELECT min(message), spec, build, backend, pool FROM {results.view} GROUP BY ALL
-        HAVING bool_and({IS_UNAVAILABLE}) ORDER BY ALL
+        SELECT CASE WHEN bool_and({IS_UNAVAILABLE}) THEN min(message) ELSE 'the baseline passes no case either' END,
+            spec, build, backend, pool
+        FROM {results.view} GROUP BY ALL
+        HAVING bool_and({IS_UNAVAILABLE} AND baseline_status IS DISTINCT FROM 'pass')
+            OR bool_and({unjudged} AND coalesce(baseline_status != 'pass', false))
+        ORDER BY ALL
     """
     return {(spec, Target(*at)): reason for reason, spec, *at in results.db.sql(query).fetchall()}
+
+
+def judged_by_baseline(results: Results) -> set[tuple[str, Target]]:
+    """Finds each spec and target in which the run's own baseline has passed some case."""
+    if not results.baselines:
+        return set()
+    query = f"SELECT DISTINCT spec, build, backend, pool FROM {results.view} WHERE baseline_status = 'pass'"
+    return {(spec, Target(*at)) for spec, *at in results.db.sql(query).fetchall()}
 
 
 class UncheckedCases(NamedTuple):
@@ -169,18 +195,22 @@ def open_results(
     selection: Selection = EVERY_TARGET,
     beside: Results | None = None,
     partial: bool = False,
+    alone: bool = False,
 ) -> Iterator[Results]:
     """Opens the folders as the view `cases` or, `beside` other results, as the view `baseline` in their database.
 
-    A missing, damaged or foreign file raises Incomplete. An unfinished run or a missing shard is one of the `gaps`.
+    A missing, damaged or foreign file raises Incomplete. An unfinished run is one of the `gaps`, and so is a missing
+    shard, unless the folders are to be judged `alone`.
     """
     runs, notes = distinct([read_run(folder) for folder in folders])
     present = dict.fromkeys(t.key for run in runs for t in run.manifest.targets)
     targets = choose_targets(selection, list(present), ", ".join(run.name for run in runs))
     partial = beside.partial if beside else partial
-    gaps = [gap for run in runs if not (partial and run.manifest.ended_by) for gap in run.gaps()] + lacking_shards(runs)
+    gaps = [gap for run in runs if not (partial and run.manifest.ended_by) for gap in run.gaps()]
+    gaps += [] if alone else lacking_shards(runs)
     with nullcontext(beside.db) if beside else open_database() as db:
-        results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes, partial=partial)
+        results = Results(db, "baseline" if beside else "cases", runs, targets, gaps, notes)
+        results.partial, results.selection = partial, selection
         try:
             _make_view(results, all_targets=len(targets) == len(present))
             _find_repeats(results)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from sweep.spec.columns import params_column, shapes_column
+from sweep.model.words import DEFECT_STATUSES
+from sweep.spec.columns import params_column, shapes_column, usage_column
 from sweep.store import digests
 from sweep.store.schema import SCHEMA, TENSOR
 
@@ -38,6 +40,8 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
     owners = pa.array([n for n, (point, _) in enumerate(judged) for _ in point.cases], pa.int32())
     params = [params_column(point.subject) for point, _ in judged]
     shapes = [shapes_column(point.subject, _inferred_shapes(found)) for point, found in judged]
+    usages = [usage_column(point) for point, _ in judged]
+    baselines = [verdict.baseline for verdict in verdicts]
     signatures = [verdict.signature for verdict in verdicts]
     hashes = [digests.cases_hash(case.id for case in point.cases) for point, _ in judged]
     ranges = [digests.ratio_range(found) for _, found in judged]
@@ -66,6 +70,8 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "axes": _maps([point.axes for point, _ in judged]).take(owners),
         "params": _maps(params).take(owners),
         "shapes": _maps(shapes).take(owners),
+        "usage": _maps(usages).take(owners),
+        "usage_json": [None if text == "{}" else text for text in describing(usages)],
         "calls": [point.calls for point in points],
         # `to_parquet` fills this column in.
         "started": [None] * len(cases),
@@ -77,13 +83,17 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
         "signature": signatures,
         "requests_json": [digests.requests_json(case.grad_req) for case in cases],
         "failures_json": [signature and digests.failures_json(signature) for signature in signatures],
-        "details_json": [s and digests.details_json(s, v) for s, v in zip(signatures, verdicts, strict=True)],
+        "details_json": [s and digests.details_json(v) for s, v in zip(signatures, verdicts, strict=True)],
         "params_json": describing(params),
         "shapes_json": describing(shapes),
         "cases_hash": pa.array(hashes, pa.int64()).take(owners),
         "least_ratio": pa.array([least for least, _ in ranges], pa.float64()).take(firsts),
         "greatest_ratio": pa.array([greatest for _, greatest in ranges], pa.float64()).take(firsts),
         "hashes_json": [None if v.fingerprints is None else digests.hashes_json(v.fingerprints) for v in verdicts],
+        "baseline_status": [old and old.status for old in baselines],
+        "baseline_reason": [old and old.reason for old in baselines],
+        "baseline_message": [old and old.message and _storable(old.message) for old in baselines],
+        "review_json": [v.baseline and digests.review_json(v.baseline, v.is_new) for v in verdicts],
     }
     arrays = [pa.array(columns[field.name], field.type) for field in SCHEMA]
     return bytes(pa.RecordBatch.from_arrays(arrays, schema=SCHEMA).serialize())
@@ -91,6 +101,14 @@ def encode(judged: Sequence[tuple[Point, Sequence[Verdict]]], shared: Mapping[st
 
 def decode(data: bytes) -> pa.RecordBatch:
     return pa.ipc.read_record_batch(pa.py_buffer(data), SCHEMA)
+
+
+def has_new(rows: pa.RecordBatch) -> bool:
+    """Tells whether any of these rows is worse than on the baseline or, without one, fails."""
+    return any(
+        json.loads(review).get("new") if review else status in DEFECT_STATUSES
+        for status, review in zip(rows["status"].to_pylist(), rows["review_json"].to_pylist(), strict=True)
+    )
 
 
 def to_parquet(rows: pa.RecordBatch | pa.Table, form: FileForm) -> bytes:

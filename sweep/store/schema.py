@@ -34,6 +34,8 @@ DIGESTS = pa.schema(
         ("greatest_ratio", pa.float64()),
     ]
 )
+# These columns are null unless the case has also run on `--baseline-build`. The last is a digest.
+OF_BASELINE = ("baseline_status", "baseline_reason", "baseline_message", "review_json")
 
 SCHEMA = pa.schema(
     [
@@ -79,11 +81,16 @@ SCHEMA = pa.schema(
         ("signature", SIGNATURE),
         ("fingerprints", pa.list_(FINGERPRINT)),
         *DIGESTS,
+        ("usage", _TEXT_MAP),
+        # This digest is null for an ordinary use, and wherever `params_json` is.
+        ("usage_json", pa.string()),
+        *((name, pa.string()) for name in OF_BASELINE),
     ]
 )
 # This gives the format version that added each column, where that is not the first.
 _SINCE = dict.fromkeys(("params", "shapes", "calls", "operators", "started", "varies", "subgraph", "sketches"), 2)
 _SINCE |= dict.fromkeys(("reason", "signature", "fingerprints", *DIGESTS.names), 3)
+_SINCE |= dict.fromkeys(("usage", "usage_json", *OF_BASELINE), 4)
 
 
 def columns_of(version: int) -> list[str]:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from sweep.defects.describe import defects_of_run
+from sweep.analysis.explain import defects_of_run
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.store.reader import literals, open_results
 from tests.analysis.planting import MKLDNN, NATIVE, SMALL, bias_without_weight, defects_of, plant, specs_of, wanted

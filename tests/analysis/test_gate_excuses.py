@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from sweep.analysis.compare import compare
-from sweep.analysis.gate.cases import OneCase
 from sweep.analysis.gate.decide import gate
 from sweep.analysis.gate.junit import to_junit
-from sweep.analysis.gate.known import read_known
-from sweep.analysis.gate.matching import Matcher
 from sweep.analysis.gate.summary import to_markdown, to_text
 from sweep.analysis.gate.write_known import write_entries
+from sweep.analysis.known.cases import OneCase
+from sweep.analysis.known.entries import read_known
+from sweep.analysis.known.matching import Matcher
 from sweep.model.case import Selection, Target
 from sweep.model.verdict import TensorResult, Verdict
 from sweep.store.migration import _new_in_format_3

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sweep.analysis.gate.known import read_known
+from sweep.analysis.known.entries import read_known
 from sweep.errors import SweepError
 from tests.support import ROOT
 

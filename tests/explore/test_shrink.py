@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sweep.analysis.gate.known import read_known
+from sweep.analysis.known.entries import read_known
 from sweep.explore.shrink import Shrinker
 from sweep.judge.point import judge_point
 from sweep.judge.runner import Settings

@@ -10,104 +10,33 @@ and `table.now` and `table.old` say how the cases did in the results and in the 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sweep.analysis import compare
-from sweep.analysis.gate.cases import StoredCases
-from sweep.analysis.gate.known import KnownDefect, read_known
-from sweep.analysis.gate.matching import Matcher, concerns, likely_mistakes
-from sweep.analysis.gate.undecided import Undecided, as_gaps, by_spec_and_reason, in_need_of_acceptance
+from sweep.analysis.gate.result import EntryUsage, GateResult
+from sweep.analysis.gate.undecided import as_gaps, by_spec_and_reason, in_need_of_acceptance, lost_cases
+from sweep.analysis.known.entries import KnownDefect, read_known
+from sweep.analysis.known.labels import labeller, matcher_for
+from sweep.analysis.known.matching import Matcher, concerns, likely_mistakes
 from sweep.analysis.unchecked import never_compared, not_checked, partly_run_specs
-from sweep.defects.changes import values_not_held
-from sweep.defects.find import Defect, count_by_target, defects_in, finish_defects, ops_where
+from sweep.defects.changes import caveats, values_not_held
+from sweep.defects.find import Labeller, count_by_target, defects_in, finish_defects, ops_where
 from sweep.defects.groups import group_cases
 from sweep.defects.luck import with_later_crashes
 from sweep.defects.table import CaseTable, Failures, load_tables, union
-from sweep.errors import Exit, Incomplete
+from sweep.errors import Incomplete, SweepError
 from sweep.model.case import Selection, Target
 from sweep.model.words import Symptom
 from sweep.spec import names
 from sweep.spec.source import GraphBatch
 from sweep.store.location import Location
-from sweep.store.manifest import Tally
-from sweep.store.reader import EVERY_TARGET, Results, all_gaps, literal, open_results
+from sweep.store.manifest import Tally, lost_sentence
+from sweep.store.reader import EVERY_TARGET, Results, all_gaps, is_chosen, literal, open_results
 from sweep.text import count
 
+_UNJUDGED = "status IN ('unsupported', 'inconclusive')"
 _MOST_GAPS_OF_A_KIND = 20
-
-
-@dataclass
-class EntryUsage:
-    """Records what one entry of the known-defects file met in the results."""
-
-    entry: KnownDefect
-    # This counts the cases in which the entry accepted a failure or an inconclusive status.
-    accepted: int = 0
-    # These count the cases that meet its condition and pass, and those that meet it and fail in any way.
-    passing: int = 0
-    failing: int = 0
-    # `asked` has the entry's tensors that some case computes, and `right` those that passed. None is the forward.
-    right: set[str | None] = field(default_factory=set)
-    asked: set[str | None] = field(default_factory=set)
-    # This is true if passing cases prove no fix, since failing ones may have been left out or hidden by a tolerance.
-    doubtful: bool = False
-
-    @property
-    def fixed(self) -> bool:
-        """Tells whether the results show that the entry's defect is gone, so that the entry can be removed."""
-        return self.passing > 0 and not self.failing and not self.doubtful and self.right == self.asked
-
-    @property
-    def unmatched(self) -> bool:
-        """Tells whether the entry met no judged case, and accepted nothing."""
-        return not (self.passing or self.failing or self.accepted)
-
-
-@dataclass
-class GateResult:
-    # `gaps` has a sentence for each reason why the results are incomplete, and `notes` for what else is worth knowing.
-    gaps: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    # This has a sentence with the build and the time of each run that was judged, and of each baseline.
-    judged: list[str] = field(default_factory=list)
-    # `tally[spec, target][status]` is a number of cases.
-    tally: Tally = field(default_factory=dict)
-    # Nothing accepts these defects. `unaccepted` counts their cases for each spec and target.
-    new: list[Defect] = field(default_factory=list)
-    unaccepted: Counter[tuple[str, Target]] = field(default_factory=Counter)
-    # These cases passed in the baseline, and are now not judged, or not judged against a reference.
-    lost: list[compare.StatusChange] = field(default_factory=list)
-    # Nothing accepts these inconclusive cases. `gate` counts them as gaps, but `explain` and `report` do not.
-    undecided: list[Undecided] = field(default_factory=list)
-    # These are sentences about failures that got worse, tolerances that grew (by spec), and what was not checked.
-    worse: list[str] = field(default_factory=list)
-    loosened: dict[str, str] = field(default_factory=dict)
-    not_checked: list[str] = field(default_factory=list)
-    # This has an item for each entry of the known-defects files.
-    known: list[EntryUsage] = field(default_factory=list)
-    # The baseline has the `inherited` defects too, and no entry accepts them. Only the baseline has the `fixed` ones.
-    inherited: list[Defect] = field(default_factory=list)
-    fixed: list[Defect] = field(default_factory=list)
-    # Entries accept these defects. The list is filled only for `explain` and `report`.
-    accepted: list[Defect] = field(default_factory=list)
-
-    @property
-    def defects(self) -> list[tuple[Defect, str | None]]:
-        """Returns each defect with what accepts it, which is None for the new ones. Those come first."""
-        groups = {None: self.new, "baseline": self.inherited, "known": self.accepted}
-        return [(defect, accepted_by) for accepted_by, some in groups.items() for defect in some]
-
-    @property
-    def statuses_by_target(self) -> dict[Target, Counter[str]]:
-        totals: dict[Target, Counter[str]] = {}
-        for (_, target), statuses in self.tally.items():
-            totals.setdefault(target, Counter()).update(statuses)
-        return totals
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.of(self.gaps, self.new or self.lost or self.loosened)
 
 
 @dataclass(frozen=True)
@@ -120,17 +49,26 @@ class Acceptance:
 
     @contextmanager
     def open(
-        self, folders: Sequence[Location], selection: Selection, partial: bool = False
+        self, folders: Sequence[Location], selection: Selection, partial: bool = False, alone: bool = False
     ) -> Iterator[tuple[Results, Results | None, list[KnownDefect]]]:
-        """Opens the results and the baseline, and yields them with the entries of the known-defects files."""
+        """Opens the results and the baseline, and yields them with the entries of the known-defects files.
+
+        The baseline is None without `--baseline`, even if the results hold what `--baseline-build` made of them.
+        """
         entries = [entry for path in self.known for entry in read_known(path)]
-        with open_results(folders, selection, partial=partial) as results:
+        with open_results(folders, selection, partial=partial, alone=alone) as results:
             if self.baselines:
                 chosen = replace(selection, builds=self.baseline_builds)
                 with compare.open_baseline(self.baselines, chosen, results, "--baseline-build") as baseline:
                     yield results, baseline, entries
-            else:
-                yield results, None, entries
+                return
+            for name in self.baseline_builds:
+                if name not in results.baselines:
+                    raise SweepError(
+                        f"{results.name} was not run with --baseline-build {name}. Give that flag to `sweep run`, "
+                        "or name a run of that build with --baseline."
+                    )
+            yield results, None, entries
 
 
 def gate(
@@ -141,15 +79,21 @@ def gate(
     known: Sequence[Path] = (),
     require: Sequence[str] = (),
     partial: bool = False,
+    alone: bool = False,
+    list_accepted: bool = False,
 ) -> GateResult:
-    """Does the work of `sweep gate`. Damaged results are returned as gaps, so that a CI job's reports name the file."""
+    """Does the work of `sweep gate`. Damaged results are returned as gaps, so that a CI job's reports name the file.
+
+    With `alone`, a shard is judged without the other shards of its sweep.
+    """
     backends = [names.backend(name) for name in require]
     try:
         acceptance = Acceptance(baselines, baseline_builds, known)
-        with acceptance.open(folders, selection, partial) as (results, baseline, entries):
-            decision = decide(results, baseline, entries)
+        with acceptance.open(folders, selection, partial, alone) as (results, baseline, entries):
+            decision = decide(results, baseline, entries, list_accepted)
             decision.gaps += _unmet_requirements(results, decision.tally, backends)
-            decision.gaps = decision.gaps or _nothing_compared(results, decision)
+            if not (decision.gaps or (alone and results.runs[0].manifest.shard[1] > 1)):
+                decision.gaps = _nothing_compared(results, decision)
             decision.gaps += _first_few(as_gaps(decision.undecided))
             return decision
     except Incomplete as damage:
@@ -169,29 +113,51 @@ def decide(
     decision.not_checked += _entries_of_other_builds(entries, results)
     if baseline:
         _add_baseline_findings(decision, results, baseline, old_tally)
+    elif results.baselines:
+        _add_own_baseline_findings(decision, results)
+    decision.lost += compare.weakened(results)
+    decision.not_checked += _first_few(compare.status_changes(results, f"old_failures IS NOT NULL AND {_UNJUDGED}"))
+    decision.worse = compare.worse_failures(results)
 
     # Only operators with something to accept are loaded, and those that an entry names, since it may now be fixed.
-    ops = ops_where(results, "failures IS NOT NULL OR old_failures IS NOT NULL OR status = 'inconclusive'")
+    failing = "failures NOTNULL OR old_failures NOTNULL"
+    ops = ops_where(results, f"{failing} OR status = 'inconclusive' OR (old_status = 'pass' AND {_UNJUDGED})")
     subjects = results.db.sql("SELECT DISTINCT spec, op FROM case_groups").fetchall()
     ops |= {op for spec, op in subjects if any(concerns(entry, spec, op) for entry in entries)}
     partly_run = partly_run_specs(results, decision.tally)
-    targets = {target.key for run in results.runs for target in run.manifest.targets}
     for table in load_tables(results, ops):
-        matcher = Matcher(StoredCases(table, targets))
+        matcher = matcher_for(table, results)
         usages = [usage for usage in decision.known if matcher.applies(usage.entry)]
-        unknown = _apply_entries(table, matcher, [u for u in usages if u.entry.symptoms], partly_run, results.partial)
-        _add_defects(table, matcher, unknown, decision, list_accepted)
-        decision.undecided += _unaccepted_inconclusive(table, matcher, [u for u in usages if u.entry.inconclusive])
+        labels = labeller(table, matcher, entries)
+        unknown = _apply_entries(table, matcher, usages, partly_run, results.partial, decision.has_own_baseline)
+        _add_defects(table, unknown, labels, decision, list_accepted)
+        if baseline:
+            _add_fixed(table, matcher, labels, decision)
+        _add_unjudged(table, matcher, usages, decision)
     decision.new, decision.inherited, decision.accepted = (
         finish_defects(some, results) for some in (decision.new, decision.inherited, decision.accepted)
     )
     decision.fixed = finish_defects(decision.fixed, results, baseline)
+    decision.lost = compare.summed(decision.lost)
     # An entry that met no case may be a misspelt one for a spec that still fails.
-    failing = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in decision.unaccepted)]
+    unaccepted = [(spec, op) for spec, op in subjects if any(spec == name for name, _ in decision.unaccepted)]
     for usage in decision.known:
-        if usage.unmatched:
-            decision.notes += likely_mistakes(usage.entry, failing)
+        if usage.unmatched and not usage.entry.is_shipped:
+            decision.notes += likely_mistakes(usage.entry, unaccepted)
     return decision
+
+
+def _add_own_baseline_findings(decision: GateResult, results: Results) -> None:
+    """Adds what the runs themselves have learnt from `--baseline-build`, beyond the cases' own outcomes."""
+    decision.has_own_baseline = True
+    decision.not_checked += caveats(results)
+    manifests = [run.manifest for run in results.runs]
+    baselines = {entry.name: entry for m in manifests for entry in m.baselines if entry.name in results.baselines}
+    decision.judged += [f"baseline: {name} (MXNet {entry.version})" for name, entry in baselines.items()]
+    lost = (target for m in manifests for target in m.lost_targets if is_chosen(target, results.selection))
+    decision.lost_backends = list(map(lost_sentence, dict.fromkeys(lost)))
+    if {entry.identity for m in manifests for entry in m.builds} == {entry.identity for entry in baselines.values()}:
+        decision.notes.append("The baseline is the same build as the candidate.")
 
 
 def _add_baseline_findings(decision: GateResult, results: Results, baseline: Results, old_tally: Tally) -> None:
@@ -218,34 +184,39 @@ def _add_baseline_findings(decision: GateResult, results: Results, baseline: Res
             f"The results lack {count(cases, 'case')} of the spec '{spec}' that the baseline has on {place}."
             for (spec, place), cases in lacked.items()
         )
-    unjudged = "status IN ('unsupported', 'inconclusive')"
-    decision.lost = compare.status_changes(results, f"old_status = 'pass' AND {unjudged}") + compare.weakened(results)
-    decision.not_checked += _first_few(compare.status_changes(results, f"old_failures IS NOT NULL AND {unjudged}"))
-    decision.worse, decision.loosened = compare.worse_failures(results), compare.loosened_tolerances(results, baseline)
+    decision.loosened = compare.loosened_tolerances(results, baseline)
 
 
 def _add_defects(
-    table: CaseTable, matcher: Matcher, unknown: Failures, decision: GateResult, list_accepted: bool
+    table: CaseTable, unknown: Failures, labels: Labeller, decision: GateResult, list_accepted: bool
 ) -> None:
     """Groups a table's failures into defects, and adds them. `unknown` has the failures that no entry accepts."""
-    failures = table.now.failures
     new = {failure: rows & unknown[failure] for failure, rows in compare.new_failures(table).items()}
-    decision.new += defects_in(table, new, table.now)
-    decision.inherited += defects_in(table, {failure: unknown[failure] & ~new[failure] for failure in new}, table.now)
+    inherited = {failure: unknown[failure] & ~new[failure] for failure in new}
+    decision.new += defects_in(table, new, table.now, labels)
+    decision.inherited += defects_in(table, inherited, table.now, labels)
     if list_accepted:
-        known = {failure: rows & ~unknown[failure] for failure, rows in failures.items()}
-        decision.accepted += defects_in(table, known, table.now)
-    # A failure that a known defect shows only now and then is not called fixed when it is absent.
-    rare = [usage.entry for usage in decision.known if usage.entry.may_not_show]
-    old = {f: rows & ~union(matcher.could_show(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
-    decision.fixed += compare.fixed_in(table, old, decision.loosened)
+        known = {failure: rows & ~unknown[failure] for failure, rows in table.now.failures.items()}
+        decision.accepted += defects_in(table, known, table.now, labels)
     for spec in table.specs_in(rows := union(new.values())):
         for target, cases in count_by_target(table, rows & table.of_specs([spec])).items():
             decision.unaccepted[spec, target] += cases
 
 
+def _add_fixed(table: CaseTable, matcher: Matcher, labels: Labeller, decision: GateResult) -> None:
+    """Adds the defects that only the baseline has. One that is known to show only now and then is not called fixed."""
+    rare = [usage.entry for usage in decision.known if usage.entry.may_not_show]
+    old = {f: rows & ~union(matcher.could_show(entry, f) for entry in rare) for f, rows in table.old.failures.items()}
+    decision.fixed += compare.fixed_in(table, old, decision.loosened, labels)
+
+
 def _apply_entries(
-    table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], partly_run: set[str], partial: bool
+    table: CaseTable,
+    matcher: Matcher,
+    usages: Sequence[EntryUsage],
+    partly_run: set[str],
+    partial: bool,
+    has_own_baseline: bool,
 ) -> Failures:
     """Returns the failures that no entry accepts, and records in each of `usages` what its entry met.
 
@@ -256,12 +227,13 @@ def _apply_entries(
     doubtful = table.of_specs(
         s.name for s in table.specs if s.spec.tolerance or isinstance(s, GraphBatch) or s.name in partly_run
     )
-    for usage in usages:
+    for usage in (usage for usage in usages if usage.entry.symptoms):
         accepted = accepted_by(usage.entry, table, matcher)
         for failure, rows in accepted.items():
-            # No entry excuses a tensor that was right in the baseline, or has got worse. The exception is the symptom
-            # `changed`, which only says that a result differs from the baseline's, as may be intended.
-            regressed = 0 if failure.symptom == Symptom.CHANGED else table.old.correct(failure.tensor)
+            # An entry for an old defect does not excuse a tensor that was right in the baseline, or has got worse. The
+            # symptom `changed` only says that a result differs from the baseline's, as may be intended.
+            is_meant = failure.symptom == Symptom.CHANGED or (has_own_baseline and usage.entry.is_on_purpose)
+            regressed = 0 if is_meant else table.old.correct(failure.tensor)
             unknown[failure] &= ~rows | regressed
         by_tensor = matcher.covered(usage.entry)
         covered = union(by_tensor.values()) | union(accepted.values())
@@ -279,19 +251,24 @@ def _apply_entries(
 def accepted_by(entry: KnownDefect, table: CaseTable, matcher: Matcher) -> Failures:
     """Returns, for each failure in the table, the cases that have it and in which the entry accepts it."""
     return {
-        failure: with_later_crashes(table, failure, rows & matcher.described(entry, failure))
+        failure: with_later_crashes(table, failure, rows & matcher.described(entry, failure, rows))
         for failure, rows in table.now.failures.items()
     }
 
 
-def _unaccepted_inconclusive(table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage]) -> list[Undecided]:
-    """Returns the inconclusive cases that nothing accepts, and adds those that an entry accepts to its usage."""
-    rows = in_need_of_acceptance(table)
-    for usage in usages:
-        accepted = matcher.undecided(usage.entry)
+def _add_unjudged(table: CaseTable, matcher: Matcher, usages: Sequence[EntryUsage], decision: GateResult) -> None:
+    """Adds the cases that are inconclusive, or that only the baseline judges, and that nothing accepts."""
+    undecided, lost = in_need_of_acceptance(table), lost_cases(table)
+    for usage in (usage for usage in usages if usage.entry.reasons):
+        accepted = matcher.unjudged(usage.entry)
         usage.accepted += accepted.bit_count()
-        rows &= ~accepted
-    return by_spec_and_reason(table, rows)
+        undecided &= ~accepted
+        if usage.entry.is_on_purpose and (decision.has_own_baseline or not usage.entry.inconclusive):
+            lost &= ~accepted
+    # What the baseline decides and the candidate does not is a regression, and running it again would not mend that.
+    decision.undecided += by_spec_and_reason(table, undecided & ~lost if decision.has_own_baseline else undecided)
+    decision.dropped += by_spec_and_reason(table, lost)
+    decision.lost += compare.status_changes_in(table, lost)
 
 
 def _builds_and_times(results: Results) -> list[str]:

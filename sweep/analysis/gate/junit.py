@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from sweep.analysis.gate.decide import GateResult
+from sweep.analysis.gate.result import GateResult
+from sweep.defects.defect import Defect
 from sweep.defects.describe import describe
-from sweep.defects.find import Defect
 from sweep.model.words import JUDGED_STATUSES, Status
 from sweep.text import count, one_line, printable
 
@@ -42,11 +42,13 @@ def _test_case(
 
 
 def _completeness_tests(gate: GateResult) -> Iterator[TestCase]:
-    """Yields one test, which is an error if results are missing."""
+    """Yields a test that is an error if results are missing, and a failing one if the build has lost a backend."""
     gaps = [one_line(gap) for gap in gate.gaps]
     judged = (f"Judged: {one_line(sentence)}" for sentence in gate.judged)
     text = "\n".join([*gaps, *(f"Not checked: {one_line(sentence)}" for sentence in gate.not_checked), *judged])
     yield _test_case("sweep", "the results are complete", Error if gaps else None, " ".join(gaps), text)
+    if gate.lost_backends:
+        yield _test_case("sweep", "no backend is lost", Failure, " ".join(gate.lost_backends))
 
 
 def _defect_tests(gate: GateResult) -> Iterator[TestCase]:
@@ -68,12 +70,14 @@ def _defect_tests(gate: GateResult) -> Iterator[TestCase]:
         if usage.accepted:
             yield _test_case("defects.accepted", entry.title, Skipped, f"Known: {entry.reason}", facts)
         elif usage.fixed:
-            yield _test_case("defects.fixed", entry.title, text=f"Fixed: remove this entry.\n{facts}")
+            yield _test_case(
+                "defects.fixed", entry.title, text=f"Fixed{'' if entry.is_shipped else ': remove this entry'}.\n{facts}"
+            )
 
 
 def _spec_tests(gate: GateResult) -> Iterator[TestCase]:
     """Yields a test for each spec on each target, which fails if the gate fails for that spec there."""
-    new = [one for defect in gate.new for one in (defect, *defect.in_graphs)]
+    new = [one for defect in gate.new for one in defect.sightings]
     builds = list(dict.fromkeys(target.build for _, target in gate.tally))
     for (spec, target), statuses in gate.tally.items():
         group = f"{target.backend} {target.pool}"

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from sweep.analysis.gate.decide import EntryUsage, GateResult
-from sweep.defects.describe import brief, describe_all, details
-from sweep.defects.find import Defect
+from sweep.analysis.gate.result import EntryUsage, GateResult
+from sweep.defects.defect import Defect
+from sweep.defects.describe import brief, describe_all, details, on_one_screen
 from sweep.errors import Exit
 from sweep.model.words import Status
 from sweep.text import count, one_line
 
 # GitHub drops a job's summary that is larger than 1 MiB.
 _MOST_IN_A_LIST = 200
+# At the end of a run, a list has at most so many lines.
+_MOST_ON_SCREEN = 8
 
 
 def headline(gate: GateResult) -> str:
@@ -20,6 +22,7 @@ def headline(gate: GateResult) -> str:
     numbers = [
         (len(gate.new), "defect", "not accepted"),
         (sum(change.cases for change in gate.lost), "case", "no longer judged"),
+        (len(gate.lost_backends), "backend", "lost"),
         (len(gate.loosened), "tolerance", "loosened"),
     ]
     faults = [f"{count(number, noun)} {what}" for number, noun, what in numbers if number]
@@ -33,35 +36,70 @@ def headline(gate: GateResult) -> str:
 
 
 def to_text(gate: GateResult) -> str:
-    def section(title: str, items: Iterable[str]) -> str:
-        lines = list(map(one_line, items))
-        return "\n  ".join([f"{title}:", *lines]) if lines else ""
-
+    """Returns what `sweep gate` prints."""
     used, unmatched = sum(1 for usage in gate.known if usage.accepted), sum(usage.unmatched for usage in gate.known)
     entries = f"Known defects: {len(gate.known):,} listed, {used:,} still there, {unmatched:,} met no judged case."
     blocks = [
         describe_all(gate.new, "new defect") if gate.new else "",
-        section("Worse than in the baseline", gate.worse),
-        section("Tolerances looser than in the baseline", gate.loosened.values()),
-        section("Passed in the baseline, and no longer judged", map(str, gate.lost)),
-        section("Accepted, as the baseline has them too", map(brief, gate.inherited)),
-        section("Fixed since the baseline", map(brief, gate.fixed)),
-        section("Known defects that are fixed: remove these entries", (_entry(u) for u in gate.known if u.fixed)),
+        *_regressions(gate),
+        _section("Accepted, as the baseline has them too", map(brief, gate.inherited), _MOST_ON_SCREEN),
+        _section("Fixed since the baseline", map(brief, gate.fixed)),
+        _entries_to_remove(gate),
+        _section(
+            "Shipped known defects that are fixed",
+            (u.entry.title for u in gate.known if u.fixed and u.entry.is_shipped),
+        ),
         entries if gate.known else "",
-        section("Not checked", gate.not_checked),
-        section("Incomplete", gate.gaps),
-        section("Judged", gate.judged),
+        _section("Not checked", gate.not_checked),
+        _section("Incomplete", gate.gaps),
+        _section("Judged", gate.judged),
         headline(gate) + ".",
     ]
     return "\n\n".join(filter(None, blocks))
 
 
-def to_explanation(gate: GateResult, kind: str) -> str:
-    """Returns the text of `sweep explain`. `kind` is the name under which it lists the defects that nothing accepts."""
-    accepted = {"baseline defect": gate.inherited, "known defect": gate.accepted}
-    return "\n\n".join(
-        [describe_all(gate.new, kind), *(describe_all(some, name) for name, some in accepted.items() if some)]
-    )
+def to_screen(gate: GateResult, explain: str, defects: str | None = None) -> str:
+    """Returns what a gated run prints before its verdict. `explain` is the command that describes every defect.
+
+    An exploration passes its own text of the new `defects`.
+    """
+    numbers = {
+        "the baseline has too": len(gate.inherited),
+        "--known lists": len({u.entry.label.id for u in gate.known if u.accepted}),
+    }
+    accepted = " and ".join(f"{count(number, 'defect')} that {why}" for why, number in numbers.items() if number)
+    blocks = [
+        defects or (on_one_screen(gate.new, "new defect", explain) if gate.new else ""),
+        *_regressions(gate, _MOST_ON_SCREEN),
+        one_line(f"Accepted: {accepted}. To see them: {explain}") if accepted else "",
+        _entries_to_remove(gate, _MOST_ON_SCREEN),
+        _section("Not checked", gate.not_checked, _MOST_ON_SCREEN),
+        _section("Incomplete", gate.gaps, _MOST_ON_SCREEN),
+    ]
+    return "".join(f"{block}\n\n" for block in blocks if block).removesuffix("\n")
+
+
+def _regressions(gate: GateResult, most: int | None = None) -> list[str]:
+    """Returns a section for each way other than a new defect in which the results are worse than the baseline."""
+    return [
+        _section("Worse than in the baseline", gate.worse, most),
+        _section("Tolerances looser than in the baseline", gate.loosened.values(), most),
+        _section("Backends that only the baseline has", gate.lost_backends, most),
+        _section("Passed in the baseline, and no longer judged", map(str, gate.lost), most),
+    ]
+
+
+def _entries_to_remove(gate: GateResult, most: int | None = None) -> str:
+    fixed = (_entry(usage) for usage in gate.known if usage.fixed and not usage.entry.is_shipped)
+    return _section("Known defects that are fixed: remove these entries", fixed, most)
+
+
+def _section(title: str, items: Iterable[str], most: int | None = None) -> str:
+    """Returns a title with a line for each item, or an empty text if there are none. Past `most`, they are counted."""
+    lines = list(map(one_line, items))
+    if most and len(lines) > most:
+        lines[most - 1 :] = [f"And {len(lines) - most + 1:,} more."]
+    return "\n  ".join([f"{title}:", *lines]) if lines else ""
 
 
 def to_markdown(gate: GateResult) -> str:
@@ -81,6 +119,7 @@ def to_markdown(gate: GateResult) -> str:
         section("New defects", map(_in_full, gate.new)),
         section("Worse than in the baseline", map(_code, gate.worse)),
         section("Tolerances looser than in the baseline", map(_code, gate.loosened.values())),
+        section("Backends that only the baseline has", map(_code, gate.lost_backends)),
         section("Passed in the baseline, and no longer judged", [_code(str(change)) for change in gate.lost]),
         section("Not checked", map(_code, gate.not_checked)),
         section("Fixed since the baseline", [_code(brief(defect)) for defect in gate.fixed]),
@@ -95,7 +134,7 @@ def to_markdown(gate: GateResult) -> str:
 
 
 def _entry(usage: EntryUsage) -> str:
-    return f"{usage.entry.title} ({usage.entry.place})"
+    return f"{usage.entry.title} ({'shipped' if usage.entry.is_shipped else usage.entry.place})"
 
 
 def _linked_entry(usage: EntryUsage) -> str:

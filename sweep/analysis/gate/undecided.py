@@ -1,4 +1,4 @@
-"""Finds the inconclusive cases that keep the gate from passing. A broken build may be why no oracle could decide.
+"""Finds the unjudged cases that keep the gate from passing. A broken build may be why they were not judged.
 
 A set of cases has the type `Rows`, which is an integer with one bit for each case of a `CaseTable`.
 """
@@ -16,8 +16,8 @@ from sweep.text import count
 _OLD_STATUS, _OLD_REASON = Feature("old_status"), Feature("old_reason")
 
 
-class Undecided(NamedTuple):
-    """Counts the inconclusive cases of one spec and operator that have one reason, and that nothing accepts."""
+class Unjudged(NamedTuple):
+    """Counts the unjudged cases of one spec and operator that have one reason, and that nothing accepts."""
 
     op: str
     spec: str
@@ -43,18 +43,23 @@ def in_need_of_acceptance(table: CaseTable) -> Rows:
     return rows
 
 
-def by_spec_and_reason(table: CaseTable, rows: Rows) -> list[Undecided]:
-    """Counts these inconclusive cases for each spec and reason."""
+def lost_cases(table: CaseTable) -> Rows:
+    """Returns the cases that pass in the baseline, and are now unsupported or inconclusive."""
+    return table.old.passed & ~table.now.judged
+
+
+def by_spec_and_reason(table: CaseTable, rows: Rows) -> list[Unjudged]:
+    """Counts these unjudged cases for each spec and reason."""
     found = []
     for spec in table.specs_in(rows):
         for reason in sorted(table.values_in(REASON, rows & table.of_specs([spec])), key=str):
             cases = rows & table.of_specs([spec]) & table.with_value(REASON, reason)
             backends = sorted(map(str, table.values_in(Feature("backend"), cases)))
-            found.append(Undecided(table.op, spec, reason, backends, cases.bit_count()))
+            found.append(Unjudged(table.op, spec, reason, backends, cases.bit_count()))
     return found
 
 
-def as_gaps(undecided: Sequence[Undecided]) -> list[str]:
+def as_gaps(undecided: Sequence[Unjudged]) -> list[str]:
     """Returns a sentence for each spec and reason, which says what to do about its cases."""
     cases: Counter[tuple[str, str | None]] = Counter()
     for item in undecided:

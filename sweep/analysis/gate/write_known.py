@@ -4,74 +4,101 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import yaml
+from yaml.reader import Reader
 
-from sweep.analysis.gate.known import ABSENT
-from sweep.analysis.gate.undecided import Undecided
-from sweep.defects.condition import Value
-from sweep.defects.find import Defect, DefectPart
+from sweep.analysis.gate.result import GateResult
+from sweep.analysis.gate.undecided import Unjudged
+from sweep.analysis.known.entries import ABSENT, ANY_GRADIENT
+from sweep.defects.condition import Feature, Value
+from sweep.defects.defect import Defect, DefectPart
 from sweep.errors import SweepError
-from sweep.model.words import Symptom
+from sweep.model.words import Reason, Status, Symptom
 from sweep.spec.values import meaning, spelling
 from sweep.text import count
+from sweep.yamlfile import parse_documents
 
 _HEADER = "# Written by `sweep gate --write-known`. Give each entry its real reason, and remove it once it is fixed.\n"
 
 
 def refuse_to_overwrite(path: Path) -> None:
     if path.exists():
-        raise SweepError(f"{path}: exists already, and its reasons would be lost. Name a new file; --known takes both.")
+        raise SweepError(f"{path}: exists already, and its reasons would be lost. Name a new file, or add --append.")
 
 
-def write_entries(path: Path, defects: Sequence[Defect], undecided: Sequence[Undecided] = ()) -> None:
-    """Writes a new known-defects file that accepts these defects and these inconclusive cases."""
-    entries = [entry for defect in defects for one in (defect, *defect.in_graphs) for entry in _entries(one)]
-    entries += [_undecided_entry(item) for item in undecided if item.reason]
-    texts = [yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=120) for entry in entries]
+def write_entries(path: Path, gate: GateResult) -> None:
+    """Adds to a known-defects file, which may be new, the entries that accept what the gate did not."""
+    sightings = (one for defect in gate.new for one in defect.sightings)
+    entries = [entry for one in sightings for entry in _entries(one, on_purpose=gate.has_own_baseline)]
+    entries += [_unjudged_entry(item) for item in (*gate.undecided, *gate.dropped) if item.reason]
+    # Several specs of one operator may give the same entry.
+    texts = [*dict.fromkeys(yaml.safe_dump([e], sort_keys=False, default_flow_style=None, width=120) for e in entries)]
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write("\n".join([_HEADER, *(texts or ["[]\n"])]))
+    if not path.exists():
+        with path.open("x", encoding="utf-8") as file:
+            file.write("\n".join([_HEADER, *(texts or ["[]\n"])]))
+    elif texts:
+        _append(path, "\n".join(["\n---", *texts]))
 
 
-def _entries(defect: Defect) -> Iterator[dict[str, object]]:
+def _append(path: Path, document: str) -> None:
+    """Adds a further YAML document to a file, which leaves the user's own layout and comments as they are."""
+    old = path.read_bytes()
+    # The document is ASCII, and PyYAML's reader knows which encoding the file has.
+    added = document.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(Reader(old).encoding or "utf-8")
+    parse_documents(old + added, path)
+    with path.open("ab") as file:
+        file.write(added)
+
+
+def _entries(defect: Defect, on_purpose: bool) -> Iterator[dict[str, object]]:
     """Yields an entry for each part of a defect, which is one tensor with the condition under which it is wrong.
 
-    Parts share an entry only if they differ in nothing but the tensor, so that the entry accepts nothing more.
+    Parts share an entry only if they differ in nothing but the tensor, so that the entry accepts nothing more. An entry
+    for a change that was made `on_purpose` names no build in which it was found.
     """
-    builds = list(dict.fromkeys(target.build for target in defect.targets))
+    builds = [] if on_purpose else list(dict.fromkeys(target.build for target in defect.targets))
     reason = f"Present in {count(defect.cases, 'case')}."
     if not defect.exact:
         reason += " It fails in only some of these cases."
     # Each entry is kept with the tensors that share it, under its own text.
     entries: dict[str, tuple[dict[str, object], list[str]]] = {}
     for part in defect.parts:
+        terms, tensor = defect.fixed | part.terms, part.tensor
+        if defect.is_generated:
+            # The next exploration will have other names for its specs, and for the inputs of its graphs.
+            named = ("spec", "axes", "shapes", "grad_req") if "," in defect.op else ("spec", "axes")
+            terms = {f: values for f, values in terms.items() if f.column not in named or f == part.own}
+            tensor = ANY_GRADIENT if part.own and "," in defect.op else tensor
+        # Only a condition that nothing else can express is tied to its specs.
+        specs = part.specs if any(feature.column in ("spec", "axes") for feature in terms) else []
         # The results say nothing of a backend that they lack, such as a GPU.
-        when = {"backend": _one_or_list(sorted({target.backend for target in defect.targets}))} | _when(part)
+        when = {"backend": _one_or_list(sorted({target.backend for target in defect.targets}))}
+        when |= _when(part._replace(terms=terms))
         # An entry for an error gives its words, so that it accepts no other error.
         message = _one_or_list(part.wordings) if part.symptoms == [Symptom.ERROR] and not part.flaky else None
-        entry: dict[str, object] = {"op": defect.op, "spec": _one_or_list(part.specs), "when": when, "tensors": None}
-        entry |= {"symptoms": sorted(part.symptoms), "message": message, "flaky": part.flaky}
-        entry |= {"reason": reason, "found_in": _one_or_list(builds)}
+        entry: dict[str, object] = {"id": defect.id, "op": defect.op, "spec": _one_or_list(specs), "when": when}
+        entry |= {"tensors": None, "symptoms": sorted(part.symptoms), "message": message, "flaky": part.flaky}
+        entry |= {"reason": defect.label.reason if defect.label else reason, "found_in": _one_or_list(builds)}
         _, tensors = entries.setdefault(repr(entry), (entry, []))
-        if part.tensor and part.tensor not in tensors:
-            tensors.append(part.tensor)
+        if tensor and tensor not in tensors:
+            tensors.append(tensor)
     for entry, tensors in entries.values():
         yield {key: value for key, value in (entry | {"tensors": tensors}).items() if value}
 
 
-def _undecided_entry(item: Undecided) -> dict[str, object]:
-    return {
-        "op": item.op,
-        "spec": item.spec,
-        "when": {"backend": _one_or_list(item.backends)},
-        "inconclusive": item.reason,
-        "reason": f"No oracle could decide {count(item.cases, 'case')}.",
-    }
+def _unjudged_entry(item: Unjudged) -> dict[str, object]:
+    status = Reason(item.reason or "").status
+    reason = (
+        "The build does not support this any more." if status == Status.UNSUPPORTED else "No oracle can decide this."
+    )
+    return {"op": item.op, "when": {"backend": _one_or_list(item.backends)}, str(status): item.reason, "reason": reason}
 
 
 def _when(part: DefectPart) -> dict[str, object]:
     """Translates a part's terms into an entry's `when`. A term that the file has no way to say is left out."""
     when: dict[str, object] = {}
     by_name: dict[str, dict[str | None, object]] = {}
+    tests: list[str] = []
 
     def add_under(column: str, name: str | None, values: Sequence[object]) -> None:
         when[column] = by_name[column] = by_name.get(column, {}) | {name: _one_or_list(values)}
@@ -88,13 +115,27 @@ def _when(part: DefectPart) -> dict[str, object]:
                 size = f"{size}[{feature.dimension - 1}]"
             elif feature.key:  # The feature is an input's number of dimensions.
                 size = f"len({size})"
-            test = f"{size} in {sorted(int(value or 0) for value in values)}"
-            when["where"] = f"{when['where']} and {test}" if "where" in when else test
-        elif feature.key is None and feature.column != "spec":
+            tests.append(f"{size} in {sorted(int(value or 0) for value in values)}")
+        elif feature.column == "usage":
+            tests += _usage_tests(feature, values)
+        elif feature.key is None and feature.column not in ("spec", "op", "calls"):
             when[feature.column] = _one_or_list(sorted(map(str, values)))
         elif feature.key and None not in values:
             add_under(feature.column, feature.key, [_typed(value) for value in sorted(values, key=str)])
-    return when
+    return when | {"where": " and ".join(dict.fromkeys(tests))} if tests else when
+
+
+def _usage_tests(feature: Feature, values: frozenset[Value]) -> Iterator[str]:
+    """Yields the expression for a term on the column `usage`, if the names in `where` can say it."""
+    kind, _, name = (feature.key or "").partition(":")
+    if kind in ("order", "backwards"):
+        yield f"{kind} in {sorted(int(value or 1) for value in values)}"
+    elif kind == "out" and (None not in values or len(values) == 1):
+        yield "len(out) == 0" if None in values else "len(out) > 0"
+    elif None not in values:
+        listing = "dtypes" if kind == "dtype" else "grad_storages" if name.startswith("grad:") else "storages"
+        tests = [f"{value!r} in {listing}" for value in sorted(map(str, values))]
+        yield f"({' or '.join(tests)})" if tests[1:] else tests[0]
 
 
 def _typed(value: Value) -> object:

@@ -35,11 +35,12 @@ function totals(split) {
 }
 
 function applyFilters() {
-  const symptom = byId("symptom").value;
+  const [symptom, harm] = [byId("symptom").value, byId("harm").value];
   const defects = all(".defect");
   for (const defect of defects) {
     defect.hidden = !(
-      isFound([defect.dataset.op, ...specsOf(defect)]) &&
+      isFound([defect.dataset.op, defect.dataset.id, ...specsOf(defect)]) &&
+      (!harm || defect.dataset.harm === harm) &&
       JSON.parse(defect.dataset.targets).some(inTarget) &&
       (!symptom || JSON.parse(defect.dataset.symptoms).includes(symptom))
     );
@@ -47,9 +48,10 @@ function applyFilters() {
   const shown = defects.filter((defect) => !defect.hidden);
   byId("defects-shown").textContent = defects.length > 1 ? `${shown.length} of ${defects.length}` : "";
 
-  const withSymptom = new Set(shown.flatMap(specsOf));
+  const withDefect = new Set(shown.flatMap(specsOf));
   const isWanted = (specs, fails) =>
-    (fails || !byId("only-failing").checked) && (!symptom || (fails && specs.some((spec) => withSymptom.has(spec))));
+    (fails || !byId("only-failing").checked) &&
+    (!(symptom || harm) || (fails && specs.some((spec) => withDefect.has(spec))));
   for (const row of all("#matrix tr")) {
     const cells = [...row.cells].slice(1);
     cells.forEach((cell, place) => (cell.hidden = !inTarget(place)));

@@ -10,11 +10,13 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from sweep.analysis.gate.decide import Acceptance, GateResult, decide
+from sweep.analysis.gate.decide import Acceptance, decide
+from sweep.analysis.gate.result import GateResult
 from sweep.analysis.report.figures import Figures, failing, matrix
 from sweep.analysis.report.scripts import embed
 from sweep.analysis.trend import runs_of, trend
 from sweep.defects.describe import details
+from sweep.defects.harm import Harm
 from sweep.errors import SweepError
 from sweep.model.case import Selection
 from sweep.model.words import Status
@@ -45,10 +47,8 @@ def write_report(
 def _render(results: Results, decision: GateResult) -> str:
     totals = {target: Counter[str]() for target in results.targets} | decision.statuses_by_target
     overall = sum(totals.values(), Counter[str]())
-    # If there are too many defects, the page keeps the new ones before the accepted ones, and then the largest.
-    ranked = sorted(decision.defects, key=lambda item: (item[1] is not None, -item[0].cases))
-    accepted_by = {id(defect): by for defect, by in ranked[:_MOST_DEFECTS]}
-    defects = [defect for defect, _ in decision.defects if id(defect) in accepted_by]
+    shown = decision.defects[:_MOST_DEFECTS]
+    defects = [defect for defect, _ in shown]
     style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -67,10 +67,11 @@ def _render(results: Results, decision: GateResult) -> str:
         overall=overall,
         statuses=[status for status in Status if overall[status] or status == "pass"],
         defects=[
-            (defect, accepted_by[id(defect)], details(defect), made, list(map(results.targets.index, defect.targets)))
-            for defect, made in zip(defects, embed(results, defects), strict=True)
+            (defect, accepted_by, details(defect), made, list(map(results.targets.index, defect.targets)))
+            for (defect, accepted_by), made in zip(shown, embed(results, defects), strict=True)
         ],
         symptoms=sorted({symptom for defect in defects for symptom in defect.symptoms}),
+        harms=[harm for harm in Harm if any(defect.harm == harm for defect in defects)],
         matrix=matrix(results),
         trend=trend(results) if len(runs_of(results.runs)) > 1 else None,
         data=_made_printable(Figures(results).data()),

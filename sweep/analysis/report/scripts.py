@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sweep.builds import install
-from sweep.defects.find import Defect
+from sweep.defects.defect import Defect
 from sweep.errors import SweepError
 from sweep.model.graph import is_function
 from sweep.model.subject import Subject

@@ -64,6 +64,7 @@ class _Parts:
 
     data: list[bytes] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
+    new: int = 0
 
 
 class Stream:
@@ -226,16 +227,17 @@ class Backlog:
             return
         if batch.case is None:
             stream.seconds_per_case = self._latest = max(result.seconds / sum(result.statuses.values()), 1e-9)
-            data = [result.data]
-            self._emit(Rows(stream.spec.name, stream.target, data, result.statuses, result.findings, result.is_file))
+            rows = Rows(stream.spec.name, stream.target, [result.data], result.statuses, result.findings)
+            self._emit(replace(rows, is_file=result.is_file, new=result.new))
             return
         ((index, cases),) = batch.points
         parts = stream.parts.setdefault(index, _Parts())
         parts.data.append(result.data)
         parts.statuses.update(result.statuses)
+        parts.new += result.new
         if len(parts.data) == cases:
             del stream.parts[index]
-            self._emit(Rows(stream.spec.name, stream.target, parts.data, dict(parts.statuses)))
+            self._emit(Rows(stream.spec.name, stream.target, parts.data, dict(parts.statuses), new=parts.new))
 
     def worker_died(self, batch: Batch, out_of_memory: bool = False) -> None:
         """Retries the batch point by point, and a point case by case, so that only the case at fault is blamed."""

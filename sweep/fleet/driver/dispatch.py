@@ -84,11 +84,11 @@ class Dispatcher:
     def _submit(self, queue: PoolQueue, batches: Sequence[Batch]) -> None:
         """Submits batches of the same points as one Ray task, and has `_finished` called when the task ends."""
         batch, number, avoided = batches[0], next(_numbers), queue.avoided
-        stream = batch.stream
+        stream, targets, baselines = batch.stream, [each.stream.target for each in batches], self._work.baselines
         task = Task(
             TOKEN,
             number,
-            [each.stream.target for each in batches],
+            targets,
             stream.seed,
             queue.rules,
             self._packed_spec(stream),
@@ -98,6 +98,7 @@ class Dispatcher:
             batch.case,
             batch.retries,
             batch.blame,
+            {target: queue.builds.get(baselines[target], {}) for target in targets if target in baselines},
         )
         reference = self._remote(queue, avoided).remote(task)
         queue.tasks[number] = Submitted(number, batches, reference, avoided)
@@ -119,8 +120,8 @@ class Dispatcher:
                 self._take_back(queue, batch, error)
             return
         for batch, result in zip(task.batches, future.result(), strict=True):
-            if result.ran:
-                self._emit_once(result.ran)
+            for ran in result.ran:
+                self._emit_once(ran)
             queue.backlog.deliver(batch, result)
             if member := self._nodes.members.get(result.node):
                 self._nodes.heard_from(member)

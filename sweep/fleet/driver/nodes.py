@@ -68,7 +68,9 @@ class Nodes:
     ) -> None:
         self._work, self._emit, self._later, self._changed, self._seen = work, emit, later, changed, seen
         self._pools = {pool.name: pool for pool in work.cluster.pools}
-        self._targets = list(dict.fromkeys(share.target for share in work.shares))
+        # A node takes part only if it can run the baselines too.
+        targets = dict.fromkeys(share.target for share in work.shares)
+        self._targets = [*targets, *(t._replace(build=work.baselines[t]) for t in targets if t in work.baselines)]
         self._stopped = threading.Event()
         self.members: dict[str, Member] = {}
         # The head last answered at this time.

@@ -116,7 +116,7 @@ def _await_nodes(request: Survey, emit: Emit, demands: contextlib.ExitStack) -> 
 
 def _describe_builds(pool: Pool, nodes: Sequence[Node], request: Survey, emit: Emit) -> dict[str, BuildInfo]:
     """Installs and describes the pool's builds on one of its nodes. Others are tried only if that one fails."""
-    sources = request.pool_builds.get(pool.name, request.builds)
+    sources = request.needed_by(pool)
     errors: list[str] = []
     for node in _members(pool, nodes):
         emit(Note(f"pool {pool.name}: preparing {', '.join(source.name for source in sources)} on {node.name}"))

@@ -14,9 +14,9 @@ import time
 import traceback
 import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ray
 
@@ -85,6 +85,8 @@ class Task:
     retries: int = 0
     # If this is set, the case kept killing its worker. It is not run again, and gets this verdict.
     blame: Verdict | None = None
+    # For each target that has a baseline, this gives that build on each node, as `builds` does.
+    baselines: Mapping[Target, Mapping[str, Build]] = field(default_factory=dict)
 
 
 @dataclass
@@ -105,8 +107,18 @@ class Result:
     # These are what `Rules.inspect` returned for the points.
     findings: list[object] = field(default_factory=list)
     is_file: bool = False
-    # If there are rows, this says what the build's process loaded.
-    ran: Ran | None = None
+    # If there are rows, this says what the build's process loaded, and then what the baseline's did.
+    ran: Sequence[Ran] = ()
+    # This counts the cases that are worse than on the baseline or, without one, that fail.
+    new: int = 0
+
+
+class _Setup(NamedTuple):
+    """Says what one target runs on this node, and how."""
+
+    build: Build
+    baseline: Build | None
+    settings: Settings
 
 
 def packed(value: object) -> bytes:
@@ -120,7 +132,7 @@ def _unpacked(data: bytes) -> Any:
 
 def load() -> None:
     """Imports all that judging needs. The driver tries this on each node, so that no case is blamed if it crashes."""
-    importlib.import_module("sweep.judge.point")
+    importlib.import_module("sweep.judge.baseline")
     importlib.import_module("sweep.store.rows")
     keep_pandas_from_arrow()
 
@@ -128,7 +140,7 @@ def load() -> None:
 def judge_batch(task: Task) -> list[Result]:
     """Judges the task's points, and returns a result for each target. A node that lacks the build tries none."""
     node = ray.get_runtime_context().get_node_id()
-    if node not in task.builds:
+    if any(node not in builds for builds in (task.builds, *task.baselines.values())):
         time.sleep(_UNREADY_SECONDS)
         return [Result(node=node) for _ in task.targets]
     while _gpu_release:
@@ -158,19 +170,22 @@ def _run(task: Task, node: str) -> list[Result]:
     from sweep.judge.runner import runner_for
 
     rules = _unpacked(task.rules)
-    setups = [(task.builds[node], _settings(task, rules, target.backend)) for target in task.targets]
+    setups = [
+        _Setup(task.builds[node], task.baselines.get(target, {}).get(node), _settings(task, rules, target.backend))
+        for target in task.targets
+    ]
     try:
         # The build is imported while the rest of this process loads.
-        probes = [runner_for(*setup).probe for setup in setups]
+        for setup in setups:
+            runner_for(setup.build, setup.settings)
         load()
-        loaded = [probe.loaded() for probe in probes]
+        loaded = [list(_loaded(target, setup)) for target, setup in zip(task.targets, setups, strict=True)]
     except SweepError as error:
         return [Result(unable=str(error), node=node) for _ in task.targets]
     from sweep.judge.sharing import SharedWork
 
     judges = [
-        _BatchJudge(task, rules, setup, Ran(target, socket.gethostname(), library), Result(node=node))
-        for target, setup, library in zip(task.targets, setups, loaded, strict=True)
+        _BatchJudge(task, rules, setup, ran, Result(node=node)) for setup, ran in zip(setups, loaded, strict=True)
     ]
     # The targets get the same `Point`, which is expanded once.
     point_at, began = functools.lru_cache(1)(_unpacked(task.spec).point), time.monotonic()
@@ -183,14 +198,24 @@ def _run(task: Task, node: str) -> list[Result]:
     return [judge.finish() for judge in judges]
 
 
+def _loaded(target: Target, setup: _Setup) -> Iterator[Ran]:
+    """Waits until a target's build has been imported, and then its baseline, and yields what each has loaded."""
+    from sweep.judge.runner import runner_for
+
+    yield Ran(target, socket.gethostname(), runner_for(setup.build, setup.settings).probe.loaded())
+    if setup.baseline:
+        runner = runner_for(setup.baseline, dataclasses.replace(setup.settings, of_baseline=True))
+        yield Ran(target._replace(build=setup.baseline.name), socket.gethostname(), runner.probe.loaded())
+
+
 @dataclass
 class _BatchJudge:
     """Judges a task's points on one of its targets, and gathers the result."""
 
     task: Task
     rules: Rules
-    setup: tuple[Build, Settings]
-    ran: Ran
+    setup: _Setup
+    ran: Sequence[Ran]
     result: Result
     judged: list[tuple[Point, Sequence[Verdict]]] = field(default_factory=list)
 
@@ -215,16 +240,17 @@ class _BatchJudge:
 
         result, form = self.result, self.rules.form
         if self.judged:
-            columns = {**self.ran.target._asdict(), "node": self.ran.node, "seed": self.task.seed}
+            columns = {**self.ran[0].target._asdict(), "node": self.ran[0].node, "seed": self.task.seed}
             result.data, result.ran = encode(self.judged, columns, self.task.retries), self.ran
             result.statuses = dict(Counter(verdict.status for _, verdicts in self.judged for verdict in verdicts))
+            result.new = sum(verdict.is_new for _, verdicts in self.judged for verdict in verdicts)
             if form and sum(result.statuses.values()) >= OWN_FILE_ROWS:
                 result.data, result.is_file = to_parquet(decode(result.data), form), True
         return result
 
     def _judge(self, point: Point, shared: SharedWork | None) -> tuple[Point, Sequence[Verdict]]:
         """Returns the point, cut down to the task's one case if it names one, and the verdict of each case."""
-        task, rules, target = self.task, self.rules, self.ran.target
+        task, rules, target = self.task, self.rules, self.ran[0].target
         if task.case is not None:
             point = dataclasses.replace(point, cases=(point.cases[task.case],))
         if task.blame:
@@ -244,17 +270,17 @@ class _BatchJudge:
 
 
 def _verdicts(
-    point: Point, setup: tuple[Build, Settings], helpers: Helpers | None = None, shared: SharedWork | None = None
+    point: Point, setup: _Setup, helpers: Helpers | None = None, shared: SharedWork | None = None
 ) -> Sequence[Verdict]:
     """Judges the point. If its arrays do not fit in memory together, judges each case alone."""
     from sweep.builds.supervise import out_of_memory
     from sweep.judge.attempt import without_results
-    from sweep.judge.point import judge_point
+    from sweep.judge.baseline import judge_against
     from sweep.judge.runner import close_probes
     from sweep.oracles.stepwise import in_turn
 
     with contextlib.suppress(MemoryError):
-        return judge_point(point, *setup, helpers or in_turn, shared)
+        return judge_against(point, *setup, helpers or in_turn, shared)
     # A probe may have been left with replies that nobody will read.
     close_probes()
     if shared:

@@ -49,8 +49,8 @@ def quantize(
     symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], data: list[str]
 ) -> tuple[mx.sym.Symbol, dict[str, mx.nd.NDArray]]:
     """Returns the int8 graph, calibrated on `x`, and its arrays. Any input that is not among `data` is a weight."""
-    if not hasattr(mx.contrib.quantization, "quantize_model_mkldnn"):
-        raise Unavailable("this release has no quantize_model_mkldnn")
+    if not hasattr(mx.contrib.quantization, "quantize_net" if MXNET_2 else "quantize_model_mkldnn"):
+        raise Unavailable("this release cannot quantize for MKLDNN")
     graph, x = json.loads(symbol.tojson()), dict(x)
     for node in graph["nodes"]:
         if node["op"] == "null":  # Calibration binds by the data's shapes, from which a constant's need not follow.
@@ -62,18 +62,48 @@ def quantize(
                 source["name"] = name if name.endswith(role) else name + "_" + role
                 x[source["name"]], data = x[name], [other for other in data if other != name]
     symbol = from_graph_text(json.dumps(graph, ensure_ascii=False))
-    # Calibration goes through Module, whose data must have one batch size.
+    # Calibration takes its data in batches, all of whose arrays must have one length.
     data = [name for name in data if name in symbol.list_arguments() and len(x[name]) == len(x[data[0]])]
+    stop_filling_freed_memory()
+    symbol, arrays = (quantize_as_block if MXNET_2 else quantize_as_module)(symbol, x, data)
+    if '"op": "_contrib_quantize' not in symbol.tojson():
+        raise NotApplied("nothing in the graph was quantized")
+    return symbol, {**x, **arrays}
+
+
+def quantize_as_module(
+    symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], data: list[str]
+) -> tuple[mx.sym.Symbol, dict[str, mx.nd.NDArray]]:
+    """Quantizes as MXNet 1 does, and returns the graph with the arrays that are new."""
     batch = mx.io.NDArrayIter({name: x[name] for name in data}, batch_size=len(x[data[0]]))
     arguments = {name: x[name] for name in symbol.list_arguments() if name not in data}
     states = {name: x[name] for name in symbol.list_auxiliary_states()}
-    stop_filling_freed_memory()
     symbol, arguments, states = mx.contrib.quantization.quantize_model_mkldnn(
         symbol, arguments, states, data, None, calib_mode="naive", calib_data=batch, quantized_dtype="auto"
     )
-    if '"op": "_contrib_quantize' not in symbol.tojson():
-        raise NotApplied("nothing in the graph was quantized")
-    return symbol, {**x, **arguments, **states}
+    return symbol, {**arguments, **states}
+
+
+def quantize_as_block(
+    symbol: mx.sym.Symbol, x: dict[str, mx.nd.NDArray], data: list[str]
+) -> tuple[mx.sym.Symbol, dict[str, mx.nd.NDArray]]:
+    """Quantizes as MXNet 2 does, and returns the graph with the arrays that are new."""
+    # `quantize_net` knows a block's inputs only by these names.
+    names = {name: "data" + (str(number) if data[1:] else "") for number, name in enumerate(data)}
+    names.update({name: "weight_" + name for name in symbol.list_inputs() if name not in data})
+    graph = json.loads(symbol.tojson())
+    for node in graph["nodes"]:
+        if node["op"] == "null":
+            node["name"] = names[node["name"]]
+    symbol = from_graph_text(json.dumps(graph, ensure_ascii=False))
+    net = mx.gluon.SymbolBlock(symbol, [mx.sym.var(names[name]) for name in data])
+    net.load_dict({new: x[name] for name, new in names.items() if name not in data})
+    batch = mx.gluon.data.DataLoader([data], 1, batchify_fn=lambda _: [x[name] for name in data])
+    net = mx.contrib.quantization.quantize_net(net, calib_mode="naive", calib_data=batch)
+    symbol, weights = net.export(None)
+    arrays = {key.partition(":")[2]: weight.as_nd_ndarray() for key, weight in weights.items()}
+    arrays.update({names[name]: x[name] for name in data})
+    return from_graph_text(symbol.tojson()), arrays
 
 
 def export_and_import(net: mx.gluon.HybridBlock, inputs: int) -> mx.gluon.SymbolBlock:

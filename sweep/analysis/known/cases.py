@@ -9,7 +9,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
@@ -41,15 +41,15 @@ class Cases(Protocol):
     def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
         """Returns the cases whose value passes the test. The value is None in a case that lacks the feature."""
 
-    def where(self, test: Callable[[Names], bool]) -> Rows:
-        """Returns the cases whose point passes the test."""
+    def where(self, test: Callable[[Names], bool], among: Rows) -> Rows:
+        """Returns those of the cases `among` whose point passes the test."""
 
 
 class StoredCases:
     """Offers the stored cases of one operator, as a `CaseTable` holds them."""
 
     def __init__(self, table: CaseTable, targets: Collection[Target]) -> None:
-        self._table = table
+        self._table, self._names = table, cache(self._names_at)
         self.op, self.targets = table.op, targets
         self.specs: Sequence[PointSource] = table.specs
         self.inputs: Collection[str] = [feature.key or "" for feature in table.values if feature.is_request]
@@ -57,14 +57,15 @@ class StoredCases:
     def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
         return self._table.having(feature, frozenset(filter(test, self._table.values_of(feature))))
 
-    def where(self, test: Callable[[Names], bool]) -> Rows:
-        return self._table.at_points(np.array(list(map(test, self._names))))
+    def where(self, test: Callable[[Names], bool], among: Rows) -> Rows:
+        passed = np.zeros(len(self._table.points), bool)
+        numbers = self._table.points_in(among)
+        passed[numbers] = [test(self._names(number)) for number in numbers.tolist()]
+        return among & self._table.at_points(passed)
 
-    @cached_property
-    def _names(self) -> list[Names]:
-        rows = self._table.points.select(["params", "shapes"]).to_pylist()
-        columns = ([item for text in row.values() for item in json.loads(text).items()] for row in rows)
-        return [_where_names(self._table.expanded(number), items) for number, items in enumerate(columns)]
+    def _names_at(self, number: int) -> Names:
+        texts = (self._table.points[column][number].as_py() for column in ("params", "shapes"))
+        return _where_names(self._table.expanded(number), [item for text in texts for item in json.loads(text).items()])
 
 
 class OneCase:
@@ -87,8 +88,8 @@ class OneCase:
     def having(self, feature: Feature, test: Callable[[Value], bool]) -> Rows:
         return int(test(self._values.get(feature)))
 
-    def where(self, test: Callable[[Names], bool]) -> Rows:
-        return int(test(self._names))
+    def where(self, test: Callable[[Names], bool], among: Rows) -> Rows:
+        return among & test(self._names)
 
     @cached_property
     def _names(self) -> Names:

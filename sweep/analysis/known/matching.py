@@ -16,8 +16,8 @@ import difflib
 from collections.abc import Sequence
 from functools import cache, partial
 
-from sweep.analysis.gate.cases import Cases, Names
-from sweep.analysis.gate.known import ANY_OPERATOR, KnownDefect, Term
+from sweep.analysis.known.cases import Cases, Names
+from sweep.analysis.known.entries import ANY_GRADIENT, ANY_OPERATOR, KnownDefect, Term
 from sweep.defects.condition import Feature
 from sweep.defects.table import REASON, STATUS, WORDING, Rows, union
 from sweep.model.signature import Failure, FailureSignature
@@ -30,6 +30,8 @@ from sweep.spec.values import canonical
 
 # In an expression under `where`, this name stands for the shape of the input whose gradient is wrong.
 _OWN_SHAPE = "own"
+# This set has all bits, however many cases there are.
+EVERY_CASE = -1
 _expression = cache(Expression)
 
 
@@ -70,8 +72,10 @@ class Matcher:
 
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
-        # An expression is evaluated at every point, so its answer is kept.
-        self._where = cache(lambda text, grad_of: cases.where(partial(_is_true, _expression(text), grad_of)))
+        # An expression is evaluated point by point, so its answer is kept.
+        self._where = cache(
+            lambda text, grad_of, rows: cases.where(partial(_is_true, _expression(text), grad_of), rows)
+        )
 
     def applies(self, entry: KnownDefect) -> bool:
         """Tells whether the entry's keys `op` and `spec` allow any of the cases."""
@@ -82,9 +86,9 @@ class Matcher:
         found = [next((e for e in entries if self.described(e, failure)), None) for failure in signature.failures]
         return found[0] if all(found) else None
 
-    def described(self, entry: KnownDefect, failure: Failure) -> Rows:
-        """Returns the cases in which the entry would accept this failure, whether or not they have it."""
-        rows = self.could_show(entry, failure)
+    def described(self, entry: KnownDefect, failure: Failure, among: Rows = EVERY_CASE) -> Rows:
+        """Returns those of the cases `among` in which the entry would accept this failure, if they had it."""
+        rows = self.could_show(entry, failure, among)
         # `wordings` holds the entry's key `message`. Messages are compared as wordings: without numbers and paths.
         if rows and entry.wordings:
             rows &= self._cases.having(WORDING, entry.accepts_wording)
@@ -92,16 +96,15 @@ class Matcher:
             rows &= self._cases.having(STATUS, lambda status: status == Status.FLAKY)
         return rows
 
-    def could_show(self, entry: KnownDefect, failure: Failure) -> Rows:
+    def could_show(self, entry: KnownDefect, failure: Failure, among: Rows = EVERY_CASE) -> Rows:
         """Does the same as `described`, but ignores the entry's keys `message` and `flaky`."""
-        if failure.symptom not in entry.symptoms or (entry.tensors and failure.tensor not in entry.tensors):
+        if failure.symptom not in entry.symptoms or not entry.is_about(failure.tensor):
             return 0
-        return self._meeting(entry, failure.tensor)
+        return self._meeting(entry, failure.tensor, among)
 
-    def undecided(self, entry: KnownDefect) -> Rows:
-        """Returns the inconclusive cases that meet the entry's condition and have a reason that it accepts."""
-        rows = self._cases.having(REASON, entry.inconclusive.__contains__)
-        return rows and rows & self._meeting(entry, None)
+    def unjudged(self, entry: KnownDefect) -> Rows:
+        """Returns the cases that meet the entry's condition, and are not judged for a reason that it accepts."""
+        return self._meeting(entry, None, self._cases.having(REASON, entry.reasons.__contains__))
 
     def covered(self, entry: KnownDefect) -> dict[str | None, Rows]:
         """Returns, for each tensor that the entry is about, the cases that compute it and meet the condition.
@@ -109,8 +112,10 @@ class Matcher:
         The gate calls an entry fixed only if these cases pass. An entry that names no tensor is about every gradient
         and about the forward, for which the key is None.
         """
-        found = {}
-        for tensor in entry.tensors or (None, *map(gradient_name, self._cases.inputs)):
+        found: dict[str | None, Rows] = {}
+        gradients = list(map(gradient_name, self._cases.inputs))
+        named = [one for name in entry.tensors for one in (gradients if name == ANY_GRADIENT else [name])]
+        for tensor in named if entry.tensors else (None, *gradients):
             found[tensor] = self._meeting(entry, tensor)
             grad_of = request_governing(tensor, self._cases.inputs)
             # A gradient is computed only under `write` or `add`, in a float dtype. But `null_written` shows under the
@@ -125,24 +130,28 @@ class Matcher:
         """Returns the cases that the entry's keys `op` and `spec` allow."""
         return self._cases.having(Feature("spec"), lambda spec: concerns(entry, spec or "", self._cases.op))
 
-    def _meeting(self, entry: KnownDefect, tensor: str | None) -> Rows:
+    def _meeting(self, entry: KnownDefect, tensor: str | None, among: Rows = EVERY_CASE) -> Rows:
         """Returns the cases of the entry's subject in which one of its conditions holds for this tensor."""
-        found, subject = 0, self._of_subject(entry)
+        found, subject = 0, among & self._of_subject(entry)
         grad_of = request_governing(tensor, self._cases.inputs)
         for terms in entry.conditions:
             rows = subject
-            for term in terms:
-                rows = rows and rows & self._holding(term, grad_of)
+            # An expression comes last, so that it is evaluated at the fewest points.
+            for term in sorted(terms, key=lambda term: term.key == "where"):
+                rows = rows and rows & self._holding(term, grad_of, rows)
             found |= rows
         return found
 
-    def _holding(self, term: Term, grad_of: str | None) -> Rows:
-        """Returns the cases in which a term holds. `grad_of` is `weight` for `grad:weight`, and None for an output."""
+    def _holding(self, term: Term, grad_of: str | None, among: Rows) -> Rows:
+        """Returns the cases in which a term holds, of which only those `among` matter.
+
+        `grad_of` is `weight` for `grad:weight`, and None for an output.
+        """
         cases = self._cases
         if term.key == "where":
             # An expression that does not use `own` has one answer for all tensors, which is then cached only once.
             text = term.values[0]
-            return self._where(text, grad_of if _OWN_SHAPE in _expression(text).names else None)
+            return self._where(text, grad_of if _OWN_SHAPE in _expression(text).names else None, among)
         if term.key == "request":
             return cases.having(Feature("grad_req", grad_of), term.holds) if grad_of else 0
         if term.key == "other_request":

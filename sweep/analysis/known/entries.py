@@ -6,7 +6,7 @@ explains each key, and `matching` tries the entries on cases.
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self, TypeVar
 
@@ -22,9 +22,11 @@ from pydantic import (
     model_validator,
 )
 
+from sweep.defects.defect import Label
+from sweep.defects.related import short_id
 from sweep.errors import SweepError
 from sweep.model.signature import wording_of
-from sweep.model.words import INCONCLUSIVE_REASONS, GradReq, Reason, Symptom
+from sweep.model.words import INCONCLUSIVE_REASONS, UNSUPPORTED_REASONS, GradReq, Reason, Symptom
 from sweep.shipped import SHIPPED, shipped
 from sweep.spec import names
 from sweep.spec.expression import Expression
@@ -35,6 +37,9 @@ from sweep.yamlfile import read_documents
 ANY_OPERATOR = "*"
 # Under `grad_req`, this stands for the request of an input that a case does not have.
 ABSENT = "absent"
+# Under `tensors`, this stands for the gradient of any input.
+ANY_GRADIENT = "grad:*"
+SHIPPED_LIST = "results/known-defects.yaml"
 
 # No entry accepts a case that is unchecked, since the fault lies in sweep or in the user's own file.
 _ACCEPTABLE_REASONS = [reason for reason in INCONCLUSIVE_REASONS if reason != Reason.UNCHECKED]
@@ -87,6 +92,12 @@ def _name(value: object) -> str:
     if value is None or value == "" or isinstance(value, list | dict):
         raise ValueError(f"a name is needed here, not {shown(value)}.")
     return spelling(value)
+
+
+def _id(value: object) -> str:
+    if not re.fullmatch(r"[\w.#-]{1,64}", name := _name(value)):
+        raise ValueError(f"'id' is a short name of letters, digits and dashes, such as clip-add, not {shown(value)}.")
+    return name
 
 
 def _tensor(value: object) -> str:
@@ -188,6 +199,7 @@ class KnownDefect(BaseModel):
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
+    given_id: Annotated[str, _read_by(_id)] | None = Field(None, alias="id")
     ops: _Some[Annotated[str, _read_by(_name)]] = Field([], alias="op")
     specs: _Some[Annotated[str, _read_by(_name)]] = Field([], alias="spec")
     when: _Some[_Condition] = []
@@ -196,12 +208,14 @@ class KnownDefect(BaseModel):
     wordings: _Some[Annotated[str, _read_by(_wording)]] = Field([], alias="message")
     flaky: bool = False
     inconclusive: _Some[Annotated[str, _read_by(partial(names.choose, "reason", valid=_ACCEPTABLE_REASONS))]] = []
+    unsupported: _Some[Annotated[str, _read_by(partial(names.choose, "reason", valid=UNSUPPORTED_REASONS))]] = []
     rare: bool = False
     reason: _Sentences
     workaround: _Sentences | None = None
     link: Annotated[str | None, AfterValidator(_link)] = None
     found_in: _Some[_Text] = []
     _place: str = ""
+    _is_shipped: bool = False
 
     @model_validator(mode="wrap")
     @classmethod
@@ -212,11 +226,40 @@ class KnownDefect(BaseModel):
         made = validate(data)
         if not made.ops and not made.specs:
             raise ValueError("the entry names no subject. Add 'op' or 'spec'.")
-        if not made.symptoms and not made.inconclusive:
-            raise ValueError("the key 'symptoms' is missing. An entry for undecided cases has 'inconclusive' instead.")
-        if made.inconclusive and (made.symptoms or made.tensors or made.wordings or made.flaky):
-            raise ValueError("an entry with 'inconclusive' cannot describe a failure too. Write two entries.")
+        if not made.symptoms and not made.reasons:
+            raise ValueError(
+                "the key 'symptoms' is missing. For unjudged cases, write 'inconclusive' or 'unsupported' instead."
+            )
+        if made.reasons and (made.symptoms or made.tensors or made.wordings or made.flaky):
+            key = "inconclusive" if made.inconclusive else "unsupported"
+            raise ValueError(f"an entry with '{key}' cannot describe a failure too. Write two entries.")
         return made
+
+    @cached_property
+    def label(self) -> Label:
+        """Returns what the entry says about its defect. Without an id of its own, it gets a hash of its title."""
+        name = self.given_id or short_id((self.ops or self.specs)[0], self.title, self.wordings)
+        return Label(name, self.reason, self.workaround, self.link)
+
+    @property
+    def reasons(self) -> list[str]:
+        """Returns the reasons for which the entry accepts cases that are not judged."""
+        return [*self.inconclusive, *self.unsupported]
+
+    @property
+    def is_on_purpose(self) -> bool:
+        """Tells whether the entry describes a change that was made, and not a defect that was found in some build."""
+        return not self.found_in
+
+    @property
+    def is_shipped(self) -> bool:
+        """Tells whether the entry is in the list that comes with `sweep`, which is not the user's to edit."""
+        return self._is_shipped
+
+    def is_about(self, tensor: str | None) -> bool:
+        """Tells whether the entry's key `tensors` allows this tensor."""
+        is_gradient = tensor is not None and tensor.startswith("grad:")
+        return not self.tensors or tensor in self.tensors or (is_gradient and ANY_GRADIENT in self.tensors)
 
     def accepts_wording(self, wording: str | None) -> bool:
         """Tells whether the wording of a failure's signature contains one of the entry's messages."""
@@ -250,7 +293,8 @@ class KnownDefect(BaseModel):
     def title(self) -> str:
         tensors = f" in {', '.join(self.tensors)}" if self.tensors else ""
         when = f"when {self.condition}" if self.when else "always"
-        effect = ", ".join(self.symptoms) or f"inconclusive ({', '.join(self.inconclusive)})"
+        status = "inconclusive" if self.inconclusive else "unsupported"
+        effect = ", ".join(self.symptoms) or f"{status} ({', '.join(self.reasons)})"
         return f"{self.subject}: {effect}{tensors}, {when}"
 
 
@@ -259,11 +303,11 @@ _Entries = Annotated[list[KnownDefect], BeforeValidator(as_list)]
 
 def read_known(path: Path) -> list[KnownDefect]:
     """Reads a known-defects file. The name `shipped` means the shipped one, unless a file of that name exists."""
-    if str(path) == SHIPPED and not path.exists():
-        path = shipped("results/known-defects.yaml")
+    if is_shipped := (str(path) == SHIPPED and not path.exists()):
+        path = shipped(SHIPPED_LIST)
     entries = []
     for document in read_documents(path):
         for n, entry in enumerate(document.validate(_Entries)):
-            entry._place = f"{path}:{document.line([n])}"
+            entry._place, entry._is_shipped = f"{path}:{document.line([n])}", is_shipped
             entries.append(entry)
     return entries

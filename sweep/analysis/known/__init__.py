@@ -1,0 +1,1 @@
+"""Reads known-defects files, and tries their entries on cases."""
