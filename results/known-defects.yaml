@@ -3,7 +3,8 @@
 
 # Layers and graphs
 
-- op: [Convolution, "Convolution,Reshape,transpose"]
+- id: convolution-d148
+  op: [Convolution, "Convolution,Reshape,transpose"]
   when:
     - {backend: native, request: add, where: "max(kernel) == 1 and max([1, *stride]) == 1 and max([0, *pad]) == 0"}
     # MKLDNN has no float64, and falls back on the plain kernels.
@@ -13,7 +14,8 @@
   reason: With a kernel and stride of 1 and no padding, add on data replaces what the gradient buffer held.
   found_in: mxnet==1.9.1
 
-- op: [Convolution, "Convolution,elemwise_add,Activation"]
+- id: convolution-8fee
+  op: [Convolution, "Convolution,elemwise_add,Activation"]
   when:
     - {backend: mkldnn, mode: executor, phase: inference, where: calls > 1 and len(kernel) > 1}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: calls > 1 and len(kernel) > 1}
@@ -22,7 +24,8 @@
   reason: An executor bound without gradients keeps using the convolution weights of its first call after they are changed.
   found_in: mxnet==1.9.1
 
-- op: [Convolution, Deconvolution]
+- id: convolution-719a
+  op: [Convolution, Deconvolution]
   when: {backend: mkldnn, phase: [predict, inference], where: calls > 1 and len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
   message: IsDefaultData
@@ -31,14 +34,16 @@
     Assigning new values to that weight then fails the check IsDefaultData.
   found_in: mxnet==1.9.1
 
-- op: Convolution
+- id: convolution-50f7
+  op: Convolution
   when: {backend: mkldnn, where: "len(kernel) == 3 and len(stride) == 3 and stride[0] >= 3 and len(pad) == 3 and pad[0] > 0 and num_filter >= 8 and (data[2] + 2 * pad[0] - kernel[0]) % stride[0] == 0"}
   tensors: [grad:weight]
   symptoms: [wrong_value]
   reason: With a stride of 3 in depth and padding, a plane of a 3-D convolution's weight gradient can be added to stale memory.
   found_in: mxnet==1.9.1
 
-- op: Convolution_v1
+- id: convolution-v1-019b
+  op: Convolution_v1
   when: {where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -46,14 +51,16 @@
   workaround: Use `Convolution`.
   found_in: mxnet==1.9.1
 
-- op: [im2col, col2im]
+- id: im2col-e9f3
+  op: [im2col, col2im]
   when: {where: len(kernel) != 2}
   symptoms: [error]
   message: [must be in range, new and old shape do not match]
   reason: Only 2-D images work. The documented 1-D and 3-D forms fail an internal shape check.
   found_in: mxnet==1.9.1
 
-- op: Deconvolution
+- id: deconvolution-022a
+  op: Deconvolution
   when:
     - {backend: native, where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
     - {dtype: float64, where: "max([1, *stride]) > 1 and max([1, *dilate]) > 1"}
@@ -63,7 +70,8 @@
   link: https://github.com/apache/mxnet/issues/11203
   found_in: mxnet==1.9.1
 
-- op: Deconvolution
+- id: deconvolution-a42f
+  op: Deconvolution
   # A block of channels is 16 wide with AVX-512, and 8 without.
   when: {backend: mkldnn, grad_req: {data: {not: null}}, where: "num_filter == num_group and data[1] >= 8 * num_group"}
   symptoms: [error]
@@ -71,21 +79,24 @@
   reason: With one filter and 8 or more input channels in each group, the backward for data can fail to create a reorder primitive.
   found_in: mxnet==1.9.1
 
-- op: Deconvolution
+- id: deconvolution-7a7a
+  op: Deconvolution
   when: {backend: mkldnn, where: "0 < target_shape[0] < (data[2] - 1) * [*stride, 1][0] + kernel[0]"}
   symptoms: [error]
   message: could not create a descriptor for a dilated deconvolution
   reason: A target_shape smaller than the unpadded output raises an error, because MKLDNN is not given the padding that it implies.
   found_in: mxnet==1.9.1
 
-- op: [FullyConnected, npx.fully_connected]
+- id: fullyconnected-f525
+  op: [FullyConnected, npx.fully_connected]
   when: {backend: mkldnn, grad_req: {weight: null, bias: {not: null}}, where: order == 1}
   tensors: [grad:bias]
   symptoms: [not_written]
   reason: When the weight takes no gradient, the bias gets none either.
   found_in: mxnet==1.9.1
 
-- op: [FullyConnected, "FullyConnected,Activation,log_softmax"]
+- id: fullyconnected-6524
+  op: [FullyConnected, "FullyConnected,Activation,log_softmax"]
   when:
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: calls > 1}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: calls > 1}
@@ -95,7 +106,8 @@
   reason: A fused graph, or an executor bound without gradients, keeps using the weight of its first call after it is changed, in any phase.
   found_in: mxnet==1.9.1
 
-- op: [Pooling, gluon.model_zoo.vision.resnet18_v1]
+- id: pooling-e29e
+  op: [Pooling, gluon.model_zoo.vision.resnet18_v1]
   when:
     - {backend: mkldnn, phase: predict, request: [write, add], params: {pool_type: max}}
     - {backend: mkldnn, phase: predict, params: {classes: {not: 0}}}
@@ -107,7 +119,8 @@
   link: https://github.com/apache/mxnet/pull/12411
   found_in: mxnet==1.9.1
 
-- op: Pooling
+- id: pooling-84ad
+  op: Pooling
   when:
     backend: mkldnn
     params: {pool_type: avg, pooling_convention: full, count_include_pad: {not: false}}
@@ -125,14 +138,16 @@
     whole kernel's size, although the forward divided by the clipped size.
   found_in: mxnet==1.9.1
 
-- op: Pooling
+- id: pooling-b5cd
+  op: Pooling
   when: {params: {pooling_convention: same}}
   symptoms: [error]
   message: must be in range
   reason: The same convention, which exists for 1-D max pooling alone, fails in shape inference unless pad has three elements.
   found_in: mxnet==1.9.1
 
-- op: LeakyReLU
+- id: leakyrelu-b172
+  op: LeakyReLU
   when: {params: {act_type: selu}}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -142,28 +157,32 @@
   workaround: Write it as `1.0507 * LeakyReLU(x, act_type='elu', slope=1.6733)`.
   found_in: mxnet==1.9.1
 
-- op: LeakyReLU
+- id: leakyrelu-5d1b
+  op: LeakyReLU
   when: {backend: native, params: {act_type: [leaky, elu]}, where: slope < 0}
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: The backward picks its branch by the output's sign, so with a negative slope, negative inputs get a derivative of 1.
   found_in: mxnet==1.9.1
 
-- op: LeakyReLU
+- id: leakyrelu-6b75
+  op: LeakyReLU
   when: {phase: train, params: {act_type: rrelu}}
   symptoms: [error, crash]
   message: ["ResourceRequest::kTempSpace", the process was killed]
   reason: In training, rrelu uses a random resource that it never requested, and the forward crashes or fails a check.
   found_in: mxnet==1.9.1
 
-- op: LeakyReLU
+- id: leakyrelu-ee9a
+  op: LeakyReLU
   when: {phase: predict, params: {act_type: rrelu}}
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: After a forward with train_mode=False, the backward of rrelu multiplies by the output where it should multiply by the slope.
   found_in: mxnet==1.9.1
 
-- op: Activation
+- id: activation-f462
+  op: Activation
   when: {backend: mkldnn, dtype: float32, params: {act_type: softrelu}, where: "min(values['data']) < -3"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -172,7 +191,8 @@
     and the logarithm of that is NaN.
   found_in: mxnet==1.9.1
 
-- op: SoftmaxActivation
+- id: softmaxactivation-41bf
+  op: SoftmaxActivation
   when: {params: {mode: instance}, where: len(data) > 2}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -180,61 +200,70 @@
   workaround: Use `softmax`.
   found_in: mxnet==1.9.1
 
-- op: [BatchNorm, _contrib_BatchNormWithReLU]
+- id: batchnorm-6d86
+  op: [BatchNorm, _contrib_BatchNormWithReLU]
   when: {backend: mkldnn, request: add, params: {fix_gamma: true}}
   tensors: [grad:gamma]
   symptoms: [add_overwrote]
   reason: With fix_gamma and add, gamma's gradient buffer is set to zero and loses what it held.
   found_in: mxnet==1.9.1
 
-- op: _contrib_BatchNormWithReLU
+- id: batchnormwithrelu-865f
+  op: _contrib_BatchNormWithReLU
   when: {backend: native, mode: executor}
   symptoms: [crash, error]
   reason: With MKLDNN off, an executor dies of a segmentation fault where the other modes say that the operator is not implemented.
   found_in: mxnet==1.9.1
 
-- op: _contrib_BatchNormWithReLU
+- id: batchnormwithrelu-eb88
+  op: _contrib_BatchNormWithReLU
   when: {backend: mkldnn, phase: predict}
   tensors: [grad:data, grad:gamma, grad:beta]
   symptoms: [wrong_value, not_written]
   reason: A forward with train_mode=False does not record where the ReLU cut, so the backward masks the wrong elements.
   found_in: mxnet==1.9.1
 
-- op: BatchNorm_v1
+- id: batchnorm-v1-696d
+  op: BatchNorm_v1
   when: {where: "len(data) in [3, 5]"}
   symptoms: [error]
   message: dimension do not match target dimension
   reason: Data of three or five dimensions passes shape inference and then fails an internal check.
   found_in: mxnet==1.9.1
 
-- op: _contrib_SyncBatchNorm
+- id: syncbatchnorm-8a8c
+  op: _contrib_SyncBatchNorm
   when: {phase: [predict, inference], params: {output_mean_var: true}}
   tensors: ["output[1]", "output[2]"]
   symptoms: [wrong_value]
   reason: Outside training, the mean and variance outputs are never written and hold arbitrary memory.
   found_in: mxnet==1.9.1
 
-- op: L2Normalization
+- id: l2normalization-973e
+  op: L2Normalization
   when: {where: len(data) == 1}
   symptoms: [wrong_value, not_written]
   reason: A 1-D array is documented to be divided by its norm, but each element is normalized alone, which gives its sign.
   workaround: Give the array a first axis of length 1.
   found_in: mxnet==1.9.1
 
-- op: LRN
+- id: lrn-4b1a
+  op: LRN
   when: {backend: native, request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: LRN
+- id: lrn-2d6e
+  op: LRN
   when: {backend: native, where: "data[1] < nsize"}
   symptoms: [error]
   message: local size must be smaller than nchannels
   reason: With fewer channels than nsize, the forward fails a check, although the documented sum stops at the edges and MKLDNN computes it.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-1cf5
+  op: RNN
   when:
     - {backend: native, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
     - {dtype: float64, params: {mode: [gru, rnn_relu, rnn_tanh]}, grad_req: {parameters: null}}
@@ -244,7 +273,8 @@
   link: https://github.com/apache/mxnet/issues/21143
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-c443
+  op: RNN
   when:
     - {backend: native, params: {num_layers: {not: 1}}, grad_req: {data: null}}
     - {dtype: float64, params: {num_layers: {not: 1}}, grad_req: {data: null}}
@@ -253,7 +283,8 @@
   reason: When the data takes no gradient, none is passed between the layers either, so the lower layers' gradients come from stale memory.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-92e3
+  op: RNN
   when:
     - {backend: native, request: add}
     - {dtype: float64, request: add}
@@ -262,7 +293,8 @@
   reason: With add on the parameters, the buffer is doubled at each time step before that step's gradient is added to it.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-0d89
+  op: RNN
   when:
     - {backend: native, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
     - {dtype: float64, params: {mode: [rnn_relu, rnn_tanh], num_layers: 3}}
@@ -271,7 +303,8 @@
   reason: With three layers of rnn_relu or rnn_tanh, the gradient of the parameters is wrong.
   found_in: mxnet==1.9.1
 
-- op: [RNN, gluon.rnn.RNN, gluon.rnn.GRU]
+- id: rnn-ee01
+  op: [RNN, gluon.rnn.RNN, gluon.rnn.GRU]
   when:
     - {backend: native, mode: {not: executor}, other_request: [write, add], params: {num_layers: {not: 1}, mode: [gru, rnn_relu, rnn_tanh]}}
     - {backend: native, mode: {not: executor}, params: {num_layers: {not: 1}, layout: TNC}}
@@ -282,26 +315,30 @@
     So gru(x) + x, whose two terms share that array, gets a wrong gradient.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-ea94
+  op: RNN
   when: {backend: native, phase: predict, params: {p: {not: 0}, num_layers: {not: 1}}}
   symptoms: [wrong_value]
   reason: While gradients are recorded, the dropout between layers is applied even with train_mode=False.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-af55
+  op: RNN
   when: {backend: native, phase: train, params: {p: {not: 0}, num_layers: {not: 1}}}
   tensors: [grad:data, grad:parameters, grad:state, grad:state_cell]
   symptoms: [wrong_value]
   reason: With dropout between the layers, the gradients disagree with finite differences of the forward under the same mask.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-903a
+  op: RNN
   when: {params: {state_outputs: false}, where: projection_size != null}
   symptoms: [crash]
   reason: An LSTM with projection_size and without state_outputs dies of a segmentation fault.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-ec72
+  op: RNN
   when:
     - {backend: mkldnn, params: {use_sequence_length: true}}
     - {backend: mkldnn, where: lstm_state_clip_min != null}
@@ -309,20 +346,23 @@
   reason: MKLDNN silently ignores use_sequence_length and the LSTM's state clipping. With MKLDNN off, both are refused as needing cuDNN.
   found_in: mxnet==1.9.1
 
-- op: RNN
+- id: rnn-84f3
+  op: RNN
   when: {backend: mkldnn, phase: train, params: {p: {not: 0}, num_layers: {not: 1}}}
   tensors: [output]
   symptoms: [wrong_value]
   reason: MKLDNN silently ignores p, so a network that should train with dropout between its layers trains without.
   found_in: mxnet==1.9.1
 
-- op: ["Convolution,softmax", "Convolution,log_softmax"]
+- id: convolution-softmax-1710
+  op: ["Convolution,softmax", "Convolution,log_softmax"]
   when: {backend: mkldnn, mode: imperative, params: {axis: [3, -1]}, where: num_filter >= 8}
   symptoms: [crash]
   reason: A softmax along the last axis of a convolution's output in a blocked layout (16 filters, say) dies of a segmentation fault.
   found_in: mxnet==1.9.1
 
-- op: ["LRN,Convolution", "LRN,Deconvolution"]
+- id: lrn-convolution-7b1f
+  op: ["LRN,Convolution", "LRN,Deconvolution"]
   when:
     - {backend: mkldnn, where: "num_filter >= 8 and w[1] >= 8"}
     - {backend: mkldnn, where: "data[1] >= 8 and weight[0] >= 8"}
@@ -331,7 +371,8 @@
   reason: The gradient of an LRN is wrong when the convolution after it hands its own gradient back in a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: ["tanh,LeakyReLU,sin", "sin,LeakyReLU", "LeakyReLU,sin"]
+- id: tanh-leakyrelu-sin-0a29
+  op: ["tanh,LeakyReLU,sin", "sin,LeakyReLU", "LeakyReLU,sin"]
   when: {mode: {not: imperative}, params: {act_type: prelu}, other_request: [write, add]}
   tensors: [grad:gamma]
   symptoms: [wrong_value]
@@ -341,14 +382,16 @@
   workaround: Run the block without hybridizing it.
   found_in: mxnet==1.9.1
 
-- op: ["cos,Dropout,sin", "sin,Dropout"]
+- id: cos-dropout-sin-e74a
+  op: ["cos,Dropout,sin", "sin,Dropout"]
   when: {backend: mkldnn, mode: executor, phase: train, other_request: null}
   tensors: [output]
   symptoms: [wrong_value]
   reason: An executor that is bound without gradients loses a Dropout that follows another operator, although is_train is true.
   found_in: mxnet==1.9.1
 
-- op: gluon.rnn.RNNCell
+- id: rnncell-55d2
+  op: gluon.rnn.RNNCell
   when: {mode: executor, request: [write, add]}
   symptoms: [wrong_value]
   reason: >-
@@ -356,14 +399,16 @@
     the last of their head gradients.
   found_in: mxnet==1.9.1
 
-- op: ["Concat,negative,BlockGrad", "Convolution,identity,BlockGrad", "Convolution,Reshape,BlockGrad",
+- id: concat-negative-blockgrad-9e8b
+  op: ["Concat,negative,BlockGrad", "Convolution,identity,BlockGrad", "Convolution,Reshape,BlockGrad",
        "Convolution,slice,BlockGrad", "Convolution,repeat,BlockGrad", "Convolution,cumsum,BlockGrad"]
   when: {mode: imperative, other_request: [write, add]}
   symptoms: [crash]
   reason: A backward from a BlockGrad can die of a segmentation fault, as it does for BlockGrad(-concat(x, y)).
   found_in: mxnet==1.9.1
 
-- op: "Convolution,BatchNorm"
+- id: convolution-batchnorm-3607
+  op: "Convolution,BatchNorm"
   when: {backend: mkldnn, phase: train, where: len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
   message: is_view
@@ -371,21 +416,24 @@
   link: https://github.com/apache/mxnet/issues/20858
   found_in: mxnet==1.9.1
 
-- op: "Convolution,BatchNorm"
+- id: convolution-batchnorm-700c
+  op: "Convolution,BatchNorm"
   when: {backend: mkldnn, phase: train, params: {axis: {not: 1}}, where: num_filter >= 8}
   symptoms: [error]
   message: is_view
   reason: The backward of a BatchNorm along another axis than the channels fails the check is_view after a convolution with a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: ["Convolution,Flatten,slice", "Convolution,Reshape,slice", "Convolution,Flatten,transpose", "Convolution,Reshape,transpose"]
+- id: convolution-flatten-slice-e947
+  op: ["Convolution,Flatten,slice", "Convolution,Reshape,slice", "Convolution,Flatten,transpose", "Convolution,Reshape,transpose"]
   when: {backend: mkldnn, mode: {not: imperative}, where: len(kernel) == 3 and num_filter >= 8}
   symptoms: [error]
   message: [could not create a primitive descriptor for a reorder, dimensions are invalid]
   reason: In a bound graph, a slice or a transpose of a reshaped 3-D convolution takes the convolution's layout for its own, and MKLDNN refuses it.
   found_in: mxnet==1.9.1
 
-- op: ["sin,elemwise_add", "FullyConnected,elemwise_add"]
+- id: sin-elemwise-add-0ab1
+  op: ["sin,elemwise_add", "FullyConnected,elemwise_add"]
   when: {mode: executor, grad_req: {rhs: add}}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -393,7 +441,8 @@
   workaround: Use `broadcast_add`.
   found_in: mxnet==1.9.1
 
-- op: ["elemwise_add,elemwise_sub", "elemwise_add,Concat", "elemwise_add,stack", "sin,elemwise_add"]
+- id: elemwise-add-elemwise-sub-48ac
+  op: ["elemwise_add,elemwise_sub", "elemwise_add,Concat", "elemwise_add,stack", "sin,elemwise_add"]
   when: {mode: [static_alloc, static_shape], grad_req: {rhs: null}}
   tensors: [grad:lhs, grad:data]
   symptoms: [wrong_value]
@@ -401,7 +450,8 @@
   workaround: Use `broadcast_add`.
   found_in: mxnet==1.9.1
 
-- op: ["sin,elemwise_add", "FullyConnected,sin,elemwise_add", "SliceChannel,Flatten,elemwise_add"]
+- id: sin-elemwise-add-8ae5
+  op: ["sin,elemwise_add", "FullyConnected,sin,elemwise_add", "SliceChannel,Flatten,elemwise_add"]
   when:
     - {mode: hybrid, grad_req: {lhs: null}}
     - {mode: hybrid, grad_req: {rhs: null}}
@@ -411,27 +461,31 @@
   workaround: Use `broadcast_add`.
   found_in: mxnet==1.9.1
 
-- op: "BatchNorm,Convolution"
+- id: batchnorm-convolution-b159
+  op: "BatchNorm,Convolution"
   when: {backend: mkldnn, phase: train, where: len(kernel) != 2 and num_filter >= 8}
   symptoms: [error]
   message: is_view
   reason: The backward of a BatchNorm fails the check is_view when a 1-D or 3-D convolution after it hands back a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,RNN"
+- id: convolution-rnn-843a
+  op: "Convolution,RNN"
   when: {backend: mkldnn, where: num_filter >= 8}
   symptoms: [error]
   message: IsMKLDNNData
   reason: An RNN fails the check IsMKLDNNData on the result of a 1-D convolution with a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: ["Convolution,softmax", "Convolution,log_softmax"]
+- id: convolution-softmax-4070
+  op: ["Convolution,softmax", "Convolution,log_softmax"]
   when: {backend: mkldnn, mode: executor, where: "'Convolution' in shared and num_filter >= 8"}
   symptoms: [crash]
   reason: In an executor, a softmax of a convolution with a blocked layout dies of a segmentation fault if the convolution is an output too.
   found_in: mxnet==1.9.1
 
-- op: [moments, "moments,sin"]
+- id: moments-2586
+  op: [moments, "moments,sin"]
   when:
     - {mode: executor, phase: inference, where: "read == [1]"}
     - {mode: executor, grad_req: {data: null}, where: "read == [1]"}
@@ -441,7 +495,8 @@
   workaround: Keep both outputs.
   found_in: mxnet==1.9.1
 
-- op: "_contrib_hawkesll,sin"
+- id: hawkesll-sin-ff77
+  op: "_contrib_hawkesll,sin"
   when: {mode: executor}
   tensors: [output]
   symptoms: [wrong_value]
@@ -449,7 +504,8 @@
   workaround: Keep both outputs.
   found_in: mxnet==1.9.1
 
-- op: [_histogram, BatchNorm]
+- id: histogram-3504
+  op: [_histogram, BatchNorm]
   when:
     - {mode: executor, phase: inference, where: "'bin_cnt' in given and len(read) == 1"}
     - {backend: native, mode: executor, phase: inference, where: "'output_mean_var' in given and read and 0 not in read"}
@@ -459,49 +515,56 @@
   workaround: Keep all outputs.
   found_in: mxnet==1.9.1
 
-- op: ["Convolution,mean,reshape_like", "Convolution,mean,broadcast_like"]
+- id: convolution-mean-reshape-lik-f5c6
+  op: ["Convolution,mean,reshape_like", "Convolution,mean,broadcast_like"]
   when: {mode: imperative, other_request: [write, add]}
   symptoms: [crash]
   reason: A backward can die of a segmentation fault when reshape_like or broadcast_like reads only the shape of a chain of results.
   workaround: Detach the second input.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,reshape_like,transpose"
+- id: convolution-reshape-like-tra-018a
+  op: "Convolution,reshape_like,transpose"
   when: {backend: mkldnn, mode: executor, where: num_filter >= 8}
   symptoms: [error]
   message: could not create a primitive descriptor for a reorder
   reason: In an executor, reshape_like keeps a convolution's blocked layout under the new shape, and MKLDNN refuses to transpose that.
   found_in: mxnet==1.9.1
 
-- op: [identity, "identity,Dropout"]
+- id: identity-a9a3
+  op: [identity, "identity,Dropout"]
   when: {backend: mkldnn, mode: executor, phase: inference, where: len(nodes) > 1}
   symptoms: [error]
   message: in_args_map
   reason: Binding without gradients fails a check on the number of arguments, when an identity of an input feeds another identity or a Dropout.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,LRN,FullyConnected"
+- id: convolution-lrn-fullyconnect-43f7
+  op: "Convolution,LRN,FullyConnected"
   when: {backend: mkldnn, mode: executor, where: num_filter >= 8}
   tensors: [grad:data, grad:weight]
   symptoms: [wrong_value]
   reason: The gradient of an LRN is wrong when its input has a blocked layout and its head gradient a plain one. The error grows with alpha.
   found_in: mxnet==1.9.1
 
-- op: "RNN,Deconvolution"
+- id: rnn-deconvolution-87b0
+  op: "RNN,Deconvolution"
   when: {backend: mkldnn, where: "data[1] >= 8"}
   symptoms: [error]
   message: IsMKLDNNData
   reason: The backward of an RNN fails the check IsMKLDNNData when the gradient of its last state comes in a blocked layout.
   found_in: mxnet==1.9.1
 
-- op: "BatchNorm,Pooling"
+- id: batchnorm-pooling-022f
+  op: "BatchNorm,Pooling"
   when: {backend: mkldnn, params: {axis: {not: 1}}, where: "shapes[0][1] == 1"}
   symptoms: [error]
   message: is_view
   reason: The backward of a BatchNorm along another axis than 1 can fail the check is_view when a pooling follows it.
   found_in: mxnet==1.9.1
 
-- op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
+- id: linearregressionoutput-8538
+  op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
   spec: regression-on-itself
   when: {request: write}
   tensors: [grad:data]
@@ -510,14 +573,16 @@
   workaround: Put the label behind `BlockGrad`.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,reshape_like"
+- id: convolution-reshape-like-b8f3
+  op: "Convolution,reshape_like"
   when: {backend: native, mode: executor, phase: inference}
   symptoms: [error]
   message: kWriteTo
   reason: In an executor, a convolution fails a check on its request when reshape_like reads only the shape of its result.
   found_in: mxnet==1.9.1
 
-- op: SequenceLast
+- id: sequencelast-c965
+  op: SequenceLast
   when: {mode: {not: executor}, params: {use_sequence_length: false}}
   symptoms: [crash]
   reason: Without use_sequence_length, a call that is recorded for a gradient dies of a segmentation fault.
@@ -526,7 +591,8 @@
 
 # Deployed models
 
-- op: ["Convolution,Activation", "Convolution,Activation,elemwise_add", "FullyConnected,Activation,elemwise_mul",
+- id: convolution-activation-6701
+  op: ["Convolution,Activation", "Convolution,Activation,elemwise_add", "FullyConnected,Activation,elemwise_mul",
        "Convolution,LeakyReLU", "Convolution,clip", "FullyConnected,Activation", "FullyConnected,LeakyReLU",
        "FullyConnected,abs", "FullyConnected,square", "FullyConnected,clip"]
   when:
@@ -543,28 +609,32 @@
   workaround: Do not fuse such a graph, and set `MXNET_SUBGRAPH_BACKEND=NONE`.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,BatchNorm"
+- id: convolution-batchnorm-87d8
+  op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, params: {axis: {not: 1}}}
   tensors: [output]
   symptoms: [wrong_value]
   reason: Fusion folds a BatchNorm into the filters of the convolution before it, whatever its axis is.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,BatchNorm"
+- id: convolution-batchnorm-167f
+  op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
   symptoms: [error]
   message: input_nodes
   reason: When a convolution before a BatchNorm is an output too, fusion loses the BatchNorm's inputs, and shape inference fails.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,BatchNorm"
+- id: convolution-batchnorm-962a
+  op: "Convolution,BatchNorm"
   when: {backend: mkldnn, mode: [executor, fused], phase: inference, params: {axis: {not: 1}}}
   symptoms: [crash, error]
   message: [input_nodes, the process was killed, could not create a descriptor]
   reason: Fusion folds a BatchNorm along another axis into the convolution's filters all the same, which can write past the end of an array.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,elemwise_add"
+- id: convolution-elemwise-add-c57a
+  op: "Convolution,elemwise_add"
   when:
     - {backend: mkldnn, mode: [executor, fused], phase: inference, where: "'Convolution' in shared"}
     - {backend: mkldnn, mode: executor, grad_req: {data: null, weight: null, bias: [null, absent]}, where: "'Convolution' in shared"}
@@ -573,35 +643,40 @@
   reason: When a convolution's result is added to itself, fusion mixes up the new node's inputs, and shape inference fails.
   found_in: mxnet==1.9.1
 
-- op: Convolution
+- id: convolution-c7d4
+  op: Convolution
   when: {mode: quantized, where: "1 < num_group < data[1]"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In int8, a grouped convolution that is not depthwise scales its weights with the factors of other filters.
   found_in: mxnet==1.9.1
 
-- op: "FullyConnected,LeakyReLU"
+- id: fullyconnected-leakyrelu-81f1
+  op: "FullyConnected,LeakyReLU"
   when: {mode: quantized, params: {act_type: leaky}}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In int8, a leaky ReLU between two dense layers is stored without a sign, so its negative results become zero.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,Pooling,BatchNorm"
+- id: convolution-pooling-batchnor-b00b
+  op: "Convolution,Pooling,BatchNorm"
   when: {mode: quantized, params: {fix_gamma: true}}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In int8, a BatchNorm that is not folded into a convolution multiplies by gamma in spite of fix_gamma.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,Activation,elemwise_add"
+- id: convolution-activation-elemw-b388
+  op: "Convolution,Activation,elemwise_add"
   when: {mode: quantized, params: {act_type: relu}}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In int8, the sum of a convolution and a ReLU's unsigned result loses or wraps its values, unless a ReLU follows.
   found_in: mxnet==1.9.1
 
-- op: "*"
+- id: any-650e
+  op: "*"
   when: {mode: quantized}
   symptoms: [saturated]
   reason: >-
@@ -609,14 +684,16 @@
     Dense layers, and convolutions of data that is never negative, are then tens of steps off.
   found_in: mxnet==1.9.1
 
-- op: _contrib_AdaptiveAvgPooling2D
+- id: adaptiveavgpooling2d-e600
+  op: _contrib_AdaptiveAvgPooling2D
   when: {dtype: bfloat16, where: "data[2] * data[3] > 64"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: In bfloat16 the running sum is kept in bfloat16 too, where it stops growing, so the mean of a large window is far too small.
   found_in: mxnet==1.9.1
 
-- op: Convolution
+- id: convolution-3171
+  op: Convolution
   when: {backend: mkldnn, mode: executor, phase: train, grad_req: {data: write}, where: "reshaped and data[1] >= 8"}
   symptoms: [error]
   message: is_view
@@ -625,31 +702,36 @@
 
 # Operators on tensors
 
-- op: [clip, np.clip]
+- id: clip-4cc1
+  op: [clip, np.clip]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: reverse
+- id: reverse-7d1b
+  op: reverse
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [_split_v2, np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit]
+- id: split-v2-6935
+  op: [_split_v2, np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [cumsum, np.cumsum]
+- id: cumsum-ee3c
+  op: [cumsum, np.cumsum]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [cumsum, np.cumsum]
+- id: cumsum-1834
+  op: [cumsum, np.cumsum]
   when: {where: axis < 0}
   symptoms: [error]
   message: must be in range
@@ -657,13 +739,15 @@
   workaround: Count the axis from the front.
   found_in: mxnet==1.9.1
 
-- op: [mean, np.mean]
+- id: mean-7f2e
+  op: [mean, np.mean]
   when: {request: add, where: reduced > 1}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements, together with the new gradient.
   found_in: mxnet==1.9.1
 
-- op: mean
+- id: mean-d1bd
+  op: mean
   when: {dtype: float16, where: max(data) > 65504}
   symptoms: [wrong_value]
   reason: >-
@@ -671,20 +755,23 @@
     are zero or NaN.
   found_in: mxnet==1.9.1
 
-- op: moments
+- id: moments-b08f
+  op: moments
   when: {request: add, where: reduced > 1}
   symptoms: [wrong_value]
   reason: With add, what the buffer held is divided by the number of reduced elements before the gradient is added.
   found_in: mxnet==1.9.1
 
-- op: nansum
+- id: nansum-24a8
+  op: nansum
   when: {where: "inf in values['data'] or -inf in values['data']"}
   tensors: [output]
   symptoms: [wrong_value]
   reason: A sum with an infinite term that is not the last is NaN. It should be infinite, as that of sum is.
   found_in: mxnet==1.9.1
 
-- op: [prod, nanprod]
+- id: prod-9ae9
+  op: [prod, nanprod]
   when: {where: "0 in values['data']"}
   tensors: [grad:data]
   symptoms: [wrong_value, not_written]
@@ -692,7 +779,8 @@
   workaround: Multiply the slices with `elemwise_mul`.
   found_in: mxnet==1.9.1
 
-- op: norm
+- id: norm-94bf
+  op: norm
   when:
     - {dtype: [float32, float64], params: {out_dtype: float16}}
     - {dtype: [float16, float64], params: {out_dtype: float32}}
@@ -702,7 +790,8 @@
   reason: An out_dtype other than the input's dtype fails an internal type check.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
+- id: elemwise-add-e202
+  op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when:
     - {mode: executor, request: [write, add], grad_req: {lhs: add}}
     - {mode: executor, request: [write, add], grad_req: {w: add}}
@@ -711,7 +800,8 @@
   reason: In an executor with add on lhs, what the buffer of lhs held is added to the gradient of rhs too.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
+- id: elemwise-add-bb24
+  op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when:
     - {mode: [static_alloc, static_shape], grad_req: {lhs: null, rhs: {not: null}}}
     - {mode: [static_alloc, static_shape], grad_req: {w: null, x: {not: null}}}
@@ -720,7 +810,8 @@
   reason: With static_alloc, backward fails a storage type check when rhs takes a gradient and lhs takes none.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
+- id: elemwise-add-0d9e
+  op: [elemwise_add, "tanh,elemwise_add", "sin,elemwise_add", "elemwise_add,sin"]
   when:
     - {mode: [static_alloc, static_shape], request: add}
     - {mode: [static_alloc, static_shape], request: write, where: "own not in shapes or len(shapes) == 1"}
@@ -731,14 +822,16 @@
     an argument's grad becomes the head gradient, so add loses what it held.
   found_in: mxnet==1.9.1
 
-- op: ["elemwise_add,identity", "elemwise_add,sin"]
+- id: elemwise-add-identity-d042
+  op: ["elemwise_add,identity", "elemwise_add,sin"]
   when: {grad_req: {lhs: add}}
   tensors: [grad:rhs]
   symptoms: [wrong_value]
   reason: When another operator follows the sum and lhs has add, what the buffer of lhs held is added to the gradient of rhs too.
   found_in: mxnet==1.9.1
 
-- op: ["elemwise_add,identity", "elemwise_add,sin"]
+- id: elemwise-add-identity-9a72
+  op: ["elemwise_add,identity", "elemwise_add,sin"]
   when: {mode: [static_alloc, static_shape], grad_req: {lhs: null}}
   tensors: [grad:rhs]
   symptoms: [wrong_value, not_written, add_overwrote]
@@ -746,7 +839,8 @@
   link: https://github.com/apache/mxnet/issues/20293
   found_in: mxnet==1.9.1
 
-- op: [amp_cast, amp_multicast]
+- id: amp-cast-6f5e
+  op: [amp_cast, amp_multicast]
   when:
     - {backend: mkldnn, dtype: float32, request: add, params: {dtype: float32}}
     - {backend: mkldnn, dtype: float32, request: add, where: num_outputs > 0}
@@ -754,7 +848,8 @@
   reason: With add, in float32, the buffer keeps what it held and nothing is added.
   found_in: mxnet==1.9.1
 
-- op: amp_cast
+- id: amp-cast-5b5f
+  op: amp_cast
   when:
     - {backend: mkldnn, dtype: float64, params: {dtype: [float16, float32, float64]}}
     - {backend: mkldnn, dtype: float32, params: {dtype: float64}}
@@ -763,14 +858,16 @@
   reason: A cast from or to float64 raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
   found_in: mxnet==1.9.1
 
-- op: amp_multicast
+- id: amp-multicast-4b56
+  op: amp_multicast
   when: {backend: mkldnn, where: "'float16' in dtypes"}
   symptoms: [error]
   message: unknown type for MKLDNN
   reason: A float16 input raises "unknown type for MKLDNN" where it should fall back to the plain kernel.
   found_in: mxnet==1.9.1
 
-- op: sort
+- id: sort-a63e
+  op: sort
   when:
     - {phase: train, mode: imperative, where: "'axis' not in given"}
     - {phase: train, mode: executor, grad_req: {data: {not: null}}, where: "'axis' not in given"}
@@ -779,21 +876,24 @@
   reason: With axis left out, building the backward raises an invalid parameter error. An explicit axis of -1 works.
   found_in: mxnet==1.9.1
 
-- op: tile
+- id: tile-fa81
+  op: tile
   when: {where: "len(data) >= 3 and min(data[-3:]) > 1 and min(reps[-3:]) > 1"}
   symptoms: [error]
   message: Too many reduction axes
   reason: Tiling three or more axes that are longer than 1 raises "Too many reduction axes".
   found_in: mxnet==1.9.1
 
-- op: tile
+- id: tile-4810
+  op: tile
   when: {where: len(data) == 1 and len(reps) >= 4 and min(reps) > 1}
   tensors: [output]
   symptoms: [wrong_value]
   reason: With four reps above 1 on an array of one dimension, most of the output is left as stale memory.
   found_in: mxnet==1.9.1
 
-- op: gather_nd
+- id: gather-nd-a973
+  op: gather_nd
   when: {where: "min(values['indices']) < 0"}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -803,7 +903,8 @@
   workaround: Add the axis's length to negative indices first.
   found_in: mxnet==1.9.1
 
-- op: "Convolution,slice"
+- id: convolution-slice-c890
+  op: "Convolution,slice"
   # With AVX-512 this entry and the next show only in training. With AVX2 they show in inference too.
   when:
     - {backend: mkldnn, where: "num_filter >= 8 and begin[1] % 8 > 0"}
@@ -813,7 +914,8 @@
   reason: Slicing a convolution's output at a channel inside one of MKLDNN's blocks raises "could not construct a sub-memory".
   found_in: mxnet==1.9.1
 
-- op: "Convolution,slice"
+- id: convolution-slice-1e8d
+  op: "Convolution,slice"
   when: {backend: mkldnn, where: "num_filter >= 8 and begin[1] in [0, null] and end[1] < num_filter and end[1] % 16 > 0"}
   symptoms: [crash]
   message: SIGFPE
@@ -822,40 +924,46 @@
 
 # Matrix products and linear algebra
 
-- op: [linalg_gemm, linalg_gemm2]
+- id: linalg-gemm-a2ad
+  op: [linalg_gemm, linalg_gemm2]
   when: {request: add}
   # What is added is scratch memory, so the result is a plain overwrite whenever that holds zeros.
   symptoms: [wrong_value, add_overwrote]
   reason: With add, the gradient replaces what its buffer held, and stray values from scratch memory are added to it.
   found_in: mxnet==1.9.1
 
-- op: linalg_trmm
+- id: linalg-trmm-595f
+  op: linalg_trmm
   when: {grad_req: {A: add, B: add}}
   symptoms: [wrong_value, not_written, error, crash]
   reason: With add on both A and B, the two gradients share one scratch buffer and A gets values of B's. If B is the
     larger, freed memory is written and the process may die later.
   found_in: mxnet==1.9.1
 
-- op: linalg_trsm
+- id: linalg-trsm-cb28
+  op: linalg_trsm
   when: {grad_req: {A: add, B: add}}
   symptoms: [wrong_value, not_written, error, crash]
   reason: With add on both A and B, the two gradients share one scratch buffer, and either nothing or a wrong value is
     added. If B is the larger, freed memory is written and the process may die later.
   found_in: mxnet==1.9.1
 
-- op: [linalg_inverse, _linalg_syevd, np.linalg.inv]
+- id: linalg-inverse-7e54
+  op: [linalg_inverse, _linalg_syevd, np.linalg.inv]
   when: {request: add}
   symptoms: [not_written, wrong_value]
   reason: With add, the gradient is computed over its own scratch space, so nothing, or a wrong value, is added.
   found_in: mxnet==1.9.1
 
-- op: linalg_gelqf
+- id: linalg-gelqf-8753
+  op: linalg_gelqf
   when: {request: add}
   symptoms: [wrong_value, not_written]
   reason: With add, the gradient is computed over its own scratch space, so a wrong value is added.
   found_in: mxnet==1.9.1
 
-- op: [linalg_det, linalg_slogdet, np.linalg.det, np.linalg.slogdet]
+- id: linalg-det-80b3
+  op: [linalg_det, linalg_slogdet, np.linalg.det, np.linalg.slogdet]
   when:
     - {other_request: add, where: "len(A) < 3 or max(A[:-2]) < 64"}
     - {other_request: add, where: "len(a) < 3 or max(a[:-2]) < 64"}
@@ -868,7 +976,8 @@
 
 # Loss layers
 
-- op: SoftmaxOutput
+- id: softmaxoutput-72b6
+  op: SoftmaxOutput
   when: {backend: mkldnn, phase: inference, params: {multi_output: false, preserve_shape: false}, where: "len(data) > 2"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -876,14 +985,16 @@
   workaround: Flatten the data first.
   found_in: mxnet==1.9.1
 
-- op: SoftmaxOutput
+- id: softmaxoutput-d64b
+  op: SoftmaxOutput
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   link: https://github.com/apache/mxnet/issues/9497
   found_in: mxnet==1.9.1
 
-- op: SoftmaxOutput
+- id: softmaxoutput-70c2
+  op: SoftmaxOutput
   when: {params: {out_grad: true}}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -891,14 +1002,16 @@
     1.3.1 is right.
   found_in: mxnet==1.9.1
 
-- op: SoftmaxOutput
+- id: softmaxoutput-1da8
+  op: SoftmaxOutput
   when: {params: {multi_output: true, smooth_alpha: {not: 0}}}
   tensors: [grad:data]
   symptoms: [wrong_value]
   reason: With multi_output, smooth_alpha is ignored, so the labels are not smoothed.
   found_in: mxnet==1.9.1
 
-- op: SoftmaxOutput
+- id: softmaxoutput-e07d
+  op: SoftmaxOutput
   when: {params: {use_ignore: false, normalization: valid}, where: "ignore_label in values['label']"}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -906,21 +1019,24 @@
     use_ignore is off, so the gradient is too large.
   found_in: mxnet==1.9.1
 
-- op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
+- id: linearregressionoutput-b4c8
+  op: [LinearRegressionOutput, LogisticRegressionOutput, MAERegressionOutput]
   when: {request: add}
   symptoms: [wrong_value]
   reason: With add, the buffer becomes (old + d) * (1 + s) instead of old + d * s, where d is the unscaled gradient and
     s is grad_scale over the outputs of one example.
   found_in: mxnet==1.9.1
 
-- op: SVMOutput
+- id: svmoutput-2803
+  op: SVMOutput
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   link: https://github.com/apache/mxnet/issues/9497
   found_in: mxnet==1.9.1
 
-- op: MakeLoss
+- id: makeloss-2d49
+  op: MakeLoss
   when: {params: {normalization: batch}, where: "len(data) > 2 or (len(data) == 1 and data[0] > 1)"}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -929,7 +1045,8 @@
   workaround: Set `grad_scale` to one over the batch size instead.
   found_in: mxnet==1.9.1
 
-- op: softmax_cross_entropy
+- id: softmax-cross-entropy-7fc1
+  op: softmax_cross_entropy
   when: {where: "max(values['data']) - min(values['data']) > 19"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -941,33 +1058,38 @@
 
 # Spatial operators
 
-- op: SpatialTransformer
+- id: spatialtransformer-1cd9
+  op: SpatialTransformer
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient of data or loc replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: _contrib_DeformableConvolution
+- id: deformableconvolution-9a23
+  op: _contrib_DeformableConvolution
   when: {request: add}
   tensors: [grad:data, grad:offset]
   symptoms: [add_overwrote]
   reason: With add, the gradient of data or offset replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: Crop
+- id: crop-26ed
+  op: Crop
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held, and the buffer of the second input is set to zero.
   found_in: mxnet==1.9.1
 
-- op: _contrib_BilinearResize2D
+- id: bilinearresize2d-aadb
+  op: _contrib_BilinearResize2D
   when: {request: add}
   tensors: [grad:like]
   symptoms: [add_overwrote]
   reason: With add on like, whose gradient is zero, its buffer is set to zero instead of being left as it was.
   found_in: mxnet==1.9.1
 
-- op: _contrib_BilinearResize2D
+- id: bilinearresize2d-337b
+  op: _contrib_BilinearResize2D
   when: {where: scale_height != null and scale_width == null}
   symptoms: [error]
   message: bad optional access
@@ -975,14 +1097,16 @@
   workaround: Give both scales.
   found_in: mxnet==1.9.1
 
-- op: _contrib_BilinearResize2D
+- id: bilinearresize2d-c72d
+  op: _contrib_BilinearResize2D
   when: {where: scale_height == null and scale_width != null}
   symptoms: [wrong_shape]
   reason: BilinearResize2D ignores scale_width unless scale_height is given too, so the output has the wrong width.
   workaround: Give both scales.
   found_in: mxnet==1.9.1
 
-- op: _contrib_ROIAlign
+- id: roialign-3a6d
+  op: _contrib_ROIAlign
   when: {where: "min(values['rois'][::5]) < 0"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -990,13 +1114,15 @@
     zeroes one element of another region's output.
   found_in: mxnet==1.9.1
 
-- op: _contrib_box_nms
+- id: box-nms-e944
+  op: _contrib_box_nms
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: _contrib_box_nms
+- id: box-nms-8c61
+  op: _contrib_box_nms
   when: {where: "in_format != out_format and min(values['data'][coord_start::data[-1]]) < 0"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1006,14 +1132,16 @@
 
 # Attention
 
-- op: _contrib_interleaved_matmul_selfatt_valatt
+- id: interleaved-matmul-selfatt-v-9612
+  op: _contrib_interleaved_matmul_selfatt_valatt
   when: {grad_req: {queries_keys_values: null}}
   tensors: [grad:attention]
   symptoms: [not_written]
   reason: When queries_keys_values takes no gradient, attention gets none either.
   found_in: mxnet==1.9.1
 
-- op: _contrib_interleaved_matmul_encdec_qk
+- id: interleaved-matmul-encdec-qk-0854
+  op: _contrib_interleaved_matmul_encdec_qk
   when: {grad_req: {queries: null}}
   tensors: [grad:keys_values]
   symptoms: [not_written]
@@ -1022,7 +1150,8 @@
 
 # Images
 
-- op: [_image_flip_left_right, _image_flip_top_bottom, "_image_flip_left_right,sin", "_image_flip_top_bottom,sin"]
+- id: image-flip-left-right-a936
+  op: [_image_flip_left_right, _image_flip_top_bottom, "_image_flip_left_right,sin", "_image_flip_top_bottom,sin"]
   when: [{request: [write, add]}, {where: order == 2}]
   tensors: [grad:data, grad:a, "output[1]"]
   symptoms: [wrong_value]
@@ -1030,7 +1159,8 @@
   workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
-- op: [_image_flip_left_right, _image_random_flip_left_right]
+- id: image-flip-left-right-7d2b
+  op: [_image_flip_left_right, _image_random_flip_left_right]
   when: {where: "data[-2] % 2 == 1"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1038,7 +1168,8 @@
   workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
-- op: _image_flip_top_bottom
+- id: image-flip-top-bottom-51ef
+  op: _image_flip_top_bottom
   when: {where: "data[-3] % 2 == 1"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1046,7 +1177,8 @@
   workaround: Use `flip` with the axis.
   found_in: mxnet==1.9.1
 
-- op: [_image_adjust_lighting, _image_random_lighting]
+- id: image-adjust-lighting-431b
+  op: [_image_adjust_lighting, _image_random_lighting]
   when: {where: "data[-1] == 1"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1054,7 +1186,8 @@
   workaround: Leave such images as they are.
   found_in: mxnet==1.9.1
 
-- op: _image_to_tensor
+- id: image-to-tensor-7eab
+  op: _image_to_tensor
   when: {other_request: [write, add]}
   symptoms: [error]
   message: Incompatible attr in node
@@ -1062,7 +1195,8 @@
     shape error unless height, width and channels are all equal.
   found_in: mxnet==1.9.1
 
-- op: [_image_to_tensor, "_image_to_tensor,sin"]
+- id: image-to-tensor-074c
+  op: [_image_to_tensor, "_image_to_tensor,sin"]
   when: [{request: [write, add]}, {where: order == 2}]
   tensors: [grad:data, "output[1]"]
   symptoms: [wrong_value, wrong_shape]
@@ -1070,14 +1204,16 @@
   workaround: Use `transpose`, and divide by 255.
   found_in: mxnet==1.9.1
 
-- op: _image_normalize
+- id: image-normalize-95ce
+  op: _image_normalize
   when: {where: "'mean' not in given or 'std' not in given"}
   symptoms: [error]
   message: Invalid mean for input
   reason: normalize refuses its own default mean and std, which have four elements, so both must be given.
   found_in: mxnet==1.9.1
 
-- op: _image_random_saturation
+- id: image-random-saturation-1e92
+  op: _image_random_saturation
   when: {where: "data[-1] == 3"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1086,7 +1222,8 @@
 
 # Other contributed operators
 
-- op: [_contrib_round_ste, _contrib_sign_ste]
+- id: round-ste-66d3
+  op: [_contrib_round_ste, _contrib_sign_ste]
   when:
     - {request: add, mode: [static_alloc, static_shape]}
     - {request: add, mode: executor, where: "storages != ['default']"}
@@ -1094,47 +1231,54 @@
   reason: With add in a block hybridized with static_alloc, or in an executor with sparse data, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: _contrib_boolean_mask
+- id: boolean-mask-f445
+  op: _contrib_boolean_mask
   when: {request: add, where: "max(data[1:]) > 1"}
   symptoms: [not_written, wrong_value]
   reason: With add, only as many elements as the data has rows get their gradient, so rows longer than one element lose
     all or most of it.
   found_in: mxnet==1.9.1
 
-- op: _contrib_hawkesll
+- id: hawkesll-869a
+  op: _contrib_hawkesll
   when: {grad_req: {lda: null}}
   tensors: [grad:alpha, grad:beta]
   symptoms: [wrong_value, not_written]
   reason: When lda takes no gradient, those of alpha and beta come out as zero.
   found_in: mxnet==1.9.1
 
-- op: _contrib_hawkesll
+- id: hawkesll-b0e6
+  op: _contrib_hawkesll
   when: {grad_req: {lda: add}}
   tensors: [grad:lda, grad:alpha, grad:beta]
   symptoms: [wrong_value]
   reason: With add on lda, partial sums are counted several times, so the gradients of lda, alpha and beta are all wrong.
   found_in: mxnet==1.9.1
 
-- op: _contrib_bipartite_matching
+- id: bipartite-matching-761a
+  op: _contrib_bipartite_matching
   when: {where: topk > 0}
   symptoms: [wrong_value]
   reason: It makes one match more than topk allows.
   found_in: mxnet==1.9.1
 
-- op: _contrib_quantized_concat
+- id: quantized-concat-5608
+  op: _contrib_quantized_concat
   when: {backend: native, mode: executor}
   symptoms: [crash]
   reason: With MKLDNN off, an executor dies of a segmentation fault where imperative code says that the operator is not implemented.
   found_in: mxnet==1.9.1
 
-- op: _contrib_quantized_conv
+- id: quantized-conv-c404
+  op: _contrib_quantized_conv
   when: {where: "'uint8' in dtypes"}
   tensors: ["output[1]", "output[2]"]
   symptoms: [wrong_value]
   reason: With uint8 data, the range that comes with the result is worked out as for int8, so the dequantized values are twice too large.
   found_in: mxnet==1.9.1
 
-- op: _contrib_bipartite_matching
+- id: bipartite-matching-c6c7
+  op: _contrib_bipartite_matching
   when: {where: "threshold in values['data']"}
   symptoms: [wrong_value]
   reason: A score that equals the threshold is not matched, although only those beyond it are documented to be ignored.
@@ -1142,7 +1286,8 @@
 
 # Integers, and empty arrays
 
-- op: [abs, floor, np.mod, np.power]
+- id: abs-1d32
+  op: [abs, floor, np.mod, np.power]
   when:
     - {dtype: int64, where: "largest > 2 ** 24 or (largest > 2 and nodes == ['np.power'])"}
     - {where: "'int64' in dtypes and (largest > 2 ** 24 or (largest > 2 and nodes == ['np.power']))"}
@@ -1151,27 +1296,31 @@
   reason: An int64 is computed as a float, so a value above 2 ** 53 loses its last digits. For np.power that starts at 2 ** 24.
   found_in: mxnet==1.9.1
 
-- op: mean
+- id: mean-b063
+  op: mean
   when: {where: "'uint8' in dtypes and data[0] % 256 == 0"}
   symptoms: [crash]
   reason: The count is converted to the data's type, so a mean of 256 values of uint8 divides by zero and kills the process.
   workaround: Cast to float32 first.
   found_in: mxnet==1.9.1
 
-- op: all_finite
+- id: all-finite-4f84
+  op: all_finite
   when: {dtype: float64, where: "max(values['data']) > 3.4e38"}
   symptoms: [wrong_value]
   reason: A float64 is tested as a float32, so a finite value above 3.4e38 counts as infinite.
   found_in: mxnet==1.9.1
 
-- op: _unravel_index
+- id: unravel-index-0df2
+  op: _unravel_index
   when: {where: len(data) > 1}
   symptoms: [crash, wrong_shape]
   reason: With indices of several dimensions, the output is too small for what is written to it, which damages the heap.
   workaround: Flatten the indices first.
   found_in: mxnet==1.9.1
 
-- op: [np.add, np.multiply, np.power, np.equal, np.less]
+- id: np-add-736f
+  op: [np.add, np.multiply, np.power, np.equal, np.less]
   when:
     - {dtype: [int8, uint8, int32, int64], mode: imperative, where: x2 % 1 > 0}
     - {dtype: [int8, uint8, int32, int64], where: "x2 % 1 > 0 and nodes[0] not in ['np.equal', 'np.less']"}
@@ -1181,13 +1330,15 @@
   workaround: Cast the array to a float type first.
   found_in: mxnet==1.9.1
 
-- op: broadcast_add
+- id: broadcast-add-6dc1
+  op: broadcast_add
   when: {other_request: [write, add], where: empty}
   symptoms: [crash]
   reason: When an operand is broadcast against an axis of length 0, the backward dies of a segmentation fault.
   found_in: mxnet==1.9.1
 
-- op: [take, np.take, np.dot, np.inner, np.add, np.subtract, np.multiply, np.true_divide, np.mod, np.power, np.maximum,
+- id: take-ca69
+  op: [take, np.take, np.dot, np.inner, np.add, np.subtract, np.multiply, np.true_divide, np.mod, np.power, np.maximum,
        np.minimum, np.arctan2, np.hypot, np.copysign, np.ldexp]
   when: {request: write, where: empty and 0 not in own}
   symptoms: [not_written]
@@ -1195,28 +1346,32 @@
   workaround: Skip empty batches, or zero the gradients before each backward.
   found_in: mxnet==1.9.1
 
-- op: slice
+- id: slice-602c
+  op: slice
   when: {backend: mkldnn, where: "begin[0] != null and begin[0] == end[0]"}
   symptoms: [error]
   message: delay_alloc
   reason: A slice of no rows fails the check delay_alloc, which is raised at the next wait.
   found_in: mxnet==1.9.1
 
-- op: [np.sum, np.prod]
+- id: np-sum-d067
+  op: [np.sum, np.prod]
   when: {other_request: [write, add], where: empty and axis != null and reduced > 0}
   symptoms: [error]
   message: Shape size mismatch
   reason: A reduction whose result is empty fails an internal size check.
   found_in: mxnet==1.9.1
 
-- op: np.prod
+- id: np-prod-145b
+  op: np.prod
   when: {where: empty}
   tensors: [output]
   symptoms: [wrong_value]
   reason: The product of no elements is 0. It should be 1.
   found_in: mxnet==1.9.1
 
-- op: [np.prod, np.cumsum, cumsum]
+- id: np-prod-0da2
+  op: [np.prod, np.cumsum, cumsum]
   when: {dtype: [int8, uint8, int32], where: "'dtype' not in given"}
   tensors: [output]
   symptoms: [wrong_dtype]
@@ -1226,14 +1381,16 @@
 
 # Views, and results written over an input
 
-- op: Pooling
+- id: pooling-d5ab
+  op: Pooling
   when: {backend: mkldnn, request: [write, add], params: {pool_type: max}, where: views}
   symptoms: [wrong_value]
   reason: When the data is a slice of another array, such as `x[1:3]`, the gradient of max pooling goes to the wrong cells.
   workaround: Pool a `copy()` of the slice.
   found_in: mxnet==1.9.1
 
-- op: [np.flip, np.dot, np.matmul, np.einsum]
+- id: np-flip-1c7a
+  op: [np.flip, np.dot, np.matmul, np.einsum]
   when: {where: out}
   symptoms: [wrong_value]
   reason: With out set to an operand, the operand is overwritten while it is still being read. NumPy gives the right result.
@@ -1242,7 +1399,8 @@
 
 # Sparse arrays
 
-- op: [elemwise_add, elemwise_sub, elemwise_mul, _grad_add, _maximum, _minimum, _hypot]
+- id: elemwise-add-7350
+  op: [elemwise_add, elemwise_sub, elemwise_mul, _grad_add, _maximum, _minimum, _hypot]
   when:
     - {backend: mkldnn, where: "storages == ['csr', 'csr']"}
     - {where: "storages == ['csr', 'csr'] and nodes != ['elemwise_add']"}
@@ -1252,7 +1410,8 @@
   workaround: Convert the result with `tostype('default').tostype('csr')`.
   found_in: mxnet==1.9.1
 
-- op: [abs, relu, square]
+- id: abs-09f2
+  op: [abs, relu, square]
   when: {mode: executor, where: "grad_storages == ['csr']"}
   tensors: [grad:data]
   symptoms: [bad_structure]
@@ -1260,7 +1419,8 @@
   workaround: Give the input a dense gradient buffer.
   found_in: mxnet==1.9.1
 
-- op: [elemwise_add, elemwise_mul]
+- id: elemwise-add-7e6e
+  op: [elemwise_add, elemwise_mul]
   when:
     - {backend: mkldnn, where: "out and storages == ['csr', 'csr']"}
     - {where: "out and storages == ['csr', 'csr'] and nodes == ['elemwise_mul']"}
@@ -1269,13 +1429,15 @@
   workaround: Write `a = a + b`.
   found_in: mxnet==1.9.1
 
-- op: sin
+- id: sin-b26c
+  op: sin
   when: {request: add, mode: executor, where: "grad_storages != ['default']"}
   symptoms: [wrong_value]
   reason: With add into a sparse gradient buffer, an executor adds to uninitialized memory.
   found_in: mxnet==1.9.1
 
-- op: [sin, identity]
+- id: sin-433a
+  op: [sin, identity]
   when: {other_request: add, mode: imperative, where: "grad_storages != ['default']"}
   symptoms: [error]
   message: IsDefaultData
@@ -1283,7 +1445,8 @@
   workaround: Give the input a dense gradient buffer.
   found_in: mxnet==1.9.1
 
-- op: dot
+- id: dot-2293
+  op: dot
   when:
     - {params: {transpose_a: true, transpose_b: false}, where: "storages[0] == 'csr'"}
     - {params: {transpose_b: false}, grad_req: {rhs: null}, where: "storages[0] == 'csr'"}
@@ -1294,7 +1457,8 @@
   workaround: Make an operand dense if it needs a gradient.
   found_in: mxnet==1.9.1
 
-- op: dot
+- id: dot-4c0a
+  op: dot
   when: {mode: imperative, params: {transpose_a: false}, where: "storages == ['default', 'csr']"}
   tensors: [grad:rhs]
   symptoms: [not_written]
@@ -1302,7 +1466,8 @@
   workaround: Make an operand dense if it needs a gradient.
   found_in: mxnet==1.9.1
 
-- op: FullyConnected
+- id: fullyconnected-c8ad
+  op: FullyConnected
   when: {backend: mkldnn, mode: executor, phase: inference, where: "'row_sparse' in storages"}
   symptoms: [error]
   message: kDefaultStorage
@@ -1311,20 +1476,23 @@
 
 # Optimizer updates
 
-- op: [nag_mom_update, mp_nag_mom_update]
+- id: nag-mom-update-2d45
+  op: [nag_mom_update, mp_nag_mom_update]
   when: {params: {wd: {not: 0}}, where: "out or nodes == ['mp_nag_mom_update']"}
   symptoms: [wrong_value]
   reason: The momentum's weight decay is taken from the new weight instead of the old one, so later steps drift from the formula.
   found_in: mxnet==1.9.1
 
-- op: mp_lamb_update_phase2
+- id: mp-lamb-update-phase2-23b4
+  op: mp_lamb_update_phase2
   tensors: [input:weight32, output, input:weight]
   symptoms: [wrong_value]
   reason: The float32 copy of the weight is never updated, so every step starts again from the first weight.
   workaround: Train with LAMB in float32, without `multi_precision`.
   found_in: mxnet==1.9.1
 
-- op: [_adamw_update, _mp_adamw_update]
+- id: adamw-update-4f2f
+  op: [_adamw_update, _mp_adamw_update]
   when: {where: "not out and (values['rescale_grad'] == [0] or not finite)"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1332,14 +1500,16 @@
   workaround: Pass `out=weight`.
   found_in: mxnet==1.9.1
 
-- op: _multi_adamw_update
+- id: multi-adamw-update-94d8
+  op: _multi_adamw_update
   when: {dtype: float16}
   symptoms: [wrong_value]
   reason: In float16, the bytes of the float32 learning rates, decays and etas are read as float16 numbers.
   workaround: Use `_multi_mp_adamw_update`.
   found_in: mxnet==1.9.1
 
-- op: [sgd_update, sgd_mom_update, adam_update, rmsprop_update, lamb_update_phase2]
+- id: sgd-update-1356
+  op: [sgd_update, sgd_mom_update, adam_update, rmsprop_update, lamb_update_phase2]
   when: [{params: {clip_gradient: 0}}, {params: {clip_weights: 0}}, {params: {upper_bound: 0}}]
   symptoms: [wrong_value]
   reason: A limit of zero is documented to be no limit, but it clips the gradient, the weight or the step to zero.
@@ -1348,14 +1518,16 @@
 
 # Second derivatives, and a second backward
 
-- op: [arcsinh, arccosh, np.arcsinh, np.arccosh, "arcsinh,sin", "arccosh,sin", "np.arcsinh,sin", "np.arccosh,sin"]
+- id: arcsinh-d3ec
+  op: [arcsinh, arccosh, np.arcsinh, np.arccosh, "arcsinh,sin", "arccosh,sin", "np.arcsinh,sin", "np.arccosh,sin"]
   when: {request: [write, add], where: order == 2}
   symptoms: [wrong_value]
   reason: The second derivative has the wrong sign.
   workaround: Write the function with `log`, `sqrt`, `square` and `elemwise_add`.
   found_in: mxnet==1.9.1
 
-- op: ["radians,sin", "np.radians,sin", "clip,sin", "np.clip,sin", "Dropout,sin", "npx.dropout,sin",
+- id: radians-sin-0ec2
+  op: ["radians,sin", "np.radians,sin", "clip,sin", "np.clip,sin", "Dropout,sin", "npx.dropout,sin",
        "FullyConnected,sin", "npx.fully_connected,sin"]
   when: {request: [write, add], where: order == 2}
   symptoms: [wrong_value]
@@ -1364,7 +1536,8 @@
     operator alone, and lacks terms when a nonlinear one follows, as in a gradient penalty.
   found_in: mxnet==1.9.1
 
-- op: [Dropout, linalg_det, linalg_slogdet, np.linalg.det, SpatialTransformer]
+- id: dropout-329e
+  op: [Dropout, linalg_det, linalg_slogdet, np.linalg.det, SpatialTransformer]
   when: {request: [write, add], where: backwards > 1}
   symptoms: [wrong_value]
   reason: The backward overwrites what the forward saved, so a second backward with retain_graph is wrong.
@@ -1373,20 +1546,23 @@
 
 # Samplers
 
-- op: _sample_unique_zipfian
+- id: sample-unique-zipfian-5347
+  op: _sample_unique_zipfian
   tensors: [output]
   symptoms: [wrong_value]
   reason: Draws are rounded to the nearest class instead of down, so class 0 comes about half as often as documented.
   found_in: mxnet==1.9.1
 
-- op: np.random.chisquare
+- id: np-random-chisquare-d998
+  op: np.random.chisquare
   tensors: [output]
   symptoms: [wrong_value]
   reason: It draws from a gamma distribution of scale 1/2 instead of 2, so its values are a quarter of what they should be.
   workaround: Use `np.random.gamma(df / 2, 2)`.
   found_in: mxnet==1.9.1
 
-- op: [np.random.gumbel, np.random.logistic]
+- id: np-random-gumbel-c468
+  op: [np.random.gumbel, np.random.logistic]
   tensors: [output]
   symptoms: [wrong_value]
   message: a stray value is infinite
@@ -1395,7 +1571,8 @@
   workaround: Draw again where the result is not finite.
   found_in: mxnet==1.9.1
 
-- op: np.random.multivariate_normal
+- id: np-random-multivariate-norma-bd5b
+  op: np.random.multivariate_normal
   tensors: [output]
   symptoms: [not_repeatable, wrong_value]
   reason: The seed does not repeat its draws, and the Cholesky factor is applied transposed, so the covariance is wrong.
@@ -1404,7 +1581,8 @@
 
 # mx.np
 
-- op: ["np.sin,np.column_stack", "np.tanh,np.column_stack", "np.reshape,np.column_stack", "np.transpose,np.column_stack"]
+- id: np-sin-np-column-stack-d785
+  op: ["np.sin,np.column_stack", "np.tanh,np.column_stack", "np.reshape,np.column_stack", "np.transpose,np.column_stack"]
   when: {mode: {not: imperative}, where: "len(shapes[0]) == 1"}
   symptoms: [crash, error]
   message: [new and old shape do not match, the process was killed]
@@ -1412,7 +1590,8 @@
   workaround: Use `np.stack` with `axis=1`.
   found_in: mxnet==1.9.1
 
-- op: ["np.sin,np.concatenate", "np.sin,np.append"]
+- id: np-sin-np-concatenate-dadf
+  op: ["np.sin,np.concatenate", "np.sin,np.append"]
   when: {mode: {not: imperative}, where: "axis == null and len(shapes[0]) > 1"}
   symptoms: [error]
   message: Incompatible attr in node
@@ -1420,7 +1599,8 @@
   workaround: Use `np.ravel` first.
   found_in: mxnet==1.9.1
 
-- op: ["np.sin,np.dstack", "np.sin,np.hstack"]
+- id: np-sin-np-dstack-d4e1
+  op: ["np.sin,np.dstack", "np.sin,np.hstack"]
   when: {mode: static_shape}
   symptoms: [error]
   message: dim size cannot be a negative value
@@ -1428,7 +1608,8 @@
   workaround: Use `np.concatenate`.
   found_in: mxnet==1.9.1
 
-- op: [np.std, np.var, np.quantile, np.percentile, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.linalg.pinv,
+- id: np-std-ca3b
+  op: [np.std, np.var, np.quantile, np.percentile, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.linalg.pinv,
        np.linalg.eig, np.linalg.eigh, np.linalg.eigvals, np.linalg.eigvalsh]
   # The variance of one element is constant.
   when: {request: [write, add], where: "reduced > 1 or nodes[0] not in ['np.std', 'np.var']"}
@@ -1437,14 +1618,16 @@
   workaround: Write `std` and `var` with `mean`, and `atleast_*` with `reshape`.
   found_in: mxnet==1.9.1
 
-- op: np.matmul
+- id: np-matmul-b6ef
+  op: np.matmul
   when: {request: [write, add], where: "1 in own[1:-2]"}
   symptoms: [wrong_value]
   reason: When an operand's batch has an axis of length 1 that is broadcast and is not its first, its gradient sums the wrong matrices.
   workaround: Give both operands the same batch with `np.broadcast_to`.
   found_in: mxnet==1.9.1
 
-- op: [np.rot90, "np.rot90,sin"]
+- id: np-rot90-11d4
+  op: [np.rot90, "np.rot90,sin"]
   when: [{request: [write, add], where: k % 2 == 1}, {where: order == 2 and k % 2 == 1}]
   tensors: [grad:m, grad:a, "output[1]"]
   symptoms: [wrong_value]
@@ -1452,7 +1635,8 @@
   workaround: Use `np.flip` and `np.swapaxes`.
   found_in: mxnet==1.9.1
 
-- op: np.arctan2
+- id: np-arctan2-d067
+  op: np.arctan2
   when: {request: [write, add], where: "len(shapes) == 1 and 'x1' in given"}
   tensors: [grad:x2]
   symptoms: [wrong_value]
@@ -1460,7 +1644,8 @@
   workaround: Pass the number as an array.
   found_in: mxnet==1.9.1
 
-- op: np.where
+- id: np-where-a077
+  op: np.where
   when: {request: [write, add], where: "'y' in given"}
   tensors: [grad:x]
   symptoms: [wrong_value]
@@ -1468,27 +1653,31 @@
   workaround: Pass the number as an array.
   found_in: mxnet==1.9.1
 
-- op: np.einsum
+- id: np-einsum-4449
+  op: np.einsum
   when: {request: [write, add], where: "len(shapes) > 1 and 1 in own"}
   symptoms: [wrong_value]
   reason: The gradient of an operand that is broadcast along an axis of length 1 is not summed over that axis.
   workaround: Expand the operand with `np.broadcast_to`.
   found_in: mxnet==1.9.1
 
-- op: np.einsum
+- id: np-einsum-eb2c
+  op: np.einsum
   when: {request: write, params: {subscripts: ["ii", "ii->i"]}}
   symptoms: [not_written]
   reason: With a repeated subscript, only the diagonal of the gradient is written, and the rest keeps its old contents.
   workaround: Use `np.trace` or `np.diagonal`.
   found_in: mxnet==1.9.1
 
-- op: np.linalg.norm
+- id: np-linalg-norm-87fa
+  op: np.linalg.norm
   when: {request: [write, add], params: {ord: 2}, where: len(axis) == 2}
   symptoms: [wrong_value]
   reason: The gradient of the largest singular value of a matrix is wrong.
   found_in: mxnet==1.9.1
 
-- op: np.average
+- id: np-average-68e5
+  op: np.average
   when: {other_request: [write, add], where: len(shapes) == 1}
   tensors: ["head:output"]
   symptoms: [head_modified]
@@ -1496,14 +1685,16 @@
   workaround: Use `np.mean`.
   found_in: mxnet==1.9.1
 
-- op: np.average
+- id: np-average-1cbf
+  op: np.average
   when: {params: {returned: true}, where: len(shapes) == 1 and axis != null}
   tensors: ["output[1]"]
   symptoms: [wrong_shape]
   reason: Without weights, the count that is returned is one number instead of one for each average.
   found_in: mxnet==1.9.1
 
-- op: np.pad
+- id: np-pad-b1f5
+  op: np.pad
   when: {params: {constant_values: {not: 0}}}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1511,7 +1702,8 @@
   workaround: Subtract the value, pad, and add it again.
   found_in: mxnet==1.9.1
 
-- op: [np.sum, np.mean]
+- id: np-sum-962d
+  op: [np.sum, np.mean]
   when: {where: largest == inf}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1519,14 +1711,16 @@
   reason: A sum with an infinite term that is not the last is NaN instead of infinite.
   found_in: mxnet==1.9.1
 
-- op: np.unique
+- id: np-unique-b145
+  op: np.unique
   when: {where: not finite}
   symptoms: [wrong_shape, wrong_value]
   reason: A NaN among the values makes it drop others.
   workaround: Remove NaN first.
   found_in: mxnet==1.9.1
 
-- op: [np.ediff1d, np.polyval]
+- id: np-ediff1d-6b2d
+  op: [np.ediff1d, np.polyval]
   when:
     - {grad_req: {ary: null}, request: [write, add]}
     - {grad_req: {p: null}, request: write}
@@ -1538,38 +1732,44 @@
   reason: The first input's request is used for the others too, so when it takes no gradient they get none.
   found_in: mxnet==1.9.1
 
-- op: [np.flip, np.fliplr, np.flipud]
+- id: np-flip-e724
+  op: [np.flip, np.fliplr, np.flipud]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: np.ediff1d
+- id: np-ediff1d-2595
+  op: np.ediff1d
   when: {request: add}
   tensors: [grad:to_begin, grad:to_end]
   symptoms: [add_overwrote]
   reason: With add, the gradient of to_begin or to_end replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: np.diff
+- id: np-diff-1786
+  op: np.diff
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: np.trace
+- id: np-trace-bb99
+  op: np.trace
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [np.linalg.solve, np.linalg.tensorinv]
+- id: np-linalg-solve-6113
+  op: [np.linalg.solve, np.linalg.tensorinv]
   when: {request: add}
   symptoms: [add_overwrote]
   reason: With add, the gradient replaces what its buffer held.
   found_in: mxnet==1.9.1
 
-- op: [np.dot, np.inner, np.tensordot, np.einsum]
+- id: np-dot-3f8e
+  op: [np.dot, np.inner, np.tensordot, np.einsum]
   when:
     - {request: add, where: "nodes == ['np.inner'] and not empty"}
     - {request: add, where: "nodes == ['np.dot'] and len(b) > 2 and len(a) > 0"}
@@ -1579,20 +1779,23 @@
   reason: With add, a product whose operands have to be transposed adds uninitialized scratch memory to the gradient.
   found_in: mxnet==1.9.1
 
-- op: np.linalg.norm
+- id: np-linalg-norm-2315
+  op: np.linalg.norm
   # The largest and the smallest sum or element take another path.
   when: {request: add, where: "ord not in [1, inf, -inf] and (ord != -1 or reduced in x)"}
   symptoms: [wrong_value]
   reason: With add, uninitialized scratch memory is added to the gradient.
   found_in: mxnet==1.9.1
 
-- op: np.where
+- id: np-where-865c
+  op: np.where
   when: {request: add, where: "'y' not in given and x != y"}
   symptoms: [wrong_value]
   reason: With add, an operand that is broadcast gets uninitialized scratch memory added to its gradient.
   found_in: mxnet==1.9.1
 
-- op: np.flip
+- id: np-flip-bb66
+  op: np.flip
   when: {where: axis < 0}
   symptoms: [error]
   message: must be in range
@@ -1600,14 +1803,16 @@
   workaround: Count the axis from the front.
   found_in: mxnet==1.9.1
 
-- op: [np.deg2rad, np.rad2deg]
+- id: np-deg2rad-d3c2
+  op: [np.deg2rad, np.rad2deg]
   symptoms: [error]
   message: has no attribute
   reason: They call an operator that does not exist, and raise AttributeError.
   workaround: Use `np.radians` and `np.degrees`.
   found_in: mxnet==1.9.1
 
-- op: np.copysign
+- id: np-copysign-5d5d
+  op: np.copysign
   when: {phase: [train, predict], where: len(shapes) == 1}
   symptoms: [error]
   message: does not match the actual number of inputs
@@ -1615,7 +1820,8 @@
   workaround: Pass the number as an array.
   found_in: mxnet==1.9.1
 
-- op: np.linalg.solve
+- id: np-linalg-solve-3b26
+  op: np.linalg.solve
   when: {other_request: [write, add], where: len(b) == 1}
   symptoms: [error]
   message: Non compatible matrix dimensions
@@ -1623,14 +1829,16 @@
   workaround: Give the vector a second axis of length 1.
   found_in: mxnet==1.9.1
 
-- op: np.bincount
+- id: np-bincount-5f98
+  op: np.bincount
   when: {request: [write, add]}
   tensors: [grad:weights]
   symptoms: [wrong_value, not_written]
   reason: The gradient of the weights is zero, with no error. Each should get the head gradient of its bin.
   found_in: mxnet==1.9.1
 
-- op: np.mean
+- id: np-mean-1cc9
+  op: np.mean
   when: {where: empty and reduced == 0}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1638,7 +1846,8 @@
   reason: The mean of no elements is 0. It should be NaN.
   found_in: mxnet==1.9.1
 
-- op: np.sign
+- id: np-sign-e95d
+  op: np.sign
   when: {where: not finite}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1646,7 +1855,8 @@
   reason: The sign of NaN is 0, so the NaN is lost. NumPy gives NaN.
   found_in: mxnet==1.9.1
 
-- op: np.mod
+- id: np-mod-2d88
+  op: np.mod
   when: {dtype: [float16, float32, float64], where: "0 in values['x2']"}
   tensors: [output]
   symptoms: [wrong_value]
@@ -1654,7 +1864,8 @@
   reason: The remainder of a float for a divisor of zero is 0. NumPy gives NaN.
   found_in: mxnet==1.9.1
 
-- op: np.linalg.solve
+- id: np-linalg-solve-cf85
+  op: np.linalg.solve
   when: {where: "len(a) == len(b) and a[:-2] != b[:-2]"}
   symptoms: [error]
   message: A's and B's dimensions don't match
@@ -1664,7 +1875,8 @@
 
 # Gluon's Python
 
-- op: gluon.nn.SELU
+- id: selu-e836
+  op: gluon.nn.SELU
   when: {request: [write, add]}
   tensors: [grad:data]
   symptoms: [wrong_value]
@@ -1672,7 +1884,8 @@
   workaround: Write it as `1.0507 * ELU(1.6733)(x)`.
   found_in: mxnet==1.9.1
 
-- op: gluon.loss.KLDivLoss
+- id: kldivloss-355e
+  op: gluon.loss.KLDivLoss
   when: {where: "len(pred) == 2 and pred[1] > 1 and 'batch_axis' not in given"}
   symptoms: [wrong_value]
   reason: >-
@@ -1681,7 +1894,8 @@
   workaround: Divide the loss by the number of elements in one example.
   found_in: mxnet==1.9.1
 
-- op: gluon.loss.SoftmaxCrossEntropyLoss
+- id: softmaxcrossentropyloss-21b9
+  op: gluon.loss.SoftmaxCrossEntropyLoss
   when: {where: "len(sample_weight) == len(label) == 1 and sample_weight[0] > 1"}
   symptoms: [wrong_value]
   reason: >-
@@ -1690,13 +1904,15 @@
   workaround: Give sample_weight the shape (batch, 1).
   found_in: mxnet==1.9.1
 
-- op: gluon.loss.SDMLLoss
+- id: sdmlloss-128a
+  op: gluon.loss.SDMLLoss
   when: {where: "weight != 1 and weight != null"}
   symptoms: [wrong_value]
   reason: The loss ignores its argument weight.
   found_in: mxnet==1.9.1
 
-- op: gluon.loss.PoissonNLLLoss
+- id: poissonnllloss-982c
+  op: gluon.loss.PoissonNLLLoss
   when:
     - {params: {compute_full: true}, phase: [train, predict]}
     - {params: {compute_full: true}, mode: {not: imperative}}
@@ -1705,14 +1921,16 @@
   reason: With compute_full the loss is worked out in place, so it can be neither recorded for a backward nor hybridized.
   found_in: mxnet==1.9.1
 
-- op: [gluon.rnn.RNN, gluon.rnn.GRU]
+- id: rnn-c02f
+  op: [gluon.rnn.RNN, gluon.rnn.GRU]
   when: {params: {use_sequence_length: true}, where: "'input_size' not in given"}
   symptoms: [error]
   message: Deferred initialization failed
   reason: The lengths of the sequences are passed to the operator in the place of an LSTM's cell state, so inferring the shapes of the weights raises.
   found_in: mxnet==1.9.1
 
-- op: gluon.rnn.BidirectionalCell
+- id: bidirectionalcell-c014
+  op: gluon.rnn.BidirectionalCell
   when: {where: "len(valid_length) == 1 and 'merge_outputs' not in unroll"}
   symptoms: [error]
   message: Incompatible input shape
@@ -1720,7 +1938,8 @@
   workaround: Pass `merge_outputs=True`.
   found_in: mxnet==1.9.1
 
-- op: gluon.rnn.ResidualCell
+- id: residualcell-6003
+  op: gluon.rnn.ResidualCell
   when: {mode: executor, params: {unroll: '{"merge_outputs": false}'}, where: "len(valid_length) == 1"}
   symptoms: [error]
   message: is a tuple, single value is required

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from sweep.analysis.known.entries import ANY_OPERATOR, read_known
+from sweep.defects.harm import DEFAULTS as DEFAULT_SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "mxnet-defects.md"
@@ -35,24 +36,8 @@ SOMETIMES = "Silently wrong under default settings, for some parameters or input
 OTHER_SETTINGS = "Silently wrong under other settings"
 CRASHES = "Crashes"
 ERRORS = "Errors"
-COLUMNS = "| operator | condition | effect | workaround |\n| --- | --- | --- | --- |\n"
-DEFAULTS = {
-    "backend": ["mkldnn"],
-    "dtype": ["float32"],
-    "mode": ["imperative", "hybrid"],
-    "phase": ["train", "inference"],
-    **dict.fromkeys(["request", "other_request", "grad_req"], ("write",)),
-}
-# Each row has some keys of `when`, some values, and the workaround for any defect that needs one of those values.
-WORKAROUNDS = [
-    (["request", "other_request", "grad_req"], {"add"}, "Use `write`, and add the gradients up yourself."),
-    (["grad_req"], {"null"}, "Give that input the request `write`."),
-    (["mode"], {"static_alloc", "static_shape"}, "Hybridize without `static_alloc`."),
-    (["mode"], {"executor"}, "Run it imperatively."),
-    (["mode"], {"quantized"}, "Leave that layer out of the quantization."),
-    (["dtype"], {"float16", "bfloat16"}, "Compute it in float32."),
-    (["backend"], {"mkldnn"}, "Set `MXNET_MKLDNN_ENABLED=0`."),
-]
+COLUMNS = "| operator | condition | effect | workaround | id |\n| --- | --- | --- | --- | --- |\n"
+DEFAULTS = DEFAULT_SETTINGS | dict.fromkeys(["request", "other_request"], DEFAULT_SETTINGS["grad_req"])
 TAIL = """
 ## Defects that the shipped specs do not show
 
@@ -84,22 +69,12 @@ def harm(entry):
     return ALWAYS if any(all(term.key in DEFAULTS for term in terms) for terms in by_default) else SOMETIMES
 
 
-def workaround(entry):
-    """Returns the entry's own workaround, or else the first general one that avoids all of its conditions."""
-
-    def needs(terms, keys, values):
-        return any(term.key in keys and not term.negated and set(term.values) <= values for term in terms)
-
-    general = (text for *what, text in WORKAROUNDS if all(needs(terms, *what) for terms in entry.conditions))
-    return entry.workaround or next(general, "")
-
-
 def page():
     rows = {heading: [] for heading in (ALWAYS, SOMETIMES, OTHER_SETTINGS, CRASHES, ERRORS)}
     for entry in read_known(ROOT / "results" / "known-defects.yaml"):
         subject = ", ".join("any" if name == ANY_OPERATOR else f"`{name}`" for name in entry.ops)
         link = f" ([upstream]({entry.link}))" if entry.link else ""
-        cells = subject, cell(entry.condition), cell(entry.reason) + link, cell(workaround(entry))
+        cells = subject, cell(entry.condition), cell(entry.reason) + link, cell(entry.remedy or ""), entry.label.id
         rows[harm(entry)].append(f"| {' | '.join(cells)} |\n")
     text = HEAD
     for heading, some in rows.items():

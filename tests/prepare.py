@@ -7,7 +7,7 @@ from pathlib import Path
 from scripts.offline import is_offline
 from sweep.builds.environment import make_environment
 from sweep.builds.install import ensure, info, parse_source
-from sweep.builds.pythons import build_python
+from sweep.builds.pythons import build_python, build_pythons
 from sweep.errors import SweepError
 from tests.support import (
     BUILDS,
@@ -43,6 +43,10 @@ def prepare():
         with tempfile.TemporaryDirectory() as scratch:
             make_environment(parse_source(DEFAULT_BUILD), Path(scratch, "build"))
             uv("pip", "install", "--python", sys.executable, "--target", Path(scratch, "ours"), "-r", LOCK)
+            # A fork's wheel may get any of these.
+            for number, python in enumerate(build_pythons(("3.11", "3.12"))):
+                for numpy in ("numpy", "numpy<2"):
+                    uv("pip", "install", "--python", python, "--target", Path(scratch, f"{number}-{len(numpy)}"), numpy)
 
 
 if __name__ == "__main__":

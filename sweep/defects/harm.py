@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 from sweep.defects.merge import Cause
 from sweep.defects.table import CaseTable, Rows
+from sweep.framework.modes import defaults as modes
 
 
 class Harm(StrEnum):
@@ -26,12 +27,12 @@ class Harm(StrEnum):
 DEFAULTS = {
     "backend": ("mkldnn", "gpu"),
     "dtype": ("float32",),
-    "mode": ("imperative", "hybrid"),
+    "mode": modes.OF_MXNET,
     "phase": ("train", "inference"),
     "grad_req": ("write",),
 }
 # These mostly run the same kernels as the defaults do, so they stand in for those where a spec has not tried them.
-_STAND_INS = {"backend": "native", "mode": "executor"}
+_STAND_INS = {"backend": "native", "mode": modes.SECOND_FOR_GRAPHS}
 
 
 def harm_of(table: CaseTable, causes: Sequence[Cause]) -> Harm:

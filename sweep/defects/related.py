@@ -140,9 +140,9 @@ def _give_ids(leaders: Sequence[Defect]) -> None:
 
 def short_id(subject: str, *facts: object) -> str:
     """Makes an id such as `convolution-3fa1` from a subject's name and a hash of some facts."""
-    name = re.sub(r"[\W_]+", "-", re.sub(r"^_contrib_|^gluon\.\w+\.", "", subject.partition(",")[0]).lower())
+    name = re.sub(r"[\W_]+", "-", re.sub(r"^_contrib_|^gluon\.\w+\.", "", subject).lower())
     digits = hashlib.sha256(" ".join(map(str, (subject, *_flat(facts)))).encode()).hexdigest()[:4]
-    return f"{name.strip('-')[:24].rstrip('-') or 'any'}-{digits}"
+    return f"{name.strip('-')[:28].rstrip('-') or 'any'}-{digits}"
 
 
 def _flat(facts: object) -> list[object]:

@@ -24,6 +24,7 @@ from functools import cache
 from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.table import TARGET, CaseTable, Rows, union
 from sweep.framework.modes import MODES
+from sweep.framework.modes.defaults import FOR_OPERATORS, PLAINEST
 from sweep.operators import records
 from sweep.operators.record import USUAL_DTYPES
 from sweep.spec.values import canonical, meaning
@@ -41,7 +42,7 @@ _BITS_IN_A_TERM = 4
 # `_cheapest_terms` adds at most this many terms to the indispensable ones.
 _SEARCH_DEPTH = 3
 # A spec has these settings without meaning anything by them.
-_ORDINARY = {"calls": {"1"}, "dtype": {"float32"}, "phase": {"train", "inference"}, "mode": {"executor", "imperative"}}
+_ORDINARY = {"calls": {"1"}, "dtype": {"float32"}, "phase": {"train", "inference"}, "mode": {*FOR_OPERATORS, PLAINEST}}
 
 
 def separate(table: CaseTable, failing: Rows, correct: Rows, own: Feature | None) -> tuple[list[Terms], Rows]:

@@ -130,7 +130,9 @@ _SANITIZER = re.compile(
     r"ERROR: (?P<tool>\w+Sanitizer): (?P<kind>.+?)(?: on |:| \(| 0x|$).*\n(?P<stack>(?:.+\n)*)", re.MULTILINE
 )
 # A frame has a function's name, which is taken without its arguments, and then a source line or a library's offset.
-_FRAME = re.compile(r"^ *#\d+ 0x\w+ in ([^(<\s]+).* \(?([^\s()]+?)(?:\+0x\w+\))?(?: \(BuildId.*)?$", re.MULTILINE)
+_FRAME = re.compile(
+    r"^ *#\d+ 0x\w+ in (?:\w+ )*([^(<\s]+).* \(?([^\s()]+?)(?:\+0x\w+\))?(?: \(BuildId.*)?$", re.MULTILINE
+)
 _MOST_FRAMES = 3
 _LONGEST_MESSAGE = 600
 

@@ -239,7 +239,7 @@ def test_failures_at_random_are_one_honest_defect_beside_a_real_one(tmp_path, sh
     assert found["not_written in grad:bias"].condition == BIAS
     scattered = found["wrong_value in output"]
     assert not scattered.exact
-    assert scattered.title.endswith("sometimes when params['kernel'] IN ('[5]', '[5, 5]')") or share < 0.1
+    assert scattered.title.endswith("sometimes when kernel is [5] or [5, 5]") or share < 0.1
 
 
 @pytest.mark.slow
@@ -371,7 +371,7 @@ def test_a_graph_goes_under_the_operator_that_fails_alone_in_the_same_way(tmp_pa
     def rule(case):
         return {"grad:data": case.data == "add" and ("add_overwrote" if case.spec == "alone" else symptom)}
 
-    found = {d.op: [graph.op for graph in d.in_graphs] for d in defects_of(plant(tmp_path / "run", rule, spec=spec))}
+    found = {d.op: [graph.op for graph in d.elsewhere] for d in defects_of(plant(tmp_path / "run", rule, spec=spec))}
     assert found == ({"tanh": ["tanh,sin"]} if folded else {"tanh": [], "tanh,sin": []})
 
 
@@ -391,3 +391,104 @@ def test_thinning_blames_no_axis_that_it_cannot_separate(tmp_path):
     first = tuple(spec.space.values(spec.space.choice(next(iter(spec.indices())))).values())
     [defect] = defects_of(plant(tmp_path / "run", rule, strength=1))
     assert not defect.exact or all(name in defect.condition for name in ("kernel", "stride", "num_filter", "no_bias"))
+
+
+def listed(folder, *flags):
+    return json.loads(sweep("explain", folder, "--format", "json", *flags).stdout)
+
+
+@pytest.mark.parametrize(
+    ("unusual", "condition", "words"),
+    [
+        (
+            "inputs: {data: [2, 4], weight: {shape: [4, 4], storage: row_sparse}}",
+            "usage['storage:weight'] = 'row_sparse'",
+            "the storage of weight is row_sparse",
+        ),
+        (
+            "inputs: {data: {shape: [2, 4], dtype: float64}}",
+            "usage['dtype:data'] = 'float64'",
+            "the dtype of data is float64",
+        ),
+        ("inputs: {data: [2, 4]}\norder: 2", "usage['order'] = '2'", "the derivative's order is 2"),
+        ("inputs: {data: [2, 4]}\nout: data\nphases: [inference]", "usage['out'] = 'data'", "out is data"),
+        ("inputs: {data: [2, 4]}\ndtypes: [bfloat16]", "dtype = 'bfloat16'", "the dtype is bfloat16"),
+        ("inputs: {data: [2, 4]}", "spec = 'other'", "the spec is other"),
+    ],
+)
+def test_a_condition_names_what_is_unusual_and_no_size_that_a_spec_happens_to_have(tmp_path, unusual, condition, words):
+    shared = "op: FullyConnected\nmodes: [imperative]\n"
+    spec = f"name: plain\n{shared}params: {{num_hidden: 3}}\ninputs: {{data: [2, 5]}}\n---\n"
+    spec += f"name: other\n{shared}params: {{num_hidden: 4}}\n{unusual}\n"
+    run = plant(tmp_path / "run", output_when(lambda case: case.spec == "other"), spec=spec)
+    [defect] = defects_of(run)
+    assert (defect.condition, defect.in_words) == (condition, words)
+    with open_results([run]) as results:
+        assert results.db.sql(f"SELECT count(*) FROM cases WHERE {condition}").fetchall() == [(defect.cases,)]
+
+
+FAMILY = "name: family\nop: ${op}\naxes: {op: [sin, cos, tanh, relu], n: [1, 2]}\ninputs: {data: ['${n}']}\n"
+
+
+def family(case):
+    if case.op == "relu":
+        return case.n == 2 and "crash"
+    if case.op == "tanh":
+        return {"grad:data": case.data == "add" and "add_overwrote"}
+    return {"output": case.n == 1 and "wrong_value"}
+
+
+@pytest.mark.slow
+def test_one_cause_is_one_defect_and_the_most_harmful_comes_first(tmp_path):
+    run = plant(tmp_path / "run", family, spec=FAMILY)
+    found = listed(run)
+    assert [(one["ops"], one["harm"]) for one in found] == [
+        (["cos", "sin"], "silent"),
+        (["relu"], "loud"),
+        (["tanh"], "hidden"),
+    ]
+    assert [one["id"] for one in listed(run, "--op", "s*")] == [found[0]["id"]]
+    assert [one["op"] for one in listed(run, "--harm", "loud", "--harm", "hidden")] == ["relu", "tanh"]
+    for flags, words in (["--op", "tahn"], "Did you mean 'tanh'?"), (["--harm", "silnet"], "Did you mean 'silent'?"):
+        done = sweep("explain", run, *flags)
+        assert (done.returncode, words in done.stderr) == (2, True)
+    # An id does not depend on the build, the seed, the backends or the other points of a run.
+    wider = FAMILY.replace("[1, 2]", "[1, 2, 3]").replace("family", "wider")
+    other = plant(tmp_path / "other", family, spec=wider, seed=7, builds=("next",), places=(MKLDNN, NATIVE))
+    assert [one["id"] for one in listed(other)] == [one["id"] for one in found]
+
+
+@pytest.mark.slow
+def test_an_entry_gives_its_defect_its_id_its_reason_and_its_workaround_everywhere(tmp_path):
+    run, known = plant(tmp_path / "run", family, spec=FAMILY), tmp_path / "known.yaml"
+    entry = "{id: ours, op: [relu, tanh], symptoms: [crash, add_overwrote], reason: One pass., workaround: Skip it.}"
+    known.write_text(f"- {entry}")
+    new, accepted = listed(run, "--known", known)
+    assert (new["accepted_by"], new["reason"], new["workaround"]) == (None, None, None)
+    facts = {"id": "ours", "harm": "loud", "reason": "One pass.", "workaround": "Skip it.", "ops": ["relu", "tanh"]}
+    assert facts.items() <= accepted.items()
+    sql = f"SELECT {', '.join(facts)} FROM defects WHERE accepted_by = 'known'"
+    assert json.loads(sweep("query", run, "--known", known, "--sql", sql, "--format", "json").stdout) == [facts]
+    sweep("report", run, "--known", known, "-o", tmp_path / "report.html")
+    for text in (sweep("explain", run, "--known", known).stdout, (tmp_path / "report.html").read_text()):
+        assert all(words in text for words in ("ours", "One pass.", "Skip it."))
+
+
+@pytest.mark.slow
+def test_the_shipped_list_describes_a_defect_without_accepting_it(tmp_path):
+    spec = "name: clipped\nop: clip\nparams: {a_min: 0, a_max: 1}\ninputs: {data: [3]}\n"
+    run = plant(tmp_path / "run", lambda case: {"grad:data": case.data == "add" and "add_overwrote"}, spec=spec)
+    [defect] = listed(run)
+    assert (defect["accepted_by"], "add the gradients up yourself" in defect["workaround"]) == (None, True)
+    assert defect["id"] == listed(run, "--known", "shipped")[0]["id"]
+    assert sweep("gate", run).returncode == 1
+    fixed = sweep("gate", plant(tmp_path / "fixed", spec=spec), "--known", "shipped").stdout
+    assert ("are fixed" in fixed, "remove" in fixed, "known-defects.yaml" in fixed) == (True, False, False)
+
+
+def test_a_run_names_ten_defects_and_says_where_the_rest_are(tmp_path):
+    ops = "sin cos tan tanh sinh cosh exp erf relu square negative sigmoid".split()  # noqa: SIM905
+    spec = "---\n".join(f"name: {op}\nop: {op}\ninputs: {{data: [2]}}\n" for op in ops)
+    lines = defects_of_run([plant(tmp_path / "run", output_when(lambda case: True), spec=spec)]).splitlines()
+    assert (lines[0], len(lines)) == ("12 defects (12 silent):", 14)
+    assert lines[-1].startswith("For the other 2, and")

@@ -106,10 +106,7 @@ def test_a_known_defect_cannot_hide_a_new_one_in_the_same_cases(tmp_path):
     for accepted_by in ({"known": entries}, {"baselines": [old]}):
         assert gate([old], **accepted_by).exit_code == 0
         [defect] = gate([new], **accepted_by).new
-        assert (
-            defect.title
-            == "Convolution: wrong_value in output, when params['kernel'] = '[5]' AND grad_req['data'] = 'add'"
-        )
+        assert defect.title == "Convolution: wrong_value in output, when kernel is [5], and the request of data is add"
 
 
 def test_an_entry_that_meets_only_passing_cases_is_fixed(tmp_path, biased):
@@ -252,7 +249,7 @@ def test_written_entries_accept_the_present_defects_and_no_other(tmp_path, seed)
         }
 
     run, path = plant(tmp_path / "run", present), tmp_path / "known.yaml"
-    write_entries(path, gate([run]).new)
+    write_entries(path, gate([run]))
     assert gate([run], known=[path]).exit_code == 0
     spread = plant(tmp_path / "spread", lambda case: overwrites(case) if case.kernel == 3 else present(case))
     assert gate([spread], known=[path]).exit_code == 1
@@ -290,7 +287,7 @@ def test_hostile_text_stays_text(tmp_path):
         assert not {"\x1b", "\x00", "\u202e"} & set(text)
         assert "\n::" not in text
 
-    write_entries(tmp_path / "known.yaml", verdict.new)
+    write_entries(tmp_path / "known.yaml", verdict)
     assert gate([run], known=[tmp_path / "known.yaml"]).exit_code == 0
 
 
@@ -298,3 +295,18 @@ def test_hostile_text_stays_text(tmp_path):
 def test_the_example_workflow_is_clean():
     done = subprocess.run(["actionlint", ROOT / "docs/examples/gate.yml"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["[]", "# Ours.\r\n  - {op: relu, symptoms: crash, reason: Déjà vu.}  # No line end."])
+def test_written_entries_are_added_to_a_file_when_asked_and_hold_for_any_spec(tmp_path, text, encoding):
+    run, path = plant(tmp_path / "run", bias_without_weight), tmp_path / "known.yaml"
+    path.write_bytes(before := text.encode(encoding))
+    assert sweep("gate", run, "--write-known", path).returncode == 2
+    assert sweep("gate", run, "--write-known", path, "--append").returncode == 1
+    written = path.read_bytes()
+    assert written.startswith(before)
+    other = plant(tmp_path / "other", bias_without_weight, spec="convolution")
+    assert sweep("gate", other, "--write-known", path, "--append").returncode == 0
+    assert path.read_bytes() == written

@@ -71,7 +71,7 @@ def test_inconclusive_cases_need_a_baseline_or_an_entry_with_their_reason(tmp_pa
         "symptoms: wrong_value": 3,
     }.items():
         assert gate([run], known=known(tmp_path, f"op: Convolution, {entry}")).exit_code == code
-    write_entries(tmp_path / "written.yaml", verdict.new, verdict.undecided)
+    write_entries(tmp_path / "written.yaml", verdict)
     assert [gate([one], known=[tmp_path / "written.yaml"]).exit_code for one in (run, other)] == [0, 3]
     assert gate([run], baselines=[plant(tmp_path / "right")], known=[tmp_path / "written.yaml"]).exit_code == 1
 
@@ -87,7 +87,7 @@ def test_an_entry_accepts_only_an_error_with_its_words(tmp_path):
         raising("moved", "forward: /b/a.cc:99: Check failed: is_view (1 vs. 2)"),
         raising("other", "TypeError"),
     )
-    write_entries(tmp_path / "written.yaml", gate([old]).new)
+    write_entries(tmp_path / "written.yaml", gate([old]))
     for entries in ([tmp_path / "written.yaml"], known(tmp_path, "op: Convolution, symptoms: error, message: is_view")):
         assert [gate([run], known=entries).exit_code for run in (old, moved, other)] == [0, 0, 1]
 

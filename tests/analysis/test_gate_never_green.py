@@ -175,7 +175,7 @@ def test_a_green_gate_says_what_it_did_not_check(tmp_path):
     assert verdict.exit_code == 0
     for text in (to_text(verdict), to_markdown(verdict)):
         for words in (
-            "516 cases unsupported. Commonest: A planted unsupported. (516)",
+            "516 cases unsupported, in Convolution (516)",
             "108 cases inconclusive",
             "108 cases went from error to unsupported",
             "1 spec ran on no target: cuda",

@@ -104,7 +104,7 @@ def test_a_build_whose_python_is_gone_is_installed_again(cache, make_wheel):
     ("wheel", "said"),
     [
         ({"tag": "py3-none-manylinux2014_s390x"}, "wheel for manylinux2014_s390x, which does not suit this machine"),
-        ({"tag": "cp27-cp27mu-any"}, "not a wheel for Python 3.8 to 3.11"),
+        ({"tag": "cp27-cp27mu-any"}, "not a wheel for Python 3.8 to 3.14"),
         ({"package": "other"}, "is not MXNet"),
     ],
 )
@@ -143,7 +143,7 @@ def test_a_cache_that_cannot_be_made_is_named(tmp_path, monkeypatch):
 
 def test_no_python_for_builds_is_one_clear_message(cache, monkeypatch):
     monkeypatch.setenv("SWEEP_BUILD_PYTHON", "true")
-    with pytest.raises(SweepError, match=r"SWEEP_BUILD_PYTHON is true, which is not a working Python 3\.8 to 3\.11"):
+    with pytest.raises(SweepError, match=r"SWEEP_BUILD_PYTHON is true, which is not a working Python 3\.8 to 3\.14"):
         ensure("mxnet==1.9.1")
     monkeypatch.delenv("SWEEP_BUILD_PYTHON")
     with pytest.raises(SweepError, match=r"MXNet needs Python 3\.99, and this machine has none.*python install 3\.99"):

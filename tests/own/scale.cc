@@ -12,6 +12,8 @@ static MXReturnValue forward(const Attributes& attributes, std::vector<MXTensor>
   const float scale = factor(attributes) * (attributes.at("fault") == "forward" ? 1.01f : 1.0f);
   const float* x = in->at(0).data<float>();
   for (int64_t i = 0; i < in->at(0).size(); ++i) out->at(0).data<float>()[i] = scale * x[i] * x[i];
+  // Only a sanitizer can see this read, which is just past the output's end.
+  if (attributes.at("fault") == "overread") volatile float past = out->at(0).data<float>()[in->at(0).size()];
   return MX_SUCCESS;
 }
 

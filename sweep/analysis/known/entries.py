@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from sweep.analysis.known.workarounds import WORKAROUNDS
 from sweep.defects.defect import Label
 from sweep.defects.related import short_id
 from sweep.errors import SweepError
@@ -239,7 +240,17 @@ class KnownDefect(BaseModel):
     def label(self) -> Label:
         """Returns what the entry says about its defect. Without an id of its own, it gets a hash of its title."""
         name = self.given_id or short_id((self.ops or self.specs)[0], self.title, self.wordings)
-        return Label(name, self.reason, self.workaround, self.link)
+        return Label(name, self.reason, self.remedy, self.link)
+
+    @property
+    def remedy(self) -> str | None:
+        """Returns the entry's workaround. A shipped entry without one gets the first that avoids all its conditions."""
+
+        def needs(terms: list[Term], keys: list[str], values: set[str]) -> bool:
+            return any(term.key in keys and not term.negated and set(term.values) <= values for term in terms)
+
+        general = (text for keys, values, text in WORKAROUNDS if all(needs(t, keys, values) for t in self.conditions))
+        return self.workaround or (next(general, None) if self.is_shipped else None)
 
     @property
     def reasons(self) -> list[str]:
@@ -303,8 +314,9 @@ _Entries = Annotated[list[KnownDefect], BeforeValidator(as_list)]
 
 def read_known(path: Path) -> list[KnownDefect]:
     """Reads a known-defects file. The name `shipped` means the shipped one, unless a file of that name exists."""
-    if is_shipped := (str(path) == SHIPPED and not path.exists()):
+    if str(path) == SHIPPED and not path.exists():
         path = shipped(SHIPPED_LIST)
+    is_shipped = path.resolve() == shipped(SHIPPED_LIST).resolve()
     entries = []
     for document in read_documents(path):
         for n, entry in enumerate(document.validate(_Entries)):

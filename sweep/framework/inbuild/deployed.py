@@ -11,7 +11,7 @@ import mxnet as mx
 import numpy as np
 
 from sweep.framework.inbuild.arrays import MXNET_2, ctx, overwrite
-from sweep.framework.inbuild.blocks import from_graph_text
+from sweep.framework.inbuild.blocks import block_semantics, from_graph_text
 
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 
@@ -96,11 +96,11 @@ def quantize_as_block(
         if node["op"] == "null":
             node["name"] = names[node["name"]]
     symbol = from_graph_text(json.dumps(graph, ensure_ascii=False))
-    net = mx.gluon.SymbolBlock(symbol, [mx.sym.var(names[name]) for name in data])
-    net.load_dict({new: x[name] for name, new in names.items() if name not in data})
-    batch = mx.gluon.data.DataLoader([data], 1, batchify_fn=lambda _: [x[name] for name in data])
-    net = mx.contrib.quantization.quantize_net(net, calib_mode="naive", calib_data=batch)
-    symbol, weights = net.export(None)
+    with block_semantics():
+        net = mx.gluon.SymbolBlock(symbol, [mx.sym.var(names[name]) for name in data])
+        net.load_dict({new: x[name].as_np_ndarray() for name, new in names.items() if name not in data})
+        batch = mx.gluon.data.DataLoader([data], 1, batchify_fn=lambda _: [x[name].as_np_ndarray() for name in data])
+        symbol, weights = mx.contrib.quantization.quantize_net(net, calib_mode="naive", calib_data=batch).export(None)
     arrays = {key.partition(":")[2]: weight.as_nd_ndarray() for key, weight in weights.items()}
     arrays.update({names[name]: x[name] for name in data})
     return from_graph_text(symbol.tojson()), arrays

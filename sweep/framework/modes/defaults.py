@@ -11,6 +11,9 @@ FOR_FUNCTIONS = ("imperative", "hybrid")
 FOR_BLOCKS = ("imperative", "hybrid", "static_alloc", "static_shape")
 FOR_MODELS = ("executor", "hybrid", "static_shape", "fused", "exported")
 
+# These are how MXNet runs unless it is told otherwise, so a defect that needs another mode harms fewer users.
+OF_MXNET = ("imperative", "hybrid")
+
 # `explore` runs a generated graph in one of these sets, or in one of those above.
 EXPLORED = ("executor", "imperative", "hybrid")
 EXPLORED_IN_TRAINING = (*EXPLORED, "static_alloc", "static_shape")
