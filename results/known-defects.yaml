@@ -1,4 +1,4 @@
-# The defects of MXNet 1.9.1 on the CPU, as `sweep run all` finds them. docs/gating.md has the format.
+# The defects of MXNet 1.9.1 on the CPU, as `sweep run all` finds them. docs/known-defects.md has the format.
 # The entries are model-labelled. After a change, run `python -m scripts.defects_page`.
 
 # Layers and graphs
@@ -355,10 +355,14 @@
   found_in: mxnet==1.9.1
 
 - id: convolution-softmax-1710
-  op: ["Convolution,softmax", "Convolution,log_softmax"]
-  when: {backend: mkldnn, mode: imperative, params: {axis: [3, -1]}, where: num_filter >= 8}
+  op: ["*,softmax", "*,log_softmax"]
+  when:
+    - {backend: mkldnn, mode: imperative, params: {axis: [3, -1]}, where: num_filter >= 8}
+    - {backend: mkldnn, mode: imperative, params: {axis: [1, 3, -1]}, where: "nodes[-2] == 'Concat' and dim != 0 and 1 in shapes[0]"}
   symptoms: [crash]
-  reason: A softmax along the last axis of a convolution's output in a blocked layout (16 filters, say) dies of a segmentation fault.
+  reason: >-
+    A softmax along the last axis of a result in one of MKLDNN's own layouts dies of a segmentation fault. A convolution
+    with 16 filters gives such a result, and so can a concatenation of arrays that have an axis of length 1.
   found_in: mxnet==1.9.1
 
 - id: lrn-convolution-7b1f

@@ -21,7 +21,7 @@ To read a row:
 - "The request" is the `grad_req` of the input whose gradient is wrong.
 - The backend `mkldnn` is MXNet's default on the CPU, and `native` is the CPU with MKLDNN turned off. A defect is on
   both unless its condition names one.
-- In an expression, an input's name stands for its shape. [Gating a release](gating.md#names-in-where) explains the
+- In an expression, an input's name stands for its shape. [Known defects](known-defects.md#names-in-where) explains the
   other names in expressions, and the [glossary](glossary.md) has the other terms.
 - A workaround avoids only that one defect. Search the page for the operator, in case it has others.
 

@@ -96,6 +96,16 @@ grad_req: [write]
 modes: [executor, imperative]
 phases: [train, inference]
 ---
+name: joined-into-softmax
+tags: [graphs]
+axes: {then: [softmax, log_softmax], channels: [1, 2]}
+graph:
+  - {name: joined, op: Concat, inputs: [a, b], params: {dim: 1}}
+  - {name: out, op: "${then}", inputs: [joined]}
+inputs: {a: [2, "${channels}", 2, 2], b: [2, 2, 2, 2]}
+grad_req: [write]
+modes: [executor, imperative]
+---
 name: layout-back-into-one
 tags: [graphs]
 axes:

@@ -54,7 +54,10 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          # The releases need Python 3.11 at most. Your wheel gets the version that its name asks for, so list that too.
+          python-version: |
+            3.12
+            3.11
       - uses: actions/download-artifact@v5
         with:
           name: ${{ inputs.artifact }}
@@ -68,18 +71,13 @@ jobs:
           sudo apt-get install --yes libgomp1 libquadmath0
           python -m pip install "${SWEEP_SOURCE:?Set the repository variable SWEEP_SOURCE}"
 
-      # `run` exits 1 for any defect and 3 for missing results. Both are for the gate to judge.
-      - name: Sweep the release
-        run: sweep run all --build "$RELEASE" --out results/release || [[ $? == [13] ]]
-      - name: Sweep the candidate
-        run: sweep run all --build candidate-wheel/*.whl --out results/candidate || [[ $? == [13] ]]
-
-      - name: Gate
+      # known-defects.yaml, if you have one, lists the changes that your fork makes on purpose.
+      - name: Gate the candidate
         run: |
           known=()
           if [[ -f known-defects.yaml ]]; then known=(--known known-defects.yaml); fi
-          sweep gate results/candidate --baseline results/release "${known[@]}" --require mkldnn --require native \
-            --junit results/gate.xml --markdown "$GITHUB_STEP_SUMMARY"
+          sweep run all --build candidate-wheel/*.whl --baseline-build "$RELEASE" "${known[@]}" \
+            --out results/candidate --junit results/gate.xml --markdown "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
@@ -87,5 +85,4 @@ jobs:
           name: sweep-results
           path: |
             results/gate.xml
-            results/release
             results/candidate

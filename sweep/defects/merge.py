@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from sweep.defects.condition import Feature, Terms, Value, without
 from sweep.defects.separate import GRADIENT
 from sweep.defects.table import STATUS, WORDING, CaseTable, Rows
-from sweep.model.words import Status
+from sweep.model.words import Status, Symptom
 from sweep.spec.values import meaning
 
 # A gradient that does not reach its buffer shows as either of these symptoms.
@@ -72,7 +72,10 @@ def group_causes(table: CaseTable, causes: list[Cause]) -> list[list[Cause]]:
         if (one.tensor is None and wordings(one) & wordings(other)) or _same_trigger(table, one, other):
             return True
         if one.exact != other.exact:
-            return False
+            # Whether a process dies can depend on the sizes in ways that a short condition catches only in part.
+            return one.symptoms == other.symptoms == [Symptom.CRASH] and _non_point_terms(one) == _non_point_terms(
+                other
+            )
         same_failure = one.tensor == other.tensor and set(one.symptoms) == set(other.symptoms)
         # Two conjunctions over the same features are one relation among those, such as `stride > kernel`.
         if not one.exact or (same_failure and one.terms.keys() == other.terms.keys()):

@@ -81,7 +81,7 @@ _SHAPE_ERROR = re.compile(
     r"|forward\(\) (?:takes|missing) [\w ]+ positional argument"
 )
 # With these words, a build demands that indices have an integer dtype. MXNet's releases take floats too.
-WANTS_INTEGERS = re.compile(r"(?i)\b(?:must|only|should|expect|require)[\w ]{0,40}\b(?:int32|int64|integer)")
+WANTS_INTEGERS = re.compile(r"(?i)\b(?:must|only|should|expect|require)[\w ]{0,40}\b(?:int32|int64|integer|int\b)")
 # An operator that was written for float32 alone refuses any other dtype with these words.
 _WRITTEN_FOR_FLOAT32 = r"data type do not match specified type.*given (?:float|0)\b"
 _ABOUT_DTYPES = r"(?i)type|float|fp\d\d|double|half|\bu?int|bool"

@@ -31,9 +31,8 @@ class Bench:
         # The latest first attempts, in the order in which they ran.
         self.firsts: Sequence[Invocation] = ()
 
-    def run(self, plans: Sequence[Plan], first: bool = False, briefly: bool = False) -> list[Observation]:
+    def run(self, invocations: Sequence[Invocation], first: bool = False, briefly: bool = False) -> list[Observation]:
         """Runs the cases in the current process. `Runner.run` explains `first` and `briefly`."""
-        invocations = [plan.invocation for plan in plans]
         if first:
             self.firsts = invocations
         if self.point.check != Check.RECOVERY:
@@ -51,7 +50,7 @@ class Bench:
 
     def attempt(self, *plans: Plan, briefly: bool = False) -> list[Attempt]:
         """Runs, compares and rechecks cases once more, in the current process."""
-        observed = self.run(plans, briefly=briefly)
+        observed = self.run([plan.invocation for plan in plans], briefly=briefly)
         return [assess(plan, seen, self.comparer) for plan, seen in zip(plans, observed, strict=True)]
 
     def forget_comparisons(self) -> None:

@@ -66,7 +66,12 @@ def _repeat(bench: Bench, firsts: Sequence[Attempt]) -> list[Attempt]:
         runner.restart()
     else:
         runner.renew()
-    return [retry_if_killed(bench, repeat) for repeat in bench.attempt(*(first.plan for first in firsts))]
+    # Damaged memory may hang a case that it has just crashed. That is not waited out, and counts as the crash again.
+    crashed = firsts[0].verdict.status == Status.CRASH and not seen.killed
+    repeats = bench.attempt(*(first.plan for first in firsts), briefly=crashed)
+    if crashed and repeats[0].seen.timed_out:
+        return [replace(firsts[0])]
+    return [retry_if_killed(bench, repeat) for repeat in repeats]
 
 
 def retry_if_killed(bench: Bench, attempt: Attempt) -> Attempt:

@@ -62,30 +62,47 @@ class Judge:
         # This counts the elements of the largest set of inputs that has been drawn.
         self._largest_inputs = 0
 
-    def verdicts(self, cases: Sequence[Case], confirms: Callable[[Attempt], bool] | None = None) -> list[Verdict]:
-        """Returns the verdicts of some of the point's cases. `confirms` may choose the failures that are confirmed."""
+    def verdicts(
+        self,
+        cases: Sequence[Case],
+        confirms: Callable[[Attempt], bool] | None = None,
+        notes: Callable[[Attempt], None] = lambda _: None,
+    ) -> list[Verdict]:
+        """Returns the verdicts of some of the point's cases.
+
+        `confirms` may choose the failures that are confirmed. A case that seems to hang is then waited for in full only
+        when it is confirmed. `notes` is shown each attempt whose verdict stands.
+        """
         self.runner.begin(self._point.spec)
         # `suspects` collects the ids of the cases that have once failed by more than a kink explains.
         bench, pending, suspects = Bench(self._point, self.runner), cases, set[str]()
         for draw in range(DRAWS):
             plans = self._plans(pending, draw)
-            attempts = list(map(bench.compare, plans, bench.run(plans, first=True)))
+            observed = bench.run([plan.invocation for plan in plans], first=True, briefly=bool(confirms))
+            attempts = list(map(bench.compare, plans, observed))
             for attempt in attempts:
                 recheck(attempt, bench.comparer)
                 settle_suspicion(bench, attempt)
                 recheck_near_kink(attempt, suspects)
             failed = [attempt for attempt in attempts if attempt.failed and not attempt.redraw]
             confirmed = confirm(bench, list(filter(confirms, failed)))
-            self._verdicts.update((attempt.plan.case.id, attempt.verdict) for attempt in (*attempts, *confirmed))
+            standing = {attempt.plan.case.id: attempt for attempt in (*attempts, *confirmed) if not attempt.redraw}
+            for case_id, attempt in standing.items():
+                self._verdicts[case_id] = attempt.verdict
+                notes(attempt)
             pending = [attempt.plan.case for attempt in attempts if attempt.redraw]
             if not pending:
                 break
             bench.forget_comparisons()
         return [self._verdicts[case.id] for case in cases]
 
+    @property
+    def is_large(self) -> bool:
+        return self._largest_inputs > _LARGE_INPUTS
+
     def free_if_large(self) -> None:
         """Frees the arrays of a large point at once, to make room for the next."""
-        if self._largest_inputs > _LARGE_INPUTS:
+        if self.is_large:
             # Both ends of a probe's channel keep what has travelled, and the oracles are in cycles of references.
             self.runner.renew()
             gc.collect()

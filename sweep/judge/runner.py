@@ -39,6 +39,7 @@ _MOST_REPLAYED, _LARGEST_KEPT = 256, 50_000
 # A case is suspected of hanging after so many seconds, plus a multiple of the time of its spec's slowest case so far,
 # plus a second for every so many elements of its inputs.
 _SHORTEST_WAIT, _TIMES_THE_SLOWEST, _ELEMENTS_A_SECOND = 2, 20, 100_000
+_SHUFFLES = (1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Runner:
         self.extra_seconds = 0
         # The most seconds that a case of the current spec has taken to give results or to crash.
         self._slowest = 0.0
+        # Whether a case of the current spec has killed its process.
+        self._has_crashed = False
         # How the current point's invocations ended in a *preview*, which is a run ahead of the first attempt. It was
         # either given up as a likely hang, or made in a process that an error had already spoiled.
         self._previews: list[tuple[Invocation, NoResult | None]] = []
@@ -133,7 +136,7 @@ class Runner:
         if self._refusals or (self._earlier and spec != self._spec and not self.settings.for_trials):
             self.renew()
         if spec != self._spec:
-            self._slowest = 0.0
+            self._slowest, self._has_crashed = 0.0, False
         self._spec, self.extra_seconds, self._previews = spec, 0, []
         if self._history and _elements(self._history[-1]) > _LARGEST_KEPT:
             self._history.clear()
@@ -227,7 +230,7 @@ class Runner:
         `first` marks first attempts. For those, malloc fills new memory with another byte than for later attempts, so
         that a result which is made of unwritten memory differs when it is confirmed.
 
-        With `briefly`, a case that is suspected of hanging is given up at once. Such a timeout must not be recorded.
+        With `briefly`, a case that is suspected of hanging is given up at once. Such a timeout proves no hang.
         """
         limits = [known_limit(invocation) for invocation in invocations]
         possible = [invocation for invocation, limit in zip(invocations, limits, strict=True) if not limit]
@@ -238,7 +241,7 @@ class Runner:
             is_brief = (first or briefly) and self.settings.suspects_hangs and not self._device
             wait = self._short_wait(rest[0]) if is_brief else self._full_wait
             observed += self._run_in_one_process(rest, perturb_byte, wait, previews=first)
-            if first and observed[-1].timed_out and wait < self._full_wait:
+            if first and not briefly and observed[-1].timed_out and wait < self._full_wait:
                 observed[-1] = self._settle_suspicion(possible[len(observed) - 1], observed[-1])
         return [Observation(no_result=limit) if limit else observed.pop(0) for limit in limits]
 
@@ -256,7 +259,15 @@ class Runner:
 
         That runs in a fresh process. A case that gives results there is run again after the invocations that came
         before it, so that it is judged as if it had never been suspected.
+
+        In a spec that has crashed already, damaged memory is the likely cause. So the case is first tried in shuffled
+        heaps, and results from there stand. Waiting out each such hang would add minutes, and show nothing new.
         """
+        for heap_seed in _SHUFFLES if self._has_crashed else ():
+            self.renew(heap_seed)
+            (seen,) = self._run_in_one_process([invocation], OTHER_PERTURB_BYTE, self._short_wait(invocation))
+            if not seen.timed_out:
+                return seen
         self.restart()
         (seen,) = self._run_in_one_process([invocation], OTHER_PERTURB_BYTE, self._full_wait)
         if cut_short.predecessors and not seen.no_result:
@@ -321,6 +332,7 @@ class Runner:
             lacking = error_texts.lacks_gpu_kernel(how.no_result) if self._device else None
             ended = Observation(no_result=lacking or how.no_result)
             if not ended.timed_out:
+                self._has_crashed |= not (ended.killed or self.settings.for_trials)
                 self._slowest = max(self._slowest, time.monotonic() - began)
         self._history += invocations[: len(replies)]
         raw = list(map(partial(observation_of, device=self._device), replies, invocations))

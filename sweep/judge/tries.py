@@ -53,6 +53,7 @@ def held_against(
 
     A failure is shared if any of the baseline's tries has it. `flaky_nearby` are flaky failures that the baseline has
     in other cases of the point. They excuse a flaky failure too, since luck decides which case such a failure strikes.
+    A flaky crash shows damaged memory, which can do anything, and so excuses a flaky failure of any kind.
     """
     verdict, old = verdict or ours.stored, theirs.stored
     own = ours.details(verdict)
@@ -65,7 +66,9 @@ def held_against(
     found = reviews[0]
     failures = [item for item in found.failures if item.symptom != Symptom.CHANGED or item.tensor in changed]
     excused = [item for item in found.new if any(item in some.failures and item not in some.new for some in reviews)]
-    found = Review(tuple(failures), (*found.old_failures, *excused), found.worse)
+    if any(item.symptom == Symptom.CRASH for item in flaky_nearby):
+        excused += [item.failure for item in own if item.flaky and item.failure in found.new]
+    found = Review(tuple(failures), (*found.old_failures, *dict.fromkeys(excused)), found.worse)
     weakened = verdict.status == old.status == Status.PASS and verdict.oracle != old.oracle == OracleKind.REFERENCE
     return verdict._replace(
         baseline=OnBaseline(

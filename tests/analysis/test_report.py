@@ -129,6 +129,17 @@ def test_the_filters_narrow_every_part(opened, report):
     assert shown() == ([], [], [])
 
 
+def test_the_defects_can_be_narrowed_by_their_harm(opened, tmp_path):
+    def also_wrong(case):
+        return {"output": "wrong_value"} if case.spec == "sound" else rule(case)
+
+    sweep("report", plant(tmp_path / "run", also_wrong, spec=TWO_SPECS), "-o", tmp_path / "report.html")
+    page = opened(tmp_path / "report.html")
+    assert texts(page, ".defect summary b") == ["exp", "clip", "Convolution"]
+    page.select_option("#harm", "silent")
+    assert (texts(page, ".defect summary b"), texts(page, "#matrix tbody th")) == (["exp"], ["exp"])
+
+
 def test_a_script_and_its_arrays_can_be_saved(opened, report):
     page = opened(report)
     page.click(".defect summary")

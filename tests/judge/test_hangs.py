@@ -85,3 +85,14 @@ def test_a_run_suspects_hangs_unless_it_is_given_a_timeout(default_build, tmp_pa
     (spec := tmp_path / "tanh.yaml").write_text(SPEC.replace("write, ", ""))
     assert support.sweep("run", spec, "--cluster", cluster, "--out", tmp_path / "run", *flags).returncode == 0
     assert log.stat().st_size == starts
+
+
+def test_a_hang_that_a_shuffled_heap_ends_is_not_waited_out_in_a_spec_that_has_crashed(
+    outcome, default_build, tmp_path
+):
+    hang = "time.sleep(1000) if calls[1:] else None"
+    spec = "op: tanh\naxes: {n: [1, 4]}\ninputs: {data: ['${n}', 5]}\ngrad_req: [write, add]\n"
+    crash = "def forward(executor, outputs):\n    return outputs if len(outputs[0]) > 1 else ctypes.string_at(0)\n"
+    env = breaking(tmp_path, BACKWARD.format(hang) + crash)
+    rows = judge(written(tmp_path, spec), default_build, env=env, timeout=FULL, suspects_hangs=True)
+    assert [row.verdict.status for row in rows] == ["crash", "crash", "pass", "pass"]

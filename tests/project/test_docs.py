@@ -49,7 +49,7 @@ def test_the_tutorial_prints_what_it_shows(default_build, tmp_path):
         statuses.append(done.returncode)
         printed = [line.strip() for line in done.stdout.splitlines()]
         assert [line for line in map(str.strip, shown.splitlines()) if line not in ("...", *printed)] == [], done.stdout
-    assert statuses == [0, 1, 0, 0, 1, 0]
+    assert statuses == [0, 1, 0, 0, 0]
     script = subprocess.run(
         [default_build.python, tmp_path / "clip_bug.py"], env=default_build.env, capture_output=True
     )

@@ -98,7 +98,7 @@ def _section(title: str, items: Iterable[str], most: int | None = None) -> str:
     """Returns a title with a line for each item, or an empty text if there are none. Past `most`, they are counted."""
     lines = list(map(one_line, items))
     if most and len(lines) > most:
-        lines[most - 1 :] = [f"And {len(lines) - most + 1:,} more."]
+        lines[most - 1 :] = [f"And {len(lines) - most + 1:,} more, which `sweep gate --markdown FILE` lists."]
     return "\n  ".join([f"{title}:", *lines]) if lines else ""
 
 

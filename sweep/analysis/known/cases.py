@@ -98,7 +98,7 @@ class OneCase:
 
 
 def _where_names(point: Point, columns: Iterable[tuple[str, str]]) -> Names:
-    """Returns the names that `where` can use at a point, which docs/gating.md lists with their meanings.
+    """Returns the names that `where` can use at a point, which docs/known-defects.md lists with their meanings.
 
     `columns` has each parameter and each input's shape as a name and a text, such as ("kernel", "[3, 3]").
     """

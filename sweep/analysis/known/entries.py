@@ -1,7 +1,7 @@
 """Reads and validates the known-defects file. A mistake in an entry is an error, or makes the entry accept less.
 
-An entry looks like `{op: Convolution, when: {request: add}, symptoms: [add_overwrote], reason: ...}`. docs/gating.md
-explains each key, and `matching` tries the entries on cases.
+An entry looks like `{op: Convolution, when: {request: add}, symptoms: [add_overwrote], reason: ...}`.
+docs/known-defects.md explains each key, and `matching` tries the entries on cases.
 """
 
 import re
@@ -34,7 +34,7 @@ from sweep.spec.expression import Expression
 from sweep.spec.values import as_list, canonical, meaning, shown, spelling
 from sweep.yamlfile import read_documents
 
-# Under `op`, this marks a defect that any subject may show.
+# Under `op`, this stands for any text. Alone, it marks a defect that any subject may show.
 ANY_OPERATOR = "*"
 # Under `grad_req`, this stands for the request of an input that a case does not have.
 ABSENT = "absent"

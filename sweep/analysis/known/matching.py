@@ -13,6 +13,7 @@ A `Feature` names something in which cases differ, such as `Feature("grad_req", 
 """
 
 import difflib
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 
@@ -45,11 +46,18 @@ def operator_names(op: str) -> tuple[str, ...]:
 def concerns(entry: KnownDefect, spec: str, op: str) -> bool:
     """Tells whether an entry's keys `op` and `spec` allow this spec and this value of the column `op`.
 
-    A graph must match as a whole: `op: Convolution` does not allow the graph `Convolution,Activation`.
+    A graph must match as a whole: `op: Convolution` does not allow the graph `Convolution,Activation`. A `*`
+    stands for any text, so `"*,softmax"` allows every graph that ends in `softmax`.
     """
     if entry.specs and spec not in entry.specs:
         return False
-    return not entry.ops or ANY_OPERATOR in entry.ops or operator_names(op) in map(operator_names, entry.ops)
+    return not entry.ops or any(_allows(pattern, op) for pattern in entry.ops)
+
+
+@cache
+def _allows(pattern: str, op: str) -> bool:
+    parts = ",".join(operator_names(pattern)).split(ANY_OPERATOR)
+    return bool(re.fullmatch(".*".join(map(re.escape, parts)), ",".join(operator_names(op)), re.DOTALL))
 
 
 def likely_mistakes(entry: KnownDefect, failing: Sequence[tuple[str, str]]) -> list[str]:
