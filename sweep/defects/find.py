@@ -22,13 +22,13 @@ import numpy as np
 from sweep.defects.causes import find_causes
 from sweep.defects.changes import change_in
 from sweep.defects.condition import Feature, Terms, to_sql, to_words, without
+from sweep.defects.costs import is_unusual
 from sweep.defects.defect import Defect, DefectPart, Example, Label, RowKey
 from sweep.defects.groups import group_cases
 from sweep.defects.harm import harm_of
 from sweep.defects.merge import Cause
 from sweep.defects.pairing import notable
 from sweep.defects.related import join_related
-from sweep.defects.separate import is_unusual
 from sweep.defects.table import WORDING, CaseTable, Failures, Outcomes, Rows, load_tables, union
 from sweep.model.case import Target
 from sweep.model.signature import Failure

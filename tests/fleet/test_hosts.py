@@ -27,7 +27,7 @@ from tests.fleet.running import (
     waiting_spec,
     write,
 )
-from tests.support import ROOT
+from tests.support import DEFAULT_BUILD, ROOT
 
 pytestmark = [pytest.mark.build, pytest.mark.ray, pytest.mark.xdist_group("hosts")]
 
@@ -158,6 +158,19 @@ def test_a_sweep_through_the_job_server_ends_with_its_results_on_the_launcher(ne
     assert [(row["node"], row["status"]) for row in rows(out)] == [("birch", "pass")] * 10
     assert list(network.hosts["birch"].path(network.folder).glob("cache/files/*.params"))
     assert list(network.hosts["birch"].path(network.folder).glob("cache/builds/*/lib/*/*/mxnet/rebuilt.py"))
+
+
+def test_each_pool_holds_its_build_against_its_own_baseline(network, wheel, tmp_path):
+    pools = {"name": "new", "backends": "native", "resource": "new"}, {"name": "card", "backends": "gpu"}
+    spec = write(tmp_path / "clip.yaml", "op: clip\nparams: {a_min: 0, a_max: 0.5}\ninputs: {data: [9]}")
+    flags = ["--cluster", cluster_file(tmp_path, network.job_server, *pools), "--out", out := tmp_path / "out"]
+    flags += ["--build", wheel, "--baseline-build", DEFAULT_BUILD, "--pool-baseline", f"card={wheel}"]
+    status, output = finish(network, tmp_path, "run", spec, *flags)
+
+    assert (status, "Gate passed" in output) == (0, True), output
+    held = {(row["node"], row["status"], row["baseline_status"]) for row in rows(out) if row["baseline_status"]}
+    assert held == {("birch", "mismatch", "mismatch"), ("cedar", "mismatch", "mismatch")}
+    assert [target["baseline"] for target in manifest(out)["targets"]] == [DEFAULT_BUILD, str(wheel)]
 
 
 def test_a_job_whose_link_is_lost_ends_by_itself(network, birch, tmp_path):

@@ -50,6 +50,24 @@ def test_blocks_and_graphs_pass_in_every_deployed_mode(default_build, tmp_path, 
     assert [row.verdict.status for row in judge(spec, default_build, "mkldnn")] == ["pass"] * 3
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "op: Convolution\nparams: {kernel: [3, 3], num_filter: 16}\ninputs: {data: [2, 16, 5, 5]}",
+        "graph: [{name: s, op: elemwise_add, inputs: [a, b]},\n"
+        "  {name: c, op: Convolution, inputs: [s, w], params: {kernel: [1, 1], num_filter: 16}}]\n"
+        "inputs: {a: [2, 16, 5, 5], b: [2, 16, 5, 5]}",
+    ],
+)
+def test_mxnet_2_is_quantized_by_its_own_function(tmp_path, spec):
+    [(_, _, verdict)] = judge(
+        written(tmp_path, f"{spec}\nmodes: [quantized]"), support.build("mxnet==2.0.0b1"), "mkldnn"
+    )
+    assert verdict.status == "pass", verdict.message
+    # Float kernels would be a thousand times nearer to the reference.
+    assert verdict.tensors[0].error > 1e-3
+
+
 @on_x86
 def test_int8_sums_that_saturate_have_their_own_symptom(default_build, tmp_path):
     spec = written(tmp_path, DENSE.replace("[6, 64]", "{shape: [6, 64], range: [0.9, 1]}") + "modes: [quantized]")
