@@ -127,11 +127,10 @@ def importing(stored: StoredCase) -> list[str]:
     """Returns the lines that import MXNet with the library of its own package, under any version of glibc."""
     lines = []
     if stored.is_installed_build:
-        own = f'find_spec("mxnet").origin.replace("__init__.py", "{LIBRARY}")'
+        in_package = f'importlib.util.find_spec("mxnet").origin.replace("__init__.py", "{LIBRARY}")'
         lines += [
-            "from importlib.util import find_spec  # MXNet would prefer a library on LD_LIBRARY_PATH to its own.",
-            f"own = {own}, sys.prefix + {literal(f'/mxnet/{LIBRARY}')}",
-            'os.environ.setdefault("MXNET_LIBRARY_PATH", next(filter(os.path.exists, own), own[0]))',
+            f"own = {in_package}, sys.prefix + {literal(f'/mxnet/{LIBRARY}')}",
+            'os.environ.setdefault("MXNET_LIBRARY_PATH", max(own, key=os.path.exists))  # Not from LD_LIBRARY_PATH.',
         ]
     statement = f"{IMPORTS}  # MXNet reads the switches now."
     if not _may_need_executable_stack(stored):

@@ -26,7 +26,7 @@ from sweep.repro.replay import Replay
 from sweep.repro.stored import StoredCase
 from sweep.syntax import literal, names_in, table, without_annotations
 
-_MODULES = ("argparse", "faulthandler", "signal", *library.MODULES)
+_MODULES = ("argparse", "faulthandler", "importlib.util", "signal", *library.MODULES)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def compose(stored: StoredCase, runner: Runner, find: FindOperator | None, room:
     opening = [*preamble.switches(stored), *preamble.importing(stored), *loading, *preamble.precautions(stored)]
     opening += [*library.needed_by(own), *(without_annotations(inspect.getsource(item)) for item in used)]
     body = "\n\n".join(["\n".join(opening), "# The code that the sweep ran.\n" + own])
-    imports = f"import {', '.join(sorted(names_in(body) & {*_MODULES}))}"
+    names = names_in(body)
+    imports = f"import {', '.join(sorted(module for module in _MODULES if module.partition('.')[0] in names))}"
     return Script("\n".join([*preamble.finding(stored), imports, body, ""]), saved, libraries)
 
 

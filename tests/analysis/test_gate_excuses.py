@@ -181,9 +181,8 @@ def test_the_recipes_stop_if_the_run_did_not_take_place(tmp_path):
     """The workspace has yesterday's green folder, and today's wheel was never built."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "gating.md").read_text(), re.S)
     assert not any("|| true" in block for block in blocks)
-    (recipe,) = (block for block in blocks if "results/pr" in block)
+    (recipe,) = (block for block in blocks if "--budget 100s" in block)
     plant(tmp_path / "results" / "pr")
-    (tmp_path / "known-defects.yaml").write_text("[]")
     assert sweep("gate", "results/pr", "--partial", cwd=tmp_path).returncode == 0
     script = f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}\n{recipe}'
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)

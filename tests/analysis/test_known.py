@@ -75,11 +75,12 @@ def test_the_shipped_file_by_name(tmp_path, monkeypatch):
 
 
 def test_the_manuals_example(tmp_path):
-    example = re.search(r"```yaml\n(- op: clip.*?)```", (ROOT / "docs/gating.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```yaml\n(- id: clip.*?)```", (ROOT / "docs/known-defects.md").read_text(), re.DOTALL)[1]
     assert [entry.subject for entry in read(tmp_path, example)] == [
         "clip",
         "FullyConnected",
         "Pooling",
         "my-graph",
         "my-deep-network",
+        "gather_nd, scatter_nd",
     ]

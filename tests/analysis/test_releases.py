@@ -10,13 +10,14 @@ from tests.support import need, sweep
 
 pytestmark = [pytest.mark.build, pytest.mark.ray, pytest.mark.xdist_group("releases")]
 CONDITION = "grad_req['weight'] = 'null' AND grad_req['bias'] != 'null'"
+IN_WORDS = "the request of weight is null, and the request of bias is not null"
 
 
 def run_on(build, code, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release") / "run"
     done = sweep("run", "convolution", "--build", need(build), "--backend", "mkldnn", "--out", folder)
     assert done.returncode == code, done.stderr
-    assert (CONDITION in done.stdout) == bool(code)
+    assert (IN_WORDS in done.stdout) == bool(code)
     return folder
 
 
@@ -47,17 +48,17 @@ def test_the_gate_names_it(tmp_path, broken, mended):
     done, junit, markdown = gated(tmp_path, broken, mended)
     assert done.returncode == 1
     defect, spec = junit.findall(".//testcase[failure]")
-    assert (CONDITION in defect.get("name"), spec.get("name")) == (True, "convolution")
+    assert (IN_WORDS in defect.get("name"), spec.get("name")) == (True, "convolution")
     assert len(junit.findall(".//testcase")) == 3
-    assert CONDITION in markdown.split("## New defects")[1]
+    assert IN_WORDS in markdown.split("## New defects")[1]
 
 
 def test_the_other_way_round_it_is_fixed(tmp_path, broken, mended):
     done, junit, markdown = gated(tmp_path, mended, broken)
     assert (done.returncode, junit.findall(".//failure")) == (0, [])
-    assert CONDITION in junit.find(".//testcase[@classname='defects.fixed']").get("name")
+    assert IN_WORDS in junit.find(".//testcase[@classname='defects.fixed']").get("name")
     for text in (done.stdout, markdown):
-        assert CONDITION in text.split("Fixed since the baseline")[1]
+        assert IN_WORDS in text.split("Fixed since the baseline")[1]
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])])

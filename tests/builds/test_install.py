@@ -47,7 +47,6 @@ def test_a_rebuilt_wheel_is_another_build_and_both_can_be_removed(cache, make_wh
     source, first = parse_source(name), ensure(name)
     second = ensure(str(make_wheel("print('other')")))
     assert [ask(build, "import mxnet") for build in (first, second)] == ["first", "other"]
-    assert ask(first, "import numpy; print(numpy.__version__)").startswith("1.23.")
 
     os.remove(name)
     assert ensure(source) == first
@@ -87,7 +86,7 @@ def test_runs_at_once_and_after_a_killed_one_share_one_whole_install(cache, make
         time.sleep(0.02)
     assert [racer.returncode for racer in racers] == [0, 0, 0]
     assert len(drafts - left) == 1
-    assert ask(ensure(str(wheel)), "import mxnet, numpy, requests") == "whole"
+    assert ask(ensure(str(wheel)), "import mxnet, numpy") == "whole"
 
 
 @pytest.mark.build

@@ -34,7 +34,7 @@ def shrunk(text, shrinker):
     build, settings = support.build(support.DEFAULT_BUILD), Settings("mkldnn")
     point = specs_of(text)[0].point(0)
     verdicts = judge_point(point, build, settings)
-    (finding,) = shrinker(point, verdicts, Target(build.name, "mkldnn", "local"), build, settings)
+    (finding,) = shrinker(point, verdicts, Target(build.name, "mkldnn", "local"), build, None, settings)
     return finding, finding.spec and judge_point(finding.spec.point(0), build, settings)[0]
 
 

@@ -28,7 +28,7 @@ import sys
 class Patch:
     def find_spec(self, name, *_):
         if name == "sweep.store.rows":
-            import numpy, sweep.judge.point as module
+            import numpy, sweep.judge.baseline as module
             real = module.judge_point
             def judge_point(point, *rest):
                 if len(point.cases) > 1 or point.cases[0].grad_req["data"] == "add":

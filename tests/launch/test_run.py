@@ -153,7 +153,7 @@ def test_incomplete_wins_over_defects(tmp_path):
 def test_a_run_says_why_cases_were_inconclusive(tmp_path):
     spec = write(tmp_path / "relu.yaml", "op: relu\naxes: {x: [.nan, 1]}\ninputs: {data: {values: [1, '${x}']}}")
     done = support.sweep("run", spec, "--backend", "native", "--out", tmp_path / "out")
-    assert re.search(r"cases? inconclusive \(\d+ not_finite\). Commonest: .*not finite", done.stdout), done.stdout
+    assert re.search(r"cases? inconclusive \(\d+ not_finite\), in relu", done.stdout), done.stdout
 
 
 def test_a_full_disk_ends_the_run_as_incomplete(relu, tmp_path):
