@@ -181,7 +181,10 @@ def test_the_command_needs_only_the_folder(tmp_path):
     assert "# type:" not in done.stdout
     assert "# noqa" not in done.stdout
     imported = {
-        alias.name for node in ast.walk(ast.parse(done.stdout)) if isinstance(node, ast.Import) for alias in node.names
+        alias.name.partition(".")[0]
+        for node in ast.walk(ast.parse(done.stdout))
+        if isinstance(node, ast.Import)
+        for alias in node.names
     }
     assert imported - sys.stdlib_module_names == {"mxnet", "numpy"}
     assert 'default="native"' in write_script(find_case(folder, case_id, None, "NATIVE", None), None, print)

@@ -29,6 +29,8 @@ def test_a_run_connects_again_when_its_server_dies(tmp_path):
     with Network(["ash"]) as network:
         # As the docs advise, which leaves the planted fault as the only one.
         network.start_ray(network.head, env={"GRPC_ENABLE_FORK_SUPPORT": "0"})
+        # `ray start` returns before Ray Client's port is open.
+        network.head.run("bash", "-c", f"until : </dev/tcp/{network.head.address}/10001; do sleep 0.2; done")
         options = "--cluster", f"ray://{network.head.address}:10001", "--backend=native", "--out", out
         planted = write(tmp_path / "dies.py", FIRST_SERVER_DIES + program.read_text())
         network.head.run("mount", "--bind", planted, program)
